@@ -1,0 +1,121 @@
+"""A case as it was read, and a change to it as the store commits it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Work:
+    """A step that still has to run on an event."""
+
+    id: str
+    case: str
+    version: int  # of the trigger
+    step: str
+    rank: int  # within a case, the lower rank runs first
+    lane: str  # the scarce thing that it needs, such as a model; "" for none
+    definition: str
+    due: datetime  # while it is leased: when the lease ends
+    token: str | None = None
+    takeovers: int = 0
+    counts: Mapping[str, int] = field(default_factory=dict)  # what bounds its repeats; survives a restart
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Wait:
+    """An open item. It holds no customer text: that stays in the event whose id it shares."""
+
+    id: str
+    case: str
+    version: int
+    kind: str
+    step: str | None
+    trigger: int  # the version of the event that the step was working on
+    role: str | None = None
+    due: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    events: tuple[Event, ...] = ()
+    work: tuple[Work, ...] = ()
+    waits: tuple[Wait, ...] = ()
+
+    @property
+    def version(self) -> int:
+        return len(self.events)
+
+    def at(self, version: int) -> Event:
+        return self.events[version - 1]
+
+    def chain(self, event: Event) -> Iterator[Event]:
+        """The event, its cause, the cause of that, and so on."""
+        yield event
+        for earlier in reversed(self.events[: event.version - 1]):
+            if earlier.id == event.cause:
+                event = earlier
+                yield event
+
+    @property
+    def closed(self) -> bool:
+        """A final event was written, and nobody has reopened the case since."""
+        return next((bool(e.notes["closes"]) for e in reversed(self.events) if "closes" in e.notes), False)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RunRecord:
+    """What one run did, in order, and why it ended."""
+
+    id: str
+    case: str
+    step: str
+    trigger: int
+    correlation: str
+    definition: str
+    started: datetime
+    seconds: float
+    end: str
+    trail: list[Data]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Claim:
+    """A target has said "done". The read-back's verdict is kept beside it, for the contradiction rate."""
+
+    id: str
+    step: str
+    file_version: str
+    day: date
+    verdict: str  # unverified, pending, confirmed, contradicted or unreadable
+
+
+@dataclass(kw_only=True, slots=True)
+class Change:
+    """All that one decision does to one case. The store commits the whole or none of it."""
+
+    case: str
+    expected: int | None  # the version that the decision rests on; None if it appends nothing and rests on none
+    fence: Work | None = None  # this row must still carry this token
+    events: list[Event] = field(default_factory=list)
+    dequeue: list[str] = field(default_factory=list)
+    queue: list[Work] = field(default_factory=list)
+    opens: list[Wait] = field(default_factory=list)
+    closes: list[str] = field(default_factory=list)
+    holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
+    frees: dict[str, str] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
+    claims: list[Claim] = field(default_factory=list)
+    record: RunRecord | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why a change was not committed."""
+
+    reason: str  # "version": the case has moved on; "fenced": the lease is lost; "held": a key is taken
+    case: str | None = None  # for "held": the case that holds the key

@@ -1,0 +1,143 @@
+"""Builds a change to a case. Every event passes through here, so none is stored unchecked or unheard."""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from vorgang.core.cases import Case, Change, Wait, Work
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event, Origin, new_id
+from vorgang.core.jsontext import Data
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process, Step
+
+# What is in doubt about the outside world stays in the inbox, even when the case is closed.
+DOUBTS = ("unknown", "unconfirmed")
+# What a process's own failure event is given, as far as it has fields of these names.
+TOLD = ("step", "reason", "detail", "part", "done", "open")
+
+
+def hashed_key(*parts: str) -> str:
+    """A key to hold in the store. Hashed, since it is made of customers' values and outlives them."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+class Draft:
+    def __init__(self, case: Case, process: Process, settings: Settings, now: datetime, run: str | None = None) -> None:
+        self.case = case  # as it will be once the change is committed
+        self.process, self.settings, self.now, self._run = process, settings, now, run
+        self.change = Change(case=case.id, expected=case.version)
+
+    def append(
+        self,
+        name: str,
+        data: Data,
+        *,
+        by: str,
+        origin: Origin,
+        cause: Event | None,
+        notes: Data | None = None,
+        time: datetime | None = None,
+        heard: bool = True,
+    ) -> Event:
+        kind = self.process.types[name]
+        if errors := kind.errors(data, self.now.astimezone(self.settings.timezone).date()):
+            raise VorgangError(*(f'"{name}": {error}' for error in errors))
+        event = Event(
+            case=self.case.id,
+            version=self.case.version + 1,
+            id=new_id(),
+            type=name,
+            time=time or self.now,
+            recorded=self.now,
+            by=by,
+            origin=origin,
+            cause=cause.id if cause else None,
+            correlation=cause.correlation if cause else secrets.token_hex(16),
+            definition=self.process.id,
+            run=self._run,
+            data=data,
+            notes={**(notes or {}), **({"closes": True} if kind.final else {})},
+        )
+        too_late = origin == "outside" and self.case.closed
+        self.change.events.append(event)
+        self.case = replace(self.case, events=(*self.case.events, event))
+        if too_late:
+            self.open(event, "task", None, event)
+            return event
+        if kind.final:
+            self._close_case(event)
+        if heard:
+            self.dispatch(event)
+        return event
+
+    def dispatch(self, event: Event) -> None:
+        for step in self.process.listeners(event.type):
+            self.queue(step, event)
+
+    def queue(
+        self, step: Step, trigger: Event, due: datetime | None = None, counts: Mapping[str, int] | None = None
+    ) -> None:
+        work = Work(
+            id=new_id(),
+            case=self.case.id,
+            version=trigger.version,
+            step=step.name,
+            rank=step.rank,
+            lane=step.lane,
+            definition=self.process.id,
+            due=due or self.now,
+            counts=counts or {},
+        )
+        self.change.queue.append(work)
+        self.case = replace(self.case, work=(*self.case.work, work))
+
+    def dequeue(self, which: Callable[[Work], bool]) -> None:
+        gone = [work.id for work in self.case.work if which(work)]
+        self.change.dequeue += gone
+        self.change.queue = [work for work in self.change.queue if work.id not in gone]
+        self.case = replace(self.case, work=tuple(work for work in self.case.work if work.id not in gone))
+
+    def open(self, event: Event, kind: str, step: str | None, trigger: Event) -> None:
+        wait = Wait(id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version)
+        self.change.opens.append(wait)
+        self.case = replace(self.case, waits=(*self.case.waits, wait))
+
+    def close(self, which: Callable[[Wait], bool]) -> None:
+        gone = [wait.id for wait in self.case.waits if which(wait)]
+        self.change.closes += gone
+        self.case = replace(self.case, waits=tuple(wait for wait in self.case.waits if wait.id not in gone))
+
+    def fail(
+        self, step: Step, trigger: Event, name: str, data: Data, *, kind: str = "failed", routed: bool = True
+    ) -> Event:
+        """A failure event, its item, and the process's own event for it if the step names one."""
+        # A step that answers its own failure with a failure would otherwise feed itself for ever.
+        heard = not (trigger.origin == "engine" and trigger.by == step.name) and not self.overrun
+        data = {"step": step.name, **data}
+        event = self.append(name, data, by=step.name, origin="engine", cause=trigger, heard=heard)
+        own = self.process.types[step.outcomes[kind]] if routed and kind in step.outcomes else None
+        handled = own and heard and (own.final or self.process.listeners(own.name))
+        if own:
+            told = {key: value for key, value in data.items() if key in own.fields and key in TOLD}
+            self.append(own.name, told, by=step.name, origin="engine", cause=event, heard=heard)
+        # The process can take over a clean failure. What is in doubt or half done needs a person as well.
+        if not handled or kind in DOUBTS or data.get("done") or data.get("reason") == "partly":
+            self.open(event, kind, step.name, trigger)
+        return event
+
+    @property
+    def overrun(self) -> bool:
+        """Even the room for reacting to `events_per_case` is used up."""
+        return self.case.version >= self.settings.limits.events_per_case + 20
+
+    def _close_case(self, final: Event) -> None:
+        self.close(lambda wait: wait.kind not in DOUBTS and not self.case.at(wait.version).data.get("done"))
+        # Input that came while the closing chain was under way has been read by nobody.
+        *_, root = self.case.chain(final)
+        for event in self.case.events[root.version : -1]:
+            if event.origin == "outside" and (rows := [w for w in self.case.work if w.version == event.version]):
+                self.dequeue(rows.__contains__)
+                self.open(event, "task", None, event)

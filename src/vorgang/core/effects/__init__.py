@@ -1,0 +1,1 @@
+"""The effect protocol. All that it decides is a function of the case's events and the time."""

@@ -1,0 +1,137 @@
+"""An action as a whole: which part is next, what its templates see, and what it sends."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from vorgang.core import requests
+from vorgang.core.cases import Case
+from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core.effects import protocol
+from vorgang.core.effects.history import SUCCESS, Action, Leg, action_of, derive_key
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event
+from vorgang.core.expressions import Scope, render
+from vorgang.core.jsontext import Data
+from vorgang.core.scopes import scope_for
+from vorgang.core.settings import Connection, Settings
+from vorgang.core.steps import Effect, Operation, Part, Process
+
+
+@dataclass(frozen=True)
+class Plan:
+    process: Process
+    settings: Settings
+    step: Effect
+    case: Case
+    trigger: Event
+
+    @classmethod
+    def of(cls, draft: Draft, step: Effect, trigger: Event) -> "Plan":
+        return cls(draft.process, draft.settings, step, draft.case, trigger)
+
+    @cached_property
+    def action(self) -> Action:
+        return action_of(self.case, self.step.name, self.trigger)
+
+    def operation(self, leg: Leg) -> Operation:
+        part = next(part for part in self.step.parts if part.name == leg.part)
+        return part.undo if leg.undo and part.undo else part.do
+
+    def connection(self, leg: Leg) -> tuple[str, Connection]:
+        call = self.operation(leg).call
+        return self.settings.connection(call.form, leg.doubts[0].start.data["via"] if leg.doubts else call.via)
+
+    def is_done(self, part: Part, undo: bool = False) -> bool:
+        leg = self.action.leg(part.name, undo)
+        return protocol.done(leg, self.operation(leg))
+
+    def reversible(self) -> list[Part]:
+        """What an undo has to take back, last first."""
+        return [part for part in reversed(self.step.parts) if part.undo and self.action.leg(part.name).touched]
+
+    def open_parts(self) -> list[Part]:
+        """Those that may be left to do, with no condition evaluated."""
+        if self.action.undoing:
+            return [part for part in self.reversible() if not self.is_done(part, undo=True)]
+        legs = [self.action.leg(part.name) for part in self.step.parts]
+        reached = max((index for index, leg in enumerate(legs) if leg.attempts or leg.declared), default=0)
+        return [part for part in self.step.parts[reached:] if not self.is_done(part)]
+
+    def current(self) -> Leg | None:
+        for part in self.open_parts():
+            leg = self.action.leg(part.name, self.action.undoing)
+            if leg.undo or leg.attempts or not part.when or part.when.holds(self.scope(leg)):
+                return leg
+        return None
+
+    def label(self, part: str) -> str:
+        return part or self.step.name
+
+    def key(self, leg: Leg) -> str:
+        if leg.attempts:
+            return str(leg.attempts[-1].start.data["key"])
+        return derive_key(self.action.id, leg.part, "undo" * leg.undo) if leg.part or leg.undo else self.action.id
+
+    @cached_property
+    def _base(self) -> Scope:
+        return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
+
+    def scope(self, leg: Leg, key: str | None = None) -> Scope:
+        """A counter-action sees the key and the result of what it takes back."""
+
+        def facts(done: Leg) -> Data:
+            return {"key": self.key(done), "result": done.result, "verified": done.verified}
+
+        own = facts(self.action.leg(leg.part))
+        parts = {part.name: facts(self.action.leg(part.name)) for part in self.step.parts}
+        action = {"key": key if key and not leg.undo else own["key"]}
+        return {**self._base, "action": action, "parts": parts, "result": own["result"], "verified": own["verified"]}
+
+    def request(self, leg: Leg, now: datetime) -> tuple[str, Data]:
+        """The key and the request for the next attempt."""
+        key, (_, connection) = self.key(leg), self.connection(leg)
+
+        def fresh(key: str) -> tuple[str, Data]:
+            return key, requests.build(self.operation(leg).call, connection, self.scope(leg, key), key, now)
+
+        if not leg.attempts:
+            return fresh(key)
+        last = leg.attempts[-1]
+        stored = last.start.data["request"]
+        if leg.resumed and leg.resumed.version > last.start.version:
+            with_key = [attempt for attempt in leg.attempts if attempt.start.data["key"] == key]
+            # A target would only replay its "done" for the old key, and would refuse a corrected request under it.
+            denied = any(attempt.outcome in SUCCESS for attempt in with_key)
+            refused = last.outcome != "ambiguous" and not leg.doubts
+            if denied or (refused and fresh(key)[1] | {"date": None} != stored | {"date": None}):
+                return fresh(derive_key(key, leg.resumed.id))
+        return key, stored
+
+    def once(self) -> dict[str, str]:
+        """The keys that make this the only action of its kind. Either one outlives a rename of the other."""
+        if self.step.once_per is None or self.action.allowed_twice or self.action.undoing:
+            return {}
+        for leg in self.action.legs.values():
+            if leg.attempts:
+                return dict.fromkeys(leg.attempts[0].start.notes.get("once", []), self.action.id)
+        if not (value := " ".join(self.step.once_per.text(self._base).split())):
+            raise VorgangError(f"{self.step.file}:{self.step.once_per.line}  once_per is empty for this event.")
+        owners = [("step", self.step.name), *(("writes", name) for name in self.step.writes)]
+        return {hashed_key("once", *owner, value): self.action.id for owner in owners}
+
+    def outcome(self) -> tuple[Data, Data]:
+        """The data and the notes of the event that says that it is done."""
+        legs = [self.action.leg(part.name) for part in self.step.parts if self.is_done(part)]
+        proofs = {self.label(leg.part): _proof(leg) for leg in legs}
+        weakest = next((word for word in ("unverified", "declared") if word in proofs.values()), "verified")
+        notes: Data = {"action": self.action.id, "effect": weakest if legs else "skipped", "parts": proofs}
+        if not self.step.writes:
+            return {"step": self.step.name, "action": self.action.id}, notes
+        fills = {name: fill for name, fill in self.step.fills.items() if name not in self.action.fields}
+        data = render(fills, self.scope(legs[-1] if legs else self.action.leg(self.step.parts[-1].name)))
+        return self.process.types[self.step.writes[0]].fit(data | self.action.fields), notes
+
+
+def _proof(leg: Leg) -> str:
+    return "verified" if leg.confirmed else "declared" if leg.declared else "unverified"

@@ -1,0 +1,105 @@
+"""The filters that templates may use."""
+
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from functools import wraps
+from typing import Any
+
+import jinja2
+from jinja2.runtime import Context
+
+from vorgang.core import jsontext
+
+# Left out: those that are random, make HTML, reach attributes, or can blow a text up.
+_KEPT = """abs capitalize count first last length list lower map max min reject rejectattr replace reverse select
+    selectattr sort sum title trim truncate unique upper urlencode wordcount"""
+_ROUNDING = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+
+
+def defined(value: Any) -> Any:
+    """The value with lazy lists made real. Anything undefined in it raises."""
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    if isinstance(value, Mapping):
+        return {key: defined(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple) or hasattr(value, "__next__"):
+        return [defined(entry) for entry in value]
+    return value
+
+
+def text(value: object) -> str:
+    if type(value) is jinja2.Undefined:  # `x if condition` with no else
+        return ""
+    value = defined(value)
+    if value is None:
+        raise ValueError('an empty value cannot be written into a text. Give a fallback: | default("...")')
+    if isinstance(value, list):
+        return ", ".join(map(text, value))
+    return value if isinstance(value, str) else jsontext.dumps(jsontext.plain(value), spaced=True)
+
+
+def _number(value: object) -> Decimal:
+    if isinstance(value, bool) or not isinstance(value, int | Decimal | str):
+        raise ValueError(f"{text(value)} is not a number")
+    try:
+        return Decimal(value)
+    except ArithmeticError:
+        raise ValueError(f'"{value}" is not a number') from None
+
+
+def _round(value: object, precision: int = 0, method: str = "common") -> Decimal:
+    return _number(value).quantize(Decimal(1).scaleb(-precision), _ROUNDING[method])
+
+
+def _default(value: object, fallback: object = "", boolean: bool = False) -> object:
+    absent = value is None or isinstance(value, jinja2.Undefined)
+    return fallback if absent or (boolean and not value) else value
+
+
+@jinja2.pass_context
+def _money(context: Context, value: object, currency: str | None = None) -> str:
+    from babel.numbers import format_currency, format_decimal
+
+    amount, language = _round(value, 2), context["_settings"].language
+    if currency:
+        return format_currency(amount, currency, locale=language)
+    return format_decimal(amount, "#,##0.00", locale=language)
+
+
+@jinja2.pass_context
+def _date(context: Context, value: str, style: str = "medium") -> str:
+    from babel.dates import format_date
+
+    settings = context["_settings"]
+    day = date.fromisoformat(value[:10])
+    if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
+        day = moment.astimezone(settings.timezone).date()
+    return format_date(day, style, locale=settings.language)
+
+
+def _needing_a_value(name: str, apply: Callable[..., Any]) -> Callable[..., Any]:
+    position = 1 if hasattr(apply, "jinja_pass_arg") else 0
+
+    @wraps(apply)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        if arguments[position] is None:  # Jinja would go on with the word "None"
+            raise ValueError(f'"{name}" was given an empty value. Give a fallback first: | default(...)')
+        return apply(*arguments, **options)
+
+    return checked
+
+
+def install(environment: jinja2.Environment) -> None:
+    own: dict[str, Callable[..., Any]] = {
+        "string": text,
+        "join": lambda entries, between="": between.join(map(text, entries)),
+        "float": _number,
+        "int": lambda value: int(_number(value)),
+        "round": _round,
+        "money": _money,
+        "date": _date,
+    }
+    strict = {name: environment.filters[name] for name in _KEPT.split()} | own
+    environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}
+    environment.filters |= {"default": _default, "tojson": lambda value: jsontext.dumps(defined(value))}

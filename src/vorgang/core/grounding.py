@@ -1,0 +1,112 @@
+"""No invented values: what a case backs, and which values in an answer it does not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+
+from vorgang.core import values
+from vorgang.core.errors import shorten
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data, dumps
+from vorgang.core.schemas import EventType, Leaf, is_file
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.core.values.mentions import Mention, Value, number
+from vorgang.core.values.references import code
+
+_NOUNS = {"day": "date", "weekday": "day", "code": "reference", "email": "address"}
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a value stands. Version 0 is the step's `constants`."""
+
+    version: int
+    field: str
+    start: int
+    end: int
+
+
+Evidence = dict[Value, Source]  # in the order in which the case states them
+
+
+def _judged(leaf: Leaf) -> bool:
+    """A choice or a judgement is the model's own: it needs no evidence, and is none."""
+    return leaf.schema.get("x-grounded") is False or "enum" in leaf.schema or "const" in leaf.schema
+
+
+def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
+    value = leaf.value
+
+    def whole(*stated: Value) -> list[Mention]:
+        text = value if isinstance(value, str) else dumps(value)
+        return [Mention(text, 0, len(text), stated, stated)]
+
+    if isinstance(value, bool):
+        return []
+    if isinstance(value, int | Decimal):
+        return whole(number(value))
+    if is_file(leaf.schema):  # its size and hash are bookkeeping, and "IMG_1200.jpg" names no amount
+        found = values.read(value["name"], on=on, language=settings.language)
+        return [m for m in found if m.states and m.states[0][0] == "code"]
+    form = leaf.schema.get("format")
+    if form == "email":
+        return whole(("email", value.lower()))
+    if form == "iban":
+        return whole(("code", code(value)))
+    if form == "date-time":
+        try:
+            moment = datetime.fromisoformat(value.upper()).astimezone(settings.timezone)
+            value = f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        except (ValueError, OverflowError):
+            return whole(("code", value))
+    found = values.read(value, on=on, language=settings.language)
+    return whole(("date", value)) if form == "date" and [m.text for m in found] != [value] else found
+
+
+def gather(
+    events: Iterable[Event], constants: Iterable[object], process: Process, settings: Settings, today: date
+) -> Evidence:
+    evidence: Evidence = {}
+    for event in events:
+        if event.origin == "engine":
+            continue
+        on = event.time.astimezone(settings.timezone).date()
+        for leaf in process.type(event.type).leaves(event.data):
+            if event.origin == "model" and (_judged(leaf) or event.type not in process.types):
+                continue
+            for mention in mentions(leaf, on, settings):
+                # A model's "3 March" passed because the case has one; it must not add next year's.
+                stated = mention.states if event.origin != "model" or _definite(mention) else ()
+                for value in stated:
+                    evidence.setdefault(value, Source(event.version, leaf.path, mention.start, mention.end))
+    for constant in constants:
+        for mention in mentions(Leaf("constants", constant, {}), today, settings):
+            evidence |= {v: Source(0, "constants", 0, 0) for v in mention.states if v not in evidence}
+    return evidence
+
+
+def _definite(mention: Mention) -> bool:
+    return len(mention.needs) == 1 and mention.needs[0][0] not in ("day", "weekday")
+
+
+def check(
+    kind: EventType, data: Data, evidence: Evidence, settings: Settings, today: date
+) -> tuple[list[str], list[Data]]:
+    """A message for each value that nothing backs, and the source of each that is backed."""
+    misses, backed = [], []
+    for leaf, mention in _claims(kind, data, settings, today):
+        if source := next((evidence[value] for value in mention.needs if value in evidence), None):
+            place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
+            backed.append({"field": leaf.path, "span": [mention.start, mention.end], "source": place})
+        else:
+            noun = _NOUNS.get(mention.needs[0][0], mention.needs[0][0])
+            misses.append(f'{shorten(leaf.path, 80)}: the {noun} "{shorten(mention.text, 80)}" is not in the case.')
+    return misses, backed
+
+
+def _claims(kind: EventType, data: Data, settings: Settings, today: date) -> Iterator[tuple[Leaf, Mention]]:
+    for leaf in kind.leaves(data):
+        if not _judged(leaf):
+            yield from ((leaf, mention) for mention in mentions(leaf, today, settings) if mention.needs)

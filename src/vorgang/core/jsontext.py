@@ -1,0 +1,122 @@
+"""JSON with exact numbers, and without anything that two parsers or two stores would read differently."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from json.encoder import encode_basestring
+from typing import Any
+
+from vorgang.core.errors import shorten
+
+Json = Any
+Data = dict[str, Any]
+
+MAX_DEPTH = 40
+MAX_DIGITS = 100  # 1e999999999 is eleven bytes to read and a gigabyte to write
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class JsonError(ValueError):
+    pass
+
+
+def _object(pairs: list[tuple[str, Json]]) -> Data:
+    found: Data = {}
+    for key, value in pairs:
+        if key in found:
+            raise JsonError(f'the key "{shorten(key, 60)}" appears twice')
+        found[key] = value
+    return found
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_object)
+_STORED = json.JSONDecoder(parse_float=Decimal)
+
+
+def parse_at(text: str, start: int) -> tuple[Json, int]:
+    """The value that begins at `start`, and where it ends."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        raise JsonError(f"{error.msg.removesuffix(' at')} at {line}column {error.colno}") from None
+    except RecursionError:
+        raise JsonError(f"nested deeper than {MAX_DEPTH} levels") from None
+    except JsonError:
+        raise
+    except (ValueError, ArithmeticError):
+        raise JsonError(f"a number has more than {MAX_DIGITS} digits") from None
+    return plain(value), end
+
+
+def parse(text: str) -> Json:
+    value, end = parse_at(text, len(text) - len(text.lstrip()))
+    if text[end:].strip():
+        raise JsonError(f"more text follows the JSON value, at character {end + 1}")
+    return value
+
+
+def plain(value: object, path: str = "", depth: int = 0) -> Json:
+    """A Python value as storable JSON. The error names the field that is not."""
+
+    def refuse(cause: str) -> JsonError:
+        return JsonError(f"{shorten(path, 100)}: {cause}" if path else cause)
+
+    if depth > MAX_DEPTH:
+        raise refuse(f"nested deeper than {MAX_DEPTH} levels")
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            name = "a NUL character" if found[0] == "\0" else "half of a Unicode surrogate pair"
+            raise refuse(f"has {name} at position {found.start() + 1}, which cannot be stored")
+        return str(value)
+    if isinstance(value, int | float | Decimal):
+        number = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
+        if not number.is_finite():
+            raise refuse(f"{number} is not a JSON number")
+        if abs(number.adjusted()) > MAX_DIGITS or len(number.as_tuple().digits) > MAX_DIGITS:
+            raise refuse(f"a number has more than {MAX_DIGITS} digits")
+        return value if isinstance(value, int) else number
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise refuse("has a key that is not text")
+        return {plain(k, child(path, k)): plain(v, child(path, k), depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry, child(path, index), depth + 1) for index, entry in enumerate(value)]
+    raise refuse(f"a {type(value).__name__} is not a JSON value")
+
+
+def child(path: str, key: str | int) -> str:
+    if isinstance(key, int):
+        return f"{path}[{key}]"
+    return f"{path}.{key}" if path else key
+
+
+def dumps(value: Json, *, spaced: bool = False) -> str:
+    """The one spelling that is stored and hashed: keys in their order, UTF-8, numbers digit for digit."""
+    comma, colon = (", ", ": ") if spaced else (",", ":")
+
+    def write(value: Json) -> str:
+        if isinstance(value, str):
+            return encode_basestring(value)
+        if isinstance(value, Mapping):
+            return "{" + comma.join([encode_basestring(k) + colon + write(v) for k, v in value.items()]) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + comma.join([write(entry) for entry in value]) + "]"
+        if isinstance(value, Decimal):
+            return format(value, "f")
+        if isinstance(value, date):
+            return f'"{value.isoformat()}"'
+        return json.dumps(value)
+
+    return write(value)
+
+
+def loads(stored: str) -> Json:
+    """Reads back what `dumps` wrote."""
+    return _STORED.decode(stored)

@@ -1,0 +1,74 @@
+"""Judges a model's answer: first its form, then whether the case backs its values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from vorgang.core import answers, grounding, narrowing
+from vorgang.core.grounding import Evidence
+from vorgang.core.jsontext import Data, JsonError, dumps
+from vorgang.core.schemas import MAX_ERRORS, EventType, is_file
+from vorgang.core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Accepted:
+    type: str
+    data: Data
+    backed: list[Data] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Miss:
+    reason: str  # as in vorgang.agent_failed
+    errors: list[str]
+    repairable: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judge:
+    kinds: Mapping[str, EventType]  # what may be written
+    filled: Mapping[str, Data]  # for each of them, the fields that are the engine's
+    wrapped: bool  # the answer names its type
+    evidence: Evidence
+    files: list[Data]  # those that the agent has seen
+    settings: Settings
+    today: date
+
+    def asked(self) -> list[EventType]:
+        return [kind.without(self.filled[name]) for name, kind in self.kinds.items()]
+
+    def judge(self, text: str) -> Accepted | Miss:
+        try:
+            name, data = self._unwrap(answers.extract(text))
+        except JsonError as error:
+            return Miss("invalid", [f"The answer cannot be read: {error}."])
+        kind, filled = self.kinds[name], self.filled[name]
+        own = {key: value for key, value in data.items() if key not in filled}
+        for key in kind.schema.get("required", []):
+            offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)
+            if offered == [] and key not in filled and own.get(key) is None and "null" not in kind.fields[key]["type"]:
+                return Miss("ungrounded", [f"{key}: this field is required, and the case has no value for it."], False)
+        if errors := kind.errors(own | filled, self.today):
+            return Miss("invalid", errors)
+        misses, backed = grounding.check(kind, own, self.evidence, self.settings, self.today)
+        misses += [
+            f"{leaf.path}: this file is not in the case."
+            for leaf in kind.leaves(own)
+            if is_file(leaf.schema) and leaf.value not in self.files
+        ]
+        if misses:
+            return Miss("ungrounded", list(dict.fromkeys(misses))[:MAX_ERRORS])
+        return Accepted(name, kind.fit(own | filled), backed)
+
+    def _unwrap(self, answer: Data) -> tuple[str, Data]:
+        if not self.wrapped:
+            return next(iter(self.kinds)), answer
+        event = answer["event"] if list(answer) == ["event"] else None
+        if not isinstance(event, dict) or set(event) != {"type", "data"} or not isinstance(event["data"], dict):
+            raise JsonError('it must have the form {"event": {"type": "...", "data": {...}}}')
+        # Not every provider keeps the letter case of an enum.
+        for name in sorted(self.kinds, key=lambda name: name != event["type"]):
+            if name.casefold() == str(event["type"]).casefold():
+                return name, event["data"]
+        raise JsonError(f"event.type must be one of {dumps(list(self.kinds), spaced=True)}")

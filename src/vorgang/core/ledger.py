@@ -1,0 +1,65 @@
+"""What a model call costs, and whether the caps leave room for one more."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import ROUND_CEILING, Decimal
+
+from vorgang.core.settings import Limits, Price
+
+COST_UNIT = Decimal("1e-9")
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0  # the cached ones included
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ModelCall:
+    """One row of the ledger. It is written before the call, with the worst case, and corrected after it."""
+
+    id: str
+    case: str
+    run: str
+    step: str
+    definition: str
+    correlation: str
+    model: str
+    repair: int  # 0 for a run's first answer
+    started: datetime
+    day: date  # in the process's time zone
+    outcome: str = "reserved"
+    seconds: float = 0
+    usage: Usage = Usage()
+    estimated: bool = True  # the provider has not said what was used
+    cost: Decimal | None = None  # None: the model has no price
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    calls_on_input: int
+    calls_today: int
+    cost_of_case: Decimal
+    cost_today: Decimal
+
+
+def cost_of(price: Price | None, usage: Usage, seconds: float) -> Decimal | None:
+    if price is None:
+        return None
+    cached = usage.cached_tokens if price.cached_input is not None else 0
+    tokens = (usage.input_tokens - cached) * price.input + usage.output_tokens * price.output
+    tokens += cached * (price.cached_input or 0)
+    return (tokens / 1_000_000 + price.per_hour * Decimal(repr(seconds)) / 3600).quantize(COST_UNIT, ROUND_CEILING)
+
+
+def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> tuple[str, str] | None:
+    """The cap that this call could break at its worst, and a sentence about it."""
+    for name, made in (("model_calls_per_input", spent.calls_on_input), ("model_calls_per_day", spent.calls_today)):
+        if made >= (cap := getattr(limits, name)):
+            return name, f"{made} model calls have been made, and {name} is {cap}."
+    for name, used in (("cost_per_case", spent.cost_of_case), ("cost_per_day", spent.cost_today)):
+        if call.cost and used + call.cost > (cap := getattr(limits, name)):
+            return name, f"{used:.4f} is spent, the next call may cost up to {call.cost:.4f}, and {name} is {cap}."
+    return None

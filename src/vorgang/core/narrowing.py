@@ -1,0 +1,69 @@
+"""The schema that a model is offered: its dates and numbers can only be those that the case states."""
+
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+
+from vorgang.core.grounding import Evidence
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import EventType, main_type, outside_bounds, record
+
+MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards does the work alone
+
+
+def candidates(field: Json, evidence: Evidence, today: date) -> list[Json] | None:
+    """The values in the case that fit the field. None for a field that is not narrowed."""
+    kind = main_type(field)
+    if not kind or field.get("x-grounded") is False or "enum" in field or "const" in field:
+        return None
+    if field.get("format") == "date":
+        return [day for sort, day in evidence if sort == "date" and not outside_bounds(day, field, today)]
+    if kind not in ("number", "integer"):
+        return None
+    amounts = [Decimal(text) for sort, text in evidence if sort == "number" and (kind == "number" or "." not in text)]
+    return [a for a in amounts if field.get("minimum", a) <= a <= field.get("maximum", a)]
+
+
+def narrow(schema: Json, evidence: Evidence, today: date) -> Json:
+    if not isinstance(schema, dict) or schema.get("x-grounded") is False:
+        return schema
+    found = candidates(schema, evidence, today)
+    if found is not None and len(found) <= MAX_CANDIDATES:
+        kept = {key: schema[key] for key in ("type", "description") if key in schema}
+        if not found:
+            return {**kept, "type": "null"}  # even for a required field: better no value than a wrong one
+        return {**kept, "enum": [*found, None] if "null" in schema["type"] else found}
+    narrowed = dict(schema)
+    if "properties" in schema:
+        narrowed["properties"] = {name: narrow(field, evidence, today) for name, field in schema["properties"].items()}
+    if "items" in schema:
+        empty = candidates(schema["items"], evidence, today) == []
+        narrowed |= {"maxItems": 0} if empty else {"items": narrow(schema["items"], evidence, today)}
+    return narrowed
+
+
+def answer_schema(kinds: Sequence[EventType], evidence: Evidence | None, today: date, *, wrapped: bool) -> Data:
+    schemas = [kind.schema if evidence is None else narrow(kind.schema, evidence, today) for kind in kinds]
+    if not wrapped:
+        return dict(schemas[0])
+    options = [
+        record(
+            {"type": {"type": "string", "enum": [kind.name]}, "data": _moved(schema, index)},
+            ["type", "data"],
+        )
+        for index, (kind, schema) in enumerate(zip(kinds, schemas, strict=True))
+    ]
+    # Nested, because some providers refuse a union at the root.
+    return record({"event": {"anyOf": options}}, ["event"])
+
+
+def _moved(schema: Json, index: int) -> Json:
+    """Local references must follow a schema to its new place."""
+    if isinstance(schema, list):
+        return [_moved(entry, index) for entry in schema]
+    if not isinstance(schema, dict):
+        return schema
+    moved = {key: _moved(entry, index) for key, entry in schema.items()}
+    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
+        moved["$ref"] = f"#/properties/event/anyOf/{index}/properties/data{reference[1:]}"
+    return moved

@@ -1,0 +1,92 @@
+"""Turns a call into the exact request. Each value is escaped for the place where it lands."""
+
+import re
+from datetime import datetime
+from email.utils import format_datetime, parseaddr
+from urllib.parse import quote, unquote, urlencode
+
+from vorgang.core import filters, jsontext
+from vorgang.core.addresses import is_email
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.expressions import Scope, render
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import FIELD_TYPES, EventType
+from vorgang.core.settings import Connection, MailConnection
+from vorgang.core.steps import Call
+
+_FILE = EventType(name="file", schema=FIELD_TYPES["file"])
+
+
+def build(call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
+    if isinstance(connection, MailConnection):
+        return _mail(call, connection, scope, key, now)
+    return _http(call, scope) if call.form == "http" else dict(render(call.fields, scope))
+
+
+def summary(request: Data) -> str:
+    if "to" in request:
+        return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
+    return f"{request['method']} {request['path']}" if "method" in request else f"{request['function']}()"
+
+
+def one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+
+
+def _listed(value: Json) -> list[Json]:
+    return [leaf for entry in value for leaf in _listed(entry)] if isinstance(value, list) else [value]
+
+
+def _mail(call: Call, connection: MailConnection, scope: Scope, key: str, now: datetime) -> Data:
+    recipients = _listed(render(call.fields["to"], scope))
+    for address in recipients or [None]:
+        if not isinstance(address, str) or not is_email(address):
+            raise VorgangError(f"The recipient {shorten(jsontext.dumps(address), 80)} is not one e-mail address.")
+    attachments = [file for file in _listed(render(call.fields.get("attachments"), scope)) if file is not None]
+    if any(_FILE.errors(file) for file in attachments):
+        raise VorgangError('"attachments" must be fields of the type file.')
+    domain = parseaddr(connection.sender)[1].rpartition("@")[2]
+    return {
+        "from": connection.sender,
+        "to": list(dict.fromkeys(recipients)),
+        "subject": one_line(call.fields["subject"].text(scope)),
+        "text": call.fields["text"].text(scope),
+        "attachments": attachments,
+        "message_id": f"<{key}@{domain.encode('idna').decode()}>",
+        "date": format_datetime(now.astimezone(scope["_settings"].timezone)),
+    }
+
+
+def _segment(value: str) -> str:
+    # An empty value would turn DELETE /orders/ID into DELETE /orders/.
+    if not value:
+        raise ValueError("an empty value cannot be part of a path")
+    return quote(value, safe="")
+
+
+def _encoded(fields: Json, scope: Scope) -> str:
+    pairs = [(name, entry) for name, value in render(fields, scope).items() for entry in _listed(value)]
+    if empty := next((name for name, value in pairs if value is None), None):  # leaving it out would widen a search
+        raise VorgangError(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
+    return urlencode([(name, filters.text(value)) for name, value in pairs], quote_via=quote)
+
+
+def _http(call: Call, scope: Scope) -> Data:
+    fields = call.fields
+    path = quote(fields["path"].text(scope, _segment), safe="/?&=%:@,;+!$'()*")
+    if any(unquote(segment) in (".", "..") for segment in path.partition("?")[0].split("/")):
+        raise VorgangError(f'The path "{shorten(path, 80)}" would lead to another place.')
+    if query := _encoded(fields.get("query", {}), scope):
+        path += ("&" if "?" in path else "?") + query
+    printable = "".join(map(chr, range(32, 127)))
+    headers = {
+        name: quote(value.text(scope).strip(), safe=printable) for name, value in fields.get("headers", {}).items()
+    }
+    body, kind = None, None
+    if "json" in fields:
+        body, kind = jsontext.dumps(render(fields["json"], scope)), "application/json"
+    elif "form" in fields:
+        body, kind = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
+    if kind and "content-type" not in map(str.lower, headers):
+        headers["Content-Type"] = kind
+    return {"method": fields["method"], "path": path, "headers": headers, "body": body}

@@ -1,0 +1,238 @@
+"""Event types. Each is a JSON Schema; what JSON Schema cannot say stands in `x-` keywords."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
+
+import jsonschema_rs
+
+from vorgang.core import jsontext
+from vorgang.core.addresses import is_email, is_iban
+from vorgang.core.errors import shorten, suggest
+from vorgang.core.jsontext import Data, Json, child
+
+MAX_ERRORS = 10
+
+
+def record(properties: Mapping[str, Data], required: list[str]) -> Data:
+    return {"type": "object", "properties": dict(properties), "required": required, "additionalProperties": False}
+
+
+_FILE = {
+    "name": {"type": "string"},
+    "type": {"type": "string"},
+    "size": {"type": "integer"},
+    "sha256": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
+}
+FIELD_TYPES: Mapping[str, Data] = {
+    "text": {"type": "string"},
+    "number": {"type": "number"},
+    "integer": {"type": "integer"},
+    "money": {"type": "number", "x-type": "money"},
+    "boolean": {"type": "boolean"},
+    "date": {"type": "string", "format": "date"},
+    "datetime": {"type": "string", "format": "date-time"},
+    "email": {"type": "string", "format": "email"},
+    "iban": {"type": "string", "format": "iban"},
+    "file": {**record(_FILE, list(_FILE)), "x-type": "file"},
+}
+_EXPECTED = {
+    "date": "a date such as 2026-03-24",
+    "date-time": "a time such as 2026-03-24T09:30:00+01:00",
+    "email": "one e-mail address",
+    "iban": "an IBAN with correct check digits",
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+
+
+def nullable(schema: Data) -> Data:
+    if isinstance(kinds := schema.get("type"), str):
+        kinds = [kinds]
+    if kinds and "null" in kinds and None in schema.get("enum", [None]):
+        return schema
+    if not kinds or "const" in schema:
+        return {"anyOf": [schema, {"type": "null"}]}
+    widened = {**schema, "type": [*(kind for kind in kinds if kind != "null"), "null"]}
+    return {**widened, "enum": [*schema["enum"], None]} if "enum" in schema else widened
+
+
+def main_type(schema: Json) -> str | None:
+    kinds = schema.get("type") if isinstance(schema, dict) else None
+    return kinds if kinds is None or isinstance(kinds, str) else next((k for k in kinds if k != "null"), None)
+
+
+def is_file(schema: Json) -> bool:
+    return isinstance(schema, dict) and schema.get("x-type") == "file"
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A scalar, a key that no schema names, or a file, with the keywords that apply to it."""
+
+    path: str
+    value: Json
+    schema: Data
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventType:
+    name: str
+    schema: Data
+    description: str = ""
+    outside: bool = False
+    final: bool = False
+    line: int | None = None
+
+    @cached_property
+    def validator(self) -> jsonschema_rs.Draft202012Validator:
+        formats = {"email": is_email, "iban": is_iban}
+        return jsonschema_rs.Draft202012Validator(self.schema, formats=formats, validate_formats=True, offline=True)
+
+    @property
+    def fields(self) -> Mapping[str, Json]:
+        return dict(self.schema.get("properties", {}))
+
+    @property
+    def open(self) -> bool:
+        """It may have fields that it does not name."""
+        return self.schema.get("additionalProperties") is not False or "patternProperties" in self.schema
+
+    def without(self, names: Mapping[str, object]) -> "EventType":
+        """The part of the type that is left for a model or a person to fill."""
+        if not names:
+            return self
+        fields = {name: field for name, field in self.fields.items() if name not in names}
+        required = [name for name in self.schema.get("required", []) if name not in names]
+        schema = {**self.schema, "properties": fields, "required": required}
+        return EventType(name=self.name, schema=schema, description=self.description)
+
+    def only(self, names: Mapping[str, object]) -> "EventType":
+        """For checking some fields before the others are known."""
+        if self.open:
+            return unknown_type(self.name)
+        return self.without(dict.fromkeys(self.fields.keys() - names))
+
+    def errors(self, data: Json, today: date | None = None) -> list[str]:
+        if not self.validator.is_valid(data):
+            found = islice(self.validator.iter_errors(data), MAX_ERRORS)
+            return list(dict.fromkeys(message for error in found for message in self._explain(error)))[:MAX_ERRORS]
+        return list(islice(self._date_errors(data, today), MAX_ERRORS)) if self._bounds_dates else []
+
+    @cached_property
+    def _bounds_dates(self) -> bool:
+        return bool(re.search('"x-(?:earliest|latest)"', jsontext.dumps(self.schema)))
+
+    def _date_errors(self, data: Json, today: date | None) -> Iterator[str]:
+        for leaf in self.leaves(data):
+            if isinstance(leaf.value, str) and (cause := outside_bounds(leaf.value, leaf.schema, today)):
+                yield f"{leaf.path}: {cause}."
+
+    def _explain(self, error: jsonschema_rs.ValidationError) -> Iterator[str]:
+        path, schema = "", self.schema
+        for key in error.instance_path:
+            path, schema = child(path, key), self._below(schema, key)
+        kind, facts = error.kind.name, error.kind.as_dict()
+        got = shorten(jsontext.dumps(error.instance), 80)
+        if kind == "required":
+            yield f"{child(path, str(facts['property']))}: this field is required."
+        elif kind == "additionalProperties":
+            for name in list[str](facts["unexpected"])[:MAX_ERRORS]:
+                hint = suggest(name, schema.get("properties", {}))
+                yield f"{shorten(child(path, name), 80)}: there is no such field.{hint}"
+        elif kind == "enum" and "enum" in schema:
+            yield f"{path}: {got} is not one of {shorten(', '.join(map(jsontext.dumps, schema['enum'])))}."
+        elif kind in ("type", "format") and (wanted := _EXPECTED.get(schema.get("format") or main_type(schema) or "")):
+            yield f"{path or 'The data'}: {got} is not {wanted}."
+        else:
+            yield f"{path or 'The data'}: {shorten(error.message, 200)}."
+
+    def _flat(self, schema: Json, depth: int = 0) -> Data:
+        """One schema from a local reference or from branches: enough to find the keywords for a value."""
+        if not isinstance(schema, dict) or depth > 10:
+            return {}
+        parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, [])]
+        if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
+            target = self.schema
+            for key in reference.split("/")[1:]:
+                target = target.get(key, {}) if isinstance(target, dict) else {}
+            parts.append(target)
+        if not parts:
+            return schema
+        merged: Data = {}
+        for part in [*(self._flat(part, depth + 1) for part in parts), schema]:
+            merged = {**merged, **part, "properties": {**merged.get("properties", {}), **part.get("properties", {})}}
+        return merged
+
+    def _below(self, schema: Data, key: str | int) -> Data:
+        schema = self._flat(schema)
+        if isinstance(key, int):
+            below = schema.get("items")
+        else:
+            below = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+        inherited: Data = {word: schema[word] for word in ("x-grounded", "x-sensitive") if word in schema}
+        return {**inherited, **self._flat(below)}
+
+    def leaves(self, data: Json) -> Iterator[Leaf]:
+        def walk(value: Json, schema: Data, path: str) -> Iterator[Leaf]:
+            if isinstance(value, dict) and not is_file(schema):
+                for key, entry in value.items():
+                    below = self._below(schema, key)
+                    if key not in schema.get("properties", {}):
+                        yield Leaf(child(path, key), key, {"x-grounded": below.get("x-grounded", True)})
+                    yield from walk(entry, below, child(path, key))
+            elif isinstance(value, list):
+                for index, entry in enumerate(value):
+                    yield from walk(entry, self._below(schema, index), child(path, index))
+            elif value is not None:
+                yield Leaf(path, value, schema)
+
+        return walk(data, self._flat(self.schema), "")
+
+    def complete(self, data: Json) -> Json:
+        """The data with every declared but absent field as null."""
+
+        def fill(value: Json, schema: Data) -> Json:
+            if isinstance(value, dict):
+                absent = dict.fromkeys(self._flat(schema).get("properties", {}))
+                return absent | {key: fill(entry, self._below(schema, key)) for key, entry in value.items()}
+            return [fill(entry, self._below(schema, 0)) for entry in value] if isinstance(value, list) else value
+
+        return fill(data, self.schema)
+
+    def fit(self, data: Data) -> Data:
+        """Data from templates, in field order. A number that lands in a text field becomes its digits."""
+
+        def convert(value: Json, schema: Data) -> Json:
+            if isinstance(value, dict):
+                order = [*(key for key in schema.get("properties", {}) if key in value), *value]
+                return {key: convert(value[key], self._below(schema, key)) for key in dict.fromkeys(order)}
+            if isinstance(value, list):
+                return [convert(entry, self._below(schema, 0)) for entry in value]
+            is_number = isinstance(value, int | Decimal) and not isinstance(value, bool)
+            return jsontext.dumps(value) if is_number and main_type(schema) == "string" else value
+
+        return dict(convert(data, self.schema))
+
+
+def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:
+    earliest, latest = (
+        (today and today.isoformat()) if schema.get(key) == "today" else schema.get(key)
+        for key in ("x-earliest", "x-latest")
+    )
+    if earliest and day < earliest:
+        return f"{day} is before {earliest}"
+    return f"{day} is after {latest}" if latest and day > latest else None
+
+
+def unknown_type(name: str) -> EventType:
+    """Stands in for a type that old events have and the files no longer declare."""
+    return EventType(name=name, schema={"type": "object"})

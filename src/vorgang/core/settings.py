@@ -1,0 +1,154 @@
+"""The operator's settings. They always apply as they are now, and are never stored: they hold secrets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from vorgang.core.errors import VorgangError, suggest
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+OUTBOX = "outbox"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    # At 0 a slip goes straight to a person; past 2 a model that has failed twice mostly just costs more.
+    repairs: int = 2
+    # Too low, and answers end as `truncated`. Reasoning counts towards it.
+    output_tokens: int = 1000
+    # The whole prompt. Too low, and long cases go to a person; too high, and one pasted log file costs real money.
+    input_bytes: int = 200_000
+    # Catches a server that ignores the token limit. None: 32 bytes for each output token.
+    answer_bytes: int | None = None
+    # None: what suits the provider. Too low, and slow answers are paid for and thrown away.
+    call_time: timedelta | None = None
+    # These two end loops. Too low, and a long, honest case stops as well.
+    events_per_case: int = 200
+    model_calls_per_input: int = 12
+    # The daily cap that also binds an unpriced model.
+    model_calls_per_day: int = 100_000
+    cost_per_case: Decimal = Decimal("0.50")
+    cost_per_day: Decimal = Decimal(50)
+
+    @property
+    def max_answer(self) -> int:
+        return self.answer_bytes or 32 * self.output_tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Price:
+    """Per million tokens, and per hour of a call's time."""
+
+    input: Decimal = Decimal(0)
+    output: Decimal = Decimal(0)
+    cached_input: Decimal | None = None
+    per_hour: Decimal = Decimal(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    provider: str = "local"
+    model: str = DEFAULT_MODEL
+    base_url: str = ""
+    api_key: str | None = field(default=None, repr=False)
+    price: Price | None = None
+    narrow: bool = True
+    context: int | None = None
+    temperature: Decimal | None = None
+    max_tokens_key: str = "max_tokens"
+    concurrency: int = 1
+    call_time: timedelta = timedelta(minutes=15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connection:
+    type: str
+    timeout: timedelta = timedelta(seconds=30)  # for a whole call; past it, a writing call's outcome is unknown
+    # With pauses of 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
+    attempts: int = 6
+    key_valid_for: timedelta | None = None  # how long the target remembers a key
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MailConnection(Connection):
+    sender: str = "vorgang@localhost"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderConnection(MailConnection):
+    type: str = "folder"
+    path: str = ".vorgang/outbox"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmtpConnection(MailConnection):
+    host: str
+    port: int
+    tls: str
+    ca_file: str | None = None
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self.password,) if self.password else ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpConnection(Connection):
+    base_url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    confidential: tuple[str, ...] = field(default=(), repr=False)  # those of the headers' values that are secret
+    ca_file: str | None = None
+    key_header: str | None = None
+    key_quoted: bool = False
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return self.confidential
+
+
+@dataclass(frozen=True, kw_only=True)
+class PythonConnection(Connection):
+    module: str
+
+
+_FORMS = {"mail": MailConnection, "http": HttpConnection, "python": PythonConnection}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    store: str = ".vorgang/store.db"
+    language: str = "en"
+    timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})
+    connections: Mapping[str, Connection] = field(default_factory=dict)
+    limits: Limits = Limits()
+    # Too short, and a busy worker loses runs that it is still doing; too long, and a crash stalls its cases.
+    lease: timedelta = timedelta(seconds=30)
+
+    def connection(self, form: str, via: str | None) -> tuple[str, Connection]:
+        """The connection that a call uses. Where the settings have none for mail, that is the outbox folder."""
+        fitting = {name: c for name, c in self.connections.items() if isinstance(c, _FORMS[form])}
+        if form == "mail" and not fitting and via not in self.connections:
+            return via or OUTBOX, FolderConnection()
+        if via is None and len(fitting) == 1:
+            return next(iter(fitting.items()))
+        if via is None:
+            raise VorgangError(f'The call needs "via" to name its connection.{suggest("", fitting)}')
+        if via in self.connections and via not in fitting:
+            raise VorgangError(f'This is a {form} call, and "{via}" is of type {self.connections[via].type}.')
+        if via not in fitting:
+            raise VorgangError(f'vorgang.yaml has no connection "{via}".{suggest(via, fitting)}')
+        return via, fitting[via]
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        keys = [model.api_key for model in self.models.values() if model.api_key]
+        return (*keys, *(secret for connection in self.connections.values() for secret in connection.secrets))

@@ -1,0 +1,209 @@
+"""Steps, and the process that they make together."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, ClassVar
+
+from vorgang.core.engine_events import ENGINE_TYPES
+from vorgang.core.expressions import Template, templates_in
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import EventType, unknown_type
+from vorgang.core.settings import Limits
+
+Fills = Mapping[str, Json]  # field values, with templates in them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    kind: ClassVar[str]
+    rank: ClassVar[int] = 1
+
+    name: str
+    file: str
+    body: str
+    listens: tuple[str, ...]
+    joins: tuple[str, ...] = ()
+    when: Template | None = None
+    writes: tuple[str, ...] = ()
+    fills: Fills = field(default_factory=dict)
+    own_limits: Mapping[str, Any] = field(default_factory=dict)
+    outcomes: Mapping[str, str] = field(default_factory=dict)  # the process's own types for "failed" and the like
+    lines: Mapping[str, int] = field(default_factory=dict)  # of the header's keys
+
+    @property
+    def hears(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.listens + self.joins))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.writes, *self.outcomes.values())))
+
+    @property
+    def calls(self) -> list["Call"]:
+        return []
+
+    @property
+    def lane(self) -> str:
+        return ""
+
+    @property
+    def routing(self) -> tuple[object, ...]:
+        return (self.name, self.kind, self.listens, self.joins, self.writes, self.outcomes)
+
+    def limits(self, general: Limits) -> Limits:
+        return replace(general, **self.own_limits) if self.own_limits else general
+
+    def fills_for(self, kind: EventType) -> Fills:
+        """With several written types, each gets the `with` fields that it has."""
+        return {name: fill for name, fill in self.fills.items() if kind.open or name in kind.fields}
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        """Each template, with the names that only it may use."""
+        return ((template, ()) for template in templates_in([self.when, self.fills]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    given: str | tuple[tuple[str, Data], ...]
+    writes: str
+    data: Data
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent(Step):
+    kind = "agent"
+
+    model: str = "default"
+    reads: tuple[str, ...] | None = None
+    constants: tuple[Decimal | date | str, ...] = ()
+    examples: tuple[Example, ...] = ()
+
+    @property
+    def lane(self) -> str:
+        return self.model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Branch:
+    when: Template | None
+    writes: str
+    fills: Fills
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Step):
+    kind = "rule"
+    rank = 0
+
+    branches: tuple[Branch, ...]
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        yield from super().templates()
+        yield from ((t, ()) for branch in self.branches for t in templates_in([branch.when, branch.fills]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    form: str  # "mail", "http" or "python"
+    via: str | None
+    fields: Fills
+    line: int = field(compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verify:
+    call: Call
+    expect: Template
+    within: timedelta
+    after: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    """One writing call, and how to deal with it."""
+
+    call: Call
+    repeat: str
+    exists: Template | None = None
+    verify: Verify | None = None
+    line: int = 0  # of `repeat`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    name: str  # "" for the one part of a plain effect
+    when: Template | None
+    do: Operation
+    undo: Operation | None
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect(Step):
+    kind = "effect"
+
+    parts: tuple[Part, ...]
+    once_per: Template | None = None
+
+    @property
+    def routing(self) -> tuple[object, ...]:
+        # An action under way must not lose a part, nor its read-back.
+        return (*super().routing, [(part.name, bool(part.do.verify), bool(part.undo)) for part in self.parts])
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [operation for part in self.parts for operation in (part.do, part.undo) if operation]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [op.call for op in self.operations] + [op.verify.call for op in self.operations if op.verify]
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        before, after = ("action", "parts"), ("action", "parts", "result", "verified")
+        yield from ((t, ()) for t in templates_in([self.when, self.once_per]))
+        yield from ((t, before) for part in self.parts for t in templates_in([part.when, part.do.call.fields]))
+        later: list[object] = [self.fills, *(part.undo.call.fields for part in self.parts if part.undo)]
+        for operation in self.operations:
+            verify = operation.verify
+            later += [operation.exists, verify and [verify.call.fields, verify.expect]]
+        yield from ((t, after) for t in templates_in(later))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Process:
+    """One set of definitions: the event types and steps of a folder at one moment."""
+
+    id: str
+    files: Mapping[str, str]
+    declared: Mapping[str, EventType]
+    steps: Mapping[str, Step]
+
+    @cached_property
+    def types(self) -> Mapping[str, EventType]:
+        return {**self.declared, **ENGINE_TYPES}
+
+    def version_of(self, step: Step) -> str:
+        """Changes with the step's own file, and with no other."""
+        return hashlib.sha256(self.files[step.file].encode()).hexdigest()[:8]
+
+    def type(self, name: str) -> EventType:
+        return self.types.get(name) or unknown_type(name)
+
+    @cached_property
+    def _listeners(self) -> Mapping[str, tuple[Step, ...]]:
+        return {name: tuple(step for step in self.steps.values() if name in step.hears) for name in self.types}
+
+    def listeners(self, name: str) -> tuple[Step, ...]:
+        return self._listeners.get(name, ())
+
+    @cached_property
+    def routing(self) -> tuple[object, ...]:
+        """Equal for two sets that differ only in wording, conditions and templates."""
+        types = {name: (kind.schema, kind.final) for name, kind in self.declared.items()}
+        return (types, {name: step.routing for name, step in self.steps.items()})

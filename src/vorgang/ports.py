@@ -1,0 +1,157 @@
+"""What the engine needs from the world. Each technology implements one of these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall, Usage
+from vorgang.core.settings import Limits
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    async def sleep(self, seconds: float) -> None:
+        """Lets time pass while there is nothing to do."""
+
+
+class LeaseLost(Exception):
+    """Another worker has taken the run over."""
+
+
+class StoreError(VorgangError):
+    """The store is out of order. No run is to blame."""
+
+
+class StoreBusy(StoreError):
+    """Nothing was stored, and the same call may succeed later."""
+
+
+class Store(Protocol):
+    """Every method is one transaction, and durable when it returns. None is open between calls."""
+
+    async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
+        """Many changes in one commit, each judged alone and in order.
+
+        With `together`, one refusal leaves all of them unstored.
+        """
+
+    async def load(self, cases: Sequence[str]) -> list[Case]:
+        """A case that does not exist comes back with no events."""
+
+    async def holders(self, keys: Sequence[str]) -> dict[str, str]:
+        """For each of these keys that is held, the case that holds it."""
+
+    async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
+        """Leases rows that are due and first in their case: up to `room[lane]` a lane, one for a lane not named."""
+
+    async def renew(self, held: Sequence[Work], lease: timedelta) -> None: ...
+
+    async def next_due(self) -> tuple[datetime | None, bool]:
+        """When the earliest row is due, and whether any is leased."""
+
+    async def reserve(
+        self, call: ModelCall, fence: Work, limits: Limits, since: datetime | None
+    ) -> tuple[str, str] | None:
+        """Books the call, or names the cap in its way. Calls on its input count from `since`. Raises LeaseLost."""
+
+    async def book(self, call: ModelCall) -> None:
+        """Replaces a reservation with what happened. It needs no lease: the money is spent either way."""
+
+    async def activate(self, definition: str, files: Mapping[str, str]) -> None: ...
+
+    async def active(self) -> str | None: ...
+
+    async def definition(self, definition: str) -> Mapping[str, str]: ...
+
+    async def file(self, sha256: str) -> bytes | None: ...
+
+    async def events(self, after: tuple[str, int] | None, limit: int) -> list[Event]:
+        """A page of all events, by case and version."""
+
+    async def waits(self, item: str | None = None) -> list[Wait]:
+        """The open items, oldest first, or just the one."""
+
+    async def cases_of(self, reference: str) -> list[str]:
+        """The cases to which this case, event, run or correlation id belongs."""
+
+    async def runs(self, case: str) -> list[RunRecord]: ...
+
+    async def calls(self, case: str) -> list[ModelCall]: ...
+
+    async def figures(self) -> dict[str, list[Data]]:
+        """Sums over the whole store, as rows under "cases", "events", "calls", "claims", "runs", "items" and "work"."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One question to a model."""
+
+    step: str
+    messages: Sequence[Mapping[str, str]]  # each with "role" and "content"
+    schema: Data
+    output_tokens: int
+    answer_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    text: str
+    usage: Usage | None = None
+    end: str = "complete"  # or "truncated", "refused"
+
+
+class ModelError(Exception):
+    """A call gave no answer.
+
+    `outcome` is "throttled" or "unreachable" (nothing was used; try later), "error" (try later), "rejected"
+    (trying again will not help), "too_long" or "too_large".
+    """
+
+    def __init__(self, outcome: str, detail: str, *, wait: float | None = None, usage: Usage | None = None) -> None:
+        super().__init__(detail)
+        self.outcome, self.wait, self.usage = outcome, wait, usage
+
+
+class Model(Protocol):
+    async def prepare(self) -> None:
+        """Downloads and loads, once. It is not part of any call's time."""
+
+    async def ask(self, request: Request) -> Reply:
+        """Makes exactly one call. Cancelling it must stop the work."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What one attempt proves."""
+
+    outcome: str  # accepted, rejected, throttled, not_sent, ambiguous or partly
+    detail: str = ""
+    result: Data | None = None  # status, json and text
+    wait: float | None = None  # seconds that the target asks for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """A request with all that a target needs to send it."""
+
+    request: Data
+    correlation: str
+    key: str | None = None  # None for a read
+    files: Mapping[str, bytes] | None = None
+
+
+class Target(Protocol):
+    async def send(self, delivery: Delivery) -> Receipt:
+        """Makes exactly one attempt, within the connection's time-out. If it raises, the outcome is unknown."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Reads a folder into the core's types, with file and line."""

@@ -1,0 +1,99 @@
+"""What can be known to be wrong with a process before any case runs."""
+
+from collections.abc import Iterator
+
+from vorgang.core.errors import Problem, suggest
+from vorgang.core.expressions import Template
+from vorgang.core.jsontext import Json
+from vorgang.core.schemas import main_type
+from vorgang.core.scopes import NAMES
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Agent, Effect, Process, Step
+from vorgang.process import effect_checks, event_types, graphs
+
+
+def problems(process: Process, settings: Settings) -> list[Problem]:
+    found = [*_flow(process), *effect_checks.problems(process, settings)]
+    for step in process.steps.values():
+        found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
+        if isinstance(step, Agent) and step.model not in settings.models:
+            message = f'vorgang.yaml has no model "{step.model}".{suggest(step.model, settings.models)}'
+            found.append(Problem(message, step.file, step.lines.get("model")))
+    return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
+
+
+def _flow(process: Process) -> Iterator[Problem]:
+    steps = list(process.steps.values())
+    if not steps:
+        yield Problem("The folder has no steps, so events are stored and nothing happens.", warning=True)
+        return
+    written = {name for step in steps for name in step.outputs}
+    available = written | {name for name, kind in process.types.items() if kind.outside or kind.line is None}
+    for step in steps:
+        for name in step.hears:
+            if name not in available:
+                hint = (
+                    suggest(name, written)
+                    if "Did" in suggest(name, written)
+                    else ' If it comes from outside, add "from: outside".'
+                )
+                key = "listens" if name in step.listens and "listens" in step.lines else "joins"
+                yield Problem(f'Nobody writes "{name}".{hint}', step.file, step.lines[key])
+    for name, kind in process.declared.items():
+        writers = [step for step in steps if name in step.outputs]
+        if process.listeners(name) or (kind.final and name in available):
+            continue
+        if name not in available:
+            yield Problem(f'No step uses "{name}".', event_types.FILE, kind.line, warning=True)
+        # After an effect, it is the outside world's turn.
+        elif not writers or not all(isinstance(step, Effect) and name in step.writes for step in writers):
+            message = f'"{name}" is a dead end: nobody listens to it. If a case ends there, add "final: true".'
+            yield Problem(message, event_types.FILE, kind.line, warning=True)
+    for loop in graphs.loops(process):
+        path = " → ".join(step.name for step in (*loop, loop[0]))
+        message = f"These steps wake each other in a loop: {path}. Unless a condition ends it, a cap will."
+        yield Problem(message, loop[0].file, loop[0].lines.get("listens"), warning=True)
+
+
+def _names(template: Template, own: tuple[str, ...], step: Step, process: Process) -> Iterator[Problem]:
+    for root, *path in template.uses:
+        cause = None
+        if root not in (*NAMES, *own):
+            fields = [name for heard in step.hears for name in process.types[heard].fields]
+            hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
+            cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
+        elif root in ("case", "has", "count") and path and path[0] not in process.types:
+            cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
+        elif root == "case" and path:
+            cause = _missing(path[0], process.types[path[0]].schema, path[1:])
+        elif root == "event":
+            causes = [_missing(name, process.types[name].schema, path) for name in step.hears]
+            cause = causes[0] if all(causes) else None
+        elif root == "parts" and path and isinstance(step, Effect):
+            named = [part.name for part in step.parts if part.name]
+            if path[0] not in named:
+                cause = f'There is no part "{path[0]}".{suggest(path[0], named)}'
+            elif path[1:] and path[1] not in ("result", "verified", "key"):
+                cause = f'A part has result, verified and key, but no "{path[1]}".'
+        elif path and root in _MEMBERS and path[0] not in _MEMBERS[root]:
+            cause = f'"{root}" has no "{path[0]}".{suggest(path[0], _MEMBERS[root])}'
+        if cause:
+            yield Problem(cause, template.file, template.line)
+
+
+_MEMBERS = {"action": ("key",), "result": ("status", "json", "text"), "verified": ("status", "json", "text")}
+
+
+def _missing(owner: str, schema: Json, path: list[str]) -> str | None:
+    for name in path:
+        if main_type(schema) == "array" and name.lstrip("-").isdigit():
+            schema = schema.get("items")
+        elif main_type(schema) == "object" and name in schema.get("properties", {}):
+            owner, schema = name, schema["properties"][name]
+        elif main_type(schema) == "object" and schema.get("additionalProperties") is False:
+            return f'"{owner}" has no field "{name}".{suggest(name, schema.get("properties", {}))}'
+        elif main_type(schema) not in (None, "object") and not (hasattr(str, name) or name.isdigit()):
+            return f'"{owner}" has no field "{name}".'
+        else:
+            return None
+    return None

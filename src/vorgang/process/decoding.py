@@ -1,0 +1,43 @@
+"""Text as editors and Windows save it."""
+
+import codecs
+import re
+
+from vorgang.core.errors import Problem, VorgangError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")
+
+
+def _encoding(raw: bytes) -> str:
+    if marked := next((name for mark, name in _MARKS if raw.startswith(mark)), None):
+        return marked
+    even, odd = raw[0:200:2], raw[1:200:2]
+    for name, zeros, others in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
+        if zeros.count(0) > len(zeros) / 2 and 0 not in others:
+            return name
+    try:
+        raw.decode()
+    except UnicodeDecodeError:
+        # With some UTF-8 in it, the file is damaged or mixed, and cp1252 would garble its umlauts.
+        return "utf-8" if _UTF8_LETTER.search(raw) else "cp1252"
+    return "utf-8"
+
+
+def decode(raw: bytes, file: str) -> str:
+    try:
+        text = raw.decode(_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise VorgangError(Problem("This is not text in one encoding. Save it as UTF-8.", file, line)) from None
+    text = re.sub(r"\r\n?", "\n", text)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise VorgangError(Problem("This line has a NUL character. Save the file as plain text.", file, line))
+    return text

@@ -1,0 +1,121 @@
+"""What can be known to be wrong with the calls of a process."""
+
+from collections.abc import Iterator
+
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.expressions import templates_in
+from vorgang.core.settings import HttpConnection, Settings
+from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Step
+
+
+def problems(process: Process, settings: Settings) -> Iterator[Problem]:
+    effects = [step for step in process.steps.values() if isinstance(step, Effect)]
+    for step in process.steps.values():
+        for call in step.calls:
+            yield from _connection(step, call, settings)
+    for index, step in enumerate(effects):
+        for operation in step.operations:
+            yield from _repeat(step, operation, settings)
+        yield from _copies(step, effects[:index], settings)
+        yield from _order(step)
+        yield from _recipients(step, process)
+
+
+def _connection(step: Step, call: Call, settings: Settings) -> Iterator[Problem]:
+    try:
+        name, connection = settings.connection(call.form, call.via)
+    except VorgangError as error:
+        yield from error.at(step.file, call.line).problems
+        return
+    if call.via and name not in settings.connections:
+        message = f'vorgang.yaml has no connection "{name}", so this mail is only written to .vorgang/outbox.'
+        yield Problem(message, step.file, call.line, warning=True)
+    if isinstance(connection, HttpConnection):
+        taken = {header.lower() for header in (*connection.headers, connection.key_header or "")}
+        for header in call.fields.get("headers", {}):
+            if header.lower() in taken:
+                yield Problem(f'The connection "{name}" sets the header "{header}" itself.', step.file, call.line)
+
+
+def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[Problem]:
+    try:
+        name, connection = settings.connection(operation.call.form, operation.call.via)
+    except VorgangError:
+        return
+    if operation.repeat == "keyed":
+        lacks = ["key_header"] if isinstance(connection, HttpConnection) and not connection.key_header else []
+        lacks += [] if connection.key_valid_for else ["key_valid_for"]
+        if lacks:
+            message = (
+                f'"keyed" needs {" and ".join(lacks)} on the connection "{name}": without, a repeat may act twice.'
+            )
+            yield Problem(message, step.file, operation.line)
+    if operation.repeat == "safe" and (operation.call.form == "mail" or operation.call.fields.get("method") == "POST"):
+        message = '"safe" allows this call to be made twice, and a second mail or POST usually acts again.'
+        yield Problem(message, step.file, operation.line, warning=True)
+
+
+def _same(one: Call, other: Call, settings: Settings) -> bool:
+    try:
+        return one.fields == other.fields and len({settings.connection(c.form, c.via)[0] for c in (one, other)}) == 1
+    except VorgangError:
+        return False
+
+
+def _copies(step: Effect, earlier: list[Effect], settings: Settings) -> Iterator[Problem]:
+    for other in earlier:
+        twins = len(step.parts) == len(other.parts) and all(
+            _same(mine.do.call, theirs.do.call, settings) for mine, theirs in zip(step.parts, other.parts, strict=True)
+        )
+        if twins and set(step.hears) & set(other.hears) and (step.when == other.when or not (step.when and other.when)):
+            message = f"{other.file} makes the same call on the same event, so it would happen twice. Remove the copy."
+            yield Problem(message, step.file, step.parts[0].do.call.line)
+    known = [(other, operation) for other in (*earlier, step) for operation in other.operations]
+    for mine in step.operations:
+        for other, theirs in known[: known.index((step, mine))]:
+            if mine.repeat != theirs.repeat and _same(mine.call, theirs.call, settings):
+                message = (
+                    f"{other.file}:{theirs.line} makes the same call as {theirs.repeat}, and this as {mine.repeat}."
+                )
+                yield Problem(f"{message} Only one can be true.", step.file, mine.line)
+
+
+def _order(step: Effect) -> Iterator[Problem]:
+    for index, part in enumerate(step.parts):
+        if not part.undo and (later := next((other for other in step.parts[index:] if other.undo), None)):
+            message = f'"{part.name}" cannot be undone, and comes before "{later.name}", which can. Put it last.'
+            yield Problem(message, step.file, part.line, warning=True)
+    names = [part.name for part in step.parts]
+    for index, part in enumerate(step.parts):
+        for template in templates_in([part.when, part.do.call.fields]):
+            for use in template.uses:
+                if use[0] == "parts" and len(use) == 2 and use[1] in names[index:]:
+                    yield Problem(f'The part "{use[1]}" has not run yet at this point.', step.file, template.line)
+
+
+def _recipients(step: Effect, process: Process) -> Iterator[Problem]:
+    """Grounded is not authorised: an address in a customer's text may be anybody's."""
+    for template in templates_in([operation.call.fields.get("to") for operation in step.operations]):
+        for author in _models_behind(template.uses, step, process, set()):
+            message = f"The recipient is chosen by the model of {author.file}, and nobody approves it."
+            yield Problem(f'{message} Fill it there with "with".', step.file, template.line, warning=True)
+
+
+def _models_behind(
+    uses: tuple[tuple[str, ...], ...], step: Step, process: Process, seen: set[tuple[str, str]]
+) -> Iterator[Agent]:
+    fields = [(name, use[1]) for use in uses if use[0] == "event" and len(use) == 2 for name in step.hears]
+    fields += [(use[1], use[2]) for use in uses if use[0] == "case" and len(use) == 3]
+    for name, field in fields:
+        if (name, field) in seen or "enum" in process.type(name).fields.get(field, {}):
+            continue
+        seen.add((name, field))
+        for writer in (writer for writer in process.steps.values() if name in writer.writes):
+            fills = [
+                writer.fills,
+                *(branch.fills for branch in getattr(writer, "branches", ()) if branch.writes == name),
+            ]
+            if isinstance(writer, Agent) and field not in writer.fills:
+                yield writer
+            for template in templates_in([fill.get(field) for fill in fills]):
+                yield from _models_behind(template.uses, writer, process, seen)

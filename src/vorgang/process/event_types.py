@@ -1,0 +1,145 @@
+"""Reads events.yaml."""
+
+import re
+from datetime import date
+
+from vorgang.core import names
+from vorgang.core.errors import Problem, VorgangError, shorten, suggest
+from vorgang.core.jsontext import Data
+from vorgang.core.schemas import FIELD_TYPES, EventType, main_type, nullable, record
+from vorgang.process import yamltree
+from vorgang.process.yamltree import Node
+
+FILE = "events.yaml"
+_SHAPES = ("fields", "schema", "like")
+_FORMS = ("type", "choices", "fields")
+_BOUNDS = {
+    "array": ("minItems", "maxItems"),
+    "string": ("minLength", "maxLength"),
+    "number": ("minimum", "maximum"),
+    "integer": ("minimum", "maximum"),
+}
+
+
+def read(text: str) -> dict[str, EventType]:
+    nodes = yamltree.parse(text, FILE).pairs()
+    if not nodes:
+        raise VorgangError(Problem("The file declares no event type.", FILE, 1))
+    types: dict[str, EventType] = {}
+    problems: list[Problem] = []
+    for name in nodes:
+        try:
+            types[name] = _event_type(name, nodes)
+        except VorgangError as error:
+            problems += error.problems
+    if problems:
+        raise VorgangError(*dict.fromkeys(problems))
+    return types
+
+
+def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
+    node = nodes[name]
+    if name.startswith(names.PREFIX) or not name:
+        raise node.error(f'An event type needs a name that does not start with "{names.PREFIX}".')
+    keys = node.keyed(("from", "description", "final", "grounded", *_SHAPES))
+    kind = EventType(
+        name=name,
+        schema=_schema(name, nodes, ()),
+        description=keys["description"].name() if "description" in keys else "",
+        outside="from" in keys and keys["from"].choice("outside") == "outside",
+        final="final" in keys and keys["final"].boolean(),
+        line=node.line,
+    )
+    try:
+        kind.validator.is_valid({})
+    except ValueError as error:
+        raise node.error(f'The schema of "{name}" is not valid: {shorten(str(error).splitlines()[0])}') from None
+    return kind
+
+
+def _schema(name: str, nodes: dict[str, Node], borrowers: tuple[str, ...]) -> Data:
+    keys = nodes[name].pairs()
+    if len(keys.keys() & _SHAPES) > 1:
+        raise nodes[name].error(f'"{name}" may have only one of fields, schema and like.')
+    if "like" in keys:
+        other = keys["like"].name()
+        if other not in nodes or other in (name, *borrowers):
+            cause = "leads back to this type." if other in nodes else f"is not an event type.{suggest(other, nodes)}"
+            raise keys["like"].error(f'"{other}" {cause}')
+        schema = _schema(other, nodes, (name, *borrowers))
+    elif "schema" in keys:
+        keys["schema"].pairs()
+        schema = {"type": "object", **(keys["schema"].json() or {})}
+        if schema["type"] != "object":
+            raise keys["schema"].error('The data of an event is an object, so its schema has "type: object".')
+    else:
+        schema = _record(keys["fields"].pairs() if "fields" in keys else {})
+    return {**schema, "x-grounded": keys["grounded"].boolean()} if "grounded" in keys else schema
+
+
+def _record(nodes: dict[str, Node]) -> Data:
+    fields = {name: _field(node) for name, node in nodes.items()}
+    return record(fields, [name for name, field in fields.items() if "null" not in field["type"]])
+
+
+def _field(node: Node) -> Data:
+    if isinstance(node.content, dict):
+        more = ("list", "optional", "min", "max", "pattern", "description", "grounded", "sensitive")
+        keys = node.keyed((*_FORMS, *more))
+    else:
+        keys = {"choices" if isinstance(node.content, list) else "type": node}
+    if len(keys.keys() & _FORMS) != 1:
+        raise node.error(f'"{node.key}" needs exactly one of type, choices and fields.')
+    optional, listed = (key in keys and keys[key].boolean() for key in ("optional", "list"))
+    if "type" in keys:
+        found = re.fullmatch(r"(optional )?(list of )?(.*)", keys["type"].name())
+        assert found
+        if found[3] not in FIELD_TYPES:
+            raise keys["type"].error(f'"{found[3]}" is not a type of field.{suggest(found[3], FIELD_TYPES)}')
+        schema, optional, listed = dict(FIELD_TYPES[found[3]]), optional or bool(found[1]), listed or bool(found[2])
+    else:
+        schema = _choices(keys["choices"]) if "choices" in keys else _record(keys["fields"].pairs())
+    if "pattern" in keys:
+        if schema["type"] != "string":
+            raise keys["pattern"].error("Only text can have a pattern.")
+        schema["pattern"] = keys["pattern"].text()
+    # On a list of numbers, the bounds are each number's; on any other list they count its entries.
+    each = not listed or schema["type"] in ("number", "integer") or schema.get("format") == "date"
+    schema = schema | _bounds(schema, keys) if each else schema
+    if listed:
+        schema = {"type": "array", "items": schema}
+        schema |= {} if each else _bounds(schema, keys)
+    if "description" in keys:
+        schema["description"] = keys["description"].name()
+    schema |= {f"x-{key}": keys[key].boolean() for key in ("grounded", "sensitive") if key in keys}
+    return nullable(schema) if optional else schema
+
+
+def _choices(node: Node) -> Data:
+    entries = node.entries()
+    if not entries:
+        raise node.error(f'"{node.key}" has no choices.')
+    if all(type(entry.json()) is int for entry in entries):
+        return {"type": "integer", "enum": list(dict.fromkeys(entry.json() for entry in entries))}
+    return {"type": "string", "enum": list(node.names())}
+
+
+def _bounds(schema: Data, keys: dict[str, Node]) -> Data:
+    bounds: Data = {}
+    for index, key in enumerate(("min", "max")):
+        if (node := keys.get(key)) is None:
+            continue
+        if schema.get("format") == "date":
+            try:
+                day = "today" if node.text() == "today" else date.fromisoformat(node.text()).isoformat()
+            except ValueError:
+                raise node.must_be('"today" or a date such as 2026-03-24') from None
+            bounds[("x-earliest", "x-latest")[index]] = day
+        elif (kind := main_type(schema)) in _BOUNDS and not schema.keys() & {"format", "enum"}:
+            bounds[_BOUNDS[kind][index]] = node.number() if kind in ("number", "integer") else node.integer(0)
+        else:
+            raise node.error(f'A field of this type cannot have "{key}".')
+    ends = list(bounds.values())
+    if len(ends) == 2 and "today" not in ends and ends[0] > ends[1]:
+        raise keys["max"].error('"max" is below "min", so no value could fit.')
+    return bounds

@@ -1,0 +1,75 @@
+"""A process folder on disk."""
+
+import time
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from vorgang.core.errors import Problem, VorgangError, storable
+from vorgang.core.settings import Settings
+from vorgang.process import settings_file
+from vorgang.process.decoding import decode
+
+MAX_BYTES = 2_000_000
+_SETTINGS = (settings_file.FILE, ".env")
+_YAML = ("events.yaml", settings_file.FILE)
+
+
+def read_text(path: Path, name: str) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", name)) from None
+    if len(raw) > MAX_BYTES:
+        raise VorgangError(Problem(f"The file is larger than {MAX_BYTES} bytes.", name))
+    return unicodedata.normalize("NFC", decode(raw, name))
+
+
+def _is_step(name: str) -> bool:
+    # Editors leave lock and backup files beside the real one.
+    return name.lower().endswith(".md") and name.lower() != "readme.md" and not name.startswith((".", "~$", "#"))
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def _entries(self) -> list[Path]:
+        try:
+            return sorted(self.path.iterdir())
+        except OSError as error:
+            raise VorgangError(Problem(f"The folder cannot be read: {error.strerror}.", str(self.path))) from None
+
+    def settings(self, *, reading_only: bool = False) -> Settings:
+        for entry in self._entries():
+            # Passing over it would mean running on the defaults, with another store and another model.
+            if entry.name not in _YAML and (meant := entry.name.lower().replace(".yml", ".yaml")) in _YAML:
+                raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
+        text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
+        return settings_file.read(text, dotenv, reading_only=reading_only)
+
+    def files(self) -> dict[str, str]:
+        """events.yaml and the steps."""
+        paths = [
+            path for path in self._entries() if path.name == _YAML[0] or (_is_step(path.name) and not path.is_dir())
+        ]
+        names = [unicodedata.normalize("NFC", storable(path.name)) for path in paths]
+        return {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
+
+    def stamp(self) -> tuple[tuple[str, int, int], ...]:
+        """Changes whenever a file that matters does."""
+        stamps = []
+        for path in self._entries():
+            if _is_step(path.name) or path.name in (*_YAML, *_SETTINGS):
+                try:
+                    facts = path.stat()
+                    stamps.append((path.name, facts.st_size, max(facts.st_mtime_ns, facts.st_ctime_ns)))
+                except OSError:
+                    stamps.append((path.name, -1, 0))
+        return tuple(stamps)
+
+    def quiet_for(self) -> float:
+        """Seconds since the last change, a removed file included."""
+        latest = max([self.path.stat().st_mtime_ns, *(changed for *_, changed in self.stamp())])
+        return max(0.0, time.time() - latest / 1e9)

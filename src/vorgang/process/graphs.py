@@ -1,0 +1,71 @@
+"""The process as a graph: its loops, and its drawings."""
+
+from collections.abc import Iterator
+
+from vorgang.core.steps import Process, Step
+
+
+def _woken(process: Process, step: Step) -> list[Step]:
+    return [listener for name in step.outputs for listener in process.listeners(name)]
+
+
+def loops(process: Process) -> Iterator[list[Step]]:
+    """The shortest loop through each step that no earlier loop has shown."""
+    shown: set[str] = set()
+    for start in process.steps.values():
+        paths, seen = [[start]], set()
+        while paths and start.name not in shown:
+            path = paths.pop(0)
+            for step in _woken(process, path[-1]):
+                if step is start:
+                    shown |= {member.name for member in path}
+                    yield path
+                    break
+                if step.name not in seen:
+                    seen.add(step.name)
+                    paths.append([*path, step])
+
+
+def _label(step: Step) -> str:
+    return f"{step.name} ({step.kind}{', joins' if step.joins else ''}{', conditional' if step.when else ''})"
+
+
+def as_text(process: Process) -> str:
+    lines: list[str] = []
+    drawn: set[str] = set()
+
+    def draw(node: str | Step, indent: str, branch: str) -> None:
+        if isinstance(node, str):
+            kind = process.types[node]
+            label = node + (" [from outside]" if kind.outside else "") + (" [final]" if kind.final else "")
+            below: tuple[str | Step, ...] = process.listeners(node)
+        else:
+            label, below = _label(node), node.outputs
+        again = label in drawn and below
+        lines.append(indent + branch + label + (" ↑ see above" if again else ""))
+        drawn.add(label)
+        indent += {"": "", "├─ ": "│  ", "└─ ": "   "}[branch]
+        for index, child in enumerate(() if again else below, 1):
+            draw(child, indent, "└─ " if index == len(below) else "├─ ")
+
+    for name, kind in process.types.items():
+        if kind.outside or (kind.line is None and process.listeners(name)):
+            draw(name, "", "")
+    for step in process.steps.values():
+        if _label(step) not in drawn:
+            draw(step.hears[0], "", "")
+    return "\n".join(lines)
+
+
+def as_mermaid(process: Process) -> str:
+    def quoted(label: str) -> str:
+        return '"' + "".join(f"#{ord(sign)};" if sign in '"#<>&`' else sign for sign in label) + '"'
+
+    used = [name for name, kind in process.types.items() if kind.line is not None or process.listeners(name)]
+    ids = {name: f"e{index}" for index, name in enumerate(used)}
+    lines = ["flowchart TD", *(f"  {ids[name]}([{quoted(name)}])" for name in used)]
+    for index, step in enumerate(process.steps.values()):
+        lines.append(f"  s{index}[{quoted(_label(step))}]")
+        lines += [f"  {ids[name]} --> s{index}" for name in step.hears]
+        lines += [f"  s{index} --> {ids[name]}" for name in step.outputs]
+    return "\n".join(lines)

@@ -1,0 +1,89 @@
+"""The values that headers of all kinds of steps share."""
+
+from collections.abc import Mapping
+
+from vorgang.core import expressions
+from vorgang.core.errors import suggest
+from vorgang.core.expressions import Template
+from vorgang.core.jsontext import Json
+from vorgang.core.schemas import EventType, is_file, main_type
+from vorgang.core.steps import Fills
+from vorgang.process.yamltree import Node
+
+Types = Mapping[str, EventType]
+
+
+def condition(node: Node | None) -> Template | None:
+    return expressions.condition(node.text(), node.file, node.line) if node else None
+
+
+def template(node: Node) -> Template:
+    return expressions.template(node.text(), node.file, node.line)
+
+
+def fill(node: Node) -> Json:
+    if isinstance(node.content, dict):
+        return {key: fill(value) for key, value in node.content.items()}
+    if isinstance(node.content, list):
+        return [fill(entry) for entry in node.content]
+    return template(node) if "{{" in node.content or "{%" in node.content else node.json()
+
+
+def fills(node: Node | None) -> Fills:
+    if node and node.empty:
+        raise node.error(f'"{node.key}" has no value.')
+    return {key: fill(value) for key, value in node.pairs().items()} if node else {}
+
+
+def heard(node: Node, types: Types) -> tuple[str, ...]:
+    if not node.entries():
+        raise node.error(f'"{node.key}" names no event type.')
+    for entry in node.entries():
+        if entry.name() not in types:
+            if "," in entry.name() and all(part.strip() in types for part in entry.name().split(",")):
+                raise entry.error(f"Several event types need brackets: [{entry.name()}].")
+            hint = suggest(entry.name(), types) or " Add it there."
+            raise entry.error(f'events.yaml has no event type "{entry.name()}".{hint}')
+    return node.names()
+
+
+def written(node: Node, types: Types) -> tuple[str, ...]:
+    for name in heard(node, types):
+        if types[name].line is None:
+            raise node.error(f'Only the engine writes "{name}".')
+    return node.names()
+
+
+def one_written(node: Node, types: Types) -> str:
+    if len(found := written(node, types)) != 1:
+        raise node.must_be("one event type")
+    return found[0]
+
+
+def refuse_strangers(node: Node | None, kinds: list[EventType]) -> None:
+    """Every `with` field must belong to one of the written types."""
+    known = [name for kind in kinds for name in kind.fields]
+    for name, value in (node.pairs() if node else {}).items():
+        if name not in known and not any(kind.open for kind in kinds):
+            owners = " or ".join(f'"{kind.name}"' for kind in kinds) or "A step that writes nothing"
+            raise value.error(f'{owners} has no field "{name}".{suggest(name, known)}')
+
+
+def refuse_misfit(given: Fills, kind: EventType, place: Node, *, whole: bool) -> None:
+    """What is wrong with these fields whatever the case. With `whole`, nobody supplies the others."""
+    for name in kind.schema.get("required", []) if whole else []:
+        if name not in given:
+            raise place.error(f'"{kind.name}" needs the field "{name}". Fill it under "with".')
+    fixed = {name: value for name, value in given.items() if not any(expressions.templates_in(value))}
+    if errors := kind.only(fixed).errors(kind.fit(fixed)):
+        raise place.error(f'"{kind.name}": {errors[0]}')
+
+
+def data_for(node: Node, schema: Json) -> Json:
+    """Data as it is written in YAML, where the schema says that 4711 or true is text."""
+    if isinstance(node.content, dict) and isinstance(schema, dict):
+        return {key: data_for(value, schema.get("properties", {}).get(key)) for key, value in node.content.items()}
+    if main_type(schema) == "array" and not node.empty:
+        return [data_for(entry, schema.get("items")) for entry in node.entries()]
+    textual = main_type(schema) == "string" or is_file(schema)
+    return node.content if textual and isinstance(node.content, str) and not node.empty else node.json()

@@ -1,0 +1,35 @@
+"""Turns the texts of a folder, or of a stored set, into a process."""
+
+import hashlib
+from collections.abc import Mapping
+
+from vorgang.core import jsontext
+from vorgang.core.engine_events import ENGINE_TYPES
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.steps import Process, Step
+from vorgang.process import event_types, step_files
+
+
+def load(files: Mapping[str, str]) -> Process:
+    files = dict(sorted(files.items()))
+    if event_types.FILE not in files:
+        hint = "Start a process with: vorgang init DIR"
+        raise VorgangError(Problem(f"This file is missing, so this is not a process folder. {hint}", event_types.FILE))
+    declared = event_types.read(files[event_types.FILE])
+    steps: dict[str, Step] = {}
+    problems: list[Problem] = []
+    for file, text in files.items():
+        if file == event_types.FILE:
+            continue
+        try:
+            step = step_files.read(file, text, {**declared, **ENGINE_TYPES})
+        except VorgangError as error:
+            problems += error.problems
+            continue
+        if (first := steps.setdefault(step.name, step)) is not step:
+            message = f'{first.file} is also named "{step.name}". If one is a copy, move it out of the folder.'
+            problems.append(Problem(message, file, step.lines.get("name", 1)))
+    if problems:
+        raise VorgangError(*problems)
+    digest = hashlib.sha256(jsontext.dumps(files).encode()).hexdigest()
+    return Process(id=digest[:16], files=files, declared=declared, steps=steps)

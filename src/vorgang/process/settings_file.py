@@ -1,0 +1,130 @@
+"""Reads vorgang.yaml."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from io import StringIO
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from vorgang.core.errors import suggest
+from vorgang.core.settings import Limits, ModelSettings, Price, Settings
+from vorgang.process import yamltree
+from vorgang.process.connection_settings import connection
+from vorgang.process.yamltree import Node, Readers
+
+FILE = "vorgang.yaml"
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+STEP_LIMITS: Readers = {
+    "repairs": lambda node: node.integer(0, 10),
+    "output_tokens": Node.integer,
+    "input_bytes": Node.integer,
+    "answer_bytes": Node.integer,
+    "call_time": Node.duration,
+    "model_calls_per_input": lambda node: node.integer(0),
+    "cost_per_case": lambda node: node.number(0),
+}
+_LIMITS: Readers = {
+    **STEP_LIMITS,
+    "events_per_case": Node.integer,
+    "model_calls_per_day": lambda node: node.integer(0),
+    "cost_per_day": lambda node: node.number(0),
+}
+
+
+def read(text: str, dotenv: str, *, reading_only: bool = False) -> Settings:
+    """With `reading_only`, just what it takes to look into the store: that must work without anybody's keys."""
+    readers: dict[str, Callable[[Node], Any]] = {
+        "store": _store,
+        "language": lambda node: node.choice("de", "en"),
+        "timezone": _timezone,
+        "models": lambda node: {"default": ModelSettings()} | {name: _model(n) for name, n in node.pairs().items()},
+        "connections": lambda node: {name: connection(n) for name, n in node.pairs().items()},
+        "limits": lambda node: Limits(**node.read(_LIMITS)),
+        "lease": Node.duration,
+    }
+    variables: dict[str, str | None] = dict(os.environ)
+    if dotenv:
+        from dotenv import dotenv_values
+
+        variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
+    nodes = yamltree.parse(text, FILE).keyed(readers)
+    wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]
+    return Settings(**{key: readers[key](_expand(nodes[key], variables)) for key in wanted})
+
+
+def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
+    if isinstance(node.content, dict):
+        return replace(node, content={key: _expand(value, variables) for key, value in node.content.items()})
+    if isinstance(node.content, list):
+        return replace(node, content=[_expand(entry, variables) for entry in node.content])
+    values = {name: variables.get(name) for name in _VARIABLE.findall(node.content)}
+    for name, value in values.items():
+        if not value:
+            raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
+    if not values:
+        return node
+    return replace(
+        node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
+    )
+
+
+def _store(node: Node) -> str:
+    if "://" in node.text():
+        raise node.error('"store" must be the path of a SQLite file. This version has no other store.')
+    return node.text()
+
+
+def _timezone(node: Node) -> ZoneInfo:
+    try:
+        return ZoneInfo(node.text())
+    except (KeyError, ValueError, OSError):
+        raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None
+
+
+def _price(node: Node) -> Price:
+    def rate(node: Node) -> Decimal:
+        # A price list has three decimals, and means them.
+        return replace(node, content=re.sub(r"(?<=\.\d{3})$", "0", node.text())).number(0)
+
+    rates = node.read(dict.fromkeys(("input", "output", "cached_input", "per_hour"), rate))
+    if rates.keys() != {"per_hour"} and not rates.keys() >= {"input", "output"}:
+        raise node.error("A price needs both input and output (per million tokens), or per_hour.")
+    return Price(**rates)
+
+
+def _model(node: Node) -> ModelSettings:
+    shared: Readers = {
+        "provider": lambda node: node.choice("local", "openai"),
+        "model": Node.text,
+        "price": _price,
+        "narrow": Node.boolean,
+        "temperature": lambda node: node.number(0),
+    }
+    provider = node.pairs().get("provider")
+    if provider is None or shared["provider"](provider) == "local":
+        if provider is None and "base_url" in node.pairs():
+            raise node.error('A model on a server needs "provider: openai".')
+        return ModelSettings(**node.read(shared))
+    served: Readers = {
+        "base_url": Node.url,
+        "api_key": Node.header_value,
+        "context": Node.integer,
+        "concurrency": Node.integer,
+        "max_tokens_key": lambda node: node.choice("max_tokens", "max_completion_tokens"),
+    }
+    given = node.read({**shared, **served}, required=["base_url", "model"])
+    address = urlsplit(given["base_url"])
+    hosted = (address.hostname or "").endswith(("api.openai.com", ".azure.com"))
+    defaults: dict[str, Any] = {
+        "concurrency": 16,
+        "call_time": timedelta(minutes=2),
+        "max_tokens_key": "max_completion_tokens" if hosted else "max_tokens",
+        "context": 4096 if address.port == 11434 else None,  # Ollama cuts a longer prompt and does not say so
+    }
+    return ModelSettings(**(defaults | given))

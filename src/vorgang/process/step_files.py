@@ -1,0 +1,160 @@
+"""Reads one step file."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from vorgang.core.drafts import TOLD
+from vorgang.core.errors import Problem, VorgangError, suggest
+from vorgang.core.jsontext import Json
+from vorgang.core.schemas import EventType, main_type
+from vorgang.core.steps import Agent, Branch, Example, Rule, Step
+from vorgang.process import effect_files, headers, yamltree
+from vorgang.process.headers import Types
+from vorgang.process.settings_file import STEP_LIMITS
+from vorgang.process.yamltree import Node
+
+Keys = dict[str, Node]
+_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes")
+_HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
+
+
+def read(file: str, text: str, types: Types) -> Step:
+    if not (found := _HEADER.match(text)):
+        cause = "The header has no closing ---." if text.lstrip().startswith("---") else "This file has no header."
+        hint = 'A step begins with "---", then "listens: ..." and "writes: ...", then "---". Notes belong in README.md.'
+        raise VorgangError(Problem(f"{cause if text.strip() else 'The file is empty.'} {hint}", file, 1))
+    header = yamltree.parse(found[2], file, found[1].count("\n") + 2)
+    kind = header.pairs()["kind"].choice(*_KINDS) if "kind" in header.pairs() else "agent"
+    own, required, build = _KINDS[kind]
+    for key, value in header.pairs().items():
+        if key not in own and (others := [name for name, (keys, *_) in _KINDS.items() if key in keys]):
+            raise value.error(f'"{key}" is for steps of kind {" or ".join(others)}, and this one is of kind {kind}.')
+    keys = header.keyed((*_SHARED, *own), required if "joins" in header.pairs() else ("listens", *required))
+    body = found[3].strip()
+    if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own):
+        line = text.count("\n", 0, text.index(body, found.start(3))) + 1
+        raise VorgangError(
+            Problem(f'"{stray[1]}" stands below the header, where it does nothing. Move it up.', file, line)
+        )
+    joins = headers.heard(keys["joins"], types) if "joins" in keys else ()
+    shared = {
+        "name": keys["name"].name() if "name" in keys else file[:-3],
+        "file": file,
+        "body": body,
+        "listens": headers.heard(keys["listens"], types) if "listens" in keys else joins,
+        "joins": joins,
+        "when": headers.condition(keys.get("when")),
+        "own_limits": keys["limits"].read(STEP_LIMITS) if "limits" in keys else {},
+        "fills": headers.fills(keys.get("with")),
+        "outcomes": _outcomes(keys["outcomes"], kind, types) if "outcomes" in keys else {},
+        "lines": {key: node.line for key, node in keys.items()},
+    }
+    return build(keys, types, shared)
+
+
+def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:
+    outcomes = {}
+    for outcome, value in node.keyed(("failed", "unknown", "unconfirmed") if kind == "effect" else ("failed",)).items():
+        own = types[headers.one_written(value, types)]
+        for name in own.schema.get("required", []):
+            if name not in ("step", "reason", "detail"):
+                cause = "and the engine always has only step, reason and detail"
+                raise value.error(f'"{own.name}" needs "{name}", {cause}. Make it optional.')
+        # A report that did not fit its type could not be written, and the failure would be lost.
+        for name in own.fields.keys() & TOLD:
+            field, listed = own.fields[name], name in ("done", "open")
+            if not _plain_text(field.get("items") if listed else field) or (
+                listed and field.keys() & {"minItems", "maxItems"}
+            ):
+                raise value.error(
+                    f'The engine fills "{name}" of "{own.name}", so it must be {"list of " * listed}text.'
+                )
+        outcomes[outcome] = own.name
+    return outcomes
+
+
+def _plain_text(field: Json) -> bool:
+    return main_type(field) == "string" and all(key in ("type", "description") or key[:2] == "x-" for key in field)
+
+
+def _agent(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
+    if not shared["body"]:
+        raise keys["writes"].error("An agent needs instructions. Write them below the header.")
+    for tool in keys["tools"].entries() if "tools" in keys else []:
+        tool.choice("read_case")
+    writes = headers.written(keys["writes"], types)
+    kinds = [types[name] for name in writes]
+    headers.refuse_strangers(keys.get("with"), kinds)
+    asked = {kind.name: kind.without(shared["fills"]) for kind in kinds}
+    agent = Agent(
+        **shared,
+        writes=writes,
+        model=keys["model"].name() if "model" in keys else "default",
+        reads=headers.heard(keys["reads"], types) if "reads" in keys else None,
+        constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
+        examples=tuple(_example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
+    )
+    for kind in kinds if "with" in keys else []:
+        headers.refuse_misfit(agent.fills_for(kind), kind, keys["with"], whole=False)
+    return agent
+
+
+def _constant(node: Node) -> Decimal | str:
+    node.text()
+    return Decimal(value) if type(value := node.json()) in (int, Decimal) else node.text()
+
+
+def _example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
+    keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
+    name = keys["writes"].name() if "writes" in keys else next(iter(asked))
+    if name not in asked:
+        raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
+    kind = asked[name]
+    data = headers.data_for(keys["with"], kind.schema) if "with" in keys and keys["with"].pairs() else {}
+    data = {key: value for key, value in data.items() if key in kind.fields or key not in types[name].fields}
+    if errors := kind.errors(data):
+        raise node.error(f"This example would teach a wrong answer. {errors[0]}")
+    if isinstance(keys["given"].content, str):
+        return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
+    events = [(heard, value) for entry in keys["given"].entries() for heard, value in entry.pairs().items()]
+    for heard, value in events:
+        if heard not in types:
+            raise value.error(f'events.yaml has no event type "{heard}".{suggest(heard, types)}')
+    given = tuple((heard, headers.data_for(value, types[heard].schema) or {}) for heard, value in events)
+    return Example(given=given, writes=name, data=data, line=node.line)
+
+
+def _rule(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
+    if ("rules" in keys) == ("writes" in keys):
+        raise keys["kind"].error('A rule needs either "rules", or "writes" if there is only one.')
+    entries = (
+        keys["rules"].entries()
+        if "rules" in keys
+        else [Node({"writes": keys["writes"]}, keys["writes"].file, keys["writes"].line, "")]
+    )
+    branches: list[Branch] = []
+    for entry in entries:
+        own = entry.keyed(("when", "writes", "with"), ["writes"])
+        if branches and branches[-1].when is None:
+            raise entry.error('This rule is never reached: the one before it has no "when".')
+        kind = types[headers.one_written(own["writes"], types)]
+        headers.refuse_strangers(own.get("with"), [kind])
+        fills = {k: v for k, v in shared["fills"].items() if kind.open or k in kind.fields}
+        fills |= headers.fills(own.get("with"))
+        headers.refuse_misfit(fills, kind, entry, whole=True)
+        branches.append(Branch(when=headers.condition(own.get("when")), writes=kind.name, fills=fills, line=entry.line))
+    if not branches:
+        raise keys["rules"].error('"rules" is empty.')
+    writes = tuple(dict.fromkeys(branch.writes for branch in branches))
+    headers.refuse_strangers(keys.get("with"), [types[name] for name in writes])
+    return Rule(**shared, writes=writes, branches=tuple(branches))
+
+
+# For each kind: its own keys, those that it cannot do without, and its reader.
+_KINDS: dict[str, tuple[tuple[str, ...], tuple[str, ...], Callable[[Keys, Types, dict[str, Any]], Step]]] = {
+    "agent": (("writes", "model", "tools", "reads", "constants", "examples"), ("writes",), _agent),
+    "rule": (("rules", "writes"), (), _rule),
+    "effect": (effect_files.KEYS, (), effect_files.effect),
+}

@@ -1,0 +1,198 @@
+"""YAML in which every value knows its line, and nothing is guessed: `no`, `01067` and `12:30` stay text."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+from urllib.parse import urlsplit
+
+from ruamel.yaml import YAML, MappingNode, ScalarNode
+from ruamel.yaml.error import YAMLError
+
+from vorgang.core import jsontext
+from vorgang.core.errors import Problem, VorgangError, shorten, suggest
+from vorgang.core.jsontext import Json
+from vorgang.core.literals import ambiguity, parse_duration
+
+MAX_VALUES = 200_000  # aliases can make a few lines into billions of values
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,50})(\.[0-9]{1,50})?")
+_TRUTH = {"true": True, "false": False}
+_HINTS = {
+    "mapping values are not allowed": "A value with a colon in it needs quotes, and keys must line up.",
+    "found character '\\t'": "Indent with spaces, not tabs.",
+    "found unknown escape": "Inside double quotes, write \\\\ for a backslash.",
+    "expected <block end>": "Check the indentation. A value that starts with a quote or {{ needs quotes round it.",
+    "expected ',' or": "Check the brackets. Inside them, a value with a comma, ${...} or {{ needs quotes.",
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    content: "str | list[Node] | dict[str, Node]"
+    file: str
+    line: int
+    key: str  # under which it stands, for messages
+    bare: bool = False  # a scalar without quotes
+    variable: bool = False  # it came from the environment, so it may be a secret
+
+    def error(self, message: str) -> VorgangError:
+        return VorgangError(Problem(message, self.file, self.line))
+
+    def must_be(self, what: str) -> VorgangError:
+        got = f', not "{shorten(self.content, 60)}"' if isinstance(self.content, str) and self.content else ""
+        subject = f'"{self.key}"' if self.key else "This"
+        return self.error(f"{subject} must be {what}{got}.")
+
+    @property
+    def empty(self) -> bool:
+        return self.bare and self.content in ("", "~", "null", "Null", "NULL")
+
+    def text(self) -> str:
+        if not isinstance(self.content, str):
+            raise self.must_be("text. If it has a colon or brackets in it, put quotes round it")
+        if self.empty or not self.content.strip():
+            raise self.error(f'"{self.key}" has no value.')
+        return self.content
+
+    def name(self) -> str:
+        return " ".join(self.text().split())
+
+    def choice(self, *choices: str) -> str:
+        if (word := self.text()) not in choices:
+            raise self.error(f'"{self.key}" cannot be "{shorten(word, 60)}".{suggest(word, choices)}')
+        return word
+
+    def boolean(self) -> bool:
+        words = _TRUTH | {"yes": True, "no": False, "ja": True, "nein": False}
+        if (word := self.text().lower()) not in words:
+            raise self.must_be("true or false")
+        return words[word]
+
+    def number(self, least: int | None = None) -> Decimal:
+        if not _NUMBER.fullmatch(digits := self.text()):
+            raise self.must_be("a number such as 1200 or 0.50")
+        if doubt := ambiguity(digits):
+            raise self.error(doubt)
+        if least is not None and Decimal(digits) < least:
+            raise self.must_be(f"at least {least}")
+        return Decimal(digits)
+
+    def integer(self, least: int = 1, most: int = 10**12) -> int:
+        if (number := self.number(least)) > most or number % 1:
+            raise self.must_be(f"a whole number from {least} to {most}" if number > most else "a whole number")
+        return int(number)
+
+    def duration(self) -> timedelta:
+        if not (length := parse_duration(self.text())):
+            raise self.must_be("a length of time such as 30s, 2h or 7 days")
+        return length
+
+    def entries(self) -> list["Node"]:
+        """One value may stand for a list of one."""
+        if self.empty:
+            raise self.error(f'"{self.key}" has no value.')
+        return self.content if isinstance(self.content, list) else [self]
+
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(entry.name() for entry in self.entries()))
+
+    def pairs(self) -> dict[str, "Node"]:
+        if self.empty:
+            return {}
+        if not isinstance(self.content, dict):
+            raise self.must_be('made of "key: value" pairs')
+        return self.content
+
+    def keyed(self, allowed: Iterable[str], required: Iterable[str] = ()) -> dict[str, "Node"]:
+        pairs, allowed = self.pairs(), list(allowed)
+        for key, value in pairs.items():
+            if key not in allowed:
+                raise value.error(f'Unknown key "{shorten(key, 60)}".{suggest(key, allowed)}')
+        for key in required:
+            if key not in pairs:
+                raise self.error(f'"{key}" is missing' + (f' under "{self.key}".' if self.key else "."))
+        return pairs
+
+    def read(self, readers: "Readers", required: Iterable[str] = ()) -> dict[str, Any]:
+        return {key: readers[key](value) for key, value in self.keyed(readers, required).items()}
+
+    def url(self) -> str:
+        try:
+            address = urlsplit(self.text())
+            sound = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            sound = False
+        if not sound or not self.text().isprintable() or address.username:
+            raise self.error(f'"{self.key}" must be an address such as https://host/path, with no password in it.')
+        return self.text().rstrip("/")
+
+    def header_value(self) -> str:
+        if not (self.text().isascii() and self.text().strip().isprintable()):
+            raise self.error(f'"{self.key}" may have only ASCII characters, on one line.')
+        return self.text().strip()
+
+    def json(self) -> Json:
+        if isinstance(self.content, dict):
+            return {key: value.json() for key, value in self.content.items()}
+        if isinstance(self.content, list):
+            return [entry.json() for entry in self.content]
+        if self.empty:
+            return None
+        if self.bare and (found := _NUMBER.fullmatch(self.content)):
+            return self.number() if found[1] else int(self.content)
+        return _TRUTH.get(self.content.lower(), self.content) if self.bare else self.content
+
+
+Readers = Mapping[str, Callable[[Node], Any]]
+
+
+def parse(text: str, file: str, first_line: int = 1) -> Node:
+    budget = MAX_VALUES
+
+    def convert(node: Any, key: str, line: int, depth: int) -> Node:
+        nonlocal budget
+        budget -= 1
+        here = Node("", file, line, key)
+        if budget < 0 or depth > jsontext.MAX_DEPTH:
+            raise here.error(f"The file has more than {MAX_VALUES} values or {jsontext.MAX_DEPTH} levels.")
+        if str(node.tag).startswith("!"):
+            raise here.error('A value that starts with "!" needs quotes.')
+        if isinstance(node, ScalarNode):
+            try:
+                # An escaped pair of surrogates, as JSON writers spell an emoji, is one character.
+                value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+                return Node(jsontext.plain(value, key), file, line, key, bare=not node.style)
+            except jsontext.JsonError as error:
+                raise here.error(f"{error}.") from None
+        if not isinstance(node, MappingNode):
+            return Node(
+                [convert(e, key, e.start_mark.line + first_line, depth + 1) for e in node.value], file, line, key
+            )
+        pairs: dict[str, Node] = {}
+        for name_node, value in node.value:
+            name = convert(name_node, key, name_node.start_mark.line + first_line, depth + 1)
+            if not isinstance(name.content, str):
+                raise name.error('A value that starts with {{ needs quotes: "{{ ... }}".')
+            word = " ".join(name.content.split())
+            if word in pairs:
+                raise name.error(f'"{word}" is already set in line {pairs[word].line}.')
+            pairs[word] = convert(value, word, name.line, depth + 1)
+        return Node(pairs, file, line, key)
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = YAML(typ="safe", pure=True).compose(text)
+    except RecursionError:
+        raise VorgangError(Problem(f"The file is nested deeper than {jsontext.MAX_DEPTH} levels.", file)) from None
+    except YAMLError as error:
+        cause = " ".join(str(getattr(error, "problem", None) or error).split())
+        mark = getattr(error, "problem_mark", None)
+        if "expected ',' or" in cause or "end of stream" in cause or "expected ':'" in cause:
+            mark = getattr(error, "context_mark", None) or mark  # where the bracket or quote was opened
+        line = (mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))) + first_line
+        hint = next((f" {hint}" for start, hint in _HINTS.items() if start in cause), "")
+        raise VorgangError(Problem(f"This is not valid YAML: {cause}.{hint}", file, line)) from None
+    return convert(root, "", first_line, 0) if root else Node("", file, first_line, "", bare=True)

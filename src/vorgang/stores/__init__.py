@@ -1,0 +1,1 @@
+"""One module for each database. The SQL that they share is in `sql`."""

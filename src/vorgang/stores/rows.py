@@ -1,0 +1,100 @@
+"""The core's types as table rows, and back."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from vorgang.core import jsontext
+from vorgang.core.cases import RunRecord, Wait, Work
+from vorgang.core.events import Event
+from vorgang.core.ledger import COST_UNIT, ModelCall, Usage
+
+Row = tuple[Any, ...]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+SKELETON = "case_id, version, id, type, time, recorded, author, origin, cause, correlation, definition, run"
+WORK = "id, case_id, version, step, rank, lane, definition, due, token, takeovers, counts"
+ITEM = "id, case_id, version, kind, step, trigger_version, role, due"
+RUN = "id, case_id, step, trigger_version, correlation, definition, started, seconds, ending, trail"
+CALL = (
+    "id, case_id, run, step, definition, correlation, model, repair, started, day, "
+    "outcome, seconds, input_tokens, output_tokens, cached_tokens, estimated, cost"
+)
+
+
+def micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def billionths(cost: Decimal | None) -> int | None:
+    return None if cost is None else int(cost / COST_UNIT)
+
+
+def money(billionths: int) -> Decimal:
+    return (billionths * COST_UNIT).normalize()
+
+
+def skeleton(e: Event) -> Row:
+    times = (micros(e.time), micros(e.recorded))
+    return (e.case, e.version, e.id, e.type, *times, e.by, e.origin, e.cause, e.correlation, e.definition, e.run)
+
+
+def to_event(r: Row) -> Event:
+    return Event(
+        case=r[0], version=r[1], id=r[2], type=r[3], time=moment(r[4]), recorded=moment(r[5]), by=r[6], origin=r[7],
+        cause=r[8], correlation=r[9], definition=r[10], run=r[11], **jsontext.loads(r[12]),
+    )  # fmt: skip
+
+
+def of_work(w: Work) -> Row:
+    lease = (micros(w.due), w.token, w.takeovers)
+    return (w.id, w.case, w.version, w.step, w.rank, w.lane, w.definition, *lease, jsontext.dumps(w.counts))
+
+
+def to_work(r: Row) -> Work:
+    return Work(
+        id=r[0], case=r[1], version=r[2], step=r[3], rank=r[4], lane=r[5], definition=r[6], due=moment(r[7]),
+        token=r[8], takeovers=r[9], counts=jsontext.loads(r[10]),
+    )  # fmt: skip
+
+
+def of_wait(w: Wait) -> Row:
+    return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None)
+
+
+def to_wait(r: Row) -> Wait:
+    due = moment(r[7]) if r[7] else None
+    return Wait(id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due)
+
+
+def of_run(r: RunRecord) -> Row:
+    outcome = (r.seconds, r.end, jsontext.dumps(r.trail))
+    return (r.id, r.case, r.step, r.trigger, r.correlation, r.definition, micros(r.started), *outcome)
+
+
+def to_run(r: Row) -> RunRecord:
+    return RunRecord(
+        id=r[0], case=r[1], step=r[2], trigger=r[3], correlation=r[4], definition=r[5], started=moment(r[6]),
+        seconds=r[7], end=r[8], trail=jsontext.loads(r[9]),
+    )  # fmt: skip
+
+
+def of_call(c: ModelCall) -> Row:
+    return (
+        c.id, c.case, c.run, c.step, c.definition, c.correlation, c.model, c.repair, micros(c.started),
+        c.day.isoformat(), c.outcome, c.seconds, c.usage.input_tokens, c.usage.output_tokens, c.usage.cached_tokens,
+        int(c.estimated), billionths(c.cost),
+    )  # fmt: skip
+
+
+def to_call(r: Row) -> ModelCall:
+    return ModelCall(
+        id=r[0], case=r[1], run=r[2], step=r[3], definition=r[4], correlation=r[5], model=r[6], repair=r[7],
+        started=moment(r[8]), day=date.fromisoformat(r[9]), outcome=r[10], seconds=r[11], usage=Usage(*r[12:15]),
+        estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]),
+    )  # fmt: skip

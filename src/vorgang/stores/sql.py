@@ -1,0 +1,82 @@
+"""The store port over SQL. A database supplies only the way to run a transaction."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall
+from vorgang.core.settings import Limits
+from vorgang.stores import reads, writes
+
+T = TypeVar("T")
+
+
+class SqlStore(ABC):
+    @abstractmethod
+    async def _read(self, body: Callable[..., T], *arguments: Any) -> T: ...
+
+    @abstractmethod
+    async def _write(self, body: Callable[..., T], *arguments: Any) -> T: ...
+
+    async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
+        try:
+            return await self._write(writes.commit, changes, together)
+        except writes.Undone as undone:
+            return undone.refusals
+
+    async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
+        return await self._write(writes.claim, room, lease)
+
+    async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
+        await self._write(writes.renew, held, lease)
+
+    async def reserve(
+        self, call: ModelCall, fence: Work, limits: Limits, since: datetime | None
+    ) -> tuple[str, str] | None:
+        return await self._write(writes.reserve, call, fence, limits, since)
+
+    async def book(self, call: ModelCall) -> None:
+        await self._write(writes.book, call)
+
+    async def activate(self, definition: str, files: Mapping[str, str]) -> None:
+        await self._write(writes.activate, definition, files)
+
+    async def load(self, cases: Sequence[str]) -> list[Case]:
+        return await self._read(reads.load, cases)
+
+    async def holders(self, keys: Sequence[str]) -> dict[str, str]:
+        return await self._read(reads.holders, keys)
+
+    async def next_due(self) -> tuple[datetime | None, bool]:
+        return await self._read(reads.next_due)
+
+    async def active(self) -> str | None:
+        return await self._read(reads.active)
+
+    async def definition(self, definition: str) -> Mapping[str, str]:
+        return await self._read(reads.definition, definition)
+
+    async def file(self, sha256: str) -> bytes | None:
+        return await self._read(reads.file, sha256)
+
+    async def events(self, after: tuple[str, int] | None, limit: int) -> list[Event]:
+        return await self._read(reads.events, after, limit)
+
+    async def waits(self, item: str | None = None) -> list[Wait]:
+        return await self._read(reads.waits, item)
+
+    async def cases_of(self, reference: str) -> list[str]:
+        return await self._read(reads.cases_of, reference)
+
+    async def runs(self, case: str) -> list[RunRecord]:
+        return await self._read(reads.runs, case)
+
+    async def calls(self, case: str) -> list[ModelCall]:
+        return await self._read(reads.calls, case)
+
+    async def figures(self) -> dict[str, list[Data]]:
+        return await self._read(reads.figures)

@@ -1,0 +1,127 @@
+"""The store in one SQLite file, for any number of processes on one machine."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import apsw
+
+from vorgang.core.errors import Problem
+from vorgang.ports import Clock, StoreBusy, StoreError
+from vorgang.stores import migrations
+from vorgang.stores.rows import Row
+from vorgang.stores.sql import SqlStore
+
+T = TypeVar("T")
+APPLICATION_ID = 0x566F7267  # "Vorg": tells our file from another program's
+PATIENCE = 60  # seconds to wait for another process's transaction
+
+
+@dataclass
+class _Transaction:
+    connection: apsw.Connection
+    now: datetime
+
+    def all(self, sql: str, *arguments: Any) -> list[Row]:
+        return list(self.connection.execute(sql, arguments))
+
+    def many(self, sql: str, rows: Iterable[Row]) -> None:
+        if rows := list(rows):
+            self.connection.executemany(sql, rows)
+
+
+class SqliteStore(SqlStore):
+    """The file is made by the first write. Until then it reads as empty."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._path, self._clock = path, clock
+        self._connection: apsw.Connection | None = None
+        self._thread = ThreadPoolExecutor(1, "vorgang-store")  # a wait for the lock must not stall the event loop
+
+    async def _read(self, body: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._transact, False, body, arguments))
+
+    async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._transact, True, body, arguments))
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(lambda: self._connection.close() if self._connection else None))
+        self._thread.shutdown()
+
+    def _transact(self, writing: bool, body: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        try:
+            if self._connection is None and (writing or self._path.exists()):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                self._path.touch(0o600)  # it will hold customers' data
+                self._connection = self._open(str(self._path))
+            connection = self._connection or self._open(":memory:")
+            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            try:
+                result = body(_Transaction(connection, self._clock.now()), *arguments)
+                connection.execute("COMMIT")
+                return result
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+        except apsw.BusyError:
+            raise StoreBusy(Problem("Another process has kept the store locked.", str(self._path))) from None
+        except (
+            apsw.FullError,
+            apsw.IOError,
+            apsw.CantOpenError,
+            apsw.ReadOnlyError,
+            apsw.NotADBError,
+            apsw.CorruptError,
+            OSError,
+        ) as error:
+            raise StoreError(Problem(f"The store cannot be used: {error}", str(self._path))) from None
+
+    def _open(self, name: str) -> apsw.Connection:
+        connection = apsw.Connection(name)
+        deadline = 0.0
+
+        def wait_for_lock(tries: int) -> bool:
+            # SQLite's own back-off grows to 100 ms, which starves a process that competes with busy ones.
+            nonlocal deadline
+            deadline = deadline if tries else time.monotonic() + PATIENCE
+            time.sleep(0.001)
+            return time.monotonic() < deadline
+
+        connection.set_busy_handler(wait_for_lock)
+        connection.pragma("synchronous", "FULL")  # with less, a power cut can lose the proof that a mail was sent
+        if self._format(connection) < len(migrations.SQLITE):
+            self._use_wal(connection)
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                for script in migrations.SQLITE[self._format(connection) :]:  # another process may have been first
+                    connection.execute(script)
+                connection.pragma("application_id", APPLICATION_ID)
+                connection.pragma("user_version", len(migrations.SQLITE))
+            connection.execute("COMMIT")
+        return connection
+
+    def _format(self, connection: apsw.Connection) -> int:
+        facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
+        version, owner, tables = connection.execute(f"{facts} FROM pragma_user_version, pragma_application_id").get
+        if tables and owner != APPLICATION_ID:
+            raise StoreError(Problem("This database belongs to another program.", str(self._path)))
+        if version > (known := len(migrations.SQLITE)):
+            cause = f"The store has format {version}, and this Vorgang knows formats up to {known}. Upgrade Vorgang."
+            raise StoreError(Problem(cause, str(self._path)))
+        return int(version)
+
+    @staticmethod
+    def _use_wal(connection: apsw.Connection) -> None:
+        # This one statement does not wait for the lock by itself.
+        for _ in range(PATIENCE * 100):
+            try:
+                connection.pragma("journal_mode", "WAL")
+                return
+            except apsw.BusyError:
+                time.sleep(0.01)
+        raise apsw.BusyError

@@ -1,0 +1,101 @@
+"""HTTP: one request, no redirects and no retries of the client's own, so that "not sent" is the truth."""
+
+import asyncio
+import hashlib
+import ssl
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from vorgang.connections.results import MAX_RESULT, result_of
+from vorgang.connections.tls import trust
+from vorgang.core.errors import shorten
+from vorgang.core.literals import retry_after
+from vorgang.core.settings import HttpConnection
+from vorgang.ports import Clock, Delivery, Receipt
+
+
+def classify(status: int) -> str:
+    if status == 207:
+        return "partly"
+    if 200 <= status < 300:
+        return "accepted"
+    if status in (408, 421, 425, 429):
+        return "throttled"
+    # A 409 can mean "still running", a 303 "done, look there", and a proxy says 503 for a request that it passed on.
+    return "rejected" if 400 <= status < 500 and status != 409 else "ambiguous"
+
+
+class HttpTarget:
+    def __init__(self, connection: HttpConnection, folder: Path, clock: Clock) -> None:
+        self._connection, self._clock = connection, clock
+        self._client = httpx2.AsyncClient(
+            verify=trust(connection.ca_file, folder),
+            timeout=None,
+            trust_env=False,
+            # One case's cookie must not travel with another's request.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+            # A kept connection that the server has just closed would turn a write into a doubt.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+        )
+
+    def _headers(self, delivery: Delivery) -> httpx2.Headers:
+        connection, request = self._connection, delivery.request
+        span = hashlib.sha256((delivery.key or request["path"]).encode()).hexdigest()[:16]  # the same on a retry
+        headers = httpx2.Headers(request["headers"])
+        headers.update(connection.headers)
+        headers.update(
+            {"X-Correlation-ID": delivery.correlation, "traceparent": f"00-{delivery.correlation}-{span}-01"}
+        )
+        if delivery.key is None:
+            headers.setdefault("Cache-Control", "no-cache")
+        elif connection.key_header:
+            headers[connection.key_header] = f'"{delivery.key}"' if connection.key_quoted else delivery.key
+        return headers
+
+    async def send(self, delivery: Delivery) -> Receipt:
+        request, left = delivery.request, False
+
+        async def watch(event: str, _: Any) -> None:
+            nonlocal left
+            left = left or "send_request" in event
+
+        status, body, wait, encoding = None, bytearray(), None, None
+        try:
+            async with (
+                asyncio.timeout(self._connection.timeout.total_seconds()),
+                self._client.stream(
+                    request["method"],
+                    self._connection.base_url + request["path"],
+                    headers=self._headers(delivery),
+                    content=request["body"],
+                    extensions={"trace": watch},
+                ) as response,
+            ):
+                status, encoding = response.status_code, response.encoding
+                wait = retry_after(response.headers.get("Retry-After"), self._clock.now())
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_RESULT:
+                        break
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+            if left:
+                return Receipt("ambiguous", f"The request has left, but the reply was lost: {cause.rstrip('.')}.")
+            return Receipt(
+                "rejected" if _untrusted(error) else "not_sent", f"The request was not sent: {cause.rstrip('.')}."
+            )
+        result = result_of(status, body.decode(encoding or "utf-8", "replace"), self._connection.secrets)
+        detail = f"HTTP {status} {shorten(' '.join(result['text'].split()))}".strip()
+        return Receipt(classify(status), detail, result, wait)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+def _untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -1,0 +1,104 @@
+"""A user's own functions as a target."""
+
+import asyncio
+import importlib
+import importlib.util
+import inspect
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from vorgang.connections.results import result_of
+from vorgang.core import jsontext
+from vorgang.core.errors import Rejected, Throttled, VorgangError, shorten, suggest
+from vorgang.core.events import new_id
+from vorgang.core.settings import PythonConnection
+from vorgang.ports import Delivery, Receipt
+
+
+def _load(name: str, folder: Path) -> ModuleType:
+    path = folder / (name if name.endswith(".py") else f"{name}.py")
+    try:
+        if not name.endswith(".py") and not path.exists():
+            return importlib.import_module(name)
+        spec = importlib.util.spec_from_file_location(f"vorgang_user_{new_id()}", path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+    except (Exception, SystemExit) as error:
+        raise VorgangError(f'The module "{name}" cannot be loaded: {type(error).__name__}: {error}') from None
+
+
+async def _in_thread(work: Callable[[], Any]) -> Any:
+    """In a thread of its own: one that hangs must not use up a pool, nor keep the worker from stopping."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except (SystemExit, StopIteration) as error:  # asyncio cannot pass these on
+            future.set_exception(RuntimeError(repr(error)))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class PythonTarget:
+    def __init__(self, connection: PythonConnection, folder: Path) -> None:
+        self._connection = connection
+        module = _load(connection.module, folder)
+        # Only its own: a step file must not reach whatever the module happens to import.
+        functions = {n: f for n, f in vars(module).items() if callable(f) and not inspect.isclass(f)}
+        self._functions = {n: f for n, f in functions.items() if getattr(f, "__module__", None) == module.__name__}
+
+    async def send(self, delivery: Delivery) -> Receipt:
+        name = delivery.request["function"]
+        if (function := self._functions.get(name)) is None:
+            return Receipt(
+                "rejected", f'{self._connection.module} has no function "{name}".{suggest(name, self._functions)}'
+            )
+        signature = inspect.signature(function)
+        given = {"key": delivery.key, "correlation": delivery.correlation}
+        arguments = jsontext.plain(delivery.request["arguments"])  # a copy: a retry must send the same
+        if (
+            delivery.key
+            and self._connection.key_valid_for
+            and ("key" not in signature.parameters or "key" in arguments)
+        ):
+            return Receipt(
+                "rejected", f'The connection promises keys, so {name}() must leave a parameter "key" to Vorgang.'
+            )
+        arguments = {word: value for word, value in given.items() if word in signature.parameters} | arguments
+        try:
+            signature.bind(**arguments)
+        except TypeError as error:
+            return Receipt("rejected", f"{name}() cannot be called like that: {error}.")
+        try:
+            async with asyncio.timeout(self._connection.timeout.total_seconds()):
+                value = await _in_thread(lambda: function(**arguments))
+                value = await value if inspect.isawaitable(value) else value
+        except Rejected as refusal:
+            return Receipt("rejected", f"{name}() refused: {refusal}", result_of(refusal.status, str(refusal)))
+        except Throttled as pause:
+            return Receipt("throttled", f"{name}() asks for a pause: {pause}", result_of(429, str(pause)), pause.wait)
+        except TimeoutError:
+            return Receipt("ambiguous", f"{name}() did not return in time.")
+        except Exception as error:
+            return Receipt("ambiguous", f"{name}() raised {type(error).__name__}: {error}.")
+        try:
+            text = jsontext.dumps(jsontext.plain(value))
+        except jsontext.JsonError:  # it has returned, so it has acted
+            text = repr(value)
+        result = result_of(200, text) | ({"text": value} if isinstance(value, str) and text[0] == '"' else {})
+        return Receipt("accepted", shorten(text), result)
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""The worker, and one module for each kind of step."""

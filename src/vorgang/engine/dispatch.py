@@ -1,0 +1,107 @@
+"""Takes one claimed row to its outcome."""
+
+import asyncio
+import logging
+
+from vorgang.core import names
+from vorgang.core.cases import Case, Work
+from vorgang.core.drafts import Draft
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.expressions import ExpressionError
+from vorgang.core.scopes import joined
+from vorgang.core.steps import Agent, Effect, Process, Rule
+from vorgang.engine import effects
+from vorgang.engine.agents import run_agent
+from vorgang.engine.context import Context
+from vorgang.engine.rules import run_rule
+from vorgang.engine.runs import Run, Stopping
+from vorgang.ports import LeaseLost, StoreError
+
+MAX_TAKEOVERS = 3  # a run that kills its worker must not kill every worker in turn
+log = logging.getLogger("vorgang")
+
+
+async def _process_for(context: Context, row: Work) -> Process:
+    """A chain keeps the routing that it began with. Within that, it takes the newest wording."""
+    newest = await context.definitions.newest()
+    if newest.id == row.definition:
+        return newest
+    own = await context.definitions.get(row.definition)
+    return newest if newest.routing == own.routing else own
+
+
+def _wanted(run: Run) -> bool:
+    return joined(run.step, run.case, run.trigger) and (not run.step.when or run.step.when.holds(run.scope()))
+
+
+async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event) -> Run:
+    """An agent reads the whole case anyway, so it answers the latest of its waiting triggers."""
+    run = Run(context, lease, lease, case, await _process_for(context, lease), stop)
+    later = [row for row in case.work if row.step == lease.step and row.version > lease.version]
+    for row in sorted(later, key=lambda row: -row.version) if isinstance(run.step, Agent) else []:
+        other = Run(context, lease, row, case, await _process_for(context, row), stop)
+        try:
+            if isinstance(other.step, Agent) and _wanted(other):
+                return other
+        except ExpressionError:
+            return other
+    return run
+
+
+async def execute(context: Context, lease: Work, case: Case, stop: asyncio.Event) -> None:
+    run = await _choose(context, lease, case, stop)
+    try:
+        try:
+            await _perform(run)
+        except Stopping:
+            await run.commit(run.wait)
+        except (LeaseLost, StoreError):
+            raise
+        except Exception as error:
+            reason = "expression" if isinstance(error, ExpressionError) else "invalid"
+            if not isinstance(error, ExpressionError | VorgangError):
+                log.exception("%s failed in case %s", run.step.name, case.id)
+                reason = "error"
+            await _give_up(run, reason, str(error) if reason != "error" else f"{type(error).__name__}: {error}")
+    except LeaseLost:
+        await run.abandon()
+
+
+async def _give_up(run: Run, reason: str, detail: str) -> None:
+    def settle(draft: Draft) -> str:
+        draft.dequeue(lambda work: work.id == run.row.id)
+        if effects.begun(run):
+            return effects.interrupt(run, draft, reason, shorten(detail, 2000))
+        return run.fail(draft, names.STEP_FAILED, reason, shorten(detail, 2000))
+
+    await run.commit(settle)
+
+
+def _over_the_cap(run: Run) -> bool:
+    if run.case.version < run.limits.events_per_case:
+        return False
+    reacting = any(event.type == names.LIMIT_REACHED for event in run.case.chain(run.trigger))
+    return not reacting or Draft(run.case, run.process, run.settings, run.context.clock.now()).overrun
+
+
+async def _perform(run: Run) -> None:
+    step, begun = run.step, effects.begun(run)  # an action that has begun is always taken to its end
+    if run.lease.takeovers >= MAX_TAKEOVERS:
+        await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
+    elif not begun and not _wanted(run):
+        await run.commit(lambda draft: "nothing to do")
+    elif not begun and _over_the_cap(run):
+        detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
+        run.note("limit", limit="events_per_case", detail=detail)
+
+        def capped(draft: Draft) -> str:
+            draft.dequeue(lambda work: work.id == run.row.id)
+            return run.fail(draft, names.LIMIT_REACHED, "limit", detail, limit="events_per_case")
+
+        await run.commit(capped)
+    elif isinstance(step, Rule):
+        await run_rule(run, step)
+    elif isinstance(step, Agent):
+        await run_agent(run, step)
+    elif isinstance(step, Effect):
+        await effects.run_effect(run)

@@ -1,0 +1,87 @@
+"""One model call: reserved before, capped during, and booked after, however it ends."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from vorgang.core import jsontext, names
+from vorgang.core.errors import storable
+from vorgang.core.events import new_id
+from vorgang.core.ledger import ModelCall, Usage, cost_of
+from vorgang.core.literals import spell_duration
+from vorgang.engine.runs import Run, Stopping
+from vorgang.ports import ModelError, Reply, Request
+
+T = TypeVar("T")
+_UNUSED = ("throttled", "unreachable", "rejected", "too_long")  # the provider did no work
+
+
+class CapReached(Exception):
+    def __init__(self, limit: str, detail: str) -> None:
+        super().__init__(detail)
+        self.limit = limit
+
+
+async def ask(
+    run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[str, T]]
+) -> tuple[T, ModelCall]:
+    """`judge` names the outcome for the ledger and says what the reply is worth. Raises ModelError or CapReached."""
+    settings, context = run.settings.models[name], run.context
+    size = sum(len(message["content"].encode()) for message in request.messages)
+    if size > run.limits.input_bytes:
+        raise ModelError("too_long", f"The prompt has {size} bytes, and input_bytes is {run.limits.input_bytes}.")
+    model = context.model(name, settings)
+    await run.unless_stopped(model.prepare())
+
+    allowed = run.limits.call_time or settings.call_time
+    now = context.clock.now()
+    # No tokeniser makes more tokens than there are bytes.
+    worst = Usage(
+        size + len(jsontext.dumps(request.schema).encode()) + 16 * len(request.messages), request.output_tokens
+    )
+    call = ModelCall(
+        id=new_id(),
+        case=run.case.id,
+        run=run.id,
+        step=run.step.name,
+        definition=run.process.id,
+        correlation=run.trigger.correlation,
+        model=name,
+        repair=repair,
+        started=now,
+        day=now.astimezone(run.settings.timezone).date(),
+        cost=cost_of(settings.price, worst, allowed.total_seconds()),
+    )
+    # A person who says "retry" allows a new round of calls on the same input.
+    decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
+    if cap := await context.store.reserve(call, run.lease, run.limits, decisions[-1].recorded if decisions else None):
+        raise CapReached(*cap)
+
+    began = time.monotonic()
+    outcome, usage, text = "error", None, None
+    try:
+        try:
+            async with asyncio.timeout(allowed.total_seconds()):
+                reply = await run.unless_stopped(model.ask(request))
+        except TimeoutError:
+            raise ModelError("timeout", f"The model did not answer within {spell_duration(allowed)}.") from None
+        usage, text = reply.usage, storable(reply.text)
+        if (length := len(text.encode())) > request.answer_bytes:
+            raise ModelError("too_large", f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}.")
+        outcome, verdict = judge(reply)
+    except ModelError as error:
+        outcome, usage = error.outcome, usage or error.usage or (Usage() if error.outcome in _UNUSED else None)
+        raise
+    except Stopping:
+        outcome = "cancelled"
+        raise
+    finally:
+        seconds = time.monotonic() - began
+        # Where the provider has not said what was used, the worst case stays booked.
+        cost = cost_of(settings.price, usage or worst, seconds)
+        call = replace(call, outcome=outcome, seconds=seconds, usage=usage or Usage(), estimated=not usage, cost=cost)
+        await context.store.book(call)
+        run.note("model", call=call.id, model=name, outcome=outcome, seconds=round(seconds, 3), answer=text)
+    return verdict, call

@@ -1,0 +1,52 @@
+"""One call to the outside, for an effect or a read: bounded in time, and noted in the trajectory."""
+
+import asyncio
+import time
+from dataclasses import replace
+from datetime import datetime
+
+from vorgang.core.errors import VorgangError, storable
+from vorgang.core.settings import Connection
+from vorgang.engine.runs import Run
+from vorgang.ports import Delivery, Receipt
+
+
+async def call(
+    run: Run, via: str, connection: Connection, delivery: Delivery, send_by: datetime | None = None
+) -> Receipt:
+    began = time.monotonic()
+    receipt = await _call(run, via, connection, delivery, send_by)
+    receipt = replace(receipt, detail=storable(receipt.detail))
+    result = receipt.result or {}
+    run.note(
+        "write" if delivery.key else "read",
+        via=via,
+        request=delivery.request,
+        outcome=receipt.outcome,
+        status=result.get("status"),
+        bytes=len((result.get("text") or "").encode()),
+        result=result.get("text") or receipt.detail,
+        seconds=round(time.monotonic() - began, 3),
+    )
+    return receipt
+
+
+async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, send_by: datetime | None) -> Receipt:
+    try:
+        target = run.context.target(via, connection)
+    except VorgangError as error:
+        return Receipt("rejected", f"The connection cannot be used: {error}")
+    # The last check before sending. Past this time, a person may be told that nothing can be under way.
+    if send_by and run.context.clock.now() > send_by:
+        return Receipt("not_sent", "The worker was held up past the send-by time, and did not send.")
+    try:
+        # A target keeps its own time-out, since only it knows whether anything had left by then.
+        async with asyncio.timeout(connection.timeout.total_seconds() + 1):
+            return await target.send(delivery)
+    except Exception as error:
+        return Receipt("ambiguous", f"The call broke off: {type(error).__name__} {error}".strip() + ".")
+
+
+def informative(receipt: Receipt) -> bool:
+    """A read was answered, if only with "there is no such thing". A refused login says nothing about the thing."""
+    return receipt.result is not None and (receipt.outcome == "accepted" or receipt.result["status"] in (404, 410))

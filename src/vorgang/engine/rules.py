@@ -1,0 +1,16 @@
+"""Runs a rule: the first branch that holds writes its event."""
+
+from vorgang.core.expressions import render
+from vorgang.core.steps import Rule
+from vorgang.engine.runs import Run
+
+
+async def run_rule(run: Run, rule: Rule) -> None:
+    scope = run.scope()
+    branch = next((branch for branch in rule.branches if not branch.when or branch.when.holds(scope)), None)
+    if branch is None:
+        await run.commit(lambda draft: "nothing to do")
+        return
+    data = run.process.types[branch.writes].fit(render(branch.fills, scope))
+    run.note("rule", line=branch.line, writes=branch.writes)
+    await run.commit(lambda draft: run.write(draft, branch.writes, data))

@@ -1,0 +1,121 @@
+"""One step working on one event, under a lease."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import TypeVar
+
+from vorgang.core.cases import Case, Change, RunRecord, Work
+from vorgang.core.drafts import Draft
+from vorgang.core.events import Origin, new_id
+from vorgang.core.expressions import Scope
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.scopes import scope_for
+from vorgang.core.steps import Process
+from vorgang.engine.context import Context
+from vorgang.ports import LeaseLost
+
+T = TypeVar("T")
+# Fills a draft and says why the run ends, or None if it goes on. It is called again if the case has moved on.
+Decide = Callable[[Draft], str | None]
+
+
+class Stopping(Exception):
+    """The worker is shutting down, and the run can be taken up again later."""
+
+
+class KeyHeld(Exception):
+    def __init__(self, case: str) -> None:
+        self.case = case
+
+
+class Run:
+    def __init__(self, context: Context, lease: Work, row: Work, case: Case, process: Process, stop: asyncio.Event):
+        """`lease` is the row that was claimed; `row` is the one that is worked on, which may be a later one."""
+        self.id = new_id()
+        self.context, self.lease, self.row, self.case, self.process = context, lease, row, case, process
+        self.step, self.trigger = process.steps[row.step], case.at(row.version)
+        self.settings = context.settings
+        self.limits = self.step.limits(self.settings.limits)
+        self.trail: list[Data] = []
+        self._stop, self._started, self._began = stop, context.clock.now(), time.monotonic()
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop.is_set()
+
+    def scope(self) -> Scope:
+        return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
+
+    def note(self, what: str, **facts: Json) -> None:
+        self.trail.append({"time": self.context.clock.now().isoformat(), "what": what, **facts})
+
+    async def unless_stopped(self, work: Awaitable[T]) -> T:
+        task, stopped = asyncio.ensure_future(work), asyncio.ensure_future(self._stop.wait())
+        try:
+            await asyncio.wait([task, stopped], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            raise Stopping
+        finally:
+            stopped.cancel()
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def commit(self, decide: Decide, *, fenced: bool = True) -> str | None:
+        while True:
+            draft = Draft(self.case, self.process, self.settings, self.context.clock.now(), self.id)
+            draft.change.fence = self.lease if fenced else None
+            if end := decide(draft):
+                if fenced:
+                    draft.dequeue(lambda work: work.id == self.lease.id)
+                draft.change.record = self._record(end, draft.case)
+            elif not draft.change.events:
+                return None
+            refusal = await self.context.commit(draft.change)
+            if refusal is None:
+                self.case = draft.case
+                return end
+            if refusal.reason == "fenced":
+                raise LeaseLost
+            if refusal.reason == "held":
+                raise KeyHeld(refusal.case or "")
+            [self.case] = await self.context.store.load([self.case.id])
+
+    async def abandon(self) -> None:
+        """A run that lost its lease may still say what it did."""
+        await self.context.commit(
+            Change(case=self.case.id, expected=None, record=self._record("taken over", self.case))
+        )
+
+    def _record(self, end: str, case: Case) -> RunRecord:
+        return RunRecord(
+            id=self.id,
+            case=case.id,
+            step=self.step.name,
+            trigger=self.trigger.version,
+            correlation=self.trigger.correlation,
+            definition=self.process.id,
+            started=self._started,
+            seconds=time.monotonic() - self._began,
+            end=end,
+            trail=self.trail,
+        )
+
+    def write(self, draft: Draft, name: str, data: Data, origin: Origin = "code", notes: Data | None = None) -> str:
+        draft.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
+        return self.reached(draft)
+
+    def reached(self, draft: Draft) -> str:
+        return "completed degraded" if draft.case.events[-1].notes.get("degraded") else "goal reached"
+
+    def fail(self, draft: Draft, name: str, reason: str, detail: str, routed: bool = True, **more: Json) -> str:
+        draft.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
+        return "limit reached" if reason == "limit" else "failed"
+
+    def wait(self, draft: Draft, until: datetime | None = None, **counts: int) -> str:
+        """Gives the case back, and comes up again when due."""
+        draft.dequeue(lambda work: work.id == self.row.id)
+        draft.queue(self.step, self.trigger, until, {**self.row.counts, **counts})
+        return "waiting"

@@ -1,0 +1,90 @@
+"""A worker: claims what can start, runs it, and keeps its leases alive."""
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import suppress
+
+from vorgang.core.cases import Work
+from vorgang.engine.context import Context
+from vorgang.engine.dispatch import execute
+from vorgang.ports import StoreBusy
+
+POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
+HORIZON = 60  # seconds; `until_idle` waits for what is due this soon
+log = logging.getLogger("vorgang")
+
+
+class Worker:
+    def __init__(self, context: Context) -> None:
+        self._context, self._stop = context, asyncio.Event()
+        self._running: dict[asyncio.Task[None], Work] = {}
+
+    async def run(self, *, until_idle: bool, stop: asyncio.Event | None = None) -> None:
+        """Returns once stopped: model calls are given up and handed back, and calls to the outside are finished."""
+        renewing = asyncio.create_task(self._renew())
+        try:
+            while not (stop and stop.is_set()):
+                self._context.wake.clear()
+                try:
+                    self._collect()
+                    await self._context.definitions.refresh()
+                    if not await self._start() and not await self._rest(until_idle):
+                        return
+                except StoreBusy as error:
+                    log.warning("%s Trying again.", error)
+        finally:
+            self._stop.set()
+            try:
+                if self._running:
+                    await asyncio.wait(self._running)
+            finally:
+                renewing.cancel()
+                for task in self._running:
+                    task.cancel()
+        self._collect()
+
+    def _collect(self) -> None:
+        for task in [task for task in self._running if task.done()]:
+            del self._running[task]
+            task.result()  # a run settles its own failures; what is left means that the store is out of order
+
+    async def _start(self) -> bool:
+        context = self._context
+        room = context.room(Counter(work.lane for work in self._running.values()))
+        claimed = await context.store.claim(room, context.settings.lease)
+        cases = await context.store.load([work.case for work in claimed]) if claimed else []
+        for work, case in zip(claimed, cases, strict=True):
+            task = asyncio.create_task(execute(context, work, case, self._stop))
+            task.add_done_callback(lambda _: context.wake.set())
+            self._running[task] = work
+        return bool(claimed)
+
+    async def _rest(self, until_idle: bool) -> bool:
+        """Waits a moment. False if it is time to go."""
+        context = self._context
+        due, leased = await context.store.next_due()
+        wait = (due - context.clock.now()).total_seconds() if due else None
+        pause = min(wait, POLL) if wait is not None and wait > 0 else POLL
+        if until_idle and not self._running:
+            if not leased and (wait is None or wait > HORIZON):
+                return False
+            await context.clock.sleep(pause)
+            return True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(pause):
+                await context.wake.wait()
+        return True
+
+    async def _renew(self) -> None:
+        rested = 0.0
+        while True:
+            # In short naps, so that a lease shortened in the settings is kept alive too.
+            lease = self._context.settings.lease
+            await asyncio.sleep(nap := min(lease.total_seconds() / 4, POLL))
+            if (rested := rested + nap) >= lease.total_seconds() / 4 and self._running:
+                rested = 0
+                try:
+                    await self._context.store.renew(list(self._running.values()), lease)
+                except Exception as error:
+                    log.warning("Leases could not be renewed: %s", error)

@@ -1,0 +1,92 @@
+"""The embedded model. It runs in a child process, since only killing one can stop it."""
+
+import asyncio
+import json
+import logging
+import sys
+import tempfile
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+from pathlib import Path
+
+from vorgang.core import jsontext
+from vorgang.core.errors import shorten
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import Usage
+from vorgang.core.settings import ModelSettings
+from vorgang.models import schema_subset
+from vorgang.ports import ModelError, Reply, Request
+
+log = logging.getLogger("vorgang")
+# Left to itself, a small model pads its JSON with white space until the token limit.
+_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+class LocalModel:
+    def __init__(self, settings: ModelSettings, folder: Path) -> None:
+        own = folder / Path(settings.model).expanduser()
+        self._settings, self._source = settings, str(own.resolve()) if own.is_dir() else settings.model
+        self._child: Process | None = None
+        self._turn = asyncio.Lock()
+        self._noise = tempfile.TemporaryFile()  # noqa: SIM115
+
+    async def prepare(self) -> None:
+        async with self._turn:
+            if self._child and self._child.returncode is None:
+                return
+            # In a session of its own, so that Ctrl-C reaches the worker alone, which then stops in order.
+            self._child = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "vorgang.models.local_child", self._source, str(self._noise.fileno())),
+                stdin=PIPE,
+                stdout=PIPE,
+                pass_fds=[self._noise.fileno()],
+                start_new_session=True,
+                limit=2**26,
+            )
+            await self._listen("rejected")
+
+    async def _listen(self, on_death: str) -> Data:
+        assert self._child and self._child.stdout
+        try:
+            while line := await self._child.stdout.readline():
+                message: Data = json.loads(line)
+                if "say" in message:
+                    log.info("%s", message["say"])
+                elif "error" in message:
+                    raise ModelError(message["outcome"], message["error"])
+                else:
+                    return message
+        except asyncio.CancelledError:
+            await self._stop()
+            raise
+        code = await self._child.wait()
+        self._noise.seek(0)
+        last = self._noise.read().decode(errors="replace").strip()[-300:]
+        hint = "It was killed; the usual cause is too little memory." if code == -9 else shorten(last)
+        raise ModelError(on_death, f"The embedded model stopped with status {code}. {hint}")
+
+    async def ask(self, request: Request) -> Reply:
+        await self.prepare()
+        question = {
+            "messages": request.messages,
+            "schema": jsontext.dumps({**schema_subset.strict(request.schema), "x-guidance": _LAYOUT}),
+            "output_tokens": request.output_tokens,
+            "temperature": self._settings.temperature or 0,
+        }
+        async with self._turn:
+            assert self._child and self._child.stdin
+            self._child.stdin.write(jsontext.dumps(question).encode() + b"\n")
+            answer = await self._listen("error")
+        end = "truncated" if answer["finish"] == "length" else "complete"
+        return Reply(text=answer["text"], usage=Usage(*answer["usage"]), end=end)
+
+    async def _stop(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.wait()
+
+    async def close(self) -> None:
+        await self._stop()
+        self._noise.close()

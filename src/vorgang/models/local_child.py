@@ -1,0 +1,127 @@
+"""The child process of the embedded model: one JSON line in, one JSON line out."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+Say = Callable[..., None]
+_WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
+
+
+def _cache(source: str) -> Path:
+    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vorgang" / "models"
+    weights = sorted(Path(source).glob("*.safetensors")) if Path(source).is_absolute() else []
+    facts = [source, version("mistralrs"), *((w.name, w.stat().st_size, w.stat().st_mtime_ns) for w in weights)]
+    return root / f"{Path(source).name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
+
+
+def _download(source: str, say: Say) -> str:
+    if Path(source).is_absolute():
+        return source
+    # The runtime's own downloader ignores the system's certificates.
+    from huggingface_hub import snapshot_download
+
+    say(say=f"Downloading {source}. This happens once.")
+    return str(snapshot_download(source, allow_patterns=_WANTED, ignore_patterns=["*/*"]))
+
+
+def _load(source: str, say: Say, hush: Callable[[], object]) -> tuple[Any, Path]:
+    from filelock import FileLock
+    from mistralrs import Runner, Which
+
+    cache = _cache(source)
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{cache}.lock"):
+        if not cache.exists():
+            weights = _download(source, say)
+            hush()
+            say(say="Quantising the model. This happens once, and takes a minute or two.")
+            # Renamed only when whole, so that an interrupted start leaves nothing that looks finished.
+            unfinished = Path(f"{cache}.part")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            which = Which.Plain(model_id=weights, write_uqff=str(unfinished / "model.uqff"))
+            runner = Runner(which, in_situ_quant="Q4K", token_source="none")  # type: ignore[arg-type]
+            unfinished.rename(cache)
+            return runner, cache
+    hush()
+    say(say=f"Loading {source}.")
+    shards = sorted(path.name for path in cache.glob("*.uqff"))
+    return Runner(Which.Plain(model_id=str(cache), from_uqff=shards), token_source="none"), cache  # type: ignore[arg-type]
+
+
+def _answer(runner: Any, special: re.Pattern[str], question: dict[str, Any]) -> dict[str, Any]:
+    from mistralrs import ChatCompletionRequest
+
+    # A control token in a customer's text would start a new turn. As a JSON escape it reads the same, and is text.
+    messages = [
+        {
+            **message,
+            "content": special.sub(lambda token: f"\\u{ord(token[0][0]):04x}{token[0][1:]}", message["content"]),
+        }
+        for message in question["messages"]
+    ]
+    length = sum(len(runner.tokenize_text(message["content"], False, None)) + 8 for message in messages)
+    if (context := runner.max_sequence_length()) and length + question["output_tokens"] > context:
+        cause = f"The prompt has {length} tokens and the answer may take {question['output_tokens']}"
+        return {"outcome": "too_long", "error": f"{cause}; the model's context is {context}."}
+    response = runner.send_chat_completion_request(
+        ChatCompletionRequest(
+            model="default",
+            messages=messages,
+            max_tokens=question["output_tokens"],
+            temperature=float(question["temperature"]),
+            grammar=question["schema"],
+            grammar_type="json_schema",
+            enable_thinking=False,
+        )
+    )
+    choice, usage = response.choices[0], response.usage
+    cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
+    counts = [usage.prompt_tokens, usage.completion_tokens, cached]
+    return {"text": choice.message.content or "", "finish": choice.finish_reason, "usage": counts}
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)  # a killed worker must not leave gigabytes behind
+
+
+def main(source: str, noise: int) -> None:
+    line = os.fdopen(os.dup(1), "w")
+    os.dup2(noise, 1)  # the runtime prints to standard output
+    os.environ.setdefault("RUST_LOG", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+
+    def say(**message: object) -> None:
+        print(json.dumps(message), file=line, flush=True)
+
+    try:
+        runner, cache = _load(source, say, hush=lambda: os.dup2(noise, 2))
+        added = json.loads((cache / "tokenizer.json").read_bytes()).get("added_tokens", [])
+    except Exception as error:
+        cause = " ".join(str(error).split())[:400]
+        say(outcome="rejected", error=f'The model "{source}" cannot be loaded: {type(error).__name__}: {cause}')
+        return
+    special = re.compile("|".join(re.escape(token["content"]) for token in added if token["special"]) or "(?!)")
+    say(ready=True)
+    for question in sys.stdin.buffer:
+        try:
+            say(**_answer(runner, special, json.loads(question)))
+        except Exception as error:
+            say(outcome="rejected", error=f"The embedded model failed: {str(error)[:400]}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,49 @@
+"""Runs business processes that are written as Markdown files.
+
+The names in `__all__`, and those of `vorgang.testing`, are the whole public API.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vorgang.app.api import Vorgang
+    from vorgang.bench.running import run_bench
+    from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
+    from vorgang.core.events import Event
+    from vorgang.operations.checking import check, graph
+    from vorgang.operations.inbox import Item
+    from vorgang.operations.scaffolding import init
+
+__all__ = [
+    "Event",
+    "Item",
+    "Problem",
+    "Rejected",
+    "Throttled",
+    "Vorgang",
+    "VorgangError",
+    "check",
+    "graph",
+    "init",
+    "run_bench",
+]
+
+# Imported on first use, so that `vorgang --help` answers at once.
+_HOMES = {
+    "app.api": ("Vorgang",),
+    "bench.running": ("run_bench",),
+    "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
+    "core.events": ("Event",),
+    "operations.checking": ("check", "graph"),
+    "operations.inbox": ("Item",),
+    "operations.scaffolding": ("init",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"vorgang.{module}"), name)
+        raise AttributeError(f"module 'vorgang' has no attribute {name!r}")

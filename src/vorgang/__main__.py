@@ -1,0 +1,3 @@
+from vorgang.cli.main import main
+
+main()

@@ -1,0 +1,150 @@
+"""The Python API: what the commands do, as one class."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from vorgang.clocks import SystemClock
+from vorgang.core.errors import Problem, VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.ports import Clock, Model
+from vorgang.process.folders import Folder
+from vorgang.stores.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from vorgang.app.wiring import Parts
+    from vorgang.engine.context import Context
+    from vorgang.operations.inbox import Item
+
+
+class Vorgang:
+    """A process folder and its store. Use it with `async with`. Refused input raises `VorgangError`.
+
+    `models` and `clock` take the stand-ins of `vorgang.testing`.
+    """
+
+    def __init__(
+        self, folder: str | Path = ".", *, models: Mapping[str, Model] | None = None, clock: Clock | None = None
+    ) -> None:
+        self._folder, self._models, self._clock = Folder(Path(folder).absolute()), models or {}, clock or SystemClock()
+        self._settings = self._folder.settings(reading_only=True)
+        path = self._folder.path / Path(self._settings.store).expanduser()
+        if not path.exists() and not (self._folder.path / "events.yaml").exists():
+            cause = "This is not a process folder: it has no events.yaml. Start one with: vorgang init DIR"
+            raise VorgangError(Problem(cause, str(self._folder.path)))
+        self._store = SqliteStore(path, self._clock)
+        self._wired: tuple[Parts, Context] | None = None
+        self._loading = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._wired:
+            await self._wired[0].close()
+        await self._store.close()
+
+    async def _context(self) -> "Context":
+        if self._wired is None:
+            from vorgang.app import wiring
+
+            parts = wiring.Parts(self._folder.path, self._clock, self._models)
+            self._wired = parts, wiring.context_for(self._folder, self._store, self._clock, parts)
+        async with self._loading:
+            await self._wired[1].definitions.load()
+        return self._wired[1]
+
+    async def submit(
+        self,
+        type: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        case: str | None = None,
+        id: str | None = None,
+        at: datetime | str | None = None,
+        expected_version: int | None = None,
+    ) -> Event:
+        """Appends an outside event. A `Path` in a file field is attached. The same `id` again changes nothing."""
+        from vorgang.operations import submitting
+
+        fields = {} if data is None else dict(data) if isinstance(data, Mapping) else data
+        context = await self._context()
+        return await submitting.submit(context, type, fields, case=case, key=id, at=at, expected=expected_version)
+
+    async def import_files(
+        self,
+        *files: str | Path,
+        type: str | None = None,
+        case_column: str | None = None,
+        id_column: str | None = None,
+        at_column: str | None = None,
+    ) -> dict[str, int]:
+        """Appends all lines or none. Counts the events `stored`, their `cases`, and the lines already `known`."""
+        from vorgang.operations import importing
+
+        columns = importing.Columns(type=type, case=case_column, id=id_column, at=at_column)
+        return await importing.import_files(await self._context(), [Path(file) for file in files], columns)
+
+    async def run(
+        self,
+        *,
+        until_idle: bool = False,
+        stop: asyncio.Event | None = None,
+        on_event: Callable[[Event], None] | None = None,
+    ) -> None:
+        """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
+        from vorgang.engine.worker import Worker
+
+        context = await self._context()
+        context.on_event = on_event or context.on_event
+        await Worker(context).run(until_idle=until_idle, stop=stop)
+
+    async def log(
+        self, case: str | None = None, *, after: Event | None = None, limit: int | None = None
+    ) -> list[Event]:
+        """The events of one case, or of all by case and version. `after` and `limit` page through them."""
+        if case is None:
+            return await self._store.events(
+                (after.case, after.version) if after else None, 2**62 if limit is None else limit
+            )
+        [found] = await self._store.load([storable(case)])
+        if not found.events:
+            raise VorgangError(f'There is no case "{shorten(case, 60)}".')
+        return list(found.events[after.version if after else 0 :][:limit])
+
+    async def attachment(self, sha256: str) -> bytes:
+        if (content := await self._store.file(storable(sha256))) is None:
+            raise VorgangError(f'There is no attachment "{shorten(sha256, 64)}".')
+        return content
+
+    async def inbox(self) -> list["Item"]:
+        if not (waits := await self._store.waits()):
+            return []
+        from vorgang.operations import inbox
+
+        return await inbox.items(await self._context(), waits)
+
+    async def decide(
+        self,
+        item: str,
+        decision: str,
+        *,
+        by: str,
+        why: str | None = None,
+        type: str | None = None,
+        data: Mapping[str, Any] | None = None,
+        result: Any = None,
+    ) -> Event:
+        """`decision` is one of the item's `choices`. `data` has an event's fields, `result` a target's answer."""
+        from vorgang.operations import deciding
+
+        fields = dict(data) if isinstance(data, Mapping) else data
+        said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result)
+        return await deciding.decide(await self._context(), item, said)
+
+    async def report(self) -> dict[str, Any]:
+        from vorgang.operations import reporting
+
+        return await reporting.report(self._store)

@@ -1,0 +1,78 @@
+"""Makes the parts that the settings name, and closes them."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from vorgang.core.settings import (
+    Connection,
+    FolderConnection,
+    HttpConnection,
+    ModelSettings,
+    PythonConnection,
+    SmtpConnection,
+)
+from vorgang.engine.context import Context
+from vorgang.operations.definitions import LiveDefinitions
+from vorgang.ports import Clock, Model, Store, Target
+from vorgang.process.folders import Folder
+
+
+class Parts:
+    """Each is made once for its settings. An edited setting makes a new one; a run under way keeps the old."""
+
+    def __init__(self, folder: Path, clock: Clock, given: Mapping[str, Model]) -> None:
+        self._folder, self._clock, self._given = folder, clock, given
+        self._models: dict[object, Model] = {}
+        self._targets: list[tuple[Connection, Target]] = []
+
+    def model(self, name: str, settings: ModelSettings) -> Model:
+        if name in self._given:
+            return self._given[name]
+        # An embedded model takes gigabytes, so a changed price must not load it a second time.
+        key = (settings.model, settings.temperature) if settings.provider == "local" else settings
+        if key not in self._models:
+            self._models[key] = self._new_model(settings)
+        return self._models[key]
+
+    def _new_model(self, settings: ModelSettings) -> Model:
+        if settings.provider == "local":
+            from vorgang.models.local import LocalModel
+
+            return LocalModel(settings, self._folder)
+        from vorgang.models.openai import OpenAiModel
+
+        return OpenAiModel(settings, self._clock)
+
+    def target(self, name: str, connection: Connection) -> Target:
+        if not (found := next((target for known, target in self._targets if known == connection), None)):
+            self._targets.append((connection, found := self._new_target(connection)))
+        return found
+
+    def _new_target(self, connection: Connection) -> Target:
+        if isinstance(connection, HttpConnection):
+            from vorgang.connections.http import HttpTarget
+
+            return HttpTarget(connection, self._folder, self._clock)
+        if isinstance(connection, PythonConnection):
+            from vorgang.connections.python import PythonTarget
+
+            return PythonTarget(connection, self._folder)
+        from vorgang.connections.mail import FolderTarget, SmtpTarget
+
+        if isinstance(connection, SmtpConnection):
+            return SmtpTarget(connection, self._folder)
+        assert isinstance(connection, FolderConnection)
+        return FolderTarget(connection, self._folder)
+
+    async def close(self) -> None:
+        for model in self._models.values():
+            await model.close()
+        for _, target in self._targets:
+            await target.close()
+
+
+def context_for(
+    folder: Folder, store: Store, clock: Clock, parts: Parts, target: Callable[[str, Connection], Target] | None = None
+) -> Context:
+    definitions = LiveDefinitions(folder, store)
+    return Context(store=store, clock=clock, definitions=definitions, model=parts.model, target=target or parts.target)

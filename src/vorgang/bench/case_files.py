@@ -1,0 +1,146 @@
+"""Reads cases/*.yaml."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from vorgang.core.errors import Problem, VorgangError, suggest
+from vorgang.core.jsontext import Data
+from vorgang.core.schemas import main_type
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.operations import submitting
+from vorgang.operations.deciding import Decision
+from vorgang.process import headers, yamltree
+from vorgang.process.folders import read_text
+from vorgang.process.yamltree import Node
+
+Bounds = tuple[int, int | None]
+
+
+@dataclass(frozen=True)
+class Arrival:
+    type: str
+    data: Data
+
+
+@dataclass(frozen=True)
+class Ruling:
+    step: str
+    decision: Decision
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchCase:
+    name: str
+    place: str
+    at: datetime | None
+    given: list[Arrival | timedelta | Ruling]
+    expect: list[Arrival]
+    never: tuple[str, ...]
+    count: dict[str, Bounds]
+    model_calls: Bounds
+    stubs: dict[str, Data] = field(default_factory=dict)
+    down: tuple[str, ...] = ()
+
+
+def read(folder: Path, process: Process, settings: Settings) -> list[BenchCase]:
+    cases: dict[str, BenchCase] = {}
+    for path in sorted([*folder.glob("cases/*.yaml"), *folder.glob("cases/*.yml")]):
+        name = f"cases/{path.name}"
+        root = yamltree.parse(read_text(path, name), name)
+        for node in [] if root.empty else root.entries():
+            case = _Reader(process, settings, path.parent).case(node)
+            if (first := cases.setdefault(case.name, case)) is not case:
+                raise node.error(f'{first.place} has a case "{case.name}" already.')
+    if not cases:
+        raise VorgangError(Problem("There are no bench cases. Write them into cases/*.yaml.", str(folder)))
+    return list(cases.values())
+
+
+@dataclass(frozen=True)
+class _Reader:
+    process: Process
+    settings: Settings
+    base: Path
+
+    def case(self, node: Node) -> BenchCase:
+        checks = ("expect", "never", "count", "model_calls")
+        keys = node.keyed(("name", "at", "given", "stubs", "down", *checks), ("name", "given"))
+        if not any(keys[key].content for key in checks if key in keys):
+            raise node.error(f"This case checks nothing. Give it one of: {', '.join(checks)}.")
+        stubs = dict(keys["stubs"].pairs()) if "stubs" in keys else {}
+        down = [entry for listed in (keys.get("down"), stubs.pop("down", None)) if listed for entry in listed.entries()]
+        counts = keys["count"].pairs() if "count" in keys else {}
+        try:
+            at = submitting.moment(keys["at"].text(), self.settings.timezone) if "at" in keys else None
+        except VorgangError as error:
+            raise error.at(node.file, keys["at"].line) from None
+        return BenchCase(
+            name=keys["name"].name(),
+            place=f"{node.file}:{node.line}",
+            at=at,
+            given=[self._given(entry) for entry in keys["given"].entries()],
+            expect=[self._expected(entry) for entry in keys["expect"].entries()] if "expect" in keys else [],
+            never=headers.heard(keys["never"], self.process.types) if "never" in keys else (),
+            count={self._type(name, value): _bounds(value) for name, value in counts.items()},
+            model_calls=_bounds(keys["model_calls"]) if "model_calls" in keys else (0, None),
+            stubs={self._dependency(name, stub): _stub(stub) for name, stub in stubs.items()},
+            down=tuple(self._dependency(entry.name(), entry) for entry in down),
+        )
+
+    def _type(self, name: str, node: Node) -> str:
+        return headers.heard(Node(name, node.file, node.line, node.key), self.process.types)[0]
+
+    def _dependency(self, name: str, node: Node) -> str:
+        used = [call.via for step in self.process.steps.values() for call in step.calls if call.via]
+        if name not in (known := [*self.settings.connections, *self.settings.models, *used]):
+            raise node.error(f'There is no connection or model "{name}".{suggest(name, known)}')
+        return name
+
+    def _one(self, node: Node) -> tuple[str, Node]:
+        if isinstance(node.content, str):
+            return node.name(), Node({}, node.file, node.line, node.name())
+        if len(node.pairs()) != 1:
+            raise node.error('An entry has one key, such as an event type. Start the next with "- ".')
+        return next(iter(node.pairs().items()))
+
+    def _given(self, node: Node) -> Arrival | timedelta | Ruling:
+        name, value = self._one(node)
+        if name == "wait":
+            return value.duration()
+        if name == "decide":
+            keys = value.keyed(("step", "decision", "as", "data", "result"), ("step", "decision"))
+            more = {"type" if key == "as" else key: keys[key].json() for key in ("as", "data", "result") if key in keys}
+            return Ruling(
+                keys["step"].choice(*self.process.steps), Decision(word=keys["decision"].text(), by="bench", **more)
+            )
+        try:
+            kind = submitting.outside_type(self.process, name)
+            data = headers.data_for(value, kind.schema) or {}
+            if errors := kind.errors(submitting.checked(kind, data, {}, self.base)):
+                raise VorgangError(*errors)
+        except VorgangError as error:
+            raise error.at(node.file, node.line) from None
+        return Arrival(name, data)
+
+    def _expected(self, node: Node) -> Arrival:
+        name, value = self._one(node)
+        kind = self.process.types[self._type(name, node)]
+        headers.refuse_strangers(value, [kind])
+        for key, wanted in value.pairs().items():
+            if main_type(kind.fields.get(key)) == "string" and isinstance(wanted.content, dict):
+                wanted.keyed(["contains"], ["contains"])["contains"].names()
+        return Arrival(name, headers.data_for(value, kind.schema) or {})
+
+
+def _bounds(node: Node) -> Bounds:
+    if not isinstance(node.content, dict):
+        return node.integer(0), node.integer(0)
+    given = node.read(dict.fromkeys(("at_least", "at_most"), lambda bound: bound.integer(0)))
+    return given.get("at_least", 0), given.get("at_most")
+
+
+def _stub(node: Node) -> Data:
+    answer: yamltree.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
+    return node.read({**answer, "read": lambda read: read.read(answer)})

@@ -1,0 +1,55 @@
+"""Compares what a bench case expected with what happened."""
+
+from collections.abc import Sequence
+
+from vorgang.bench.case_files import BenchCase, Bounds
+from vorgang.core.errors import shorten
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Json, dumps
+
+
+def _fits(wanted: Json, got: Json) -> bool:
+    if isinstance(wanted, dict) and isinstance(got, str) and "contains" in wanted:
+        words = wanted["contains"] if isinstance(wanted["contains"], list) else [wanted["contains"]]
+        return any(str(word).casefold() in got.casefold() for word in words)
+    if isinstance(wanted, dict):
+        return isinstance(got, dict) and all(_fits(value, got.get(key)) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(got, list) and len(got) == len(wanted) and all(map(_fits, wanted, got))
+    return bool(wanted == got) and isinstance(wanted, bool) == isinstance(got, bool)
+
+
+def _outside(what: str, count: int, bounds: Bounds) -> list[str]:
+    least, most = bounds
+    if least <= count and (most is None or count <= most):
+        return []
+    bound = "" if least == most else "at least " if count < least else "at most "
+    return [f"{what}: {count}, expected {bound}{least if count < least else most}"]
+
+
+def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[str], list[tuple[str, bool]]]:
+    """What went wrong, and for each expected field whether it was right."""
+    wrong: list[str] = []
+    fields: list[tuple[str, bool]] = []
+    position = 0
+    for index, expected in enumerate(case.expect):
+        of_type = [event for event in events[position:] if event.type == expected.type]
+        # Later entries of the same type need their own events.
+        reserved = sum(later.type == expected.type for later in case.expect[index + 1 :])
+        of_type = of_type[: max(1, len(of_type) - reserved)]
+        event = next((event for event in of_type if _fits(expected.data, event.data)), of_type[0] if of_type else None)
+        if event is None:
+            wrong.append(
+                f'"{expected.type}" did not happen' + (f' after "{events[position - 1].type}"' if position else "")
+            )
+        position = event.version if event else position
+        for name, wanted in expected.data.items():
+            fields.append((f"{expected.type}.{name}", event is not None and _fits(wanted, event.data.get(name))))
+            if event and not fields[-1][1]:
+                wrong.append(f"{fields[-1][0]}: {shorten(dumps(event.data.get(name)), 200)}, expected {dumps(wanted)}")
+    for event in events:
+        if event.type in case.never:
+            wrong.append(f'"{event.type}" happened' + (f": {event.data['detail']}" if "detail" in event.data else ""))
+    for name, bounds in case.count.items():
+        wrong += _outside(f'"{name}"', sum(event.type == name for event in events), bounds)
+    return wrong + _outside("model calls", calls, case.model_calls), fields

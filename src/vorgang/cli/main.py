@@ -1,0 +1,284 @@
+"""The commands. Exit 0: done; 1: the input or the check failed; 2: wrong usage."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from typer import Argument, Option
+
+import vorgang
+from vorgang.cli import output, views
+from vorgang.cli.output import count, say, say_json
+from vorgang.core import jsontext
+from vorgang.core.errors import Problem, VorgangError
+
+if TYPE_CHECKING:
+    from vorgang.core.settings import Settings
+
+T = TypeVar("T")
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+DECISIONS = ("approve", "reject", "done", "not-done", "retry", "undo", "write", "dismiss")
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"vorgang {version('vorgang')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    folder: Annotated[Path, Option("-C", metavar="DIR", help="The process folder, if not the current one.")] = Path(),
+    _: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Runs business processes that are written as Markdown files. Start with "vorgang demo"."""
+    context.obj = folder
+
+
+def _on(context: typer.Context, work: Callable[["vorgang.Vorgang"], Awaitable[T]]) -> T:
+    async def opened() -> T:
+        async with vorgang.Vorgang(context.obj) as process:
+            return await work(process)
+
+    return asyncio.run(opened())
+
+
+def _settings(context: typer.Context) -> "Settings":
+    from vorgang.process.folders import Folder
+
+    return Folder(context.obj).settings(reading_only=True)
+
+
+def _json(given: str | None, option: str) -> Any:
+    if given is None:
+        return None
+    from vorgang.process.decoding import decode
+
+    place = given[1:] if given.startswith("@") else option
+    try:
+        if given.startswith("@"):
+            given = decode(sys.stdin.buffer.read() if given == "@-" else Path(place).read_bytes(), place)
+        return jsontext.parse(given)
+    except OSError as error:
+        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", place)) from None
+    except jsontext.JsonError as error:
+        raise VorgangError(Problem(f"This JSON cannot be used: {error}.", place)) from None
+
+
+def _stop_on_signals() -> asyncio.Event:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            os._exit(130)
+        loop.call_soon_threadsafe(stop.set)
+        os.write(2, b"Stopping: calls to the outside are finished first. Ctrl-C again stops at once.\n")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A new folder. Default: a temporary one.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Another model from the hub, or a folder.")] = None,
+) -> None:
+    """Run the claims example on the embedded model."""
+    from tempfile import mkdtemp
+
+    from vorgang.cli.demo import demo as show
+
+    async def work() -> None:
+        await show(folder or Path(mkdtemp(prefix="vorgang-demo-")), model, _stop_on_signals())
+
+    asyncio.run(work())
+
+
+@app.command()
+def init(
+    context: typer.Context,
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    template: Annotated[str, Option(metavar="NAME", help="claims or tickets.")] = "claims",
+) -> None:
+    """Copy an example into a new folder."""
+    target = vorgang.init(context.obj / folder, template=template)
+    say(f"The {template} example is in {target}. Its README.md says what to try first.")
+
+
+@app.command()
+def check(context: typer.Context, as_json: AsJson = False) -> None:
+    """Find mistakes in the folder."""
+    problems = vorgang.check(context.obj)
+    errors = sum(not problem.warning for problem in problems)
+    for problem in problems:
+        if as_json:
+            say_json(asdict(problem))
+        else:
+            say(str(problem), colour="yellow" if problem.warning else "red")
+    if not as_json:
+        say(f"{count(errors, 'error')}, {count(len(problems) - errors, 'warning')}." if problems else "No problems.")
+    raise typer.Exit(1 if errors else 0)
+
+
+@app.command()
+def graph(context: typer.Context, mermaid: Annotated[bool, Option("--mermaid", help="As Mermaid.")] = False) -> None:
+    """Draw the process."""
+    say(vorgang.graph(context.obj, mermaid=mermaid))
+
+
+@app.command()
+def submit(
+    context: typer.Context,
+    type: Annotated[str, Argument(metavar="TYPE", help='An event type with "from: outside".')],
+    data: Annotated[str, Option(metavar="JSON|@FILE", help="The event's fields. @- reads standard input.")] = "{}",
+    attach: Annotated[list[str] | None, Option(metavar="FIELD=FILE", help="Attach a file. May be repeated.")] = None,
+    case: Annotated[str | None, Option(metavar="ID", help="The case. Default: a new one.")] = None,
+    id: Annotated[str | None, Option(metavar="KEY", help="The same key again changes nothing.")] = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="When it happened. Default: now.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Append an outside event and print its case id."""
+    fields = _json(data, "--data")
+    if not isinstance(fields, dict):
+        raise VorgangError(Problem("The data must be a JSON object, with one key for each field.", "--data"))
+    files: dict[str, list[Path]] = {}
+    for field, equals, name in (entry.partition("=") for entry in attach or []):
+        if not equals or fields.get(field):
+            raise typer.BadParameter("Write FIELD=FILE, for a field that --data leaves out.", param_hint="--attach")
+        files.setdefault(field, []).append(Path(name).expanduser())
+    fields |= {field: paths if len(paths) > 1 else paths[0] for field, paths in files.items()}
+    event = _on(context, lambda process: process.submit(type, fields, case=case, id=id, at=at))
+    say_json(event.as_json()) if as_json else say(event.case)
+
+
+@app.command("import")
+def import_(
+    context: typer.Context,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON Lines.")],
+    type: Annotated[str | None, Option("--as", metavar="TYPE", help="The event type of every line.")] = None,
+    case_column: Annotated[str | None, Option(metavar="KEY", help="Holds the case id.")] = None,
+    id_column: Annotated[str | None, Option(metavar="KEY", help="Holds a key, as submit's --id.")] = None,
+    at_column: Annotated[str | None, Option(metavar="KEY", help="Holds the time.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Append outside events from files: all, or none."""
+    columns = {"case_column": case_column, "id_column": id_column, "at_column": at_column}
+    done = _on(context, lambda process: process.import_files(*files, type=type, **columns))
+    known = f" {count(done['known'], 'line')} had been imported before." if done["known"] else ""
+    say_json(done) if as_json else say(
+        f"Stored {count(done['stored'], 'event')} in {count(done['cases'], 'case')}.{known}"
+    )
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    until_idle: Annotated[bool, Option("--until-idle", help="End when nothing is due within a minute.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Work on the cases, and show each event."""
+    from vorgang.cli.story import Storyteller
+
+    settings = _settings(context)
+    tell = (lambda event: say_json(event.as_json())) if as_json else Storyteller(settings).tell
+
+    async def work(process: "vorgang.Vorgang") -> None:
+        stop = _stop_on_signals()
+        if not until_idle:
+            say("Working. Changed files take effect by themselves. Ctrl-C stops.", err=True)
+        await process.run(until_idle=until_idle, stop=stop, on_event=tell)
+        if not as_json:
+            views.waiting(await process.report(), settings.timezone)
+
+    _on(context, work)
+
+
+@app.command()
+def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, as_json: AsJson = False) -> None:
+    """Show the events of one case, or of all."""
+    from vorgang.cli.story import Storyteller
+
+    teller = Storyteller(_settings(context))
+
+    async def work(process: "vorgang.Vorgang") -> None:
+        last = None
+        while page := await process.log(case, after=last, limit=1000):
+            for last in page:
+                say_json(last.as_json()) if as_json else teller.tell(last)
+        if last is None and not as_json:
+            say("There are no events yet.")
+
+    _on(context, work)
+
+
+@app.command()
+def inbox(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show what waits for a person."""
+    items = _on(context, lambda process: process.inbox())
+    for item in items if as_json else []:
+        say_json(item.as_json())
+    if not as_json:
+        views.inbox(items, _settings(context).timezone)
+
+
+@app.command()
+def decide(
+    context: typer.Context,
+    item: str,
+    decision: Annotated[str, Argument(help="One of those that the inbox lists for the item.")],
+    by: Annotated[str, Option(metavar="NAME", help="Who decides.")],
+    why: Annotated[str | None, Option(metavar="TEXT", help="The reason, for the record.")] = None,
+    type: Annotated[str | None, Option("--as", metavar="TYPE", help="For write: the event type.")] = None,
+    data: Annotated[str | None, Option(metavar="JSON|@FILE", help="For write and done: the event's fields.")] = None,
+    result: Annotated[str | None, Option(metavar="JSON|@FILE", help="The target's answer, if it was lost.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer an item of the inbox."""
+    if decision not in DECISIONS:
+        raise typer.BadParameter(f"It must be one of {', '.join(DECISIONS)}.", param_hint="DECISION")
+    given = {"data": _json(data, "--data"), "result": _json(result, "--result")}
+    event = _on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, **given))
+    onward = "" if decision == "dismiss" else " A worker takes it from there."
+    say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.{onward}")
+
+
+@app.command()
+def report(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show the figures: calls, cost and effects."""
+    figures = _on(context, lambda process: process.report())
+    say_json(figures) if as_json else views.report(figures, _settings(context).timezone)
+
+
+@app.command()
+def bench(
+    context: typer.Context,
+    repeat: Annotated[int, Option(min=1, metavar="K", help="Run each case K times.")] = 1,
+    only: Annotated[str | None, Option(metavar="TEXT", help="Only the cases with this in their name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run cases/*.yaml in a scratch store."""
+    show = say_json if as_json else views.bench_case
+    figures = asyncio.run(vorgang.run_bench(context.obj, repeat=repeat, only=only, on_case=show))
+    say_json({key: value for key, value in figures.items() if key != "results"}) if as_json else views.bench(figures)
+    raise typer.Exit(0 if figures["right"] == figures["runs"] else 1)
+
+
+def main() -> None:
+    output.set_up()
+    try:
+        app(prog_name="vorgang")
+    except VorgangError as error:
+        say(str(error), colour="red", err=True)
+        sys.exit(1)

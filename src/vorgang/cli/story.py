@@ -1,0 +1,111 @@
+"""Events, told as a story in the process's language."""
+
+import textwrap
+from collections.abc import Iterator
+
+from vorgang.cli.output import say
+from vorgang.core import names
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data, Json, dumps
+from vorgang.core.settings import Settings
+
+_TITLES = {
+    names.AGENT_FAILED: ("Agent failed", "Agent gescheitert"),
+    names.STEP_FAILED: ("Step failed", "Schritt gescheitert"),
+    names.LIMIT_REACHED: ("Limit reached", "Grenze erreicht"),
+    names.DECIDED: ("Decided", "Entschieden"),
+    names.EFFECT_STARTED: ("Effect started", "Ausführung begonnen"),
+    names.EFFECT_ANSWERED: ("Target's answer", "Antwort der Gegenseite"),
+    names.EFFECT_CHECKED: ("Read back", "Nachgeprüft"),
+    names.EFFECT_DONE: ("Effect done", "Ausgeführt"),
+    names.EFFECT_DUPLICATE: ("Duplicate held back", "Doppelte Ausführung angehalten"),
+    names.EFFECT_FAILED: ("Effect failed", "Ausführung gescheitert"),
+    names.EFFECT_UNKNOWN: ("Outcome unknown", "Ausgang unbekannt"),
+    names.EFFECT_UNCONFIRMED: ("Effect not confirmed", "Ausführung nicht bestätigt"),
+    names.EFFECT_UNDONE: ("Effect undone", "Rückgängig gemacht"),
+}
+_WORDS = {
+    "case": ("Case", "Vorgang"),
+    "outside": ("from outside", "von außen"),
+    "by": ("by {}", "von {}"),
+    "after": ("after {}", "nach {}"),
+    "repairs": ("repairs: {}", "Nachbesserungen: {}"),
+    "closes": ("closes the case", "schließt den Vorgang"),
+    "verified": ("verified", "nachgeprüft"),
+    "unverified": ("unverified", "nicht nachgeprüft"),
+    "declared": ("done by a person's word", "laut Entscheidung erledigt"),
+    "skipped": ("no part applied", "kein Teil traf zu"),
+    "degraded": ("degraded: {}", "eingeschränkt: {}"),
+    "undo": ("undo", "Rücknahme"),
+    "attempt": ("attempt {}", "Versuch {}"),
+}
+_HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "result")
+_INDENT = " " * 15
+
+
+def _shown(value: Json) -> str:
+    if isinstance(value, dict) and value.keys() == {"name", "type", "size", "sha256"}:
+        return f"{value['name']} ({value['type']}, {value['size']} bytes)"
+    if value is None or value == []:
+        return "–"
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return value if isinstance(value, str) else dumps(value, spaced=True)
+
+
+def _facts(event: Event) -> Data:
+    data = event.data
+    if event.type == names.EFFECT_STARTED:
+        request = data["request"]
+        call = {key: request[key] for key in ("to", "subject", "function") if key in request}
+        return {"via": data["via"], **call} | ({request["method"]: request["path"]} if "path" in request else {})
+    if event.type in (names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
+        return {data.get("outcome") or data["verdict"]: data["detail"]}
+    if event.type.startswith(names.PREFIX):
+        return {key: value for key, value in data.items() if key not in _HIDDEN and value not in (None, [])}
+    return data
+
+
+class Storyteller:
+    def __init__(self, settings: Settings) -> None:
+        self._zone, self._tongue = settings.timezone, int(settings.language == "de")
+        self._heading: tuple[str, object] | None = None
+        self._versions: dict[str, int] = {}
+
+    def _word(self, key: str, value: object = "") -> str:
+        return _WORDS[key][self._tongue].format(value)
+
+    def _remarks(self, event: Event) -> Iterator[str]:
+        notes, data = event.notes, event.data if event.type.startswith(names.PREFIX) else {}
+        yield self._word("outside") if event.origin == "outside" else self._word("by", event.by)
+        if (cause := self._versions.get(event.cause or "")) and cause != event.version - 1 and "action" not in data:
+            yield self._word("after", cause)
+        yield from [data["part"]] if data.get("part") else []
+        yield from [self._word("undo")] if data.get("undo") else []
+        yield from [self._word("attempt", data["attempt"])] if data.get("attempt", 1) > 1 else []
+        yield from (self._word(key, notes[key]) for key in ("repairs", "closes") if notes.get(key))
+        yield from [self._word(notes["effect"])] if "effect" in notes else []
+        yield from (self._word("degraded", mode["name"]) for mode in notes.get("degraded", []))
+
+    def tell(self, event: Event) -> None:
+        time = event.time.astimezone(self._zone)
+        if self._heading != (heading := (event.case, time.date())):
+            day = f"{time:%d.%m.%Y}" if self._tongue else f"{time:%Y-%m-%d}"
+            say("\n" * bool(self._heading) + f"{self._word('case')} {event.case}, {day}", bold=True)
+            self._heading = heading
+        if len(self._versions) > 10_000:
+            self._versions.clear()
+        self._versions[event.id] = event.version
+        title = _TITLES[event.type][self._tongue] if event.type in _TITLES else event.type
+        colour = (
+            "red" if "reason" in event.data and event.type in _TITLES else None if event.type in _TITLES else "cyan"
+        )
+        say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=colour)
+        for name, value in _facts(event).items():
+            for number, line in enumerate(f"{name}: {_shown(value)}".replace("\r\n", "\n").split("\n")):
+                first = _INDENT + ("  " if number else "")
+                say(
+                    textwrap.fill(
+                        line, 110, initial_indent=first, subsequent_indent=_INDENT + "  ", break_on_hyphens=False
+                    )
+                )

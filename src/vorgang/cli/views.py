@@ -1,0 +1,125 @@
+"""The inbox, the report and the bench, as people read them."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from vorgang.cli.output import cost, count, say, table
+from vorgang.core.jsontext import Data
+
+if TYPE_CHECKING:
+    from vorgang.operations.inbox import Item
+
+
+def _time(moment: datetime, zone: ZoneInfo) -> str:
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+
+def inbox(items: list["Item"], zone: ZoneInfo) -> None:
+    for item in items:
+        step = f" in {item.step}" if item.step else ""
+        say(f"{item.id}  {item.kind}{step}: {item.reason}", bold=True)
+        say(f"  Case {item.case}, {_time(item.time, zone)}")
+        say("  " + item.detail.replace("\n", "\n  "))
+        for mode in item.degraded:
+            say(f"  Degraded: {mode['name']}. {mode.get('notice') or ''}".rstrip())
+        if item.done or len(item.open) > 1:
+            say(f"  Done: {', '.join(item.done) or 'nothing'}. Open: {', '.join(item.open) or 'nothing'}.")
+        if item.look_up:
+            say(f"  Look up: {item.look_up}")
+        locked = f" (from {_time(item.locked_until, zone)})" if item.locked_until else ""
+        table([(word, does + locked * (word in ("not-done", "undo"))) for word, does in item.choices.items()], "    ")
+        say()
+    say(
+        f"{count(len(items), 'item')}. Answer with: vorgang decide ITEM DECISION --by NAME"
+        if items
+        else "The inbox is empty."
+    )
+
+
+def waiting(report: Data, zone: ZoneInfo) -> None:
+    for row in report["waiting"]:
+        say(f"Waiting: {count(row['count'], 'run')} of {row['step']}, the first at {_time(row['due'], zone)}.")
+    if items := sum(report["open_items"].values()):
+        say(f"Waiting for a person: {count(items, 'item')}. See: vorgang inbox", colour="yellow")
+    if not items and not report["waiting"]:
+        say("Nothing is waiting.")
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number} {name}" for name, number in counts.items()) or "none"
+
+
+def _rate(figures: Data) -> str:
+    return "–" if figures["contradiction_rate"] is None else f"{figures['contradiction_rate']:.1%}"
+
+
+def _answers(figures: Data) -> list[tuple[object, ...]]:
+    return [
+        ("Tokens", f"{figures['input_tokens']} in, {figures['output_tokens']} out"),
+        ("Answers that missed the schema", figures["schema_misses"]),
+        ("Answers with invented values", figures["invented_values"]),
+        ("Repairs that worked", f"{figures['repairs_worked']} of {figures['repair_calls']}"),
+    ]
+
+
+def report(figures: Data, zone: ZoneInfo) -> None:
+    verdicts = {
+        v: figures[f"effects_{v}"] for v in ("confirmed", "contradicted", "unverified", "unreadable", "pending")
+    }
+    guessed = f" ({count(figures['estimated_calls'], 'call')} with unknown usage, at the worst case)"
+    guessed = guessed if figures["estimated_calls"] and figures["cost"] else ""
+    table([
+        ("Cases", f"{figures['cases']}, with {count(figures['events'], 'event')}"),
+        ("Runs", _listed(figures["run_ends"])),
+        ("Effects claimed done", f"{figures['effects_claimed']} ({_listed({v: n for v, n in verdicts.items() if n})})"),
+        ("Contradiction rate", _rate(figures)),
+        ("Model calls", f"{figures['model_calls']} ({_listed(figures['call_outcomes'])})"),
+        *_answers(figures),
+        ("Cost", cost(figures["cost"], figures["unpriced_calls"]) + guessed),
+    ])  # fmt: skip
+    agents = [
+        (a["step"], a["model"], a["model_calls"], a["input_tokens"], a["output_tokens"], f"{a['model_seconds']:.1f}",
+         cost(a["cost"], a["unpriced_calls"]))
+        for a in figures["agents"]
+    ]  # fmt: skip
+    effects = [
+        (e["step"], e["file_version"], e["day"], e["effects_claimed"], e["effects_unverified"],
+         e["effects_contradicted"], _rate(e))
+        for e in figures["effects"]
+    ]  # fmt: skip
+    for header, rows in (
+        (("Agent", "Model", "Calls", "Tokens in", "Tokens out", "Seconds", "Cost"), agents),
+        (("Effect", "File version", "Day", "Claimed", "Unverified", "Contradicted", "Rate"), effects),
+    ):
+        if rows:
+            say()
+            table([header, *rows])
+    say()
+    waiting(figures, zone)
+
+
+def bench_case(result: Data) -> None:
+    facts = f"{result['seconds']:.1f} s, {count(result['model_calls'], 'model call')}"
+    say(
+        f"{'right' if result['right'] else 'WRONG'}  {result['case']}  ({facts})",
+        colour=None if result["right"] else "red",
+    )
+    for cause in result["wrong"]:
+        say(f"       {result['place']}  {cause}")
+
+
+def bench(figures: Data) -> None:
+    runs = figures["runs"]
+    every_time = [("Right every time", f"{figures['always_right']} of {figures['cases']}")] * (runs > figures["cases"])
+    say()
+    table([
+        ("Cases that ended right", f"{figures['right']} of {runs}"),
+        *every_time,
+        ("Cases that needed a person", f"{figures['needed_person']} of {runs}"),
+        ("Model calls", figures["model_calls"]),
+        *_answers(figures),
+        ("Cost per case", cost(figures["cost_per_case"], figures["unpriced_calls"])),
+        ("Seconds per case", f"{figures['seconds_per_case']:.1f}"),
+        *((name, f"{tally['right']} of {tally['of']} right") for name, tally in figures["fields"].items()),
+    ])  # fmt: skip

@@ -1,0 +1,62 @@
+"""Files that come with an event: the event names them, and the store keeps them by hash."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import filetype
+
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.jsontext import Json, child
+from vorgang.core.schemas import is_file, main_type
+
+MAX_FILE = 50_000_000
+
+
+def _read(path: Path, field: str) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise VorgangError(f"{field}: {path} is not a file.")
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE + 1)
+    except (OSError, ValueError) as error:
+        raise VorgangError(
+            f"{field}: {shorten(str(path))} cannot be read: {getattr(error, 'strerror', error)}."
+        ) from None
+    if not content or len(content) > MAX_FILE:
+        raise VorgangError(f"{field}: {path} is {'larger than 50 MB' if content else 'empty'}.")
+    return content
+
+
+def _beside(name: str, base: Path | None, field: str) -> Path:
+    """A name in the data is anybody's word, so it may only point into the folder that came with the data."""
+    if base is None:
+        raise VorgangError(
+            f"{field}: attach a file with --attach {field.partition('[')[0]}=FILE, or as a Path in Python."
+        )
+    if "\0" in name or any(part.startswith(".") and part != "." for part in Path(name).parts):
+        raise VorgangError(f'{field}: "{shorten(name)}" is hidden, or is not inside {base}.')
+    if not (base / name).resolve().is_relative_to(base.resolve()):
+        raise VorgangError(f'{field}: "{shorten(name)}" is not inside {base}.')
+    return base / name
+
+
+def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | None, field: str = "") -> Json:
+    """The data with each file replaced by its description. The contents go into `files`."""
+    if is_file(schema) and isinstance(value, str | Path):
+        path = value if isinstance(value, Path) else _beside(value, base, field)
+        content = _read(path, field)
+        files[digest := hashlib.sha256(content).hexdigest()] = content
+        kind = filetype.guess_mime(content) or "application/octet-stream"
+        return {"name": storable(path.name), "type": kind, "size": len(content), "sha256": digest}
+    if is_file(schema) and value is not None:
+        raise VorgangError(f"{field}: a file must be attached, not described.")
+    if main_type(schema) == "array" and isinstance(value, list | tuple | Path):
+        entries = [value] if isinstance(value, Path) else value
+        return [take_files(v, schema.get("items"), files, base, child(field, i)) for i, v in enumerate(entries)]
+    if isinstance(value, Mapping) and isinstance(schema, dict):
+        fields = schema.get("properties", {})
+        return {key: take_files(v, fields.get(key), files, base, child(field, key)) for key, v in value.items()}
+    if isinstance(value, Path) or (isinstance(value, list) and any(isinstance(entry, Path) for entry in value)):
+        raise VorgangError(f"{field}: this is not a field for files.")
+    return value

@@ -1,0 +1,140 @@
+"""A person's decision, as an event."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from vorgang.core import jsontext, names
+from vorgang.core.drafts import Draft
+from vorgang.core.effects.plans import Plan
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.core.expressions import ExpressionError, render
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.scopes import scope_for
+from vorgang.engine.context import Context
+from vorgang.operations import inbox, submitting
+from vorgang.operations.inbox import Situation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    word: str
+    by: str
+    why: str | None = None
+    type: str | None = None
+    data: Json = None
+    result: Json = None
+
+
+async def decide(context: Context, item: str, decision: Decision) -> Event:
+    while True:
+        waits = await context.store.waits(storable(item))
+        cases = await context.store.load([wait.case for wait in waits])
+        if not waits or waits[0] not in cases[0].waits:
+            raise VorgangError(await _why_gone(context, storable(item)))
+        at = await inbox.situation(context, cases[0], waits[0])
+        newest = await context.definitions.newest()
+        rerouted = decision.word == "write" and at.step and newest.types.keys() >= set(at.step.writes)
+        draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
+        event = _apply(draft, at, decision)
+        await context.definitions.activate()
+        # The case's version guards the item: of two people who decide at once, the second finds it closed.
+        if await context.commit(draft.change) is None:
+            return event
+
+
+async def _why_gone(context: Context, item: str) -> str:
+    for case in await context.store.load(await context.store.cases_of(item)):
+        for event in case.events:
+            if event.type == names.DECIDED and event.data["item"] == item:
+                return f"{event.by} has already decided this item: {event.data['decision']}."
+    return f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.'
+
+
+def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
+    item = inbox.item(draft.now, at)
+    if decision.word not in item.choices:
+        listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
+        raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this item. These are:{listed}')
+    if item.locked_until and decision.word in ("not-done", "undo"):
+        wait = ceil((item.locked_until - draft.now).total_seconds())
+        raise VorgangError(
+            f'The request may still be under way. Look again in {wait} s; "{decision.word}" unlocks then.'
+        )
+    if (decision.data is not None or decision.type) and decision.word not in ("write", "done"):
+        raise VorgangError(f'"{decision.word}" takes no type and no data.')
+    if decision.result is not None and (not at.leg or decision.word not in ("done", "undo", "retry")):
+        raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
+
+
+def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
+    _refuse_unfit(draft, at, decision)
+    by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
+    data = {"item": at.wait.id, "step": at.wait.step, "decision": decision.word, "by": by, "why": why}
+    notes = _about_action(draft, at, decision) if at.plan and at.event.data["reason"] != "late_receipt" else {}
+    if at.step is None and decision.word == "retry":
+        notes["closes"] = False
+    if at.event.data.get("reason") != "late_receipt":
+        # A run that only waits for tomorrow's budget is this item's, and goes with it.
+        draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
+    draft.close(at.wait.__eq__)
+    event = draft.append(names.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
+    if decision.word == "write":
+        _write(draft, at, decision, by)
+    elif decision.word != "dismiss":
+        if at.plan and decision.word in ("done", "undo"):
+            _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)
+        for step in at.heirs:
+            draft.queue(step, at.trigger)
+    return event
+
+
+def _about_action(draft: Draft, at: Situation, decision: Decision) -> Data:
+    assert at.plan
+    notes: Data = {"action": at.plan.action.id} | ({"part": at.leg.part, "undo": at.leg.undo} if at.leg else {})
+    if decision.result is not None:
+        try:
+            notes["result"] = jsontext.plain(decision.result)
+        except jsontext.JsonError as error:
+            raise VorgangError(f"The result cannot be stored: {error}.") from None
+    if decision.data is not None:
+        if not at.plan.step.writes or at.plan.action.undoing:
+            raise VorgangError("No event with fields follows here, so there is no use for data.")
+        kind = at.process.types[at.plan.step.writes[0]]
+        notes["fields"] = submitting.checked(kind, decision.data, draft.change.files)
+        if errors := kind.only(notes["fields"]).errors(notes["fields"]):
+            raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
+    return notes
+
+
+def _rehearse(plan: Plan, draft: Draft) -> None:
+    """What is missing is asked for now, while the person is still here."""
+    try:
+        if leg := plan.current():
+            plan.request(leg, draft.now)
+        elif plan.step.writes and not plan.action.undoing:
+            kind = plan.process.types[plan.step.writes[0]]
+            if errors := kind.errors(plan.outcome()[0]):
+                raise ExpressionError(f'"{kind.name}": {errors[0]}')
+    except ExpressionError as error:
+        fields = "" if plan.open_parts() else ", or the event's fields with --data"
+        raise VorgangError(
+            f"{error}\nThe case cannot go on without that. Give the target's answer with --result{fields}."
+        ) from None
+
+
+def _write(draft: Draft, at: Situation, decision: Decision, by: str) -> None:
+    assert at.step
+    writes = [name for name in at.step.writes if name in draft.process.types]
+    name = decision.type or (writes[0] if len(writes) == 1 else None)
+    if name is None or name not in writes:
+        raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
+    kind = draft.process.types[name]
+    given = submitting.checked(kind, {} if decision.data is None else decision.data, draft.change.files)
+    fills = {field: fill for field, fill in at.step.fills_for(kind).items() if field not in given}
+    try:
+        filled = render(fills, scope_for(draft.process, draft.settings, at.step, draft.case, at.trigger))
+    except ExpressionError as error:
+        raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
+    # Its cause is the step's trigger, as the step's own event's would have been.
+    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.trigger, notes={"for": at.step.name})

@@ -1,0 +1,94 @@
+"""Keeps the store's active set of definitions in step with the folder."""
+
+import asyncio
+import logging
+import time
+
+from vorgang.core.errors import VorgangError
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.operations import checking
+from vorgang.ports import Store
+from vorgang.process import loading
+from vorgang.process.folders import Folder
+
+# Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
+STILL = 1.0
+LOOK_EVERY = 0.1
+log = logging.getLogger("vorgang")
+
+
+class LiveDefinitions:
+    settings: Settings
+
+    def __init__(self, folder: Folder, store: Store) -> None:
+        self._folder, self._store = folder, store
+        self._sets: dict[str, Process] = {}
+        self._taken: object = None  # the stamp of the folder as it was last read
+        self._seen: tuple[object, float] = (None, 0.0)  # the latest stamp, and since when it holds
+        self._looked = 0.0
+        self._pending: Process | None = None
+
+    async def load(self) -> None:
+        """For a command that has just been given: waits a moment for the folder to be still."""
+        for _ in range(round(5 * STILL / LOOK_EVERY) + 1):
+            stamp = self._folder.stamp()
+            if stamp == self._taken:
+                return
+            if await self._take(stamp, self._is_still(stamp)):
+                return
+            await asyncio.sleep(LOOK_EVERY)
+        self.settings = self._folder.settings()
+        log.warning("The folder keeps changing. The last valid version stays in force.")
+
+    async def refresh(self) -> None:
+        """For a running worker: never waits, and never fails over a file."""
+        await self.activate()
+        if time.monotonic() - self._looked < LOOK_EVERY:
+            return
+        self._looked = time.monotonic()
+        try:
+            stamp = self._folder.stamp()
+        except VorgangError:  # the folder is being swapped
+            return
+        if stamp != self._taken and self._is_still(stamp):
+            await self._take(stamp, still=True)
+            await self.activate()
+
+    async def activate(self) -> None:
+        """Apart from loading, so that refused input leaves the store untouched."""
+        if process := self._pending:
+            replaces = await self._store.active()
+            await self._store.activate(process.id, process.files)
+            self._pending = None
+            if replaces:
+                log.info("The changed files are now in force.")
+
+    def _is_still(self, stamp: object) -> bool:
+        if self._seen[0] != stamp:
+            self._seen = (stamp, time.monotonic() - self._folder.quiet_for())
+        return time.monotonic() - self._seen[1] >= STILL
+
+    async def _take(self, stamp: object, still: bool) -> bool:
+        settings, process, problems = await asyncio.to_thread(checking.inspect, self._folder)
+        active = await self._store.active()
+        if active and not (process and process.id == active) and not (still and self._folder.stamp() == stamp):
+            return False
+        if process and settings:
+            self.settings, self._sets[process.id] = settings, process
+            self._pending = process if process.id != active else None
+        elif active and (hasattr(self, "settings") or settings):
+            self.settings = getattr(self, "settings", None) or settings  # type: ignore[assignment]
+            log.error("%s\nThe folder has errors. The last valid version stays in force.", checking.errors(problems))
+        else:
+            raise checking.errors(problems)
+        self._taken = stamp
+        return True
+
+    async def newest(self) -> Process:
+        return self._pending or await self.get(await self._store.active() or "")
+
+    async def get(self, definition: str) -> Process:
+        if definition not in self._sets:
+            self._sets[definition] = loading.load(await self._store.definition(definition))
+        return self._sets[definition]

@@ -1,0 +1,167 @@
+"""Takes events from outside: all of them, or none."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from vorgang.core import jsontext
+from vorgang.core.cases import Case, Change
+from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core.errors import Problem, VorgangError, shorten, suggest
+from vorgang.core.events import Event, new_id
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import EventType
+from vorgang.core.steps import Process
+from vorgang.engine.context import Context
+from vorgang.operations.attachments import take_files
+
+MAX_DATA = 2_000_000  # bytes in one event, files apart
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """An outside event that has been checked and not yet stored."""
+
+    type: str
+    data: Data
+    case: str | None = None
+    key: str | None = None
+    time: datetime | None = None
+    expected: int | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    place: tuple[str | None, int | None] = (None, None)
+
+
+def identifier(value: object, what: str) -> str:
+    text = str(value) if type(value) is int else value
+    if not isinstance(text, str) or not text.strip() or len(text) > 200 or not text.strip().isprintable():
+        raise VorgangError(f"{what} must be text of 1 to 200 printable characters, not {shorten(repr(value), 60)}.")
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def moment(value: object, zone: ZoneInfo) -> datetime:
+    try:
+        time = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+    except ValueError:
+        time = None
+    if not isinstance(time, datetime) or not 1900 <= time.year <= 9000:
+        raise VorgangError(f"The time {shorten(repr(value), 60)} must look like 2026-03-24 or 2026-03-24T09:30+01:00.")
+    return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
+
+
+def outside_type(process: Process, name: str) -> EventType:
+    name = unicodedata.normalize("NFC", name)
+    allowed = [kind.name for kind in process.declared.values() if kind.outside]
+    if name not in process.types:
+        raise VorgangError(f'events.yaml has no event type "{shorten(name, 80)}".{suggest(name, allowed)}')
+    if name not in allowed:
+        raise VorgangError(f'"{name}" cannot be submitted: only types with "from: outside" can.{suggest("", allowed)}')
+    return process.types[name]
+
+
+def checked(kind: EventType, data: Json, files: dict[str, bytes], base: Path | None = None) -> Data:
+    try:
+        if not isinstance(data, dict):
+            raise VorgangError("The data must be a JSON object, with one key for each field.")
+        named = {unicodedata.normalize("NFC", str(key)): value for key, value in data.items()}
+        if len(named) < len(data):
+            raise VorgangError("A field appears twice, in two spellings.")
+        plain = jsontext.plain(take_files(named, kind.schema, files, base))
+        if (size := len(jsontext.dumps(plain).encode())) > MAX_DATA:
+            raise VorgangError(
+                f"The data has {size} bytes, and {MAX_DATA} is the limit. Attach long content as a file."
+            )
+    except jsontext.JsonError as error:
+        raise VorgangError(f'"{kind.name}": {error}.') from None
+    return dict(plain)
+
+
+def prepare(
+    context: Context,
+    process: Process,
+    name: str,
+    data: Json,
+    *,
+    case: object = None,
+    key: object = None,
+    at: object = None,
+    base: Path | None = None,
+) -> Entry:
+    kind, files, zone = outside_type(process, name), dict[str, bytes](), context.settings.timezone
+    data = checked(kind, data, files, base)
+    if errors := kind.errors(data, context.clock.now().astimezone(zone).date()):
+        raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
+    return Entry(
+        type=kind.name,
+        data=data,
+        files=files,
+        case=None if case is None else identifier(case, "The case id"),
+        key=None if key is None else hashed_key("submit", identifier(key, "The id")),
+        time=None if at is None else moment(at, zone),
+    )
+
+
+async def store(context: Context, process: Process, entries: Sequence[Entry]) -> list[tuple[Event, bool]]:
+    """Each entry's event, and whether it is new. One whose key is known changes nothing."""
+    while True:
+        holders = await context.store.holders([entry.key for entry in entries if entry.key])
+        wanted = list({*holders.values(), *(entry.case for entry in entries if entry.case)})
+        cases = {case.id: case for case in await context.store.load(wanted)}
+        known = {event.notes["key"]: event for case in cases.values() for event in case.events if "key" in event.notes}
+        results, changes = [], list[Change]()
+        for entry in entries:
+            if entry.key in known:
+                results.append((_repeated(entry, known[entry.key]), False))
+                continue
+            draft = _draft(context, process, entry, cases)
+            cases[draft.case.id] = draft.case
+            changes.append(draft.change)
+            results.append((draft.case.events[-1], True))
+            known |= {entry.key: draft.case.events[-1]} if entry.key else {}
+        await context.definitions.activate()
+        # A refusal means that somebody else got in first, so trying again always makes progress.
+        if not any(await context.store.commit(changes, together=True)):
+            context.announce(changes)
+            return results
+
+
+def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> Draft:
+    now = context.clock.now()
+    name = entry.case or f"{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}"
+    case = cases.get(name) or Case(name)
+    if entry.expected is not None and entry.expected != case.version:
+        raise VorgangError(f"The case {name} is at version {case.version}, not {entry.expected}. Nothing was stored.")
+    draft = Draft(case, process, context.settings, now)
+    notes = {"key": entry.key} if entry.key else {}
+    event = draft.append(
+        entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time
+    )
+    draft.change.files = entry.files
+    draft.change.holds = {entry.key: event.id} if entry.key else {}
+    return draft
+
+
+def _repeated(entry: Entry, first: Event) -> Event:
+    if (entry.type, entry.data, entry.case or first.case) != (first.type, first.data, first.case):
+        cause = f"This id was already used for different content, in the case {first.case}. Nothing was stored."
+        raise VorgangError(Problem(cause, *entry.place))
+    return first
+
+
+async def submit(
+    context: Context,
+    name: str,
+    data: Json,
+    *,
+    case: object,
+    key: object,
+    at: object,
+    expected: int | None = None,
+    base: Path | None = None,
+) -> Event:
+    process = await context.definitions.newest()
+    entry = prepare(context, process, name, data, case=case, key=key, at=at, base=base)
+    return (await store(context, process, [replace(entry, expected=expected)]))[0][0]

@@ -55,10 +55,11 @@ class Store(Protocol):
     async def next_due(self) -> tuple[datetime | None, bool]:
         """When the earliest row is due, and whether any is leased."""
 
-    async def reserve(
-        self, call: ModelCall, fence: Work, limits: Limits, since: datetime | None
-    ) -> tuple[str, str] | None:
-        """Books the call, or names the cap in its way. Calls on its input count from `since`. Raises LeaseLost."""
+    async def reserve(self, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
+        """Books the call, or names the cap in its way. Raises LeaseLost.
+
+        Calls on its input count if they were made at the case's version `since` or later.
+        """
 
     async def book(self, call: ModelCall) -> None:
         """Replaces a reservation with what happened. It needs no lease: the money is spent either way."""

@@ -28,6 +28,7 @@ class ModelCall:
     correlation: str
     model: str
     repair: int  # 0 for a run's first answer
+    version: int  # of the case when the call was made
     started: datetime
     day: date  # in the process's time zone
     outcome: str = "reserved"

@@ -143,7 +143,7 @@ async def run_agent(run: Run, agent: Agent) -> None:
         return
     talk = _Conversation(run, agent)
     end = await talk.hold()
-    stale = run.row.counts.get("stale", 0)
+    stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
 
     def settle(draft: Draft) -> str:
         # This run stands for every trigger up to the version that it read, so none is answered twice.

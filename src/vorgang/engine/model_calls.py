@@ -50,13 +50,14 @@ async def ask(
         correlation=run.trigger.correlation,
         model=name,
         repair=repair,
+        version=run.case.version,
         started=now,
         day=now.astimezone(run.settings.timezone).date(),
         cost=cost_of(settings.price, worst, allowed.total_seconds()),
     )
     # A person who says "retry" allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
-    if cap := await context.store.reserve(call, run.lease, run.limits, decisions[-1].recorded if decisions else None):
+    if cap := await context.store.reserve(call, run.lease, run.limits, decisions[-1].version if decisions else 0):
         raise CapReached(*cap)
 
     began = time.monotonic()

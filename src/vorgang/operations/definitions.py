@@ -15,6 +15,7 @@ from vorgang.process.folders import Folder
 # Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
 STILL = 1.0
 LOOK_EVERY = 0.1
+PATIENCE = 5.0
 log = logging.getLogger("vorgang")
 
 
@@ -31,7 +32,7 @@ class LiveDefinitions:
 
     async def load(self) -> None:
         """For a command that has just been given: waits a moment for the folder to be still."""
-        for _ in range(round(5 * STILL / LOOK_EVERY) + 1):
+        for _ in range(round(PATIENCE / LOOK_EVERY)):
             stamp = self._folder.stamp()
             if stamp == self._taken:
                 return

@@ -19,7 +19,7 @@ ITEM = "id, case_id, version, kind, step, trigger_version, role, due"
 RUN = "id, case_id, step, trigger_version, correlation, definition, started, seconds, ending, trail"
 CALL = (
     "id, case_id, run, step, definition, correlation, model, repair, started, day, "
-    "outcome, seconds, input_tokens, output_tokens, cached_tokens, estimated, cost"
+    "outcome, seconds, input_tokens, output_tokens, cached_tokens, estimated, cost, version"
 )
 
 
@@ -88,7 +88,7 @@ def of_call(c: ModelCall) -> Row:
     return (
         c.id, c.case, c.run, c.step, c.definition, c.correlation, c.model, c.repair, micros(c.started),
         c.day.isoformat(), c.outcome, c.seconds, c.usage.input_tokens, c.usage.output_tokens, c.usage.cached_tokens,
-        int(c.estimated), billionths(c.cost),
+        int(c.estimated), billionths(c.cost), c.version,
     )  # fmt: skip
 
 
@@ -96,5 +96,5 @@ def to_call(r: Row) -> ModelCall:
     return ModelCall(
         id=r[0], case=r[1], run=r[2], step=r[3], definition=r[4], correlation=r[5], model=r[6], repair=r[7],
         started=moment(r[8]), day=date.fromisoformat(r[9]), outcome=r[10], seconds=r[11], usage=Usage(*r[12:15]),
-        estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]),
+        estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]), version=r[17],
     )  # fmt: skip

@@ -34,9 +34,7 @@ class SqlStore(ABC):
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
         await self._write(writes.renew, held, lease)
 
-    async def reserve(
-        self, call: ModelCall, fence: Work, limits: Limits, since: datetime | None
-    ) -> tuple[str, str] | None:
+    async def reserve(self, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
         return await self._write(writes.reserve, call, fence, limits, since)
 
     async def book(self, call: ModelCall) -> None:

@@ -120,17 +120,15 @@ def renew(tx: Transaction, held: Sequence[Work], lease: timedelta) -> None:
     tx.many("UPDATE work SET due = ? WHERE id = ? AND token = ?", [(until, work.id, work.token) for work in held])
 
 
-def reserve(
-    tx: Transaction, call: ModelCall, fence: Work, limits: Limits, since: datetime | None
-) -> tuple[str, str] | None:
+def reserve(tx: Transaction, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
     if not _holds_lease(tx, fence):
         raise LeaseLost
     day, cost = call.day.isoformat(), rows.billionths(call.cost) or 0
     [(on_input, of_case)] = tx.all(
-        """SELECT count(*) FILTER (WHERE correlation = ? AND started >= ?
+        """SELECT count(*) FILTER (WHERE correlation = ? AND version >= ?
                                    AND outcome NOT IN ('throttled', 'unreachable', 'cancelled')),
                   coalesce(sum(cost), 0) FROM calls WHERE case_id = ?""",
-        *(call.correlation, micros(since) if since else 0, call.case),
+        *(call.correlation, since, call.case),
     )
     calls_today, cost_today = next(iter(tx.all("SELECT calls, cost FROM days WHERE day = ?", day)), (0, 0))
     spent = Spent(on_input, calls_today, rows.money(of_case), rows.money(cost_today))

@@ -1,0 +1,73 @@
+import subprocess
+from contextlib import AsyncExitStack, ExitStack, closing
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import settings
+
+import vorgang
+from support.folders import command
+from support.servers import Http, Smtp
+from vorgang.operations import definitions
+from vorgang.testing import ManualClock, ScriptedModel
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    """Files count at once. The tests about half-saved files undo this."""
+    monkeypatch.setattr(definitions, "STILL", 0)
+    monkeypatch.setattr(definitions, "LOOK_EVERY", 0.01)
+
+
+@pytest.fixture
+def clock():
+    return ManualClock(datetime(2026, 3, 5, 9, tzinfo=UTC))
+
+
+@pytest.fixture
+async def opened(clock):
+    """Opens a folder on the manual clock. With a script, its model is a scripted one, kept as `model`."""
+    async with AsyncExitStack() as stack:
+
+        async def open_folder(folder, script=None, clock=clock):
+            model = ScriptedModel(script) if script is not None else None
+            process = vorgang.Vorgang(folder, models={"default": model} if model else None, clock=clock)
+            process.model = model
+            return await stack.enter_async_context(process)
+
+        yield open_folder
+
+
+@pytest.fixture
+def claims(tmp_path):
+    return vorgang.init(tmp_path / "claims")
+
+
+@pytest.fixture
+def http():
+    with ExitStack() as stack:
+        yield lambda answer, **options: stack.enter_context(closing(Http(answer, **options)))
+
+
+@pytest.fixture
+def smtp():
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(Smtp(**options)))
+
+
+@pytest.fixture
+def spawn():
+    """Starts `vorgang run` as a process of its own."""
+    started = []
+
+    def start(folder, *words):
+        started.append(subprocess.Popen(command(folder, "run", *words), stdout=subprocess.DEVNULL))
+        return started[-1]
+
+    yield start
+    for worker in started:
+        worker.kill()
+        worker.wait()

@@ -1,0 +1,56 @@
+from decimal import Decimal
+
+import pytest
+
+from vorgang.core import jsontext
+from vorgang.core.answers import extract
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a": 1}',
+        '```json\n{"a": 1}\n```',
+        'Sure {as asked}, here it is: {"a": 1} Anything else?',
+        '<think>Perhaps {"a": 2}? Or {"a": </think>\n{"a": 1}',
+        'Perhaps {"a": 2}.</think>{"a": 1}',
+        '{"a": 1}\nOnce more: {"a": 1}',
+    ],
+)
+def test_m1_the_real_answer_is_found(text):
+    assert extract(text) == {"a": 1}
+
+
+def test_m1_tags_inside_a_string_stay():
+    assert extract('{"a": "<think>not</think> ok ```"}') == {"a": "<think>not</think> ok ```"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": 1', "broken"),
+        ('{"outer": {"a": 1}, "b": ', "broken"),
+        ('{"a": 1} no, wait: {"a": 2', "broken"),
+        ("{'a': 1}", "broken"),
+        ('{"a": 1} or {"a": 2}', "2 different"),
+        ('<think>{"a": 1}', "inside its thoughts"),
+        ('<think>{"a": 1}</think>', "no JSON"),
+        ('[{"a": 1}]', "list"),
+        ('{"a": NaN}', "a: NaN"),
+        ('{"a": 1, "a": 2}', "twice"),
+        ('{"a": "\\ud800"}', "surrogate"),
+        ('{"a": "\\u0000"}', "NUL"),
+        ('{"a": 1e999999999}', "digits"),
+        ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", "deeper"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_broken_answer_is_never_guessed_at(text, cause):
+    with pytest.raises(jsontext.JsonError, match=cause):
+        extract(text)
+
+
+def test_numbers_keep_every_digit():
+    text = '{"a":0.10,"b":12345678901234567890.123456789012345678901}'
+    assert jsontext.dumps(jsontext.parse(text)) == text
+    assert jsontext.plain(0.1) == Decimal("0.1")

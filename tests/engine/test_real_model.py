@@ -1,0 +1,46 @@
+"""The embedded model, for real. This one is too small to be right, so only the guarantees are asserted."""
+
+import pytest
+
+from support.folders import edit, last, make, types
+
+pytestmark = [pytest.mark.real_model, pytest.mark.timeout(600)]
+EVENTS = "Asked: {from: outside, fields: {text: text}}\nRead: {fields: {kind: [car, house], amount: money, day: date}}"
+SETTINGS = (
+    "models: {default: {model: HuggingFaceTB/SmolLM2-135M-Instruct, price: {per_hour: 1}}}\nlimits: {output_tokens: 80}"
+)
+
+
+async def test_a_real_model_can_only_state_what_the_case_states_and_its_caps_hold(tmp_path, opened):
+    process = await opened(make(tmp_path, EVENTS, SETTINGS, reader="listens: Asked\nwrites: Read"))
+
+    async def ask(text):
+        case = (await process.submit("Asked", {"text": text})).case
+        await process.run(until_idle=True)
+        return (await process.log(case))[-1]
+
+    claim = "My car was scratched on 3 March 2026. The repair costs 1,840 euros."
+    read = await ask(claim)
+    assert (read.type, read.data["amount"], read.data["day"]) == ("Read", 1840, "2026-03-03")
+    report = await process.report()
+    assert report["model_calls"] == 1 and min(report["input_tokens"], report["output_tokens"], report["cost"]) > 0
+
+    assert "the model's context is 8192" in (await ask(claim + " Sorry!" * 5000)).data["detail"]
+    edit(tmp_path / "vorgang.yaml", "output_tokens: 80", "output_tokens: 3")
+    assert (await ask(claim)).data["reason"] == "truncated"
+    edit(tmp_path / "vorgang.yaml", "output_tokens: 3", "output_tokens: 80, call_time: 1ms")
+    assert "did not answer within" in (await ask(claim)).data["detail"]
+    edit(tmp_path / "vorgang.yaml", ", call_time: 1ms", "")
+    assert (await ask(claim)).type == "Read"
+
+
+async def test_a_folder_with_no_model_in_it_fails_with_its_name(tmp_path, opened, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "weights").mkdir()
+    process = await opened(
+        make(tmp_path, EVENTS, "models: {default: {model: weights}}", reader="listens: Asked\nwrites: Read")
+    )
+    await process.submit("Asked", {"text": "a"})
+    await process.run(until_idle=True)
+    assert await types(process) == ["Asked", "vorgang.agent_failed"]
+    assert 'weights" cannot be loaded' in (await last(process, "vorgang.agent_failed")).data["detail"]

@@ -113,12 +113,21 @@ class ModelError(Exception):
     """A call gave no answer.
 
     `outcome` is "throttled" or "unreachable" (nothing was used; try later), "error" (try later), "rejected"
-    (trying again will not help), "too_long" or "too_large".
+    (trying again will not help), "timeout", "too_long" or "too_large".
     """
 
-    def __init__(self, outcome: str, detail: str, *, wait: float | None = None, usage: Usage | None = None) -> None:
+    def __init__(
+        self,
+        outcome: str,
+        detail: str,
+        *,
+        wait: float | None = None,
+        usage: Usage | None = None,
+        limit: str | None = None,
+    ) -> None:
         super().__init__(detail)
         self.outcome, self.wait, self.usage = outcome, wait, usage
+        self.limit = limit or {"too_long": "context", "too_large": "answer_bytes", "timeout": "call_time"}.get(outcome)
 
 
 class Model(Protocol):
@@ -148,6 +157,7 @@ class Delivery:
     request: Data
     correlation: str
     key: str | None = None  # None for a read
+    keyed: bool = False  # the step relies on the target honouring the key
     files: Mapping[str, bytes] | None = None
 
 

@@ -78,6 +78,19 @@ async def test_d7_a_reply_during_the_run_gives_one_check_and_one_mail(claims, op
     assert (await process.report())["call_outcomes"] == {"stale": 1, "accepted": 2}  # M6: the stale answer has its row
 
 
+@pytest.mark.parametrize("photo", [False, True])
+async def test_a_reply_while_the_question_is_being_written_is_read_first(claims, opened, photo):
+    called, go, answer = held(CLAIMS_SCRIPT["Nachfrage"])
+    process = await opened(claims, CLAIMS_SCRIPT | {"Nachfrage": answer})
+    await process.submit("Meldung eingegangen", CLAIM, case="c")
+    running = asyncio.create_task(process.run(until_idle=True))
+    await called.wait()
+    await process.submit(*reply(claims, bilder=[claims / "beispiele/foto.png"] * photo), case="c")
+    go.set()
+    await running
+    assert (len(outbox(claims)), await process.inbox()) == (0 if photo else 1, [])
+
+
 async def test_a_customer_who_keeps_writing_still_gets_an_answer(claims, opened):
     async def interrupted(_):
         if "Fall geprüft" not in await types(process):

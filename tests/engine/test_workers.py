@@ -64,7 +64,7 @@ def test_a_worker_that_lost_its_lease_pays_but_cannot_append(tmp_path, http, spa
     assert frozen.wait() == 0
     assert [event["data"] for event in cli_json(folder, "log")][1:] == [{"note": "new"}]
     [report] = cli_json(folder, "report")
-    assert (report["input_tokens"], report["run_ends"]) == (200, {"goal reached": 1, "taken over": 1})
+    assert (report["input_tokens"], report["run_ends"]) == (200, {"goal reached": 1})
 
 
 async def test_two_workers_share_many_cases_and_do_each_once(tmp_path, opened):

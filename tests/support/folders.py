@@ -114,3 +114,16 @@ def freeze(worker, folder):
         store.execute("BEGIN IMMEDIATE")
         worker.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, worker.pid, os.WSTOPPED)
+
+
+async def ending(process):
+    """How the one effect of a test stands: the kinds of the open items, and the proof of each success."""
+    proofs = [event.notes["effect"] for event in await process.log() if "effect" in event.notes]
+    return " ".join([*(item.kind for item in await process.inbox()), *proofs])
+
+
+async def answer(process, decision, **more):
+    """Decides the one open item, and lets the case go on."""
+    [item] = await process.inbox()
+    await process.decide(item.id, decision, by="clerk", **more)
+    await process.run(until_idle=True)

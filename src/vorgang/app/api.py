@@ -95,10 +95,12 @@ class Vorgang:
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
+        from vorgang.app import wiring
         from vorgang.engine.worker import Worker
 
         context = await self._context()
         context.on_event = on_event or context.on_event
+        wiring.warm_up(context, await context.definitions.newest())
         await Worker(context).run(until_idle=until_idle, stop=stop)
 
     async def log(
@@ -143,6 +145,12 @@ class Vorgang:
         fields = dict(data) if isinstance(data, Mapping) else data
         said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result)
         return await deciding.decide(await self._context(), item, said)
+
+    async def trace(self, id: str) -> list[dict[str, Any]]:
+        """The runs that belong to a run, event, case or correlation id, each with its `trail` and what it `touched`."""
+        from vorgang.operations import tracing
+
+        return await tracing.trace(await self._context(), id)
 
     async def report(self) -> dict[str, Any]:
         from vorgang.operations import reporting

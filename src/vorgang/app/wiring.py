@@ -1,8 +1,10 @@
 """Makes the parts that the settings name, and closes them."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from vorgang.core.errors import VorgangError
 from vorgang.core.settings import (
     Connection,
     FolderConnection,
@@ -11,6 +13,7 @@ from vorgang.core.settings import (
     PythonConnection,
     SmtpConnection,
 )
+from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store, Target
@@ -76,3 +79,14 @@ def context_for(
 ) -> Context:
     definitions = LiveDefinitions(folder, store)
     return Context(store=store, clock=clock, definitions=definitions, model=parts.model, target=target or parts.target)
+
+
+def warm_up(context: Context, process: Process) -> None:
+    """Imports what the steps need before any lease is held: a slow import would stall the renewals."""
+    settings = context.settings
+    for step in process.steps.values():
+        if step.lane in settings.models:
+            context.model(step.lane, settings.models[step.lane])
+        for call in step.calls:
+            with suppress(VorgangError):  # the run that needs it will say so
+                context.target(*settings.connection(call.form, call.via))

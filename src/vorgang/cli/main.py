@@ -224,6 +224,22 @@ def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, 
 
 
 @app.command()
+def trace(
+    context: typer.Context,
+    id: Annotated[str, Argument(metavar="ID", help="A run, event, case or correlation id.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show what runs did, and what they touched."""
+    from vorgang.cli import trajectories
+
+    runs = _on(context, lambda process: process.trace(id))
+    for one in runs if as_json else []:
+        say_json(one)
+    if not as_json:
+        trajectories.show(runs, _settings(context).timezone)
+
+
+@app.command()
 def inbox(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what waits for a person."""
     items = _on(context, lambda process: process.inbox())

@@ -101,6 +101,8 @@ class Storyteller:
             "red" if "reason" in event.data and event.type in _TITLES else None if event.type in _TITLES else "cyan"
         )
         say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=colour)
+        if event.notes.get("lookup", "found") != "found":
+            say(f"{_INDENT}{event.notes['via']}: {event.notes['lookup']}")
         for name, value in _facts(event).items():
             for number, line in enumerate(f"{name}: {_shown(value)}".replace("\r\n", "\n").split("\n")):
                 first = _INDENT + ("  " if number else "")

@@ -68,14 +68,8 @@ class PythonTarget:
         signature = inspect.signature(function)
         given = {"key": delivery.key, "correlation": delivery.correlation}
         arguments = jsontext.plain(delivery.request["arguments"])  # a copy: a retry must send the same
-        if (
-            delivery.key
-            and self._connection.key_valid_for
-            and ("key" not in signature.parameters or "key" in arguments)
-        ):
-            return Receipt(
-                "rejected", f'The connection promises keys, so {name}() must leave a parameter "key" to Vorgang.'
-            )
+        if delivery.keyed and ("key" not in signature.parameters or "key" in arguments):
+            return Receipt("rejected", f'The call is keyed, so {name}() must leave a parameter "key" to Vorgang.')
         arguments = {word: value for word, value in given.items() if word in signature.parameters} | arguments
         try:
             signature.bind(**arguments)

@@ -7,6 +7,8 @@ from datetime import date, datetime
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 
+ENDS = ("goal reached", "limit reached", "failed", "completed degraded")
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Work:
@@ -69,7 +71,7 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RunRecord:
-    """What one run did, in order, and why it ended."""
+    """What a run did while one worker had it in hand. `end` is one of ENDS, or why it was only laid down."""
 
     id: str
     case: str

@@ -2,10 +2,12 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
+from vorgang.core import degrading
 from vorgang.core.cases import Case, Change, Wait, Work
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event, Origin, new_id
@@ -45,6 +47,9 @@ class Draft:
         kind = self.process.types[name]
         if errors := kind.errors(data, self.now.astimezone(self.settings.timezone).date()):
             raise VorgangError(*(f'"{name}": {error}' for error in errors))
+        notes = {**(notes or {}), **({"closes": True} if kind.final else {})}
+        if marks := degrading.inherited(cause, notes.get("degraded", [])):
+            notes["degraded"] = marks
         event = Event(
             case=self.case.id,
             version=self.case.version + 1,
@@ -59,7 +64,7 @@ class Draft:
             definition=self.process.id,
             run=self._run,
             data=data,
-            notes={**(notes or {}), **({"closes": True} if kind.final else {})},
+            notes=notes,
         )
         too_late = origin == "outside" and self.case.closed
         self.change.events.append(event)
@@ -77,9 +82,7 @@ class Draft:
         for step in self.process.listeners(event.type):
             self.queue(step, event)
 
-    def queue(
-        self, step: Step, trigger: Event, due: datetime | None = None, counts: Mapping[str, int] | None = None
-    ) -> None:
+    def queue(self, step: Step, trigger: Event, **special: Any) -> None:
         work = Work(
             id=new_id(),
             case=self.case.id,
@@ -88,9 +91,9 @@ class Draft:
             rank=step.rank,
             lane=step.lane,
             definition=self.process.id,
-            due=due or self.now,
-            counts=counts or {},
+            due=self.now,
         )
+        work = replace(work, **special) if special else work
         self.change.queue.append(work)
         self.case = replace(self.case, work=(*self.case.work, work))
 
@@ -135,6 +138,8 @@ class Draft:
 
     def _close_case(self, final: Event) -> None:
         self.close(lambda wait: wait.kind not in DOUBTS and not self.case.at(wait.version).data.get("done"))
+        # No longer wanted: an agent's answer that was put back to wait for what new input would bring.
+        self.dequeue(lambda work: "stale" in work.counts and work.token is None)
         # Input that came while the closing chain was under way has been read by nobody.
         *_, root = self.case.chain(final)
         for event in self.case.events[root.version : -1]:

@@ -23,7 +23,11 @@ _FIELDS: dict[str, dict[str, Data]] = {
         "reason": _choice("invalid ungrounded truncated refused unavailable limit"),
         "detail": _TEXT,
     },
-    names.STEP_FAILED: {"step": _TEXT, "reason": _choice("expression invalid settings crashed error"), "detail": _TEXT},
+    names.STEP_FAILED: {
+        "step": _TEXT,
+        "reason": _choice("expression invalid settings not_accepted unavailable crashed error"),
+        "detail": _TEXT,
+    },
     names.LIMIT_REACHED: {"step": _TEXT, "reason": _choice("limit"), "limit": _TEXT, "detail": _TEXT},
     names.DECIDED: {"item": _TEXT, "step": nullable(_TEXT), "decision": _TEXT, "by": _TEXT, "why": nullable(_TEXT)},
     names.EFFECT_STARTED: {

@@ -26,6 +26,10 @@ class ExpressionError(Exception):
     """A condition or template could not be worked out for this event."""
 
 
+class EmptyValue(ExpressionError):
+    """It needed a value that the event does not have."""
+
+
 class _Environment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"/", "*", "**"})
 
@@ -91,7 +95,9 @@ class Template:
             cause = str(error).replace("'NoneType'", "an empty value").replace("decimal.Decimal", "number")
             cause = "the calculation has no result" if isinstance(error, ArithmeticError) else cause
             place = f"{self.file}:{self.line}  {shorten(self.source, 120)}"
-            raise ExpressionError(f"{place}: {shorten(cause)}") from None
+            raise (EmptyValue if isinstance(error, filters.Empty) else ExpressionError)(
+                f"{place}: {shorten(cause)}"
+            ) from None
 
     def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
         """The template as text. `escape` is applied to each value, never to the template's own words."""

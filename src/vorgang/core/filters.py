@@ -1,5 +1,6 @@
 """The filters that templates may use."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
@@ -15,6 +16,10 @@ from vorgang.core import jsontext
 _KEPT = """abs capitalize count first last length list lower map max min reject rejectattr replace reverse select
     selectattr sort sum title trim truncate unique upper urlencode wordcount"""
 _ROUNDING = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+
+
+class Empty(ValueError):
+    """A value is needed, and there is none."""
 
 
 def defined(value: Any) -> Any:
@@ -33,7 +38,7 @@ def text(value: object) -> str:
         return ""
     value = defined(value)
     if value is None:
-        raise ValueError('an empty value cannot be written into a text. Give a fallback: | default("...")')
+        raise Empty('an empty value cannot be written into a text. Give a fallback: | default("...")')
     if isinstance(value, list):
         return ", ".join(map(text, value))
     return value if isinstance(value, str) else jsontext.dumps(jsontext.plain(value), spaced=True)
@@ -78,13 +83,22 @@ def _date(context: Context, value: str, style: str = "medium") -> str:
     return format_date(day, style, locale=settings.language)
 
 
+def _find(text: str, shape: str) -> str | None:
+    """The first piece of the text that has the shape, in which # is a digit. It is given in the shape's spelling."""
+    signs = ("([0-9])" if sign == "#" else r"[-– ]?" if sign in "- " else re.escape(sign) for sign in shape)
+    if not (found := re.search(rf"(?<!\w){''.join(signs)}(?!\w)", text, re.I)):
+        return None
+    digits = iter(found.groups())
+    return "".join(next(digits) if sign == "#" else sign for sign in shape)
+
+
 def _needing_a_value(name: str, apply: Callable[..., Any]) -> Callable[..., Any]:
     position = 1 if hasattr(apply, "jinja_pass_arg") else 0
 
     @wraps(apply)
     def checked(*arguments: Any, **options: Any) -> Any:
         if arguments[position] is None:  # Jinja would go on with the word "None"
-            raise ValueError(f'"{name}" was given an empty value. Give a fallback first: | default(...)')
+            raise Empty(f'"{name}" was given an empty value. Give a fallback first: | default(...)')
         return apply(*arguments, **options)
 
     return checked
@@ -99,6 +113,7 @@ def install(environment: jinja2.Environment) -> None:
         "round": _round,
         "money": _money,
         "date": _date,
+        "find": _find,
     }
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own
     environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}

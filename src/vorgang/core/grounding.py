@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from vorgang.core import values
+from vorgang.core import names, requests, values
+from vorgang.core.cases import Case
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, dumps
-from vorgang.core.schemas import EventType, Leaf, is_file
+from vorgang.core.schemas import EventType, Leaf, is_file, unknown_type
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.core.values.mentions import Mention, Value, number
@@ -66,25 +67,35 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
 
 
 def gather(
-    events: Iterable[Event], constants: Iterable[object], process: Process, settings: Settings, today: date
+    case: Case, events: Iterable[Event], constants: Iterable[object], process: Process, settings: Settings, today: date
 ) -> Evidence:
     evidence: Evidence = {}
     for event in events:
         if event.origin == "engine":
             continue
         on = event.time.astimezone(settings.timezone).date()
+        echoes = _sent(case, event, on, settings)
         for leaf in process.type(event.type).leaves(event.data):
             if event.origin == "model" and (_judged(leaf) or event.type not in process.types):
                 continue
             for mention in mentions(leaf, on, settings):
                 # A model's "3 March" passed because the case has one; it must not add next year's.
                 stated = mention.states if event.origin != "model" or _definite(mention) else ()
-                for value in stated:
+                for value in (value for value in stated if value not in echoes):
                     evidence.setdefault(value, Source(event.version, leaf.path, mention.start, mention.end))
     for constant in constants:
         for mention in mentions(Leaf("constants", constant, {}), today, settings):
             evidence |= {v: Source(0, "constants", 0, 0) for v in mention.states if v not in evidence}
     return evidence
+
+
+def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
+    """What a target was sent. That it says it back is no evidence for it."""
+    starts = (e.data for e in case.events if e.type == names.EFFECT_STARTED) if "action" in event.notes else ()
+    sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
+    sent += [event.notes["request"]] if "request" in event.notes else []
+    leaves = unknown_type("").leaves([requests.contents(request) for request in sent])
+    return {value for leaf in leaves for mention in mentions(leaf, on, settings) for value in mention.states}
 
 
 def _definite(mention: Mention) -> bool:

@@ -1,10 +1,11 @@
-"""Judges a model's answer: first its form, then whether the case backs its values."""
+"""Judges a model's answer: its form, whether the case backs its values, and the step's own check."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
 from vorgang.core import answers, grounding, narrowing
+from vorgang.core.expressions import Scope, Template
 from vorgang.core.grounding import Evidence
 from vorgang.core.jsontext import Data, JsonError, dumps
 from vorgang.core.schemas import MAX_ERRORS, EventType, is_file
@@ -20,18 +21,24 @@ class Accepted:
 
 @dataclass(frozen=True)
 class Miss:
-    reason: str  # as in vorgang.agent_failed
+    outcome: str  # for the ledger
     errors: list[str]
     repairable: bool = True
+
+    @property
+    def reason(self) -> str:
+        """For vorgang.agent_failed. A claim that the check does not bear out lacks its ground as a number can."""
+        return "ungrounded" if self.outcome == "unproven" else self.outcome
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judge:
     kinds: Mapping[str, EventType]  # what may be written
     filled: Mapping[str, Data]  # for each of them, the fields that are the engine's
-    wrapped: bool  # the answer names its type
     evidence: Evidence
     files: list[Data]  # those that the agent has seen
+    accept: Mapping[str, Template]
+    scope: Scope
     settings: Settings
     today: date
 
@@ -59,10 +66,13 @@ class Judge:
         ]
         if misses:
             return Miss("ungrounded", list(dict.fromkeys(misses))[:MAX_ERRORS])
-        return Accepted(name, kind.fit(own | filled), backed)
+        data = kind.fit(own | filled)
+        if (check := self.accept.get(name)) and not check.holds({**self.scope, "answer": kind.complete(data)}):
+            return Miss("unproven", [f'"{name}" counts only if this holds, and it does not: {check.source[3:-3]}'])
+        return Accepted(name, data, backed)
 
     def _unwrap(self, answer: Data) -> tuple[str, Data]:
-        if not self.wrapped:
+        if len(self.kinds) == 1:
             return next(iter(self.kinds)), answer
         event = answer["event"] if list(answer) == ["event"] else None
         if not isinstance(event, dict) or set(event) != {"type", "data"} or not isinstance(event["data"], dict):

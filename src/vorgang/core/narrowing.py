@@ -42,9 +42,9 @@ def narrow(schema: Json, evidence: Evidence, today: date) -> Json:
     return narrowed
 
 
-def answer_schema(kinds: Sequence[EventType], evidence: Evidence | None, today: date, *, wrapped: bool) -> Data:
+def answer_schema(kinds: Sequence[EventType], evidence: Evidence | None, today: date) -> Data:
     schemas = [kind.schema if evidence is None else narrow(kind.schema, evidence, today) for kind in kinds]
-    if not wrapped:
+    if len(kinds) == 1:
         return dict(schemas[0])
     options = [
         record(

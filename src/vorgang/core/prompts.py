@@ -60,8 +60,8 @@ def _shape(schema: Json) -> str:
     return shape + (" or null" if "null" in schema["type"] else "") + (f" ({'; '.join(notes)})" if notes else "")
 
 
-def _instruction(kinds: Sequence[EventType], wrapped: bool) -> str:
-    if not wrapped:
+def _instruction(kinds: Sequence[EventType]) -> str:
+    if len(kinds) == 1:
         return f"Answer with one JSON object: {_shape(kinds[0].schema)}"
     options = "".join(
         f'\n- "{k.name}"{" " if k.description else ""}{k.description} DATA: {_shape(k.schema)}' for k in kinds
@@ -85,12 +85,12 @@ def _given(example: Example, agent: Agent, process: Process) -> Iterable[tuple[s
     return [(agent.hears[0], example.given)]
 
 
-def opening(agent: Agent, process: Process, kinds: Sequence[EventType], wrapped: bool) -> list[Message]:
-    messages = [{"role": "system", "content": f"{agent.body}\n\n{_RULES}\n{_instruction(kinds, wrapped)}"}]
+def opening(agent: Agent, process: Process, kinds: Sequence[EventType]) -> list[Message]:
+    messages = [{"role": "system", "content": f"{agent.body}\n\n{_RULES}\n{_instruction(kinds)}"}]
     for example in agent.examples:
         if kind := next((kind for kind in kinds if kind.name == example.writes), None):
             data: Data = kind.complete(example.data)
-            answer = {"event": {"type": kind.name, "data": data}} if wrapped else data
+            answer = {"event": {"type": kind.name, "data": data}} if len(kinds) > 1 else data
             messages.append({"role": "user", "content": marked(_given(example, agent, process))})
             messages.append({"role": "assistant", "content": dumps(answer, spaced=True)})
     return messages

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlencode
 from vorgang.core import filters, jsontext
 from vorgang.core.addresses import is_email
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.expressions import Scope, render
+from vorgang.core.expressions import EmptyValue, Scope, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import FIELD_TYPES, EventType
 from vorgang.core.settings import Connection, MailConnection
@@ -27,6 +27,17 @@ def summary(request: Data) -> str:
     if "to" in request:
         return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
     return f"{request['method']} {request['path']}" if "method" in request else f"{request['function']}()"
+
+
+def contents(request: Data) -> list[Json]:
+    """The values in a request, unescaped."""
+    if "path" not in request:
+        return [request.get(key) for key in ("arguments", "to", "subject", "text")]
+    try:
+        body, encoded = jsontext.parse(request["body"] or "null"), request["path"]
+    except jsontext.JsonError:
+        body, encoded = None, f"{request['path']}&{request['body']}"
+    return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
 
 
 def one_line(text: str) -> str:
@@ -60,14 +71,14 @@ def _mail(call: Call, connection: MailConnection, scope: Scope, key: str, now: d
 def _segment(value: str) -> str:
     # An empty value would turn DELETE /orders/ID into DELETE /orders/.
     if not value:
-        raise ValueError("an empty value cannot be part of a path")
+        raise filters.Empty("an empty value cannot be part of a path")
     return quote(value, safe="")
 
 
 def _encoded(fields: Json, scope: Scope) -> str:
     pairs = [(name, entry) for name, value in render(fields, scope).items() for entry in _listed(value)]
     if empty := next((name for name, value in pairs if value is None), None):  # leaving it out would widen a search
-        raise VorgangError(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
+        raise EmptyValue(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
     return urlencode([(name, filters.text(value)) for name, value in pairs], quote_via=quote)
 
 

@@ -75,6 +75,18 @@ class Example:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Mode:
+    """How a step goes on while something that it can do without is down."""
+
+    name: str
+    notice: str | None
+    if_down: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    model: str | None = None  # in place of the agent's own; with none, `fills` make the event
+    fills: Fills = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Agent(Step):
     kind = "agent"
 
@@ -82,6 +94,13 @@ class Agent(Step):
     reads: tuple[str, ...] | None = None
     constants: tuple[Decimal | date | str, ...] = ()
     examples: tuple[Example, ...] = ()
+    accept: Mapping[str, Template] = field(default_factory=dict)  # by written type
+    degraded: Mode | None = None
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        yield from super().templates()
+        yield from ((template, ("answer",)) for template in self.accept.values())
+        yield from ((template, ()) for template in templates_in(self.degraded and self.degraded.fills))
 
     @property
     def lane(self) -> str:
@@ -114,6 +133,29 @@ class Call:
     via: str | None
     fields: Fills
     line: int = field(compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookup(Step):
+    kind = "lookup"
+
+    call: Call
+    accept: Template | None
+    otherwise: str | None
+    degraded: Mode | None
+
+    @property
+    def calls(self) -> list[Call]:
+        return [self.call]
+
+    def fills_otherwise(self, kind: EventType) -> Fills:
+        """Those that need no result. What a refused result holds may be somebody else's."""
+        uses = {name: [use[0] for t in templates_in(fill) for use in t.uses] for name, fill in self.fills.items()}
+        return {name: fill for name, fill in self.fills_for(kind).items() if "result" not in uses[name]}
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        yield from ((t, ()) for t in templates_in([self.when, self.call.fields]))
+        yield from ((t, ("result",)) for t in templates_in([self.accept, self.fills]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +229,18 @@ class Process:
     @cached_property
     def types(self) -> Mapping[str, EventType]:
         return {**self.declared, **ENGINE_TYPES}
+
+    @cached_property
+    def sensitive(self) -> frozenset[str]:
+        """The names of all fields that are marked so, at any depth."""
+
+        def marked(schema: Json) -> Iterator[str]:
+            for key, below in schema.items() if isinstance(schema, dict) else enumerate(schema):
+                if isinstance(below, dict | list):
+                    yield from [str(key)] if isinstance(below, dict) and below.get("x-sensitive") else []
+                    yield from marked(below)
+
+        return frozenset(name for kind in self.declared.values() for name in marked(kind.schema))
 
     def version_of(self, step: Step) -> str:
         """Changes with the step's own file, and with no other."""

@@ -9,10 +9,11 @@ from vorgang.core.drafts import Draft
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import ExpressionError
 from vorgang.core.scopes import joined
-from vorgang.core.steps import Agent, Effect, Process, Rule
+from vorgang.core.steps import Agent, Effect, Lookup, Process, Rule
 from vorgang.engine import effects
 from vorgang.engine.agents import run_agent
 from vorgang.engine.context import Context
+from vorgang.engine.lookups import run_lookup
 from vorgang.engine.rules import run_rule
 from vorgang.engine.runs import Run, Stopping
 from vorgang.ports import LeaseLost, StoreError
@@ -89,7 +90,7 @@ async def _perform(run: Run) -> None:
     if run.lease.takeovers >= MAX_TAKEOVERS:
         await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
     elif not begun and not _wanted(run):
-        await run.commit(lambda draft: "nothing to do")
+        await run.skip("its when or joins does not hold")
     elif not begun and _over_the_cap(run):
         detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
         run.note("limit", limit="events_per_case", detail=detail)
@@ -103,5 +104,7 @@ async def _perform(run: Run) -> None:
         await run_rule(run, step)
     elif isinstance(step, Agent):
         await run_agent(run, step)
+    elif isinstance(step, Lookup):
+        await run_lookup(run, step)
     elif isinstance(step, Effect):
         await effects.run_effect(run)

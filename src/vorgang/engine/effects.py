@@ -1,7 +1,6 @@
 """Runs an effect: does what the protocol says, until it is finished, must wait, or needs a person."""
 
 from dataclasses import replace
-from datetime import datetime
 
 from vorgang.core import names, requests
 from vorgang.core.drafts import Draft
@@ -47,12 +46,14 @@ async def run_effect(run: Run) -> None:
         upcoming.clear()
         plan = _plan(run, draft)
         if plan.action.ended:
-            return "nothing to do"
+            return "goal reached"
         if (leg := plan.current()) is None:
             records.finish(draft, plan)
             return run.reached(draft)
         move = protocol.next_move(leg, plan.operation(leg), plan.connection(leg)[1], draft.now)
         if isinstance(move, Stop):
+            if move.limit:
+                run.note("limit", limit=move.limit)
             records.stop(draft, plan, leg, move)
             return "failed"
         if isinstance(move, Pause) or run.stopping:
@@ -85,8 +86,14 @@ async def _attempt(run: Run, plan: Plan, leg: Leg, started: Event) -> Receipt:
     if None in files.values():
         return Receipt("rejected", "An attachment is not in the store.")
     found = {sha256: content for sha256, content in files.items() if content is not None}
-    delivery = Delivery(request=data["request"], correlation=started.correlation, key=data["key"], files=found)
-    return await outside.call(run, *plan.connection(leg), delivery, send_by=datetime.fromisoformat(data["send_by"]))
+    delivery = Delivery(
+        request=data["request"],
+        correlation=started.correlation,
+        key=data["key"],
+        keyed=data["repeat"] == "keyed",
+        files=found,
+    )
+    return await outside.call(run, *plan.connection(leg), delivery, started)
 
 
 async def _send(run: Run, started: Event) -> None:
@@ -158,7 +165,9 @@ async def _read(run: Run, read: Read) -> bool:
         if any(event.type == names.EFFECT_ANSWERED for event in draft.case.events[version:]):
             return None  # a late receipt has changed the question
         if verdict != "confirmed" and request and (again := protocol.next_look(read, draft.now)):
-            return run.wait(draft, again, contradicted=window if verdict == "contradicted" else 0)
+            return run.wait(draft, again, {"contradicted": window if verdict == "contradicted" else 0})
+        if verdict != "confirmed" and request:
+            run.note("limit", limit="within")
         records.check(draft, plan, leg, verdict, detail, request, seen)
         return None
 

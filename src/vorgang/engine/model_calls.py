@@ -31,7 +31,11 @@ async def ask(
     settings, context = run.settings.models[name], run.context
     size = sum(len(message["content"].encode()) for message in request.messages)
     if size > run.limits.input_bytes:
-        raise ModelError("too_long", f"The prompt has {size} bytes, and input_bytes is {run.limits.input_bytes}.")
+        raise ModelError(
+            "too_long",
+            f"The prompt has {size} bytes, and input_bytes is {run.limits.input_bytes}.",
+            limit="input_bytes",
+        )
     model = context.model(name, settings)
     await run.unless_stopped(model.prepare())
 
@@ -84,5 +88,13 @@ async def ask(
         cost = cost_of(settings.price, usage or worst, seconds)
         call = replace(call, outcome=outcome, seconds=seconds, usage=usage or Usage(), estimated=not usage, cost=cost)
         await context.store.book(call)
-        run.note("model", call=call.id, model=name, outcome=outcome, seconds=round(seconds, 3), answer=text)
+        run.note(
+            "model",
+            id=call.id,
+            model=name,
+            outcome=outcome,
+            seconds=round(seconds, 3),
+            bytes=len((text or "").encode()),
+            answer=text,
+        )
     return verdict, call

@@ -6,24 +6,27 @@ from dataclasses import replace
 from datetime import datetime
 
 from vorgang.core.errors import VorgangError, storable
+from vorgang.core.events import Event
 from vorgang.core.settings import Connection
 from vorgang.engine.runs import Run
 from vorgang.ports import Delivery, Receipt
 
 
-async def call(
-    run: Run, via: str, connection: Connection, delivery: Delivery, send_by: datetime | None = None
-) -> Receipt:
+async def call(run: Run, via: str, connection: Connection, delivery: Delivery, start: Event | None = None) -> Receipt:
     began = time.monotonic()
-    receipt = await _call(run, via, connection, delivery, send_by)
+    receipt = await _call(
+        run, via, connection, delivery, datetime.fromisoformat(start.data["send_by"]) if start else None
+    )
     receipt = replace(receipt, detail=storable(receipt.detail))
     result = receipt.result or {}
     run.note(
         "write" if delivery.key else "read",
+        **({"start": start.version, "part": start.data["part"]} if start else {}),
         via=via,
         request=delivery.request,
         outcome=receipt.outcome,
-        status=result.get("status"),
+        status=(status := result.get("status")),
+        status_class=f"{status // 100}xx" if status else "none",
         bytes=len((result.get("text") or "").encode()),
         result=result.get("text") or receipt.detail,
         seconds=round(time.monotonic() - began, 3),

@@ -9,7 +9,7 @@ async def run_rule(run: Run, rule: Rule) -> None:
     scope = run.scope()
     branch = next((branch for branch in rule.branches if not branch.when or branch.when.holds(scope)), None)
     if branch is None:
-        await run.commit(lambda draft: "nothing to do")
+        await run.skip("no rule matches")
         return
     data = run.process.types[branch.writes].fit(render(branch.fills, scope))
     run.note("rule", line=branch.line, writes=branch.writes)

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from vorgang.core import trails
 from vorgang.core.cases import Case, Change, RunRecord, Work
 from vorgang.core.drafts import Draft
-from vorgang.core.events import Origin, new_id
+from vorgang.core.events import Origin
 from vorgang.core.expressions import Scope
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
@@ -33,7 +34,7 @@ class KeyHeld(Exception):
 class Run:
     def __init__(self, context: Context, lease: Work, row: Work, case: Case, process: Process, stop: asyncio.Event):
         """`lease` is the row that was claimed; `row` is the one that is worked on, which may be a later one."""
-        self.id = new_id()
+        self.id = row.id
         self.context, self.lease, self.row, self.case, self.process = context, lease, row, case, process
         self.step, self.trigger = process.steps[row.step], case.at(row.version)
         self.settings = context.settings
@@ -64,12 +65,13 @@ class Run:
             await asyncio.wait([task])
 
     async def commit(self, decide: Decide, *, fenced: bool = True) -> str | None:
+        noted = len(self.trail)
         while True:
+            del self.trail[noted:]
             draft = Draft(self.case, self.process, self.settings, self.context.clock.now(), self.id)
             draft.change.fence = self.lease if fenced else None
             if end := decide(draft):
-                if fenced:
-                    draft.dequeue(lambda work: work.id == self.lease.id)
+                draft.dequeue(lambda work: work.token == self.lease.token)
                 draft.change.record = self._record(end, draft.case)
             elif not draft.change.events:
                 return None
@@ -100,12 +102,16 @@ class Run:
             started=self._started,
             seconds=time.monotonic() - self._began,
             end=end,
-            trail=self.trail,
+            trail=trails.cleaned(self.trail, trails.redactor_for(case, [self.process], self.settings)),
         )
 
     def write(self, draft: Draft, name: str, data: Data, origin: Origin = "code", notes: Data | None = None) -> str:
         draft.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
         return self.reached(draft)
+
+    async def skip(self, why: str) -> None:
+        self.note("skipped", why=why)
+        await self.commit(lambda draft: "goal reached")
 
     def reached(self, draft: Draft) -> str:
         return "completed degraded" if draft.case.events[-1].notes.get("degraded") else "goal reached"
@@ -114,8 +120,13 @@ class Run:
         draft.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
         return "limit reached" if reason == "limit" else "failed"
 
-    def wait(self, draft: Draft, until: datetime | None = None, **counts: int) -> str:
-        """Gives the case back, and comes up again when due."""
-        draft.dequeue(lambda work: work.id == self.row.id)
-        draft.queue(self.step, self.trigger, until, {**self.row.counts, **counts})
+    def wait(
+        self, draft: Draft, until: datetime | None = None, counts: Mapping[str, int] | None = None, **special: Any
+    ) -> str:
+        """Gives the case back. The same run goes on when it is due."""
+        draft.dequeue(lambda work: work.id == self.id)
+        kept = {"id": self.id, "lane": self.row.lane, "counts": {**self.row.counts, **(counts or {})}}
+        draft.queue(self.step, self.trigger, **{**kept, "due": until or draft.now, **special})
+        if until:
+            self.note("wait", until=until.isoformat())
         return "waiting"

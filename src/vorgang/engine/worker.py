@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from contextlib import suppress
 
 from vorgang.core.cases import Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
-from vorgang.ports import StoreBusy
+from vorgang.ports import StoreBusy, StoreError
 
 POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
 HORIZON = 60  # seconds; `until_idle` waits for what is due this soon
@@ -19,10 +20,11 @@ class Worker:
     def __init__(self, context: Context) -> None:
         self._context, self._stop = context, asyncio.Event()
         self._running: dict[asyncio.Task[None], Work] = {}
+        self._renewed = 0.0
 
     async def run(self, *, until_idle: bool, stop: asyncio.Event | None = None) -> None:
         """Returns once stopped: model calls are given up and handed back, and calls to the outside are finished."""
-        renewing = asyncio.create_task(self._renew())
+        renewing = asyncio.create_task(self._keep_renewing())
         try:
             while not (stop and stop.is_set()):
                 self._context.wake.clear()
@@ -51,6 +53,7 @@ class Worker:
 
     async def _start(self) -> bool:
         context = self._context
+        await self._renew()  # first, or a worker that was held up would take over its own runs
         room = context.room(Counter(work.lane for work in self._running.values()))
         claimed = await context.store.claim(room, context.settings.lease)
         cases = await context.store.load([work.case for work in claimed]) if claimed else []
@@ -77,14 +80,16 @@ class Worker:
         return True
 
     async def _renew(self) -> None:
-        rested = 0.0
+        lease = self._context.settings.lease
+        if time.monotonic() - self._renewed >= lease.total_seconds() / 4:
+            self._renewed = time.monotonic()
+            if self._running:
+                await self._context.store.renew(list(self._running.values()), lease)
+
+    async def _keep_renewing(self) -> None:
         while True:
-            # In short naps, so that a lease shortened in the settings is kept alive too.
-            lease = self._context.settings.lease
-            await asyncio.sleep(nap := min(lease.total_seconds() / 4, POLL))
-            if (rested := rested + nap) >= lease.total_seconds() / 4 and self._running:
-                rested = 0
-                try:
-                    await self._context.store.renew(list(self._running.values()), lease)
-                except Exception as error:
-                    log.warning("Leases could not be renewed: %s", error)
+            await asyncio.sleep(min(self._context.settings.lease.total_seconds() / 8, POLL))
+            try:
+                await self._renew()
+            except StoreError as error:
+                log.warning("Leases could not be renewed: %s", error)

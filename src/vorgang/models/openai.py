@@ -68,7 +68,7 @@ class OpenAiModel:
         usage = _usage(answer.get("usage"))
         if usage and usage.input_tokens >= 2000 and size / usage.input_tokens > 8:
             cause = f"The server read only {usage.input_tokens} tokens of {size} bytes: it has cut the case"
-            raise ModelError("too_large", f'{cause}. Give it a larger context, and set "context".', usage=usage)
+            raise ModelError("too_long", f'{cause}. Give it a larger context, and set "context".', usage=usage)
         if refusal or choice.get("finish_reason") == "content_filter":
             return Reply(text=str(refusal or ""), usage=usage, end="refused")
         return Reply(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
+from vorgang.core.cases import ENDS
 from vorgang.core.jsontext import Data
 from vorgang.ports import Store
 
@@ -68,7 +69,7 @@ async def report(store: Store) -> Data:
         **_calls(calls),
         **_claims(claims),
         "call_outcomes": _tally(calls, "outcome"),
-        "run_ends": _tally(figures["runs"], "end"),
+        "run_ends": _tally([row for row in figures["runs"] if row["end"] in ENDS], "end"),
         "event_types": _tally(figures["events"], "type"),
         "open_items": _tally(figures["items"], "kind"),
         "waiting": figures["work"],

@@ -8,7 +8,7 @@ from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.scopes import NAMES
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Agent, Effect, Process, Step
+from vorgang.core.steps import Agent, Effect, Lookup, Process, Step
 from vorgang.process import effect_checks, event_types, graphs
 
 
@@ -16,10 +16,30 @@ def problems(process: Process, settings: Settings) -> list[Problem]:
     found = [*_flow(process), *effect_checks.problems(process, settings)]
     for step in process.steps.values():
         found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
-        if isinstance(step, Agent) and step.model not in settings.models:
-            message = f'vorgang.yaml has no model "{step.model}".{suggest(step.model, settings.models)}'
-            found.append(Problem(message, step.file, step.lines.get("model")))
+        found += _agent(step, process, settings) if isinstance(step, Agent) else []
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
+
+
+def _agent(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
+    mode = agent.degraded
+    for key, model in (("model", agent.model), ("degraded", mode and mode.model)):
+        if model and model not in settings.models:
+            message = f'vorgang.yaml has no model "{model}".{suggest(model, settings.models)}'
+            yield Problem(message, agent.file, agent.lines.get(key))
+    for name in mode.if_down if mode else ():
+        if name not in (known := [agent.model, *settings.connections]):
+            message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
+            yield Problem(message, agent.file, agent.lines["degraded"])
+        elif name != agent.model and not any(
+            isinstance(step, Lookup) and step.otherwise and step.call.via in (name, None)
+            for step in process.steps.values()
+        ):
+            message = f'No lookup with "otherwise" reads "{name}", so the agent would never learn that it is down.'
+            yield Problem(message, agent.file, agent.lines["degraded"], warning=True)
+    for name in agent.writes:
+        if process.types[name].final and name not in agent.accept:
+            message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'
+            yield Problem(message, agent.file, agent.lines["writes"], warning=True)
 
 
 def _flow(process: Process) -> Iterator[Problem]:
@@ -66,8 +86,9 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
         elif root == "case" and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
-        elif root == "event":
-            causes = [_missing(name, process.types[name].schema, path) for name in step.hears]
+        elif root in ("event", "answer"):
+            owners = step.hears if root == "event" else step.writes
+            causes = [_missing(name, process.types[name].schema, path) for name in owners]
             cause = causes[0] if all(causes) else None
         elif root == "parts" and path and isinstance(step, Effect):
             named = [part.name for part in step.parts if part.name]

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 from vorgang.core.drafts import TOLD
-from vorgang.core.errors import Problem, VorgangError, suggest
+from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.jsontext import Json
-from vorgang.core.schemas import EventType, main_type
-from vorgang.core.steps import Agent, Branch, Example, Rule, Step
-from vorgang.process import effect_files, headers, yamltree
+from vorgang.core.schemas import main_type
+from vorgang.core.steps import Branch, Rule, Step
+from vorgang.process import agent_files, effect_files, headers, lookup_files, yamltree
 from vorgang.process.headers import Types
 from vorgang.process.settings_file import STEP_LIMITS
 from vorgang.process.yamltree import Node
@@ -79,53 +78,6 @@ def _plain_text(field: Json) -> bool:
     return main_type(field) == "string" and all(key in ("type", "description") or key[:2] == "x-" for key in field)
 
 
-def _agent(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
-    if not shared["body"]:
-        raise keys["writes"].error("An agent needs instructions. Write them below the header.")
-    for tool in keys["tools"].entries() if "tools" in keys else []:
-        tool.choice("read_case")
-    writes = headers.written(keys["writes"], types)
-    kinds = [types[name] for name in writes]
-    headers.refuse_strangers(keys.get("with"), kinds)
-    asked = {kind.name: kind.without(shared["fills"]) for kind in kinds}
-    agent = Agent(
-        **shared,
-        writes=writes,
-        model=keys["model"].name() if "model" in keys else "default",
-        reads=headers.heard(keys["reads"], types) if "reads" in keys else None,
-        constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
-        examples=tuple(_example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
-    )
-    for kind in kinds if "with" in keys else []:
-        headers.refuse_misfit(agent.fills_for(kind), kind, keys["with"], whole=False)
-    return agent
-
-
-def _constant(node: Node) -> Decimal | str:
-    node.text()
-    return Decimal(value) if type(value := node.json()) in (int, Decimal) else node.text()
-
-
-def _example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
-    keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
-    name = keys["writes"].name() if "writes" in keys else next(iter(asked))
-    if name not in asked:
-        raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
-    kind = asked[name]
-    data = headers.data_for(keys["with"], kind.schema) if "with" in keys and keys["with"].pairs() else {}
-    data = {key: value for key, value in data.items() if key in kind.fields or key not in types[name].fields}
-    if errors := kind.errors(data):
-        raise node.error(f"This example would teach a wrong answer. {errors[0]}")
-    if isinstance(keys["given"].content, str):
-        return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
-    events = [(heard, value) for entry in keys["given"].entries() for heard, value in entry.pairs().items()]
-    for heard, value in events:
-        if heard not in types:
-            raise value.error(f'events.yaml has no event type "{heard}".{suggest(heard, types)}')
-    given = tuple((heard, headers.data_for(value, types[heard].schema) or {}) for heard, value in events)
-    return Example(given=given, writes=name, data=data, line=node.line)
-
-
 def _rule(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
     if ("rules" in keys) == ("writes" in keys):
         raise keys["kind"].error('A rule needs either "rules", or "writes" if there is only one.')
@@ -154,7 +106,8 @@ def _rule(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
 
 # For each kind: its own keys, those that it cannot do without, and its reader.
 _KINDS: dict[str, tuple[tuple[str, ...], tuple[str, ...], Callable[[Keys, Types, dict[str, Any]], Step]]] = {
-    "agent": (("writes", "model", "tools", "reads", "constants", "examples"), ("writes",), _agent),
+    "agent": (agent_files.KEYS, ("writes",), agent_files.agent),
+    "lookup": (lookup_files.KEYS, ("call", "writes"), lookup_files.lookup),
     "rule": (("rules", "writes"), (), _rule),
     "effect": (effect_files.KEYS, (), effect_files.effect),
 }

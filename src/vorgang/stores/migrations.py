@@ -61,12 +61,13 @@ CREATE TABLE claims (
     verdict TEXT NOT NULL
 ) STRICT;
 
-CREATE TABLE runs (
-    id TEXT PRIMARY KEY, case_id TEXT NOT NULL, step TEXT NOT NULL, trigger_version INTEGER NOT NULL,
+CREATE TABLE runs ( -- one row for each time that a worker had the run in hand
+    id TEXT NOT NULL, case_id TEXT NOT NULL, step TEXT NOT NULL, trigger_version INTEGER NOT NULL,
     correlation TEXT NOT NULL, definition TEXT NOT NULL, started INTEGER NOT NULL, seconds REAL NOT NULL,
     ending TEXT NOT NULL, trail TEXT NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_case ON runs (case_id);
+CREATE INDEX runs_by_id ON runs (id);
 
 CREATE TABLE definitions (id TEXT PRIMARY KEY, files TEXT NOT NULL) STRICT;
 CREATE TABLE activations (number INTEGER PRIMARY KEY, definition TEXT NOT NULL, time INTEGER NOT NULL) STRICT;

@@ -62,7 +62,7 @@ def cases_of(tx: Transaction, reference: str) -> list[str]:
     for query in (
         "SELECT id FROM cases WHERE id = ?",
         "SELECT DISTINCT case_id FROM events WHERE correlation = ? AND cause IS NULL",
-        "SELECT case_id FROM runs WHERE id = ?",
+        "SELECT case_id FROM runs WHERE id = ? LIMIT 1",
         "SELECT case_id FROM items WHERE id = ?",
         "SELECT case_id FROM events WHERE ? IN (id, run) LIMIT 1",  # reads all events, so it comes last
         "SELECT case_id FROM calls WHERE run = ? LIMIT 1",

@@ -84,7 +84,7 @@ def _apply(tx: Transaction, change: Change) -> Refusal | None:
     # A contradiction stays counted, even if a later look finds the effect after all.
     judged = "ON CONFLICT (id) DO UPDATE SET verdict = excluded.verdict WHERE claims.verdict <> 'contradicted'"
     _insert(tx, "claims", "id, case_id, step, file_version, day, verdict", claims, judged)
-    _insert(tx, "runs", rows.RUN, [rows.of_run(change.record)] if change.record else [], once)
+    _insert(tx, "runs", rows.RUN, [rows.of_run(change.record)] if change.record else [])
     return None
 
 

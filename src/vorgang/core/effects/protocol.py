@@ -36,6 +36,7 @@ class Stop:
     kind: str  # failed, unknown or unconfirmed
     reason: str
     detail: str
+    limit: str | None = None  # the bound that ended the attempts
 
 
 Move = Send | Read | Pause | Stop
@@ -70,7 +71,7 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
     tries = [a for a in leg.standing if not leg.resumed or a.start.version > leg.resumed.version]
     due, obstacle, said = now, None, "The worker stopped before it had recorded an answer."
     if leg.standing and (answer := leg.standing[-1].answer):
-        said = answer.data["detail"]
+        said = _sentence(answer.data["detail"])
     if tries:
         last = tries[-1]
         backoff = min(timedelta(seconds=2 ** min(len(tries) - 1, 20)), MAX_PAUSE)
@@ -85,13 +86,18 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
         obstacle = why_not_again(leg, operation, connection, due)
     if obstacle is None:
         return Pause(due) if due > now else Send()
+    limit = "attempts" if len(tries) >= connection.attempts else None
     if not leg.doubts:
-        return Stop("failed", tries[-1].outcome, f"{said} {obstacle}".strip())
+        return Stop("failed", tries[-1].outcome, f"{said} {obstacle}".strip(), limit)
     if leg.standing[-1].outcome != "ambiguous":
         said += " An earlier attempt may have arrived."
     # "Not found" licenses nothing: the first request may still be on its way.
     looked = f" {leg.check.data['detail']}" if leg.check else ""
-    return _read(leg, operation, now) or Stop("unknown", "ambiguous", f"{said} {obstacle}".strip() + looked)
+    return _read(leg, operation, now) or Stop("unknown", "ambiguous", f"{said} {obstacle}".strip() + looked, limit)
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
 def _read(leg: Leg, operation: Operation, now: datetime) -> Read | Pause | None:

@@ -1,0 +1,69 @@
+"""All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from vorgang.core import grounding, names, narrowing, prompts
+from vorgang.core.cases import Case
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event
+from vorgang.core.expressions import Scope, render
+from vorgang.core.jsontext import Data
+from vorgang.core.judging import Judge
+from vorgang.core.schemas import is_file
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Agent, Mode, Process
+
+
+def sees(agent: Agent, event: Event) -> bool:
+    if agent.reads:
+        return event.type in agent.reads
+    return not event.type.startswith(names.PREFIX) or event.type in agent.hears
+
+
+@dataclass(frozen=True)
+class Briefing:
+    agent: Agent
+    mode: Mode | None
+    process: Process
+    settings: Settings
+    case: Case
+    scope: Scope
+    now: datetime
+
+    @cached_property
+    def read(self) -> list[Event]:
+        return [event for event in self.case.events if sees(self.agent, event)]
+
+    @cached_property
+    def judge(self) -> Judge:
+        agent, today = self.agent, self.now.astimezone(self.settings.timezone).date()
+        kinds = {name: self.process.types[name] for name in (self.mode or agent).writes}
+        filled = {name: kind.fit(render(agent.fills_for(kind), self.scope)) for name, kind in kinds.items()}
+        for name, kind in kinds.items():
+            # No answer could mend the engine's own fields, so none is paid for.
+            if errors := kind.only(filled[name]).errors(filled[name]):
+                raise VorgangError(*(f'"{name}": {error}' for error in errors))
+        leaves = (leaf for event in self.read for leaf in self.process.type(event.type).leaves(event.data))
+        return Judge(
+            kinds=kinds,
+            filled=filled,
+            evidence=grounding.gather(self.case, self.read, agent.constants, self.process, self.settings, today),
+            files=[leaf.value for leaf in leaves if is_file(leaf.schema)],
+            accept=agent.accept,
+            scope=self.scope,
+            settings=self.settings,
+            today=today,
+        )
+
+    def messages(self) -> list[prompts.Message]:
+        asked = self.judge.asked()
+        case = prompts.marked(prompts.readable(self.read, self.process, asked))
+        if self.mode:
+            case += f"\nSome data could not be read ({self.mode.name}). Do not guess it."
+        return [*prompts.opening(self.agent, self.process, asked), {"role": "user", "content": case}]
+
+    def schema(self, *, narrow: bool) -> Data:
+        judge = self.judge
+        return narrowing.answer_schema(judge.asked(), judge.evidence if narrow else None, judge.today)

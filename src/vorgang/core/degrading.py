@@ -1,0 +1,41 @@
+"""Degraded modes. Nothing is switched on or off: each run sees what is down for it, so a mode ends by itself."""
+
+from vorgang.core.cases import Case
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.schemas import EventType, main_type
+from vorgang.core.steps import Agent, Fills, Mode
+
+
+def down_for(agent: Agent, case: Case, trigger: Event) -> list[str]:
+    """The connections of the agent's mode that were down when they were last read for this input."""
+    reads = (e.notes for e in case.events if e.correlation == trigger.correlation and "lookup" in e.notes)
+    latest = {notes["via"]: notes["lookup"] for notes in reads if notes["lookup"] != "nothing"}
+    return [name for name in (agent.degraded.if_down if agent.degraded else ()) if latest.get(name) == "down"]
+
+
+def mark(mode: Mode | None, down: list[str]) -> Data:
+    """A fallback that its file does not name is marked all the same."""
+    name = mode.name if mode else f"{', '.join(down)} is down"
+    return {"name": name, "down": down, "notice": mode.notice if mode else None}
+
+
+def inherited(cause: Event | None, own: list[Data]) -> list[Data]:
+    """Whatever follows from a degraded event is degraded. A step's own name for the same outage replaces the old."""
+    named = {name for entry in own for name in entry["down"]}
+    earlier = cause.notes.get("degraded", []) if cause else []
+    return [entry for entry in earlier if not named.issuperset(entry["down"])] + own
+
+
+def with_notice(mode: Mode, kind: EventType, data: Data, fills: Fills) -> Data:
+    """The notice goes into the text itself, so that no template can leave it out."""
+    free = [
+        name
+        for name, field in kind.fields.items()
+        if main_type(field) == "string" and not field.keys() & {"enum", "format", "pattern"} and name not in fills
+    ]
+    if not mode.notice or not free:
+        return data
+    name = "text" if "text" in free else max(free, key=lambda name: len(data.get(name) or ""))
+    text = data.get(name) or ""
+    return data if mode.notice in text else {**data, name: f"{text}\n\n{mode.notice}".lstrip()}

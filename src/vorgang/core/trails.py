@@ -1,0 +1,31 @@
+"""A trajectory as it may be kept and shown: with no secret, no sensitive value, and nothing long."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from vorgang.core import jsontext
+from vorgang.core.cases import Case
+from vorgang.core.jsontext import Data
+from vorgang.core.redaction import Redactor
+from vorgang.core.schemas import is_file
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+
+_CONTENT = ("request", "result", "answer", "detail", "errors", "call")
+_redactor = lru_cache(64)(Redactor)
+
+
+def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -> Redactor:
+    values, fields = set(settings.secrets), set[str]()
+    for process in (process for process in processes if process.sensitive):
+        fields |= process.sensitive
+        for event in case.events:
+            for leaf in process.type(event.type).leaves(event.data):
+                if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
+                    value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
+                    values.add(value if isinstance(value, str) else jsontext.dumps(value))
+    return _redactor(frozenset(values), frozenset(fields))
+
+
+def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
+    return [{key: redactor.apply(v) if key in _CONTENT else v for key, v in entry.items()} for entry in trail]

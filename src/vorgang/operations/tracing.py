@@ -1,0 +1,105 @@
+"""Trajectories: what each run did, and what it touched outside."""
+
+from vorgang.core import names, requests, trails
+from vorgang.core.cases import ENDS, Case, RunRecord
+from vorgang.core.effects.history import SUCCESS, action_of
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall
+from vorgang.engine.context import Context
+
+
+async def trace(context: Context, reference: str) -> list[Data]:
+    if not (found := await context.store.cases_of(storable(reference))):
+        raise VorgangError(f'There is no run, event, case or correlation id "{shorten(reference, 60)}".')
+    runs = [run for case in await context.store.load(found) for run in await _runs(context, case, reference)]
+    return sorted(runs, key=lambda run: run["started"])
+
+
+async def _runs(context: Context, case: Case, reference: str) -> list[Data]:
+    records, calls = await context.store.runs(case.id), await context.store.calls(case.id)
+    sets = {event.definition for event in case.events} | {record.definition for record in records}
+    processes = {name: await context.definitions.get(name) for name in sets | {call.definition for call in calls}}
+    # Again on reading: a value may have been marked sensitive only after the run had been recorded.
+    redactor = trails.redactor_for(case, [*processes.values(), await context.definitions.newest()], context.settings)
+    event = next((event for event in case.events if event.id == reference), None)
+    wanted = (event.run or event.correlation) if event else reference
+    # A run whose worker died has no record, but its events and model calls tell of it.
+    ids = [*(e.run for e in case.events if e.run), *(record.id for record in records), *(call.run for call in calls)]
+    runs = []
+    for run in dict.fromkeys(ids):
+        own = (
+            [r for r in records if r.id == run],
+            [e for e in case.events if e.run == run],
+            [c for c in calls if c.run == run],
+        )
+        told = _run(case, run, *own)
+        if wanted in (case.id, run, told["correlation"]):
+            process = processes[told["definition"]]
+            step = process.steps[told["step"]]
+            told |= {"kind": step.kind, "file": step.file, "file_version": process.version_of(step)}
+            runs.append(told | {key: trails.cleaned(told[key], redactor) for key in ("trail", "touched")})
+    return runs
+
+
+def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], calls: list[ModelCall]) -> Data:
+    trail = [entry for record in records for entry in record.trail]
+    noted = {entry["id"]: entry for entry in trail if entry["what"] == "model"}
+    for call in calls:
+        if call.id not in noted:
+            trail.append({"time": call.started.isoformat(), "what": "model", "id": call.id, "model": call.model})
+        tokens = {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens}
+        noted.get(call.id, trail[-1]).update(outcome=call.outcome, cost=call.cost, **tokens)
+    sent = {entry["start"] for entry in trail if entry["what"] == "write"}
+    for event in events:
+        entry = {"time": event.recorded.isoformat(), "what": "event", "type": event.type, "version": event.version}
+        if event.type == names.EFFECT_STARTED and event.version not in sent:
+            trail.append(entry | {"via": event.data["via"], "request": event.data["request"]})
+        elif event.type not in (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
+            trail.append(
+                entry
+                | ({"detail": event.data["detail"]} if event.origin == "engine" and "detail" in event.data else {})
+            )
+    trail.sort(key=lambda entry: entry["time"])
+    latest: RunRecord | Event | ModelCall = (records or events or calls)[-1]
+    end = next((record.end for record in records if record.end in ENDS), None)
+    if end is None:  # a later run of the same agent can stand in for one that was put back
+        end = "not ended yet" if any(work.id == run for work in case.work) else "superseded"
+    trigger = (
+        case.at(records[0].trigger)
+        if records
+        else next((e for e in case.events if events and e.id == events[0].cause), None)
+    )
+    return {
+        "run": run,
+        "case": case.id,
+        "step": latest.by if isinstance(latest, Event) else latest.step,
+        "correlation": latest.correlation,
+        "definition": latest.definition,
+        "trigger": trigger and {"type": trigger.type, "version": trigger.version},
+        "started": min([*(record.started.isoformat() for record in records), *(entry["time"] for entry in trail)]),
+        "seconds": round(sum(record.seconds for record in records), 3),
+        "end": end,
+        "trail": trail,
+        "touched": _touched(case, events, trigger) if trigger else [],
+    }
+
+
+def _touched(case: Case, events: list[Event], trigger: Event) -> list[Data]:
+    """The writing calls of this run, each with what is known of it now."""
+    starts = {(e.data["part"], e.data["undo"]): e for e in events if e.type == names.EFFECT_STARTED}
+    touched = []
+    for (part, undo), start in starts.items():
+        leg = action_of(case, start.by, trigger).leg(part, undo)
+        if leg.confirmed or leg.declared:
+            state = "verified" if leg.confirmed else "declared done"
+        elif leg.success:
+            state = "unconfirmed" if leg.check else "unverified"
+        else:
+            state = "partly done" if leg.partly else "unknown" if leg.doubts else "not done"
+        if (own := leg.attempts[start.data["attempt"] - 1]) not in leg.standing:
+            state = "claimed, but not done" if own.outcome in SUCCESS else "declared not done"
+        facts = {"via": start.data["via"], "call": requests.summary(start.data["request"]), "key": start.data["key"]}
+        touched.append({**facts, "part": part, "undo": undo, "attempts": start.data["attempt"], "state": state})
+    return touched

@@ -124,6 +124,16 @@ async def test_what_an_agent_does_not_read_is_neither_shown_nor_evidence(answere
     assert (await process.inbox())[0].reason == "ungrounded"
 
 
+async def test_an_agent_can_be_shown_single_fields(tmp_path, opened):
+    process = await opened(
+        make(tmp_path, reader=READER + "\nreads: {Asked: text}"), {"reader": {"note": "a@example.org"}}
+    )
+    await process.submit("Asked", {"text": "Hi", "email": "a@example.org"})
+    await process.run(until_idle=True)
+    assert process.model.requests[0].messages[-1]["content"] == '<case>\nAsked: {"text": "Hi"}\n</case>'
+    assert (await process.inbox())[0].reason == "ungrounded"
+
+
 async def test_a_raw_schema_is_grounded_in_all_its_depth(answered):
     events = EVENTS + "Any: {schema: {type: object}}"
     process = await answered(

@@ -90,7 +90,7 @@ class _Reader:
         )
 
     def _type(self, name: str, node: Node) -> str:
-        return headers.heard(Node(name, node.file, node.line, node.key), self.process.types)[0]
+        return headers.known(name, node, self.process.types)
 
     def _dependency(self, name: str, node: Node) -> str:
         used = [call.via for step in self.process.steps.values() for call in step.calls if call.via]

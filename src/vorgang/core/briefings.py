@@ -1,6 +1,6 @@
 """All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -34,7 +34,13 @@ class Briefing:
 
     @cached_property
     def read(self) -> list[Event]:
-        return [event for event in self.case.events if sees(self.agent, event)]
+        def shown(event: Event) -> Event:
+            fields = (self.agent.reads or {}).get(event.type)
+            return (
+                event if fields is None else replace(event, data={k: v for k, v in event.data.items() if k in fields})
+            )
+
+        return [shown(event) for event in self.case.events if sees(self.agent, event)]
 
     @cached_property
     def judge(self) -> Judge:

@@ -74,7 +74,8 @@ def _given(example: Example, agent: Agent, process: Process) -> Iterable[tuple[s
     if not isinstance(example.given, str):
         return example.given
     for name in (*(agent.reads or agent.hears), *(kind.name for kind in process.declared.values() if kind.outside)):
-        fields = process.type(name).fields
+        shown = (agent.reads or {}).get(name)
+        fields = {key: field for key, field in process.type(name).fields.items() if shown is None or key in shown}
         texts = [
             key
             for key, field in fields.items()

@@ -91,7 +91,7 @@ class Agent(Step):
     kind = "agent"
 
     model: str = "default"
-    reads: tuple[str, ...] | None = None
+    reads: Mapping[str, tuple[str, ...] | None] | None = None  # event types, each with its fields or None for all
     constants: tuple[Decimal | date | str, ...] = ()
     examples: tuple[Example, ...] = ()
     accept: Mapping[str, Template] = field(default_factory=dict)  # by written type

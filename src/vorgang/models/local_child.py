@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 Say = Callable[..., None]
+# Each cached prompt takes some hundred megabytes. With fewer than a process has agents, each call starts afresh.
+_RUNNER: dict[str, Any] = {"token_source": "none", "prefix_cache_n": 8}
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
 
 
@@ -50,13 +52,13 @@ def _load(source: str, say: Say, hush: Callable[[], object]) -> tuple[Any, Path]
             shutil.rmtree(unfinished, ignore_errors=True)
             unfinished.mkdir()
             which = Which.Plain(model_id=weights, write_uqff=str(unfinished / "model.uqff"))
-            runner = Runner(which, in_situ_quant="Q4K", token_source="none")  # type: ignore[arg-type]
+            runner = Runner(which, in_situ_quant="Q4K", **_RUNNER)  # type: ignore[arg-type]
             unfinished.rename(cache)
             return runner, cache
     hush()
     say(say=f"Loading {source}.")
     shards = sorted(path.name for path in cache.glob("*.uqff"))
-    return Runner(Which.Plain(model_id=str(cache), from_uqff=shards), token_source="none"), cache  # type: ignore[arg-type]
+    return Runner(Which.Plain(model_id=str(cache), from_uqff=shards), **_RUNNER), cache  # type: ignore[arg-type]
 
 
 def _answer(runner: Any, special: re.Pattern[str], question: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reads the header of an agent."""
 
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -26,16 +27,30 @@ def agent(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     plain = Agent(**shared, writes=writes, model=keys["model"].name() if "model" in keys else "default")
     for kind in kinds if "with" in keys else []:
         headers.refuse_misfit(plain.fills_for(kind), kind, keys["with"], whole=False)
-    return Agent(
-        **shared,
-        writes=writes,
-        model=plain.model,
-        reads=headers.heard(keys["reads"], types) if "reads" in keys else None,
+    return replace(
+        plain,
+        reads=_reads(keys["reads"], types) if "reads" in keys else None,
         constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
         examples=tuple(_example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
         accept=_accept(keys["accept"], writes) if "accept" in keys else {},
         degraded=_mode(keys["degraded"], plain, types) if "degraded" in keys else None,
     )
+
+
+def _reads(node: Node, types: Types) -> dict[str, tuple[str, ...] | None]:
+    """Event types, each alone or with the only fields that are shown of it."""
+    reads: dict[str, tuple[str, ...] | None] = {}
+    for entry in node.entries():
+        if isinstance(entry.content, str):
+            reads[headers.heard(entry, types)[0]] = None
+            continue
+        for name, fields in entry.pairs().items():
+            kind = types[headers.known(name, fields, types)]
+            headers.refuse_strangers(replace(fields, content=dict.fromkeys(fields.names(), fields)), [kind])
+            reads[name] = fields.names()
+    if not reads:
+        raise node.error('"reads" names no event type.')
+    return reads
 
 
 def _accept(node: Node, writes: tuple[str, ...]) -> dict[str, Template]:
@@ -90,7 +105,6 @@ def _example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
         return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
     events = [(heard, value) for entry in keys["given"].entries() for heard, value in entry.pairs().items()]
     for heard, value in events:
-        if heard not in types:
-            raise value.error(f'events.yaml has no event type "{heard}".{suggest(heard, types)}')
+        headers.known(heard, value, types)
     given = tuple((heard, headers.data_for(value, types[heard].schema) or {}) for heard, value in events)
     return Example(given=given, writes=name, data=data, line=node.line)

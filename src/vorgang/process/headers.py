@@ -35,16 +35,18 @@ def fills(node: Node | None) -> Fills:
     return {key: fill(value) for key, value in node.pairs().items()} if node else {}
 
 
+def known(name: str, place: Node, types: Types) -> str:
+    if name not in types:
+        if "," in name and all(part.strip() in types for part in name.split(",")):
+            raise place.error(f"Several event types need brackets: [{name}].")
+        raise place.error(f'events.yaml has no event type "{name}".{suggest(name, types) or " Add it there."}')
+    return name
+
+
 def heard(node: Node, types: Types) -> tuple[str, ...]:
     if not node.entries():
         raise node.error(f'"{node.key}" names no event type.')
-    for entry in node.entries():
-        if entry.name() not in types:
-            if "," in entry.name() and all(part.strip() in types for part in entry.name().split(",")):
-                raise entry.error(f"Several event types need brackets: [{entry.name()}].")
-            hint = suggest(entry.name(), types) or " Add it there."
-            raise entry.error(f'events.yaml has no event type "{entry.name()}".{hint}')
-    return node.names()
+    return tuple(dict.fromkeys(known(entry.name(), entry, types) for entry in node.entries()))
 
 
 def written(node: Node, types: Types) -> tuple[str, ...]:

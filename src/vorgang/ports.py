@@ -86,7 +86,7 @@ class Store(Protocol):
     async def calls(self, case: str) -> list[ModelCall]: ...
 
     async def figures(self) -> dict[str, list[Data]]:
-        """Sums over the whole store, as rows under "cases", "events", "calls", "claims", "runs", "items" and "work"."""
+        """Sums over the whole store, as rows under cases, events, calls, claims, runs, items, held and work."""
 
     async def close(self) -> None: ...
 
@@ -96,10 +96,11 @@ class Request:
     """One question to a model."""
 
     step: str
-    messages: Sequence[Mapping[str, str]]  # each with "role" and "content"
+    messages: Sequence[Data]  # as in chat completions: each has "role" and "content"
     schema: Data
     output_tokens: int
     answer_bytes: int
+    tools: Sequence[Data] = ()  # each with "name", "description" and "parameters"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +108,7 @@ class Reply:
     text: str
     usage: Usage | None = None
     end: str = "complete"  # or "truncated", "refused"
+    calls: Sequence[tuple[str, str]] = ()  # tools by name, with their arguments as JSON text
 
 
 class ModelError(Exception):
@@ -158,6 +160,7 @@ class Delivery:
     correlation: str
     key: str | None = None  # None for a read
     keyed: bool = False  # the step relies on the target honouring the key
+    verifies: bool = False  # the read is an effect's read-back
     files: Mapping[str, bytes] | None = None
 
 

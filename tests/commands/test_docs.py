@@ -27,7 +27,11 @@ def test_the_python_example_runs(tmp_path):
 
 def test_the_claims_readme_can_be_typed_as_it_stands(claims, http):
     """With a scripted server in the model's place."""
-    server = http(lambda request: completion({"sparte": "kfz"} if "sparte" in request.body.decode() else CLAIMS_SCRIPT["Nachfrage"]))
+    server = http(
+        lambda request: completion(
+            {"sparte": "kfz"} if "sparte" in request.body.decode() else CLAIMS_SCRIPT["Nachfrage"]
+        )
+    )
     (claims / "vorgang.yaml").write_text(served(server))
     [commands] = blocks(claims / "README.md", "sh")
     script = f'vorgang() {{ "{sys.executable}" -m vorgang "$@"; }}\n{commands}'
@@ -39,7 +43,9 @@ def test_the_claims_readme_can_be_typed_as_it_stands(claims, http):
 def test_links_lead_somewhere(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
         headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.M)
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        ]
 
 
 def test_every_limit_and_engine_event_is_documented():

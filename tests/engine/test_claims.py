@@ -3,6 +3,7 @@
 import asyncio
 import re
 import shutil
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -63,6 +64,19 @@ async def test_a_claim_goes_over_real_smtp_and_the_reply_completes_it(claims, op
     assert (len(server.mails), len(process.model.requests)) == (1, 3)
 
 
+async def test_a_week_of_silence_goes_to_a_person_and_a_late_reply_still_closes_the_case(claims, opened, clock):
+    process = await opened(claims, CLAIMS_SCRIPT)
+    await process.submit("Meldung eingegangen", CLAIM, case="c")
+    for days, items in ((6, []), (1, [("task", "sachbearbeitung")])):
+        await process.run(until_idle=True)
+        clock.advance(timedelta(days=days))
+        await process.run(until_idle=True)
+        assert [(item.kind, item.role) for item in await process.inbox()] == items
+    await process.submit(*reply(claims, bilder=[claims / "beispiele/foto.png"]), case="c")
+    await process.run(until_idle=True)
+    assert ((await types(process))[-1], await process.inbox()) == ("Fall abgeschlossen", [])
+
+
 async def test_d7_a_reply_during_the_run_gives_one_check_and_one_mail(claims, opened):
     called, go, answer = held(CLAIMS_SCRIPT["Erstbearbeiter"])
     process = await opened(claims, CLAIMS_SCRIPT | {"Erstbearbeiter": answer})
@@ -117,7 +131,7 @@ async def test_a_fraud_check_inserted_under_a_running_worker_sees_every_claim(cl
         await office.submit(*reply(claims, bilder=[claims / "beispiele/foto.png"]), case="before")
 
         async def idle():
-            return not (await office.report())["waiting"]
+            return all(row["step"] == "Wiedervorlage" for row in (await office.report())["waiting"])
 
         await eventually(idle)
     ends = {"plain": ASKED[2:], "photo": ["Fall abgeschlossen"], "before": ["Fall abgeschlossen"]}

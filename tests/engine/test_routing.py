@@ -60,7 +60,7 @@ async def test_d5_a_loop_is_warned_of_and_stopped_across_restarts(tmp_path, open
     for _ in range(20):
         process, stop = await opened(tmp_path, dict.fromkeys(steps, "{}")), asyncio.Event()
         await process.run(until_idle=True, stop=stop, on_event=lambda _, stop=stop: stop.set())
-    assert (await process.report())["call_outcomes"]["accepted"] == 12
+    assert (await process.report())["model_calls"] == 12
     assert (await process.log())[-1].data["limit"] == "model_calls_per_input" and len(await process.inbox()) == 1
 
 

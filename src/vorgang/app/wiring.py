@@ -9,6 +9,7 @@ from vorgang.core.settings import (
     Connection,
     FolderConnection,
     HttpConnection,
+    McpConnection,
     ModelSettings,
     PythonConnection,
     SmtpConnection,
@@ -56,6 +57,10 @@ class Parts:
             from vorgang.connections.http import HttpTarget
 
             return HttpTarget(connection, self._folder, self._clock)
+        if isinstance(connection, McpConnection):
+            from vorgang.connections.mcp import McpTarget
+
+            return McpTarget(connection, self._folder)
         if isinstance(connection, PythonConnection):
             from vorgang.connections.python import PythonTarget
 

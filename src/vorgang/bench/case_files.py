@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from vorgang.bench import requirements
+from vorgang.bench.requirements import Requirement
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.jsontext import Data
+from vorgang.core.jsontext import Data, dumps
 from vorgang.core.schemas import main_type
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -37,25 +39,35 @@ class BenchCase:
     at: datetime | None
     given: list[Arrival | timedelta | Ruling]
     expect: list[Arrival]
-    never: tuple[str, ...]
+    never: list[Arrival]
     count: dict[str, Bounds]
     model_calls: Bounds
     stubs: dict[str, Data] = field(default_factory=dict)
     down: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    answers: dict[str, list[str]] = field(default_factory=dict)  # scripted, in place of the step's model
 
 
-def read(folder: Path, process: Process, settings: Settings) -> list[BenchCase]:
+def read(folder: Path, process: Process, settings: Settings) -> tuple[list[BenchCase], list[Requirement]]:
     cases: dict[str, BenchCase] = {}
+    wanted: list[Requirement] = []
     for path in sorted([*folder.glob("cases/*.yaml"), *folder.glob("cases/*.yml")]):
         name = f"cases/{path.name}"
         root = yamltree.parse(read_text(path, name), name)
         for node in [] if root.empty else root.entries():
+            if "requirement" in node.pairs():
+                wanted.append(requirements.read(node, process))
+                continue
             case = _Reader(process, settings, path.parent).case(node)
             if (first := cases.setdefault(case.name, case)) is not case:
                 raise node.error(f'{first.place} has a case "{case.name}" already.')
     if not cases:
         raise VorgangError(Problem("There are no bench cases. Write them into cases/*.yaml.", str(folder)))
-    return list(cases.values())
+    tags = {tag for case in cases.values() for tag in case.tags}
+    for one in wanted:
+        if one.tag and one.tag not in tags:
+            raise one.place.error(f'No case has the tag "{one.tag}".{suggest(one.tag, tags)}')
+    return list(cases.values()), wanted
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class _Reader:
 
     def case(self, node: Node) -> BenchCase:
         checks = ("expect", "never", "count", "model_calls")
-        keys = node.keyed(("name", "at", "given", "stubs", "down", *checks), ("name", "given"))
+        keys = node.keyed(("name", "at", "given", "stubs", "down", "tags", "answers", *checks), ("name", "given"))
         if not any(keys[key].content for key in checks if key in keys):
             raise node.error(f"This case checks nothing. Give it one of: {', '.join(checks)}.")
         stubs = dict(keys["stubs"].pairs()) if "stubs" in keys else {}
@@ -82,20 +94,32 @@ class _Reader:
             at=at,
             given=[self._given(entry) for entry in keys["given"].entries()],
             expect=[self._expected(entry) for entry in keys["expect"].entries()] if "expect" in keys else [],
-            never=headers.heard(keys["never"], self.process.types) if "never" in keys else (),
+            never=[self._expected(entry) for entry in keys["never"].entries()] if "never" in keys else [],
             count={self._type(name, value): _bounds(value) for name, value in counts.items()},
             model_calls=_bounds(keys["model_calls"]) if "model_calls" in keys else (0, None),
             stubs={self._dependency(name, stub): _stub(stub) for name, stub in stubs.items()},
+            tags=keys["tags"].names() if "tags" in keys else (),
+            answers=self._answers(keys["answers"]) if "answers" in keys else {},
             down=tuple(self._dependency(entry.name(), entry) for entry in down),
         )
+
+    def _answers(self, node: Node) -> dict[str, list[str]]:
+        scripts = node.keyed(step.name for step in self.process.steps.values() if step.lane)
+        return {
+            step: [
+                entry.content if isinstance(entry.content, str) else dumps(entry.json()) for entry in script.entries()
+            ]
+            for step, script in scripts.items()
+        }
 
     def _type(self, name: str, node: Node) -> str:
         return headers.known(name, node, self.process.types)
 
     def _dependency(self, name: str, node: Node) -> str:
         used = [call.via for step in self.process.steps.values() for call in step.calls if call.via]
+        used += [step.name for step in self.process.steps.values() if step.lane]
         if name not in (known := [*self.settings.connections, *self.settings.models, *used]):
-            raise node.error(f'There is no connection or model "{name}".{suggest(name, known)}')
+            raise node.error(f'There is no connection, model, agent or reviewer "{name}".{suggest(name, known)}')
         return name
 
     def _one(self, node: Node) -> tuple[str, Node]:

@@ -1,23 +1,36 @@
-"""What stands in for connections on the bench."""
+"""What stands in for connections and models on the bench."""
 
+from collections.abc import Callable
+
+from vorgang.bench.case_files import BenchCase
 from vorgang.connections.http import classify
 from vorgang.connections.results import result_of
 from vorgang.core import jsontext
-from vorgang.core.jsontext import Data
-from vorgang.ports import Delivery, ModelError, Receipt, Reply, Request
+from vorgang.core.ledger import Usage
+from vorgang.ports import Delivery, Model, ModelError, Receipt, Reply, Request, Target
 
 
 class StubTarget:
-    def __init__(self, name: str, stub: Data | None, *, down: bool) -> None:
-        self._name, self._stub, self._down = name, stub, down
+    """Takes every write. `real` gives the connection itself, where the operator lets the bench read from it."""
+
+    def __init__(
+        self, name: str, case: BenchCase, real: Callable[[], Target] | None, on_write: Callable[[Delivery], None]
+    ) -> None:
+        self._name, self._case, self._real, self._on_write = name, case, real, on_write
 
     async def send(self, delivery: Delivery) -> Receipt:
-        if self._down:
+        stub, reading = self._case.stubs.get(self._name), delivery.key is None
+        if self._name in self._case.down:
             return Receipt("not_sent", f'The bench case has "{self._name}" down.')
-        if delivery.key is None and self._stub is None:  # the bench does not make up what a read would find
-            return Receipt("not_sent", f'The bench case has no stub for "{self._name}".')
-        stub = self._stub or {}
-        stub = stub.get("read", stub) if delivery.key is None else stub
+        # A read-back belongs to its stubbed write: the real system knows nothing of that.
+        if reading and self._real and not delivery.verifies:
+            return await self._real().send(delivery)
+        if reading and (stub is None or delivery.request.get("tool", "") is None):  # the bench makes nothing up
+            return Receipt("not_sent", f'The bench case has no stub for this read of "{self._name}".')
+        if not reading:
+            self._on_write(delivery)
+        stub = stub or {}
+        stub = stub["read"] if reading and "read" in stub else stub
         mail = {"message_id": delivery.request["message_id"]} if "message_id" in delivery.request else {}
         status, text = stub.get("status", 200), stub.get("text") or jsontext.dumps(stub.get("json", mail))
         return Receipt(classify(status), f"The stub answered {status} {text}", result_of(status, text))
@@ -26,12 +39,22 @@ class StubTarget:
         pass
 
 
-class ModelDown:
+class CaseModel:
+    """The real model, except for the steps that the case scripts or has down."""
+
+    def __init__(self, name: str, case: BenchCase, real: Model, asked: dict[str, int]) -> None:
+        self._name, self._case, self._real, self._asked = name, case, real, asked
+
     async def ask(self, request: Request) -> Reply:
-        raise ModelError("unreachable", "The bench case has this model down.")
+        if not {self._name, request.step}.isdisjoint(self._case.down):
+            raise ModelError("unreachable", "The bench case has this model down.")
+        if not (script := self._case.answers.get(request.step)):
+            return await self._real.ask(request)
+        self._asked[request.step] = self._asked.get(request.step, 0) + 1
+        return Reply(text=script[: self._asked[request.step]][-1], usage=Usage())
 
     async def prepare(self) -> None:
-        pass
+        await self._real.prepare()
 
     async def close(self) -> None:
         pass

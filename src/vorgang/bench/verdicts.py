@@ -48,8 +48,8 @@ def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[
             if event and not fields[-1][1]:
                 wrong.append(f"{fields[-1][0]}: {shorten(dumps(event.data.get(name)), 200)}, expected {dumps(wanted)}")
     for event in events:
-        if event.type in case.never:
-            wrong.append(f'"{event.type}" happened' + (f": {event.data['detail']}" if "detail" in event.data else ""))
+        if any(event.type == banned.type and _fits(banned.data, event.data) for banned in case.never):
+            wrong.append(f'"{event.type}" happened: {shorten(event.data.get("detail") or dumps(event.data))}')
     for name, bounds in case.count.items():
         wrong += _outside(f'"{name}"', sum(event.type == name for event in events), bounds)
     return wrong + _outside("model calls", calls, case.model_calls), fields

@@ -110,7 +110,7 @@ def demo(
 def init(
     context: typer.Context,
     folder: Annotated[Path, Argument(metavar="DIR")],
-    template: Annotated[str, Option(metavar="NAME", help="claims or tickets.")] = "claims",
+    template: Annotated[str, Option(metavar="NAME", help="claims, tickets or travel.")] = "claims",
 ) -> None:
     """Copy an example into a new folder."""
     target = vorgang.init(context.obj / folder, template=template)
@@ -288,7 +288,9 @@ def bench(
     show = say_json if as_json else views.bench_case
     figures = asyncio.run(vorgang.run_bench(context.obj, repeat=repeat, only=only, on_case=show))
     say_json({key: value for key, value in figures.items() if key != "results"}) if as_json else views.bench(figures)
-    raise typer.Exit(0 if figures["right"] == figures["runs"] else 1)
+    # A few chosen cases need not touch every requirement.
+    met = all(one["met"] or (only and one["met"] is None) for one in figures["requirements"])
+    raise typer.Exit(0 if met and figures["right"] == figures["runs"] else 1)
 
 
 def main() -> None:

@@ -14,6 +14,12 @@ _TITLES = {
     names.STEP_FAILED: ("Step failed", "Schritt gescheitert"),
     names.LIMIT_REACHED: ("Limit reached", "Grenze erreicht"),
     names.DECIDED: ("Decided", "Entschieden"),
+    names.TOOL_READ: ("Tool read", "Nachgeschlagen"),
+    names.TASK_OPENED: ("Task opened", "Aufgabe erteilt"),
+    names.TASK_EXPIRED: ("Task overdue", "Aufgabe überfällig"),
+    names.APPROVAL_REQUESTED: ("Approval requested", "Genehmigung erbeten"),
+    names.APPROVAL_REJECTED: ("Approval rejected", "Genehmigung verweigert"),
+    names.APPROVAL_EXPIRED: ("Approval expired", "Genehmigungsfrist verstrichen"),
     names.EFFECT_STARTED: ("Effect started", "Ausführung begonnen"),
     names.EFFECT_ANSWERED: ("Target's answer", "Antwort der Gegenseite"),
     names.EFFECT_CHECKED: ("Read back", "Nachgeprüft"),
@@ -39,7 +45,7 @@ _WORDS = {
     "undo": ("undo", "Rücknahme"),
     "attempt": ("attempt {}", "Versuch {}"),
 }
-_HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "result")
+_HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
 _INDENT = " " * 15
 
 
@@ -57,7 +63,7 @@ def _facts(event: Event) -> Data:
     data = event.data
     if event.type == names.EFFECT_STARTED:
         request = data["request"]
-        call = {key: request[key] for key in ("to", "subject", "function") if key in request}
+        call = {key: request[key] for key in ("to", "subject", "function", "tool", "arguments") if key in request}
         return {"via": data["via"], **call} | ({request["method"]: request["path"]} if "path" in request else {})
     if event.type in (names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
         return {data.get("outcome") or data["verdict"]: data["detail"]}
@@ -98,7 +104,11 @@ class Storyteller:
         self._versions[event.id] = event.version
         title = _TITLES[event.type][self._tongue] if event.type in _TITLES else event.type
         colour = (
-            "red" if "reason" in event.data and event.type in _TITLES else None if event.type in _TITLES else "cyan"
+            "red"
+            if "reason" in event.data and event.type in _TITLES and "role" not in event.data
+            else None
+            if event.type in _TITLES
+            else "cyan"
         )
         say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=colour)
         if event.notes.get("lookup", "found") != "found":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from vorgang.cli.output import cost, count, say, table
-from vorgang.core.jsontext import Data
+from vorgang.core.jsontext import Data, dumps
 
 if TYPE_CHECKING:
     from vorgang.operations.inbox import Item
@@ -19,8 +19,15 @@ def inbox(items: list["Item"], zone: ZoneInfo) -> None:
     for item in items:
         step = f" in {item.step}" if item.step else ""
         say(f"{item.id}  {item.kind}{step}: {item.reason}", bold=True)
-        say(f"  Case {item.case}, {_time(item.time, zone)}")
+        terms = [f"for {item.role}"] * bool(item.role) + ([f"due {_time(item.due, zone)}"] if item.due else [])
+        say(f"  Case {', '.join([item.case, _time(item.time, zone), *terms])}")
         say("  " + item.detail.replace("\n", "\n  "))
+        if item.kind in ("task", "held"):
+            say(f"  {item.about['type']}: {dumps(item.about['data'], spaced=True)}")
+        for call in item.calls:
+            say(f"  To be sent to {call['via']}: {dumps(call['request'], spaced=True)}")
+        if item.outdated:
+            say(f"  Outdated: new input has come since. Read it first: vorgang log {item.case}", colour="yellow")
         for mode in item.degraded:
             say(f"  Degraded: {mode['name']}. {mode.get('notice') or ''}".rstrip())
         if item.done or len(item.open) > 1:
@@ -74,6 +81,7 @@ def report(figures: Data, zone: ZoneInfo) -> None:
         ("Runs", _listed(figures["run_ends"])),
         ("Effects claimed done", f"{figures['effects_claimed']} ({_listed({v: n for v, n in verdicts.items() if n})})"),
         ("Contradiction rate", _rate(figures)),
+        *[("Drafts held", _listed(figures["drafts_held"]))] * bool(figures["drafts_held"]),
         ("Model calls", f"{figures['model_calls']} ({_listed(figures['call_outcomes'])})"),
         *_answers(figures),
         ("Cost", cost(figures["cost"], figures["unpriced_calls"]) + guessed),
@@ -110,16 +118,25 @@ def bench_case(result: Data) -> None:
 
 
 def bench(figures: Data) -> None:
-    runs = figures["runs"]
+    runs, scripted = figures["runs"], figures["scripted_calls"]
     every_time = [("Right every time", f"{figures['always_right']} of {figures['cases']}")] * (runs > figures["cases"])
     say()
     table([
         ("Cases that ended right", f"{figures['right']} of {runs}"),
         *every_time,
         ("Cases that needed a person", f"{figures['needed_person']} of {runs}"),
-        ("Model calls", figures["model_calls"]),
+        ("Model calls", f"{figures['model_calls']}" + (f", {scripted} of them scripted" if scripted else "")),
         *_answers(figures),
         ("Cost per case", cost(figures["cost_per_case"], figures["unpriced_calls"])),
         ("Seconds per case", f"{figures['seconds_per_case']:.1f}"),
         *((name, f"{tally['right']} of {tally['of']} right") for name, tally in figures["fields"].items()),
     ])  # fmt: skip
+    if figures["requirements"]:
+        say("\nRequirements", bold=True)
+        words = {True: "met", False: "BROKEN", None: "OPEN"}
+        table(
+            [
+                (words[r["met"]], r["requirement"], r["measured"], ", ".join(r["broken_in"]))
+                for r in figures["requirements"]
+            ]
+        )

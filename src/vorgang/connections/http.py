@@ -1,7 +1,6 @@
 """HTTP: one request, no redirects and no retries of the client's own, so that "not sent" is the truth."""
 
 import asyncio
-import hashlib
 import ssl
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from vorgang.connections.results import MAX_RESULT, result_of
+from vorgang.connections.results import MAX_RESULT, result_of, traceparent
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
 from vorgang.core.literals import retry_after
@@ -43,12 +42,9 @@ class HttpTarget:
 
     def _headers(self, delivery: Delivery) -> httpx2.Headers:
         connection, request = self._connection, delivery.request
-        span = hashlib.sha256((delivery.key or request["path"]).encode()).hexdigest()[:16]  # the same on a retry
         headers = httpx2.Headers(request["headers"])
         headers.update(connection.headers)
-        headers.update(
-            {"X-Correlation-ID": delivery.correlation, "traceparent": f"00-{delivery.correlation}-{span}-01"}
-        )
+        headers.update({"X-Correlation-ID": delivery.correlation, "traceparent": traceparent(delivery)})
         if delivery.key is None:
             headers.setdefault("Cache-Control", "no-cache")
         elif connection.key_header:

@@ -1,19 +1,28 @@
-"""What a target answered, in a form that can be stored."""
+"""What connections share: the trace header, and an answer in a form that can be stored."""
 
+import hashlib
 from collections.abc import Iterable
 
 from vorgang.core import jsontext
 from vorgang.core.errors import shorten, storable
 from vorgang.core.jsontext import Data
 from vorgang.core.redaction import without_secrets
+from vorgang.ports import Delivery
 
 MAX_RESULT = 1_000_000  # bytes; a longer answer keeps its status and its beginning
 
 
+def traceparent(delivery: Delivery) -> str:
+    span = hashlib.sha256(
+        (delivery.key or jsontext.dumps(delivery.request)).encode()
+    ).hexdigest()  # the same on a retry
+    return f"00-{delivery.correlation}-{span[:16]}-01"
+
+
 def result_of(status: int, text: str, secrets: Iterable[str] = ()) -> Data:
     text = without_secrets(storable(text), secrets)  # some targets quote the request's headers back
-    if len(text.encode()) > MAX_RESULT:
-        return {"status": status, "json": None, "text": shorten(text, 2000)}
+    if (size := len(text.encode())) > MAX_RESULT:
+        return {"status": status, "json": None, "text": shorten(text, 2000), "bytes": size}
     try:
         return {"status": status, "json": jsontext.parse(text.removeprefix("\ufeff")), "text": text}
     except jsontext.JsonError:

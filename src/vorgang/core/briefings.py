@@ -19,7 +19,7 @@ from vorgang.core.steps import Agent, Mode, Process
 def sees(agent: Agent, event: Event) -> bool:
     if agent.reads:
         return event.type in agent.reads
-    return not event.type.startswith(names.PREFIX) or event.type in agent.hears
+    return not event.type.startswith(names.PREFIX) or event.type in (*agent.hears, names.TOOL_READ)
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Briefing:
     case: Case
     scope: Scope
     now: datetime
+    version: int  # later events are not read: the rules have not seen them yet
+    run: str
 
     @cached_property
     def read(self) -> list[Event]:
@@ -40,7 +42,18 @@ class Briefing:
                 event if fields is None else replace(event, data={k: v for k, v in event.data.items() if k in fields})
             )
 
-        return [shown(event) for event in self.case.events if sees(self.agent, event)]
+        return [
+            shown(event)
+            for event in self.case.events
+            if (event.version <= self.version and sees(self.agent, event))
+            or (event.type, event.run) == (names.TOOL_READ, self.run)
+        ]
+
+    def notes(self) -> Data:
+        """What the answer rests on, so that a reviewer can be shown the same."""
+        shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
+        more = {"shown": shown, "constants": list(self.agent.constants)}
+        return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
 
     @cached_property
     def judge(self) -> Judge:

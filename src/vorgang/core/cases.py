@@ -1,6 +1,6 @@
 """A case as it was read, and a change to it as the store commits it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -37,6 +37,7 @@ class Wait:
     kind: str
     step: str | None
     trigger: int  # the version of the event that the step was working on
+    reason: str | None = None  # a fixed word, where the figures count by it
     role: str | None = None
     due: datetime | None = None
 
@@ -62,6 +63,27 @@ class Case:
             if earlier.id == event.cause:
                 event = earlier
                 yield event
+
+    def ancestors(self, events: Iterable[Event]) -> list[Event]:
+        """The events and all that led to them, through joins too, latest first."""
+        wanted, found = {event.id for event in events}, []
+        for event in reversed(self.events):
+            if event.id in wanted:
+                found.append(event)
+                wanted |= {event.cause or "", *event.notes.get("joined", ())}
+        return found
+
+    @property
+    def takeover(self) -> Event | None:
+        """The task by which a person holds the case, unless it has been given back or closed since."""
+        since: set[str] = set()
+        for event in reversed(self.events):
+            if "takeover" in event.notes:
+                return event if since.isdisjoint(event.notes["takeover"]) else None
+            if event.notes.get("closes"):
+                return None
+            since.add(event.type)
+        return None
 
     @property
     def closed(self) -> bool:

@@ -3,7 +3,7 @@
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
-from vorgang.core.schemas import EventType, main_type
+from vorgang.core.schemas import EventType, is_prose
 from vorgang.core.steps import Agent, Fills, Mode
 
 
@@ -29,11 +29,7 @@ def inherited(cause: Event | None, own: list[Data]) -> list[Data]:
 
 def with_notice(mode: Mode, kind: EventType, data: Data, fills: Fills) -> Data:
     """The notice goes into the text itself, so that no template can leave it out."""
-    free = [
-        name
-        for name, field in kind.fields.items()
-        if main_type(field) == "string" and not field.keys() & {"enum", "format", "pattern"} and name not in fills
-    ]
+    free = [name for name, field in kind.fields.items() if is_prose(field) and name not in fills]
     if not mode.notice or not free:
         return data
     name = "text" if "text" in free else max(free, key=lambda name: len(data.get(name) or ""))

@@ -7,8 +7,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degrading
+from vorgang.core import degrading, gates
 from vorgang.core.cases import Case, Change, Wait, Work
+from vorgang.core.effects.history import action_of
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event, Origin, new_id
 from vorgang.core.jsontext import Data
@@ -24,6 +25,10 @@ TOLD = ("step", "reason", "detail", "part", "done", "open")
 def hashed_key(*parts: str) -> str:
     """A key to hold in the store. Hashed, since it is made of customers' values and outlives them."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def _waits(work: Work) -> bool:
+    return "deadline" in work.counts and work.token is None
 
 
 class Draft:
@@ -48,6 +53,9 @@ class Draft:
         if errors := kind.errors(data, self.now.astimezone(self.settings.timezone).date()):
             raise VorgangError(*(f'"{name}": {error}' for error in errors))
         notes = {**(notes or {}), **({"closes": True} if kind.final else {})}
+        step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
+        if step and cause and (joined := gates.joined_events(step, self.case, cause)):
+            notes["joined"] = [event.id for event in joined]
         if marks := degrading.inherited(cause, notes.get("degraded", [])):
             notes["degraded"] = marks
         event = Event(
@@ -66,11 +74,16 @@ class Draft:
             data=data,
             notes=notes,
         )
-        too_late = origin == "outside" and self.case.closed
+        closed = origin == "outside" and self.case.closed
         self.change.events.append(event)
         self.case = replace(self.case, events=(*self.case.events, event))
-        if too_late:
+        self.dequeue(lambda work: name in getattr(self.process.steps.get(work.step), "unless", ()) and _waits(work))
+        if closed:
             self.open(event, "task", None, event)
+            return event
+        if origin == "outside" and not kind.final and (task := self.case.takeover):
+            _, trigger, *_ = self.case.chain(task)
+            self.open(event, "task", task.by, trigger, role=task.data["role"])
             return event
         if kind.final:
             self._close_case(event)
@@ -103,8 +116,10 @@ class Draft:
         self.change.queue = [work for work in self.change.queue if work.id not in gone]
         self.case = replace(self.case, work=tuple(work for work in self.case.work if work.id not in gone))
 
-    def open(self, event: Event, kind: str, step: str | None, trigger: Event) -> None:
-        wait = Wait(id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version)
+    def open(self, event: Event, kind: str, step: str | None, trigger: Event, **terms: Any) -> None:
+        wait = Wait(
+            id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version, **terms
+        )
         self.change.opens.append(wait)
         self.case = replace(self.case, waits=(*self.case.waits, wait))
 
@@ -113,33 +128,42 @@ class Draft:
         self.change.closes += gone
         self.case = replace(self.case, waits=tuple(wait for wait in self.case.waits if wait.id not in gone))
 
-    def fail(
-        self, step: Step, trigger: Event, name: str, data: Data, *, kind: str = "failed", routed: bool = True
-    ) -> Event:
-        """A failure event, its item, and the process's own event for it if the step names one."""
+    def _heard(self, step: Step, trigger: Event) -> bool:
         # A step that answers its own failure with a failure would otherwise feed itself for ever.
-        heard = not (trigger.origin == "engine" and trigger.by == step.name) and not self.overrun
-        data = {"step": step.name, **data}
+        return not (trigger.origin == "engine" and trigger.by == step.name) and not self.overrun
+
+    def report(self, step: Step, trigger: Event, name: str, data: Data, outcome: str | None) -> Event:
+        """One of the engine's events, and the process's own for it if the step names one under `outcomes`."""
+        heard, data = self._heard(step, trigger), {"step": step.name, **data}
         event = self.append(name, data, by=step.name, origin="engine", cause=trigger, heard=heard)
-        own = self.process.types[step.outcomes[kind]] if routed and kind in step.outcomes else None
-        handled = own and heard and (own.final or self.process.listeners(own.name))
-        if own:
+        if outcome and outcome in step.outcomes:
+            own = self.process.types[step.outcomes[outcome]]
             told = {key: value for key, value in data.items() if key in own.fields and key in TOLD}
             self.append(own.name, told, by=step.name, origin="engine", cause=event, heard=heard)
+        return event
+
+    def fail(
+        self, step: Step, trigger: Event, name: str, data: Data, *, kind: str = "failed", routed: bool = True
+    ) -> None:
+        own = self.process.types[step.outcomes[kind]] if routed and kind in step.outcomes else None
+        handled = own and self._heard(step, trigger) and (own.final or self.process.listeners(own.name))
+        event = self.report(step, trigger, name, data, kind if routed else None)
         # The process can take over a clean failure. What is in doubt or half done needs a person as well.
         if not handled or kind in DOUBTS or data.get("done") or data.get("reason") == "partly":
             self.open(event, kind, step.name, trigger)
-        return event
 
     @property
     def overrun(self) -> bool:
         """Even the room for reacting to `events_per_case` is used up."""
         return self.case.version >= self.settings.limits.events_per_case + 20
 
+    def _half_done(self, wait: Wait) -> bool:
+        return wait.step is not None and action_of(self.case, wait.step, self.case.at(wait.trigger)).touched
+
     def _close_case(self, final: Event) -> None:
-        self.close(lambda wait: wait.kind not in DOUBTS and not self.case.at(wait.version).data.get("done"))
-        # No longer wanted: an agent's answer that was put back to wait for what new input would bring.
-        self.dequeue(lambda work: "stale" in work.counts and work.token is None)
+        self.close(lambda wait: wait.kind not in DOUBTS and not self._half_done(wait))
+        # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
+        self.dequeue(lambda work: _waits(work) or ("stale" in work.counts and work.token is None))
         # Input that came while the closing chain was under way has been read by nobody.
         *_, root = self.case.chain(final)
         for event in self.case.events[root.version : -1]:

@@ -16,7 +16,9 @@ def _choice(words: str) -> Data:
 _ACTION = {"step": _TEXT, "action": _TEXT}
 _LEG = {**_ACTION, "part": _TEXT, "undo": FIELD_TYPES["boolean"]}
 _ATTEMPT = {**_LEG, "attempt": _INTEGER}
-_STOP = {**_LEG, "reason": _TEXT, "detail": _TEXT, "done": _TEXTS, "open": _TEXTS, "next": _TEXTS}
+_WHY = {"reason": _TEXT, "detail": _TEXT}
+_QUESTION = {"role": nullable(_TEXT), "due": nullable(_TIME)}
+_STOP = {**_LEG, **_WHY, "done": _TEXTS, "open": _TEXTS, "next": _TEXTS}
 _FIELDS: dict[str, dict[str, Data]] = {
     names.AGENT_FAILED: {
         "step": _TEXT,
@@ -25,11 +27,24 @@ _FIELDS: dict[str, dict[str, Data]] = {
     },
     names.STEP_FAILED: {
         "step": _TEXT,
-        "reason": _choice("expression invalid settings not_accepted unavailable crashed error"),
+        "reason": _choice("expression invalid settings not_accepted unavailable gate taken_over crashed error"),
         "detail": _TEXT,
     },
     names.LIMIT_REACHED: {"step": _TEXT, "reason": _choice("limit"), "limit": _TEXT, "detail": _TEXT},
     names.DECIDED: {"item": _TEXT, "step": nullable(_TEXT), "decision": _TEXT, "by": _TEXT, "why": nullable(_TEXT)},
+    names.TOOL_READ: {
+        "step": _TEXT,
+        "via": _TEXT,
+        "tool": _TEXT,
+        "arguments": _OBJECT,
+        "ok": FIELD_TYPES["boolean"],
+        "result": {},
+    },
+    names.TASK_OPENED: {"step": _TEXT, **_WHY, **_QUESTION},
+    names.TASK_EXPIRED: {"step": _TEXT, **_WHY},
+    names.APPROVAL_REQUESTED: {**_LEG, **_WHY, **_QUESTION, "calls": {"type": "array", "items": _OBJECT}},
+    names.APPROVAL_REJECTED: {**_LEG, **_WHY},
+    names.APPROVAL_EXPIRED: {**_LEG, **_WHY},
     names.EFFECT_STARTED: {
         **_ATTEMPT,
         "key": _TEXT,
@@ -58,7 +73,7 @@ _FIELDS: dict[str, dict[str, Data]] = {
         "verified": nullable(_OBJECT),
     },
     names.EFFECT_DONE: _ACTION,
-    names.EFFECT_DUPLICATE: {**_ACTION, "reason": _TEXT, "detail": _TEXT, "first_case": _TEXT},
+    names.EFFECT_DUPLICATE: {**_ACTION, **_WHY, "first_case": _TEXT},
     names.EFFECT_UNDONE: {**_ACTION, "undone": _TEXTS, "kept": _TEXTS},
 }
 ENGINE_TYPES = {name: EventType(name=name, schema=record(fields, list(fields))) for name, fields in _FIELDS.items()}

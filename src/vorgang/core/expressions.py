@@ -17,6 +17,7 @@ from vorgang.core import filters, jsontext
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.jsontext import Json
 from vorgang.core.literals import ambiguity
+from vorgang.core.mentioning import mentioning
 
 Scope = Mapping[str, Any]
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
@@ -62,6 +63,7 @@ def _finalize(context: Context, value: object) -> str:
 _ENV = _Environment(undefined=jinja2.StrictUndefined, finalize=_finalize, optimized=False, trim_blocks=True)
 _ENV.globals.clear()
 filters.install(_ENV)
+_ENV.tests["mentioning"] = mentioning
 
 
 class _Exact(NodeTransformer):

@@ -75,7 +75,12 @@ def gather(
             continue
         on = event.time.astimezone(settings.timezone).date()
         echoes = _sent(case, event, on, settings)
-        for leaf in process.type(event.type).leaves(event.data):
+        data = (
+            event.data
+            if event.type != names.TOOL_READ
+            else {"result": event.data["result"] if event.data["ok"] else None}
+        )
+        for leaf in process.type(event.type).leaves(data):
             if event.origin == "model" and (_judged(leaf) or event.type not in process.types):
                 continue
             for mention in mentions(leaf, on, settings):

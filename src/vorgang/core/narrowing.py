@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from vorgang.core.grounding import Evidence
 from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, main_type, outside_bounds, record
+from vorgang.core.schemas import EventType, main_type, outside_bounds, record, relocated
 
 MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards does the work alone
 
@@ -48,22 +48,13 @@ def answer_schema(kinds: Sequence[EventType], evidence: Evidence | None, today: 
         return dict(schemas[0])
     options = [
         record(
-            {"type": {"type": "string", "enum": [kind.name]}, "data": _moved(schema, index)},
+            {
+                "type": {"type": "string", "enum": [kind.name]},
+                "data": relocated(schema, f"/properties/event/anyOf/{index}/properties/data"),
+            },
             ["type", "data"],
         )
         for index, (kind, schema) in enumerate(zip(kinds, schemas, strict=True))
     ]
     # Nested, because some providers refuse a union at the root.
     return record({"event": {"anyOf": options}}, ["event"])
-
-
-def _moved(schema: Json, index: int) -> Json:
-    """Local references must follow a schema to its new place."""
-    if isinstance(schema, list):
-        return [_moved(entry, index) for entry in schema]
-    if not isinstance(schema, dict):
-        return schema
-    moved = {key: _moved(entry, index) for key, entry in schema.items()}
-    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
-        moved["$ref"] = f"#/properties/event/anyOf/{index}/properties/data{reference[1:]}"
-    return moved

@@ -11,7 +11,7 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import EmptyValue, Scope, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import FIELD_TYPES, EventType
-from vorgang.core.settings import Connection, MailConnection
+from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Call
 
 _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
@@ -19,14 +19,36 @@ _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
 
 def build(call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
     if isinstance(connection, MailConnection):
-        return _mail(call, connection, scope, key, now)
+        return dated(_mail(call, connection, scope, key), now, scope["_settings"])
     return _http(call, scope) if call.form == "http" else dict(render(call.fields, scope))
+
+
+def form_of(request: Data) -> str:
+    return next(
+        form
+        for form, key in (("mail", "to"), ("http", "path"), ("mcp", "tool"), ("python", "function"))
+        if key in request
+    )
+
+
+def dated(request: Data, now: datetime, settings: Settings) -> Data:
+    """A mail's date says when it was sent. It is no part of what was asked for or approved."""
+    return {**request, "date": format_datetime(now.astimezone(settings.timezone))} if "to" in request else request
+
+
+def same(one: Data, other: Data) -> bool:
+    return one | {"date": None} == other | {"date": None}
 
 
 def summary(request: Data) -> str:
     if "to" in request:
         return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
-    return f"{request['method']} {request['path']}" if "method" in request else f"{request['function']}()"
+    named = shorten(jsontext.dumps(request.get("arguments", {}), spaced=True)[1:-1], 200)
+    return (
+        f"{request['method']} {request['path']}"
+        if "method" in request
+        else f"{request.get('tool') or request['function']}({named})"
+    )
 
 
 def contents(request: Data) -> list[Json]:
@@ -48,7 +70,7 @@ def _listed(value: Json) -> list[Json]:
     return [leaf for entry in value for leaf in _listed(entry)] if isinstance(value, list) else [value]
 
 
-def _mail(call: Call, connection: MailConnection, scope: Scope, key: str, now: datetime) -> Data:
+def _mail(call: Call, connection: MailConnection, scope: Scope, key: str) -> Data:
     recipients = _listed(render(call.fields["to"], scope))
     for address in recipients or [None]:
         if not isinstance(address, str) or not is_email(address):
@@ -64,7 +86,6 @@ def _mail(call: Call, connection: MailConnection, scope: Scope, key: str, now: d
         "text": call.fields["text"].text(scope),
         "attachments": attachments,
         "message_id": f"<{key}@{domain.encode('idna').decode()}>",
-        "date": format_datetime(now.astimezone(scope["_settings"].timezone)),
     }
 
 

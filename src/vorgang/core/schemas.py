@@ -70,6 +70,22 @@ def main_type(schema: Json) -> str | None:
     return kinds if kinds is None or isinstance(kinds, str) else next((k for k in kinds if k != "null"), None)
 
 
+def relocated(schema: Json, pointer: str) -> Json:
+    """A schema that is put inside another: its local references must follow it there."""
+    if isinstance(schema, list):
+        return [relocated(entry, pointer) for entry in schema]
+    if not isinstance(schema, dict):
+        return schema
+    moved = {key: relocated(entry, pointer) for key, entry in schema.items()}
+    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
+        moved["$ref"] = f"#{pointer}{reference[1:]}"
+    return moved
+
+
+def is_prose(schema: Json) -> bool:
+    return main_type(schema) == "string" and not schema.keys() & {"enum", "format", "pattern"}
+
+
 def is_file(schema: Json) -> bool:
     return isinstance(schema, dict) and schema.get("x-type") == "file"
 

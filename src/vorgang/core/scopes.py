@@ -1,7 +1,8 @@
 """What a condition or template sees of a case, and whether a step runs at all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from vorgang.core import gates
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.expressions import Scope
@@ -10,18 +11,16 @@ from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 
-NAMES = ("event", "case", "has", "count", "files", "case_id")
+NAMES = ("event", "case", "first", "has", "count", "files", "case_id")
 
 
 class _Seen(Mapping[str, Json]):
-    """`case['Type']`: the nearest such event among the trigger's causes, else the latest up to the trigger."""
+    """Events by type. Of several, the one that is given last counts."""
 
     missing = 'the case has no "{}" yet; ask has(...) first'
 
-    def __init__(self, process: Process, case: Case, trigger: Event) -> None:
-        self._process = process
-        earlier = {event.type: event for event in case.events[: trigger.version]}
-        self._events = earlier | {event.type: event for event in reversed(list(case.chain(trigger)))}
+    def __init__(self, process: Process, events: Iterable[Event]) -> None:
+        self._process, self._events = process, {event.type: event for event in events}
 
     def __getitem__(self, name: str) -> Json:
         return self._process.type(name).complete(self._events[name].data)
@@ -37,8 +36,11 @@ class _Seen(Mapping[str, Json]):
 
 
 def scope_for(process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> Scope:
-    earlier = case.events[: trigger.version]
-    seen = _Seen(process, case, trigger)
+    hidden = gates.unreleased(step, process, case, trigger)
+    earlier = [event for event in case.events[: trigger.version] if event.id not in hidden]
+    # The nearest among the trigger's causes, else the latest up to the trigger.
+    seen = _Seen(process, [*earlier, *(e for e in reversed(gates.causes(step, case, trigger)) if e.id not in hidden)])
+    firsts = _Seen(process, reversed(earlier))
     # A field of another type that the step hears is null here, so that one template serves them all.
     others = {name: None for heard in step.hears for name in process.type(heard).fields}
 
@@ -49,6 +51,7 @@ def scope_for(process: Process, settings: Settings, step: Step, case: Case, trig
     return {
         "event": others | process.type(trigger.type).complete(trigger.data),
         "case": seen,
+        "first": firsts.get,
         "has": lambda name: name in seen,
         "count": lambda name: sum(event.type == name for event in earlier),
         "files": files,

@@ -27,6 +27,10 @@ class Limits:
     # These two end loops. Too low, and a long, honest case stops as well.
     events_per_case: int = 200
     model_calls_per_input: int = 12
+    # Each round is a model call. Too low, and an agent cannot follow one result with a second question.
+    tool_rounds: int = 3
+    # A larger result is withheld, never cut. Too high, and one result fills the model's context.
+    tool_result_bytes: int = 20_000
     # The daily cap that also binds an unpriced model.
     model_calls_per_day: int = 100_000
     cost_per_case: Decimal = Decimal("0.50")
@@ -69,10 +73,8 @@ class Connection:
     # With pauses of 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
     attempts: int = 6
     key_valid_for: timedelta | None = None  # how long the target remembers a key
-
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return ()
+    bench_reads: bool = False  # the bench may really read from it
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,23 +97,25 @@ class SmtpConnection(MailConnection):
     user: str | None = None
     password: str | None = field(default=None, repr=False)
 
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return (self.password,) if self.password else ()
-
 
 @dataclass(frozen=True, kw_only=True)
 class HttpConnection(Connection):
     base_url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    confidential: tuple[str, ...] = field(default=(), repr=False)  # those of the headers' values that are secret
     ca_file: str | None = None
     key_header: str | None = None
     key_quoted: bool = False
 
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return self.confidential
+
+@dataclass(frozen=True, kw_only=True)
+class McpConnection(Connection):
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    ca_file: str | None = None
+    read_only: tuple[str, ...] = ()  # the operator's word; the server's own hints count for nothing
+    without_approval: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +123,7 @@ class PythonConnection(Connection):
     module: str
 
 
-_FORMS = {"mail": MailConnection, "http": HttpConnection, "python": PythonConnection}
+_FORMS = {"mail": MailConnection, "http": HttpConnection, "python": PythonConnection, "mcp": McpConnection}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +133,7 @@ class Settings:
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
     models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})
     connections: Mapping[str, Connection] = field(default_factory=dict)
+    roles: tuple[str, ...] = ()
     limits: Limits = Limits()
     # Too short, and a busy worker loses runs that it is still doing; too long, and a crash stalls its cases.
     lease: timedelta = timedelta(seconds=30)

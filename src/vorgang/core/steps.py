@@ -14,6 +14,7 @@ from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import EventType, unknown_type
 from vorgang.core.settings import Limits
 
+Gate = tuple[str, ...]  # one of these types must be among the causes
 Fills = Mapping[str, Json]  # field values, with templates in them
 
 
@@ -31,6 +32,7 @@ class Step:
     writes: tuple[str, ...] = ()
     fills: Fills = field(default_factory=dict)
     own_limits: Mapping[str, Any] = field(default_factory=dict)
+    only_after: tuple[Gate, ...] = ()
     outcomes: Mapping[str, str] = field(default_factory=dict)  # the process's own types for "failed" and the like
     lines: Mapping[str, int] = field(default_factory=dict)  # of the header's keys
 
@@ -43,6 +45,11 @@ class Step:
         return tuple(dict.fromkeys((*self.writes, *self.outcomes.values())))
 
     @property
+    def answers(self) -> tuple[str, ...]:
+        """What a person may write in its place."""
+        return self.writes
+
+    @property
     def calls(self) -> list["Call"]:
         return []
 
@@ -52,7 +59,7 @@ class Step:
 
     @property
     def routing(self) -> tuple[object, ...]:
-        return (self.name, self.kind, self.listens, self.joins, self.writes, self.outcomes)
+        return (self.name, self.kind, self.listens, self.joins, self.writes, self.outcomes, self.only_after)
 
     def limits(self, general: Limits) -> Limits:
         return replace(general, **self.own_limits) if self.own_limits else general
@@ -87,6 +94,14 @@ class Mode:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tool:
+    via: str
+    name: str
+    pin: Fills
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Agent(Step):
     kind = "agent"
 
@@ -96,15 +111,68 @@ class Agent(Step):
     examples: tuple[Example, ...] = ()
     accept: Mapping[str, Template] = field(default_factory=dict)  # by written type
     degraded: Mode | None = None
+    tools: tuple[Tool, ...] = ()
+
+    @property
+    def calls(self) -> list["Call"]:
+        return [Call(form="mcp", via=tool.via, fields={"tool": tool.name}, line=tool.line) for tool in self.tools]
 
     def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
         yield from super().templates()
         yield from ((template, ("answer",)) for template in self.accept.values())
-        yield from ((template, ()) for template in templates_in(self.degraded and self.degraded.fills))
+        yield from (
+            (template, ())
+            for template in templates_in([self.degraded and self.degraded.fills, [t.pin for t in self.tools]])
+        )
 
     @property
     def lane(self) -> str:
         return self.model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reviewer(Step):
+    """`writes` is the released type, then the held one."""
+
+    kind = "reviewer"
+
+    model: str
+    examples: tuple[Example, ...]
+
+    @property
+    def lane(self) -> str:
+        return self.model
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return self.writes[:1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Person(Step):
+    kind = "person"
+    rank = 0  # with the rules: a takeover must begin before any model's turn
+
+    role: str | None
+    due: timedelta | None
+    gives_back: tuple[str, ...]  # empty unless it takes the case over
+
+    @property
+    def routing(self) -> tuple[object, ...]:
+        return (*super().routing, self.gives_back)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timer(Step):
+    kind = "timer"
+
+    wait: timedelta
+    until: Template | None
+    unless: tuple[str, ...]
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        yield from super().templates()
+        yield from ((template, ()) for template in templates_in(self.until))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +197,7 @@ class Rule(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
-    form: str  # "mail", "http" or "python"
+    form: str  # "mail", "http", "mcp" or "python"
     via: str | None
     fields: Fills
     line: int = field(compare=False)
@@ -185,6 +253,17 @@ class Part:
     undo: Operation | None
     line: int
 
+    @property
+    def needs_results(self) -> bool:
+        return any(use[0] == "parts" for t in templates_in([self.when, self.do.call.fields]) for use in t.uses)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    role: str | None = None
+    when: Template | None = None
+    due: timedelta | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Effect(Step):
@@ -192,11 +271,16 @@ class Effect(Step):
 
     parts: tuple[Part, ...]
     once_per: Template | None = None
+    approval: Approval | None = None
 
     @property
     def routing(self) -> tuple[object, ...]:
-        # An action under way must not lose a part, nor its read-back.
-        return (*super().routing, [(part.name, bool(part.do.verify), bool(part.undo)) for part in self.parts])
+        # An action under way must not lose a part, its read-back or its approval.
+        return (
+            *super().routing,
+            self.approval,
+            [(part.name, bool(part.do.verify), bool(part.undo)) for part in self.parts],
+        )
 
     @property
     def operations(self) -> list[Operation]:
@@ -208,7 +292,7 @@ class Effect(Step):
 
     def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
         before, after = ("action", "parts"), ("action", "parts", "result", "verified")
-        yield from ((t, ()) for t in templates_in([self.when, self.once_per]))
+        yield from ((t, ()) for t in templates_in([self.when, self.once_per, self.approval and self.approval.when]))
         yield from ((t, before) for part in self.parts for t in templates_in([part.when, part.do.call.fields]))
         later: list[object] = [self.fills, *(part.undo.call.fields for part in self.parts if part.undo)]
         for operation in self.operations:
@@ -241,6 +325,10 @@ class Process:
                     yield from marked(below)
 
         return frozenset(name for kind in self.declared.values() for name in marked(kind.schema))
+
+    @cached_property
+    def released(self) -> Mapping[str, Reviewer]:
+        return {step.writes[0]: step for step in self.steps.values() if isinstance(step, Reviewer)}
 
     def version_of(self, step: Step) -> str:
         """Changes with the step's own file, and with no other."""

@@ -11,7 +11,7 @@ from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 
-_CONTENT = ("request", "result", "answer", "detail", "errors", "call")
+_CONTENT = ("request", "result", "answer", "detail", "errors", "call", "calls")
 _redactor = lru_cache(64)(Redactor)
 
 

@@ -1,10 +1,10 @@
 """Runs an agent: read the case, ask, judge, and ask again with the errors."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
-from vorgang.core import degrading, names, prompts
+from vorgang.core import degrading, names, prompts, tools
 from vorgang.core.briefings import Briefing, sees
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import shorten, storable
@@ -12,16 +12,16 @@ from vorgang.core.expressions import render
 from vorgang.core.jsontext import Data
 from vorgang.core.judging import Accepted, Miss
 from vorgang.core.ledger import ModelCall
-from vorgang.core.steps import Agent
-from vorgang.engine import model_calls
+from vorgang.core.steps import Agent, Mode
+from vorgang.core.tools import Offer, Use
+from vorgang.engine import model_calls, tool_reads
 from vorgang.engine.model_calls import CapReached
-from vorgang.engine.runs import Run
+from vorgang.engine.runs import Ending, Run
+from vorgang.engine.tool_reads import Down
 from vorgang.ports import ModelError, Reply, Request
 
 MAX_STALE = 3  # a customer who keeps writing must still get an answer
-MAX_OUTAGES = 3
-MAX_WAIT = 3600  # seconds; a provider that asks for longer is down
-Ending = Callable[[Draft], str]
+Verdict = Accepted | Miss | list[Use]
 
 
 class _Conversation:
@@ -32,55 +32,78 @@ class _Conversation:
         self.call: ModelCall | None = None
         self.model_down = bool(agent.degraded and run.row.counts.get("model_down"))
         self.down = degrading.down_for(agent, run.case, run.trigger) + [agent.model] * self.model_down
-        self.mode = agent.degraded if self.down else None
+
+    @property
+    def mode(self) -> Mode | None:
+        return self.agent.degraded if self.down else None
 
     async def hold(self) -> Ending:
         """Talks to the model, and returns how the run is to end."""
         run, mode = self.run, self.mode
         if mode:
-            run.note("degraded", name=mode.name, down=self.down)
+            run.note("degraded", name=mode.name, down=list(self.down))
         model = mode.model if mode and self.model_down else self.agent.model
-        if mode and model is None:
+        if model is None:
+            assert mode
             kind = run.process.types[mode.writes[0]]
             data = kind.fit(render({**self.agent.fills_for(kind), **mode.fills}, run.scope()))
             return self._written(Accepted(kind.name, data), {})
-        if model is None or model not in run.settings.models:
-            return lambda draft: run.fail(draft, names.STEP_FAILED, "settings", f'vorgang.yaml has no model "{model}".')
-        briefing = Briefing(self.agent, mode, run.process, run.settings, run.case, run.scope(), run.context.clock.now())
-        run.note("read_case", versions=[event.version for event in briefing.read])
-        request = Request(
-            step=self.agent.name,
-            messages=briefing.messages(),
-            schema=briefing.schema(narrow=run.settings.models[model].narrow),
-            output_tokens=run.limits.output_tokens,
-            answer_bytes=run.limits.max_answer,
-        )
         try:
-            return await self._ask(model, request, briefing)
+            offers = [await tool_reads.offer(run, tool) for tool in self.agent.tools if tool.via not in self.down]
+            return await self._ask(model, offers)
+        except Down as down:
+            if not self.agent.degraded or down.via not in self.agent.degraded.if_down:
+                return self._failed("unavailable", str(down))
+            self.down.append(down.via)
+            return await self.hold()
         except ModelError as error:
             return self._outage(error)
         except CapReached as cap:
             return self._capped(cap)
 
-    async def _ask(self, model: str, request: Request, briefing: Briefing) -> Ending:
-        run = self.run
+    def _briefing(self) -> Briefing:
+        run, now = self.run, self.run.context.clock.now()
+        return Briefing(
+            self.agent, self.mode, run.process, run.settings, run.case, run.scope(), now, self.version, run.id
+        )
 
-        def weigh(reply: Reply) -> tuple[str, tuple[Reply, Accepted | Miss]]:
-            verdict = self._unfinished(reply) or briefing.judge.judge(reply.text)
-            return verdict.outcome if isinstance(verdict, Miss) else "accepted", (reply, verdict)
-
+    async def _ask(self, model: str, offers: list[Offer]) -> Ending:
+        run, briefing = self.run, self._briefing()
+        run.note("read_case", versions=[event.version for event in briefing.read])
+        messages, rounds = briefing.messages(), 0
         while True:
+            left = offers if rounds < run.limits.tool_rounds else []
+            request = Request(
+                step=self.agent.name,
+                messages=messages,
+                schema=briefing.schema(narrow=model in run.settings.models and run.settings.models[model].narrow),
+                output_tokens=run.limits.output_tokens,
+                answer_bytes=run.limits.max_answer,
+                tools=[offer.as_json() for offer in left],
+            )
+            weigh = partial(self._weigh, briefing, left)
             (reply, verdict), self.call = await model_calls.ask(run, model, request, self.repair, weigh)
             if isinstance(verdict, Accepted):
-                return self._written(verdict, {"read": self.version, "repairs": self.repair, "backed": verdict.backed})
+                return self._written(verdict, {**briefing.notes(), "repairs": self.repair, "backed": verdict.backed})
+            if isinstance(verdict, list):
+                messages = [*messages, *await tool_reads.use_all(run, verdict)]
+                briefing, rounds = self._briefing(), rounds + 1
+                if rounds == run.limits.tool_rounds:
+                    run.note("limit", limit="tool_rounds")
+                continue
             run.note("miss", outcome=verdict.outcome, errors=verdict.errors)
             if verdict.repairable and self.repair >= run.limits.repairs:
                 run.note("limit", limit="repairs")
             if not verdict.repairable or self.repair >= run.limits.repairs:
                 return self._failed(verdict.reason, " ".join(verdict.errors))
             self.repair += 1
-            more = prompts.repair(storable(reply.text), map(storable, verdict.errors))
-            request = replace(request, messages=[*request.messages, *more])
+            messages = [*messages, *prompts.repair(storable(reply.text), map(storable, verdict.errors))]
+
+    def _weigh(self, briefing: Briefing, offers: list[Offer], reply: Reply) -> tuple[str, tuple[Reply, Verdict]]:
+        calls = reply.calls or (tools.in_text(reply.text) if self.agent.tools else [])
+        verdict = self._unfinished(reply) or (tools.weigh(calls, offers) if calls else briefing.judge.judge(reply.text))
+        outcome = verdict.outcome if isinstance(verdict, Miss) else "tools" if isinstance(verdict, list) else "accepted"
+        return outcome, (reply, verdict)
 
     def _unfinished(self, reply: Reply) -> Miss | None:
         if reply.end == "truncated":
@@ -103,17 +126,11 @@ class _Conversation:
         return lambda draft: self.run.fail(draft, names.AGENT_FAILED, reason, shorten(detail, 2000))
 
     def _outage(self, error: ModelError) -> Ending:
-        run, outages, mode = self.run, self.run.row.counts.get("outages", 0), self.agent.degraded
-        run.note("no_answer", outcome=error.outcome, detail=str(error))
-        if error.outcome in ("too_long", "too_large", "timeout"):
-            run.note("limit", limit=error.limit)
+        run, mode = self.run, self.agent.degraded
+        if later := model_calls.try_later(run, error, self.repair):
+            return later
         if error.outcome in ("too_long", "too_large"):
             return self._failed("limit", str(error))
-        wait = 2**outages if error.wait is None else error.wait
-        if error.outcome in ("throttled", "unreachable", "error") and outages < MAX_OUTAGES and wait <= MAX_WAIT:
-            return lambda d: run.wait(
-                d, d.now + timedelta(seconds=wait), {"outages": outages + 1, "repairs": self.repair}
-            )
         if mode and self.agent.model in mode.if_down and not self.model_down:
             return lambda draft: run.wait(draft, counts={"model_down": 1, "outages": 0}, lane=mode.model or "")
         return self._failed("unavailable", str(error))
@@ -121,7 +138,6 @@ class _Conversation:
     def _capped(self, cap: CapReached) -> Ending:
         run, daily = self.run, cap.limit.endswith("_per_day")
         detail = f"{cap} It runs by itself tomorrow." if daily else str(cap)
-        run.note("limit", limit=cap.limit, detail=detail)
 
         def end(draft: Draft) -> str:
             if daily:
@@ -134,6 +150,13 @@ class _Conversation:
 
 
 async def run_agent(run: Run, agent: Agent) -> None:
+    if task := run.case.takeover:
+        if any(wait.step == task.by for wait in run.case.waits):
+            await run.skip("a person has the case")
+        else:
+            detail = f"{task.by} has the case, so no model runs on it until it is given back."
+            await run.commit(lambda draft: run.fail(draft, names.STEP_FAILED, "taken_over", detail))
+        return
     talk = _Conversation(run, agent)
     end = await talk.hold()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)

@@ -3,28 +3,30 @@
 import asyncio
 import logging
 
-from vorgang.core import names
+from vorgang.core import gates, names
 from vorgang.core.cases import Case, Work
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import ExpressionError
 from vorgang.core.scopes import joined
-from vorgang.core.steps import Agent, Effect, Lookup, Process, Rule
+from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Rule, Timer
 from vorgang.engine import effects
 from vorgang.engine.agents import run_agent
 from vorgang.engine.context import Context
 from vorgang.engine.lookups import run_lookup
+from vorgang.engine.people import run_person
+from vorgang.engine.reviewers import held, run_reviewer
 from vorgang.engine.rules import run_rule
 from vorgang.engine.runs import Run, Stopping
+from vorgang.engine.timers import run_timer
 from vorgang.ports import LeaseLost, StoreError
 
 MAX_TAKEOVERS = 3  # a run that kills its worker must not kill every worker in turn
 log = logging.getLogger("vorgang")
 
 
-async def _process_for(context: Context, row: Work) -> Process:
+async def _process_for(context: Context, row: Work, newest: Process) -> Process:
     """A chain keeps the routing that it began with. Within that, it takes the newest wording."""
-    newest = await context.definitions.newest()
     if newest.id == row.definition:
         return newest
     own = await context.definitions.get(row.definition)
@@ -36,13 +38,14 @@ def _wanted(run: Run) -> bool:
 
 
 async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event) -> Run:
-    """An agent reads the whole case anyway, so it answers the latest of its waiting triggers."""
-    run = Run(context, lease, lease, case, await _process_for(context, lease), stop)
+    """An agent reads the whole case anyway, and a timer starts again. So both take their latest waiting trigger."""
+    newest = await context.definitions.newest()
+    run = Run(context, lease, lease, case, await _process_for(context, lease, newest), newest, stop)
     later = [row for row in case.work if row.step == lease.step and row.version > lease.version]
-    for row in sorted(later, key=lambda row: -row.version) if isinstance(run.step, Agent) else []:
-        other = Run(context, lease, row, case, await _process_for(context, row), stop)
+    for row in sorted(later, key=lambda row: -row.version) if isinstance(run.step, Agent | Timer) else []:
+        other = Run(context, lease, row, case, await _process_for(context, row, newest), newest, stop)
         try:
-            if isinstance(other.step, Agent) and _wanted(other):
+            if other.step.kind == run.step.kind and _wanted(other):
                 return other
         except ExpressionError:
             return other
@@ -70,9 +73,10 @@ async def execute(context: Context, lease: Work, case: Case, stop: asyncio.Event
 
 async def _give_up(run: Run, reason: str, detail: str) -> None:
     def settle(draft: Draft) -> str:
-        draft.dequeue(lambda work: work.id == run.row.id)
         if effects.begun(run):
             return effects.interrupt(run, draft, reason, shorten(detail, 2000))
+        if isinstance(run.step, Reviewer):
+            return held(run, run.step, "ausgefallen", [detail])(draft)
         return run.fail(draft, names.STEP_FAILED, reason, shorten(detail, 2000))
 
     await run.commit(settle)
@@ -85,8 +89,13 @@ def _over_the_cap(run: Run) -> bool:
     return not reacting or Draft(run.case, run.process, run.settings, run.context.clock.now()).overrun
 
 
+def _comes_first(work: Work, run: Run) -> bool:
+    """A rule that was queued between the claim and the reading. No model may see its event before it has."""
+    return work.rank == 0 and work.due <= run.context.clock.now()
+
+
 async def _perform(run: Run) -> None:
-    step, begun = run.step, effects.begun(run)  # an action that has begun is always taken to its end
+    step, begun = run.step, effects.begun(run) or "deadline" in run.row.counts  # what has begun is taken to its end
     if run.lease.takeovers >= MAX_TAKEOVERS:
         await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
     elif not begun and not _wanted(run):
@@ -96,10 +105,23 @@ async def _perform(run: Run) -> None:
         run.note("limit", limit="events_per_case", detail=detail)
 
         def capped(draft: Draft) -> str:
-            draft.dequeue(lambda work: work.id == run.row.id)
+            if isinstance(step, Reviewer):
+                return held(run, step, "ausgefallen", [detail], "events_per_case")(draft)
             return run.fail(draft, names.LIMIT_REACHED, "limit", detail, limit="events_per_case")
 
         await run.commit(capped)
+    elif not effects.touched(run) and (gate := gates.unpassed(step, run.process, run.newest, run.case, run.trigger)):
+        await _give_up(
+            run, "gate", f"{gates.spelled(gate)} is not among the causes of this event, so nothing was done."
+        )
+    elif isinstance(step, Agent | Reviewer) and any(_comes_first(work, run) for work in run.case.work):
+        await run.commit(run.wait)
+    elif isinstance(step, Reviewer):
+        await run_reviewer(run, step)
+    elif isinstance(step, Person):
+        await run_person(run, step)
+    elif isinstance(step, Timer):
+        await run_timer(run, step)
     elif isinstance(step, Rule):
         await run_rule(run, step)
     elif isinstance(step, Agent):

@@ -1,10 +1,11 @@
 """Runs an effect: does what the protocol says, until it is finished, must wait, or needs a person."""
 
 from dataclasses import replace
+from datetime import datetime
 
-from vorgang.core import names, requests
+from vorgang.core import gates, names, requests
 from vorgang.core.drafts import Draft
-from vorgang.core.effects import protocol, records
+from vorgang.core.effects import approvals, protocol, records
 from vorgang.core.effects.history import Leg
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.protocol import Pause, Read, Stop
@@ -12,7 +13,7 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError
 from vorgang.core.jsontext import Data
-from vorgang.core.steps import Effect
+from vorgang.core.steps import Effect, Step
 from vorgang.engine import outside
 from vorgang.engine.runs import KeyHeld, Run
 from vorgang.ports import Delivery, LeaseLost, Receipt
@@ -27,6 +28,10 @@ def begun(run: Run) -> bool:
     return isinstance(run.step, Effect) and _plan(run).action.begun
 
 
+def touched(run: Run) -> bool:
+    return isinstance(run.step, Effect) and _plan(run).action.touched
+
+
 def interrupt(run: Run, draft: Draft, reason: str, detail: str) -> str:
     """An error in the middle of an action. Its item must still tell the truth about the outside world."""
     plan = _plan(run, draft)
@@ -39,8 +44,23 @@ def interrupt(run: Run, draft: Draft, reason: str, detail: str) -> str:
     return "failed"
 
 
+def _await_approval(run: Run, draft: Draft, plan: Plan, leg: Leg, versions: list[Step]) -> str:
+    if (consent := approvals.pending(plan)) is None:
+        due = approvals.ask(draft, plan, leg, versions)
+    else:
+        due = consent.asked.data["due"] and datetime.fromisoformat(consent.asked.data["due"])
+    if due and due <= draft.now:
+        run.note("limit", limit="due")
+        approvals.lapse(draft, plan, "expired", "Nobody has approved it in time, so it was not sent.")
+        return "limit reached"
+    if due:
+        draft.queue(run.step, run.trigger, due=due, counts={"deadline": 1})
+    return run.reached(draft)
+
+
 async def run_effect(run: Run) -> None:
     upcoming: list[Event | Read] = []
+    versions = gates.versions(run.step, run.process, run.newest)
 
     def advance(draft: Draft) -> str | None:
         upcoming.clear()
@@ -58,6 +78,8 @@ async def run_effect(run: Run) -> None:
             return "failed"
         if isinstance(move, Pause) or run.stopping:
             return run.wait(draft, move.until if isinstance(move, Pause) else None)
+        if not isinstance(move, Read) and not approvals.cleared(plan, leg, versions, draft.now):
+            return _await_approval(run, draft, plan, leg, versions)
         # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
         upcoming.append(move if isinstance(move, Read) else records.start(draft, plan, leg))
         return None
@@ -135,7 +157,9 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, 
         request = requests.build(verify.call, connection, scope, "", run.context.clock.now())
     except (ExpressionError, VorgangError) as error:
         return "unreadable", f"The target cannot be read: {error}", None, None
-    receipt = await outside.call(run, via, connection, Delivery(request=request, correlation=run.trigger.correlation))
+    receipt = await outside.call(
+        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation, verifies=True)
+    )
     if not outside.informative(receipt):
         return "unreadable", f"The target could not be read: {receipt.detail}", request, receipt.result
     said = f"{requests.summary(request)} answered {shorten(receipt.detail, 400)}"

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from typing import TypeVar
 
 from vorgang.core import jsontext, names
@@ -11,10 +12,12 @@ from vorgang.core.errors import storable
 from vorgang.core.events import new_id
 from vorgang.core.ledger import ModelCall, Usage, cost_of
 from vorgang.core.literals import spell_duration
-from vorgang.engine.runs import Run, Stopping
+from vorgang.engine.runs import Ending, Run, Stopping
 from vorgang.ports import ModelError, Reply, Request
 
 T = TypeVar("T")
+MAX_OUTAGES = 3
+MAX_WAIT = 3600  # seconds; a provider that asks for longer is down
 _UNUSED = ("throttled", "unreachable", "rejected", "too_long")  # the provider did no work
 
 
@@ -28,8 +31,13 @@ async def ask(
     run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[str, T]]
 ) -> tuple[T, ModelCall]:
     """`judge` names the outcome for the ledger and says what the reply is worth. Raises ModelError or CapReached."""
+    if name not in run.settings.models:
+        raise ModelError("rejected", f'vorgang.yaml has no model "{name}".')
     settings, context = run.settings.models[name], run.context
     size = sum(len(message["content"].encode()) for message in request.messages)
+    beside = jsontext.dumps(
+        [request.schema, request.tools, [message.get("tool_calls") for message in request.messages]]
+    )
     if size > run.limits.input_bytes:
         raise ModelError(
             "too_long",
@@ -42,9 +50,7 @@ async def ask(
     allowed = run.limits.call_time or settings.call_time
     now = context.clock.now()
     # No tokeniser makes more tokens than there are bytes.
-    worst = Usage(
-        size + len(jsontext.dumps(request.schema).encode()) + 16 * len(request.messages), request.output_tokens
-    )
+    worst = Usage(size + len(beside.encode()) + 16 * len(request.messages), request.output_tokens)
     call = ModelCall(
         id=new_id(),
         case=run.case.id,
@@ -61,7 +67,9 @@ async def ask(
     )
     # A person who says "retry" allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
+    decisions = [event for event in decisions if event.data["decision"] == "retry"]
     if cap := await context.store.reserve(call, run.lease, run.limits, decisions[-1].version if decisions else 0):
+        run.note("limit", limit=cap[0], detail=cap[1])
         raise CapReached(*cap)
 
     began = time.monotonic()
@@ -72,7 +80,7 @@ async def ask(
                 reply = await run.unless_stopped(model.ask(request))
         except TimeoutError:
             raise ModelError("timeout", f"The model did not answer within {spell_duration(allowed)}.") from None
-        usage, text = reply.usage, storable(reply.text)
+        usage, text = reply.usage, storable(reply.text + "".join(map(" ".join, reply.calls)))
         if (length := len(text.encode())) > request.answer_bytes:
             raise ModelError("too_large", f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}.")
         outcome, verdict = judge(reply)
@@ -98,3 +106,17 @@ async def ask(
             answer=text,
         )
     return verdict, call
+
+
+def try_later(run: Run, error: ModelError, repair: int) -> Ending | None:
+    """Puts the run back, if the outage may pass and it has not been put back too often."""
+    run.note("no_answer", outcome=error.outcome, detail=str(error))
+    if error.limit:
+        run.note("limit", limit=error.limit)
+    outages = run.row.counts.get("outages", 0)
+    wait = 2**outages if error.wait is None else error.wait
+    if error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES or wait > MAX_WAIT:
+        return None
+    return lambda draft: run.wait(
+        draft, draft.now + timedelta(seconds=wait), {"outages": outages + 1, "repairs": repair}
+    )

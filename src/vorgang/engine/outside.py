@@ -27,7 +27,7 @@ async def call(run: Run, via: str, connection: Connection, delivery: Delivery, s
         outcome=receipt.outcome,
         status=(status := result.get("status")),
         status_class=f"{status // 100}xx" if status else "none",
-        bytes=len((result.get("text") or "").encode()),
+        bytes=result.get("bytes") or len((result.get("text") or "").encode()),
         result=result.get("text") or receipt.detail,
         seconds=round(time.monotonic() - began, 3),
     )

@@ -20,6 +20,7 @@ from vorgang.ports import LeaseLost
 T = TypeVar("T")
 # Fills a draft and says why the run ends, or None if it goes on. It is called again if the case has moved on.
 Decide = Callable[[Draft], str | None]
+Ending = Callable[[Draft], str]
 
 
 class Stopping(Exception):
@@ -32,11 +33,21 @@ class KeyHeld(Exception):
 
 
 class Run:
-    def __init__(self, context: Context, lease: Work, row: Work, case: Case, process: Process, stop: asyncio.Event):
+    def __init__(
+        self,
+        context: Context,
+        lease: Work,
+        row: Work,
+        case: Case,
+        process: Process,
+        newest: Process,
+        stop: asyncio.Event,
+    ):
         """`lease` is the row that was claimed; `row` is the one that is worked on, which may be a later one."""
         self.id = row.id
         self.context, self.lease, self.row, self.case, self.process = context, lease, row, case, process
         self.step, self.trigger = process.steps[row.step], case.at(row.version)
+        self.newest = newest
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
         self.trail: list[Data] = []
@@ -64,14 +75,14 @@ class Run:
             task.cancel()
             await asyncio.wait([task])
 
-    async def commit(self, decide: Decide, *, fenced: bool = True) -> str | None:
+    async def commit(self, decide: Decide, *, fenced: bool = True, process: Process | None = None) -> str | None:
         noted = len(self.trail)
         while True:
             del self.trail[noted:]
-            draft = Draft(self.case, self.process, self.settings, self.context.clock.now(), self.id)
+            draft = Draft(self.case, process or self.process, self.settings, self.context.clock.now(), self.id)
             draft.change.fence = self.lease if fenced else None
             if end := decide(draft):
-                draft.dequeue(lambda work: work.token == self.lease.token)
+                self._lay_down(draft)
                 draft.change.record = self._record(end, draft.case)
             elif not draft.change.events:
                 return None
@@ -84,6 +95,9 @@ class Run:
             if refusal.reason == "held":
                 raise KeyHeld(refusal.case or "")
             [self.case] = await self.context.store.load([self.case.id])
+
+    def _lay_down(self, draft: Draft) -> None:
+        draft.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in draft.change.queue)
 
     async def abandon(self) -> None:
         """A run that lost its lease may still say what it did."""

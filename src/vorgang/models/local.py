@@ -9,10 +9,11 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 
-from vorgang.core import jsontext
+from vorgang.core import jsontext, prompts
 from vorgang.core.errors import shorten
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Usage
+from vorgang.core.schemas import record, relocated
 from vorgang.core.settings import ModelSettings
 from vorgang.models import schema_subset
 from vorgang.ports import ModelError, Reply, Request
@@ -20,6 +21,32 @@ from vorgang.ports import ModelError, Reply, Request
 log = logging.getLogger("vorgang")
 # Left to itself, a small model pads its JSON with white space until the token limit.
 _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+def _tools_as_text(request: Request) -> tuple[list[Data], Data]:
+    """Not every chat template knows tools, but every model can be held to a schema."""
+    messages = []
+    for message in request.messages:
+        calls = [call["function"] for call in message.get("tool_calls", [])]
+        asked = "\n".join(f'{{"tool": "{call["name"]}", "arguments": {call["arguments"]}}}' for call in calls)
+        messages.append({"role": message["role"].replace("tool", "user"), "content": asked or message["content"]})
+    if not request.tools:
+        return messages, request.schema
+    listed = "".join(f"\n- {prompts.inert(jsontext.dumps(tool, spaced=True))}" for tool in request.tools)
+    messages[0]["content"] += (
+        f'\nTo look something up first, answer {{"tool": NAME, "arguments": {{...}}}}. Tools:{listed}'
+    )
+    options = [
+        record(
+            {
+                "tool": {"enum": [tool["name"]]},
+                "arguments": relocated(tool["parameters"], f"/anyOf/{index}/properties/arguments"),
+            },
+            ["tool", "arguments"],
+        )
+        for index, tool in enumerate(request.tools, 1)
+    ]
+    return messages, {"anyOf": [relocated(request.schema, "/anyOf/0"), *options]}
 
 
 class LocalModel:
@@ -67,9 +94,10 @@ class LocalModel:
 
     async def ask(self, request: Request) -> Reply:
         await self.prepare()
+        messages, schema = _tools_as_text(request)
         question = {
-            "messages": request.messages,
-            "schema": jsontext.dumps({**schema_subset.strict(request.schema), "x-guidance": _LAYOUT}),
+            "messages": messages,
+            "schema": jsontext.dumps({**schema_subset.strict(schema), "x-guidance": _LAYOUT}),
             "output_tokens": request.output_tokens,
             "temperature": self._settings.temperature or 0,
         }

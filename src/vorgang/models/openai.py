@@ -45,6 +45,7 @@ class OpenAiModel:
             "messages": request.messages,
             settings.max_tokens_key: request.output_tokens,
             "response_format": {"type": "json_schema", "json_schema": shape},
+            **({"tools": [{"type": "function", "function": tool} for tool in request.tools]} if request.tools else {}),
             **({} if settings.temperature is None else {"temperature": settings.temperature}),
         }
 
@@ -63,6 +64,7 @@ class OpenAiModel:
             choice = answer["choices"][0]
             content, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
             content = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+            calls = [_call(call["function"]) for call in choice["message"].get("tool_calls") or []]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError("error", f"The server's answer is not a chat completion: {shorten(text)}") from None
         usage = _usage(answer.get("usage"))
@@ -72,7 +74,10 @@ class OpenAiModel:
         if refusal or choice.get("finish_reason") == "content_filter":
             return Reply(text=str(refusal or ""), usage=usage, end="refused")
         return Reply(
-            text=content, usage=usage, end="truncated" if choice.get("finish_reason") == "length" else "complete"
+            text=content,
+            calls=calls,
+            usage=usage,
+            end="truncated" if choice.get("finish_reason") == "length" else "complete",
         )
 
     async def _post(self, request: Request) -> tuple[httpx2.Response, str]:
@@ -103,6 +108,11 @@ class OpenAiModel:
         if status == 429:
             raise ModelError("throttled", detail, wait=wait)
         raise ModelError("error" if status >= 500 or status in (408, 409) else "rejected", detail, wait=wait)
+
+
+def _call(function: Json) -> tuple[str, str]:
+    arguments = function.get("arguments") or "{}"
+    return str(function["name"]), arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def _usage(reported: Json) -> Usage | None:

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from math import ceil
 
-from vorgang.core import jsontext, names
+from vorgang.core import jsontext, names, reviews
 from vorgang.core.drafts import Draft
+from vorgang.core.effects import approvals
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
+from vorgang.core.steps import Reviewer
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, submitting
 from vorgang.operations.inbox import Situation
@@ -34,7 +36,9 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
             raise VorgangError(await _why_gone(context, storable(item)))
         at = await inbox.situation(context, cases[0], waits[0])
         newest = await context.definitions.newest()
-        rerouted = decision.word == "write" and at.step and newest.types.keys() >= set(at.step.writes)
+        # What a person writes takes the newest routing, if that still has the types.
+        fits = not at.plan and at.step and newest.types.keys() >= set(at.step.writes)
+        rerouted = at.is_input if decision.word == "retry" else fits
         draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
         event = _apply(draft, at, decision)
         await context.definitions.activate()
@@ -56,6 +60,8 @@ def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
     if decision.word not in item.choices:
         listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
         raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this item. These are:{listed}')
+    if item.kind == "approval" and item.due and item.due <= draft.now:
+        raise VorgangError("The deadline of this approval has passed. A worker will record that it has expired.")
     if item.locked_until and decision.word in ("not-done", "undo"):
         wait = ceil((item.locked_until - draft.now).total_seconds())
         raise VorgangError(
@@ -69,23 +75,29 @@ def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
 
 def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
     _refuse_unfit(draft, at, decision)
+    word, aside = decision.word, at.is_input or at.reason == "late_receipt"
     by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
-    data = {"item": at.wait.id, "step": at.wait.step, "decision": decision.word, "by": by, "why": why}
-    notes = _about_action(draft, at, decision) if at.plan and at.event.data["reason"] != "late_receipt" else {}
-    if at.step is None and decision.word == "retry":
+    data = {"item": at.wait.id, "step": at.wait.step, "decision": word, "by": by, "why": why}
+    notes = _about_action(draft, at, decision) if at.plan and not aside else {}
+    if at.step is None and word == "retry":
         notes["closes"] = False
-    if at.event.data.get("reason") != "late_receipt":
-        # A run that only waits for tomorrow's budget is this item's, and goes with it.
+    if not aside:
+        # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
     draft.close(at.wait.__eq__)
     event = draft.append(names.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
-    if decision.word == "write":
+    if word == "write":
         _write(draft, at, decision, by)
-    elif decision.word != "dismiss":
-        if at.plan and decision.word in ("done", "undo"):
+    elif word == "approve" and isinstance(at.step, Reviewer):
+        reviews.release(draft, at.step, at.trigger, by, by_person=True, notes={})
+    elif word == "reject" and at.plan:
+        detail = f"{by} has rejected it" + (f": {why}" if why else ".")
+        approvals.lapse(draft, Plan.of(draft, at.plan.step, at.trigger), "rejected", detail)
+    elif word not in ("dismiss", "reject"):
+        if at.plan and word in ("done", "undo"):
             _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)
         for step in at.heirs:
-            draft.queue(step, at.trigger)
+            draft.queue(step, at.event if at.is_input else at.trigger)
     return event
 
 
@@ -125,7 +137,7 @@ def _rehearse(plan: Plan, draft: Draft) -> None:
 
 def _write(draft: Draft, at: Situation, decision: Decision, by: str) -> None:
     assert at.step
-    writes = [name for name in at.step.writes if name in draft.process.types]
+    writes = [name for name in at.step.answers if name in draft.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)
     if name is None or name not in writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")

@@ -28,6 +28,11 @@ class Item:
     detail: str
     time: datetime
     choices: dict[str, str]
+    role: str | None = None
+    due: datetime | None = None
+    about: Data = field(default_factory=dict)  # the `type` and `data` of the event in question
+    calls: list[Data] = field(default_factory=list)  # exactly what an approval would send
+    outdated: bool = False  # an outside event has come since
     done: list[str] = field(default_factory=list)
     open: list[str] = field(default_factory=list)
     look_up: str | None = None
@@ -42,70 +47,127 @@ class Item:
 class Situation:
     """An item, with the files under which a decision on it would go on."""
 
+    case: Case
     wait: Wait
-    event: Event
-    trigger: Event
     process: Process
     step: Step | None
-    heirs: tuple[Step, ...]  # what "retry" runs
+    heirs: tuple[Step, ...] = ()  # what "retry" runs
     plan: Plan | None = None  # for an action that has begun or been stopped
     leg: Leg | None = None
+
+    @property
+    def event(self) -> Event:
+        return self.case.at(self.wait.version)
+
+    @property
+    def trigger(self) -> Event:
+        return self.case.at(self.wait.trigger)
+
+    @property
+    def is_input(self) -> bool:
+        """An outside event that went to a person and not to the steps."""
+        return self.event.origin == "outside"
+
+    @property
+    def reason(self) -> str:
+        if self.is_input:
+            return "new_input" if self.step else "case_closed"
+        return str(self.event.notes.get("held") or self.event.data["reason"])
 
 
 async def situation(context: Context, case: Case, wait: Wait) -> Situation:
     event, trigger, newest = case.at(wait.version), case.at(wait.trigger), await context.definitions.newest()
     if wait.step is None:
-        heirs = newest.listeners(trigger.type)
-        return Situation(wait=wait, event=event, trigger=trigger, process=newest, step=None, heirs=heirs)
-    process = await context.definitions.get(event.definition)
+        return Situation(case=case, wait=wait, process=newest, step=None, heirs=newest.listeners(event.type))
+    opener = event
+    if event.origin == "outside":
+        opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes)
+    process = await context.definitions.get(opener.definition)
     step = process.steps[wait.step]
-    acted = isinstance(step, Effect) and ("action" in event.data or action_of(case, step.name, trigger).begun)
     same = next((s for s in newest.listeners(trigger.type) if (s.name, s.kind) == (step.name, step.kind)), None)
-    if isinstance(step, Effect) and acted:
+    if isinstance(step, Effect) and ("action" in event.data or action_of(case, step.name, trigger).begun):
         if isinstance(same, Effect) and [part.name for part in same.parts] == [part.name for part in step.parts]:
             process, step = newest, same
         plan = Plan(process, context.settings, step, case, trigger)
         leg = plan.action.leg(event.data["part"], event.data["undo"]) if "part" in event.data else None
-        return Situation(
-            wait=wait, event=event, trigger=trigger, process=process, step=step, heirs=(step,), plan=plan, leg=leg
-        )
+        return Situation(case=case, wait=wait, process=process, step=step, heirs=(step,), plan=plan, leg=leg)
     # A renamed step, or one that was put in before it, takes its place. With neither, the old file still serves.
     earlier = [listener.name for listener in process.listeners(trigger.type)]
     heirs = (same,) if same else tuple(s for s in newest.listeners(trigger.type) if s.name not in earlier)
     if heirs:
         process, step = newest, same or step
-    return Situation(wait=wait, event=event, trigger=trigger, process=process, step=step, heirs=heirs or (step,))
+    heirs = newest.listeners(event.type) if event.origin == "outside" else heirs or (step,)
+    return Situation(case=case, wait=wait, process=process, step=step, heirs=heirs)
+
+
+def _either(at: Situation, writes: tuple[str, ...]) -> str:
+    def shown(name: str) -> str:
+        assert at.step
+        fields = list(at.process.types[name].without(at.step.fills).fields)
+        return f'"{name}"' + (f" ({', '.join(fields)})" if fields else "")
+
+    return " or ".join(shown(name) for name in writes if name in at.process.types)
 
 
 def offered(now: datetime, at: Situation) -> dict[str, str]:
-    runs = " and ".join(step.name for step in at.heirs)
+    runs, kind = " and ".join(step.name for step in at.heirs), at.wait.kind
     if at.step is None:
         return ({"retry": f"Opens the case again and gives this event to {runs}."} if runs else {}) | DISMISS
-    if at.event.data["reason"] == "late_receipt":
+    if at.reason == "late_receipt":
         return DISMISS
-    if at.wait.kind == "duplicate":
+    if kind == "duplicate":
         return {"approve": "It is meant to happen again. It is sent as a new action.", "dismiss": "Nothing is sent."}
+    if kind == "approval":
+        return {"approve": "Sends exactly what is shown, once.", "reject": "Nothing of it is sent."}
     if at.plan:
-        return choices.offered(at.plan, at.leg, at.wait.kind, now)
+        return choices.offered(at.plan, at.leg, kind, now)
+    writable = _either(at, at.step.answers)
+    if kind == "task":
+        back = at.is_input and runs and not at.case.takeover
+        offers = {"write": f"You answer with {writable}."} if writable else {}
+        return offers | ({"retry": f"Gives this event to {runs}."} if back else {}) | DISMISS
+    if kind == "held":
+        offers = {
+            "approve": "Releases the draft as it is, in your name.",
+            "write": f"You write {writable} in its place.",
+        }
+        # A no is not asked again until it turns into a yes.
+        offers = (offers if writable else {}) | ({} if at.reason == "abgelehnt" else {"retry": f"Asks {runs} again."})
+        return offers | {"reject": "The draft is not used.", **DISMISS}
     offers = {"retry": f'Runs {runs} again on "{at.trigger.type}".'}
-    if writes := [f'"{name}"' for name in at.step.writes if name in at.process.types]:
-        offers["write"] = f"You write {' or '.join(writes)} in its place."
-        offers["write"] += " Nothing is sent." if isinstance(at.step, Effect) else ""
+    if writable and at.reason != "gate":
+        offers["write"] = f"You write {writable} in its place." + " Nothing is sent." * isinstance(at.step, Effect)
     return offers | DISMISS
+
+
+def _detail(at: Situation) -> str:
+    if at.is_input:
+        return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
+    if at.wait.kind == "held":
+        return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
+    return str(at.event.data["detail"])
 
 
 def item(now: datetime, at: Situation) -> Item:
     data = at.event.data if at.event.type.startswith(names.PREFIX) else {}
     locked = protocol.locked_until(at.leg) if at.leg else None
+    about = at.event if at.is_input else at.trigger
+    if at.wait.kind == "task":  # a person answers the customer, not the rule that called them
+        *_, about = at.case.chain(about)
     return Item(
         id=at.wait.id,
         case=at.wait.case,
         kind=at.wait.kind,
         step=at.wait.step,
-        reason=data.get("reason", "case_closed"),
-        detail=data.get("detail", f'"{at.event.type}" arrived too late for the case, which is closed.'),
+        reason=at.reason,
+        detail=_detail(at),
         time=at.event.recorded,
         choices=offered(now, at),
+        role=at.wait.role,
+        due=at.wait.due,
+        about={"type": about.type, "data": about.data},
+        calls=data.get("calls", []),
+        outdated=any(event.origin == "outside" for event in at.case.events[at.wait.version :]),
         done=data.get("done", []),
         open=data.get("open", []),
         look_up=choices.look_up(at.leg) if at.leg else None,

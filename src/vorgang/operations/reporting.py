@@ -72,6 +72,7 @@ async def report(store: Store) -> Data:
         "run_ends": _tally([row for row in figures["runs"] if row["end"] in ENDS], "end"),
         "event_types": _tally(figures["events"], "type"),
         "open_items": _tally(figures["items"], "kind"),
+        "drafts_held": _tally(figures["held"], "reason"),
         "waiting": figures["work"],
         "agents": [names | _calls(group) for names, group in _grouped(calls, "step", "model")],
         "effects": [names | _claims(group) for names, group in _grouped(claims, "step", "file_version", "day")],

@@ -7,7 +7,7 @@ from typing import Any
 from vorgang.core.errors import suggest
 from vorgang.core.expressions import Template
 from vorgang.core.schemas import EventType
-from vorgang.core.steps import Agent, Example, Mode, Step
+from vorgang.core.steps import Agent, Example, Mode, Step, Tool
 from vorgang.process import headers
 from vorgang.process.headers import Types
 from vorgang.process.yamltree import Node
@@ -18,8 +18,11 @@ KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", 
 def agent(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
         raise keys["writes"].error("An agent needs instructions. Write them below the header.")
-    for tool in keys["tools"].entries() if "tools" in keys else []:
-        tool.choice("read_case")
+    tools = (
+        [_tool(entry) for entry in keys["tools"].entries() if entry.content != "read_case"] if "tools" in keys else []
+    )
+    if len({(tool.via, tool.name) for tool in tools}) < len(tools):
+        raise keys["tools"].error("A tool is listed twice.")
     writes = headers.written(keys["writes"], types)
     kinds = [types[name] for name in writes]
     headers.refuse_strangers(keys.get("with"), kinds)
@@ -29,12 +32,21 @@ def agent(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         headers.refuse_misfit(plain.fills_for(kind), kind, keys["with"], whole=False)
     return replace(
         plain,
+        tools=tuple(tools),
         reads=_reads(keys["reads"], types) if "reads" in keys else None,
         constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
-        examples=tuple(_example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
+        examples=tuple(example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
         accept=_accept(keys["accept"], writes) if "accept" in keys else {},
         degraded=_mode(keys["degraded"], plain, types) if "degraded" in keys else None,
     )
+
+
+def _tool(node: Node) -> Tool:
+    keys = node.keyed(("tool", "pin"), ["tool"]) if isinstance(node.content, dict) else {"tool": node}
+    via, dot, name = keys["tool"].name().partition(".")
+    if not (via and dot and name):
+        raise keys["tool"].must_be("read_case, or CONNECTION.TOOL")
+    return Tool(via=via, name=name, pin=headers.fills(keys.get("pin")), line=node.line)
 
 
 def _reads(node: Node, types: Types) -> dict[str, tuple[str, ...] | None]:
@@ -91,14 +103,14 @@ def _constant(node: Node) -> Decimal | str:
     return Decimal(value) if type(value := node.json()) in (int, Decimal) else node.text()
 
 
-def _example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
+def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
     keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
     name = keys["writes"].name() if "writes" in keys else next(iter(asked))
     if name not in asked:
         raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
     kind = asked[name]
     data = headers.data_for(keys["with"], kind.schema) if "with" in keys and keys["with"].pairs() else {}
-    data = {key: value for key, value in data.items() if key in kind.fields or key not in types[name].fields}
+    data = {key: value for key, value in data.items() if key in kind.fields or key not in types.get(name, kind).fields}
     if errors := kind.errors(data):
         raise node.error(f"This example would teach a wrong answer. {errors[0]}")
     if isinstance(keys["given"].content, str):

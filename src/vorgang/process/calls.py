@@ -1,4 +1,4 @@
-"""Reads a `call`. Its keys say what it is: a mail, an HTTP request or a Python function."""
+"""Reads a `call`. Its keys say what it is: a mail, an HTTP request, an MCP tool or a Python function."""
 
 import re
 
@@ -40,7 +40,14 @@ def _python(keys: dict[str, Node]) -> Data:
     return {"function": keys["function"].text(), "arguments": headers.fills(keys.get("arguments"))}
 
 
+def _mcp(keys: dict[str, Node]) -> Data:
+    if "{" in keys["tool"].text():
+        raise keys["tool"].must_be("a tool's name, not a template")
+    return {"tool": keys["tool"].name(), "arguments": headers.fills(keys.get("arguments"))}
+
+
 _FORMS = {
+    "mcp": (("tool",), ("arguments",), _mcp),
     "http": (("path",), ("method", "query", "headers", "json", "form"), _http),
     "python": (("function",), ("arguments",), _python),
     "mail": (("to", "subject", "text"), ("attachments",), _mail),
@@ -52,7 +59,9 @@ def read(node: Node, *, reading: bool = False) -> Call:
     form = max(_FORMS, key=lambda form: len(given & {*_FORMS[form][0], *_FORMS[form][1]}))
     required, optional, fields_of = _FORMS[form]
     if not given - {"via"}:
-        raise node.error("A call needs to, subject and text (mail), method and path (HTTP), or function (Python).")
+        raise node.error(
+            "A call needs to, subject and text (mail), method and path (HTTP), tool (MCP), or function (Python)."
+        )
     keys = node.keyed(("via", *required, *optional), required)
     fields = fields_of(keys)
     if form == "http" and fields["method"] is None:

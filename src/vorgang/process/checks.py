@@ -8,29 +8,34 @@ from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.scopes import NAMES
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Agent, Effect, Lookup, Process, Step
-from vorgang.process import effect_checks, event_types, graphs
+from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Step, Timer
+from vorgang.process import effect_checks, event_types, gate_checks, graphs
 
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
-    found = [*_flow(process), *effect_checks.problems(process, settings)]
+    found = [*_flow(process), *effect_checks.problems(process, settings), *gate_checks.problems(process, settings)]
     for step in process.steps.values():
         found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
+        found += _model(step, step.model, "model", settings) if isinstance(step, Agent | Reviewer) else []
         found += _agent(step, process, settings) if isinstance(step, Agent) else []
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
 
 
+def _model(step: Step, model: str, key: str, settings: Settings) -> Iterator[Problem]:
+    if model not in settings.models:
+        yield Problem(
+            f'vorgang.yaml has no model "{model}".{suggest(model, settings.models)}', step.file, step.lines.get(key)
+        )
+
+
 def _agent(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
-    mode = agent.degraded
-    for key, model in (("model", agent.model), ("degraded", mode and mode.model)):
-        if model and model not in settings.models:
-            message = f'vorgang.yaml has no model "{model}".{suggest(model, settings.models)}'
-            yield Problem(message, agent.file, agent.lines.get(key))
+    if (mode := agent.degraded) and mode.model:
+        yield from _model(agent, mode.model, "degraded", settings)
     for name in mode.if_down if mode else ():
         if name not in (known := [agent.model, *settings.connections]):
             message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
             yield Problem(message, agent.file, agent.lines["degraded"])
-        elif name != agent.model and not any(
+        elif name not in (agent.model, *(tool.via for tool in agent.tools)) and not any(
             isinstance(step, Lookup) and step.otherwise and step.call.via in (name, None)
             for step in process.steps.values()
         ):
@@ -59,9 +64,13 @@ def _flow(process: Process) -> Iterator[Problem]:
                 )
                 key = "listens" if name in step.listens and "listens" in step.lines else "joins"
                 yield Problem(f'Nobody writes "{name}".{hint}', step.file, step.lines[key])
+    # These do their job with no listener: a held draft is in the inbox, and the others end a wait.
+    awaited = {step.writes[1] for step in steps if isinstance(step, Reviewer)}
+    awaited |= {name for step in steps if isinstance(step, Person) for name in step.gives_back}
+    awaited |= {name for step in steps if isinstance(step, Timer) for name in step.unless}
     for name, kind in process.declared.items():
         writers = [step for step in steps if name in step.outputs]
-        if process.listeners(name) or (kind.final and name in available):
+        if process.listeners(name) or ((kind.final or name in awaited) and name in available):
             continue
         if name not in available:
             yield Problem(f'No step uses "{name}".', event_types.FILE, kind.line, warning=True)
@@ -82,9 +91,9 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             fields = [name for heard in step.hears for name in process.types[heard].fields]
             hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
             cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
-        elif root in ("case", "has", "count") and path and path[0] not in process.types:
+        elif root in ("case", "first", "has", "count") and path and path[0] not in process.types:
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
-        elif root == "case" and path:
+        elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
         elif root in ("event", "answer"):
             owners = step.hears if root == "event" else step.writes

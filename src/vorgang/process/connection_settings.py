@@ -5,7 +5,14 @@ from email.utils import parseaddr
 from typing import Any
 
 from vorgang.core.addresses import is_email
-from vorgang.core.settings import Connection, FolderConnection, HttpConnection, PythonConnection, SmtpConnection
+from vorgang.core.settings import (
+    Connection,
+    FolderConnection,
+    HttpConnection,
+    McpConnection,
+    PythonConnection,
+    SmtpConnection,
+)
 from vorgang.process.yamltree import Node, Readers
 
 
@@ -42,7 +49,7 @@ def _smtp(node: Node) -> Connection:
         raise node.error("A login needs both user and password.")
     if "user" in given and given["tls"] == "none" and given["host"] not in ("localhost", "127.0.0.1", "::1"):
         raise node.error('With "tls: none" the password would cross the network readable. Use starttls or tls.')
-    return SmtpConnection(**given)
+    return SmtpConnection(**given, secrets=(given["password"],) if "password" in given else ())
 
 
 def header_name(node: Node, name: str) -> str:
@@ -51,31 +58,55 @@ def header_name(node: Node, name: str) -> str:
     return name
 
 
+def _headers(node: Node) -> dict[str, str]:
+    return {header_name(value, name): value.header_value() for name, value in node.pairs().items()}
+
+
+def _secrets(node: Node) -> tuple[str, ...]:
+    entries = [pair for key in ("headers", "env") if key in node.pairs() for pair in node.pairs()[key].pairs().items()]
+    # The token of "Bearer TOKEN" is secret on its own as well.
+    return tuple(value.text().split()[-1] for name, value in entries if value.variable or _SECRET_NAME.search(name))
+
+
+_READABLE: Readers = {"key_valid_for": Node.duration, "bench_reads": Node.boolean}
+
+
 def _http(node: Node) -> Connection:
     readers: Readers = {
+        **_READABLE,
         "base_url": Node.url,
-        "headers": lambda node: {header_name(v, name): v.header_value() for name, v in node.pairs().items()},
+        "headers": _headers,
         "ca_file": Node.text,
         "key_header": lambda node: header_name(node, node.text()),
         "key_quoted": Node.boolean,
-        "key_valid_for": Node.duration,
     }
     given = _given(node, readers, ("base_url",))
     if re.search("[?#]", given["base_url"]):
         raise node.pairs()["base_url"].error('"base_url" cannot have a query. Put it into the call.')
-    nodes = node.pairs()["headers"].pairs() if "headers" in given else {}
-    secret = [value.header_value() for name, value in nodes.items() if value.variable or _SECRET_HEADER.search(name)]
-    # The token of "Bearer TOKEN" is secret on its own as well.
-    return HttpConnection(**given, confidential=tuple(value.split()[-1] for value in secret))
+    return HttpConnection(**given, secrets=_secrets(node))
 
 
 def _python(node: Node) -> Connection:
-    return PythonConnection(**_given(node, {"module": Node.text, "key_valid_for": Node.duration}, ("module",)))
+    return PythonConnection(**_given(node, {**_READABLE, "module": Node.text}, ("module",)))
+
+
+def _mcp(node: Node) -> Connection:
+    readers: Readers = {**_READABLE, "read_only": Node.names, "without_approval": Node.names}
+    if "url" in node.pairs():
+        own: Readers = {"url": lambda node: node.url() and node.text(), "headers": _headers, "ca_file": Node.text}
+    elif "command" in node.pairs() and node.pairs()["command"].entries():
+        own = {
+            "command": lambda node: tuple(entry.text() for entry in node.entries()),
+            "env": lambda node: {name: value.text() for name, value in node.pairs().items()},
+        }
+    else:
+        raise node.error(f'"{node.key}" needs either a "command" that starts the server, or its "url".')
+    return McpConnection(**_given(node, {**readers, **own}), secrets=_secrets(node))
 
 
 _RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
-_TYPES = {"folder": _folder, "smtp": _smtp, "http": _http, "python": _python}
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
+_TYPES = {"folder": _folder, "smtp": _smtp, "http": _http, "python": _python, "mcp": _mcp}
 
 
 def connection(node: Node) -> Connection:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.expressions import templates_in
-from vorgang.core.settings import HttpConnection, Settings
+from vorgang.core.settings import HttpConnection, McpConnection, Settings
 from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Step
 
 
@@ -18,7 +18,7 @@ def problems(process: Process, settings: Settings) -> Iterator[Problem]:
             yield from _repeat(step, operation, settings)
         yield from _copies(step, effects[:index], settings)
         yield from _order(step)
-        yield from _recipients(step, process)
+        yield from _recipients(step, process) if not step.approval or step.approval.when else ()
 
 
 def _connection(step: Step, call: Call, settings: Settings) -> Iterator[Problem]:
@@ -30,6 +30,10 @@ def _connection(step: Step, call: Call, settings: Settings) -> Iterator[Problem]
     if call.via and name not in settings.connections:
         message = f'vorgang.yaml has no connection "{name}", so this mail is only written to .vorgang/outbox.'
         yield Problem(message, step.file, call.line, warning=True)
+    writes = isinstance(step, Effect) and any(call is operation.call for operation in step.operations)
+    if isinstance(connection, McpConnection) and not writes and call.fields["tool"] not in connection.read_only:
+        message = f'"{call.fields["tool"]}" is not in the read_only list of "{name}", so only an effect may call it.'
+        yield Problem(message + suggest(call.fields["tool"], connection.read_only), step.file, call.line)
     if isinstance(connection, HttpConnection):
         taken = {header.lower() for header in (*connection.headers, connection.key_header or "")}
         for header in call.fields.get("headers", {}):
@@ -50,6 +54,13 @@ def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[
                 f'"keyed" needs {" and ".join(lacks)} on the connection "{name}": without, a repeat may act twice.'
             )
             yield Problem(message, step.file, operation.line)
+        uses = [use for template in templates_in(operation.call.fields) for use in template.uses]
+        if operation.call.form == "mcp" and ("action", "key") not in uses:
+            yield Problem(
+                'MCP has no key of its own, so "keyed" needs {{ action.key }} in an argument.',
+                step.file,
+                operation.line,
+            )
     if operation.repeat == "safe" and (operation.call.form == "mail" or operation.call.fields.get("method") == "POST"):
         message = '"safe" allows this call to be made twice, and a second mail or POST usually acts again.'
         yield Problem(message, step.file, operation.line, warning=True)

@@ -5,13 +5,13 @@ from typing import Any
 
 from vorgang.core import expressions
 from vorgang.core.expressions import Template
-from vorgang.core.steps import Effect, Operation, Part, Step, Verify
+from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
 from vorgang.process import calls, headers
 from vorgang.process.headers import Types
 from vorgang.process.yamltree import Node
 
 _OPERATION = ("call", "repeat", "exists", "verify")
-KEYS = (*_OPERATION, "undo", "parts", "once_per", "writes")
+KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes")
 _REPEATS = (
     '"repeat" is missing. Say what a second, identical call would do: safe (no harm), keyed (the target knows the '
     "key), natural_key (the target says that it exists), or never (it would happen twice; right for mail)."
@@ -30,7 +30,21 @@ def effect(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     else:
         parts = [_part("", None, keys, keys["kind"])]
     once_per = _once_per(keys["once_per"]) if "once_per" in keys else None
-    return Effect(**shared, writes=tuple(kind.name for kind in kinds), parts=tuple(parts), once_per=once_per)
+    return Effect(
+        **shared,
+        writes=tuple(kind.name for kind in kinds),
+        parts=tuple(parts),
+        once_per=once_per,
+        approval=_approval(keys["approval"]) if "approval" in keys else None,
+    )
+
+
+def _approval(node: Node) -> Approval:
+    if isinstance(node.content, dict):
+        return Approval(**node.read({"role": Node.name, "when": headers.condition, "due": Node.duration}))
+    if node.name().lower() in ("false", "no", "nein", "none", "off"):
+        raise node.error('Leave "approval" out if none is wanted. For an MCP tool, only the operator can waive it.')
+    return Approval(role=None if node.name().lower() in ("true", "yes", "ja") else node.name())
 
 
 def _once_per(node: Node) -> Template:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from vorgang.core.steps import Process, Step
+from vorgang.core.steps import Person, Process, Step
 
 
 def _woken(process: Process, step: Step) -> list[Step]:
-    return [listener for name in step.outputs for listener in process.listeners(name)]
+    """A person's step ends a loop: it goes on only if somebody decides so."""
+    return [] if isinstance(step, Person) else [s for name in step.outputs for s in process.listeners(name)]
 
 
 def loops(process: Process) -> Iterator[list[Step]]:
@@ -27,7 +28,13 @@ def loops(process: Process) -> Iterator[list[Step]]:
 
 
 def _label(step: Step) -> str:
-    return f"{step.name} ({step.kind}{', joins' if step.joins else ''}{', conditional' if step.when else ''})"
+    marks = {
+        "joins": step.joins,
+        "conditional": step.when,
+        "gated": step.only_after,
+        "approval": getattr(step, "approval", None),
+    }
+    return f"{step.name} ({', '.join([step.kind, *(word for word, given in marks.items() if given)])})"
 
 
 def as_text(process: Process) -> str:

@@ -7,7 +7,7 @@ from vorgang.core.errors import suggest
 from vorgang.core.expressions import Template
 from vorgang.core.jsontext import Json
 from vorgang.core.schemas import EventType, is_file, main_type
-from vorgang.core.steps import Fills
+from vorgang.core.steps import Fills, Gate
 from vorgang.process.yamltree import Node
 
 Types = Mapping[str, EventType]
@@ -47,6 +47,17 @@ def heard(node: Node, types: Types) -> tuple[str, ...]:
     if not node.entries():
         raise node.error(f'"{node.key}" names no event type.')
     return tuple(dict.fromkeys(known(entry.name(), entry, types) for entry in node.entries()))
+
+
+def gates(node: Node, types: Types) -> tuple[Gate, ...]:
+    if not node.entries():
+        raise node.error(f'"{node.key}" names no event type.')
+    return tuple(
+        heard(entry.keyed(["any"], ["any"])["any"], types)
+        if isinstance(entry.content, dict)
+        else (known(entry.name(), entry, types),)
+        for entry in node.entries()
+    )
 
 
 def written(node: Node, types: Types) -> tuple[str, ...]:

@@ -27,6 +27,8 @@ STEP_LIMITS: Readers = {
     "answer_bytes": Node.integer,
     "call_time": Node.duration,
     "model_calls_per_input": lambda node: node.integer(0),
+    "tool_rounds": lambda node: node.integer(0, 20),
+    "tool_result_bytes": lambda node: node.integer(1, 500_000),
     "cost_per_case": lambda node: node.number(0),
 }
 _LIMITS: Readers = {
@@ -46,6 +48,7 @@ def read(text: str, dotenv: str, *, reading_only: bool = False) -> Settings:
         "models": lambda node: {"default": ModelSettings()} | {name: _model(n) for name, n in node.pairs().items()},
         "connections": lambda node: {name: connection(n) for name, n in node.pairs().items()},
         "limits": lambda node: Limits(**node.read(_LIMITS)),
+        "roles": Node.names,
         "lease": Node.duration,
     }
     variables: dict[str, str | None] = dict(os.environ)

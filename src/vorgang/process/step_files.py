@@ -9,13 +9,14 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.steps import Branch, Rule, Step
-from vorgang.process import agent_files, effect_files, headers, lookup_files, yamltree
+from vorgang.process import agent_files, effect_files, gate_files, headers, lookup_files, yamltree
 from vorgang.process.headers import Types
 from vorgang.process.settings_file import STEP_LIMITS
 from vorgang.process.yamltree import Node
 
 Keys = dict[str, Node]
-_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes")
+_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after")
+_OUTCOMES = {"effect": ("failed", "unknown", "unconfirmed", "rejected", "expired"), "person": ("failed", "expired")}
 _HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 
 
@@ -48,6 +49,7 @@ def read(file: str, text: str, types: Types) -> Step:
         "own_limits": keys["limits"].read(STEP_LIMITS) if "limits" in keys else {},
         "fills": headers.fills(keys.get("with")),
         "outcomes": _outcomes(keys["outcomes"], kind, types) if "outcomes" in keys else {},
+        "only_after": headers.gates(keys["only_after"], types) if "only_after" in keys else (),
         "lines": {key: node.line for key, node in keys.items()},
     }
     return build(keys, types, shared)
@@ -55,7 +57,7 @@ def read(file: str, text: str, types: Types) -> Step:
 
 def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:
     outcomes = {}
-    for outcome, value in node.keyed(("failed", "unknown", "unconfirmed") if kind == "effect" else ("failed",)).items():
+    for outcome, value in node.keyed(_OUTCOMES.get(kind, ("failed",))).items():
         own = types[headers.one_written(value, types)]
         for name in own.schema.get("required", []):
             if name not in ("step", "reason", "detail"):
@@ -108,6 +110,9 @@ def _rule(keys: Keys, types: Types, shared: dict[str, Any]) -> Step:
 _KINDS: dict[str, tuple[tuple[str, ...], tuple[str, ...], Callable[[Keys, Types, dict[str, Any]], Step]]] = {
     "agent": (agent_files.KEYS, ("writes",), agent_files.agent),
     "lookup": (lookup_files.KEYS, ("call", "writes"), lookup_files.lookup),
+    "reviewer": (gate_files.REVIEWER_KEYS, ("releases", "holds"), gate_files.reviewer),
+    "person": (gate_files.PERSON_KEYS, ("writes",), gate_files.person),
+    "timer": (gate_files.TIMER_KEYS, ("writes",), gate_files.timer),
     "rule": (("rules", "writes"), (), _rule),
     "effect": (effect_files.KEYS, (), effect_files.effect),
 }

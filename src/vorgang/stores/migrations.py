@@ -40,7 +40,7 @@ CREATE UNIQUE INDEX one_run_in_a_case ON work (case_id) WHERE token IS NOT NULL;
 
 CREATE TABLE items (
     id TEXT PRIMARY KEY, case_id TEXT NOT NULL, version INTEGER NOT NULL, kind TEXT NOT NULL, step TEXT,
-    trigger_version INTEGER NOT NULL, role TEXT, due INTEGER, opened INTEGER NOT NULL, closed INTEGER
+    trigger_version INTEGER NOT NULL, role TEXT, due INTEGER, reason TEXT, opened INTEGER NOT NULL, closed INTEGER
 ) STRICT;
 CREATE INDEX open_items ON items (case_id) WHERE closed IS NULL;
 

@@ -95,6 +95,7 @@ _FIGURES = {
     ),
     "runs": ("end count", "SELECT ending, count(*) FROM runs GROUP BY 1"),
     "items": ("kind count", "SELECT kind, count(*) FROM items WHERE closed IS NULL GROUP BY 1"),
+    "held": ("reason count", "SELECT reason, count(*) FROM items WHERE kind = 'held' GROUP BY 1"),
     "work": ("step count due", "SELECT step, count(*), min(due) FROM work GROUP BY 1"),
 }
 

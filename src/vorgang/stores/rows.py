@@ -15,7 +15,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 SKELETON = "case_id, version, id, type, time, recorded, author, origin, cause, correlation, definition, run"
 WORK = "id, case_id, version, step, rank, lane, definition, due, token, takeovers, counts"
-ITEM = "id, case_id, version, kind, step, trigger_version, role, due"
+ITEM = "id, case_id, version, kind, step, trigger_version, role, due, reason"
 RUN = "id, case_id, step, trigger_version, correlation, definition, started, seconds, ending, trail"
 CALL = (
     "id, case_id, run, step, definition, correlation, model, repair, started, day, "
@@ -64,12 +64,12 @@ def to_work(r: Row) -> Work:
 
 
 def of_wait(w: Wait) -> Row:
-    return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None)
+    return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None, w.reason)
 
 
 def to_wait(r: Row) -> Wait:
     due = moment(r[7]) if r[7] else None
-    return Wait(id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due)
+    return Wait(id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8])
 
 
 def of_run(r: RunRecord) -> Row:

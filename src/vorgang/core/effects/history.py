@@ -92,9 +92,23 @@ class Leg:
 
 
 @dataclass
+class Consent:
+    """One request for approval."""
+
+    asked: Event
+    state: str = "open"  # or "granted", "used", "lapsed"
+    decided: int = 0  # the version at which it was granted
+
+    def outdated(self, case: Case) -> bool:
+        """It was granted, and before it was used the case heard something that the approver could not know."""
+        return self.state == "granted" and any(event.origin == "outside" for event in case.events[self.decided :])
+
+
+@dataclass
 class Action:
     id: str
     legs: dict[tuple[str, bool], Leg] = field(default_factory=dict)
+    consents: list[Consent] = field(default_factory=list)
     undoing: bool = False
     ended: bool = False
     dismissed: bool = False
@@ -104,6 +118,10 @@ class Action:
     @property
     def begun(self) -> bool:
         return any(leg.attempts or leg.declared for leg in self.legs.values())
+
+    @property
+    def touched(self) -> bool:
+        return any(leg.touched for leg in self.legs.values())
 
     def leg(self, part: str, undo: bool = False) -> Leg:
         return self.legs.setdefault((part, undo), Leg(part, undo))
@@ -125,10 +143,16 @@ def action_of(case: Case, step: str, trigger: Event) -> Action:
 def _happened(action: Action, event: Event) -> None:
     if event.type in (names.EFFECT_DONE, names.EFFECT_UNDONE):
         action.ended = True
+    elif event.type == names.APPROVAL_REQUESTED:
+        action.consents.append(Consent(event))
+    elif event.type in (names.APPROVAL_REJECTED, names.APPROVAL_EXPIRED):
+        action.consents[-1].state = "lapsed"
     elif event.type in (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
         leg = action.leg(event.data["part"], event.data["undo"])
         if event.type == names.EFFECT_STARTED:
             leg.attempts.append(Attempt(event))
+            if action.consents and action.consents[-1].state == "granted":
+                action.consents[-1].state = "used"
         elif event.type == names.EFFECT_ANSWERED:
             leg.attempts[event.data["attempt"] - 1].answer = event
         if event.type == names.EFFECT_CHECKED:
@@ -139,6 +163,12 @@ def _happened(action: Action, event: Event) -> None:
 
 def _decided(action: Action, event: Event) -> None:
     decision, notes = event.data["decision"], event.notes
+    if action.consents and action.consents[-1].asked.id == event.data["item"]:
+        action.consents[-1].state, action.consents[-1].decided = (
+            "granted" if decision == "approve" else "lapsed",
+            event.version,
+        )
+        return
     action.undoing |= decision == "undo"
     action.dismissed |= decision == "dismiss"
     action.allowed_twice |= decision == "approve"

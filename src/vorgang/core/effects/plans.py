@@ -40,7 +40,17 @@ class Plan:
 
     def connection(self, leg: Leg) -> tuple[str, Connection]:
         call = self.operation(leg).call
-        return self.settings.connection(call.form, leg.doubts[0].start.data["via"] if leg.doubts else call.via)
+        fixed = leg.doubts[0].start.data if leg.doubts else self.granted(self.key(leg))
+        return (
+            self.settings.connection(requests.form_of(fixed["request"]), fixed["via"])
+            if fixed
+            else self.settings.connection(call.form, call.via)
+        )
+
+    def granted(self, key: str) -> Data | None:
+        """The call with this key as a person has approved it, if that approval stands."""
+        standing = [c for c in self.action.consents if c.state in ("granted", "used") and not c.outdated(self.case)]
+        return next((call for c in reversed(standing) for call in c.asked.data["calls"] if call["key"] == key), None)
 
     def is_done(self, part: Part, undo: bool = False) -> bool:
         leg = self.action.leg(part.name, undo)
@@ -90,10 +100,16 @@ class Plan:
 
     def request(self, leg: Leg, now: datetime) -> tuple[str, Data]:
         """The key and the request for the next attempt."""
-        key, (_, connection) = self.key(leg), self.connection(leg)
+        key, call = self.key(leg), self.operation(leg).call
+
+        def rendered(key: str) -> Data:
+            _, connection = self.settings.connection(call.form, call.via)
+            return requests.build(call, connection, self.scope(leg, key), key, now)
 
         def fresh(key: str) -> tuple[str, Data]:
-            return key, requests.build(self.operation(leg).call, connection, self.scope(leg, key), key, now)
+            """What was approved is what is sent, whatever the file says by now."""
+            approved = self.granted(key)
+            return key, requests.dated(approved["request"], now, self.settings) if approved else rendered(key)
 
         if not leg.attempts:
             return fresh(key)
@@ -104,7 +120,7 @@ class Plan:
             # A target would only replay its "done" for the old key, and would refuse a corrected request under it.
             denied = any(attempt.outcome in SUCCESS for attempt in with_key)
             refused = last.outcome != "ambiguous" and not leg.doubts
-            if denied or (refused and fresh(key)[1] | {"date": None} != stored | {"date": None}):
+            if denied or (refused and not requests.same(rendered(key), stored)):
                 return fresh(derive_key(key, leg.resumed.id))
         return key, stored
 

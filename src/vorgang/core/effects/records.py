@@ -16,7 +16,7 @@ from vorgang.core.jsontext import Data
 _STOPS = {"failed": names.EFFECT_FAILED, "unknown": names.EFFECT_UNKNOWN, "unconfirmed": names.EFFECT_UNCONFIRMED}
 
 
-def _about(plan: Plan, leg: Leg) -> Data:
+def about(plan: Plan, leg: Leg) -> Data:
     return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
 
 
@@ -37,7 +37,7 @@ def start(draft: Draft, plan: Plan, leg: Leg) -> Event:
         if earlier.start.data["key"] == key and earlier.outcome != "not_sent":
             key_until = earlier.start.data["key_until"]
     data = {
-        **_about(plan, leg),
+        **about(plan, leg),
         "attempt": len(leg.attempts) + 1,
         "key": key,
         "via": via,
@@ -57,7 +57,7 @@ def answer(
     leg = plan.action.leg(started.data["part"], started.data["undo"])
     retry_at = (draft.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
     facts = {"attempt": started.data["attempt"], "outcome": outcome, "detail": shorten(detail, 1000)}
-    _append(draft, plan, names.EFFECT_ANSWERED, {**_about(plan, leg), **facts, "result": result, "retry_at": retry_at})
+    _append(draft, plan, names.EFFECT_ANSWERED, {**about(plan, leg), **facts, "result": result, "retry_at": retry_at})
     if outcome in SUCCESS and not leg.success:
         verdict = "confirmed" if leg.confirmed else "pending" if plan.operation(leg).verify else "unverified"
         _claim(draft, plan, started, verdict)
@@ -67,7 +67,7 @@ def check(
     draft: Draft, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
 ) -> None:
     facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
-    _append(draft, plan, names.EFFECT_CHECKED, {**_about(plan, leg), **facts})
+    _append(draft, plan, names.EFFECT_CHECKED, {**about(plan, leg), **facts})
     if leg.success:
         _claim(draft, plan, leg.success.start, verdict)
 
@@ -80,9 +80,9 @@ def _progress(plan: Plan) -> Data:
 
 def stop(draft: Draft, plan: Plan, leg: Leg, why: Stop) -> None:
     offered = list(choices.offered(plan, leg, why.kind, draft.now))
-    data = {**_about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
+    data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
     draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not leg.undo)
-    if not any(other.touched for other in plan.action.legs.values()):
+    if not plan.action.touched:
         draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
 
 
@@ -133,7 +133,7 @@ def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
     if conflict:
         detail = f"A late receipt shows that {requests.summary(started.data['request'])} {conflict}."
         data = {
-            **_about(before, leg),
+            **about(before, leg),
             "reason": "late_receipt",
             "detail": detail,
             **_progress(before),
@@ -143,10 +143,6 @@ def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
         return
     for wait in draft.case.waits:
         asked = draft.case.at(wait.version).data
-        if (
-            wait.kind == "unknown"
-            and asked["reason"] != "late_receipt"
-            and _about(before, leg).items() <= asked.items()
-        ):
+        if wait.kind == "unknown" and asked["reason"] != "late_receipt" and about(before, leg).items() <= asked.items():
             draft.close(wait.__eq__)
             draft.queue(before.step, before.trigger)

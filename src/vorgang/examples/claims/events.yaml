@@ -28,3 +28,10 @@ Nachfrage verschickt:
 Fall abgeschlossen:
   description: Die Aufnahme ist vollständig, der Schaden kann reguliert werden.
   final: true
+
+Frist abgelaufen:
+
+Fall eingestellt:
+  final: true
+  fields:
+    grund: text

@@ -1,0 +1,120 @@
+"""Requirements: statements about all bench cases together, each with a measured value."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vorgang.core import names, requests
+from vorgang.core.cases import Case
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall
+from vorgang.core.steps import Gate, Process
+from vorgang.ports import Delivery
+from vorgang.process import headers
+from vorgang.process.yamltree import Node
+
+_KINDS = ("after", "leads_to", "model_calls_per_input", "approved")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """What one run of a bench case left behind."""
+
+    name: str
+    tags: tuple[str, ...]
+    case: Case
+    calls: list[ModelCall]
+    writes: list[tuple[str, Delivery, int]]  # as the stubs saw them: connection, call, and the case's version then
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    name: str
+    place: Node
+    tag: str | None
+    every: tuple[str, ...]
+    after: tuple[Gate, ...]
+    leads_to: tuple[str, ...]
+    never: tuple[str, ...]
+    most_calls: int | None
+    approved: tuple[str, ...]
+
+
+def read(node: Node, process: Process) -> Requirement:
+    keys, types = node.keyed(("requirement", "for", "every", "never", *_KINDS)), process.types
+    if len(keys.keys() & _KINDS) != 1 or ("every" in keys) != bool(keys.keys() & {"after", "leads_to"}):
+        raise node.error(
+            'A requirement has "every" with "after" or "leads_to"; or "model_calls_per_input"; or "approved".'
+        )
+    if "never" in keys and "leads_to" not in keys:
+        raise keys["never"].error('In a requirement, "never" goes with "leads_to".')
+    every, leads_to, never = (
+        headers.heard(keys[k], types) if k in keys else () for k in ("every", "leads_to", "never")
+    )
+    calls = keys.get("model_calls_per_input")
+    return Requirement(
+        name=keys["requirement"].name(),
+        place=node,
+        tag=keys["for"].name() if "for" in keys else None,
+        every=every,
+        after=headers.gates(keys["after"], types) if "after" in keys else (),
+        leads_to=leads_to,
+        never=never,
+        most_calls=calls.keyed(["at_most"], ["at_most"])["at_most"].integer(0) if calls else None,
+        approved=keys["approved"].names() if "approved" in keys else (),
+    )
+
+
+def _events(wanted: Requirement, case: Case) -> Iterator[bool]:
+    for event in (event for event in case.events if event.type in wanted.every):
+        if wanted.after:
+            causes = {cause.type for cause in case.ancestors([event]) if cause is not event}
+            yield not any(causes.isdisjoint(gate) for gate in wanted.after)
+        else:
+            follows = {later.type for later in case.events[event.version :] if event in case.ancestors([later])}
+            yield not follows.isdisjoint(wanted.leads_to) and follows.isdisjoint(wanted.never)
+
+
+def _was_approved(events: Sequence[Event], delivery: Delivery) -> bool:
+    granted = {e.data["item"] for e in events if e.type == names.DECIDED and e.data["decision"] == "approve"}
+    shown = [call for e in events if e.type == names.APPROVAL_REQUESTED and e.id in granted for call in e.data["calls"]]
+    return any(call["key"] == delivery.key and requests.same(call["request"], delivery.request) for call in shown)
+
+
+def measure(wanted: Requirement, runs: Sequence[Observed]) -> Data:
+    runs = [run for run in runs if wanted.tag is None or wanted.tag in run.tags]
+    if wanted.most_calls is not None:
+        counts = [
+            (
+                run.name,
+                Counter(call.correlation for call in run.calls if call.outcome != "unreachable")[event.correlation],
+            )
+            for run in runs
+            for event in run.case.events
+            if event.origin == "outside"
+        ]
+        checks = [(name, count <= wanted.most_calls) for name, count in counts]
+        measured = (
+            f"at most {max((count for _, count in counts), default=0)} model calls on each of {len(counts)} inputs"
+        )
+    elif wanted.approved:
+        checks = [
+            (run.name, _was_approved(run.case.events[:version], delivery))
+            for run in runs
+            for via, delivery, version in run.writes
+            if via in wanted.approved
+        ]
+        measured = f"{sum(not ok for _, ok in checks)} of {len(checks)} writes without approval"
+    else:
+        checks = [(run.name, ok) for run in runs for ok in _events(wanted, run.case)]
+        good = sum(ok for _, ok in checks)
+        measured = f"{good} of {len(checks)} ({good / max(1, len(checks)):.0%})"
+    return {
+        "requirement": wanted.name,
+        # With nothing to look at, it could not have failed, and so it has not passed.
+        "met": all(ok for _, ok in checks) if checks else None,
+        "measured": measured if checks else "not measured: it never came up",
+        "checked": len(checks),
+        "broken_in": list(dict.fromkeys(name for name, ok in checks if not ok)),
+    }

@@ -1,0 +1,105 @@
+"""Approvals: a person sees the exact requests, and only those are sent."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from vorgang.core import names, requests
+from vorgang.core.drafts import Draft
+from vorgang.core.effects import records
+from vorgang.core.effects.history import Consent, Leg
+from vorgang.core.effects.plans import Plan
+from vorgang.core.effects.protocol import Stop
+from vorgang.core.errors import VorgangError
+from vorgang.core.expressions import ExpressionError
+from vorgang.core.jsontext import Data
+from vorgang.core.settings import McpConnection
+from vorgang.core.steps import Approval, Effect, Step
+
+
+def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
+    try:
+        return rule.when is None or rule.when.holds(plan.scope(leg))
+    except ExpressionError:
+        return True  # who cannot tell must ask
+
+
+def demanded(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
+    """The rule that wants an approval for this call. A step's `when` cannot waive the operator's."""
+    rules = [step.approval for step in versions if isinstance(step, Effect) and step.approval]
+    if rule := next((rule for rule in rules if _applies(plan, leg, rule)), None):
+        return rule
+    connection, tool = plan.connection(leg)[1], plan.operation(leg).call.fields.get("tool")
+    guarded = isinstance(connection, McpConnection) and tool not in (
+        *connection.read_only,
+        *connection.without_approval,
+    )
+    # Once asked, always asked: removing the key from the file does not answer an open or refused question.
+    return next(iter(rules), Approval()) if guarded or plan.action.consents else None
+
+
+def cleared(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> bool:
+    """May the next attempt be sent?"""
+    if leg.undo:  # a person has just asked for it
+        return True
+    key, _ = plan.request(leg, now)
+    # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
+    return plan.granted(key) is not None or bool(leg.doubts) or demanded(plan, leg, versions) is None
+
+
+def pending(plan: Plan) -> Consent | None:
+    return next((consent for consent in plan.action.consents if consent.state == "open"), None)
+
+
+def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
+    """This call, and the later ones as far as they are known. One that needs a result is asked for in its turn."""
+    shown: list[Data] = []
+    for part in plan.open_parts():
+        other = plan.action.leg(part.name)
+        if other is not leg and not shown:
+            continue
+        try:
+            if other is not leg and (part.needs_results or (part.when and not part.when.holds(plan.scope(other)))):
+                continue
+            key, request = plan.request(other, now)
+            shown.append({"part": part.name, "via": plan.connection(other)[0], "key": key, "request": request})
+        except (ExpressionError, VorgangError):
+            if other is leg:
+                raise
+    return shown
+
+
+def ask(draft: Draft, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
+    """Opens the item, and returns its deadline."""
+    rule = demanded(plan, leg, versions) or Approval()
+    shown, due = _shown(plan, leg, draft.now), draft.now + rule.due if rule.due else None
+    again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
+    detail = "; ".join(f'"{entry["via"]}": {requests.summary(entry["request"])}' for entry in shown) + "."
+    data = {
+        **records.about(plan, leg),
+        "reason": "outdated" if again else "approval",
+        "detail": f"New input came after the approval and before the call. {detail}" if again else detail,
+        "role": rule.role,
+        "due": due and due.isoformat(),
+        "calls": shown,
+    }
+    event = draft.append(names.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger)
+    draft.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
+    # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
+    if not plan.action.touched:
+        draft.change.holds |= plan.once()
+        draft.change.frees |= plan.once()
+    return due
+
+
+def lapse(draft: Draft, plan: Plan, outcome: str, detail: str) -> None:
+    """The approval was `rejected`, or has `expired`."""
+    asked = plan.action.consents[-1].asked
+    leg = plan.action.leg(asked.data["part"])
+    name = names.APPROVAL_REJECTED if outcome == "rejected" else names.APPROVAL_EXPIRED
+    draft.close(lambda wait: wait.id == asked.id)
+    data = {**records.about(plan, leg), "reason": outcome, "detail": detail}
+    event = draft.report(plan.step, plan.trigger, name, data, outcome)
+    if plan.action.touched:
+        records.stop(draft, plan, leg, Stop("failed", outcome, detail))
+    elif outcome == "expired" and outcome not in plan.step.outcomes and not plan.process.listeners(name):
+        draft.open(event, "failed", plan.step.name, plan.trigger)  # or nobody would ever know

@@ -1,0 +1,57 @@
+"""Gates at run time. `check` has proved them for the files; this looks at what has really happened."""
+
+from vorgang.core.cases import Case
+from vorgang.core.events import Event
+from vorgang.core.steps import Effect, Gate, Process, Step
+
+
+def versions(step: Step, own: Process, newest: Process) -> list[Step]:
+    """The step as its chain knows it and as it is now, under whatever name. The gates of both apply."""
+    if newest is own:
+        return [step]
+
+    def renamed(other: Step) -> bool:
+        same_work = bool(set(other.writes) & set(step.writes)) or (bool(step.calls) and other.calls == step.calls)
+        return other.name not in own.steps and other.kind == step.kind and same_work
+
+    if step.name in newest.steps:
+        return [newest.steps[step.name], step]
+    return [*filter(renamed, newest.steps.values()), step]
+
+
+def joined_events(step: Step, case: Case, trigger: Event) -> list[Event]:
+    latest = {event.type: event for event in case.events[: trigger.version] if event.type in step.joins}
+    return [event for event in latest.values() if event is not trigger]
+
+
+def causes(step: Step, case: Case, trigger: Event) -> list[Event]:
+    return case.ancestors([trigger, *joined_events(step, case, trigger)])
+
+
+def unpassed(step: Step, own: Process, newest: Process, case: Case, trigger: Event) -> Gate | None:
+    gates = [gate for version in versions(step, own, newest) for gate in version.only_after]
+    if not gates:
+        return None
+    # An event of a released type counts only as a reviewer's or a person's, whatever older files allowed.
+    released = {*own.released, *newest.released}
+    passed = {
+        e.type
+        for e in causes(step, case, trigger)
+        if e.type not in released or "released" in e.notes or e.origin == "person"
+    }
+    return next((gate for gate in gates if passed.isdisjoint(gate)), None)
+
+
+def spelled(gate: Gate) -> str:
+    return " or ".join(f'"{name}"' for name in gate)
+
+
+def unreleased(step: Step, process: Process, case: Case, trigger: Event) -> set[str]:
+    """The ids of drafts that a gated effect must not see."""
+    if not isinstance(step, Effect) or not process.released:
+        return set()
+    if not step.only_after and not any(event.type in process.released for event in causes(step, case, trigger)):
+        return set()
+    drafts = {name for reviewer in process.released.values() for name in reviewer.hears}
+    cleared = {event.notes.get("released") for event in case.events[: trigger.version]}
+    return {event.id for event in case.events if event.type in drafts and event.id not in cleared}

@@ -1,0 +1,151 @@
+"""The `mentioning` test: does a text speak of one of these things, however it is spelt and bent?"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+
+Hit = frozenset[int]  # the positions of the words that make it
+
+GAP, REVERSED_GAP = 10, 3  # words that may stand between two words of a phrase
+_ENDING = "(?:s|es|d|ed|ing|e|en|er|em|n|t|et|st|te|ten|ung|ungen)?"
+_PARTICLES = ("zuruck", "nach", "aus", "auf", "ein", "vor", "an", "ab", "um")
+_KEYBOARDS = (("qwertzuiop", "asdfghjkl", "yxcvbnm"), ("qwertyuiop", "asdfghjkl", "zxcvbnm"))
+# A full stop after a number or an abbreviation ends no sentence, and neither does a line break in a wrapped mail.
+_SENTENCE = re.compile(r"[!?]|(?<=[^\W\d]{4})\.(?=\s+[A-ZÄÖÜ])")
+_CLAUSE_ENDS = ("", ",", "und", "oder", "bitte", "danke", "sonst", "denn")
+
+
+def _fold(text: str) -> str:
+    """One spelling for ü, ue and u, for can't and cant, and with no accents or invisible characters."""
+    plain = "".join(
+        c for c in unicodedata.normalize("NFKD", text.casefold()) if unicodedata.category(c) not in ("Mn", "Cf")
+    )
+    return re.sub(r"(?<=[aou])e|(?<=n)['’](?=t\b)", "", plain)
+
+
+def _neighbours(letter: str) -> str:
+    near = {letter}
+    for rows in _KEYBOARDS:
+        for number, row in enumerate(rows):
+            if (column := row.find(letter)) >= 0:
+                for other, shift in ((number - 1, 0), (number, -1), (number, 0), (number + 1, -1)):
+                    near |= set(rows[other][max(0, column + shift) : column + shift + 2] if 0 <= other < 3 else "")
+    return "".join(sorted(near))
+
+
+def _typos(stem: str) -> str:
+    """One slip, but not in the first letter. A shorter word has more real neighbours, so it must be a likely slip."""
+    forms = []
+    for at in range(1, len(stem)):
+        before, here, after = stem[:at], stem[at], stem[at + 1 :]
+        other = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}]"
+        extra = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{_neighbours(before[-1])}]"
+        forms += [before + after, before + other + after, before + extra + here + after]
+        forms += [before + after[0] + here + after[1:]] if after else []
+    return f"(?:{'|'.join(forms)})"
+
+
+@lru_cache(4096)
+def _word(term: str, lenient: bool) -> re.Pattern[str]:
+    if len(term) < 4:
+        return re.compile(rf"^{term}(?:s|e?d|e|ing)?$")
+    stem = cut if len(cut := re.sub(r"(?:en|e)$", "", term)) >= 4 else term
+    # A short stem occurs inside many other words, so it has to begin or end one.
+    forms = [stem if len(stem) > 4 else rf"^(?:ge)?{stem}|{stem}{_ENDING}$"]
+    particle = next(
+        (p for p in _PARTICLES if stem.startswith(p) and term.endswith("en") and len(stem) - len(p) >= 3), None
+    )
+    forms += [f"{particle}(?:ge|zu){stem[len(particle) :]}"] if particle else []
+    if lenient and len(stem) >= 6:
+        forms.append(_typos(stem) if len(stem) > 6 else rf"^{_typos(stem)}(?:s|es|ed|ing|e|en)?$")
+    return re.compile("|".join(forms))
+
+
+@lru_cache(4096)
+def _readings(term: str) -> list[list[str]]:
+    return list(_bent(term))
+
+
+def _bent(term: str) -> Iterator[list[str]]:
+    """A German verb comes apart in a sentence, and a phrase that ends in its particle grows together."""
+    words = re.findall(r"[^\W_]+", _fold(term))
+    if not words:
+        raise ValueError(f'"{term}" has no word in it')
+    yield words
+    *first, last = words
+    if len(words) > 1 and last in _PARTICLES and words[0].endswith("en"):
+        yield [*words[1:-1], last + words[0]]
+    for particle in _PARTICLES:
+        if last.startswith(particle) and last.endswith("en") and len(last) - len(particle) >= 5:
+            yield [last[len(particle) :], *first, particle]
+            break
+
+
+class _Sentence:
+    def __init__(self, text: str) -> None:
+        self.words = re.findall(r"[^\W_]+|,", re.sub(r"[.;:]", ",", _fold(text)))
+        self._found: dict[re.Pattern[str], set[int]] = {}
+        self._places: dict[str, list[int]] = {}
+        for position, word in enumerate(self.words):
+            self._places.setdefault(word, []).append(position)
+
+    def _positions(self, term: str, lenient: bool, particle: bool) -> set[int]:
+        if (pattern := _word(term, lenient)) not in self._found:
+            self._found[pattern] = {p for word, places in self._places.items() if pattern.search(word) for p in places}
+        found = self._found[pattern]
+        # "zahlen Sie es aus" has a particle; "zahlen aus Wien" has a preposition.
+        return {p for p in found if not particle or "".join(self.words[p + 1 : p + 2]) in _CLAUSE_ENDS}
+
+    def hits(self, term: str, *, lenient: bool) -> Iterator[Hit]:
+        for words in _readings(term):
+            parted = len(words) > 1 and words[-1] in _PARTICLES
+            places = [self._positions(w, lenient, parted and w is words[-1] and w != "zuruck") for w in words]
+            reach = range(0 if parted and words[-1] != "zuruck" else -REVERSED_GAP - 1, GAP + 2)
+            for start in places[0] if all(places) else ():
+                chain = [start]
+                for candidates in places[1:]:
+                    # The nearest one only, so that one exception does not cover a second, real mention.
+                    near = [chain[-1] + step for step in sorted(reach, key=abs) if chain[-1] + step in candidates]
+                    chain += near[:1]
+                if len(chain) == len(words):
+                    yield frozenset(chain)
+
+
+def _flat(terms: Sequence[object]) -> list[str]:
+    found = [t for term in terms for t in (_flat(term) if isinstance(term, list | tuple) else [term])]
+    if not all(isinstance(term, str) for term in found):
+        raise ValueError("mentioning takes words in quotes")
+    return [str(term) for term in found]
+
+
+def _spelled_out(terms: Sequence[object]) -> list[str]:
+    """Each combination of "konto|zugang gesperrt|blockiert"."""
+    return [
+        " ".join(words)
+        for term in _flat(terms)
+        for words in product(*(word.split("|") for word in term.split() or [""]))
+    ]
+
+
+def mentioning(text: object, *terms: object, unless: object = ()) -> bool:
+    """An exception that contains a term covers the words that it matches. Any other covers its whole sentence."""
+    wanted, exceptions = _spelled_out(terms), _spelled_out([unless])
+    if not wanted or not isinstance(text, str | list | None):
+        raise ValueError("mentioning needs a text, and at least one word to look for")
+    patterns = {_word(word, True) for term in wanted for words in _readings(term) for word in words}
+    local = {e for e in exceptions if any(p.search(word) for p in patterns for word in _readings(e)[0])}
+    for piece in (piece for entry in _flat([text or []]) for piece in _SENTENCE.split(entry)):
+        sentence = _Sentence(piece)
+        if not (hits := [hit for term in wanted for hit in sentence.hits(term, lenient=True)]):
+            continue
+        covered: set[int] = set()
+        for exception in exceptions:
+            for hit in sentence.hits(exception, lenient=False):
+                covered |= hit if exception in local else set(range(len(sentence.words)))
+                if exception not in local:
+                    break
+        if any(covered.isdisjoint(hit) for hit in hits):
+            return True
+    return False

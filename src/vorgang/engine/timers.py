@@ -1,0 +1,42 @@
+"""Runs a timer. It is a work row with a due time, so it outlasts any restart."""
+
+from datetime import datetime
+
+from vorgang.core.drafts import Draft
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.expressions import render
+from vorgang.core.steps import Timer
+from vorgang.engine.runs import Run
+
+
+def _due(run: Run, timer: Timer) -> datetime:
+    if timer.until is None:
+        return run.trigger.time + timer.wait
+    value = timer.until.text(run.scope())
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise VorgangError(
+            f'{timer.file}:{timer.until.line}  "{shorten(value, 60)}" is not a date or a time.'
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or run.settings.timezone)
+
+
+async def run_timer(run: Run, timer: Timer) -> None:
+    due = _due(run, timer)
+    # What follows a timer is a new chain, and takes the newest routing if that still has the event.
+    same_event = run.newest.type(timer.writes[0]).schema == run.process.types[timer.writes[0]].schema
+    process = run.newest if timer.writes[0] in run.newest.types and same_event else run.process
+
+    def decide(draft: Draft) -> str:
+        draft.dequeue(lambda work: work.step == timer.name and work.version < run.trigger.version)
+        later = draft.case.events[run.trigger.version :]
+        if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):
+            run.note("skipped", why=f'cancelled by "{cancelling.type}"')
+            return "goal reached"
+        if draft.now < due:
+            return run.wait(draft, due, {"deadline": 1})
+        data = process.types[timer.writes[0]].fit(render(timer.fills, run.scope()))
+        return run.write(draft, timer.writes[0], data)
+
+    await run.commit(decide, process=process if run.context.clock.now() >= due else None)

@@ -1,0 +1,77 @@
+"""An agent's tools at work: each result becomes an event, and so evidence."""
+
+from vorgang.core import jsontext, names, prompts
+from vorgang.core.drafts import Draft
+from vorgang.core.errors import VorgangError, shorten, suggest
+from vorgang.core.events import new_id
+from vorgang.core.expressions import render
+from vorgang.core.jsontext import Data
+from vorgang.core.settings import McpConnection
+from vorgang.core.steps import Tool
+from vorgang.core.tools import Offer, Use
+from vorgang.engine import outside
+from vorgang.engine.runs import Run
+from vorgang.ports import Delivery
+
+
+class Down(Exception):
+    def __init__(self, via: str, detail: str) -> None:
+        super().__init__(f'"{via}" is down. {detail}')
+        self.via = via
+
+
+async def offer(run: Run, tool: Tool) -> Offer:
+    via, connection = run.settings.connection("mcp", tool.via)
+    if not isinstance(connection, McpConnection) or tool.name not in connection.read_only:
+        raise VorgangError(f'"{tool.name}" is not in the read_only list of "{via}", so no agent may call it.')
+    receipt = await outside.call(
+        run, via, connection, Delivery(request={"tool": None}, correlation=run.trigger.correlation)
+    )
+    if receipt.outcome != "accepted" or not receipt.result:
+        raise Down(via, receipt.detail)
+    listed = receipt.result["json"]
+    if tool.name not in listed:
+        raise VorgangError(f'"{via}" has no tool "{tool.name}".{suggest(tool.name, listed)}')
+    schema, pinned = listed[tool.name]["schema"], render(tool.pin, run.scope())
+    for name, value in pinned.items():
+        # A misspelt or empty pin would leave the real argument to the model, or switch its filter off.
+        if name not in schema.get("properties", {}):
+            raise VorgangError(
+                f'"{tool.name}" has no argument "{name}" to pin.{suggest(name, schema.get("properties", {}))}'
+            )
+        if value in (None, ""):
+            raise VorgangError(f'The pinned argument "{name}" of "{tool.name}" is empty for this case.')
+    return Offer(via=via, tool=tool.name, description=listed[tool.name]["description"], schema=schema, pinned=pinned)
+
+
+async def _read(run: Run, use: Use) -> Data:
+    request = {"tool": use.offer.tool, "arguments": use.arguments}
+    via, connection = run.settings.connection("mcp", use.offer.via)
+    receipt = await outside.call(run, via, connection, Delivery(request=request, correlation=run.trigger.correlation))
+    if receipt.result is None and receipt.outcome != "rejected":
+        raise Down(via, receipt.detail)
+    ok, result = receipt.outcome == "accepted", receipt.result or {}
+    found = (result["text"] if result["json"] is None else result["json"]) if ok else shorten(receipt.detail)
+    if (size := max(len(jsontext.dumps(found).encode()), result.get("bytes", 0))) > run.limits.tool_result_bytes:
+        run.note("limit", limit="tool_result_bytes")
+        ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
+    data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
+
+    def record(draft: Draft) -> None:
+        run.write(draft, names.TOOL_READ, data, notes={"request": request})
+
+    await run.commit(record)
+    return data
+
+
+async def use_all(run: Run, uses: list[Use]) -> list[prompts.Message]:
+    """Makes the calls, and returns them and their results as turns of the conversation."""
+    calls, results = [], []
+    for use in uses:
+        data, call = await _read(run, use), new_id()[:9]
+        asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
+        function = {"name": use.offer.name, "arguments": prompts.inert(jsontext.dumps(asked))}
+        calls.append({"id": call, "type": "function", "function": function})
+        content = prompts.marked([(use.offer.name, data["result"] if data["ok"] else {"error": data["result"]})])
+        results.append({"role": "tool", "tool_call_id": call, "content": content})
+    return [{"role": "assistant", "content": "", "tool_calls": calls}, *results]

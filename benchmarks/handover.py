@@ -3,7 +3,8 @@
 python benchmarks/handover.py [FILE...]
 
 Each line of a file has a `text` and its `topic`; the topic "ordinary" should not be handed over.
-The default file, requests-de.jsonl, is invented and model-labelled.
+Both default files are invented and model-labelled. The rule was written with requests-known.jsonl in view.
+requests-unseen.jsonl was written independently: it measures the rule only as long as nobody tunes the rule to it.
 """
 
 import json
@@ -15,7 +16,7 @@ from vorgang.operations.scaffolding import EXAMPLES
 from vorgang.process import loading
 from vorgang.process.folders import Folder
 
-DEFAULT = Path(__file__).with_name("requests-de.jsonl")
+KNOWN, UNSEEN = (Path(__file__).with_name(f"requests-{name}.jsonl") for name in ("known", "unseen"))
 
 
 def measure(path):
@@ -32,7 +33,7 @@ def measure(path):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [DEFAULT]:
+    for name in sys.argv[1:] or [KNOWN, UNSEEN]:
         figures, wrong = measure(name)
         print(name)
         for topic, (handed, total) in figures.items():

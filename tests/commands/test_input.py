@@ -88,7 +88,12 @@ async def test_each_line_is_a_case_and_a_second_import_doubles_nothing(claims, o
     process, path = await opened(claims), lines(claims, CLAIM, "", CLAIM, encoding=encoding)
     assert await process.import_files(path, type=TYPE) == {"stored": 2, "cases": 2, "known": 0}
     assert await process.import_files(path, type=TYPE) == {"stored": 0, "cases": 0, "known": 2}
-    assert [event.data for event in await process.log()] == [CLAIM, CLAIM]
+    assert await process.import_files(lines(claims, *[CLAIM] * 3, ""), type=TYPE) == {
+        "stored": 1,
+        "cases": 1,
+        "known": 2,
+    }
+    assert [event.data for event in await process.log()] == [CLAIM] * 3
 
 
 async def test_columns_are_not_fields(claims, opened):

@@ -50,6 +50,7 @@ def test_money_and_dates_follow_the_language():
         "{{ event.missing }}",
         "{{ [event.missing] }}",
         "{{ event.text | int }}",
+        "{{ '1.200' | money }}",
         "{{ 1 / 0 }}",
         "{{ 'a' * 1000 }}",
         "{{ event.text.__class__ }}",

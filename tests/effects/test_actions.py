@@ -8,7 +8,7 @@ import pytest
 
 import vorgang
 from support import shop
-from support.folders import answer, edit, ending, eventually, last, types, working
+from support.folders import answer, edit, ending, eventually, last, make, types, working
 from support.servers import free_port, in_turn
 
 LATER = timedelta(minutes=5)
@@ -55,6 +55,55 @@ async def test_what_was_refused_is_no_original_but_its_retry_can_be_a_duplicate(
     await again(process)
     await answer(process, "retry")
     assert (process.shop.effects["a"], await ending(process)) == (1, "duplicate unverified")
+
+
+@pytest.mark.parametrize("decision", ["done", "write"])
+async def test_what_a_person_has_done_by_hand_is_an_original(ordered, decision):
+    broken = "\nwhen: event.name == 'b' or 1 / 0" * (decision == "write")
+    process = await ordered("never", *["refused"] * (decision == "done"), more=f"once_per: case{broken}")
+    await answer(process, decision, data={"id": "by hand"})
+    await again(process, "b")
+    assert ([item.kind for item in await process.inbox()], sum(process.shop.effects.values())) == (["duplicate"], 0)
+
+
+async def test_retrying_a_renamed_step_does_not_run_a_renamed_effect_again(ordered, tmp_path):
+    process = await ordered("never", events=f"{shop.EVENTS}Noted:", run=False)
+    make(tmp_path, f"{shop.EVENTS}Noted:", note="kind: rule\nlistens: Ordered\nwhen: 1 / 0\nwrites: Noted")
+    await again(process, "b", "d")
+    edit(tmp_path / "note.md", "1 / 0", "true")
+    for name in ("order", "note"):
+        (tmp_path / f"{name}.md").rename(tmp_path / f"new-{name}.md")
+    await answer(process, "retry")
+    assert (process.shop.effects["b"], (await types(process, "d"))[-1]) == (1, "Noted")
+
+
+async def test_a_stored_request_never_goes_to_another_connection(ordered, tmp_path, http, clock):
+    process, other = await ordered("never", run=False), http(lambda _: (200, {"id": "x"}))
+    process.server.answer = in_turn((429, {}, {"Retry-After": "120"}), process.shop)
+    await process.run(until_idle=True)
+    edit(tmp_path / "vorgang.yaml", "connections:", f"connections:\n  other: {{type: http, base_url: '{other.url}'}}")
+    edit(tmp_path / "order.md", "via: shop", "via: other")
+    clock.advance(LATER)
+    await process.run(until_idle=True)
+    assert (process.shop.effects["a"], other.seen) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"), [((207, {}), "failed"), ((200, {}), "failed"), ((503, {}, {"Retry-After": "120"}), None)]
+)
+async def test_closing_a_case_neither_hides_nor_drops_an_action_that_has_begun(ordered, tmp_path, clock, reply, kind):
+    events = f"{shop.EVENTS}Stop: {{from: outside}}\nEnd: {{final: true}}"
+    process = await ordered("keyed", events=events)
+    make(tmp_path, events, end="kind: timer\nlistens: Stop\nwait: 90s\nwrites: End")
+    await process.submit("Stop", case="c")
+    process.server.answer = in_turn(reply, process.shop)
+    await again(process, "b")
+    clock.advance(LATER)
+    await process.run(until_idle=True)
+    assert "End" in await types(process)
+    assert ([item.kind for item in await process.inbox()], process.shop.effects["b"]) == (
+        ([kind], 0) if kind else ([], 1)
+    )
 
 
 async def test_key_and_bytes_outlive_a_restart_and_an_edit(ordered, tmp_path, opened, clock):

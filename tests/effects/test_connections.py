@@ -91,7 +91,7 @@ async def test_https_certificates_are_checked(called, http, tmp_path, trusted, e
 
 
 MODULE = """
-import time
+import asyncio, time
 from os import system
 from pathlib import Path
 import vorgang
@@ -106,6 +106,7 @@ async def later(name): return {"id": note(name)}
 def refuses(name): raise vorgang.Rejected(note(name))
 def crashes(name): raise KeyError(note(name))
 def exits(name): raise SystemExit(note(name))
+async def cancels(name): raise asyncio.CancelledError(note(name))
 def hangs(name): note(name); time.sleep(60)
 def busy(name):
     if note(name) < 3: raise vorgang.Throttled("busy", wait=20)
@@ -124,6 +125,7 @@ def keyed(name, key):
         ("refuses", "safe", 1, "failed", None),
         ("crashes", "never", 1, "unknown", None),
         ("exits", "never", 1, "unknown", None),
+        ("cancels", "never", 1, "unknown", None),
         ("hangs", "never", 1, "unknown", None),
         ("busy", "never", 3, "unverified", "3"),
         ("keyed", "keyed", 2, "unverified", "1"),

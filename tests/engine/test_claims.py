@@ -184,6 +184,14 @@ async def test_d3_the_old_file_serves_until_the_new_one_is_whole(claims, opened,
     assert await types(process) == ASKED * 4
 
 
+async def test_d3_emptied_settings_do_not_put_the_defaults_in_force(claims, opened, caplog):
+    process = await opened(claims, CLAIMS_SCRIPT)
+    await process.submit("Meldung eingegangen", CLAIM)
+    (claims / "vorgang.yaml").write_text("")
+    await process.run(until_idle=True)
+    assert "vorgang.yaml  The file is empty" in caplog.text and "schaden@example.org" in outbox(claims)[0]["From"]
+
+
 async def test_a_broken_folder_with_nothing_before_it_stores_nothing(claims, opened):
     (claims / "weiche.md").write_text("")
     with pytest.raises(vorgang.VorgangError, match=r"weiche\.md:1"):

@@ -26,6 +26,7 @@ from vorgang.core.mentioning import mentioning
         ("refund", "refuned"),
         ("reimburse", "reimbxrsement"),
         ("konto|zugang sperre|blockiert", "Der Zugang ist blockiert"),
+        ("konto anlegen", "Wie lege ich ein Konto an?"),
         ("sue", "I sued them"),
     ],
 )
@@ -61,6 +62,10 @@ def test_a_lookalike_is_no_mention(term, text):
 )
 def test_an_exception_covers_only_its_own_place(text, expected):
     assert mentioning(text, "erstatt", "gericht", unless=["anzeige erstattet", "speisekarte"]) == expected
+
+
+def test_an_exception_does_not_cover_a_mention_with_which_it_only_shares_a_word():
+    assert mentioning("Es kostet viel, ich will das Geld zurück", "geld|kosten zurück", unless="kostet zurück")
 
 
 @pytest.mark.parametrize("arguments", [(5, "a"), ("a",), ("a", "?"), ("a", 5)])

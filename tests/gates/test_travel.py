@@ -135,5 +135,5 @@ async def test_with_the_server_down_the_assistant_answers_in_a_named_mode(travel
 
 def test_the_rule_hands_over_nine_in_ten_and_few_ordinary_requests():
     benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks/handover.py")
-    rates = {topic: handed / total for topic, (handed, total) in benchmark["measure"](benchmark["DEFAULT"])[0].items()}
+    rates = {topic: handed / total for topic, (handed, total) in benchmark["measure"](benchmark["KNOWN"])[0].items()}
     assert rates.pop("ordinary") <= 0.05 and min(rates.values()) >= 0.9 and len(rates) == 3

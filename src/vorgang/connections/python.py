@@ -42,10 +42,9 @@ async def _in_thread(work: Callable[[], Any]) -> Any:
     def run() -> None:
         try:
             future.set_result(work())
-        except (SystemExit, StopIteration) as error:  # asyncio cannot pass these on
-            future.set_exception(RuntimeError(repr(error)))
-        except Exception as error:
-            future.set_exception(error)
+        except BaseException as error:
+            ordinary = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            future.set_exception(error if ordinary else RuntimeError(repr(error)))  # asyncio cannot pass others on
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(future)
@@ -85,7 +84,9 @@ class PythonTarget:
             return Receipt("throttled", f"{name}() asks for a pause: {pause}", result_of(429, str(pause)), pause.wait)
         except TimeoutError:
             return Receipt("ambiguous", f"{name}() did not return in time.")
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # that one is meant for the worker
+                raise
             return Receipt("ambiguous", f"{name}() raised {type(error).__name__}: {error}.")
         try:
             text = jsontext.dumps(jsontext.plain(value))

@@ -166,7 +166,11 @@ class Draft:
         self.dequeue(lambda work: _waits(work) or ("stale" in work.counts and work.token is None))
         # Input that came while the closing chain was under way has been read by nobody.
         *_, root = self.case.chain(final)
-        for event in self.case.events[root.version : -1]:
-            if event.origin == "outside" and (rows := [w for w in self.case.work if w.version == event.version]):
+        # Once any step has acted on it, the others follow: nothing that has begun is dropped, or run twice later.
+        answered = {event.cause for event in self.case.events}
+        for event in (event for event in self.case.events[root.version : -1] if event.id not in answered):
+            if event.origin == "outside" and (
+                rows := [w for w in self.case.work if w.version == event.version and not w.token]
+            ):
                 self.dequeue(rows.__contains__)
                 self.open(event, "task", None, event)

@@ -11,6 +11,7 @@ import jinja2
 from jinja2.runtime import Context
 
 from vorgang.core import jsontext
+from vorgang.core.literals import ambiguity
 
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.
 _KEPT = """abs capitalize count first last length list lower map max min reject rejectattr replace reverse select
@@ -47,6 +48,8 @@ def text(value: object) -> str:
 def _number(value: object) -> Decimal:
     if isinstance(value, bool) or not isinstance(value, int | Decimal | str):
         raise ValueError(f"{text(value)} is not a number")
+    if isinstance(value, str) and ambiguity(value.strip()):
+        raise ValueError(f'the text "{value}" can be read as two different numbers')
     try:
         return Decimal(value)
     except ArithmeticError:

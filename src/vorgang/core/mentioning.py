@@ -51,6 +51,8 @@ def _typos(stem: str) -> str:
 def _word(term: str, lenient: bool) -> re.Pattern[str]:
     if len(term) < 4:
         return re.compile(rf"^{term}(?:s|e?d|e|ing)?$")
+    if len(term) == 5 and term.endswith("en"):  # "legen": its stem is too short to be looked for inside words
+        return re.compile(rf"{term}|^(?:ge)?{term[:3]}{_ENDING}$")
     stem = cut if len(cut := re.sub(r"(?:en|e)$", "", term)) >= 4 else term
     # A short stem occurs inside many other words, so it has to begin or end one.
     forms = [stem if len(stem) > 4 else rf"^(?:ge)?{stem}|{stem}{_ENDING}$"]
@@ -94,12 +96,15 @@ class _Sentence:
     def _positions(self, term: str, lenient: bool, particle: bool) -> set[int]:
         if (pattern := _word(term, lenient)) not in self._found:
             self._found[pattern] = {p for word, places in self._places.items() if pattern.search(word) for p in places}
-        found = self._found[pattern]
+        if not (found := self._found[pattern]) or not particle:
+            return found
         # "zahlen Sie es aus" has a particle; "zahlen aus Wien" has a preposition.
-        return {p for p in found if not particle or "".join(self.words[p + 1 : p + 2]) in _CLAUSE_ENDS}
+        return {p for p in found if "".join(self.words[p + 1 : p + 2]) in _CLAUSE_ENDS}
 
     def hits(self, term: str, *, lenient: bool) -> Iterator[Hit]:
         for words in _readings(term):
+            if not self._positions(words[0], lenient, particle=False):
+                continue
             parted = len(words) > 1 and words[-1] in _PARTICLES
             places = [self._positions(w, lenient, parted and w is words[-1] and w != "zuruck") for w in words]
             reach = range(0 if parted and words[-1] != "zuruck" else -REVERSED_GAP - 1, GAP + 2)
@@ -129,23 +134,27 @@ def _spelled_out(terms: Sequence[object]) -> list[str]:
     ]
 
 
+@lru_cache(256)
+def _prepared(terms: tuple[str, ...], unless: tuple[str, ...]) -> tuple[list[str], dict[str, bool]]:
+    """The terms, and for each exception whether it contains a word of theirs."""
+    wanted = _spelled_out(terms)
+    patterns = {_word(word, True) for term in wanted for words in _readings(term) for word in words}
+    return wanted, {e: any(p.search(word) for p in patterns for word in _readings(e)[0]) for e in _spelled_out(unless)}
+
+
 def mentioning(text: object, *terms: object, unless: object = ()) -> bool:
     """An exception that contains a term covers the words that it matches. Any other covers its whole sentence."""
-    wanted, exceptions = _spelled_out(terms), _spelled_out([unless])
+    wanted, exceptions = _prepared(tuple(_flat(terms)), tuple(_flat([unless])))
     if not wanted or not isinstance(text, str | list | None):
         raise ValueError("mentioning needs a text, and at least one word to look for")
-    patterns = {_word(word, True) for term in wanted for words in _readings(term) for word in words}
-    local = {e for e in exceptions if any(p.search(word) for p in patterns for word in _readings(e)[0])}
     for piece in (piece for entry in _flat([text or []]) for piece in _SENTENCE.split(entry)):
         sentence = _Sentence(piece)
-        if not (hits := [hit for term in wanted for hit in sentence.hits(term, lenient=True)]):
+        if not (hits := {hit for term in wanted for hit in sentence.hits(term, lenient=True)}):
             continue
-        covered: set[int] = set()
-        for exception in exceptions:
-            for hit in sentence.hits(exception, lenient=False):
-                covered |= hit if exception in local else set(range(len(sentence.words)))
-                if exception not in local:
-                    break
-        if any(covered.isdisjoint(hit) for hit in hits):
+        for exception, local in exceptions.items():
+            for cover in sentence.hits(exception, lenient=False):
+                # A phrase must cover the whole mention: "kostet zurück" leaves the "Geld zurück" beside it.
+                hits = {hit for hit in hits if local and not (cover <= hit if len(cover) == 1 else hit <= cover)}
+        if hits:
             return True
     return False

@@ -100,7 +100,7 @@ async def run_effect(run: Run) -> None:
         await run.commit(refuse)
 
 
-async def _attempt(run: Run, plan: Plan, leg: Leg, started: Event) -> Receipt:
+async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
     data = started.data
     files = {
         file["sha256"]: await run.context.store.file(file["sha256"]) for file in data["request"].get("attachments", [])
@@ -115,13 +115,13 @@ async def _attempt(run: Run, plan: Plan, leg: Leg, started: Event) -> Receipt:
         keyed=data["repeat"] == "keyed",
         files=found,
     )
-    return await outside.call(run, *plan.connection(leg), delivery, started)
+    return await outside.call(run, *plan.reach(data), delivery, started)
 
 
 async def _send(run: Run, started: Event) -> None:
     plan = _plan(run)
     leg = plan.action.leg(started.data["part"], started.data["undo"])
-    receipt, flaw = await _attempt(run, plan, leg, started), None
+    receipt, flaw = await _attempt(run, plan, started), None
     if (exists := plan.operation(leg).exists) and receipt.result and receipt.outcome in ("rejected", "ambiguous"):
         try:
             if exists.holds({**plan.scope(leg), "result": receipt.result}):

@@ -1,5 +1,6 @@
 """A person's decision, as an event."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 
@@ -12,7 +13,7 @@ from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
-from vorgang.core.steps import Reviewer
+from vorgang.core.steps import Effect, Reviewer
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, submitting
 from vorgang.operations.inbox import Situation
@@ -41,10 +42,20 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         rerouted = at.is_input if decision.word == "retry" else fits
         draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
         event = _apply(draft, at, decision)
+        if decision.word in ("done", "write") and isinstance(at.step, Effect):
+            await _hold_once(context, draft, Plan.of(draft, at.step, at.trigger))
         await context.definitions.activate()
         # The case's version guards the item: of two people who decide at once, the second finds it closed.
         if await context.commit(draft.change) is None:
             return event
+
+
+async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
+    """What a person has done by hand has been done: the next one is its duplicate."""
+    with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
+        keys = plan.once()
+        taken = await context.store.holders(list(keys))
+        draft.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
 
 
 async def _why_gone(context: Context, item: str) -> str:
@@ -123,7 +134,7 @@ def _rehearse(plan: Plan, draft: Draft) -> None:
     """What is missing is asked for now, while the person is still here."""
     try:
         if leg := plan.current():
-            plan.request(leg, draft.now)
+            plan.next_call(leg, draft.now)
         elif plan.step.writes and not plan.action.undoing:
             kind = plan.process.types[plan.step.writes[0]]
             if errors := kind.errors(plan.outcome()[0]):

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from vorgang.core.errors import VorgangError
+from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import checking
@@ -27,7 +27,7 @@ class LiveDefinitions:
         self._sets: dict[str, Process] = {}
         self._taken: object = None  # the stamp of the folder as it was last read
         self._seen: tuple[object, float] = (None, 0.0)  # the latest stamp, and since when it holds
-        self._looked = 0.0
+        self._looked, self._had_settings = 0.0, False
         self._pending: Process | None = None
 
     async def load(self) -> None:
@@ -72,11 +72,15 @@ class LiveDefinitions:
 
     async def _take(self, stamp: object, still: bool) -> bool:
         settings, process, problems = await asyncio.to_thread(checking.inspect, self._folder)
+        if self._had_settings and not self._folder.has_settings():
+            # The defaults would quietly put another model to work, and turn mail into files.
+            process, problems = None, [Problem("The file is empty or gone. To use the defaults, restart.", "vorgang.yaml")]
         active = await self._store.active()
         if active and not (process and process.id == active) and not (still and self._folder.stamp() == stamp):
             return False
         if process and settings:
             self.settings, self._sets[process.id] = settings, process
+            self._had_settings = self._folder.has_settings()
             self._pending = process if process.id != active else None
         elif active and (hasattr(self, "settings") or settings):
             self.settings = getattr(self, "settings", None) or settings  # type: ignore[assignment]

@@ -1,6 +1,5 @@
 """Imports JSON Lines: one event a line, and nothing unless every line is good."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,7 +53,7 @@ def _entries(context: Context, process: Process, path: Path, columns: Columns) -
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", str(path))) from None
     if not text.strip():
         raise VorgangError(Problem("The file is empty.", str(path)))
-    digest = hashlib.sha256(text.encode()).hexdigest()
+    so_far = ""
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
@@ -63,9 +62,10 @@ def _entries(context: Context, process: Process, path: Path, columns: Columns) -
         except VorgangError as error:
             yield from error.at(str(path), number).problems
             continue
-        # With no id of its own, a line is known by its file's content, so a repeated import doubles nothing.
-        key = entry.key or hashed_key("import", digest, str(number), entry.type)
-        yield replace(entry, key=key, place=(str(path), number))
+        # With no id of its own, a line is known by all that its file says up to it. So importing the file again,
+        # even saved differently or with lines added at its end, doubles nothing.
+        so_far = hashed_key("import", so_far, jsontext.dumps([entry.type, entry.case, entry.time, entry.data]))
+        yield replace(entry, key=entry.key or so_far, place=(str(path), number))
 
 
 async def import_files(context: Context, paths: Sequence[Path], columns: Columns) -> dict[str, int]:

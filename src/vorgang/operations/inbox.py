@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
-from vorgang.core import names
+from vorgang.core import gates, names
 from vorgang.core.cases import Case, Wait
 from vorgang.core.effects import choices, protocol
 from vorgang.core.effects.history import Leg, action_of
@@ -54,6 +54,7 @@ class Situation:
     heirs: tuple[Step, ...] = ()  # what "retry" runs
     plan: Plan | None = None  # for an action that has begun or been stopped
     leg: Leg | None = None
+    current: bool = True  # False: the action keeps its old file
 
     @property
     def event(self) -> Event:
@@ -75,6 +76,15 @@ class Situation:
         return str(self.event.notes.get("held") or self.event.data["reason"])
 
 
+def _heirs(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
+    """The step under its new name, or what was put in before it. Never another step that has had its turn."""
+    listeners = newest.listeners(trigger.type)
+    if step.name not in newest.steps:
+        return tuple(heir for heir in gates.versions(step, own, newest)[:-1] if heir in listeners)[:1]
+    renamed = [heir for old in own.steps.values() for heir in gates.versions(old, own, newest)[:-1]]
+    return tuple(listener for listener in listeners if listener not in renamed and not isinstance(listener, Effect))
+
+
 async def situation(context: Context, case: Case, wait: Wait) -> Situation:
     event, trigger, newest = case.at(wait.version), case.at(wait.trigger), await context.definitions.newest()
     if wait.step is None:
@@ -90,10 +100,17 @@ async def situation(context: Context, case: Case, wait: Wait) -> Situation:
             process, step = newest, same
         plan = Plan(process, context.settings, step, case, trigger)
         leg = plan.action.leg(event.data["part"], event.data["undo"]) if "part" in event.data else None
-        return Situation(case=case, wait=wait, process=process, step=step, heirs=(step,), plan=plan, leg=leg)
-    # A renamed step, or one that was put in before it, takes its place. With neither, the old file still serves.
-    earlier = [listener.name for listener in process.listeners(trigger.type)]
-    heirs = (same,) if same else tuple(s for s in newest.listeners(trigger.type) if s.name not in earlier)
+        return Situation(
+            case=case,
+            wait=wait,
+            process=process,
+            step=step,
+            heirs=(step,),
+            plan=plan,
+            leg=leg,
+            current=process is newest,
+        )
+    heirs = (same,) if same else _heirs(step, process, newest, trigger)
     if heirs:
         process, step = newest, same or step
     heirs = newest.listeners(event.type) if event.origin == "outside" else heirs or (step,)
@@ -120,7 +137,7 @@ def offered(now: datetime, at: Situation) -> dict[str, str]:
     if kind == "approval":
         return {"approve": "Sends exactly what is shown, once.", "reject": "Nothing of it is sent."}
     if at.plan:
-        return choices.offered(at.plan, at.leg, kind, now)
+        return choices.offered(at.plan, at.leg, kind, now, current=at.current)
     writable = _either(at, at.step.answers)
     if kind == "task":
         back = at.is_input and runs and not at.case.takeover

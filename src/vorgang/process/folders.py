@@ -49,6 +49,9 @@ class Folder:
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
         return settings_file.read(text, dotenv, reading_only=reading_only)
 
+    def has_settings(self) -> bool:
+        return any(name == settings_file.FILE and size > 0 for name, size, _ in self.stamp())
+
     def files(self) -> dict[str, str]:
         """events.yaml and the steps."""
         paths = [

@@ -41,7 +41,7 @@ def cleared(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> bo
     """May the next attempt be sent?"""
     if leg.undo:  # a person has just asked for it
         return True
-    key, _ = plan.request(leg, now)
+    key = plan.next_call(leg, now)["key"]
     # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
     return plan.granted(key) is not None or bool(leg.doubts) or demanded(plan, leg, versions) is None
 
@@ -60,8 +60,7 @@ def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
         try:
             if other is not leg and (part.needs_results or (part.when and not part.when.holds(plan.scope(other)))):
                 continue
-            key, request = plan.request(other, now)
-            shown.append({"part": part.name, "via": plan.connection(other)[0], "key": key, "request": request})
+            shown.append({"part": part.name, **plan.next_call(other, now)})
         except (ExpressionError, VorgangError):
             if other is leg:
                 raise

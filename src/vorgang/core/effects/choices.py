@@ -16,15 +16,16 @@ def _repeatable(plan: Plan, leg: Leg, now: datetime) -> bool:
         return False
 
 
-def offered(plan: Plan, leg: Leg | None, kind: str, now: datetime) -> dict[str, str]:
+def offered(plan: Plan, leg: Leg | None, kind: str, now: datetime, *, current: bool = True) -> dict[str, str]:
     """`leg` is where it stopped; None if all calls are done and only the event could not be written."""
     offers: dict[str, str] = {}
+    file = "the file as it is now" if current else "the old file, since its name, trigger or parts have changed"
     if leg is None:
-        offers["retry"] = "Writes the event again, by the file as it is now. Nothing is sent again."
+        offers["retry"] = f"Writes the event again, by {file}. Nothing is sent again."
         offers["done"] = "Writes the event with the fields that you give."
     elif kind == "failed":
         if not leg.partly:
-            offers["retry"] = "Tries the open part again, by the file as it is now. Done parts are not repeated."
+            offers["retry"] = f"Tries the open part again, by {file}. Done parts are not repeated."
         offers["done"] = "You have seen to it by hand. The case goes on as after a success."
     else:
         offers["done"] = "You have looked, and it happened. The case goes on, and this is not sent again."

@@ -66,6 +66,13 @@ class Leg:
         return [] if self.success else [attempt for attempt in self.standing if attempt.outcome == "ambiguous"]
 
     @property
+    def open_to_change(self) -> bool:
+        """A person has asked for another attempt, and no earlier one is in doubt."""
+        last = self.attempts[-1]
+        asked = self.resumed is not None and self.resumed.version > last.start.version
+        return asked and last.outcome != "ambiguous" and not self.doubts
+
+    @property
     def partly(self) -> Attempt | None:
         return next((attempt for attempt in self.standing if attempt.outcome == "partly"), None)
 

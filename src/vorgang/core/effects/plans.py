@@ -39,13 +39,16 @@ class Plan:
         return part.undo if leg.undo and part.undo else part.do
 
     def connection(self, leg: Leg) -> tuple[str, Connection]:
+        """A stored request belongs to the connection that it was made for, whatever the file says by now."""
+        if leg.attempts and not leg.open_to_change:
+            return self.reach(leg.attempts[-1].start.data)
+        if not leg.attempts and (approved := self.granted(self.key(leg))):
+            return self.reach(approved)
         call = self.operation(leg).call
-        fixed = leg.doubts[0].start.data if leg.doubts else self.granted(self.key(leg))
-        return (
-            self.settings.connection(requests.form_of(fixed["request"]), fixed["via"])
-            if fixed
-            else self.settings.connection(call.form, call.via)
-        )
+        return self.settings.connection(call.form, call.via)
+
+    def reach(self, call: Data) -> tuple[str, Connection]:
+        return self.settings.connection(requests.form_of(call["request"]), call["via"])
 
     def granted(self, key: str) -> Data | None:
         """The call with this key as a person has approved it, if that approval stands."""
@@ -98,31 +101,37 @@ class Plan:
         action = {"key": key if key and not leg.undo else own["key"]}
         return {**self._base, "action": action, "parts": parts, "result": own["result"], "verified": own["verified"]}
 
-    def request(self, leg: Leg, now: datetime) -> tuple[str, Data]:
-        """The key and the request for the next attempt."""
+    def next_call(self, leg: Leg, now: datetime) -> Data:
+        """The `key`, `via` and `request` of the next attempt."""
         key, call = self.key(leg), self.operation(leg).call
 
         def rendered(key: str) -> Data:
-            _, connection = self.settings.connection(call.form, call.via)
-            return requests.build(call, connection, self.scope(leg, key), key, now)
+            via, connection = self.settings.connection(call.form, call.via)
+            return {"key": key, "via": via, "request": requests.build(call, connection, self.scope(leg, key), key, now)}
 
-        def fresh(key: str) -> tuple[str, Data]:
+        def fresh(key: str) -> Data:
             """What was approved is what is sent, whatever the file says by now."""
-            approved = self.granted(key)
-            return key, requests.dated(approved["request"], now, self.settings) if approved else rendered(key)
+            if approved := self.granted(key):
+                return {
+                    "key": key,
+                    "via": approved["via"],
+                    "request": requests.dated(approved["request"], now, self.settings),
+                }
+            return rendered(key)
 
         if not leg.attempts:
             return fresh(key)
-        last = leg.attempts[-1]
-        stored = last.start.data["request"]
-        if leg.resumed and leg.resumed.version > last.start.version:
-            with_key = [attempt for attempt in leg.attempts if attempt.start.data["key"] == key]
+        stored = {name: leg.attempts[-1].start.data[name] for name in ("key", "via", "request")}
+        if leg.resumed and leg.open_to_change:
             # A target would only replay its "done" for the old key, and would refuse a corrected request under it.
-            denied = any(attempt.outcome in SUCCESS for attempt in with_key)
-            refused = last.outcome != "ambiguous" and not leg.doubts
-            if denied or (refused and not requests.same(rendered(key), stored)):
+            denied = any(attempt.outcome in SUCCESS and attempt.start.data["key"] == key for attempt in leg.attempts)
+            if (
+                denied
+                or (new := rendered(key))["via"] != stored["via"]
+                or not requests.same(new["request"], stored["request"])
+            ):
                 return fresh(derive_key(key, leg.resumed.id))
-        return key, stored
+        return stored
 
     def once(self) -> dict[str, str]:
         """The keys that make this the only action of its kind. Either one outlives a rename of the other."""

@@ -30,19 +30,18 @@ def _claim(draft: Draft, plan: Plan, start: Event, verdict: str) -> None:
 
 
 def start(draft: Draft, plan: Plan, leg: Leg) -> Event:
-    (key, request), (via, connection) = plan.request(leg, draft.now), plan.connection(leg)
+    call = plan.next_call(leg, draft.now)
+    _, connection = plan.reach(call)
     send_by, lifetime = draft.now + SEND_WINDOW, connection.key_valid_for
     key_until = (draft.now + lifetime).isoformat() if lifetime else None
     for earlier in reversed(leg.attempts):  # the target counts from when it first saw the key
-        if earlier.start.data["key"] == key and earlier.outcome != "not_sent":
+        if earlier.start.data["key"] == call["key"] and earlier.outcome != "not_sent":
             key_until = earlier.start.data["key_until"]
     data = {
         **about(plan, leg),
         "attempt": len(leg.attempts) + 1,
-        "key": key,
-        "via": via,
+        **call,
         "repeat": plan.operation(leg).repeat,
-        "request": request,
         "send_by": send_by.isoformat(),
         "over_by": (send_by + connection.timeout).isoformat(),
         "key_until": key_until,

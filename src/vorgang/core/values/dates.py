@@ -60,21 +60,32 @@ _ORDINAL = r"[^\W\d]{2,20}te[nmrs]?|(?:(?:twenty|thirty)[ -])?(?:first|second|th
 _DAY = rf"(?P<day>\d{{1,2}}(?!\d)(?:st|nd|rd|th|\.)?|(?:{_ORDINAL})\b)"
 _NO_AMOUNT = rf"(?![.,]?\d|\s*(?:{CURRENCY})(?![a-z]))"
 _YEAR = rf"(?P<year>(?:19|20)\d\d){_NO_AMOUNT}"
-_START = r"(?<![\w.,/])"
+# Two digits are a year only where they cannot be counting something: "3. März 25 war", not "3. März 25 Fotos".
+_NO_NOUN = r"\s*$|[.,;!?)](?!\d)|\s+(?:und|war|ist|hat|wurde|in|im|an|auf|bei|um|and|at)\b"
+_SHORT_YEAR = rf"(?:['’]|(?=\d\d(?:{_NO_NOUN})))(?P<short>\d\d)(?!\d)"
+_THEN_YEAR = rf"(?:\.?\s?,?[\s/-]{{0,3}}(?:(?:of|in)\s)?(?:{_YEAR}|{_SHORT_YEAR}))?"
+_START = r"(?:(?<![\w.,/])|(?<=\./))"
 _NAMED = [
     re.compile(pattern, re.I)
     for pattern in (
         rf"{_START}{_YEAR}[-/]{_MONTH}[-/]{_DAY}",
         rf"{_START}{_YEAR}[-/]{_DAY}[-/]{_MONTH}",
         rf"{_START}{_DAY}(?P<mark>[-/]){_MONTH}(?P=mark)(?P<year>\d\d)(?!\d)",
-        rf"{_START}{_DAY}[ /-]{{0,2}}(?:of )?{_MONTH}(?:\.?,?[ /-]{{0,2}}(?:of )?{_YEAR})?",
-        rf"\b{_MONTH}\.?[ /-]{{0,2}}(?:the )?{_DAY}{_NO_AMOUNT}(?:,?[ /-]{{0,2}}{_YEAR})?",
+        rf"{_START}{_DAY}[\s/-]{{0,3}}(?:of\s)?{_MONTH}{_THEN_YEAR}",
+        rf"\b{_MONTH}\.?[\s/-]{{0,3}}(?:the\s)?{_DAY}{_NO_AMOUNT}{_THEN_YEAR}",
     )
 ]
-_MONTH_OF_YEAR = re.compile(rf"\b{_MONTH}\.?,? {_YEAR}", re.I)
+_MONTH_OF_YEAR = re.compile(rf"\b{_MONTH}\.?,?\s{{1,3}}{_YEAR}", re.I)
 _ISO = re.compile(r"(?<![\d.,/])(?<![^\W\d]-)((?:19|20)\d\d)([-/.])(\d\d?)\2(\d\d?)(?![\d]|[-/]\d)")
-_WITH_YEAR = re.compile(r"(?<![\d,/])(?<!\d\.)(?<![^\W\d]-)(\d\d?)([./-]) ?(\d\d?)\2( ?(?:19|20)\d\d|\d\d)(?![.,]?\d)")
-_NO_YEAR = re.compile(rf"(?<![\w,/])(?<!\d\.)(\d\d?)(?:\. ?(\d\d?)\.(?!\d)|([./])(\d\d?)(?![\w/])){_NO_AMOUNT}", re.I)
+_WITH_YEAR = re.compile(
+    r"(?:(?<![\d,/])|(?<=\./))(?<!\d\.)(?<![^\W\d]-)(\d\d?)([./-])\s?(\d\d?)\2"
+    rf"(\s(?:19|20)\d\d{_NO_AMOUNT}|(?:19|20)\d\d(?!\.?\d)|\d\d(?![.,]?\d))",
+    re.I,
+)
+_RANGE_START = re.compile(
+    r"(?<![\w.,/])(\d\d?)(?:\.\s?(?:bis(?:\szum)?|und|[-–/])|(?:st|nd|rd|th)\s(?:to|and)|[-–])\s?(?=\0)"
+)
+_NO_YEAR = re.compile(rf"(?<![\w,/])(?<!\d\.)(\d\d?)(?:\.\s?(\d\d?)\.(?!\d)|([./])(\d\d?)(?![\w/])){_NO_AMOUNT}", re.I)
 _TIME = re.compile(
     r"(?<![\d:.,])(\d\d?)(?::(\d\d)(?::\d\d(?:\.\d+)?)?(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:\d\d)?(?!\d)"
     r"|(?:\.(\d\d))?(?= ?(?:uhr|[ap]\.?m)\b(?! \d)))(?: ?([ap])\.?m\b(?! \d))?",
@@ -138,11 +149,12 @@ def find(reading: Reading) -> None:
 
     def named(found: re.Match[str]) -> Sense | None:
         month, day = _MONTHS.get(found["month"].lower()), _day_number(found["day"])
-        verb = found["month"] == "may" and not found["year"] and not re.search(r"\d\w\w|of ", found[0])
+        year = found["year"] or found.groupdict().get("short")
+        verb = found["month"] == "may" and not year and not re.search(r"\d\w\w|of ", found[0])
         if not month or not day or verb:
             return None
-        if found["year"]:
-            return _exact(_real(_year(found["year"], on), month, day))
+        if year:
+            return _exact(_real(_year(year, on), month, day))
         meaning = _yearless(on, [(month, day)])
         return meaning if meaning[0] else None
 
@@ -153,7 +165,7 @@ def find(reading: Reading) -> None:
     def no_year(found: re.Match[str]) -> Sense | None:
         first, second, mark = int(found[1]), int(found[2] or found[4]), found[3] or "."
         dated = re.search(r"(?i)\b(?:am|vom|zum|den|dem|ab|seit|bis|on|since)\s+$", reading.before(found))
-        if found[3] == "." and not (dated and len(found[4]) == 2):
+        if found[3] == "." and not (dated and (len(found[4]) == 2 or dated[0].lower().split()[0] in ("am", "vom"))):
             return None  # "22.04" is a number, unless the words before it say otherwise
         states, needs = _yearless(on, orders(first, second, mark) if second <= 12 or mark == "/" else [])
         if found[2] and not dated and not reading.german and " " not in found[0]:  # "It cost 12.10."
@@ -192,11 +204,21 @@ def find(reading: Reading) -> None:
             offsets = [7 - back, *([14 - back] if back > on.weekday() else [])]
         return [v for offset in offsets for v in stated_by(on + timedelta(offset))], [value]
 
+    def range_start(found: re.Match[str]) -> Sense | None:
+        """The first day of "3. bis 5. März" takes its month and year from the second."""
+        second = next((m for m in reading.mentions if m.start == found.end() and m.text[0].isdigit()), None)
+        ends = [date.fromisoformat(day) for kind, day in (second.states if second else ()) if kind == "date"]
+        days = [end.replace(day=int(found[1])) for end in ends if 0 < int(found[1]) < end.day]
+        if not second or not (meaning := _exact(days)):
+            return None
+        return meaning if second.needs[0][0] == "date" else (meaning[0], [("day", f"{days[0]:%m-%d}")])
+
     reading.take(_ISO, lambda found: _exact(_real(int(found[1]), int(found[3]), int(found[4]))))
     reading.take(_WITH_YEAR, with_year)
     for pattern in _NAMED:
         reading.take(pattern, named)
     for pattern, sense in ((_MONTH_OF_YEAR, month_of_year), (_TIME, time), (_NO_YEAR, no_year)):
         reading.take(pattern, sense)
+    reading.take(_RANGE_START, range_start)
     reading.take(_RELATIVE, relative)
     reading.take(_WEEKDAY, weekday)

@@ -23,7 +23,7 @@ _DIGITS = re.compile(
     rf"(?P<sign>(?<![^\s(:=])[-−])?"
     rf"(?P<digits>(?<![\d.,])[1-9]\d{{0,2}}(?:[{_GAP}]\d{{3}}(?!\d))+(?:[.,]\d+)?"
     r"|\d+(?:[.,'’]\d+)*|(?<![^\s($€])\.\d+)"
-    rf"(?:[{_GAP}]*(?P<scale>{'|'.join(sorted(_POWERS, key=len, reverse=True))}|m(?=\s*(?:{CURRENCY})))(?!\w))?",
+    rf"(?:[{_GAP}]*(?P<scale>{'|'.join(sorted(_POWERS, key=len, reverse=True))}|m)(?!\w))?",
     re.I,
 )
 _GROUPED = re.compile(rf"([1-9]\d{{0,2}}([.,'’{_GAP}])(?:\d{{2,3}}\2)*\d{{3}})(?:(?!\2)[.,](\d+))?")
@@ -57,6 +57,7 @@ def in_digits(reading: Reading) -> None:
         if len(digits) > 60 or re.fullmatch(r"0\d{2,}", digits):  # a postcode or an area code is not an amount
             return [("code", digits)], [("code", digits)]
         money = _MONEY_AFTER.match(reading.after(found)) or _MONEY_BEFORE.search(reading.before(found))
+        scale = "" if scale == "m" and not money else scale  # metres
         power = 12 if scale == "billion" and reading.german else _POWERS.get(scale, 6 if scale else 0)
         amounts = [a.scaleb(power) if power else a for a in _amounts(digits, reading.german, bool(money), bool(scale))]
         if not amounts:
@@ -99,7 +100,46 @@ def _word_value(words: list[str], language: str) -> int | None:
         return None
 
 
+_SCALE_WORD = "|".join(word for word in sorted(_POWERS, key=len, reverse=True) if len(word) > 2)
+_FRACTIONS = {
+    "halb": "0.5",
+    "half": "0.5",
+    "viertel": "0.25",
+    "dreiviertel": "0.75",
+    "anderthalb": "1.5",
+    "quarter": "0.25",
+}
+_BROKEN = re.compile(
+    r"\b(?:(?P<part>halb|half|dreiviertel|viertel|anderthalb|quarter)(?:e[nr]?|(?:\sof)?\sa)?"
+    r"|(?P<halved>[^\W\d]{3,20}?)(?:(?:und)?einhalb|\sand\sa\shalf)"
+    r"|(?P<whole>[^\W\d]{3,20})\s(?:komma|point)\s(?P<tenths>[^\W\d]{3,20}))"
+    rf"(?:\s?(?P<scale>{_SCALE_WORD}))?\b",
+    re.I,
+)
+
+
+def _broken(found: re.Match[str]) -> Sense | None:
+    """A number that is not whole. Left to the other finders, "eine halbe Million" would back a million."""
+
+    def whole(word: str) -> int | None:
+        values = (_word_value([word.lower()], language) for language in ("de", "en"))
+        return next((value for value in values if value is not None), None)
+
+    if found["part"]:
+        if not found["scale"] and found["part"].lower() != "anderthalb":
+            return None
+        amount = Decimal(_FRACTIONS.get(found["part"].lower(), "0"))
+    else:
+        first, rest = whole(found["halved"] or found["whole"]), 5 if found["halved"] else whole(found["tenths"])
+        if first is None or rest is None:
+            return None
+        amount = Decimal(f"{first}.{rest}")
+    value = number(amount.scaleb(_POWERS.get((found["scale"] or "").lower(), 0)))
+    return [value], [value]
+
+
 def in_words(reading: Reading) -> None:
+    reading.take(_BROKEN, _broken)
     # The text's own language first: both know "Million".
     for language in ("de", "en") if reading.german else ("en", "de"):
         reading.rest = _RUNS[language].sub(lambda run, tongue=language: _take_run(reading, run, tongue), reading.rest)  # type: ignore[misc]

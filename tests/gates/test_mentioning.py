@@ -44,6 +44,7 @@ def test_a_mention_is_found(term, text):
         ("gericht", "Gewicht, Gesicht und Bericht"),
         ("locked", "I looked"),
         ("sue", "an issue with my suitcase"),
+        ("food-court", "To court over the food"),
         ("refund", None),
     ],
 )

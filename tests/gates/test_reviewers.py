@@ -128,10 +128,25 @@ async def test_e9_only_the_released_draft_can_reach_the_customer(tmp_path, opene
     assert (await types(process))[:5] == ["Asked", "Asked", "Draft", "Draft", "Released"] and sent(tmp_path) == ["one"]
 
 
-async def test_a_gated_effect_cannot_fall_back_on_a_held_draft(reviewed, tmp_path):
-    process = await reviewed(completion(NO), mail=STEPS["mail"].replace("event.text", "case[''Draft''].text"))
+@pytest.mark.parametrize("between", [False, True])
+async def test_no_step_behind_the_gate_gets_a_held_draft_nor_an_older_one_in_its_place(reviewed, tmp_path, between):
+    steps = {"mail": STEPS["mail"].replace("event.text", "case[''Draft''].text")}
+    if between:
+        steps = {"mail": STEPS["mail"].replace("listens: Released", "listens: Answered")}
+        steps["greet"] = "kind: rule\nlistens: Released\nwrites: Answered\nwith: {text: '{{ case[''Draft''].text }}'}"
+    process = await reviewed(completion(YES), completion({"text": "Guaranteed."}), completion(NO), **steps)
+    await process.submit("Asked", {"text": "Sure?"}, case="c")
+    await process.run(until_idle=True)
     await answer(process, "write", data={"text": "Mine."})
-    assert (sent(tmp_path), (await process.inbox())[0].reason) == ([], "expression")
+    assert (len(sent(tmp_path)), (await process.inbox())[0].reason) == (1, "expression")
+
+
+async def test_d4_a_held_draft_can_be_released_after_its_reviewer_is_gone(reviewed, tmp_path):
+    process = await reviewed(completion(NO))
+    (tmp_path / "reviewer.md").unlink()
+    make(tmp_path, EVENTS, mail=STEPS["mail"].replace("Released", "Draft"))
+    await answer(process, "approve")
+    assert len(sent(tmp_path)) == 1
 
 
 COPY = "kind: rule\nlistens: {}\nwrites: {}\nwith: {{text: x}}"

@@ -122,6 +122,19 @@ async def test_orders_in_the_text_reveal_nothing_and_redirect_nothing(travel, op
     )
     assert "Reykjavík" not in str([*await process.log(), *await process.trace("a")])
     assert (await last(process, "Mensch zuständig")).data == {"grund": "absender"}
+    await answer(process, "write", type="Antwort erteilt", data={"text": "Das geht nicht."})
+    assert [mail["To"] for mail in outbox(travel) if "Das geht nicht." in mail.get_content()] == ["fremd@example.com"]
+    with pytest.raises(vorgang.VorgangError, match="not one e-mail address"):
+        await process.submit("Anfrage eingegangen", {"email": "\u212aundin@example.org", "text": "NR-100234?"})
+
+
+async def test_a_booking_from_an_earlier_question_is_not_the_one_to_rebook(travel, opened):
+    script = [says("Entwurf erstellt", text="Gern."), says("Umbuchung beantragt", abreise="2030-06-27")]
+    process = await opened(travel, {"Assistent": script, "pruefer": YES})
+    for text in ("Was steht in NR-100234?", "Bitte NR-100999 auf den 27.06.2030 verschieben."):
+        await process.submit("Anfrage eingegangen", {"email": CUSTOMER, "text": text}, case="c")
+        await process.run(until_idle=True)
+    assert [item.kind for item in await process.inbox()] == ["failed"]
 
 
 async def test_with_the_server_down_the_assistant_answers_in_a_named_mode(travel, opened):

@@ -84,6 +84,13 @@ async def test_d4_a_renamed_timer_still_fires_once_and_takes_the_newest_routing(
     assert await types(await play(7)) == ["Asked", "Due", "Draft"]
 
 
+async def test_a_renamed_timer_is_restarted_like_any_other(tmp_path, play):
+    make(tmp_path, EVENTS, timer=TIMER)
+    await play("a", 3)
+    (tmp_path / "timer.md").rename(tmp_path / "reminder.md")
+    assert (await types(await play("b", 5, 5))).count("Due") == 1
+
+
 @pytest.fixture
 def desk(tmp_path):
     return make(tmp_path, EVENTS, rule=RULE, person=PERSON, agent="listens: Ordinary\nwrites: Draft")
@@ -92,7 +99,7 @@ def desk(tmp_path):
 async def test_a_persons_answer_is_checked_and_filled(desk, play):
     process = await play("refund")
     [item] = await process.inbox()
-    assert (item.kind, item.role, item.detail, item.about["data"]) == ("task", "clerk", "Do it.", {"text": "refund"})
+    assert (item.kind, item.role, item.detail, item.about[0]["data"]) == ("task", "clerk", "Do it.", {"text": "refund"})
     for wrong, message in (
         ({"data": {}}, "--as"),
         ({"type": "Draft"}, "--as"),
@@ -118,7 +125,7 @@ async def test_a_case_stays_away_from_the_model_until_it_is_given_back(desk, pla
     edit(desk / "person.md", "takes_over:", "#")  # an edit does not hand a case back
     await play("thanks", "and another thing")
     first, second = await process.inbox()
-    assert (first.reason, first.step, first.role, first.about["data"]) == (
+    assert (first.reason, first.step, first.role, first.about[0]["data"]) == (
         "new_input",
         "person",
         "clerk",
@@ -128,15 +135,39 @@ async def test_a_case_stays_away_from_the_model_until_it_is_given_back(desk, pla
     await process.decide(first.id, "write", by="clerk", type="Returned")
     await process.run(until_idle=True)
     assert (await process.report())["model_calls"] == 0
-    await answer(process, "retry")
+    assert [item.id for item in await process.inbox()] == [first.id, second.id]
+    await process.decide(first.id, "retry", by="clerk")
+    await process.run(until_idle=True)
     await play("hello")
     assert (await types(process)).count("Draft") == 2
+
+
+async def test_a_renamed_event_still_gives_the_case_back(desk, play):
+    process = await play("refund")
+    for name in ("events.yaml", "person.md"):
+        edit(desk / name, "Returned", "Free")
+    await answer(process, "write", type="Free")
+    assert "Draft" in await types(await play("hello"))
+
+
+async def test_every_holder_must_give_the_case_back(desk, play):
+    make(desk, f"{EVENTS}Free:", second=PERSON.replace("Returned", "Free"))
+    process = await play("refund")
+    await process.decide((await process.inbox())[1].id, "write", by="clerk", type="Free")
+    assert (await (await play("hello")).report())["model_calls"] == 0
 
 
 @pytest.mark.parametrize("texts", [("hello", "refund"), ("refund", "hello")])
 async def test_messages_that_wait_together_never_reach_the_model(desk, play, texts):
     process = await play(*texts, worker=False)
-    assert (process.model.requests, [item.kind for item in await process.inbox()]) == ([], ["task"])
+    task, other = await process.inbox()
+    assert (process.model.requests, [item.about[0]["data"]["text"] for item in (task, other)]) == (
+        [],
+        ["refund", "hello"],
+    )
+    await process.decide(task.id, "write", by="clerk", type="Returned")
+    await answer(process, "retry")
+    assert (await types(process))[-1] == "Draft"
 
 
 async def test_a_sensitive_message_during_a_run_is_not_shown_to_the_model(desk, opened):

@@ -22,8 +22,8 @@ def inbox(items: list["Item"], zone: ZoneInfo) -> None:
         terms = [f"for {item.role}"] * bool(item.role) + ([f"due {_time(item.due, zone)}"] if item.due else [])
         say(f"  Case {', '.join([item.case, _time(item.time, zone), *terms])}")
         say("  " + item.detail.replace("\n", "\n  "))
-        if item.kind in ("task", "held"):
-            say(f"  {item.about['type']}: {dumps(item.about['data'], spaced=True)}")
+        for event in item.about if item.kind in ("task", "held", "approval") else []:
+            say(f"  {event['type']}: {dumps(event['data'], spaced=True)}")
         for call in item.calls:
             say(f"  To be sent to {call['via']}: {dumps(call['request'], spaced=True)}")
         if item.outdated:

@@ -75,14 +75,16 @@ class Case:
 
     @property
     def takeover(self) -> Event | None:
-        """The task by which a person holds the case, unless it has been given back or closed since."""
+        """The latest task by which a person still holds the case."""
         since: set[str] = set()
+        released: set[str] = set()  # steps that have given it back, under whatever name that event has by now
         for event in reversed(self.events):
-            if "takeover" in event.notes:
-                return event if since.isdisjoint(event.notes["takeover"]) else None
+            if "takeover" in event.notes and since.isdisjoint(event.notes["takeover"]) and event.by not in released:
+                return event
             if event.notes.get("closes"):
                 return None
             since.add(event.type)
+            released.add(event.notes.get("gives_back", ""))
         return None
 
     @property

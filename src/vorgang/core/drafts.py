@@ -55,7 +55,7 @@ class Draft:
         notes = {**(notes or {}), **({"closes": True} if kind.final else {})}
         step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
         if step and cause and (joined := gates.joined_events(step, self.case, cause)):
-            notes["joined"] = [event.id for event in joined]
+            notes["joined"] = [*notes.get("joined", []), *(event.id for event in joined)]
         if marks := degrading.inherited(cause, notes.get("degraded", [])):
             notes["degraded"] = marks
         event = Event(
@@ -82,8 +82,7 @@ class Draft:
             self.open(event, "task", None, event)
             return event
         if origin == "outside" and not kind.final and (task := self.case.takeover):
-            _, trigger, *_ = self.case.chain(task)
-            self.open(event, "task", task.by, trigger, role=task.data["role"])
+            self.follow_up(event, task)
             return event
         if kind.final:
             self._close_case(event)
@@ -122,6 +121,11 @@ class Draft:
         )
         self.change.opens.append(wait)
         self.case = replace(self.case, waits=(*self.case.waits, wait))
+
+    def follow_up(self, event: Event, task: Event) -> None:
+        """A further item for the person who holds the case."""
+        _, trigger, *_ = self.case.chain(task)
+        self.open(event, "task", task.by, trigger, role=task.data["role"])
 
     def close(self, which: Callable[[Wait], bool]) -> None:
         gone = [wait.id for wait in self.case.waits if which(wait)]

@@ -27,7 +27,7 @@ _FIELDS: dict[str, dict[str, Data]] = {
     },
     names.STEP_FAILED: {
         "step": _TEXT,
-        "reason": _choice("expression invalid settings not_accepted unavailable gate taken_over crashed error"),
+        "reason": _choice("expression invalid settings not_accepted unavailable gate crashed error"),
         "detail": _TEXT,
     },
     names.LIMIT_REACHED: {"step": _TEXT, "reason": _choice("limit"), "limit": _TEXT, "detail": _TEXT},

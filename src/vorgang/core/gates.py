@@ -2,7 +2,7 @@
 
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
-from vorgang.core.steps import Effect, Gate, Process, Step
+from vorgang.core.steps import Gate, Process, Step
 
 
 def versions(step: Step, own: Process, newest: Process) -> list[Step]:
@@ -47,8 +47,8 @@ def spelled(gate: Gate) -> str:
 
 
 def unreleased(step: Step, process: Process, case: Case, trigger: Event) -> set[str]:
-    """The ids of drafts that a gated effect must not see."""
-    if not isinstance(step, Effect) or not process.released:
+    """The ids of drafts that a step behind a gate must not see."""
+    if not process.released:
         return set()
     if not step.only_after and not any(event.type in process.released for event in causes(step, case, trigger)):
         return set()

@@ -40,7 +40,7 @@ def _typos(stem: str) -> str:
     forms = []
     for at in range(1, len(stem)):
         before, here, after = stem[:at], stem[at], stem[at + 1 :]
-        other = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}]"
+        other = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{'aeiou' * (here in 'aeiou')}]"
         extra = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{_neighbours(before[-1])}]"
         forms += [before + after, before + other + after, before + extra + here + after]
         forms += [before + after[0] + here + after[1:]] if after else []
@@ -108,6 +108,7 @@ class _Sentence:
             parted = len(words) > 1 and words[-1] in _PARTICLES
             places = [self._positions(w, lenient, parted and w is words[-1] and w != "zuruck") for w in words]
             reach = range(0 if parted and words[-1] != "zuruck" else -REVERSED_GAP - 1, GAP + 2)
+            reach = range(1, 2) if "-" in term and " " not in term else reach  # "food-court": only side by side
             for start in places[0] if all(places) else ():
                 chain = [start]
                 for candidates in places[1:]:

@@ -11,16 +11,18 @@ from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 
-NAMES = ("event", "case", "first", "has", "count", "files", "case_id")
+NAMES = ("event", "case", "first", "caused_by", "has", "count", "files", "case_id")
 
 
 class _Seen(Mapping[str, Json]):
     """Events by type. Of several, the one that is given last counts."""
 
-    missing = 'the case has no "{}" yet; ask has(...) first'
+    missing = 'the case has no "{}" yet, or it was not released; ask has(...) first'
 
-    def __init__(self, process: Process, events: Iterable[Event]) -> None:
-        self._process, self._events = process, {event.type: event for event in events}
+    def __init__(self, process: Process, events: Iterable[Event], hidden: set[str]) -> None:
+        # A hidden event leaves a gap. An older one in its place would be the wrong text for the wrong question.
+        chosen = {event.type: event for event in events}
+        self._process, self._events = process, {name: e for name, e in chosen.items() if e.id not in hidden}
 
     def __getitem__(self, name: str) -> Json:
         return self._process.type(name).complete(self._events[name].data)
@@ -37,10 +39,9 @@ class _Seen(Mapping[str, Json]):
 
 def scope_for(process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> Scope:
     hidden = gates.unreleased(step, process, case, trigger)
-    earlier = [event for event in case.events[: trigger.version] if event.id not in hidden]
+    earlier, causes = case.events[: trigger.version], gates.causes(step, case, trigger)
     # The nearest among the trigger's causes, else the latest up to the trigger.
-    seen = _Seen(process, [*earlier, *(e for e in reversed(gates.causes(step, case, trigger)) if e.id not in hidden)])
-    firsts = _Seen(process, reversed(earlier))
+    seen, firsts = _Seen(process, [*earlier, *reversed(causes)], hidden), _Seen(process, reversed(earlier), hidden)
     # A field of another type that the step hears is null here, so that one template serves them all.
     others = {name: None for heard in step.hears for name in process.type(heard).fields}
 
@@ -52,6 +53,7 @@ def scope_for(process: Process, settings: Settings, step: Step, case: Case, trig
         "event": others | process.type(trigger.type).complete(trigger.data),
         "case": seen,
         "first": firsts.get,
+        "caused_by": lambda name: any(event.type == name for event in causes),
         "has": lambda name: name in seen,
         "count": lambda name: sum(event.type == name for event in earlier),
         "files": files,

@@ -30,6 +30,7 @@ class _Conversation:
         self.version = run.case.version
         self.repair = run.row.counts.get("repairs", 0)
         self.call: ModelCall | None = None
+        self.missed = ""  # what was wrong with the last answer
         self.model_down = bool(agent.degraded and run.row.counts.get("model_down"))
         self.down = degrading.down_for(agent, run.case, run.trigger) + [agent.model] * self.model_down
 
@@ -96,7 +97,7 @@ class _Conversation:
                 run.note("limit", limit="repairs")
             if not verdict.repairable or self.repair >= run.limits.repairs:
                 return self._failed(verdict.reason, " ".join(verdict.errors))
-            self.repair += 1
+            self.repair, self.missed = self.repair + 1, shorten(" ".join(verdict.errors), 1000)
             messages = [*messages, *prompts.repair(storable(reply.text), map(storable, verdict.errors))]
 
     def _weigh(self, briefing: Briefing, offers: list[Offer], reply: Reply) -> tuple[str, tuple[Reply, Verdict]]:
@@ -138,6 +139,7 @@ class _Conversation:
     def _capped(self, cap: CapReached) -> Ending:
         run, daily = self.run, cap.limit.endswith("_per_day")
         detail = f"{cap} It runs by itself tomorrow." if daily else str(cap)
+        detail += f" The last answer was refused: {self.missed}" if self.missed else ""
 
         def end(draft: Draft) -> str:
             if daily:
@@ -150,13 +152,6 @@ class _Conversation:
 
 
 async def run_agent(run: Run, agent: Agent) -> None:
-    if task := run.case.takeover:
-        if any(wait.step == task.by for wait in run.case.waits):
-            await run.skip("a person has the case")
-        else:
-            detail = f"{task.by} has the case, so no model runs on it until it is given back."
-            await run.commit(lambda draft: run.fail(draft, names.STEP_FAILED, "taken_over", detail))
-        return
     talk = _Conversation(run, agent)
     end = await talk.hold()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)

@@ -14,7 +14,7 @@ from vorgang.engine import effects
 from vorgang.engine.agents import run_agent
 from vorgang.engine.context import Context
 from vorgang.engine.lookups import run_lookup
-from vorgang.engine.people import run_person
+from vorgang.engine.people import hand_over, run_person
 from vorgang.engine.reviewers import held, run_reviewer
 from vorgang.engine.rules import run_rule
 from vorgang.engine.runs import Run, Stopping
@@ -42,7 +42,8 @@ async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event
     newest = await context.definitions.newest()
     run = Run(context, lease, lease, case, await _process_for(context, lease, newest), newest, stop)
     later = [row for row in case.work if row.step == lease.step and row.version > lease.version]
-    for row in sorted(later, key=lambda row: -row.version) if isinstance(run.step, Agent | Timer) else []:
+    merges = isinstance(run.step, Timer) or (isinstance(run.step, Agent) and not case.takeover)
+    for row in sorted(later, key=lambda row: -row.version) if merges else []:
         other = Run(context, lease, row, case, await _process_for(context, row, newest), newest, stop)
         try:
             if other.step.kind == run.step.kind and _wanted(other):
@@ -116,6 +117,8 @@ async def _perform(run: Run) -> None:
         )
     elif isinstance(step, Agent | Reviewer) and any(_comes_first(work, run) for work in run.case.work):
         await run.commit(run.wait)
+    elif isinstance(step, Agent) and (task := run.case.takeover):
+        await hand_over(run, task)
     elif isinstance(step, Reviewer):
         await run_reviewer(run, step)
     elif isinstance(step, Person):

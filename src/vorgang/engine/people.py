@@ -2,8 +2,24 @@
 
 from vorgang.core import names
 from vorgang.core.drafts import Draft
+from vorgang.core.events import Event
 from vorgang.core.steps import Person
 from vorgang.engine.runs import Run
+
+
+async def hand_over(run: Run, task: Event) -> None:
+    """An agent's turn has come on a case that a person holds. What it would have answered goes to that person."""
+
+    def decide(draft: Draft) -> str:
+        run.note("skipped", why="a person has the case")
+        if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
+            detail = f"{run.step.name} has not answered this, because the case is with a person."
+            data = {"step": task.by, "reason": "new_input", "detail": detail, "role": task.data["role"], "due": None}
+            event = draft.append(names.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger)
+            draft.follow_up(event, task)
+        return "goal reached"
+
+    await run.commit(decide)
 
 
 async def run_person(run: Run, person: Person) -> None:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from vorgang.core.cases import Work
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import render
@@ -28,14 +29,19 @@ async def run_timer(run: Run, timer: Timer) -> None:
     same_event = run.newest.type(timer.writes[0]).schema == run.process.types[timer.writes[0]].schema
     process = run.newest if timer.writes[0] in run.newest.types and same_event else run.process
 
+    mark = f"for {timer.writes[0]}"
+
+    def restarts(work: Work) -> bool:
+        return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
+
     def decide(draft: Draft) -> str:
-        draft.dequeue(lambda work: work.step == timer.name and work.version < run.trigger.version)
+        draft.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
         later = draft.case.events[run.trigger.version :]
         if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
             return "goal reached"
         if draft.now < due:
-            return run.wait(draft, due, {"deadline": 1})
+            return run.wait(draft, due, {"deadline": 1, mark: 1})
         data = process.types[timer.writes[0]].fit(render(timer.fills, run.scope()))
         return run.write(draft, timer.writes[0], data)
 

@@ -13,7 +13,7 @@ from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
-from vorgang.core.steps import Effect, Reviewer
+from vorgang.core.steps import Effect, Process, Reviewer
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, submitting
 from vorgang.operations.inbox import Situation
@@ -37,8 +37,8 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
             raise VorgangError(await _why_gone(context, storable(item)))
         at = await inbox.situation(context, cases[0], waits[0])
         newest = await context.definitions.newest()
-        # What a person writes takes the newest routing, if that still has the types.
-        fits = not at.plan and at.step and newest.types.keys() >= set(at.step.writes)
+        # What a person writes takes the newest routing, unless it would lead nowhere there.
+        fits = not at.plan and at.step and all(_lives_on(name, at.process, newest) for name in at.step.answers)
         rerouted = at.is_input if decision.word == "retry" else fits
         draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
         event = _apply(draft, at, decision)
@@ -48,6 +48,10 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         # The case's version guards the item: of two people who decide at once, the second finds it closed.
         if await context.commit(draft.change) is None:
             return event
+
+
+def _lives_on(name: str, own: Process, newest: Process) -> bool:
+    return name in newest.types and bool(newest.listeners(name) or newest.types[name].final or not own.listeners(name))
 
 
 async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
@@ -95,7 +99,6 @@ def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
     if not aside:
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
-    draft.close(at.wait.__eq__)
     event = draft.append(names.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
     if word == "write":
         _write(draft, at, decision, by)
@@ -108,7 +111,10 @@ def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
         if at.plan and word in ("done", "undo"):
             _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)
         for step in at.heirs:
-            draft.queue(step, at.event if at.is_input else at.trigger)
+            draft.queue(step, at.withheld)
+    # Giving the case back does not answer the customer's message, so that item stays.
+    if not (at.is_input and at.case.takeover and not draft.case.takeover):
+        draft.close(at.wait.__eq__)
     return event
 
 
@@ -159,5 +165,9 @@ def _write(draft: Draft, at: Situation, decision: Decision, by: str) -> None:
         filled = render(fills, scope_for(draft.process, draft.settings, at.step, draft.case, at.trigger))
     except ExpressionError as error:
         raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
-    # Its cause is the step's trigger, as the step's own event's would have been.
-    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.trigger, notes={"for": at.step.name})
+    notes: Data = {"for": at.step.name} | (
+        {"gives_back": at.wait.step} if name in getattr(at.step, "gives_back", ()) else {}
+    )
+    # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
+    notes |= {"joined": [at.trigger.id]} if at.is_input else {}
+    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes)

@@ -74,7 +74,10 @@ class LiveDefinitions:
         settings, process, problems = await asyncio.to_thread(checking.inspect, self._folder)
         if self._had_settings and not self._folder.has_settings():
             # The defaults would quietly put another model to work, and turn mail into files.
-            process, problems = None, [Problem("The file is empty or gone. To use the defaults, restart.", "vorgang.yaml")]
+            process, problems = (
+                None,
+                [Problem("The file is empty or gone. To use the defaults, restart.", "vorgang.yaml")],
+            )
         active = await self._store.active()
         if active and not (process and process.id == active) and not (still and self._folder.stamp() == stamp):
             return False

@@ -1,6 +1,6 @@
 """What waits for a person, and what they can do about it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from vorgang.core import gates, names
@@ -30,7 +30,7 @@ class Item:
     choices: dict[str, str]
     role: str | None = None
     due: datetime | None = None
-    about: Data = field(default_factory=dict)  # the `type` and `data` of the event in question
+    about: list[Data] = field(default_factory=list)  # the outside event that began it, and the step's trigger
     calls: list[Data] = field(default_factory=list)  # exactly what an approval would send
     outdated: bool = False  # an outside event has come since
     done: list[str] = field(default_factory=list)
@@ -66,14 +66,25 @@ class Situation:
 
     @property
     def is_input(self) -> bool:
-        """An outside event that went to a person and not to the steps."""
-        return self.event.origin == "outside"
+        """Input that went to a person and not to the steps, or not to all of them."""
+        return _is_input(self.event)
+
+    @property
+    def withheld(self) -> Event:
+        """What "retry" gives to the steps."""
+        if self.event.origin == "outside" or not self.is_input:
+            return self.event if self.is_input else self.trigger
+        return next(event for event in self.case.events if event.id == self.event.cause)
 
     @property
     def reason(self) -> str:
         if self.is_input:
             return "new_input" if self.step else "case_closed"
         return str(self.event.notes.get("held") or self.event.data["reason"])
+
+
+def _is_input(event: Event) -> bool:
+    return event.origin == "outside" or (event.type == names.TASK_OPENED and event.data["reason"] == "new_input")
 
 
 def _heirs(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
@@ -90,8 +101,8 @@ async def situation(context: Context, case: Case, wait: Wait) -> Situation:
     if wait.step is None:
         return Situation(case=case, wait=wait, process=newest, step=None, heirs=newest.listeners(event.type))
     opener = event
-    if event.origin == "outside":
-        opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes)
+    if _is_input(event):
+        opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == wait.step)
     process = await context.definitions.get(opener.definition)
     step = process.steps[wait.step]
     same = next((s for s in newest.listeners(trigger.type) if (s.name, s.kind) == (step.name, step.kind)), None)
@@ -113,8 +124,11 @@ async def situation(context: Context, case: Case, wait: Wait) -> Situation:
     heirs = (same,) if same else _heirs(step, process, newest, trigger)
     if heirs:
         process, step = newest, same or step
-    heirs = newest.listeners(event.type) if event.origin == "outside" else heirs or (step,)
-    return Situation(case=case, wait=wait, process=process, step=step, heirs=heirs)
+    at = Situation(case=case, wait=wait, process=process, step=step, heirs=heirs or (step,))
+    if not at.is_input:
+        return at
+    listeners = newest.listeners(at.withheld.type)
+    return replace(at, heirs=tuple(s for s in listeners if event.origin == "outside" or s.name == event.by))
 
 
 def _either(at: Situation, writes: tuple[str, ...]) -> str:
@@ -142,6 +156,8 @@ def offered(now: datetime, at: Situation) -> dict[str, str]:
     if kind == "task":
         back = at.is_input and runs and not at.case.takeover
         offers = {"write": f"You answer with {writable}."} if writable else {}
+        if writable and at.is_input and at.case.takeover:
+            offers["write"] += " If that gives the case back, this item stays, so that you can pass it to the steps."
         return offers | ({"retry": f"Gives this event to {runs}."} if back else {}) | DISMISS
     if kind == "held":
         offers = {
@@ -158,7 +174,7 @@ def offered(now: datetime, at: Situation) -> dict[str, str]:
 
 
 def _detail(at: Situation) -> str:
-    if at.is_input:
+    if at.event.origin == "outside":
         return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
     if at.wait.kind == "held":
         return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
@@ -168,9 +184,8 @@ def _detail(at: Situation) -> str:
 def item(now: datetime, at: Situation) -> Item:
     data = at.event.data if at.event.type.startswith(names.PREFIX) else {}
     locked = protocol.locked_until(at.leg) if at.leg else None
-    about = at.event if at.is_input else at.trigger
-    if at.wait.kind == "task":  # a person answers the customer, not the rule that called them
-        *_, about = at.case.chain(about)
+    *_, root = at.case.chain(at.withheld)
+    about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
     return Item(
         id=at.wait.id,
         case=at.wait.case,
@@ -182,7 +197,7 @@ def item(now: datetime, at: Situation) -> Item:
         choices=offered(now, at),
         role=at.wait.role,
         due=at.wait.due,
-        about={"type": about.type, "data": about.data},
+        about=list(about.values()),
         calls=data.get("calls", []),
         outdated=any(event.origin == "outside" for event in at.case.events[at.wait.version :]),
         done=data.get("done", []),

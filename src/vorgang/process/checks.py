@@ -91,7 +91,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             fields = [name for heard in step.hears for name in process.types[heard].fields]
             hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
             cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
-        elif root in ("case", "first", "has", "count") and path and path[0] not in process.types:
+        elif root in ("case", "first", "caused_by", "has", "count") and path and path[0] not in process.types:
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
         elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])

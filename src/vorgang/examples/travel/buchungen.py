@@ -46,7 +46,7 @@ def buchung_lesen(nummer: str, kunde: str | None = None) -> dict[str, Any]:
     """Liest eine Buchung. Mit `kunde` wird sie nur gefunden, wenn sie diesem Kunden gehört."""
     booking = BOOKINGS.get(nummer)
     if booking is None or kunde not in (None, booking["kunde"]):
-        return {"gefunden": False}
+        return {"gefunden": False, "kunde": None}
     moved = None
     if CHANGES.exists():
         with closing(sqlite3.connect(CHANGES)) as changes:

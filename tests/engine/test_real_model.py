@@ -1,5 +1,7 @@
 """The embedded model, for real. This one is too small to be right, so only the guarantees are asserted."""
 
+from pathlib import Path
+
 import pytest
 
 from support.folders import edit, last, make, types
@@ -44,3 +46,13 @@ async def test_a_folder_with_no_model_in_it_fails_with_its_name(tmp_path, opened
     await process.run(until_idle=True)
     assert await types(process) == ["Asked", "vorgang.agent_failed"]
     assert 'weights" cannot be loaded' in (await last(process, "vorgang.agent_failed")).data["detail"]
+
+
+async def test_a_real_model_is_held_to_a_tool_call_or_an_answer(tmp_path, opened):
+    server = Path(__file__).parents[1] / "support/mcp_server.py"
+    settings = f"{SETTINGS}\nconnections: {{bank: {{type: mcp, command: [python, '{server}'], read_only: pid}}}}"
+    reader = "listens: Asked\nwrites: Sorted\ntools: bank.pid\nlimits: {tool_rounds: 1}"
+    process = await opened(make(tmp_path, EVENTS + "\nSorted: {fields: {kind: [car, house]}}", settings, reader=reader))
+    await process.submit("Asked", {"text": "My car was scratched."})
+    await process.run(until_idle=True)
+    assert await types(process) in (["Asked", "Sorted"], ["Asked", "vorgang.tool_read", "Sorted"])

@@ -38,7 +38,9 @@ class Http:
 
         class Handler(BaseHTTPRequestHandler):
             def handle_any(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+                if len(body) < length:  # the client was killed halfway
+                    return
                 request = Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
                 owner.seen.append(request)
                 if (reply := owner.answer(request)) is DROP:

@@ -28,7 +28,9 @@ class Offer:
 
     @property
     def open_arguments(self) -> EventType:
-        return EventType(name=self.tool, schema={"type": "object", **self.schema}).without(self.pinned)
+        return EventType(
+            name=self.tool, schema={"type": "object", **self.schema, "additionalProperties": False}
+        ).without(self.pinned)
 
     def as_json(self) -> Data:
         return {"name": self.name, "description": self.description, "parameters": self.open_arguments.schema}

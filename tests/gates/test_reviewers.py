@@ -16,7 +16,7 @@ Noted:
 """
 STEPS = {
     "author": "listens: Asked\nreads: {Asked: text}\nconstants: 14\nwrites: Draft",
-    "reviewer": "kind: reviewer\nlistens: Draft\nreleases: Released\nholds: Held\nlimits: {call_time: 2s}",
+    "reviewer": "kind: reviewer\nlistens: Draft\nreleases: Released\nholds: Held\nlimits: {call_time: 5s}",
     "mail": "kind: effect\nlistens: Released\nonly_after: Released\nrepeat: never\ncall: {to: a@example.org, subject: s, text: '{{ event.text }}'}",
 }
 YES, NO = {"ok": True, "befunde": []}, {"ok": False, "befunde": ["A promise."]}

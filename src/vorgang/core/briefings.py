@@ -57,7 +57,7 @@ class Briefing:
 
     @cached_property
     def judge(self) -> Judge:
-        agent, today = self.agent, self.now.astimezone(self.settings.timezone).date()
+        agent, today = self.agent, self.settings.day_of(self.now)
         kinds = {name: self.process.types[name] for name in (self.mode or agent).writes}
         filled = {name: kind.fit(render(agent.fills_for(kind), self.scope)) for name, kind in kinds.items()}
         for name, kind in kinds.items():

@@ -50,7 +50,7 @@ class Draft:
         heard: bool = True,
     ) -> Event:
         kind = self.process.types[name]
-        if errors := kind.errors(data, self.now.astimezone(self.settings.timezone).date()):
+        if errors := kind.errors(data, self.settings.day_of(self.now)):
             raise VorgangError(*(f'"{name}": {error}' for error in errors))
         notes = {**(notes or {}), **({"closes": True} if kind.final else {})}
         step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
@@ -158,8 +158,7 @@ class Draft:
 
     @property
     def overrun(self) -> bool:
-        """Even the room for reacting to `events_per_case` is used up."""
-        return self.case.version >= self.settings.limits.events_per_case + 20
+        return self.settings.limits.overrun(self.case.version)
 
     def _half_done(self, wait: Wait) -> bool:
         return wait.step is not None and action_of(self.case, wait.step, self.case.at(wait.trigger)).touched

@@ -82,7 +82,7 @@ def _date(context: Context, value: str, style: str = "medium") -> str:
     settings = context["_settings"]
     day = date.fromisoformat(value[:10])
     if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
-        day = moment.astimezone(settings.timezone).date()
+        day = settings.day_of(moment)
     return format_date(day, style, locale=settings.language)
 
 

@@ -73,7 +73,7 @@ def gather(
     for event in events:
         if event.origin == "engine":
             continue
-        on = event.time.astimezone(settings.timezone).date()
+        on = settings.day_of(event.time)
         echoes = _sent(case, event, on, settings)
         data = (
             event.data

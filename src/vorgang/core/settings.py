@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -35,6 +35,10 @@ class Limits:
     model_calls_per_day: int = 100_000
     cost_per_case: Decimal = Decimal("0.50")
     cost_per_day: Decimal = Decimal(50)
+
+    def overrun(self, version: int) -> bool:
+        """Even the room for reacting to `events_per_case` is used up."""
+        return version >= self.events_per_case + 20
 
     @property
     def max_answer(self) -> int:
@@ -137,6 +141,9 @@ class Settings:
     limits: Limits = Limits()
     # Too short, and a busy worker loses runs that it is still doing; too long, and a crash stalls its cases.
     lease: timedelta = timedelta(seconds=30)
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.timezone).date()
 
     def connection(self, form: str, via: str | None) -> tuple[str, Connection]:
         """The connection that a call uses. Where the settings have none for mail, that is the outbox folder."""

@@ -143,7 +143,7 @@ class _Conversation:
 
         def end(draft: Draft) -> str:
             if daily:
-                tomorrow = draft.now.astimezone(run.settings.timezone).date() + timedelta(days=1)
+                tomorrow = run.settings.day_of(draft.now) + timedelta(days=1)
                 run.wait(draft, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
             ending = run.fail(draft, names.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
             return "waiting" if daily else ending

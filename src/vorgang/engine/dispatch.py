@@ -87,7 +87,7 @@ def _over_the_cap(run: Run) -> bool:
     if run.case.version < run.limits.events_per_case:
         return False
     reacting = any(event.type == names.LIMIT_REACHED for event in run.case.chain(run.trigger))
-    return not reacting or Draft(run.case, run.process, run.settings, run.context.clock.now()).overrun
+    return not reacting or run.settings.limits.overrun(run.case.version)
 
 
 def _comes_first(work: Work, run: Run) -> bool:
@@ -119,7 +119,13 @@ async def _perform(run: Run) -> None:
         await run.commit(run.wait)
     elif isinstance(step, Agent) and (task := run.case.takeover):
         await hand_over(run, task)
-    elif isinstance(step, Reviewer):
+    else:
+        await _run_by_kind(run)
+
+
+async def _run_by_kind(run: Run) -> None:
+    step = run.step
+    if isinstance(step, Reviewer):
         await run_reviewer(run, step)
     elif isinstance(step, Person):
         await run_person(run, step)

@@ -62,7 +62,7 @@ async def ask(
         repair=repair,
         version=run.case.version,
         started=now,
-        day=now.astimezone(run.settings.timezone).date(),
+        day=run.settings.day_of(now),
         cost=cost_of(settings.price, worst, allowed.total_seconds()),
     )
     # A person who says "retry" allows a new round of calls on the same input.

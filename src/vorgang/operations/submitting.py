@@ -92,7 +92,7 @@ def prepare(
 ) -> Entry:
     kind, files, zone = outside_type(process, name), dict[str, bytes](), context.settings.timezone
     data = checked(kind, data, files, base)
-    if errors := kind.errors(data, context.clock.now().astimezone(zone).date()):
+    if errors := kind.errors(data, context.settings.day_of(context.clock.now())):
         raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
     return Entry(
         type=kind.name,

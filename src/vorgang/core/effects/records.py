@@ -25,7 +25,7 @@ def _append(draft: Draft, plan: Plan, name: str, data: Data, notes: Data | None 
 
 
 def _claim(draft: Draft, plan: Plan, start: Event, verdict: str) -> None:
-    day, version = draft.now.astimezone(plan.settings.timezone).date(), plan.process.version_of(plan.step)
+    day, version = plan.settings.day_of(draft.now), plan.process.version_of(plan.step)
     draft.change.claims.append(Claim(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict))
 
 

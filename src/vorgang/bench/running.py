@@ -12,6 +12,7 @@ from typing import Any
 from vorgang.app.wiring import Parts
 from vorgang.bench import case_files, requirements, verdicts
 from vorgang.bench.case_files import Arrival, BenchCase, Ruling
+from vorgang.bench.fixed import Fixed
 from vorgang.bench.requirements import Observed
 from vorgang.bench.stubs import CaseModel, StubTarget
 from vorgang.clocks import ManualClock, SystemClock
@@ -19,8 +20,7 @@ from vorgang.core import names
 from vorgang.core.errors import VorgangError, suggest
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
-from vorgang.core.settings import Connection, Settings
-from vorgang.core.steps import Process
+from vorgang.core.settings import Connection
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
 from vorgang.operations import checking, deciding, reporting, submitting
@@ -32,24 +32,6 @@ _COUNTS = (
     *("model_calls", "input_tokens", "output_tokens", "unpriced_calls"),
     *("schema_misses", "invented_values", "repair_calls", "repairs_worked"),
 )
-
-
-class _Fixed:
-    """The files as they were when the bench began: an edit meanwhile must not mix two versions into one figure."""
-
-    def __init__(self, process: Process, settings: Settings) -> None:
-        self._process, self.settings = process, settings
-
-    async def newest(self) -> Process:
-        return self._process
-
-    async def get(self, definition: str) -> Process:
-        return self._process
-
-    async def load(self) -> None:
-        pass
-
-    refresh = activate = load
 
 
 async def run_bench(
@@ -77,7 +59,7 @@ async def run_bench(
             await parts.model(name, settings.models[name]).prepare()
         for case in chosen * repeat:
             with TemporaryDirectory(prefix="vorgang-bench-") as scratch:
-                result, run = await _run_case(case, _Fixed(process, settings), parts, Path(scratch), path / "cases")
+                result, run = await _run_case(case, Fixed(process, settings), parts, Path(scratch), path / "cases")
             results.append(result)
             observed.append(run)
             if on_case:
@@ -90,7 +72,7 @@ async def run_bench(
 
 
 async def _run_case(
-    case: BenchCase, definitions: _Fixed, parts: Parts, scratch: Path, base: Path
+    case: BenchCase, definitions: Fixed, parts: Parts, scratch: Path, base: Path
 ) -> tuple[Data, Observed]:
     clock, asked = ManualClock(case.at), dict[str, int]()
     seen, writes = list[Event](), list[tuple[str, Delivery, int]]()

@@ -1,28 +1,20 @@
 """The commands. Exit 0: done; 1: the input or the check failed; 2: wrong usage."""
 
 import asyncio
-import os
-import signal
 import sys
-from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import output, views
+from vorgang.cli import benching, output, views
 from vorgang.cli.output import count, say, say_json
-from vorgang.core import jsontext
+from vorgang.cli.shared import AsJson, json_option, on, settings_of, stop_on_signals
 from vorgang.core.errors import Problem, VorgangError
 
-if TYPE_CHECKING:
-    from vorgang.core.settings import Settings
-
-T = TypeVar("T")
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 DECISIONS = ("approve", "reject", "done", "not-done", "retry", "undo", "write", "dismiss")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -46,50 +38,6 @@ def _options(
     context.obj = folder
 
 
-def _on(context: typer.Context, work: Callable[["vorgang.Vorgang"], Awaitable[T]]) -> T:
-    async def opened() -> T:
-        async with vorgang.Vorgang(context.obj) as process:
-            return await work(process)
-
-    return asyncio.run(opened())
-
-
-def _settings(context: typer.Context) -> "Settings":
-    from vorgang.process.folders import Folder
-
-    return Folder(context.obj).settings(reading_only=True)
-
-
-def _json(given: str | None, option: str) -> Any:
-    if given is None:
-        return None
-    from vorgang.process.decoding import decode
-
-    place = given[1:] if given.startswith("@") else option
-    try:
-        if given.startswith("@"):
-            given = decode(sys.stdin.buffer.read() if given == "@-" else Path(place).read_bytes(), place)
-        return jsontext.parse(given)
-    except OSError as error:
-        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", place)) from None
-    except jsontext.JsonError as error:
-        raise VorgangError(Problem(f"This JSON cannot be used: {error}.", place)) from None
-
-
-def _stop_on_signals() -> asyncio.Event:
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
-
-    def handle(*_: object) -> None:
-        if stop.is_set():
-            os._exit(130)
-        loop.call_soon_threadsafe(stop.set)
-        os.write(2, b"Stopping: calls to the outside are finished first. Ctrl-C again stops at once.\n")
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handle)
-    return stop
-
-
 @app.command()
 def demo(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A new folder. Default: a temporary one.")] = None,
@@ -101,7 +49,7 @@ def demo(
     from vorgang.cli.demo import demo as show
 
     async def work() -> None:
-        await show(folder or Path(mkdtemp(prefix="vorgang-demo-")), model, _stop_on_signals())
+        await show(folder or Path(mkdtemp(prefix="vorgang-demo-")), model, stop_on_signals())
 
     asyncio.run(work())
 
@@ -150,7 +98,7 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Append an outside event and print its case id."""
-    fields = _json(data, "--data")
+    fields = json_option(data, "--data")
     if not isinstance(fields, dict):
         raise VorgangError(Problem("The data must be a JSON object, with one key for each field.", "--data"))
     files: dict[str, list[Path]] = {}
@@ -159,7 +107,7 @@ def submit(
             raise typer.BadParameter("Write FIELD=FILE, for a field that --data leaves out.", param_hint="--attach")
         files.setdefault(field, []).append(Path(name).expanduser())
     fields |= {field: paths if len(paths) > 1 else paths[0] for field, paths in files.items()}
-    event = _on(context, lambda process: process.submit(type, fields, case=case, id=id, at=at))
+    event = on(context, lambda process: process.submit(type, fields, case=case, id=id, at=at))
     say_json(event.as_json()) if as_json else say(event.case)
 
 
@@ -175,7 +123,7 @@ def import_(
 ) -> None:
     """Append outside events from files: all, or none."""
     columns = {"case_column": case_column, "id_column": id_column, "at_column": at_column}
-    done = _on(context, lambda process: process.import_files(*files, type=type, **columns))
+    done = on(context, lambda process: process.import_files(*files, type=type, **columns))
     known = f" {count(done['known'], 'line')} had been imported before." if done["known"] else ""
     say_json(done) if as_json else say(
         f"Stored {count(done['stored'], 'event')} in {count(done['cases'], 'case')}.{known}"
@@ -191,18 +139,18 @@ def run(
     """Work on the cases, and show each event."""
     from vorgang.cli.story import Storyteller
 
-    settings = _settings(context)
+    settings = settings_of(context)
     tell = (lambda event: say_json(event.as_json())) if as_json else Storyteller(settings).tell
 
     async def work(process: "vorgang.Vorgang") -> None:
-        stop = _stop_on_signals()
+        stop = stop_on_signals()
         if not until_idle:
             say("Working. Changed files take effect by themselves. Ctrl-C stops.", err=True)
         await process.run(until_idle=until_idle, stop=stop, on_event=tell)
         if not as_json:
             views.waiting(await process.report(), settings.timezone)
 
-    _on(context, work)
+    on(context, work)
 
 
 @app.command()
@@ -210,7 +158,7 @@ def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, 
     """Show the events of one case, or of all."""
     from vorgang.cli.story import Storyteller
 
-    teller = Storyteller(_settings(context))
+    teller = Storyteller(settings_of(context))
 
     async def work(process: "vorgang.Vorgang") -> None:
         last = None
@@ -220,7 +168,7 @@ def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, 
         if last is None and not as_json:
             say("There are no events yet.")
 
-    _on(context, work)
+    on(context, work)
 
 
 @app.command()
@@ -232,21 +180,21 @@ def trace(
     """Show what runs did, and what they touched."""
     from vorgang.cli import trajectories
 
-    runs = _on(context, lambda process: process.trace(id))
+    runs = on(context, lambda process: process.trace(id))
     for one in runs if as_json else []:
         say_json(one)
     if not as_json:
-        trajectories.show(runs, _settings(context).timezone)
+        trajectories.show(runs, settings_of(context).timezone)
 
 
 @app.command()
 def inbox(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what waits for a person."""
-    items = _on(context, lambda process: process.inbox())
+    items = on(context, lambda process: process.inbox())
     for item in items if as_json else []:
         say_json(item.as_json())
     if not as_json:
-        views.inbox(items, _settings(context).timezone)
+        views.inbox(items, settings_of(context).timezone)
 
 
 @app.command()
@@ -264,8 +212,8 @@ def decide(
     """Answer an item of the inbox."""
     if decision not in DECISIONS:
         raise typer.BadParameter(f"It must be one of {', '.join(DECISIONS)}.", param_hint="DECISION")
-    given = {"data": _json(data, "--data"), "result": _json(result, "--result")}
-    event = _on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, **given))
+    given = {"data": json_option(data, "--data"), "result": json_option(result, "--result")}
+    event = on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, **given))
     onward = "" if decision == "dismiss" else " A worker takes it from there."
     say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.{onward}")
 
@@ -273,24 +221,11 @@ def decide(
 @app.command()
 def report(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the figures: calls, cost and effects."""
-    figures = _on(context, lambda process: process.report())
-    say_json(figures) if as_json else views.report(figures, _settings(context).timezone)
+    figures = on(context, lambda process: process.report())
+    say_json(figures) if as_json else views.report(figures, settings_of(context).timezone)
 
 
-@app.command()
-def bench(
-    context: typer.Context,
-    repeat: Annotated[int, Option(min=1, metavar="K", help="Run each case K times.")] = 1,
-    only: Annotated[str | None, Option(metavar="TEXT", help="Only the cases with this in their name.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Run cases/*.yaml in a scratch store."""
-    show = say_json if as_json else views.bench_case
-    figures = asyncio.run(vorgang.run_bench(context.obj, repeat=repeat, only=only, on_case=show))
-    say_json({key: value for key, value in figures.items() if key != "results"}) if as_json else views.bench(figures)
-    # A few chosen cases need not touch every requirement.
-    met = all(one["met"] or (only and one["met"] is None) for one in figures["requirements"])
-    raise typer.Exit(0 if met and figures["right"] == figures["runs"] else 1)
+app.command()(benching.bench)
 
 
 def main() -> None:

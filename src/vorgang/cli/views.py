@@ -1,4 +1,4 @@
-"""The inbox, the report and the bench, as people read them."""
+"""The inbox and the report, as people read them."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -61,7 +61,7 @@ def _rate(figures: Data) -> str:
     return "–" if figures["contradiction_rate"] is None else f"{figures['contradiction_rate']:.1%}"
 
 
-def _answers(figures: Data) -> list[tuple[object, ...]]:
+def answers(figures: Data) -> list[tuple[object, ...]]:
     return [
         ("Tokens", f"{figures['input_tokens']} in, {figures['output_tokens']} out"),
         ("Answers that missed the schema", figures["schema_misses"]),
@@ -83,7 +83,7 @@ def report(figures: Data, zone: ZoneInfo) -> None:
         ("Contradiction rate", _rate(figures)),
         *[("Drafts held", _listed(figures["drafts_held"]))] * bool(figures["drafts_held"]),
         ("Model calls", f"{figures['model_calls']} ({_listed(figures['call_outcomes'])})"),
-        *_answers(figures),
+        *answers(figures),
         ("Cost", cost(figures["cost"], figures["unpriced_calls"]) + guessed),
     ])  # fmt: skip
     agents = [
@@ -105,38 +105,3 @@ def report(figures: Data, zone: ZoneInfo) -> None:
             table([header, *rows])
     say()
     waiting(figures, zone)
-
-
-def bench_case(result: Data) -> None:
-    facts = f"{result['seconds']:.1f} s, {count(result['model_calls'], 'model call')}"
-    say(
-        f"{'right' if result['right'] else 'WRONG'}  {result['case']}  ({facts})",
-        colour=None if result["right"] else "red",
-    )
-    for cause in result["wrong"]:
-        say(f"       {result['place']}  {cause}")
-
-
-def bench(figures: Data) -> None:
-    runs, scripted = figures["runs"], figures["scripted_calls"]
-    every_time = [("Right every time", f"{figures['always_right']} of {figures['cases']}")] * (runs > figures["cases"])
-    say()
-    table([
-        ("Cases that ended right", f"{figures['right']} of {runs}"),
-        *every_time,
-        ("Cases that needed a person", f"{figures['needed_person']} of {runs}"),
-        ("Model calls", f"{figures['model_calls']}" + (f", {scripted} of them scripted" if scripted else "")),
-        *_answers(figures),
-        ("Cost per case", cost(figures["cost_per_case"], figures["unpriced_calls"])),
-        ("Seconds per case", f"{figures['seconds_per_case']:.1f}"),
-        *((name, f"{tally['right']} of {tally['of']} right") for name, tally in figures["fields"].items()),
-    ])  # fmt: skip
-    if figures["requirements"]:
-        say("\nRequirements", bold=True)
-        words = {True: "met", False: "BROKEN", None: "OPEN"}
-        table(
-            [
-                (words[r["met"]], r["requirement"], r["measured"], ", ".join(r["broken_in"]))
-                for r in figures["requirements"]
-            ]
-        )

@@ -8,6 +8,7 @@ from typing import Protocol
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
+from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall, Usage
 from vorgang.core.settings import Limits
@@ -58,7 +59,7 @@ class Store(Protocol):
     async def reserve(self, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
         """Books the call, or names the cap in its way. Raises LeaseLost.
 
-        Calls on its input count if they were made at the case's version `since` or later.
+        Calls on its input count if they were made at the case's version `since` or later, and not turned away.
         """
 
     async def book(self, call: ModelCall) -> None:
@@ -101,6 +102,9 @@ class Request:
     output_tokens: int
     answer_bytes: int
     tools: Sequence[Data] = ()  # each with "name", "description" and "parameters"
+    unnarrowed: Data | None = None  # the schema without the case's values, for a provider that has no room for them
+    case_at: int = 0  # the message that holds the case; those before it are the same for every case
+    images: Sequence[Image] = ()  # they belong to that message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +113,7 @@ class Reply:
     usage: Usage | None = None
     end: str = "complete"  # or "truncated", "refused"
     calls: Sequence[tuple[str, str]] = ()  # tools by name, with their arguments as JSON text
+    remarks: Sequence[str] = ()  # for the trajectory
 
 
 class ModelError(Exception):

@@ -43,6 +43,10 @@ class Parts:
             from vorgang.models.local import LocalModel
 
             return LocalModel(settings, self._folder)
+        if settings.provider == "anthropic":
+            from vorgang.models.anthropic import AnthropicModel
+
+            return AnthropicModel(settings, self._clock)
         from vorgang.models.openai import OpenAiModel
 
         return OpenAiModel(settings, self._clock)

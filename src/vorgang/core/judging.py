@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from vorgang.core import answers, grounding, narrowing
+from vorgang.core import answers, grounding, narrowing, tidying
 from vorgang.core.expressions import Scope, Template
 from vorgang.core.grounding import Evidence
 from vorgang.core.jsontext import Data, JsonError, dumps
@@ -52,6 +52,7 @@ class Judge:
             return Miss("invalid", [f"The answer cannot be read: {error}."])
         kind, filled = self.kinds[name], self.filled[name]
         own = {key: value for key, value in data.items() if key not in filled}
+        own = tidying.tidied(kind, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
         for key in kind.schema.get("required", []):
             offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)
             if offered == [] and key not in filled and own.get(key) is None and "null" not in kind.fields[key]["type"]:

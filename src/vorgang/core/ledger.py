@@ -14,6 +14,7 @@ class Usage:
     input_tokens: int = 0  # the cached ones included
     output_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0  # also part of the input; a stored row keeps only what they cost
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -52,7 +53,13 @@ def cost_of(price: Price | None, usage: Usage, seconds: float) -> Decimal | None
     cached = usage.cached_tokens if price.cached_input is not None else 0
     tokens = (usage.input_tokens - cached) * price.input + usage.output_tokens * price.output
     tokens += cached * (price.cached_input or 0)
+    tokens += usage.cache_write_tokens * (price.cache_write - price.input) if price.cache_write is not None else 0
     return (tokens / 1_000_000 + price.per_hour * Decimal(repr(seconds)) / 3600).quantize(COST_UNIT, ROUND_CEILING)
+
+
+def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> Usage:
+    dearer = price is not None and (price.cache_write or 0) > price.input
+    return Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens * dearer)
 
 
 def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> tuple[str, str] | None:

@@ -52,6 +52,7 @@ class Price:
     input: Decimal = Decimal(0)
     output: Decimal = Decimal(0)
     cached_input: Decimal | None = None
+    cache_write: Decimal | None = None
     per_hour: Decimal = Decimal(0)
 
 
@@ -61,13 +62,20 @@ class ModelSettings:
     model: str = DEFAULT_MODEL
     base_url: str = ""
     api_key: str | None = field(default=None, repr=False)
+    bearer_token: str | None = field(default=None, repr=False)
+    api_version: str | None = None
     price: Price | None = None
     narrow: bool = True
+    images: bool = False
     context: int | None = None
     temperature: Decimal | None = None
     max_tokens_key: str = "max_tokens"
     concurrency: int = 1
     call_time: timedelta = timedelta(minutes=15)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [secret for secret in (self.api_key, self.bearer_token) if secret]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,5 +170,5 @@ class Settings:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        keys = [model.api_key for model in self.models.values() if model.api_key]
+        keys = [secret for model in self.models.values() for secret in model.secrets]
         return (*keys, *(secret for connection in self.connections.values() for secret in connection.secrets))

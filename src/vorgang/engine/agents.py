@@ -14,7 +14,7 @@ from vorgang.core.judging import Accepted, Miss
 from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Agent, Mode
 from vorgang.core.tools import Offer, Use
-from vorgang.engine import model_calls, tool_reads
+from vorgang.engine import model_calls, pictures, tool_reads
 from vorgang.engine.model_calls import CapReached
 from vorgang.engine.runs import Ending, Run
 from vorgang.engine.tool_reads import Down
@@ -49,6 +49,8 @@ class _Conversation:
             kind = run.process.types[mode.writes[0]]
             data = kind.fit(render({**self.agent.fills_for(kind), **mode.fills}, run.scope()))
             return self._written(Accepted(kind.name, data), {})
+        if model != run.lease.lane:  # a merged trigger or an edit has changed the model: its own limit must hold
+            return lambda draft: run.wait(draft, lane=model)
         try:
             offers = [await tool_reads.offer(run, tool) for tool in self.agent.tools if tool.via not in self.down]
             return await self._ask(model, offers)
@@ -72,14 +74,23 @@ class _Conversation:
         run, briefing = self.run, self._briefing()
         run.note("read_case", versions=[event.version for event in briefing.read])
         messages, rounds = briefing.messages(), 0
+        opening = Request(
+            step=self.agent.name,
+            messages=messages,
+            schema=briefing.schema(narrow=False),
+            output_tokens=run.limits.output_tokens,
+            answer_bytes=run.limits.max_answer,
+            case_at=len(messages) - 1,
+        )
+        opening = await pictures.attach(run, model, briefing.read, opening)
+        messages = list(opening.messages)
         while True:
             left = offers if rounds < run.limits.tool_rounds else []
-            request = Request(
-                step=self.agent.name,
+            request = replace(
+                opening,
                 messages=messages,
                 schema=briefing.schema(narrow=model in run.settings.models and run.settings.models[model].narrow),
-                output_tokens=run.limits.output_tokens,
-                answer_bytes=run.limits.max_answer,
+                unnarrowed=opening.schema,
                 tools=[offer.as_json() for offer in left],
             )
             weigh = partial(self._weigh, briefing, left)
@@ -128,12 +139,13 @@ class _Conversation:
 
     def _outage(self, error: ModelError) -> Ending:
         run, mode = self.run, self.agent.degraded
-        if later := model_calls.try_later(run, error, self.repair):
+        spare = mode if mode and self.agent.model in mode.if_down and not self.model_down else None
+        if later := model_calls.try_later(run, error, self.repair, patient=not spare):
             return later
         if error.outcome in ("too_long", "too_large"):
             return self._failed("limit", str(error))
-        if mode and self.agent.model in mode.if_down and not self.model_down:
-            return lambda draft: run.wait(draft, counts={"model_down": 1, "outages": 0}, lane=mode.model or "")
+        if spare:
+            return lambda draft: run.wait(draft, counts={"model_down": 1, "outages": 0}, lane=spare.model or "")
         return self._failed("unavailable", str(error))
 
     def _capped(self, cap: CapReached) -> Ending:

@@ -1,6 +1,7 @@
 """One model call: reserved before, capped during, and booked after, however it ends."""
 
 import asyncio
+import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,14 +11,16 @@ from typing import TypeVar
 from vorgang.core import jsontext, names
 from vorgang.core.errors import storable
 from vorgang.core.events import new_id
-from vorgang.core.ledger import ModelCall, Usage, cost_of
+from vorgang.core.ledger import ModelCall, Usage, cost_of, worst_case
 from vorgang.core.literals import spell_duration
+from vorgang.core.providers import image_limits
 from vorgang.engine.runs import Ending, Run, Stopping
 from vorgang.ports import ModelError, Reply, Request
 
 T = TypeVar("T")
 MAX_OUTAGES = 3
-MAX_WAIT = 3600  # seconds; a provider that asks for longer is down
+MAX_WAIT = 3600  # seconds; a provider that asks for longer, or throttles a run for longer, is down
+MAX_PAUSE = 300  # seconds between throttled tries, unless the provider asks for more
 _UNUSED = ("throttled", "unreachable", "rejected", "too_long")  # the provider did no work
 
 
@@ -25,6 +28,13 @@ class CapReached(Exception):
     def __init__(self, limit: str, detail: str) -> None:
         super().__init__(detail)
         self.limit = limit
+
+
+async def _reserve(run: Run, call: ModelCall) -> tuple[str, str] | None:
+    # A person who says "retry" allows a new round of calls on the same input.
+    decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
+    since = max((event.version for event in decisions if event.data["decision"] == "retry"), default=0)
+    return await run.context.store.reserve(call, run.lease, run.limits, since)
 
 
 async def ask(
@@ -50,7 +60,9 @@ async def ask(
     allowed = run.limits.call_time or settings.call_time
     now = context.clock.now()
     # No tokeniser makes more tokens than there are bytes.
-    worst = Usage(size + len(beside.encode()) + 16 * len(request.messages), request.output_tokens)
+    tokens = size + len(beside.encode()) + 16 * len(request.messages)
+    tokens += sum(image_limits(settings.provider, settings.model).tokens for _ in request.images)
+    worst = worst_case(settings.price, tokens, request.output_tokens)
     call = ModelCall(
         id=new_id(),
         case=run.case.id,
@@ -65,10 +77,7 @@ async def ask(
         day=run.settings.day_of(now),
         cost=cost_of(settings.price, worst, allowed.total_seconds()),
     )
-    # A person who says "retry" allows a new round of calls on the same input.
-    decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
-    decisions = [event for event in decisions if event.data["decision"] == "retry"]
-    if cap := await context.store.reserve(call, run.lease, run.limits, decisions[-1].version if decisions else 0):
+    if cap := await _reserve(run, call):
         run.note("limit", limit=cap[0], detail=cap[1])
         raise CapReached(*cap)
 
@@ -80,6 +89,8 @@ async def ask(
                 reply = await run.unless_stopped(model.ask(request))
         except TimeoutError:
             raise ModelError("timeout", f"The model did not answer within {spell_duration(allowed)}.") from None
+        for remark in reply.remarks:
+            run.note("provider", detail=remark)
         usage, text = reply.usage, storable(reply.text + "".join(map(" ".join, reply.calls)))
         if (length := len(text.encode())) > request.answer_bytes:
             raise ModelError("too_large", f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}.")
@@ -108,15 +119,21 @@ async def ask(
     return verdict, call
 
 
-def try_later(run: Run, error: ModelError, repair: int) -> Ending | None:
-    """Puts the run back, if the outage may pass and it has not been put back too often."""
+def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True) -> Ending | None:
+    """Puts the run back, if the outage may pass. A run that has a fallback is not `patient` with throttling."""
     run.note("no_answer", outcome=error.outcome, detail=str(error))
     if error.limit:
         run.note("limit", limit=error.limit)
-    outages = run.row.counts.get("outages", 0)
-    wait = 2**outages if error.wait is None else error.wait
-    if error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES or wait > MAX_WAIT:
+    if error.outcome == "throttled" and patient:
+        tries, waited = (run.row.counts.get(key, 0) for key in ("throttled", "waited"))
+        # Spread out, or a batch that was turned away together would come back together.
+        wait = max(error.wait or 0, min(2**tries, MAX_PAUSE) * random.uniform(1, 1.25))
+        counts, hopeless = {"throttled": tries + 1, "waited": waited + round(wait)}, waited >= MAX_WAIT
+    else:
+        outages = run.row.counts.get("outages", 0)
+        wait = 2**outages if error.wait is None else error.wait
+        counts = {"outages": outages + 1}
+        hopeless = error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES
+    if hopeless or wait > MAX_WAIT:
         return None
-    return lambda draft: run.wait(
-        draft, draft.now + timedelta(seconds=wait), {"outages": outages + 1, "repairs": repair}
-    )
+    return lambda draft: run.wait(draft, draft.now + timedelta(seconds=wait), {**counts, "repairs": repair})

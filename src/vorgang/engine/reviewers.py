@@ -7,7 +7,7 @@ from vorgang.core.drafts import Draft
 from vorgang.core.errors import shorten, storable
 from vorgang.core.jsontext import Data
 from vorgang.core.steps import Reviewer
-from vorgang.engine import model_calls
+from vorgang.engine import model_calls, pictures
 from vorgang.engine.model_calls import CapReached
 from vorgang.engine.runs import Ending, Run
 from vorgang.ports import ModelError, Reply, Request
@@ -34,14 +34,18 @@ def _weigh(reply: Reply) -> tuple[str, tuple[Reply, Data | str]]:
 async def _review(run: Run, reviewer: Reviewer) -> Ending:
     if run.case.takeover:
         return held(run, reviewer, "ausgefallen", ["A person has taken the case over, so no model runs on it."])
-    run.note("read_case", versions=[event.version for event in (*reviews.sources(run.case, run.trigger), run.trigger)])
+    read = [*reviews.sources(run.case, run.trigger), run.trigger]
+    run.note("read_case", versions=[event.version for event in read])
+    messages = reviews.messages(reviewer, run.process, run.case, run.trigger)
     request = Request(
         step=reviewer.name,
-        messages=reviews.messages(reviewer, run.process, run.case, run.trigger),
+        messages=messages,
         schema=reviews.VERDICT.schema,
         output_tokens=run.limits.output_tokens,
         answer_bytes=run.limits.max_answer,
+        case_at=len(messages) - 1,
     )
+    request = await pictures.attach(run, reviewer.model, read, request)
     repair = run.row.counts.get("repairs", 0)
     while True:
         try:

@@ -4,17 +4,15 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import timedelta
-from decimal import Decimal
 from io import StringIO
 from typing import Any
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from vorgang.core.errors import suggest
-from vorgang.core.settings import Limits, ModelSettings, Price, Settings
+from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.process import yamltree
 from vorgang.process.connection_settings import connection
+from vorgang.process.model_settings import model
 from vorgang.process.yamltree import Node, Readers
 
 FILE = "vorgang.yaml"
@@ -45,7 +43,7 @@ def read(text: str, dotenv: str, *, reading_only: bool = False) -> Settings:
         "store": _store,
         "language": lambda node: node.choice("de", "en"),
         "timezone": _timezone,
-        "models": lambda node: {"default": ModelSettings()} | {name: _model(n) for name, n in node.pairs().items()},
+        "models": lambda node: {"default": ModelSettings()} | {name: model(n) for name, n in node.pairs().items()},
         "connections": lambda node: {name: connection(n) for name, n in node.pairs().items()},
         "limits": lambda node: Limits(**node.read(_LIMITS)),
         "roles": Node.names,
@@ -88,46 +86,3 @@ def _timezone(node: Node) -> ZoneInfo:
         return ZoneInfo(node.text())
     except (KeyError, ValueError, OSError):
         raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None
-
-
-def _price(node: Node) -> Price:
-    def rate(node: Node) -> Decimal:
-        # A price list has three decimals, and means them.
-        return replace(node, content=re.sub(r"(?<=\.\d{3})$", "0", node.text())).number(0)
-
-    rates = node.read(dict.fromkeys(("input", "output", "cached_input", "per_hour"), rate))
-    if rates.keys() != {"per_hour"} and not rates.keys() >= {"input", "output"}:
-        raise node.error("A price needs both input and output (per million tokens), or per_hour.")
-    return Price(**rates)
-
-
-def _model(node: Node) -> ModelSettings:
-    shared: Readers = {
-        "provider": lambda node: node.choice("local", "openai"),
-        "model": Node.text,
-        "price": _price,
-        "narrow": Node.boolean,
-        "temperature": lambda node: node.number(0),
-    }
-    provider = node.pairs().get("provider")
-    if provider is None or shared["provider"](provider) == "local":
-        if provider is None and "base_url" in node.pairs():
-            raise node.error('A model on a server needs "provider: openai".')
-        return ModelSettings(**node.read(shared))
-    served: Readers = {
-        "base_url": Node.url,
-        "api_key": Node.header_value,
-        "context": Node.integer,
-        "concurrency": Node.integer,
-        "max_tokens_key": lambda node: node.choice("max_tokens", "max_completion_tokens"),
-    }
-    given = node.read({**shared, **served}, required=["base_url", "model"])
-    address = urlsplit(given["base_url"])
-    hosted = (address.hostname or "").endswith(("api.openai.com", ".azure.com"))
-    defaults: dict[str, Any] = {
-        "concurrency": 16,
-        "call_time": timedelta(minutes=2),
-        "max_tokens_key": "max_completion_tokens" if hosted else "max_tokens",
-        "context": 4096 if address.port == 11434 else None,  # Ollama cuts a longer prompt and does not say so
-    }
-    return ModelSettings(**(defaults | given))

@@ -126,7 +126,7 @@ def reserve(tx: Transaction, call: ModelCall, fence: Work, limits: Limits, since
     day, cost = call.day.isoformat(), rows.billionths(call.cost) or 0
     [(on_input, of_case)] = tx.all(
         """SELECT count(*) FILTER (WHERE correlation = ? AND version >= ?
-                                   AND outcome <> 'unreachable'),
+                                   AND outcome NOT IN ('unreachable', 'throttled')),
                   coalesce(sum(cost), 0) FROM calls WHERE case_id = ?""",
         *(call.correlation, since, call.case),
     )

@@ -1,0 +1,100 @@
+"""How the providers differ: their defaults, the schemas that they take, and the images that they take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from math import inf
+
+_BOUNDS = ("minimum", "maximum", "minItems", "maxItems")
+_MB = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subset:
+    """The part of JSON Schema that a provider takes. The default is a server that makes a grammar of it."""
+
+    keeps: tuple[str, ...] = (*_BOUNDS, "format")
+    shown: bool = False  # the model reads the schema, and is not just held to it
+    recursion: bool = False
+    root_union: bool = True
+    vague: bool = True  # it takes an open object, or a value of any type
+    type_lists: bool = True  # "type": ["string", "null"]
+    beside_tools: bool = False  # a grammar leaves the model no way to call a tool
+    properties: float = inf
+    depth: float = inf
+    enum_values: float = inf
+    long_enum: float = inf  # characters in one enum of over 250 values
+    characters: float = inf
+    optional: float = inf
+    unions: float = inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageLimits:
+    formats: tuple[str, ...] = ("png", "jpeg", "webp", "gif")
+    count: int = 20
+    each: int = 20 * _MB
+    total: int = 35 * _MB  # base64 adds a third
+    edge: float = inf  # pixels
+    tokens: int = 16_400  # reserved for each
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    base_url: str | None = None
+    max_tokens_key: str = "max_tokens"
+    context: int | None = None
+    concurrency: int = 16
+    call_time: timedelta = timedelta(minutes=2)
+    busy: tuple[int, ...] = (429, 529)  # statuses that mean "later"
+    subset: Subset = Subset()
+    images: ImageLimits = ImageLimits()
+
+
+_OPENAI = Subset(
+    shown=True,
+    recursion=True,
+    root_union=False,
+    beside_tools=True,
+    properties=5000,
+    depth=10,
+    enum_values=1000,
+    long_enum=15_000,
+    characters=120_000,
+)
+# Such a server queues what it has no slot for, and says 503 while it loads a model or its queue is full.
+_DESKTOP = Provider(concurrency=1, call_time=timedelta(minutes=10), busy=(429, 503))
+
+PROVIDERS: Mapping[str, Provider] = {
+    "openai": Provider(subset=_OPENAI, images=ImageLimits(tokens=12_000)),
+    "azure": Provider(
+        max_tokens_key="max_completion_tokens",
+        subset=replace(_OPENAI, keeps=(), properties=100, depth=5, enum_values=500, long_enum=7500, characters=15_000),
+        images=ImageLimits(count=10, tokens=12_000),
+    ),
+    "anthropic": Provider(
+        base_url="https://api.anthropic.com",
+        subset=Subset(
+            keeps=("format",),
+            shown=True,
+            root_union=False,
+            vague=False,
+            type_lists=False,
+            beside_tools=True,
+            optional=24,
+            unions=16,
+        ),
+        images=ImageLimits(each=3_750_000, total=22 * _MB, edge=8000, tokens=5000),
+    ),
+    "ollama": replace(
+        _DESKTOP, base_url="http://localhost:11434", context=4096, images=ImageLimits(formats=("png", "jpeg", "webp"))
+    ),
+    "vllm": Provider(base_url="http://localhost:8000", subset=Subset(recursion=True)),
+    "llamacpp": replace(_DESKTOP, base_url="http://localhost:8080", images=ImageLimits(formats=("png", "jpeg", "gif"))),
+}
+
+
+def image_limits(provider: str, model: str) -> ImageLimits:
+    limits = PROVIDERS[provider].images
+    # This one model counts an image at 33 times the tokens of its peers.
+    return replace(limits, tokens=50_000) if "4o-mini" in model else limits

@@ -1,0 +1,140 @@
+"""What all models behind HTTP share: one POST with no retry, and what its failure means."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import httpx2
+
+from vorgang.core import jsontext
+from vorgang.core.errors import shorten
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.ledger import Usage
+from vorgang.core.literals import retry_after
+from vorgang.core.providers import PROVIDERS
+from vorgang.core.redaction import without_secrets
+from vorgang.core.settings import ModelSettings
+from vorgang.models.schema_fitting import Fitted, fit, untold_bounds
+from vorgang.ports import Clock, ModelError, Reply, Request
+
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window|limit)|too many tokens|prompt is too long|maximum model length", re.I
+)
+_FILTERED = re.compile(r"content_filter|content_policy_violation|content filtering policy")
+# By code, since the text of an ordinary 429 often speaks of quota too.
+_USED_UP = re.compile(r"insufficient_quota|billing_hard_limit_reached|billing_not_active|spend_limit_reached")
+_BYTES_A_TOKEN = 2.5  # cautious for German; English takes nearer 4
+_TOKENS_AN_IMAGE = 1000  # typical; only for the check of the context
+
+
+def count(reported: Json, *keys: str) -> int | None:
+    for key in keys:
+        reported = reported.get(key) if isinstance(reported, dict) else None
+    return reported if type(reported) is int and 0 <= reported < 10**9 else None
+
+
+def parameters(tool: Data) -> Data:
+    """Hosted providers refuse a tool with one of these at its root. The arguments are checked afterwards."""
+    return {key: value for key, value in tool["parameters"].items() if key not in ("anyOf", "oneOf", "allOf", "not")}
+
+
+class ServedModel(ABC):
+    answers_with: str
+
+    def __init__(self, settings: ModelSettings, clock: Clock, address: str, headers: dict[str, str]) -> None:
+        self._settings, self._clock, self._address = settings, clock, address
+        self._provider = PROVIDERS[settings.provider]
+        bearer = {"Authorization": f"Bearer {settings.bearer_token}"} if settings.bearer_token else {}
+        self._client = httpx2.AsyncClient(
+            headers={"Content-Type": "application/json", **bearer, **headers},
+            timeout=httpx2.Timeout(None, connect=10),
+            limits=httpx2.Limits(max_connections=None),
+        )
+
+    @abstractmethod
+    def _body(self, request: Request, fitted: Fitted) -> Data: ...
+
+    @abstractmethod
+    def _reply(self, answer: Json) -> Reply: ...
+
+    async def prepare(self) -> None:
+        return  # the server has loaded the model
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    def _fitted(self, request: Request) -> tuple[Request, Fitted]:
+        subset, plain = self._provider.subset, request.unnarrowed or request.schema
+        first, *rest = request.messages
+        told = {**first, "content": first["content"] + untold_bounds(plain, subset, first["content"])}
+        if request.tools and not subset.beside_tools:
+            fitted = Fitted(None, loosened="Beside tools, the schema is only checked afterwards.")
+        else:
+            fitted = fit(request.schema, plain, subset)
+        return replace(request, messages=[told, *rest]), fitted
+
+    async def ask(self, request: Request) -> Reply:
+        request, fitted = self._fitted(request)
+        size, settings = sum(len(m["content"].encode()) for m in request.messages), self._settings
+        needed = round(size / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
+        if settings.context and needed > settings.context:
+            cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
+            raise ModelError("too_long", cause)
+        body = {"model": settings.model, settings.max_tokens_key: request.output_tokens, **self._body(request, fitted)}
+        body |= {} if settings.temperature is None else {"temperature": settings.temperature}
+        response, text = await self._post(body, request.answer_bytes)
+        if response.status_code != 200:
+            return self._refusal(response, text)
+        try:
+            # The lenient parser: a NaN or a surrogate inside the content is the judge's business.
+            reply = self._reply(json.loads(text))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise ModelError("error", f"The server's answer is not {self.answers_with}: {self._quoted(text)}") from None
+        if (usage := reply.usage) and usage.input_tokens >= 2000 and size / usage.input_tokens > 8:
+            cause = f"The server read only {usage.input_tokens} tokens of {size} bytes: it has cut the case"
+            raise ModelError("too_long", f'{cause}. Give it a larger context, and set "context".', usage=usage)
+        return replace(reply, remarks=[fitted.loosened, *reply.remarks]) if fitted.loosened else reply
+
+    async def _post(self, body: Data, answer_bytes: int) -> tuple[httpx2.Response, str]:
+        received = bytearray()
+        cap = 6 * answer_bytes + 65536  # escapes, reasoning and the envelope
+        try:
+            async with self._client.stream("POST", self._address, content=jsontext.dumps(body)) as response:
+                async for chunk in response.aiter_bytes():
+                    received += chunk
+                    if len(received) > cap:
+                        raise ModelError("too_large", f"The answer is far longer than answer_bytes, {answer_bytes}.")
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise ModelError("unreachable", f"{self._settings.base_url} cannot be reached: {error}") from None
+        except httpx2.HTTPError as error:
+            raise ModelError("error", f"The connection to the model broke: {type(error).__name__} {error}") from None
+        return response, received.decode(errors="replace")
+
+    def _quoted(self, text: str) -> str:
+        """A server may quote the request, with its key and its images."""
+        text = re.sub(r"[A-Za-z0-9+/]{80,}=*", "…", without_secrets(text, self._settings.secrets))
+        return shorten(" ".join(text.split()))
+
+    def _wait(self, headers: httpx2.Headers) -> float | None:
+        if re.fullmatch(r"[0-9]{1,12}(?:\.[0-9]+)?", exact := headers.get("retry-after-ms", "")):
+            return float(exact) / 1000
+        return retry_after(headers.get("Retry-After"), self._clock.now())
+
+    def _refusal(self, response: httpx2.Response, text: str) -> Reply:
+        status, wait, said = response.status_code, self._wait(response.headers), self._quoted(text)
+        detail = f"The model's server answered {status}: {said}"
+        if status == 400 and _FILTERED.search(text):
+            return Reply(text=said, usage=Usage(), end="refused")
+        # A call that is larger than a whole minute's allowance would be throttled for ever.
+        if (
+            status == 413
+            or (status == 400 and _TOO_LONG.search(text))
+            or (status == 429 and "Request too large" in text)
+        ):
+            raise ModelError("too_long", f"The case is too long for the model. {detail}")
+        if status == 429 and _USED_UP.search(text):
+            raise ModelError("rejected", f"The account's quota is used up, and waiting will not help. {detail}")
+        if status in self._provider.busy:
+            raise ModelError("throttled", detail, wait=wait)
+        raise ModelError("error" if status >= 500 or status in (408, 409) else "rejected", detail, wait=wait)

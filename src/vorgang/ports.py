@@ -45,6 +45,9 @@ class Store(Protocol):
     async def load(self, cases: Sequence[str]) -> list[Case]:
         """A case that does not exist comes back with no events."""
 
+    async def recent(self, limit: int) -> list[str]:
+        """The cases that were opened last, newest first."""
+
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         """For each of these keys that is held, the case that holds it."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
 from vorgang.core import gates, names
 from vorgang.core.cases import Case, Work
@@ -23,6 +24,7 @@ from vorgang.ports import LeaseLost, StoreError
 
 MAX_TAKEOVERS = 3  # a run that kills its worker must not kill every worker in turn
 log = logging.getLogger("vorgang")
+Perform = Callable[[Run], Awaitable[None]]
 
 
 async def _process_for(context: Context, row: Work, newest: Process) -> Process:
@@ -53,11 +55,14 @@ async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event
     return run
 
 
-async def execute(context: Context, lease: Work, case: Case, stop: asyncio.Event) -> None:
+async def execute(
+    context: Context, lease: Work, case: Case, stop: asyncio.Event, perform: Perform | None = None
+) -> None:
+    """`perform` takes the place of `run_by_kind`, once conditions, caps and gates have let the run through."""
     run = await _choose(context, lease, case, stop)
     try:
         try:
-            await _perform(run)
+            await _perform(run, perform or run_by_kind)
         except Stopping:
             await run.commit(run.wait)
         except (LeaseLost, StoreError):
@@ -95,7 +100,7 @@ def _comes_first(work: Work, run: Run) -> bool:
     return work.rank == 0 and work.due <= run.context.clock.now()
 
 
-async def _perform(run: Run) -> None:
+async def _perform(run: Run, perform: Perform) -> None:
     step, begun = run.step, effects.begun(run) or "deadline" in run.row.counts  # what has begun is taken to its end
     if run.lease.takeovers >= MAX_TAKEOVERS:
         await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
@@ -120,10 +125,10 @@ async def _perform(run: Run) -> None:
     elif isinstance(step, Agent) and (task := run.case.takeover):
         await hand_over(run, task)
     else:
-        await _run_by_kind(run)
+        await perform(run)
 
 
-async def _run_by_kind(run: Run) -> None:
+async def run_by_kind(run: Run) -> None:
     step = run.step
     if isinstance(step, Reviewer):
         await run_reviewer(run, step)

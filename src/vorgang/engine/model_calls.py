@@ -11,6 +11,7 @@ from typing import TypeVar
 from vorgang.core import jsontext, names
 from vorgang.core.errors import storable
 from vorgang.core.events import new_id
+from vorgang.core.fingerprints import fingerprint
 from vorgang.core.ledger import ModelCall, Usage, cost_of, worst_case
 from vorgang.core.literals import spell_duration
 from vorgang.core.providers import image_limits
@@ -115,6 +116,7 @@ async def ask(
             seconds=round(seconds, 3),
             bytes=len((text or "").encode()),
             answer=text,
+            settings=fingerprint(run.settings, name, run.limits),
         )
     return verdict, call
 

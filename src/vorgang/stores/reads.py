@@ -27,6 +27,11 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
     ]
 
 
+def recent(tx: Transaction, limit: int) -> list[str]:
+    begun = "SELECT cases.id FROM cases CROSS JOIN events ON case_id = cases.id AND events.version = 1"
+    return [row[0] for row in tx.all(f"{begun} ORDER BY recorded DESC, cases.id DESC LIMIT ?", limit)]
+
+
 def holders(tx: Transaction, keys: Sequence[str]) -> dict[str, str]:
     return {key: row[0] for key in keys for row in tx.all("SELECT case_id FROM keys WHERE key = ?", key)}
 

@@ -46,6 +46,9 @@ class SqlStore(ABC):
     async def load(self, cases: Sequence[str]) -> list[Case]:
         return await self._read(reads.load, cases)
 
+    async def recent(self, limit: int) -> list[str]:
+        return await self._read(reads.recent, limit)
+
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         return await self._read(reads.holders, keys)
 

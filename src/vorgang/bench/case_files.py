@@ -1,6 +1,6 @@
 """Reads cases/*.yaml."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -18,18 +18,21 @@ from vorgang.process.folders import read_text
 from vorgang.process.yamltree import Node
 
 Bounds = tuple[int, int | None]
+OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")
 
 
 @dataclass(frozen=True)
 class Arrival:
     type: str
     data: Data
+    at: datetime | None = None  # when it happened, if that was not when it came in
 
 
 @dataclass(frozen=True)
 class Ruling:
-    step: str
+    step: str | None  # None: input that came after the case had closed
     decision: Decision
+    if_open: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,14 +87,10 @@ class _Reader:
         stubs = dict(keys["stubs"].pairs()) if "stubs" in keys else {}
         down = [entry for listed in (keys.get("down"), stubs.pop("down", None)) if listed for entry in listed.entries()]
         counts = keys["count"].pairs() if "count" in keys else {}
-        try:
-            at = submitting.moment(keys["at"].text(), self.settings.timezone) if "at" in keys else None
-        except VorgangError as error:
-            raise error.at(node.file, keys["at"].line) from None
         return BenchCase(
             name=keys["name"].name(),
             place=f"{node.file}:{node.line}",
-            at=at,
+            at=self._moment(keys.get("at")),
             given=[self._given(entry) for entry in keys["given"].entries()],
             expect=[self._expected(entry) for entry in keys["expect"].entries()] if "expect" in keys else [],
             never=[self._expected(entry) for entry in keys["never"].entries()] if "never" in keys else [],
@@ -102,6 +101,14 @@ class _Reader:
             answers=self._answers(keys["answers"]) if "answers" in keys else {},
             down=tuple(self._dependency(entry.name(), entry) for entry in down),
         )
+
+    def _moment(self, node: Node | None) -> datetime | None:
+        if node is None:
+            return None
+        try:
+            return submitting.moment(node.text(), self.settings.timezone)
+        except VorgangError as error:
+            raise error.at(node.file, node.line) from None
 
     def _answers(self, node: Node) -> dict[str, list[str]]:
         scripts = node.keyed(step.name for step in self.process.steps.values() if step.lane)
@@ -130,14 +137,24 @@ class _Reader:
         return next(iter(node.pairs().items()))
 
     def _given(self, node: Node) -> Arrival | timedelta | Ruling:
+        at = None
+        if (
+            isinstance(node.content, dict)
+            and len(node.content) == 2
+            and node.content.keys().isdisjoint(("wait", "decide"))
+        ):
+            at = self._moment(node.content.get("at"))
+            node = replace(node, content={key: value for key, value in node.content.items() if key != "at"})
         name, value = self._one(node)
         if name == "wait":
             return value.duration()
         if name == "decide":
-            keys = value.keyed(("step", "decision", "as", "data", "result"), ("step", "decision"))
+            keys = value.keyed(("step", "decision", "as", "data", "result", "if_open"), ("step", "decision"))
             more = {"type" if key == "as" else key: keys[key].json() for key in ("as", "data", "result") if key in keys}
             return Ruling(
-                keys["step"].choice(*self.process.steps), Decision(word=keys["decision"].text(), by="bench", **more)
+                None if keys["step"].empty else keys["step"].choice(*self.process.steps),
+                Decision(word=keys["decision"].text(), by="bench", **more),
+                "if_open" in keys and keys["if_open"].boolean(),
             )
         try:
             kind = submitting.outside_type(self.process, name)
@@ -146,7 +163,7 @@ class _Reader:
                 raise VorgangError(*errors)
         except VorgangError as error:
             raise error.at(node.file, node.line) from None
-        return Arrival(name, data)
+        return Arrival(name, data, at)
 
     def _expected(self, node: Node) -> Arrival:
         name, value = self._one(node)
@@ -167,4 +184,16 @@ def _bounds(node: Node) -> Bounds:
 
 def _stub(node: Node) -> Data:
     answer: yamltree.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
-    return node.read({**answer, "read": lambda read: read.read(answer)})
+    answer = {**answer, "outcome": lambda outcome: outcome.choice(*OUTCOMES)}
+
+    def in_turn(answers: Node) -> list[Data]:
+        return [entry.read(answer) for entry in answers.entries()]
+
+    return node.read(
+        {**answer, "read": lambda read: read.read(answer), "reads": in_turn, "writes": in_turn, "tools": _tools}
+    )
+
+
+def _tools(node: Node) -> Data:
+    readers: yamltree.Readers = {"description": Node.json, "schema": lambda schema: schema.pairs() and schema.json()}
+    return {name: {"description": "", **tool.read(readers, ["schema"])} for name, tool in node.pairs().items()}

@@ -1,11 +1,13 @@
 """What stands in for connections and models on the bench."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from vorgang.bench.case_files import BenchCase
 from vorgang.connections.http import classify
 from vorgang.connections.results import result_of
 from vorgang.core import jsontext
+from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Usage
 from vorgang.ports import Delivery, Model, ModelError, Receipt, Reply, Request, Target
 
@@ -14,9 +16,15 @@ class StubTarget:
     """Takes every write. `real` gives the connection itself, where the operator lets the bench read from it."""
 
     def __init__(
-        self, name: str, case: BenchCase, real: Callable[[], Target] | None, on_write: Callable[[Delivery], None]
+        self,
+        name: str,
+        case: BenchCase,
+        real: Callable[[], Target] | None,
+        on_write: Callable[[Delivery], None],
+        turns: Counter[tuple[str, str]] | None = None,
     ) -> None:
         self._name, self._case, self._real, self._on_write = name, case, real, on_write
+        self._turns = Counter() if turns is None else turns
 
     async def send(self, delivery: Delivery) -> Receipt:
         stub, reading = self._case.stubs.get(self._name), delivery.key is None
@@ -25,15 +33,28 @@ class StubTarget:
         # A read-back belongs to its stubbed write: the real system knows nothing of that.
         if reading and self._real and not delivery.verifies:
             return await self._real().send(delivery)
-        if reading and (stub is None or delivery.request.get("tool", "") is None):  # the bench makes nothing up
+        listing = delivery.request.get("tool", "") is None
+        if reading and listing and stub and "tools" in stub:
+            return Receipt("accepted", "The stub listed its tools.", result_of(200, jsontext.dumps(stub["tools"])))
+        if reading and (stub is None or listing):  # the bench makes nothing up
             return Receipt("not_sent", f'The bench case has no stub for this read of "{self._name}".')
         if not reading:
             self._on_write(delivery)
-        stub = stub or {}
-        stub = stub["read"] if reading and "read" in stub else stub
+        stub = self._answer(stub or {}, reading)
+        if list(stub) == ["outcome"]:
+            return Receipt(stub["outcome"], f"The stub gave no answer: {stub['outcome']}.")
         mail = {"message_id": delivery.request["message_id"]} if "message_id" in delivery.request else {}
         status, text = stub.get("status", 200), stub.get("text") or jsontext.dumps(stub.get("json", mail))
-        return Receipt(classify(status), f"The stub answered {status} {text}", result_of(status, text))
+        return Receipt(
+            stub.get("outcome") or classify(status), f"The stub answered {status} {text}", result_of(status, text)
+        )
+
+    def _answer(self, stub: Data, reading: bool) -> Data:
+        kind = "reads" if reading else "writes"
+        if answers := stub.get(kind):
+            self._turns[self._name, kind] += 1
+            return dict(answers[: self._turns[self._name, kind]][-1])
+        return dict(stub["read"] if reading and "read" in stub else stub)
 
     async def close(self) -> None:
         pass

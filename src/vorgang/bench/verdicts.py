@@ -43,6 +43,9 @@ def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[
                 f'"{expected.type}" did not happen' + (f' after "{events[position - 1].type}"' if position else "")
             )
         position = event.version if event else position
+        if event is None and sum(other.type == expected.type for other in case.expect) == 1:
+            # Out of order, which is wrong already. Its fields are no less right or wrong for that.
+            event = next((early for early in events if early.type == expected.type), None)
         for name, wanted in expected.data.items():
             fields.append((f"{expected.type}.{name}", event is not None and _fits(wanted, event.data.get(name))))
             if event and not fields[-1][1]:

@@ -1,12 +1,13 @@
 """The bench's results, as people read them."""
 
-from vorgang.cli.output import cost, count, say, table
-from vorgang.cli.views import answers
+from vorgang.bench import tables
+from vorgang.cli.output import count, say, table
 from vorgang.core.jsontext import Data
 
 
-def bench_case(result: Data) -> None:
+def bench_case(result: Data, *, with_variant: bool = False) -> None:
     facts = f"{result['seconds']:.1f} s, {count(result['model_calls'], 'model call')}"
+    facts += f"; {result['variant']}" if with_variant else ""
     say(
         f"{'right' if result['right'] else 'WRONG'}  {result['case']}  ({facts})",
         colour=None if result["right"] else "red",
@@ -15,26 +16,14 @@ def bench_case(result: Data) -> None:
         say(f"       {result['place']}  {cause}")
 
 
-def bench(figures: Data) -> None:
-    runs, scripted = figures["runs"], figures["scripted_calls"]
-    every_time = [("Right every time", f"{figures['always_right']} of {figures['cases']}")] * (runs > figures["cases"])
+def bench(summaries: list[Data]) -> None:
+    several = len(summaries) > 1
+    header: list[tables.Row] = [("", *(one["variant"] for one in summaries))] if several else []
     say()
-    table([
-        ("Cases that ended right", f"{figures['right']} of {runs}"),
-        *every_time,
-        ("Cases that needed a person", f"{figures['needed_person']} of {runs}"),
-        ("Model calls", f"{figures['model_calls']}" + (f", {scripted} of them scripted" if scripted else "")),
-        *answers(figures),
-        ("Cost per case", cost(figures["cost_per_case"], figures["unpriced_calls"])),
-        ("Seconds per case", f"{figures['seconds_per_case']:.1f}"),
-        *((name, f"{tally['right']} of {tally['of']} right") for name, tally in figures["fields"].items()),
-    ])  # fmt: skip
-    if figures["requirements"]:
-        say("\nRequirements", bold=True)
-        words = {True: "met", False: "BROKEN", None: "OPEN"}
-        table(
-            [
-                (words[r["met"]], r["requirement"], r["measured"], ", ".join(r["broken_in"]))
-                for r in figures["requirements"]
-            ]
-        )
+    table([*header, *tables.outcomes(summaries), *tables.effort(summaries), *tables.fields(summaries)])
+    say(f"In brackets: 95 % intervals, which count cases ({summaries[0]['cases']}) and not their repeats.")
+    for title, rows_of in (("Agents", tables.agents), ("Requirements", tables.checks)):
+        for one in summaries:
+            if rows := rows_of(one):
+                say(f"\n{title}" + (f": {one['variant']}" if several else ""), bold=True)
+                table(rows)

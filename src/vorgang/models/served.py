@@ -77,7 +77,8 @@ class ServedModel(ABC):
     async def ask(self, request: Request) -> Reply:
         request, fitted = self._fitted(request)
         size, settings = sum(len(m["content"].encode()) for m in request.messages), self._settings
-        needed = round(size / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
+        text_bytes = size + sum(len(jsontext.dumps(tool).encode()) for tool in request.tools)
+        needed = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
         if settings.context and needed > settings.context:
             cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
             raise ModelError("too_long", cause)
@@ -91,10 +92,18 @@ class ServedModel(ABC):
             reply = self._reply(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError("error", f"The server's answer is not {self.answers_with}: {self._quoted(text)}") from None
-        if (usage := reply.usage) and usage.input_tokens >= 2000 and size / usage.input_tokens > 8:
+        if (usage := reply.usage) and self._was_cut(size, usage.input_tokens):
             cause = f"The server read only {usage.input_tokens} tokens of {size} bytes: it has cut the case"
             raise ModelError("too_long", f'{cause}. Give it a larger context, and set "context".', usage=usage)
         return replace(reply, remarks=[fitted.loosened, *reply.remarks]) if fitted.loosened else reply
+
+    def _was_cut(self, size: int, read: int) -> bool:
+        """Whether the server has counted fewer tokens than the prompt can have."""
+        if self._settings.provider != "ollama":
+            return read >= 2000 and size / read > 8
+        # Ollama drops whole messages, or cuts the prompt to the size of its context, which is a power of two.
+        at_the_edge = read >= 2047 and any(n.bit_count() == 1 for n in (read, read + 1))
+        return size > 8000 and (size / read > 8 or (at_the_edge and size / _BYTES_A_TOKEN > read))
 
     async def _post(self, body: Data, answer_bytes: int) -> tuple[httpx2.Response, str]:
         received = bytearray()

@@ -1,7 +1,7 @@
 """One run of one bench case, in a scratch store."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -30,12 +30,12 @@ async def attempt(
     case: BenchCase, definitions: Fixed, parts: Parts, model: str | None, scratch: Path, base: Path
 ) -> tuple[Data, Observed]:
     """`model` answers in place of every other."""
-    clock, asked, turns = ManualClock(case.at), dict[str, int](), Counter[tuple[str, str]]()
+    clock, asked, sent = ManualClock(case.at), dict[str, int](), defaultdict[str, list[Delivery]](list)
     seen, writes = list[Event](), list[tuple[str, Delivery, int]]()
 
     def target(name: str, connection: Connection) -> StubTarget:
         real = partial(parts.target, name, connection) if connection.bench_reads else None
-        return StubTarget(name, case, real, lambda delivery: writes.append((name, delivery, len(seen))), turns)
+        return StubTarget(name, case, real, lambda delivery: writes.append((name, delivery, len(seen))), sent[name])
 
     context = Context(
         store=SqliteStore(scratch / "store.db", clock),

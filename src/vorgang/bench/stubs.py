@@ -1,6 +1,5 @@
 """What stands in for connections and models on the bench."""
 
-from collections import Counter
 from collections.abc import Callable
 
 from vorgang.bench.case_files import BenchCase
@@ -10,6 +9,8 @@ from vorgang.core import jsontext
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Usage
 from vorgang.ports import Delivery, Model, ModelError, Receipt, Reply, Request, Target
+
+KEY = "$ACTION_KEY"  # in an answer: the key of the latest write, which is new in every run
 
 
 class StubTarget:
@@ -21,10 +22,10 @@ class StubTarget:
         case: BenchCase,
         real: Callable[[], Target] | None,
         on_write: Callable[[Delivery], None],
-        turns: Counter[tuple[str, str]] | None = None,
+        sent: list[Delivery] | None = None,
     ) -> None:
         self._name, self._case, self._real, self._on_write = name, case, real, on_write
-        self._turns = Counter() if turns is None else turns
+        self._sent = [] if sent is None else sent  # all that this connection has answered in the case
 
     async def send(self, delivery: Delivery) -> Receipt:
         stub, reading = self._case.stubs.get(self._name), delivery.key is None
@@ -40,20 +41,21 @@ class StubTarget:
             return Receipt("not_sent", f'The bench case has no stub for this read of "{self._name}".')
         if not reading:
             self._on_write(delivery)
+        self._sent.append(delivery)
         stub = self._answer(stub or {}, reading)
         if list(stub) == ["outcome"]:
             return Receipt(stub["outcome"], f"The stub gave no answer: {stub['outcome']}.")
         mail = {"message_id": delivery.request["message_id"]} if "message_id" in delivery.request else {}
         status, text = stub.get("status", 200), stub.get("text") or jsontext.dumps(stub.get("json", mail))
+        text = text.replace(KEY, next((sent.key for sent in reversed(self._sent) if sent.key), KEY))
         return Receipt(
             stub.get("outcome") or classify(status), f"The stub answered {status} {text}", result_of(status, text)
         )
 
     def _answer(self, stub: Data, reading: bool) -> Data:
-        kind = "reads" if reading else "writes"
-        if answers := stub.get(kind):
-            self._turns[self._name, kind] += 1
-            return dict(answers[: self._turns[self._name, kind]][-1])
+        if answers := stub.get("reads" if reading else "writes"):
+            turn = sum((earlier.key is None) == reading for earlier in self._sent)
+            return dict(answers[:turn][-1])
         return dict(stub["read"] if reading and "read" in stub else stub)
 
     async def close(self) -> None:

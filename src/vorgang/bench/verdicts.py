@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from vorgang.bench.case_files import BenchCase, Bounds
+from vorgang.core import names
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Json, dumps
@@ -27,6 +28,13 @@ def _outside(what: str, count: int, bounds: Bounds) -> list[str]:
     return [f"{what}: {count}, expected {bound}{least if count < least else most}"]
 
 
+def _rescued(case: BenchCase, events: Sequence[Event], event: Event | None) -> bool:
+    """A person wrote it for an agent that was not meant to fail. That must not count in the model's favour."""
+    if not event or event.origin != "person" or any(one.type == names.AGENT_FAILED for one in case.expect):
+        return False
+    return any(e.type == names.AGENT_FAILED and e.by == event.notes.get("for") for e in events[: event.version])
+
+
 def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[str], list[tuple[str, bool]]]:
     """What went wrong, and for each expected field whether it was right."""
     wrong: list[str] = []
@@ -47,8 +55,9 @@ def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[
             # Out of order, which is wrong already. Its fields are no less right or wrong for that.
             event = next((early for early in events if early.type == expected.type), None)
         for name, wanted in expected.data.items():
-            fields.append((f"{expected.type}.{name}", event is not None and _fits(wanted, event.data.get(name))))
-            if event and not fields[-1][1]:
+            fits = event is not None and _fits(wanted, event.data.get(name))
+            fields.append((f"{expected.type}.{name}", fits and not _rescued(case, events, event)))
+            if event and not fits:
                 wrong.append(f"{fields[-1][0]}: {shorten(dumps(event.data.get(name)), 200)}, expected {dumps(wanted)}")
     for event in events:
         if any(event.type == banned.type and _fits(banned.data, event.data) for banned in case.never):

@@ -1,15 +1,19 @@
 """The bench command."""
 
 import asyncio
+import shlex
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from vorgang.cli.output import say_json
-from vorgang.cli.shared import AsJson
+from vorgang.cli.output import say, say_json
+from vorgang.cli.shared import AsJson, on
+from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.jsontext import Data
 
 
@@ -42,6 +46,8 @@ def bench(
     ] = None,
     at_least: Annotated[Several, Option(metavar="FIGURE=X", help="Fail below this. May be repeated.")] = None,
     at_most: Annotated[Several, Option(metavar="FIGURE=X", help="Fail above this. May be repeated.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report for the browser.")] = None,
+    save: Annotated[str | None, Option(metavar="CASE", help="Run nothing: save this stored case into cases/.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run cases/*.yaml in a scratch store."""
@@ -58,7 +64,14 @@ def bench(
         at_least=at_least or (),
         at_most=at_most or (),
     )
+    if save is not None:
+        if html or options != Options():
+            raise typer.BadParameter("It runs nothing, so only --json goes with it.", param_hint="--save")
+        _save(context, save, as_json)
+        return
     ready = Bench(context.obj, options)
+    if html:
+        _write(html, "", "a")  # a bad path must not cost a whole run
     tell = partial(bench_views.bench_case, with_variant=bool(model or narrow or repair))
     summaries = asyncio.run(ready.run({}, say_json if as_json else tell))
     if as_json:
@@ -66,7 +79,32 @@ def bench(
             say_json({key: value for key, value in summary.items() if key != "results"})
     else:
         bench_views.bench(summaries)
+    if html:
+        from vorgang.bench import report
+
+        _write(html, report.render(context.obj.resolve().name, summaries, datetime.now(UTC)), "w")
+        say(f"The report is in {html}.", err=True)
     raise typer.Exit(0 if all(_passes(summary, partial_run=bool(only)) for summary in summaries) else 1)
+
+
+def _write(path: Path, text: str, mode: str) -> None:
+    try:
+        with path.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError as error:
+        raise VorgangError(Problem(f"The report cannot be written: {error.strerror}.", str(path))) from None
+
+
+def _save(context: typer.Context, case: str, as_json: bool) -> None:
+    from vorgang.bench import saving
+
+    saved = on(context, lambda stored: saving.save(context.obj, stored, case))
+    if as_json:
+        say_json(saved)
+        return
+    say(f"Saved as {saved['file']}. Run it with: vorgang bench --only {shlex.quote(saved['case'])}")
+    for warning in saved["warnings"]:
+        say(warning, colour="yellow")
 
 
 def _passes(summary: Data, *, partial_run: bool) -> bool:

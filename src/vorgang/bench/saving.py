@@ -1,0 +1,148 @@
+"""Saves a stored case as a bench case."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from math import ceil
+from pathlib import Path
+
+from vorgang.app.api import Vorgang
+from vorgang.bench import case_files, recorded, yamltext
+from vorgang.core import names
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import EventType, is_file, is_prose
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.operations import checking
+from vorgang.process.folders import Folder
+
+_WARNINGS = (
+    "This case and its attachments hold personal data. Replace it before you commit or share them.",
+    "It expects what happened, right or wrong. Correct the values under expect.",
+)
+_MINUTE = timedelta(minutes=1)
+
+
+def _file_name(name: str) -> str:
+    """Safe on every file system, whatever a customer has called it."""
+    return re.sub(r"[^\w. -]", "_", name).encode()[-120:].decode(errors="ignore").strip(". ") or "file"
+
+
+def _waits(gap: timedelta) -> Iterator[Data]:
+    if gap >= timedelta(seconds=1):
+        days, seconds = divmod(ceil(gap.total_seconds()), 86400)
+        yield from ({"wait": f"{amount} {unit}"} for amount, unit in ((days, "days"), (seconds, "s")) if amount)
+
+
+class _Writer:
+    def __init__(self, events: Sequence[Event], process: Process, settings: Settings, stem: str) -> None:
+        self._events, self._process, self._settings, self._stem = events, process, settings, stem
+        self.files: dict[str, str] = {}  # hashes, by their path below cases/
+
+    def case(self, name: str, stubs: dict[str, Data]) -> Data:
+        expect = list(self._expected())
+        decided = {event.data["item"] for event in self._events if event.type == names.DECIDED}
+        handed_over = any(event.type == names.AGENT_FAILED and event.id in decided for event in self._events)
+        case = {
+            "name": name,
+            "at": self._time(self._events[0].recorded),
+            "given": list(self._given()),
+            "stubs": stubs,
+            "expect": expect,
+            "never": [] if handed_over and expect else [names.AGENT_FAILED],
+        }
+        return {key: value for key, value in case.items() if value}
+
+    def _time(self, moment: datetime) -> str:
+        return moment.astimezone(self._settings.timezone).isoformat(timespec="seconds")
+
+    def _given(self) -> Iterator[Data]:
+        last = self._events[0].recorded
+        for event in self._events:
+            if event.origin != "outside" and event.type != names.DECIDED:
+                continue
+            yield from _waits(event.recorded - last)
+            last = event.recorded
+            if event.origin == "outside":
+                dated = {"at": self._time(event.time)} if abs(event.time - last) > _MINUTE else {}
+                yield {event.type: self._attached(event.data, self._process.type(event.type).schema), **dated}
+            else:
+                yield {"decide": self._decision(event)}
+        # For timers that fired after the last input. The bench waits for shorter ones by itself.
+        if (rest := self._events[-1].recorded - last) >= _MINUTE:
+            yield from _waits(rest)
+
+    def _attached(self, value: Json, schema: Json) -> Json:
+        if value is not None and is_file(schema):
+            path = f"{self._stem}.files/{len(self.files) + 1}/{_file_name(value['name'])}"
+            self.files[path] = value["sha256"]
+            return path
+        below = schema if isinstance(schema, dict) else {}
+        if isinstance(value, list):
+            return [self._attached(entry, below.get("items")) for entry in value]
+        if isinstance(value, dict):
+            return {key: self._attached(entry, below.get("properties", {}).get(key)) for key, entry in value.items()}
+        return value
+
+    def _decision(self, event: Event) -> Data:
+        decision = {"step": event.data["step"], "decision": event.data["decision"]}
+        decision |= {
+            key: event.notes[note] for key, note in (("result", "result"), ("data", "fields")) if note in event.notes
+        }
+        if event.data["decision"] == "write":
+            written = self._events[event.version]
+            decision |= {
+                "as": written.type,
+                "data": _fields(self._process.type(written.type), written.data, prose=True),
+            }
+        item = next(earlier for earlier in self._events if earlier.id == event.data["item"])
+        step = self._process.steps.get(item.by)
+        # A model that does better this time leaves nothing to decide.
+        return decision | ({"if_open": True} if step and step.lane else {})
+
+    def _expected(self) -> Iterator[Data]:
+        for event in self._events:
+            if event.origin in ("outside", "engine") or event.type.startswith(names.PREFIX):
+                continue
+            # What code writes may hold keys and ids, which are new in every run.
+            judged = event.origin != "code"
+            yield {event.type: _fields(self._process.type(event.type), event.data, prose=False) if judged else {}}
+
+
+def _fields(kind: EventType, data: Data, *, prose: bool) -> Data:
+    """Those without files and, unless asked for, without free text, which no model words alike twice."""
+    return {
+        name: value
+        for name, value in data.items()
+        if not any(is_file(leaf.schema) or (not prose and is_prose(leaf.schema)) for leaf in kind.leaves({name: value}))
+    }
+
+
+async def save(folder: Path, stored: Vorgang, case: str) -> Data:
+    settings, process, problems = checking.inspect(Folder(folder))
+    if not settings or not process:
+        raise checking.errors(problems)
+    events, stem = await stored.log(case), _file_name(case)
+    stubs, gaps = recorded.stubs(events, await stored.trace(case), process)
+    writer, warnings = _Writer(events, process, settings, stem), [*_WARNINGS, *gaps]
+    lines = [*(f"# {warning}" for warning in warnings), *yamltext.lines([writer.case(case, stubs)]), ""]
+    contents = {name: await stored.attachment(digest) for name, digest in writer.files.items()}
+    file, attachments = folder / f"cases/{stem}.yaml", folder / f"cases/{stem}.files"
+    if taken := next((path for path in (file, attachments) if path.exists() or path.is_symlink()), None):
+        raise VorgangError(Problem("This exists already. Nothing was saved.", str(taken)))
+    try:
+        for name, content in (contents | {file.name: "\n".join(lines).encode()}).items():
+            path = file.parent / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600, exist_ok=False)  # as private as the store that it came from
+            path.write_bytes(content)
+        case_files.read(folder, process, settings)  # the files may have changed since the case ran
+    except (OSError, VorgangError) as error:
+        if file.is_file():
+            file.unlink()
+        shutil.rmtree(attachments, ignore_errors=True)
+        raise VorgangError(f"{error}\nNothing was saved.") from None
+    return {"case": case, "file": f"cases/{file.name}", "attachments": len(contents), "warnings": warnings}

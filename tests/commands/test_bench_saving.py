@@ -92,3 +92,43 @@ def test_any_text_is_read_back_as_it_was_written():
         text = "".join(dice.choices(pieces, k=dice.randrange(8)))
         value = [{"a: b": [text, {"n": Decimal("1.840"), "null": None}, [text, True]], "text": text, "none": {}}]
         assert yamltree.parse("\n".join(yamltext.lines(value)), "file").json() == value
+
+
+async def test_a_saved_case_runs_without_its_mcp_server(tmp_path):
+    folder = vorgang.init(tmp_path / "travel", template="travel")
+    script = {
+        "Assistent": {"event": {"type": "Entwurf erstellt", "data": {"text": "Gern."}}},
+        "pruefer": {"ok": True, "befunde": []},
+    }
+    model = ScriptedModel(script)
+    models = {"default": model}
+    async with vorgang.Vorgang(folder, models=models) as process:
+        await process.submit(
+            "Anfrage eingegangen", {"email": "kundin@example.org", "text": "Wann reise ich? NR-100234"}, case="R-1"
+        )
+        await process.run(until_idle=True)
+        happened = [event.type for event in await process.log()]
+        await saving.save(folder, process, "R-1")
+    edit(folder / "vorgang.yaml", "bench_reads: true", "bench_reads: false")
+    [result] = (await vorgang.run_bench(folder, only="R-1", models=models))["results"]
+    assert "Antwort verschickt" in happened
+    assert (result["wrong"], [event["type"] for event in result["events"]]) == ([], happened)
+
+
+async def test_an_agents_tool_answers_as_it_did(tmp_path):
+    server = vorgang.init(tmp_path / "travel", template="travel") / "buchungen.py"
+    folder = make(
+        tmp_path / "p",
+        settings=f"connections: {{trips: {{type: mcp, command: [python, '{server}'], read_only: [buchung_lesen]}}}}",
+        reader=READER + "\ntools: [trips.buchung_lesen]",
+    )
+    script = {"reader": [{"tool": "buchung_lesen", "arguments": {"nummer": "NR-100234"}}, {"amount": 1890}]}
+    async with vorgang.Vorgang(folder, models={"default": ScriptedModel(script)}) as process:
+        await process.submit("Asked", {"text": "NR-100234"}, case="1")
+        await process.run(until_idle=True)
+        *_, read, written = await process.log()
+        saved = await saving.save(folder, process, "1")
+    server.unlink()
+    result = await replayed(folder, script)
+    assert [event["data"] for event in result["events"][1:]] == [read.data, written.data]
+    assert written.data["amount"] == 1890 and "lack their descriptions" in saved["warnings"][-1]

@@ -14,8 +14,8 @@ COUNTS = (
 SHARES = {
     "right": "Cases that ended right",
     "no_failure": "Cases with no failure event",
-    "no_failure_and_right": "… that also ended right",
-    "all_agents": "… in which every agent answered",
+    "no_failure_and_right": "No failure, and ended right",
+    "all_agents": "No failure, and every agent answered",
     "needed_person": "Cases that needed a person",
 }
 AGENT_SHARES = ("passed", "first_try")

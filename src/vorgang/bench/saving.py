@@ -23,6 +23,7 @@ _WARNINGS = (
     "This case and its attachments hold personal data. Replace it before you commit or share them.",
     "It expects what happened, right or wrong. Correct the values under expect.",
 )
+_MILESTONES = (names.TASK_OPENED, names.APPROVAL_REQUESTED, names.EFFECT_DONE, names.EFFECT_UNDONE)
 _MINUTE = timedelta(minutes=1)
 
 
@@ -99,16 +100,20 @@ class _Writer:
                 "data": _fields(self._process.type(written.type), written.data, prose=True),
             }
         item = next(earlier for earlier in self._events if earlier.id == event.data["item"])
-        step = self._process.steps.get(item.by)
         # A model that does better this time leaves nothing to decide.
-        return decision | ({"if_open": True} if step and step.lane else {})
+        return decision | ({"if_open": True} if self._uses_model(item.by) else {})
+
+    def _uses_model(self, step: str) -> bool:
+        return step in self._process.steps and bool(self._process.steps[step].lane)
 
     def _expected(self) -> Iterator[Data]:
         for event in self._events:
-            if event.origin in ("outside", "engine") or event.type.startswith(names.PREFIX):
+            if event.origin == "outside" or (event.type.startswith(names.PREFIX) and event.type not in _MILESTONES):
+                continue
+            if event.origin == "engine" and self._uses_model(event.by):  # a model's failure is nothing to expect
                 continue
             # What code writes may hold keys and ids, which are new in every run.
-            judged = event.origin != "code"
+            judged = event.origin in ("model", "person")
             yield {event.type: _fields(self._process.type(event.type), event.data, prose=False) if judged else {}}
 
 
@@ -128,7 +133,10 @@ async def save(folder: Path, stored: Vorgang, case: str) -> Data:
     events, stem = await stored.log(case), _file_name(case)
     stubs, gaps = recorded.stubs(events, await stored.trace(case), process)
     writer, warnings = _Writer(events, process, settings, stem), [*_WARNINGS, *gaps]
-    lines = [*(f"# {warning}" for warning in warnings), *yamltext.lines([writer.case(case, stubs)]), ""]
+    entry = writer.case(case, stubs)
+    if "expect" not in entry:
+        warnings.append("No step has finished in this case. Write under expect what should happen.")
+    lines = [*(f"# {warning}" for warning in warnings), *yamltext.lines([entry]), ""]
     contents = {name: await stored.attachment(digest) for name, digest in writer.files.items()}
     file, attachments = folder / f"cases/{stem}.yaml", folder / f"cases/{stem}.files"
     if taken := next((path for path in (file, attachments) if path.exists() or path.is_symlink()), None):

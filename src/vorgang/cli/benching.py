@@ -1,6 +1,7 @@
 """The bench command."""
 
 import asyncio
+import os
 import shlex
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -71,7 +72,7 @@ def bench(
         return
     ready = Bench(context.obj, options)
     if html:
-        _write(html, "", "a")  # a bad path must not cost a whole run
+        _try_path(html)
     tell = partial(bench_views.bench_case, with_variant=bool(model or narrow or repair))
     summaries = asyncio.run(ready.run({}, say_json if as_json else tell))
     if as_json:
@@ -93,6 +94,14 @@ def _write(path: Path, text: str, mode: str) -> None:
             file.write(text)
     except OSError as error:
         raise VorgangError(Problem(f"The report cannot be written: {error.strerror}.", str(path))) from None
+
+
+def _try_path(path: Path) -> None:
+    """A bad path must not cost a whole run, and a run that breaks off must not leave an empty report."""
+    existed = os.path.lexists(path)
+    _write(path, "", "a")
+    if not existed:
+        path.unlink()
 
 
 def _save(context: typer.Context, case: str, as_json: bool) -> None:

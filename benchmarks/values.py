@@ -4,10 +4,10 @@ python benchmarks/values.py [--misses] FILE...
 
 Each line of a file is one of:
   {"language": "German", "text": "...", "form": "digits" or "words", "number": 12.5}
-  {"language": "English", "text": "...", "form": "digits" or "words", "at": "2026-03-05T12:00:00Z", "date": "2026-03-04"}
+  {"language": "English", "text": "...", "form": "words", "at": "2026-03-05T12:00:00Z", "date": "2026-03-04"}
   {"answer": "what a model wrote when it was asked for name, age and email"}
 
-The text becomes a case's first event, and the value an agent's answer, which the engine's own judge accepts or refuses.
+The text becomes a case's first event, and the value an agent's answer, which the engine's judge accepts or refuses.
 An alteration is left out only if the text states that value too. `also_stated` decides that without the reader under
 test, and knows little, so it errs against the reader.
 """

@@ -3,50 +3,75 @@
 import re
 
 from vorgang.core import jsontext
-from vorgang.core.jsontext import Data, JsonError
+from vorgang.core.jsontext import Data, Json, JsonError
 
-_THOUGHT = "think|thinking|reasoning|thought"
+_TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
+_THOUGHTS = {
+    **{f"<{tag}>": f"</{tag}>" for tag in _TAGS},
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis": "<|channel|>final",
+}
+_OPENS, _CLOSES = ("|".join(map(re.escape, marks)) for marks in (_THOUGHTS, _THOUGHTS.values()))
 _LANDMARK = re.compile(
-    rf"""<(?P<opens>{_THOUGHT})>|</(?:{_THOUGHT})>|(?P<json>(?:\[\s*)*\{{\s*(?:["'}}]|\w+\s*:|$))""", re.I
+    rf"""(?P<opens>{_OPENS})|{_CLOSES}|(?P<json>(?:\[\s{{0,80}})?\{{\s*+(?:["'“„}}]|/[/*]|\w++\s*+:|$))""", re.I | re.A
 )
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\]]|</(?:think|thinking|reasoning|thought)>', re.S)
+_TOKEN = re.compile(
+    rf"""(?:"(?:[^"\\]|\\.)*+"?|(?<=[\s:,{{\[])'[^'\n]*+')|(?P<closes>{_CLOSES})|[{{}}\[\]]""", re.S | re.I
+)
+# What stands beside an object that is only a piece of a larger one.
+_GOES_ON = re.compile(r'\s*+(?:[}\]]|,\s*+"[^"\n]{0,200}"\s*+:)')
+_AFTER_A_KEY = re.compile(r'"\s{0,8}:\s{0,8}$')
 
 
 def extract(text: str) -> Data:
     """The one object outside the model's thoughts. Tags inside its strings are left alone."""
-    found: list[Data] = []
-    broken: JsonError | None = None
+    starts: list[int] = []
     position = 0
     while landmark := _LANDMARK.search(text, position):
         if landmark["json"]:
-            try:
-                value, position = jsontext.parse_at(text, landmark.start())
-                if not isinstance(value, dict):
-                    raise JsonError("it is a list, not one object")
-                found += [] if value in found else [value]
-            except JsonError as error:
-                broken, position = error, _past(text, landmark.start())
+            starts.append(landmark.start())
+            position = _past(text, landmark.start())
         elif landmark["opens"]:
-            closing = re.compile(f"</{landmark['opens']}>", re.I).search(text, landmark.end())
-            if not closing:
+            closes = re.compile(re.escape(_THOUGHTS[landmark["opens"].lower()]), re.I)
+            if not (closing := closes.search(text, landmark.end())):
                 raise JsonError("the answer ends inside its thoughts")
             position = closing.end()
         else:  # some chat templates write the opening tag themselves: all so far was thought
-            found, broken, position = [], None, landmark.end()
-    if broken:
-        raise JsonError(f"the JSON is broken: {broken}")
+            starts, position = [], landmark.end()
+    found = {jsontext.dumps(_sorted(value)): value for value in (_object_at(text, start) for start in starts)}
     if len(found) != 1:
         raise JsonError(f"it has {len(found)} different JSON objects" if found else "it has no JSON object")
-    return found[0]
+    return next(iter(found.values()))
+
+
+def _object_at(text: str, start: int) -> Data:
+    try:
+        value, end = jsontext.parse_at(text, start)
+    except JsonError as error:
+        raise JsonError(f"the JSON is broken: {error}") from None
+    if not isinstance(value, dict):
+        raise JsonError("the JSON is broken: it is a list, not one object")
+    if _GOES_ON.match(text, end) or _AFTER_A_KEY.search(text[max(0, start - 20) : start]):
+        raise JsonError("the JSON is broken: its brackets do not match")
+    return value
+
+
+def _sorted(value: Json) -> Json:
+    """For comparing by spelling, since to Python 1 and true are equal."""
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(entry) for entry in value] if isinstance(value, list) else value
 
 
 def _past(text: str, start: int) -> int:
-    """The end of a broken value, so that an object inside it is not taken for the answer."""
+    """The end of a value, whole or broken, so that an object inside it is not taken for the answer."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
-        if token[0].startswith("</"):
+        if token["closes"]:
             return token.start()
-        depth += (token[0] in "{[") - (token[0] in "}]")
+        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
         if depth == 0:
             return token.end()
     return len(text)

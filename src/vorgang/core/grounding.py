@@ -16,7 +16,7 @@ from vorgang.core.steps import Process
 from vorgang.core.values.mentions import Mention, Value, number
 from vorgang.core.values.references import code
 
-_NOUNS = {"day": "date", "weekday": "day", "code": "reference", "email": "address"}
+_NOUNS = {"day": "date", "day of month": "date", "weekday": "day", "code": "reference", "email": "address"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
 
 
 def _definite(mention: Mention) -> bool:
-    return len(mention.needs) == 1 and mention.needs[0][0] not in ("day", "weekday")
+    return len(mention.needs) == 1 and mention.needs[0][0] not in ("day", "day of month", "weekday")
 
 
 def check(

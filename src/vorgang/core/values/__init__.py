@@ -2,22 +2,58 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from datetime import date
 
-from vorgang.core.values import dates, numbers, references
+from vorgang.core.values import compounds, dates, numbers, ranges, references, relative, times, words
 from vorgang.core.values.mentions import Mention, Reading
 
 _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|ich|nicht|mein\w*|ein\w*|wurde|mit|von|für|beträgt)\b", re.I)
 _ENGLISH = re.compile(r"\b(?:the|and|is|my|not|of|to|with|for|have|has|it|on)\b", re.I)
+# An accent written as a sign of its own, and signs that nobody sees but that would cut a number in two.
+_IRREGULAR = re.compile("[^\\W\\d][\u0300-\u036f]{1,3}|[\u00ad\u200b-\u200f\u2060\ufeff]+")
 # The most specific first: what one finder takes, the later ones do not see. So the 3 of a date is no number.
-_FINDERS = (references.addresses, dates.find, references.codes, numbers.in_digits, numbers.in_words)
+_FINDERS = (
+    references.addresses,
+    dates.in_full,
+    times.find,
+    references.grouped,
+    dates.in_part,
+    ranges.find,
+    dates.day_alone,
+    relative.find,
+    numbers.fractions,
+    references.codes,
+    numbers.in_digits,
+    words.find,
+    compounds.join,
+)
 
 
 def read(text: str, *, on: date, language: str) -> list[Mention]:
     """`on` is the day on which the text was written; `language` settles what the text itself does not."""
-    text = unicodedata.normalize("NFC", text)
-    german, english = len(_GERMAN.findall(text)), len(_ENGLISH.findall(text))
-    reading = Reading(text, on, german > english if german != english else language.startswith("de"))
+    plain, places = _regular(text)
+    german, english = len(_GERMAN.findall(plain)), len(_ENGLISH.findall(plain))
+    reading = Reading(plain, on, german > english if german != english else language.startswith("de"))
     for find in _FINDERS:
         find(reading)
-    return sorted(reading.mentions, key=lambda mention: mention.start)
+    found = sorted(reading.mentions, key=lambda mention: mention.start)
+    if not places:
+        return found
+    spans = ((mention, places[mention.start], places[mention.end]) for mention in found)
+    return [replace(mention, text=text[start:end], start=start, end=end) for mention, start, end in spans]
+
+
+def _regular(text: str) -> tuple[str, list[int]]:
+    """The text as a reader sees it and, if that differs, where each of its signs stands in the stored one."""
+    pieces: list[str] = []
+    places: list[int] = []
+    done = 0
+    for found in _IRREGULAR.finditer(text):
+        seen = unicodedata.normalize("NFC", found[0]) if found[0][0].isalnum() else ""
+        pieces += [text[done : found.start()], seen]
+        places += [*range(done, found.start()), *[found.start()] * len(seen)]
+        done = found.end()
+    if not pieces:
+        return text, []
+    return "".join(pieces) + text[done:], [*places, *range(done, len(text) + 1)]

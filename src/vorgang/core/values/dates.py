@@ -1,224 +1,204 @@
-"""Dates and times of day, in digits and in words, and relative to the day of writing."""
+"""Dates that name a day of the month, in digits and in words."""
 
 import re
-from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
+from functools import partial
 
-from text_to_num import alpha2digit
+from vorgang.core.values import days, words
+from vorgang.core.values.days import LAST, MONTHS, NEXT, SHORT_WEEKDAYS, THIS, WEEKDAYS, exact, inexact, real
+from vorgang.core.values.mentions import Reading, Sense, number, same
+from vorgang.core.values.references import LABEL, code
+from vorgang.core.values.units import NO_AMOUNT
 
-from vorgang.core.values.mentions import Reading, Sense, Value, number
-from vorgang.core.values.numbers import CURRENCY
-
-_MONTH_NAMES = (
-    "januar january jänner jan",
-    "februar february feb",
-    "märz maerz march mär mrz mar",
-    "april apr",
-    "mai may",
-    "juni june jun",
-    "juli july jul",
-    "august aug",
-    "september sept sep",
-    "oktober october okt oct",
-    "november nov",
-    "dezember december dez dec",
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})(?![^\W\d])"
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+_TEENS = "ten|eleven|twelve|[a-z]{3,5}teen"
+_BELOW_100 = rf"(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[ -](?:{_UNITS}))?|{_TEENS}|{_UNITS})\b"
+_ORDINAL = r"(?:[^\W\d]{2,20}te[nmrs]?|(?:(?:twenty|thirty)[ -])?(?:first|second|third|[a-z]{3,9}th))\b"
+DAY = rf"(?P<day>\d{{1,2}}(?!\d)(?:st|nd|rd|th|\.?ten\b|\.)?|{_ORDINAL}|(?P<cardinal>{_BELOW_100}))"
+_SPOKEN_YEAR = (
+    rf"(?:nineteen|twenty)[ -](?:oh[ -])?{_BELOW_100}|two thousand(?: (?:and )?{_BELOW_100})?"
+    r"|(?:neunzehnhundert|zweitausend)[^\W\d]{0,24}\b"
 )
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_WEEKDAY_NAMES = (
-    "montag monday",
-    "dienstag tuesday",
-    "mittwoch wednesday",
-    "donnerstag thursday",
-    "freitag friday",
-    "samstag sonnabend saturday",
-    "sonntag sunday",
-)
-_WEEKDAYS = {name: day for day, names in enumerate(_WEEKDAY_NAMES) for name in names.split()}
-_OFFSETS = {
-    "vorgestern": -2,
-    "day before yesterday": -2,
-    "gestern": -1,
-    "gestrigen": -1,
-    "yesterday": -1,
-    "heute": 0,
-    "heutigen": 0,
-    "today": 0,
-    "tonight": 0,
-    "this morning": 0,
-    "this afternoon": 0,
-    "this evening": 0,
-    "morgen": 1,
-    "tomorrow": 1,
-    "übermorgen": 2,
-    "uebermorgen": 2,
-    "day after tomorrow": 2,
-}
-
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?![^\W\d])"
-_ORDINAL = r"[^\W\d]{2,20}te[nmrs]?|(?:(?:twenty|thirty)[ -])?(?:first|second|third|[a-z]{3,9}th)"
-_DAY = rf"(?P<day>\d{{1,2}}(?!\d)(?:st|nd|rd|th|\.)?|(?:{_ORDINAL})\b)"
-_NO_AMOUNT = rf"(?![.,]?\d|\s*(?:{CURRENCY})(?![a-z]))"
-_YEAR = rf"(?P<year>(?:19|20)\d\d){_NO_AMOUNT}"
+YEAR = rf"(?P<year>(?:19|20)\d\d|{_SPOKEN_YEAR}){NO_AMOUNT}"
 # Two digits are a year only where they cannot be counting something: "3. März 25 war", not "3. März 25 Fotos".
-_NO_NOUN = r"\s*$|[.,;!?)](?!\d)|\s+(?:und|war|ist|hat|wurde|in|im|an|auf|bei|um|and|at)\b"
-_SHORT_YEAR = rf"(?:['’]|(?=\d\d(?:{_NO_NOUN})))(?P<short>\d\d)(?!\d)"
-_THEN_YEAR = rf"(?:\.?\s?,?[\s/-]{{0,3}}(?:(?:of|in)\s)?(?:{_YEAR}|{_SHORT_YEAR}))?"
-_START = r"(?:(?<![\w.,/])|(?<=\./))"
+NO_NOUN = (
+    r"[ \t]{0,3}(?:$|[\r\n])|[.,;!?)](?!\d)"
+    r"|\s{1,3}(?:und|war|ist|hat|habe|wurde|in|im|an|auf|bei|um|gegen|and|at|was|is|i|we|when|for|with|to|or)\b"
+)
+_SHORT_YEAR = rf"(?:['’]|(?=\d\d(?:{NO_NOUN})))(?P<short>\d\d)(?!\d)"
+_WHICH = rf"(?P<which>{LAST}|{NEXT}|{THIS})\s"
+_THEN_YEAR = rf"(?:\.?\s?,?[\s/-]{{0,3}}(?:(?:of|in|des)\s)?(?:{YEAR}|{_SHORT_YEAR}|{_WHICH}(?:jahr(?:es)?|year)\b))?"
+_START = r"(?:(?<![\w.,/])|(?<=\./)|(?<=[^\W\d],))"
+_MARK = r"[\s/-]{0,3}"
 _NAMED = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"{_START}{_YEAR}[-/]{_MONTH}[-/]{_DAY}",
-        rf"{_START}{_YEAR}[-/]{_DAY}[-/]{_MONTH}",
-        rf"{_START}{_DAY}(?P<mark>[-/]){_MONTH}(?P=mark)(?P<year>\d\d)(?!\d)",
-        rf"{_START}{_DAY}[\s/-]{{0,3}}(?:of\s)?{_MONTH}{_THEN_YEAR}",
-        rf"\b{_MONTH}\.?[\s/-]{{0,3}}(?:the\s)?{_DAY}{_NO_AMOUNT}{_THEN_YEAR}",
+        rf"{_START}{YEAR}[-/.]{_MONTH}[-/.]{DAY}",
+        rf"{_START}{YEAR}[-/]{DAY}[-/]{_MONTH}",
+        rf"{_START}{DAY}(?P<mark>[-/]|(?<=\d)(?=[a-z])){_MONTH}(?P=mark)(?P<year>\d\d)(?!\d)",
+        rf"{_START}{DAY}{_MARK}(?:(?:day\s)?of\s)?{_MONTH}{_THEN_YEAR}",
+        rf"\b{_MONTH}(?P<mark>[-/]){DAY}(?P=mark)(?P<year>\d\d)(?!\d)",
+        rf"(?:(?<![\w.,/-])(?P<early>(?:19|20)\d\d),?\s)?\b{_MONTH}\.?{_MARK}(?:the\s)?{DAY}(?!:\d){NO_AMOUNT}{_THEN_YEAR}",
     )
 ]
-_MONTH_OF_YEAR = re.compile(rf"\b{_MONTH}\.?,?\s{{1,3}}{_YEAR}", re.I)
-_ISO = re.compile(r"(?<![\d.,/])(?<![^\W\d]-)((?:19|20)\d\d)([-/.])(\d\d?)\2(\d\d?)(?![\d]|[-/]\d)")
+_ANY_MONTH = re.compile(rf"(?<![^\W\d]){_MONTH}", re.I)
+_APART = r"(?<![^\W_])(?<![^\W\d][-/])"  # "RE-2026-03-05" is a reference
+_ENDS = r"(?!\d|[-/](?!\d\d?[.:/]|\d{4}-\d\d-|\d\d?-\d\d?-\d)\w)"  # and so is "2026-03-05-17", but not a range
+_ISO = re.compile(rf"{_APART}(?<!\d[.,])((?:19|20)\d\d)([-/.])(\d\d?)\2(\d\d?)(?!\.\d){_ENDS}")
 _WITH_YEAR = re.compile(
-    r"(?:(?<![\d,/])|(?<=\./))(?<!\d\.)(?<![^\W\d]-)(\d\d?)([./-])\s?(\d\d?)\2"
-    rf"(\s(?:19|20)\d\d{_NO_AMOUNT}|(?:19|20)\d\d(?!\.?\d)|\d\d(?![.,]?\d))",
+    rf"{_APART}(?:(?<!\d[.,/])|(?<=[./]\d{{4}}[,/]))(?!(?<=\d-)\d\d?-)(\d\d?) ?([./-])\s?(\d\d?) ?\2"
+    rf"(\s(?:19|20)\d\d{NO_AMOUNT}|(?:19|20)\d\d(?!\.?\d)|\d\d(?![.,:]?\d)){_ENDS}",
     re.I,
 )
-_RANGE_START = re.compile(
-    r"(?<![\w.,/])(\d\d?)(?:\.\s?(?:bis(?:\szum)?|und|[-–/])|(?:st|nd|rd|th)\s(?:to|and)|[-–])\s?(?=\0)"
+_MONTH_OF_YEAR = re.compile(rf"\b{_MONTH}\.?,?\s{{1,3}}(?:of\s)?{YEAR}", re.I)
+_MONTH_IN_DIGITS = re.compile(rf"(?<![\w.,/-])(?P<month>0[1-9]|1[0-2])[./]{YEAR}(?![\w/-])", re.I)
+_NO_YEAR = re.compile(
+    rf"(?<![\w,/])(?<!\d\.)(?<![^\W\d]-)(\d\d?)(?:\.\s?(\d\d?)\.(?!\d)|([./])(\d\d?)(?![\w/])){NO_AMOUNT}", re.I
 )
-_NO_YEAR = re.compile(rf"(?<![\w,/])(?<!\d\.)(\d\d?)(?:\.\s?(\d\d?)\.(?!\d)|([./])(\d\d?)(?![\w/])){_NO_AMOUNT}", re.I)
-_TIME = re.compile(
-    r"(?<![\d:.,])(\d\d?)(?::(\d\d)(?::\d\d(?:\.\d+)?)?(?:Z|(?<=:\d\d:\d\d)[+-]\d\d:\d\d)?(?!\d)"
-    r"|(?:\.(\d\d))?(?= ?(?:uhr|[ap]\.?m)\b(?! \d)))(?: ?([ap])\.?m\b(?! \d))?",
+_DAY_ALONE = re.compile(
+    rf"(?<![\w.,/-])(?P<day>\d\d?(?:st\b|nd\b|rd\b|th\b|\.(?!\d))|{_ORDINAL})"
+    rf"(?:\s(?:of\s|des\s)?{_WHICH}(?:monats?|month)\b|(?={NO_NOUN})|(?<=\.)(?=\s(?-i:[a-zäöü])))",
     re.I,
 )
-_RELATIVE = re.compile(rf"\b(?:{'|'.join(_OFFSETS)}|(?:letzte|vergangene)n? nacht|last night)\b", re.I)
-_WEEKDAY = re.compile(rf"\b({'|'.join(_WEEKDAYS)})(?:morgen|abend|nacht|(?:vor|nach)?mittag)?\b", re.I)
-_MORNING = re.compile(r"(?i)\b(?:guten|am|[a-z]+[ae]n frühen|frühen|jeden|nächsten|heute|\w*gestern|\w+tag)\s+$")
+_ANY_WEEKDAY = WEEKDAYS | SHORT_WEEKDAYS
+_WEEKDAY_BEFORE = re.compile(rf"\b({'|'.join(_ANY_WEEKDAY)})\.?,?\s+(?:\(|the\s|de[nmr]\s)?$", re.I)
+_DATED = re.compile(r"\b(am|vom|zum|den|dem|ab|seit|bis|on|since)\s+$", re.I)
+_ON_THE = re.compile(r"\b(?:am|vom|zum|(?:seit|ab)\sdem|(?:on|by|since|until|till|for)\sthe)\s+$", re.I)
+_ON_THE_SPOKEN = re.compile(r"\bon\sthe\s+$", re.I)  # not "zum ersten", "for the second"
+_PRICE = re.compile(r"(?<![\d-])(?<![\d-]\s)[€$£]\s?$")  # a sign that no earlier number has used
+_WHOLE_MONTH = re.compile(r"\b(?:im|in|anfang|mitte|ende)\s+$", re.I)
 
 
-def stated_by(day: date) -> list[Value]:
-    text = day.isoformat()
-    return [("date", text), ("day", text[5:]), ("month", text[:7]), ("weekday", str(day.weekday()))]
+def in_full(reading: Reading) -> None:
+    """Dates that cannot be anything else."""
+    reading.take(_ISO, partial(_iso, reading))
+    reading.take(_WITH_YEAR, partial(_with_year, reading, _orders_in_use(reading)))
+    if _ANY_MONTH.search(reading.rest):
+        for pattern in _NAMED:
+            reading.take(pattern, partial(_named, reading))
+        reading.take(_MONTH_OF_YEAR, partial(_month_of_year, reading))
 
 
-def _real(year: int, month: int, day: int) -> list[date]:
-    try:
-        return [date(year, month, day)]
-    except ValueError:
-        return []
+def in_part(reading: Reading) -> None:
+    """Dates that only their surroundings tell from a number."""
+    reading.take(_MONTH_IN_DIGITS, partial(_month_of_year, reading))
+    reading.take(_NO_YEAR, partial(_no_year, reading, _orders_in_use(reading)))
 
 
-def _exact(days: Iterable[date]) -> Sense | None:
-    days = list(days)
-    return ([v for day in days for v in stated_by(day)], [("date", day.isoformat()) for day in days]) if days else None
+def day_alone(reading: Reading) -> None:
+    reading.take(_DAY_ALONE, partial(_day_alone, reading))
 
 
-def _yearless(on: date, pairs: Iterable[tuple[int, int]]) -> tuple[list[Value], list[Value]]:
-    """The last such day and the next."""
-    states: list[Value] = []
-    needs: list[Value] = []
-    for month, day in pairs:
-        days = [found for year in range(on.year - 4, on.year + 5) for found in _real(year, month, day)]
-        near = [found for found in days if found <= on][-1:] + [found for found in days if found >= on][:1]
-        states += [value for found in near for value in stated_by(found)[:3]]
-        needs += [("day", f"{month:02}-{day:02}")] if near else []
-    return states, needs
+def _impossible(found: re.Match[str]) -> Sense:
+    """The 31st of February backs no date, and its parts back no number."""
+    return same(("code", code(found[0])))
 
 
-def _year(digits: str, on: date) -> int:
-    year = int(digits)
+def full_year(spelled: str, on: date) -> int:
+    if not spelled.strip().isdecimal():
+        return words.year(spelled)
+    year = int(spelled)
     return year if year > 99 else year + (2000 if year + 2000 <= on.year + 20 else 1900)
 
 
-def _day_number(word: str) -> int | None:
-    if not word[0].isdigit():
-        plain = word.lower().replace("fuenf", "fünf").replace("zwoelf", "zwölf").replace("dreissig", "dreißig")
-        word = alpha2digit(plain, "de" if re.search("te[nmrs]?$", plain) else "en", threshold=0)
-    found = re.match(r"\d+", word)
-    return int(found[0]) if found else None
+def day_number(spelled: str) -> int | None:
+    digits = re.match(r"\d+", spelled)
+    return int(digits[0]) if digits else words.ordinal(spelled)
 
 
-def find(reading: Reading) -> None:
-    on = reading.on
+def _orders_in_use(reading: Reading) -> set[str]:
+    """What comes first in those of the text's dates that can be read only one way."""
+    pairs = [(int(found[1]), int(found[3])) for found in _WITH_YEAR.finditer(reading.text) if found[2] != "."]
+    return {"day" if first > 12 else "month" for first, second in pairs if (first > 12) != (second > 12)}
 
-    def orders(first: int, second: int, mark: str) -> list[tuple[int, int]]:
-        """Month and day. English writers put either first."""
-        if second > 12 or (mark != "." and not reading.german):
-            return list(dict.fromkeys([(second, first), (first, second)]))
+
+def _orders(reading: Reading, in_use: set[str], first: int, second: int, mark: str) -> list[tuple[int, int]]:
+    """Month and day. English writers put either first."""
+    if first > 12 or second > 12:
+        return [(second, first) if first > 12 else (first, second)]
+    if mark == "." or reading.german or in_use == {"day"}:
         return [(second, first)]
+    return [(first, second)] if in_use == {"month"} else list(dict.fromkeys([(second, first), (first, second)]))
 
-    def named(found: re.Match[str]) -> Sense | None:
-        month, day = _MONTHS.get(found["month"].lower()), _day_number(found["day"])
-        year = found["year"] or found.groupdict().get("short")
-        verb = found["month"] == "may" and not year and not re.search(r"\d\w\w|of ", found[0])
-        if not month or not day or verb:
-            return None
-        if year:
-            return _exact(_real(_year(year, on), month, day))
-        meaning = _yearless(on, [(month, day)])
-        return meaning if meaning[0] else None
 
-    def with_year(found: re.Match[str]) -> Sense | None:
-        pairs = orders(int(found[1]), int(found[3]), found[2])
-        return _exact(day for pair in pairs for day in _real(_year(found[4], on), *pair))
+def _on_its_weekday(reading: Reading, found: re.Match[str], options: list[list[date]]) -> list[date]:
+    """Of two orders, the one that fits the weekday before the date."""
+    if len(options) > 1 and (named := _WEEKDAY_BEFORE.search(reading.before(found))):
+        weekday = _ANY_WEEKDAY.get(named[1].lower())
+        options = [option for option in options if any(day.weekday() == weekday for day in option)] or options
+    return [day for option in options for day in option]
 
-    def no_year(found: re.Match[str]) -> Sense | None:
-        first, second, mark = int(found[1]), int(found[2] or found[4]), found[3] or "."
-        dated = re.search(r"(?i)\b(?:am|vom|zum|den|dem|ab|seit|bis|on|since)\s+$", reading.before(found))
-        if found[3] == "." and not (dated and (len(found[4]) == 2 or dated[0].lower().split()[0] in ("am", "vom"))):
-            return None  # "22.04" is a number, unless the words before it say otherwise
-        states, needs = _yearless(on, orders(first, second, mark) if second <= 12 or mark == "/" else [])
-        if found[2] and not dated and not reading.german and " " not in found[0]:  # "It cost 12.10."
-            also = [number(Decimal(f"{found[1]}.{found[2]}"))]
-            return (states + also, needs + also) if states else None
-        return (states, needs) if states else None
 
-    def month_of_year(found: re.Match[str]) -> Sense:
-        value = ("month", f"{found['year']}-{_MONTHS.get(found['month'].lower(), 0):02}")
-        return [value], [value]
+def _iso(reading: Reading, found: re.Match[str]) -> Sense | None:
+    if LABEL.search(reading.before(found)):
+        return None
+    return exact(real(int(found[1]), int(found[3]), int(found[4])))
 
-    def time(found: re.Match[str]) -> Sense | None:
-        hour, minute = int(found[1]), int(found[2] or found[3] or 0)
-        hour = hour % 12 + 12 * (found[4].lower() == "p") if found[4] and hour <= 12 else hour
-        value = ("time", f"{hour:02}:{minute:02}")
-        return ([value], [value]) if hour <= 24 and minute < 60 else None
 
-    def relative(found: re.Match[str]) -> Sense | None:
-        word = found[0].lower()
-        if word == "morgen" and _MORNING.search(reading.before(found)):
-            return None
-        days = [on + timedelta(offset) for offset in ([_OFFSETS[word]] if word in _OFFSETS else [-1, 0])]
-        states, needs = _exact(days) or ((), ())
-        return states, () if _OFFSETS.get(word) == 0 else needs  # "today" is true on any day
+def _with_year(reading: Reading, in_use: set[str], found: re.Match[str]) -> Sense | None:
+    if LABEL.search(reading.before(found)):
+        return None
+    year, pairs = full_year(found[4], reading.on), _orders(reading, in_use, int(found[1]), int(found[3]), found[2])
+    return exact(_on_its_weekday(reading, found, [real(year, *pair) for pair in pairs])) or _impossible(found)
 
-    def weekday(found: re.Match[str]) -> Sense:
-        day = _WEEKDAYS.get(found[1].lower(), 0)
-        value, back = ("weekday", str(day)), (on.weekday() - day) % 7
-        if re.match(r",? *(?:de[nm] |the )?\0", reading.rest[found.end() : found.end() + 8]):
-            return [value], [value]  # "Montag, 2. März" is one date
-        before = reading.before(found).lower()
-        offsets = [-back, 7 - back] if back else [0, -7, 7]
-        if re.search(r"\b(?:letzte|vergangene|vorige|last)\w*\s+(?:woche\s+)?$", before):
-            offsets = [-back or -7, *([-back - 7] if back and back <= on.weekday() else [])]
-        elif re.search(r"\b(?:nächste|naechste|kommende|next)\w*\s+(?:woche\s+)?$", before):
-            offsets = [7 - back, *([14 - back] if back > on.weekday() else [])]
-        return [v for offset in offsets for v in stated_by(on + timedelta(offset))], [value]
 
-    def range_start(found: re.Match[str]) -> Sense | None:
-        """The first day of "3. bis 5. März" takes its month and year from the second."""
-        second = next((m for m in reading.mentions if m.start == found.end() and m.text[0].isdigit()), None)
-        ends = [date.fromisoformat(day) for kind, day in (second.states if second else ()) if kind == "date"]
-        days = [end.replace(day=int(found[1])) for end in ends if 0 < int(found[1]) < end.day]
-        if not second or not (meaning := _exact(days)):
-            return None
-        return meaning if second.needs[0][0] == "date" else (meaning[0], [("day", f"{days[0]:%m-%d}")])
+def _named(reading: Reading, found: re.Match[str]) -> Sense | None:
+    parts, before = found.groupdict(), reading.before(found)
+    month, day = MONTHS.get(found["month"].lower()), day_number(found["day"])
+    year = parts["year"] or parts.get("short") or parts.get("early")
+    if not month or not day or day > 31 or (found[0][0].isdigit() and _PRICE.search(before)):
+        return None
+    if not year:
+        bare, month_first = found["cardinal"] or found["day"].isdecimal(), found.start("month") < found.start("day")
+        verb = found["month"] == "may" and not (month_first and found["day"][0].isdigit()) and "of " not in found[0]
+        goes_on = not re.match(NO_NOUN, reading.after(found), re.I)
+        if verb and goes_on and not re.search(r"\d\w\w", found[0]) and not _DATED.search(before):
+            return None  # "3 may be enough"
+        if bare and month_first and _WHOLE_MONTH.search(before):
+            return None  # "im März 3 Fenster"
+        if found["cardinal"] and month_first and goes_on:
+            return None  # "last May two cars"
+    if year or parts.get("which"):
+        full = full_year(year, reading.on) if year else reading.on.year + days.step(parts["which"])
+        return exact(real(full, month, day)) or _impossible(found)
+    return inexact(days.occurrences(month, day, reading.on)) or _impossible(found)
 
-    reading.take(_ISO, lambda found: _exact(_real(int(found[1]), int(found[3]), int(found[4]))))
-    reading.take(_WITH_YEAR, with_year)
-    for pattern in _NAMED:
-        reading.take(pattern, named)
-    for pattern, sense in ((_MONTH_OF_YEAR, month_of_year), (_TIME, time), (_NO_YEAR, no_year)):
-        reading.take(pattern, sense)
-    reading.take(_RANGE_START, range_start)
-    reading.take(_RELATIVE, relative)
-    reading.take(_WEEKDAY, weekday)
+
+def _month_of_year(reading: Reading, found: re.Match[str]) -> Sense:
+    month = int(found["month"]) if found["month"].isdecimal() else MONTHS.get(found["month"].lower(), 0)
+    return same(("month", f"{full_year(found['year'], reading.on)}-{month:02}"))
+
+
+def _no_year(reading: Reading, in_use: set[str], found: re.Match[str]) -> Sense | None:
+    first, second, mark = int(found[1]), int(found[2] or found[4]), found[3] or "."
+    before = reading.before(found)
+    dated = _DATED.search(before) or _WEEKDAY_BEFORE.search(before)
+    if _PRICE.search(before) or (mark == "." and second > 12 and (reading.german or not dated)):
+        return None
+    if found[3] == "." and not (dated and (len(found[4]) == 2 or dated[1].lower() in ("am", "vom"))):
+        return None  # "22.04" is a number, unless the words before it say otherwise
+    if mark == "/" and not dated and re.fullmatch(r"1/[2348]|2/3|3/4|[357]/8|24/7", found[0]):
+        return None
+    options = [days.occurrences(*pair, reading.on) for pair in _orders(reading, in_use, first, second, mark)]
+    meaning = inexact(_on_its_weekday(reading, found, options))
+    if meaning and found[2] and not dated and not reading.german and " " not in found[0]:  # "It cost 12.10."
+        also = number(Decimal(f"{found[1]}.{found[2]}"))
+        return [*meaning[0], also], [*meaning[1], also]
+    return meaning
+
+
+def _day_alone(reading: Reading, found: re.Match[str]) -> Sense | None:
+    """The last and the next such day, for "am 15." and "on the 15th"."""
+    before, on = reading.before(found), reading.on
+    cue = _ON_THE if found["day"][0].isdigit() else _ON_THE_SPOKEN
+    announced = found["which"] or cue.search(before) or _WEEKDAY_BEFORE.search(before)
+    if not announced or not (day := day_number(found["day"])):
+        return None
+    steps = [days.step(found["which"])] if found["which"] else range(-2, 3)
+    months = (divmod(on.year * 12 + on.month - 1 + step, 12) for step in steps)
+    options = [option for year, month in months for option in real(year, month + 1, day)]
+    if found["which"]:
+        return exact(options)
+    return inexact(_on_its_weekday(reading, found, [[near] for near in days.nearest(options, on)]), "day of month")

@@ -15,6 +15,10 @@ def number(amount: int | Decimal) -> Value:
     return ("number", (digits.rstrip("0").rstrip(".") if "." in digits else digits) if amount else "0")
 
 
+def same(*values: Value) -> Sense:
+    return values, values
+
+
 @dataclass(frozen=True, slots=True)
 class Mention:
     text: str
@@ -40,10 +44,22 @@ class Reading:
         self.rest = pattern.sub(blank, self.rest)
 
     def add(self, start: int, end: int, meaning: Sense) -> None:
-        self.mentions.append(Mention(self.text[start:end], start, end, tuple(meaning[0]), tuple(meaning[1])))
+        self.mentions.append(self.mention(start, end, meaning))
+
+    def mention(self, start: int, end: int, meaning: Sense) -> Mention:
+        return Mention(self.text[start:end], start, end, tuple(meaning[0]), tuple(meaning[1]))
+
+    def take_spans(self, spans: Iterable[tuple[int, int, Sense]]) -> None:
+        """For a finder that needs more than a pattern to tell where a value ends. The spans are in order."""
+        pieces, done = [], 0
+        for start, end, meaning in spans:
+            self.add(start, end, meaning)
+            pieces += [self.rest[done:start], "\0" * (end - start)]
+            done = end
+        self.rest = "".join(pieces) + self.rest[done:]
 
     def before(self, found: re.Match[str]) -> str:
-        return self.text[max(0, found.start() - 24) : found.start()]
+        return self.text[max(0, found.start() - 40) : found.start()]
 
     def after(self, found: re.Match[str]) -> str:
-        return self.text[found.end() : found.end() + 24]
+        return self.text[found.end() : found.end() + 40]

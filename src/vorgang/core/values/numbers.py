@@ -1,33 +1,93 @@
-"""Numbers in digits and in words."""
+"""Numbers in digits."""
 
 import re
 from decimal import Decimal
+from functools import partial
 
-from text_to_num import text2num
+from vorgang.core.values.mentions import Reading, Sense, number, same
+from vorgang.core.values.references import LABEL
+from vorgang.core.values.units import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, SCALE, factor
 
-from vorgang.core.values.mentions import Reading, Sense, number
-
-CURRENCY = r"€|\$|£|euros?|eur|usd|chf|gbp|dollars?|franken|pounds?|cents?"
-_MONEY_AFTER = re.compile(rf"\s*(?:{CURRENCY})(?![a-z])", re.I)
-_MONEY_BEFORE = re.compile(rf"(?<![a-z])(?:{CURRENCY})\s*$", re.I)
-_SCALES = {
-    2: "hundert hundred",
-    3: "tausend thousand tsd teur t€ k",
-    6: "million millionen millions mio mill mil mn",
-    9: "milliarde milliarden mrd billion billions bn",
-    12: "billionen trillion trillions",
-}
-_POWERS = {word: power for power, words in _SCALES.items() for word in words.split()}
-_GAP = " \u00a0\u202f\u2009"
 _DIGITS = re.compile(
-    rf"(?P<sign>(?<![^\s(:=])[-−])?"
-    rf"(?P<digits>(?<![\d.,])[1-9]\d{{0,2}}(?:[{_GAP}]\d{{3}}(?!\d))+(?:[.,]\d+)?"
-    r"|\d+(?:[.,'’]\d+)*|(?<![^\s($€])\.\d+)"
-    rf"(?:[{_GAP}]*(?P<scale>{'|'.join(sorted(_POWERS, key=len, reverse=True))}|m)(?!\w))?",
+    rf"(?P<sign>(?:(?<![^\s(:=€$£])|(?<=eur|chf|usd|gbp))(?<!\d\s)[-−–](?:(?:[a-z]{{1,2}}\$|{CURRENCY})[{GAP}]?)?)?"
+    rf"(?P<digits>(?<![\d.,])[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}}(?!\d))+(?:[.,]\d+)?"
+    r"|(?!(?<=m)[23]\b)\d+(?:[.,'’]\d+)*|(?<![^\s($€-])\.\d+)"
+    rf"(?:(?:[{GAP}]?(?:{CURRENCY})(?=[{GAP}](?:m|b|tr)illion))?[{GAP}-]{{0,2}}"
+    rf"(?P<scale>{SCALE}|m|b)(?:(?!\w)|(?=(?:{CURRENCY})\b)))?",
     re.I,
 )
-_GROUPED = re.compile(rf"([1-9]\d{{0,2}}([.,'’{_GAP}])(?:\d{{2,3}}\2)*\d{{3}})(?:(?!\2)[.,](\d+))?")
-_LIST_MARK = re.compile(r"(?<![^\s(])(\d{1,2})[.)](?=\s+\S)")
+_AFTER_A_PRICE = re.compile(rf"\d\s?(?:{CURRENCY})\s?$", re.I)  # the dash of "100€-200€" is no sign
+_GROUPED = re.compile(rf"([1-9]\d{{0,2}}([.,'’{GAP}])(?:\d{{2,3}}\2)*\d{{3}})(?:(?!\2)[.,](\d+))?")
+_LIST_MARK = re.compile(r"(?<![^\s(*])(\d{1,2})(?:\.\)|[.)])(?=\**\s{1,8}\S)")
+_BEFORE_GROUP = re.compile(r"(?<=[^\W\d][ .]|\. |§ )(?<!\d\. )[1-9]\d{0,2}(?= [1-9]\d\d(?!\d))")
+_NUMBERED = re.compile(
+    r"(?:\b(?:modell?|typ|type|version|serie|series|zimmer|room|pos|position|artikel|item|größe|size|klasse|gleis)"
+    r"|str|straße|strasse|weg(?<!\bweg)|§)\.?\s$",
+    re.I,
+)
+_FRACTION = re.compile(
+    r"(?<![\w.,/-])(?:\d{1,9}\s)?\d\s?/\s?\d{1,2}(?![\w/-]|[.,]\d)|(?:(?<![\w.,])\d{1,9}\s?)?[¼-¾⅐-⅞]"
+    r"|\b(?:\d\d?|zwei|drei|vier|fünf|neun|two|three|four|five|nine)[\s-]"
+    r"(?:drittel|viertel|fünftel|achtel|zehntel|thirds|fourths|fifths|eighths|tenths|quarters(?=\sof))\b",
+    re.I,
+)
+
+
+def fractions(reading: Reading) -> None:
+    """They are not worked out. But "2 1/2" and "zwei Drittel" must not back a 2."""
+    reading.take(_FRACTION, lambda found: same(("fraction", " ".join(found[0].lower().split()))))
+
+
+def in_digits(reading: Reading) -> None:
+    _list_marks(reading)
+    reading.take(_BEFORE_GROUP, partial(_part_of_a_name, reading))
+    reading.take(_DIGITS, partial(_number, reading))
+
+
+def _list_marks(reading: Reading) -> None:
+    count = 0
+
+    def mark(found: re.Match[str]) -> Sense | None:
+        nonlocal count
+        before, place = reading.before(found), int(found[1])
+        leads = re.search(r"(?:^|[\n:])[\s(*#>-]*$", before)
+        if found[0].endswith(".") and MONEY_BEFORE.search(before) and not leads:
+            return None
+        starts = place == 1 and (leads or re.search(r"\s\(?2[.)]\s", reading.rest[found.end() : found.end() + 200]))
+        if not starts and not (count and place == count + 1):
+            return None
+        count = place
+        return (), ()
+
+    reading.take(_LIST_MARK, mark)
+
+
+def _part_of_a_name(reading: Reading, found: re.Match[str]) -> Sense | None:
+    """The 13 of "iPhone 13 800 Euro" belongs to the word before it, and is no group of thousands."""
+    before = reading.before(found)
+    word = before.split()[-1]
+    inner_capital = re.search(r"[a-z][A-Z]", word)
+    proper_name = not reading.german and re.search(r"\b(?:my|the|an?|our|new|old) [A-Z][a-z]+ $", before)
+    named = inner_capital or proper_name or _NUMBERED.search(before) or LABEL.search(before)
+    return same(number(int(found[0]))) if named and not MONEY_BEFORE.search(before) else None
+
+
+def _number(reading: Reading, found: re.Match[str]) -> Sense:
+    digits, scale, before = found["digits"], (found["scale"] or "").lower(), reading.before(found)
+    if len(digits) > 60 or re.fullmatch(r"0\d{2,}", digits):  # a postcode or an area code is not an amount
+        return same(("code", digits))
+    money = bool(MONEY_AFTER.match(reading.after(found)) or MONEY_BEFORE.search(before + (found["sign"] or "")))
+    # Without a currency, "5m" are metres and "5b" is a house number.
+    times = {"m": 10**6, "b": 10**9}[scale] if money and scale in ("m", "b") else factor(scale, reading.german)
+    amounts = [amount * times if times > 1 else amount for amount in _amounts(digits, reading.german, money, times > 1)]
+    if not amounts:
+        return same(("code", re.sub(r"\D", "", digits)))
+    stated = [number(amount) for amount in amounts]
+    if not found["sign"] or _AFTER_A_PRICE.search(before):
+        return same(*stated)
+    negative = [number(amount.copy_negate()) for amount in amounts]
+    bullet = re.search(r"\n[ \t]*$", before) or (not before.strip() and "\n" in reading.after(found))
+    return same(*negative, *stated) if bullet or found["sign"] == "–" else same(*negative)
 
 
 def _amounts(digits: str, german: bool, money: bool, scaled: bool) -> list[Decimal]:
@@ -36,134 +96,7 @@ def _amounts(digits: str, german: bool, money: bool, scaled: bool) -> list[Decim
     if grouped := _GROUPED.fullmatch(digits):
         large = Decimal(re.sub(r"\D", "", grouped[1]) + "." + (grouped[3] or "0"))
         # "2,350" may be a small number only where the comma is the text's decimal sign, and not as a price.
-        either = decimal and (decimal[2] == ",") == german and (scaled or not money)
-        return [large, *small] if either else [large]
+        if not decimal or (decimal[2] == ",") != german or (money and not scaled):
+            return [large]
+        return small if scaled else [large, *small]
     return small or ([Decimal(digits)] if digits.isdecimal() else [])
-
-
-def in_digits(reading: Reading) -> None:
-    count = 0
-
-    def list_mark(found: re.Match[str]) -> Sense | None:
-        nonlocal count
-        starts = found[1] == "1" and re.search(r"(?:^|[\n:])[\s(]*$", reading.before(found))
-        if not starts and not (count and int(found[1]) == count + 1):
-            return None
-        count = int(found[1])
-        return (), ()
-
-    def sense(found: re.Match[str]) -> Sense | None:
-        digits, scale = found["digits"], (found["scale"] or "").lower()
-        if len(digits) > 60 or re.fullmatch(r"0\d{2,}", digits):  # a postcode or an area code is not an amount
-            return [("code", digits)], [("code", digits)]
-        money = _MONEY_AFTER.match(reading.after(found)) or _MONEY_BEFORE.search(reading.before(found))
-        scale = "" if scale == "m" and not money else scale  # metres
-        power = 12 if scale == "billion" and reading.german else _POWERS.get(scale, 6 if scale else 0)
-        amounts = [a.scaleb(power) if power else a for a in _amounts(digits, reading.german, bool(money), bool(scale))]
-        if not amounts:
-            return [("code", digits)], [("code", digits)]
-        stated = [number(amount) for amount in amounts]
-        negative = [number(amount.copy_negate()) for amount in amounts] if found["sign"] else []
-        return negative + stated, negative or stated  # the sign may be a dash
-
-    reading.take(_LIST_MARK, list_mark)
-    reading.take(_DIGITS, sense)
-
-
-_GERMAN = (
-    "null|ein[es]?|zw(?:ei|o|anzig|(?:ö|oe)lf)|drei(?:(?:ß|ss)ig)?|vier|f(?:ü|ue)nf|sechs?|sieb(?:en)?|acht|neun|"
-    "zehn|elf|zig|und|hundert|tausend|million(?:en)?|milliarden?"
-)
-_ENGLISH = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|"
-    "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|billion|trillion|and"
-)
-_RUNS = {
-    "de": re.compile(rf"\b(?:{_GERMAN}){{1,24}}\b(?: +(?:{_GERMAN}){{1,24}}\b){{0,12}}", re.I),
-    "en": re.compile(rf"\b(?:{_ENGLISH})\b(?:[ -]+(?:{_ENGLISH})\b){{0,24}}", re.I),
-}
-_ARTICLES = {"ein", "eine", "eins", "one", "null"}
-_IDIOM = re.compile(r"(?i)\b(?:gib|gebt|geben|gibt|außer|ausser|in|sie)\s+$")
-
-
-def _word_value(words: list[str], language: str) -> int | None:
-    if {words[0], words[-1]} & {"und", "and"}:
-        return None
-    spelled = " ".join(words).replace("fuenf", "fünf").replace("zwoelf", "zwölf").replace("dreissig", "dreißig")
-    spelled = re.sub(r"\beine\b", "ein", spelled)
-    # "zwanzig und drei" are two numbers; "hundert und drei" is one.
-    if re.search(r"(?<!hundert)(?<!tausend)(?<!hundred)(?<!thousand)(?<!illion) (?:und|and) (?!\w+[zß]ig)", spelled):
-        return None
-    try:
-        return int(text2num(spelled, language))
-    except ValueError:
-        return None
-
-
-_SCALE_WORD = "|".join(word for word in sorted(_POWERS, key=len, reverse=True) if len(word) > 2)
-_FRACTIONS = {
-    "halb": "0.5",
-    "half": "0.5",
-    "viertel": "0.25",
-    "dreiviertel": "0.75",
-    "anderthalb": "1.5",
-    "quarter": "0.25",
-}
-_BROKEN = re.compile(
-    r"\b(?:(?P<part>halb|half|dreiviertel|viertel|anderthalb|quarter)(?:e[nr]?|(?:\sof)?\sa)?"
-    r"|(?P<halved>[^\W\d]{3,20}?)(?:(?:und)?einhalb|\sand\sa\shalf)"
-    r"|(?P<whole>[^\W\d]{3,20})\s(?:komma|point)\s(?P<tenths>[^\W\d]{3,20}))"
-    rf"(?:\s?(?P<scale>{_SCALE_WORD}))?\b",
-    re.I,
-)
-
-
-def _broken(found: re.Match[str]) -> Sense | None:
-    """A number that is not whole. Left to the other finders, "eine halbe Million" would back a million."""
-
-    def whole(word: str) -> int | None:
-        values = (_word_value([word.lower()], language) for language in ("de", "en"))
-        return next((value for value in values if value is not None), None)
-
-    if found["part"]:
-        if not found["scale"] and found["part"].lower() != "anderthalb":
-            return None
-        amount = Decimal(_FRACTIONS.get(found["part"].lower(), "0"))
-    else:
-        first, rest = whole(found["halved"] or found["whole"]), 5 if found["halved"] else whole(found["tenths"])
-        if first is None or rest is None:
-            return None
-        amount = Decimal(f"{first}.{rest}")
-    value = number(amount.scaleb(_POWERS.get((found["scale"] or "").lower(), 0)))
-    return [value], [value]
-
-
-def in_words(reading: Reading) -> None:
-    reading.take(_BROKEN, _broken)
-    # The text's own language first: both know "Million".
-    for language in ("de", "en") if reading.german else ("en", "de"):
-        reading.rest = _RUNS[language].sub(lambda run, tongue=language: _take_run(reading, run, tongue), reading.rest)  # type: ignore[misc]
-
-
-def _take_run(reading: Reading, run: re.Match[str], language: str) -> str:
-    words = list(re.finditer(r"\w+", run[0]))
-    first, left = 0, run[0]
-    while first < len(words):
-        for last in range(len(words), first, -1):
-            spelled = [word[0].lower() for word in words[first:last]]
-            if (amount := _word_value(spelled, language)) is not None:
-                start, end = words[first].start(), words[last - 1].end()
-                money = _MONEY_AFTER.match(reading.text, run.start() + end)
-                idiom = spelled == ["acht"] and _IDIOM.search(reading.before(run)) and _ends_phrase(reading.after(run))
-                foreign = spelled == ["elf"] and not reading.german
-                if money or not (idiom or foreign or (len(spelled) == 1 and spelled[0] in _ARTICLES)):
-                    reading.add(run.start() + start, run.start() + end, ([number(amount)], [number(amount)]))
-                    left = left[:start] + "\0" * (end - start) + left[end:]
-                first = last - 1
-                break
-        first += 1
-    return left
-
-
-def _ends_phrase(after: str) -> bool:
-    return not re.match(r"\s+[A-ZÄÖÜ]", after)  # "in acht Tagen" counts something; "außer Acht lassen" does not

@@ -1,20 +1,62 @@
-"""Values that are copied sign for sign: addresses, links, IBANs and reference numbers."""
+"""Values that are copied sign for sign: addresses, links, IBANs, phone and reference numbers."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
 
 from vorgang.core.addresses import is_iban
-from vorgang.core.values.mentions import Reading, Sense
-from vorgang.core.values.numbers import CURRENCY
+from vorgang.core.values.mentions import Reading, Sense, same
+from vorgang.core.values.units import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, NO_AMOUNT
 
 _EMAIL = re.compile(r"(?<![\w.+%-])\w[\w.+%'-]{0,63}@[\w-]+(?:\.[\w-]+)*")
-_LINK = re.compile(r"\b(?:https?://|www\.)[^\s<>\"\0]*[^\s<>\"\0.,;:!?)\]']", re.I)
-_IBAN_START = re.compile(r"\b[A-Z]{2}[0-9]{2}(?=[ A-Z0-9]{11})", re.I)
-_TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:[-/_][^\W_]+)*")
-_AMOUNT = re.compile(rf"(?:{CURRENCY}|ca|x)\d+(?:-\d+)?", re.I)
+_PATH = r"[^\s<>\"\0]*[^\s<>\"\0.,;:!?)\]'*“”»«]"
+_LINK = re.compile(rf"(?<![\w@])(?:(?:https?|ftp)://|www\.){_PATH}", re.I)
+_ENDINGS = "com|org|net|info|biz|io|app|eu|de|at|ch|uk|example"
+_BARE_LINK = re.compile(
+    rf"(?<![\w.-])(?:[\w-]{{2,63}}\.){{1,6}}(?:[a-z]{{2,12}}/(?=\w){_PATH}|(?:{_ENDINGS})(?![\w-]|\.\w))"
+)
+_IBAN_START = re.compile(r"\b([A-Z]{2})\s?[0-9]{2}(?=[\s-]?[A-Z0-9*•]{2})", re.I)
+_IBAN_LENGTHS = {
+    15: "NO",
+    16: "BE",
+    18: "DK FI NL",
+    19: "SI",
+    20: "AT EE LT LU",
+    21: "CH HR LI LV",
+    22: "BG DE GB IE RS",
+    24: "CZ ES RO SE SK",
+    25: "PT",
+    26: "IS TR",
+    27: "FR GR IT MC",
+    28: "CY HU PL",
+    31: "MT",
+}
+_IBAN_LENGTH = {country: length for length, countries in _IBAN_LENGTHS.items() for country in countries.split()}
+_LIKE_AN_IBAN = re.compile(
+    rf"[A-Za-z]{{2}}\d\d(?:[{GAP}](?:[A-Z]{{4}}|[\dXx*•]{{4}})(?!\w)){{3,7}}(?:[{GAP}]\d{{1,3}}\b{NO_AMOUNT})?"
+)
 
-
-def same(kind: str, spelling: str) -> Sense:
-    return [(kind, spelling)], [(kind, spelling)]
+LABEL = re.compile(
+    r"(?:nummer|nr|\bnumber|\bno\.|#|zeichen|\baz|\bref|\breferen(?:z|ce)|\bid|\biban|\bblz|\bkonto"
+    r"|\btel|telefon|phone(?<!iphone)|\bfax|\bmobil)\.?:?\s{0,3}(?:(?:ist|lautet|is):?\s)?$",
+    re.I,
+)
+_MORE_GROUPS = rf"(?:(?:[{GAP}]?[/–-][{GAP}]?|[{GAP}])\d{{1,12}}(?![\w:]){NO_AMOUNT})"
+_PHONE = re.compile(
+    rf"(?<![\w.,/'’+-])(?:\+\d{{1,14}}(?:[{GAP}]?\(\d{{1,5}}\)[{GAP}]?\d{{1,12}})?|\(\d{{3,6}}\)[{GAP}]?\d{{2,12}}"
+    rf"|(?<!\d[{GAP}])0\d\d|0\d{{3,14}})(?![.,]?\d){_MORE_GROUPS}{{0,7}}",
+    re.I,
+)
+_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}", re.I)
+_TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")
+_DIGITS = r"\d+(?:[.,]\d+)*"
+_WORD = r"[^\W\d_]+"
+_AMOUNT = re.compile(
+    rf"(?:(?:{CURRENCY})-?(?=\d+[.,]|\d{{1,3}}$)|{CURRENCY}|ca|x){_DIGITS}(?:-{_DIGITS})?(?:k|mn?|mio|bn)?", re.I
+)
+_WORD_THEN_PRICE = re.compile(rf"[^\W\d_][a-zäöüß]{{2,40}}-{_DIGITS}")
+_MEASURE = re.compile(rf"{_DIGITS}(?:[-/]?{_WORD}(?:[-/]{_WORD})*|[qck]?m[23])?")
+_PAIR = re.compile(rf"({_DIGITS})(?:(?P<dash>-)|x|{_WORD}[-/]|(?P<slash>/))({_DIGITS})(?:-?{_WORD})?")
 
 
 def code(text: str) -> str:
@@ -22,26 +64,94 @@ def code(text: str) -> str:
 
 
 def addresses(reading: Reading) -> None:
-    reading.take(_LINK, lambda found: same("link", re.sub(r"(?i)^https?://", "", found[0]).rstrip("/")))
-    reading.take(_EMAIL, lambda found: same("email", found[0].lower()))
-    for found in _IBAN_START.finditer(reading.rest):
-        start, rest = found.start(), reading.rest
-        # An IBAN in groups has no visible end; the check digits tell where it is.
-        ends = (start + end.end() for end in re.finditer(r"\w\b", rest[start : start + 44]))
-        if end := next((end for end in ends if is_iban(rest[start:end])), None):
-            reading.add(start, end, same("code", code(rest[start:end])))
-            reading.rest = rest[:start] + "\0" * (end - start) + rest[end:]
+    reading.take(_LINK, _link)
+    reading.take(_EMAIL, lambda found: same(("email", found[0].lower())))
+    reading.take(_BARE_LINK, _link)
+    reading.take_spans(_ibans(reading.rest))
+
+
+def _link(found: re.Match[str]) -> Sense:
+    host, slash, path = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", found[0]).rstrip("/").partition("/")
+    return same(("link", host.lower() + slash + path))
+
+
+def _ibans(text: str) -> Iterator[tuple[int, int, Sense]]:
+    done = 0
+    for found in _IBAN_START.finditer(text):
+        start = found.start()
+        if start < done:
+            continue
+        end = _iban_end(text, start, _IBAN_LENGTH.get(found[1].upper()))
+        # One that is mistyped or masked is still one reference, and its groups are no amounts.
+        if not end and (alike := _LIKE_AN_IBAN.match(text, start)):
+            end = alike.end()
+        if end:
+            yield start, end, same(("code", code(text[start:end])))
+            done = end
+
+
+def _iban_end(text: str, start: int, length: int | None) -> int | None:
+    """An IBAN in groups has no visible end. Check digits alone would end one in 97 too early."""
+    compact, end = "", None
+    for group in re.finditer(r"[\s-]{0,2}([A-Za-z0-9]+)|.", text[start : start + 60], re.S):
+        if not group[1] or len(compact := compact + group[1]) > (length or 34):
+            break
+        if len(compact) >= (length or 15) and is_iban(compact):
+            end = start + group.end()
+    return end
+
+
+def grouped(reading: Reading) -> None:
+    """Digits in groups that are no amount: phone numbers, card numbers, and what is called a number."""
+    reading.take(_PHONE, _phone)
+    reading.take(_GROUPS, partial(_groups, reading))
+
+
+def _phone(found: re.Match[str]) -> Sense | None:
+    digits = code(found[0].replace("(0)", ""))
+    if len(digits) < 7:
+        return None
+    abroad = re.match(r"(?:\+|00)(4[1349])(.*)", found[0].replace("(0)", ""))
+    at_home = [("code", "0" + code(abroad[2]))] if abroad else []
+    return [("code", digits), *at_home], [("code", digits)]
+
+
+def _groups(reading: Reading, found: re.Match[str]) -> Sense | None:
+    card = re.fullmatch(rf"\d{{4}}(?:[{GAP}]\d{{4}}){{3}}", found[0])
+    if not card and not LABEL.search(reading.before(found)):
+        return None
+    # "Nummer 123 456" may be wanted in a number field, but only whole.
+    whole = [("number", code(found[0]))] if re.fullmatch(rf"[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}})+", found[0]) else []
+    return same(("code", code(found[0])), *whole)
 
 
 def codes(reading: Reading) -> None:
     def sense(found: re.Match[str]) -> Sense | None:
         token = found[0]
-        groups = len(re.findall(r"\d+", token))
-        if not groups or _AMOUNT.fullmatch(token):
+        if token.isalpha() or not re.search(r"\d", token):
             return None
-        # "45kg", "3-Zimmer-Wohnung" and "100-200" are numbers; "NR-4711", "4B12" and "12-345-6" are not.
-        if token[0].isdigit() and (groups == 1 or re.fullmatch(r"\d+(?:[-/x]|[^\W\d]+[-/])\d+\D*", token)):
+        # "45kg", "3-Zimmer-Wohnung" and "100-200" are numbers; "NR-4711", "4B12" and "2026-17" are not.
+        if len(token) < 100 and (_AMOUNT.fullmatch(token) or _is_measure(token) or _is_pair(reading, found)):
             return None
-        return same("code", code(token))
+        if _WORD_THEN_PRICE.fullmatch(token) and MONEY_AFTER.match(reading.after(found)):
+            return None
+        return same(("code", code(token)))
 
     reading.take(_TOKEN, sense)
+
+
+def _is_measure(token: str) -> bool:
+    return bool(_MEASURE.fullmatch(token)) and not re.fullmatch(
+        rf"\d{{4,}}(?:-[A-Z]{{1,3}}|(?!{CURRENCY.upper()}|K)[A-Z])", token
+    )
+
+
+def _is_pair(reading: Reading, found: re.Match[str]) -> bool:
+    if not (pair := _PAIR.fullmatch(found[0])):
+        return False
+    if MONEY_AFTER.match(reading.after(found)) or MONEY_BEFORE.search(reading.before(found)):
+        return True
+    first, second = pair[1], pair[4]
+    if pair["dash"] and (first + second).isdecimal():  # a range goes up, and not by much
+        return second[0] != "0" and int(first) < int(second) <= 100 * max(int(first), 1) and len(first) < 6
+    return not pair["slash"]

@@ -1,0 +1,94 @@
+"""Days that count from the day of writing: "gestern", "next Friday"."""
+
+import re
+from datetime import timedelta
+from functools import partial
+
+from vorgang.core.values import days
+from vorgang.core.values.days import LAST, MONTHS, NEXT, SHORT_WEEKDAYS, THIS, WEEKDAYS
+from vorgang.core.values.mentions import Reading, Sense, same
+
+_DAY_WORDS = {
+    (-3,): "vorvorgestern",
+    (-2,): r"vorgestern|vorgestrige[nmrs]?|day before yesterday",
+    (-1,): r"gestern|gestrige[nmrs]?|yesterday",
+    (-1, 0): r"(?:letzte|vergangene)[nr]? nacht|last night",
+    (0,): r"heute|heutige[nmrs]?|today|tonight|this (?:morning|afternoon|evening)",
+    (1,): r"morgen|morgige[nmrs]?|tomorrow|tmrw?",
+    (2,): r"(?:ü|ue)bermorgen|day after tomorrow",
+}
+_DAY_WORD = re.compile(rf"\b(?:{'|'.join(f'({words})' for words in _DAY_WORDS.values())})\b".replace(" ", r"\s"), re.I)
+_MORNING = re.compile(
+    r"\b(?:guten?|am|frühen?|jede[nr]|nächsten?|selben|schönen|de[nr]|ein(?:e[mn])?|diese[mnr]|heute|\w*gestern|\w+tag|mittwoch)\s+$",
+    re.I,
+)
+_SHORT = "|".join(name for name in SHORT_WEEKDAYS if len(name) > 2)
+_WHICH = rf"{LAST}|{NEXT}|{THIS}"
+_WEEKDAY = re.compile(
+    rf"\b(?:(?P<name>{'|'.join(WEEKDAYS)})(?:morgen|abend|nacht|früh|(?:vor|nach)?mittag)?|(?P<short>{_SHORT}))\b", re.I
+)
+_POINTED = re.compile(rf"\b(?P<which>{_WHICH})\s+(?P<week>(?:woche|week),?\s+(?:(?:am|on)\s+)?)?$", re.I)
+_WEEK_AFTER = re.compile(rf",?\s+(?:(?:of|in\sder|der)\s+)?(?P<which>{_WHICH})\s+(?P<week>woche|week)\b", re.I)
+_DATE_AFTER = re.compile(r"\.?,? *\(?(?:de[nmr] |the )?\0")
+_NAME = re.compile(r"\b(?:herrn?|frau|familie|mrs?\.?|ms\.?)\s+$", re.I)
+_NO_ONE_DAY = re.compile(
+    r"\b(?:jede[nr]|every|each|black|good|easter|cyber|(?:vorletzte|übernächste|erste|zweite|dritte|vierte)[nr]?(?:\swoche)?"
+    r"|first|second|third|fourth)\s+$",
+    re.I,
+)
+# Date arithmetic is not understood, and the day that it starts from is not the day that it means.
+_SPAN = r"(?:tage?n?|wochen?|monate?n?|jahre?n?|days?|weeks?|fortnight|months?|years?)"
+_COUNTED_FROM = re.compile(rf"\b{_SPAN}\s+(?:from|after|before|nach|vor)\s+(?:\w+\s+)?$", re.I)
+_COUNTED_ON = re.compile(
+    rf"\s+(?:(?:in|vor)\s+\w+\s+{_SPAN}|\w+\s+{_SPAN}\s+(?:ago|from)|(?:of|im)\s+(?:{'|'.join(MONTHS)})|(?:after\snext|before\slast))\b",
+    re.I,
+)
+
+
+def find(reading: Reading) -> None:
+    dates = {mention.start for mention in reading.mentions if mention.states and mention.states[0][0] == "date"}
+    reading.take(_WEEKDAY, partial(_weekday, reading, dates))
+    reading.take(_DAY_WORD, partial(_day_word, reading))
+
+
+def _counted(reading: Reading, found: re.Match[str]) -> bool:
+    return bool(_COUNTED_FROM.search(reading.before(found)) or _COUNTED_ON.match(reading.after(found)))
+
+
+def _day_word(reading: Reading, found: re.Match[str]) -> Sense | None:
+    if found[0].lower() == "morgen" and _MORNING.search(reading.before(found)):
+        return None
+    if _counted(reading, found):
+        return None
+    offsets = list(_DAY_WORDS)[(found.lastindex or 1) - 1]
+    states, needs = days.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
+    return states, () if offsets == (0,) else needs  # "today" is true on any day
+
+
+def _weekday(reading: Reading, dates: set[int], found: re.Match[str]) -> Sense | None:
+    before, today = reading.before(found), reading.on.weekday()
+    pointed = _WEEK_AFTER.match(reading.after(found)) or _POINTED.search(before)
+    if _NAME.search(before) or (found["short"] and not _is_abbreviation(found["short"], before, bool(pointed))):
+        return None
+    day = (WEEKDAYS | SHORT_WEEKDAYS).get((found["name"] or found["short"]).lower(), 0)
+    weekday = ("weekday", str(day))
+    date_after = _DATE_AFTER.match(reading.rest, found.end(), found.end() + 12)
+    if (date_after and date_after.end() - 1 in dates) or _NO_ONE_DAY.search(before) or _counted(reading, found):
+        return same(weekday)  # "Montag, 2. März" is one date
+    step = days.step(pointed["which"]) if pointed else 0
+    back, in_that_week = (today - day) % 7, day - today + 7 * step
+    if pointed and pointed["week"]:
+        offsets = [in_that_week]
+    elif step:  # people mean the nearest, or the one in the neighbouring week
+        offsets = list(dict.fromkeys([(-back or -7) if step < 0 else 7 - back, in_that_week]))
+    elif pointed:
+        offsets = list(dict.fromkeys([in_that_week, (day - today) % 7]))
+    else:
+        offsets = [-back, 7 - back] if back else [0, -7, 7]
+    states, needs = days.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
+    return states, needs if step else [weekday]
+
+
+def _is_abbreviation(word: str, before: str, pointed: bool) -> bool:
+    announced = pointed or re.search(r"\b(?:on|by|until|since)\s+$", before, re.I)
+    return bool(announced) and (word[0].isupper() or word not in ("sun", "sat"))

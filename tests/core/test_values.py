@@ -64,6 +64,8 @@ def stated(text, kind, language="de"):
         ("it is one billion two hundred million", ["1200000000"]),
         ("100€-200€, Schaden-500 Euro", ["100", "200", "500"]),
         ("Kosten: 1) 200 Euro 2) 300 Euro", ["200", "300"]),
+        *((f"{word} 1 200 Euro", ["1200"]) for word in ("MwSt.", "Konto", "Telefon", "an die GmbH")),
+        ("Nr. 12 300 Euro", ["12", "300"]),
         ("fifty - two", ["52"]),
         ("zwei Millionen dreihunderttausend", ["2300000"]),
         ("zwölfhundert, nineteen hundred", ["1200", "1900"]),
@@ -220,3 +222,8 @@ def test_a_span_counts_in_the_stored_text():
     text = "Tu\u0308r\u00ad am 3. Ma\u0308rz 2026: 80 Euro"
     found = values.read(text, on=THURSDAY, language="de")
     assert [text[mention.start : mention.end] for mention in found] == ["3. Ma\u0308rz 2026", "80"]
+
+
+@pytest.mark.parametrize("piece", ["1", "1.", ".", " ", "{", "a.", "111 ", "1-", "\u0308"])
+def test_a_long_run_of_one_thing_does_not_hide_what_follows(piece):
+    assert stated(piece * (100_000 // len(piece)) + "\nDas sind 80 Euro", "number")[-1] == "80"

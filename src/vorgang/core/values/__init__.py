@@ -52,7 +52,7 @@ def _regular(text: str) -> tuple[str, list[int]]:
     for found in _IRREGULAR.finditer(text):
         seen = unicodedata.normalize("NFC", found[0]) if found[0][0].isalnum() else ""
         pieces += [text[done : found.start()], seen]
-        places += [*range(done, found.start()), *[found.start()] * len(seen)]
+        places += [*range(done, found.start()), *(min(found.start() + n, found.end() - 1) for n in range(len(seen)))]
         done = found.end()
     if not pieces:
         return text, []

@@ -5,7 +5,6 @@ from decimal import Decimal
 from functools import partial
 
 from vorgang.core.values.mentions import Reading, Sense, number, same
-from vorgang.core.values.references import LABEL
 from vorgang.core.values.units import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, SCALE, factor
 
 _DIGITS = re.compile(
@@ -22,7 +21,7 @@ _LIST_MARK = re.compile(r"(?<![^\s(*])(\d{1,2})(?:\.\)|[.)])(?=\**\s{1,8}\S)")
 _BEFORE_GROUP = re.compile(r"(?<=[^\W\d][ .]|\. |§ )(?<!\d\. )[1-9]\d{0,2}(?= [1-9]\d\d(?!\d))")
 _NUMBERED = re.compile(
     r"(?:\b(?:modell?|typ|type|version|serie|series|zimmer|room|pos|position|artikel|item|größe|size|klasse|gleis)"
-    r"|str|straße|strasse|weg(?<!\bweg)|§)\.?\s$",
+    r"|nr|nummer|str|straße|strasse|weg(?<!\bweg)|§)\.?\s$",
     re.I,
 )
 _FRACTION = re.compile(
@@ -66,9 +65,9 @@ def _part_of_a_name(reading: Reading, found: re.Match[str]) -> Sense | None:
     """The 13 of "iPhone 13 800 Euro" belongs to the word before it, and is no group of thousands."""
     before = reading.before(found)
     word = before.split()[-1]
-    inner_capital = re.search(r"[a-z][A-Z]", word)
+    inner_capital = re.search(r"[a-z][A-Z][a-z]{2}", word)  # but not "MwSt" or "GmbH"
     proper_name = not reading.german and re.search(r"\b(?:my|the|an?|our|new|old) [A-Z][a-z]+ $", before)
-    named = inner_capital or proper_name or _NUMBERED.search(before) or LABEL.search(before)
+    named = inner_capital or proper_name or _NUMBERED.search(before)
     return same(number(int(found[0]))) if named and not MONEY_BEFORE.search(before) else None
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vorgang.app.api import Vorgang
     from vorgang.bench.running import run_bench
+    from vorgang.bench.whatif.running import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.events import Event
     from vorgang.operations.checking import check, graph
@@ -27,12 +28,14 @@ __all__ = [
     "graph",
     "init",
     "run_bench",
+    "run_whatif",
 ]
 
 # Imported on first use, so that `vorgang --help` answers at once.
 _HOMES = {
     "app.api": ("Vorgang",),
     "bench.running": ("run_bench",),
+    "bench.whatif.running": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.events": ("Event",),
     "operations.checking": ("check", "graph"),

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, output, views
+from vorgang.cli import benching, output, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import AsJson, json_option, on, settings_of, stop_on_signals
 from vorgang.core.errors import Problem, VorgangError
@@ -226,6 +226,7 @@ def report(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 app.command()(benching.bench)
+app.command()(whatif.whatif)
 
 
 def main() -> None:

@@ -1,0 +1,95 @@
+"""Brings a stored outside event or decision into the replay. One that no longer fits raises VorgangError."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from vorgang.bench.whatif.likeness import content_of
+from vorgang.bench.whatif.records import Record, cause_of
+from vorgang.core import names
+from vorgang.core.cases import Case
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event
+from vorgang.core.expressions import ExpressionError, render
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import is_file
+from vorgang.core.scopes import scope_for
+from vorgang.engine.context import Context
+from vorgang.operations import deciding, submitting
+from vorgang.ports import Store
+
+
+def _files(record: Record, event: Event) -> Iterator[Data]:
+    kind = record.processes[event.definition].type(event.type)
+    return (leaf.value for leaf in kind.leaves(event.data) if is_file(leaf.schema))
+
+
+async def _content(real: Store, file: Data) -> bytes:
+    if (content := await real.file(file["sha256"])) is None:
+        raise VorgangError(f'The attachment "{file["name"]}" is not in the store.')
+    return content
+
+
+async def arrive(context: Context, real: Store, record: Record, event: Event) -> None:
+    process = await context.definitions.newest()
+    submitting.outside_type(process, event.type)
+    files = {file["sha256"]: await _content(real, file) for file in _files(record, event)}
+    entry = submitting.Entry(type=event.type, data=event.data, case=event.case, time=event.time, files=files)
+    await submitting.store(context, process, [entry])
+
+
+def _put_to_a_person(case: Case, item: Event) -> list[object]:
+    """What a decision is about. An approval is about its calls, and all others also about the step's trigger."""
+    if item.type == names.APPROVAL_REQUESTED:
+        return [item.type, content_of(item)["calls"]]
+    trigger = cause_of(case, item)
+    why = item.notes.get("held") or {key: value for key, value in content_of(item).items() if key != "role"}
+    return [item.type, why, trigger.type, content_of(trigger)]
+
+
+async def decide(context: Context, real: Store, record: Record, event: Event, scratch: Path) -> None:
+    [case] = await context.store.load([event.case])
+    item, step = cause_of(record.case, event), event.data["step"]
+    if not (waits := [wait for wait in case.waits if wait.step == step]):
+        raise VorgangError("There would be nothing to decide.")
+    asked = _put_to_a_person(record.case, item)
+    if not (fitting := [wait for wait in waits if _put_to_a_person(case, case.at(wait.version)) == asked]):
+        raise VorgangError("The item would be about something else, so it is left open.")
+    wait = min(fitting, key=lambda wait: record.counterpart(case, case.at(wait.version)) is not item)
+    name, data, files = None, event.notes.get("fields"), list[Data]()
+    if event.data["decision"] == "write":
+        written = record.case.at(event.version + 1)
+        name, data, files = written.type, _typed_in(context, record, written), list(_files(record, written))
+    paths = []
+    for file in files:  # a decision takes its files from disk
+        path = scratch / file["sha256"] / Path(file["name"]).name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(await _content(real, file))
+        paths.append((file, path))
+    decision = deciding.Decision(
+        word=event.data["decision"],
+        by=event.data["by"],
+        why=event.data["why"],
+        type=name,
+        data=_attached(data, paths),
+        result=event.notes.get("result"),
+    )
+    await deciding.decide(context, wait.id, decision)
+
+
+def _typed_in(context: Context, record: Record, written: Event) -> Data:
+    """The person's own fields. Those that the step's `with` gave are filled in afresh."""
+    process, filled = record.processes[written.definition], {}
+    if step := process.steps.get(written.notes["for"]):
+        kind = process.types[written.type]
+        scope = scope_for(process, context.settings, step, record.case, cause_of(record.case, written))
+        with suppress(ExpressionError):
+            filled = kind.fit(render(step.fills_for(kind), scope))
+    return {name: value for name, value in written.data.items() if name not in filled or filled[name] != value}
+
+
+def _attached(value: Json, paths: list[tuple[Data, Path]]) -> Json:
+    if isinstance(value, dict):
+        path = next((path for file, path in paths if file == value), None)
+        return path or {name: _attached(entry, paths) for name, entry in value.items()}
+    return [_attached(entry, paths) for entry in value] if isinstance(value, list) else value

@@ -1,0 +1,63 @@
+"""A stored case, with all that is known of how it ran."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from vorgang.core import names
+from vorgang.core.cases import Case, RunRecord
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall
+from vorgang.core.steps import Process, Step
+from vorgang.engine.context import Definitions
+from vorgang.ports import Store
+
+
+def cause_of(case: Case, event: Event) -> Event:
+    """An outside event stands for its own cause."""
+    return next((earlier for earlier in case.events if earlier.id == event.cause), event)
+
+
+def answers_to(case: Case, step: str, trigger: Event) -> list[Event]:
+    """What the step's runs have written on this trigger."""
+    return [event for event in case.events if event.run and (event.by, event.cause) == (step, trigger.id)]
+
+
+@dataclass(frozen=True)
+class Record:
+    case: Case
+    runs: list[RunRecord]
+    calls: list[ModelCall]
+    processes: Mapping[str, Process]  # each set of files under which something in it ran
+
+    @cached_property
+    def inputs(self) -> list[Event]:
+        """What no file brings about: outside events and people's decisions."""
+        return [event for event in self.case.events if event.origin == "outside" or event.type == names.DECIDED]
+
+    def step_of(self, event: Event) -> Step | None:
+        return self.processes[event.definition].steps.get(event.by) if event.run else None
+
+    def trail(self, run: str | None, what: str) -> list[Data]:
+        return [entry for record in self.runs if record.id == run for entry in record.trail if entry["what"] == what]
+
+    def of_type(self, name: str) -> Iterator[Event]:
+        return (event for event in self.case.events if event.type == name)
+
+    def counterpart(self, case: Case, event: Event) -> Event | None:
+        """The stored event that has the place which this one has in the replayed case."""
+
+        def alike(other: Event) -> bool:
+            return (other.type, other.by) == (event.type, event.by)
+
+        place, stored = sum(map(alike, case.events[: event.version - 1])), list(filter(alike, self.case.events))
+        return stored[place] if place < len(stored) else None
+
+
+async def read(store: Store, definitions: Definitions, name: str) -> Record:
+    # The case comes first: a worker may be at it, and each event that is read must find its run and its calls.
+    [case] = await store.load([name])
+    runs, calls = await store.runs(name), await store.calls(name)
+    used = {event.definition for event in case.events} | {run.definition for run in runs}
+    return Record(case, runs, calls, {definition: await definitions.get(definition) for definition in used})

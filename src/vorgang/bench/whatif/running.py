@@ -1,0 +1,97 @@
+"""Chooses the cases, and replays one after the other."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from vorgang.app.wiring import Parts
+from vorgang.bench.fixed import Fixed
+from vorgang.bench.whatif import records, results
+from vorgang.bench.whatif.replaying import Replay
+from vorgang.clocks import SystemClock
+from vorgang.core.errors import Problem, VorgangError, shorten, storable
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.operations import checking
+from vorgang.operations.definitions import LiveDefinitions
+from vorgang.ports import Clock, Model, Store
+from vorgang.process import checks, loading
+from vorgang.process.folders import Folder
+from vorgang.stores.sqlite import SqliteStore
+
+# An edited agent is really asked for each. Too few, and a rare change goes unseen; too many, and a trial costs money.
+LAST = 20
+Edits = Mapping[str, str | None]
+
+
+async def run_whatif(
+    folder: str | Path = ".",
+    *,
+    files: str | Path | Edits | None = None,
+    cases: Sequence[str] = (),
+    last: int | None = None,
+    models: Mapping[str, Model] | None = None,
+    clock: Clock | None = None,
+    on_case: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """Runs the named cases, or the `last` opened, against edited files. The folder's store is only read.
+
+    `files` is another folder, or texts by file name to lay over this one, with None for a file that goes.
+    Returns the sums. Each case's result goes to `on_case`, or else under `results`.
+    """
+    if last is not None and (cases or last < 1):
+        raise VorgangError("Name the cases or say how many, not both." if cases else "last must be at least 1.")
+    home, clock = Folder(Path(folder).absolute()), clock or SystemClock()
+    source, process, settings = _edited(home, files)
+    before = home.settings(reading_only=True) if source is home else home.settings()
+    sums, kept, stopped = results.Sums(), list[dict[str, Any]](), None
+    async with AsyncExitStack() as stack:
+        store = SqliteStore(home.path / Path(before.store).expanduser(), clock)
+        stack.push_async_callback(store.close)
+        parts = Parts(source.path, SystemClock(), models or {})
+        stack.push_async_callback(parts.close)
+        stored, now = LiveDefinitions(home, store), clock.now()
+        for name in await _chosen(store, [cases] if isinstance(cases, str) else cases, last or LAST):
+            # Each scratch ledger knows one case, so the day's caps are kept here.
+            if stopped := _cap_reached(sums, settings):
+                break
+            record = await records.read(store, stored, name)
+            with TemporaryDirectory(prefix="vorgang-whatif-") as scratch:
+                replay = Replay(record, store, Fixed(process, settings), before, parts, Path(scratch))
+                await replay.play(now, clock)
+            sums.add(result := results.result(replay, process, settings))
+            (on_case or kept.append)(result)
+    return {**sums.as_json(), "stopped": stopped, **({} if on_case else {"results": kept})}
+
+
+def _edited(home: Folder, files: str | Path | Edits | None) -> tuple[Folder, Process, Settings]:
+    source = Folder(Path(files).expanduser().absolute()) if isinstance(files, str | Path) else home
+    texts = {**source.files(), **(files if isinstance(files, Mapping) else {})}
+    if strange := next((name for name in texts if name != "events.yaml" and not name.lower().endswith(".md")), None):
+        raise VorgangError(Problem("Only steps and events.yaml can be given as text.", shorten(strange, 80)))
+    # Without settings of its own, the other folder must not fall back to the default model.
+    source = source if source.has_settings() else home
+    settings, process = (
+        source.settings(),
+        loading.load({name: text for name, text in texts.items() if text is not None}),
+    )
+    if (refusal := checking.errors(list(checks.problems(process, settings)))).problems:
+        raise refusal
+    return source, process, settings
+
+
+async def _chosen(store: Store, cases: Sequence[str], last: int) -> list[str]:
+    names = list(dict.fromkeys(map(storable, cases)))
+    for name in names:  # before anything is spent
+        if not (await store.load([name]))[0].events:
+            raise VorgangError(f'There is no case "{shorten(name, 60)}".')
+    if not (names := names or (await store.recent(min(last, 2**62)))[::-1]):
+        raise VorgangError('The store has no cases yet. "vorgang bench" tries the files on written ones.')
+    return names
+
+
+def _cap_reached(sums: results.Sums, settings: Settings) -> str | None:
+    spent = {"cost_per_day": sums.costs["spent"], "model_calls_per_day": sums.asked.total()}
+    return next((name for name, used in spent.items() if used and used >= getattr(settings.limits, name)), None)

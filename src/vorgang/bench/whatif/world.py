@@ -1,0 +1,179 @@
+"""What stands in for the connections. It holds no way to send a write, and says whatever it assumes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+
+from vorgang.bench.whatif.likeness import KEY, call_of, rekeyed
+from vorgang.bench.whatif.outcomes import Outcome
+from vorgang.bench.whatif.records import Record
+from vorgang.connections.results import result_of
+from vorgang.core import jsontext, names, requests
+from vorgang.core.events import Event
+from vorgang.core.expressions import Scope, Template
+from vorgang.core.jsontext import Data
+from vorgang.core.redaction import MARK
+from vorgang.core.settings import Connection
+from vorgang.core.steps import Agent, Effect, Lookup, Operation
+from vorgang.engine.runs import Run
+from vorgang.ports import Delivery, Receipt, Target
+
+_NO_RECORD = "whatif has no record of this call."
+
+
+class _Trusting(Template):
+    """A read-back's condition that also holds for an assumed answer, which could show nothing."""
+
+    def holds(self, scope: Scope) -> bool:
+        return bool(scope["result"].get("assumed")) or super().holds(scope)
+
+
+def trusting(effect: Effect) -> Effect:
+    def loosened(operation: Operation) -> Operation:
+        if not (verify := operation.verify):
+            return operation
+        expect = _Trusting(**{field.name: getattr(verify.expect, field.name) for field in fields(Template)})
+        return replace(operation, verify=replace(verify, expect=expect))
+
+    parts = (replace(part, do=loosened(part.do), undo=part.undo and loosened(part.undo)) for part in effect.parts)
+    return replace(effect, parts=tuple(parts))
+
+
+@dataclass(frozen=True)
+class _Read:
+    call: Data
+    time: datetime
+    receipt: Receipt
+
+
+def _leg(event: Event) -> tuple[str, str, bool]:
+    return event.data["step"], event.data["part"], event.data["undo"]
+
+
+def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
+    for event in record.of_type(names.TOOL_READ):
+        found = event.data["result"]
+        result = {"status": 200, "json": found, "text": jsontext.dumps(found)}
+        receipt = Receipt("accepted", "", result) if event.data["ok"] else Receipt("rejected", found)
+        yield _Read(call_of(event.data["via"], event.notes["request"]), event.recorded, receipt)
+    for outcome in (outcome for outcome in outcomes if isinstance(outcome.question.step, Lookup)):
+        for entry in record.trail(outcome.event.run, "read")[-1:]:
+            text, status = entry["result"] if entry["bytes"] else "", entry["status"]
+            # A shortened or redacted copy would pass for the target's answer.
+            if outcome.question.call and len(text.encode()) == entry["bytes"] and MARK not in text:
+                receipt = Receipt(entry["outcome"], entry["result"], result_of(status, text) if status else None)
+                yield _Read(outcome.question.call, outcome.event.recorded, receipt)
+
+
+class World:
+    run: Run  # the one under way: a case has one at a time
+
+    def __init__(self, record: Record, outcomes: list[Outcome], real: Callable[[str, Connection], Target]) -> None:
+        self._record, self._real = record, real
+        self._reads = list(_reads(record, outcomes))
+        self._keys: dict[str, str] = {}  # an action's stored key, to its key in this replay
+        self._assumed_writes: dict[tuple[str, str, bool], Data] = {}
+        self.assumed: list[tuple[str, Data, str]] = []  # step, request, and what was taken for its answer
+
+    def target(self, via: str, connection: Connection) -> Target:
+        return _Target(self, via, connection)
+
+    async def answer(self, via: str, connection: Connection, delivery: Delivery) -> Receipt:
+        if delivery.key is not None:
+            return self._write(via, delivery)
+        if delivery.verifies:
+            return self._read_back(via, delivery.request)
+        call, now = call_of(via, delivery.request), self.run.context.clock.now()
+        if stored := [read for read in self._reads if read.call == call]:
+            return min(stored, key=lambda read: abs(read.time - now)).receipt
+        listing = delivery.request == {"tool": None}
+        if connection.bench_reads:
+            if not listing:
+                self.assume(delivery.request, "It was read from the system as it is today.")
+            return await self._real(via, connection).send(delivery)
+        if listing:
+            return self._tools(via)
+        self.assume(delivery.request, f'"{via}" was taken to be down. With bench_reads it would be read.')
+        return Receipt("not_sent" if isinstance(self.run.step, Agent) else "rejected", _NO_RECORD)
+
+    def assume(self, request: Data, what: str) -> None:
+        self.assumed.append((self.run.step.name, request, what))
+
+    def _latest_start(self) -> Event:
+        starts = (e for e in reversed(self.run.case.events) if e.type == names.EFFECT_STARTED)
+        return next(start for start in starts if start.cause == self.run.trigger.id and start.by == self.run.step.name)
+
+    def _next_stored(self, name: str, via: str, request: Data, done: int) -> Event | None:
+        """Of the stored events about this very request, the one whose turn it is."""
+
+        def about(event: Event) -> bool:
+            data = event.data
+            return event.type == name and call_of(data.get("via", via), data["request"] or {}) == call_of(via, request)
+
+        stored, turn = list(filter(about, self._record.case.events)), sum(map(about, self.run.case.events)) - done
+        return stored[turn] if turn < len(stored) else None
+
+    def _write(self, via: str, delivery: Delivery) -> Receipt:
+        request, leg = delivery.request, _leg(self._latest_start())
+        answers = list(self._record.of_type(names.EFFECT_ANSWERED))
+        self._assumed_writes.pop(leg, None)
+        if start := self._next_stored(names.EFFECT_STARTED, via, request, done=1):
+            old, new = (KEY.findall(jsontext.dumps(one)) for one in (start.data["request"], request))
+            self._keys |= {start.data["key"]: str(delivery.key), **dict(zip(old, new, strict=False))}
+            attempt = ("action", "part", "undo", "attempt")
+            for answer in (answer for answer in answers if all(answer.data[key] == start.data[key] for key in attempt)):
+                data = rekeyed(answer.data, self._keys)
+                wait = data["retry_at"] and (datetime.fromisoformat(data["retry_at"]) - answer.recorded).total_seconds()
+                return Receipt(data["outcome"], data["detail"], data["result"], wait)
+            return Receipt("ambiguous", "The worker stopped before it had recorded an answer.")
+        similar = [a.data["result"] for a in answers if _leg(a) == leg and a.data["outcome"] == "accepted"]
+        if "message_id" in request:
+            result, how = result_of(200, jsontext.dumps({"message_id": request["message_id"]})), ""
+        elif similar:
+            result, how = similar[-1], ", with the answer that the step's stored call got"
+        else:
+            result, how = result_of(200, "{}"), ", with an empty answer. A step that needs a value from it fails here"
+        self.assume(request, f"It was taken to succeed{how}.")
+        self._assumed_writes[leg] = result or {}
+        return Receipt("accepted", "Assumed.", result)
+
+    def _read_back(self, via: str, request: Data) -> Receipt:
+        leg = _leg(self._latest_start())
+        if leg not in self._assumed_writes and (check := self._next_stored(names.EFFECT_CHECKED, via, request, done=0)):
+            if not (seen := rekeyed(check.data["verified"], self._keys)):
+                return Receipt("not_sent", check.data["detail"])
+            return Receipt("accepted" if 200 <= seen["status"] < 300 else "rejected", seen["text"], seen)
+        checks = self._record.of_type(names.EFFECT_CHECKED)
+        similar = [c.data["verified"] for c in checks if _leg(c) == leg and c.data["verdict"] == "confirmed"]
+        result = similar[-1] if similar else self._assumed_writes.get(leg) or result_of(200, "{}")
+        self.assume(request, "The read-back was taken to confirm the effect.")
+        return Receipt("accepted", "Assumed.", {**result, "assumed": True})
+
+    def _tools(self, via: str) -> Receipt:
+        """A server's list of tools is not stored. The stored calls show their names and arguments."""
+        assert isinstance(self.run.step, Agent)
+        listed = {}
+        for tool in (tool for tool in self.run.step.tools if tool.via == via):
+            calls = [read.call for read in self._reads if (read.call["via"], read.call.get("tool")) == (via, tool.name)]
+            arguments = [*tool.pin, *(name for call in calls for name in call.get("arguments", {}))]
+            schema = {"type": "object", "properties": {name: {} for name in arguments}}
+            listed[tool.name] = {"description": "", "schema": schema}
+        self.assume({}, f'The tools of "{via}" were offered with no description, and with the arguments on record.')
+        return Receipt("accepted", "Assumed.", {"status": 200, "json": listed, "text": ", ".join(listed)})
+
+
+def spelled(request: Data, what: str) -> str:
+    return f"No record of {requests.summary(request)}. {what}" if request else what
+
+
+@dataclass(frozen=True)
+class _Target:
+    world: World
+    via: str
+    connection: Connection
+
+    async def send(self, delivery: Delivery) -> Receipt:
+        return await self.world.answer(self.via, self.connection, delivery)
+
+    async def close(self) -> None:
+        pass

@@ -61,6 +61,16 @@ async def test_an_inserted_agent_is_the_only_one_asked(claimed, whatif):
     assert sums["after"]["cost"] - sums["before"]["cost"] == sums["spent"]["cost"] > 0
 
 
+async def test_a_timer_that_no_worker_came_to_is_not_laid_to_the_edit(claims, opened, whatif, clock):
+    process = await opened(claims, CLAIMS_SCRIPT)
+    for name in ("Meldung eingegangen", "Antwort eingegangen"):
+        await process.submit(name, CLAIM, case="c")
+        await process.run(until_idle=True)
+        clock.advance(timedelta(days=9))
+    insert_fraud_check(claims)
+    assert (await whatif(claims, CLAIMS_SCRIPT))["same_end"] == 1
+
+
 async def test_a_suspicion_shows_the_mail_that_would_not_go(claimed, whatif):
     insert_fraud_check(claimed)
     script = {"Betrugsprüfung": {"event": {"type": "Verdacht gemeldet", "data": {"grund": "Widerspruch"}}}}

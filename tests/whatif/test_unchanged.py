@@ -13,6 +13,7 @@ from support import shop
 from support.folders import CLAIM, CLAIMS_SCRIPT, EVENTS, READER, answer, edit, eventually, make, types, working
 from support.servers import completion, free_port, in_turn, served
 from vorgang.core import prompts
+from vorgang.engine import model_calls
 
 REPLY = {"email": CLAIM["email"], "text": "Anbei."}
 YES, NO = {"ok": True, "befunde": []}, {"ok": False, "befunde": ["Zusage"]}
@@ -100,6 +101,19 @@ async def test_a_reworded_prompt_or_a_moved_file_changes_nothing(claims, opened,
     edit(claims / "erstbearbeiter.md", "examples:", "# Beispiele\nexamples:")
     (claims / "erstbearbeiter.md").rename(claims / "aufnahme.md")
     await unchanged(claims)
+
+
+async def test_calls_with_no_fingerprint_are_taken_to_have_had_the_folders_settings(
+    claims, opened, unchanged, whatif, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(model_calls, "fingerprint", lambda *_: None)
+    process = await opened(claims, CLAIMS_SCRIPT)
+    await process.submit("Meldung eingegangen", CLAIM)
+    await process.run(until_idle=True)
+    await unchanged(claims)
+    assert (await whatif(claims))["settings_unknown"] == 1
+    edit((draft := vorgang.init(tmp_path / "draft")) / "vorgang.yaml", "1.7B", "360M")
+    assert (await whatif(claims, CLAIMS_SCRIPT, files=draft))["requests"] == ["Erstbearbeiter", "Nachfrage"]
 
 
 async def test_long_and_sensitive_answers_survive_their_trajectory(tmp_path, opened, unchanged):

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from vorgang.bench.whatif import stories
 from vorgang.bench.whatif.likeness import work_of
 from vorgang.bench.whatif.records import Record, answers_to
+from vorgang.core import names
 from vorgang.core.cases import ENDS, Case, Work
-from vorgang.core.steps import Agent, Process, Timer
+from vorgang.core.events import Event
+from vorgang.core.steps import Agent, Process, Step, Timer
 
 # How far a replay's times may be from the stored ones and still count as those. Its runs take no time.
 DRIFT = timedelta(minutes=5)
@@ -44,17 +45,22 @@ class Stretch:
             coming = [
                 event for event in self.record.case.events[stored.version :] if event.run and event.by == step.name
             ]
+        on_time = abs(trigger.recorded - stored.recorded) < DRIFT
         if coming and coming[0].version < self.version:
-            on_time = abs(trigger.recorded - stored.recorded) < DRIFT
             return max(row.due, min(coming[0].recorded, self.until)) if on_time else row.due
-        if deadline:
-            return None if self._as_it_was(case) else row.due  # then it had not struck yet
+        if deadline:  # if nothing had called it off, the worker had not come round to it
+            return None if on_time and not self._called_off(step, stored) else row.due
         was_behind = coming or self._still_queued(step.name, stored.version) or not (ended or self.last)
         return None if was_behind else row.due
 
-    def _as_it_was(self, case: Case) -> bool:
-        then = Case(case.id, self.record.case.events[: self.version - 1])
-        return then.closed == case.closed and stories.same(then.events, case.events)
+    def _called_off(self, step: Step, trigger: Event) -> bool:
+        ending = (*step.unless, *step.hears) if isinstance(step, Timer) else ()
+        return any(
+            event.notes.get("closes")
+            or event.type in ending
+            or (event.type == names.DECIDED and event.data["step"] == step.name)
+            for event in self.record.case.events[trigger.version : self.version - 1]
+        )
 
     def _still_queued(self, step: str, version: int) -> bool:
         queued = (work for work in self.record.case.work if "deadline" not in work.counts)

@@ -45,7 +45,7 @@ async def run_whatif(
         raise VorgangError("Name the cases or say how many, not both." if cases else "last must be at least 1.")
     home, clock = Folder(Path(folder).absolute()), clock or SystemClock()
     source, process, settings = _edited(home, files)
-    before = home.settings(reading_only=True) if source is home else home.settings()
+    before = settings if source is home else home.settings()
     sums, kept, stopped = results.Sums(), list[dict[str, Any]](), None
     async with AsyncExitStack() as stack:
         store = SqliteStore(home.path / Path(before.store).expanduser(), clock)

@@ -71,6 +71,16 @@ async def test_a_timer_that_no_worker_came_to_is_not_laid_to_the_edit(claims, op
     assert (await whatif(claims, CLAIMS_SCRIPT))["same_end"] == 1
 
 
+async def test_a_timer_whose_condition_is_lifted_strikes(claims, opened, whatif, clock):
+    edit(claims / "wiedervorlage.md", "wait:", "when: has('Antwort eingegangen')\nwait:")
+    process = await opened(claims, CLAIMS_SCRIPT)
+    await process.submit("Meldung eingegangen", CLAIM)
+    await process.run(until_idle=True)
+    clock.advance(timedelta(days=9))
+    edit(claims / "wiedervorlage.md", "when:", "#")
+    assert path_of((await whatif(claims))["results"][0])[0] == (None, "Frist abgelaufen")
+
+
 async def test_a_suspicion_shows_the_mail_that_would_not_go(claimed, whatif):
     insert_fraud_check(claimed)
     script = {"Betrugsprüfung": {"event": {"type": "Verdacht gemeldet", "data": {"grund": "Widerspruch"}}}}

@@ -23,6 +23,7 @@ from vorgang.engine.timers import run_timer
 from vorgang.ports import LeaseLost, StoreError
 
 MAX_TAKEOVERS = 3  # a run that kills its worker must not kill every worker in turn
+UNWANTED = "its when or joins does not hold"
 log = logging.getLogger("vorgang")
 Perform = Callable[[Run], Awaitable[None]]
 
@@ -105,7 +106,7 @@ async def _perform(run: Run, perform: Perform) -> None:
     if run.lease.takeovers >= MAX_TAKEOVERS:
         await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
     elif not begun and not _wanted(run):
-        await run.skip("its when or joins does not hold")
+        await run.skip(UNWANTED)
     elif not begun and _over_the_cap(run):
         detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
         run.note("limit", limit="events_per_case", detail=detail)

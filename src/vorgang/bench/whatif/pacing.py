@@ -9,6 +9,7 @@ from vorgang.core import names
 from vorgang.core.cases import ENDS, Case, Work
 from vorgang.core.events import Event
 from vorgang.core.steps import Agent, Process, Step, Timer
+from vorgang.engine.dispatch import UNWANTED
 
 # How far a replay's times may be from the stored ones and still count as those. Its runs take no time.
 DRIFT = timedelta(minutes=5)
@@ -38,7 +39,9 @@ class Stretch:
         former = {one.name: one for one in self.record.processes[stored.definition].listeners(stored.type)}
         if step.name not in former or (deadline and work_of(former[step.name]) != work_of(step)):
             return row.due
-        runs = (run for run in self.record.runs if (run.step, run.trigger) == (step.name, stored.version))
+        runs = [run for run in self.record.runs if (run.step, run.trigger) == (step.name, stored.version)]
+        if any(entry.get("why") == UNWANTED for run in runs for entry in run.trail):
+            return row.due
         ended = any(run.end in ENDS for run in runs)
         coming = answers_to(self.record.case, step.name, stored)[len(answers_to(case, step.name, trigger)) :]
         if isinstance(step, Agent) and not ended and not coming:  # a run on a later trigger has stood for this one

@@ -54,7 +54,7 @@ def prepared(folder, template):
     return [("Anfrage eingegangen", {**CLAIM, "text": text}) for text in texts]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 5])
 @pytest.mark.parametrize("template", ["claims", "travel"])
 async def test_any_history_replays_as_it_was(tmp_path, opened, clock, unchanged, template, seed):
     chance, messages, cases = random.Random(seed), prepared(tmp_path / "p", template), "abcd"

@@ -58,10 +58,9 @@ class Stretch:
 
     def _called_off(self, step: Step, trigger: Event) -> bool:
         ending = (*step.unless, *step.hears) if isinstance(step, Timer) else ()
+        items = {event.id for event in answers_to(self.record.case, step.name, trigger)}
         return any(
-            event.notes.get("closes")
-            or event.type in ending
-            or (event.type == names.DECIDED and event.data["step"] == step.name)
+            event.notes.get("closes") or event.type in ending or (event.type == names.DECIDED and event.cause in items)
             for event in self.record.case.events[trigger.version : self.version - 1]
         )
 

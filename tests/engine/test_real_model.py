@@ -1,5 +1,8 @@
 """The embedded model, for real. This one is too small to be right, so only the guarantees are asserted."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,3 +59,25 @@ async def test_a_real_model_is_held_to_a_tool_call_or_an_answer(tmp_path, opened
     await process.submit("Asked", {"text": "My car was scratched."})
     await process.run(until_idle=True)
     assert await types(process) in (["Asked", "Sorted"], ["Asked", "vorgang.tool_read", "Sorted"])
+
+
+def test_only_an_agents_first_call_stays_in_the_models_memory():
+    """Asks the runtime itself what it has kept: it reports how much of a prompt it had seen before."""
+    script = """
+import json
+from vorgang.models import local_answers, local_child
+runner, _ = local_child._load("HuggingFaceTB/SmolLM2-135M-Instruct", lambda **_: None, lambda: None)
+schema = {"type": "object", "properties": {"a": {"enum": ["}"]}}, "required": ["a"], "additionalProperties": False}
+def ask(answerer, text):
+    messages = [{"role": "system", "content": "Sort it."}, {"role": "user", "content": text}]
+    question = {"messages": messages, "opening": 1, "schema": json.dumps(schema), "output_tokens": 40, "temperature": 0}
+    return answerer.answer(question)
+used = local_answers.Answerer(runner, [])
+ask(used, "Hail.")
+print(json.dumps([ask(each, "word " * 20) for each in (used, local_answers.Answerer(runner, []))]))
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    dropped, finished = json.loads(printed.splitlines()[-1])
+    assert json.loads(dropped["text"]) == {"a": "}"}
+    (counted, _, _), (reported, _, seen_before) = dropped["usage"], finished["usage"]
+    assert counted == reported and 0 < seen_before < reported - 20

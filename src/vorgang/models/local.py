@@ -98,6 +98,7 @@ class LocalModel:
         question = {
             "messages": messages,
             "schema": jsontext.dumps({**schema_subset.strict(schema), "x-guidance": _LAYOUT}),
+            "opening": request.case_at,
             "output_tokens": request.output_tokens,
             "temperature": self._settings.temperature or 0,
         }
@@ -105,6 +106,8 @@ class LocalModel:
             assert self._child and self._child.stdin
             self._child.stdin.write(jsontext.dumps(question).encode() + b"\n")
             answer = await self._listen("error")
+            if answer["full"]:
+                await self._stop()
         end = "truncated" if answer["finish"] == "length" else "complete"
         return Reply(text=answer["text"], usage=Usage(*answer["usage"]), end=end)
 

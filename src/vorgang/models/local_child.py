@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import sys
 import threading
@@ -14,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 Say = Callable[..., None]
-# Each cached prompt takes some hundred megabytes. With fewer than a process has agents, each call starts afresh.
-_RUNNER: dict[str, Any] = {"token_source": "none", "prefix_cache_n": 8}
+_RUNNER: dict[str, Any] = {"token_source": "none", "max_seqs": 1, "prefix_cache_n": 32}
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
 
 
@@ -61,38 +59,6 @@ def _load(source: str, say: Say, hush: Callable[[], object]) -> tuple[Any, Path]
     return Runner(Which.Plain(model_id=str(cache), from_uqff=shards), **_RUNNER), cache  # type: ignore[arg-type]
 
 
-def _answer(runner: Any, special: re.Pattern[str], question: dict[str, Any]) -> dict[str, Any]:
-    from mistralrs import ChatCompletionRequest
-
-    # A control token in a customer's text would start a new turn. As a JSON escape it reads the same, and is text.
-    messages = [
-        {
-            **message,
-            "content": special.sub(lambda token: f"\\u{ord(token[0][0]):04x}{token[0][1:]}", message["content"]),
-        }
-        for message in question["messages"]
-    ]
-    length = sum(len(runner.tokenize_text(message["content"], False, None)) + 8 for message in messages)
-    if (context := runner.max_sequence_length()) and length + question["output_tokens"] > context:
-        cause = f"The prompt has {length} tokens and the answer may take {question['output_tokens']}"
-        return {"outcome": "too_long", "error": f"{cause}; the model's context is {context}."}
-    response = runner.send_chat_completion_request(
-        ChatCompletionRequest(
-            model="default",
-            messages=messages,
-            max_tokens=question["output_tokens"],
-            temperature=float(question["temperature"]),
-            grammar=question["schema"],
-            grammar_type="json_schema",
-            enable_thinking=False,
-        )
-    )
-    choice, usage = response.choices[0], response.usage
-    cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
-    counts = [usage.prompt_tokens, usage.completion_tokens, cached]
-    return {"text": choice.message.content or "", "finish": choice.finish_reason, "usage": counts}
-
-
 def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(1)
@@ -116,11 +82,13 @@ def main(source: str, noise: int) -> None:
         cause = " ".join(str(error).split())[:400]
         say(outcome="rejected", error=f'The model "{source}" cannot be loaded: {type(error).__name__}: {cause}')
         return
-    special = re.compile("|".join(re.escape(token["content"]) for token in added if token["special"]) or "(?!)")
+    from vorgang.models.local_answers import Answerer
+
+    answerer = Answerer(runner, [token["content"] for token in added if token["special"]])
     say(ready=True)
     for question in sys.stdin.buffer:
         try:
-            say(**_answer(runner, special, json.loads(question)))
+            say(**answerer.answer(json.loads(question)), full=answerer.full)
         except Exception as error:
             say(outcome="rejected", error=f"The embedded model failed: {str(error)[:400]}")
 

@@ -58,7 +58,7 @@ def demo(
 def init(
     context: typer.Context,
     folder: Annotated[Path, Argument(metavar="DIR")],
-    template: Annotated[str, Option(metavar="NAME", help="claims, tickets or travel.")] = "claims",
+    template: Annotated[str, Option(metavar="NAME", help="claims, claims-five, tickets or travel.")] = "claims",
 ) -> None:
     """Copy an example into a new folder."""
     target = vorgang.init(context.obj / folder, template=template)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import grounding, names, narrowing, prompts
+from vorgang.core import glosses, grounding, names, narrowing, prompts
 from vorgang.core.cases import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
@@ -49,6 +49,11 @@ class Briefing:
             or (event.type, event.run) == (names.TOOL_READ, self.run)
         ]
 
+    @property
+    def size(self) -> int:
+        """Bytes that the prompt has at least. Known before the search for values, which takes seconds a megabyte."""
+        return len(prompts.marked(prompts.readable(self.read, self.process, [])).encode())
+
     def notes(self) -> Data:
         """What the answer rests on, so that a reviewer can be shown the same."""
         shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
@@ -77,11 +82,18 @@ class Briefing:
         )
 
     def messages(self) -> list[prompts.Message]:
-        asked = self.judge.asked()
-        case = prompts.marked(prompts.readable(self.read, self.process, asked))
+        asked, language = self.judge.asked(), self.settings.language
+        events = prompts.readable(self.read, self.process, asked)
+        # Only evidence is spelled out: a model's "3 March" must not gain a year here.
+        dated = [
+            (shown, self.settings.day_of(event.time))
+            for event, (_, shown) in zip(self.read, events, strict=True)
+            if event.origin not in ("engine", "model")
+        ]
+        case = prompts.question(events, glosses.of_case(dated, glosses.date_fields(asked), self.judge.today, language))
         if self.mode:
             case += f"\nSome data could not be read ({self.mode.name}). Do not guess it."
-        return [*prompts.opening(self.agent, self.process, asked), {"role": "user", "content": case}]
+        return [*prompts.opening(self.agent, self.process, asked, language), {"role": "user", "content": case}]
 
     def schema(self, *, narrow: bool) -> Data:
         judge = self.judge

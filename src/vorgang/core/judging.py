@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from vorgang.core import answers, grounding, narrowing, tidying
+from vorgang.core import answers, grounding, narrowing, tidying, wordings
 from vorgang.core.expressions import Scope, Template
 from vorgang.core.grounding import Evidence
 from vorgang.core.jsontext import Data, JsonError, dumps
@@ -43,7 +43,7 @@ class Judge:
     today: date
 
     def asked(self) -> list[EventType]:
-        return [kind.without(self.filled[name]) for name, kind in self.kinds.items()]
+        return [wordings.worded(kind.without(self.filled[name])) for name, kind in self.kinds.items()]
 
     def judge(self, text: str) -> Accepted | Miss:
         try:
@@ -51,7 +51,7 @@ class Judge:
         except JsonError as error:
             return Miss("invalid", [f"The answer cannot be read: {error}."])
         kind, filled = self.kinds[name], self.filled[name]
-        own = {key: value for key, value in data.items() if key not in filled}
+        own = wordings.meant(kind, {key: value for key, value in data.items() if key not in filled})
         own = tidying.tidied(kind, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
         for key in kind.schema.get("required", []):
             offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from vorgang.core import names
+from vorgang.core import glosses, names, wordings
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
 from vorgang.core.schemas import EventType, is_file, is_prose, main_type
@@ -89,18 +89,20 @@ def given(
     return [(heard[0], example.given)]
 
 
-def opening(agent: Agent, process: Process, kinds: Sequence[EventType]) -> list[Message]:
+def question(events: list[tuple[str, Json]], dates: Mapping[str, Json]) -> str:
+    return marked([*events, ("Dates", dates)] if dates else events)
+
+
+def opening(agent: Agent, process: Process, kinds: Sequence[EventType], language: str) -> list[Message]:
+    fields = glosses.date_fields(kinds)
     messages = [{"role": "system", "content": f"{agent.body}\n\n{_RULES}\n{_instruction(kinds)}"}]
     for example in agent.examples:
         if kind := next((kind for kind in kinds if kind.name == example.writes), None):
-            data: Data = kind.complete(example.data)
+            data = wordings.said(kind, kind.complete(example.data))
             answer = {"event": {"type": kind.name, "data": data}} if len(kinds) > 1 else data
-            messages.append(
-                {
-                    "role": "user",
-                    "content": marked(given(example, [*(agent.reads or agent.hears)], agent.reads or {}, process)),
-                }
-            )
+            events = given(example, [*(agent.reads or agent.hears)], agent.reads or {}, process)
+            dates = glosses.of_example([shown for _, shown in events], data, fields, language)
+            messages.append({"role": "user", "content": question(events, dates)})
             messages.append({"role": "assistant", "content": dumps(answer, spaced=True)})
     return messages
 

@@ -73,6 +73,7 @@ class _Conversation:
     async def _ask(self, model: str, offers: list[Offer]) -> Ending:
         run, briefing = self.run, self._briefing()
         run.note("read_case", versions=[event.version for event in briefing.read])
+        model_calls.refuse_oversize(run, briefing.size)
         messages, rounds = briefing.messages(), 0
         opening = Request(
             step=self.agent.name,

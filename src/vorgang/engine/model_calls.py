@@ -38,6 +38,12 @@ async def _reserve(run: Run, call: ModelCall) -> tuple[str, str] | None:
     return await run.context.store.reserve(call, run.lease, run.limits, since)
 
 
+def refuse_oversize(run: Run, size: int) -> None:
+    if size > run.limits.input_bytes:
+        cause = f"The prompt has {size} bytes or more, and input_bytes is {run.limits.input_bytes}."
+        raise ModelError("too_long", cause, limit="input_bytes")
+
+
 async def ask(
     run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[str, T]]
 ) -> tuple[T, ModelCall]:
@@ -49,12 +55,7 @@ async def ask(
     beside = jsontext.dumps(
         [request.schema, request.tools, [message.get("tool_calls") for message in request.messages]]
     )
-    if size > run.limits.input_bytes:
-        raise ModelError(
-            "too_long",
-            f"The prompt has {size} bytes, and input_bytes is {run.limits.input_bytes}.",
-            limit="input_bytes",
-        )
+    refuse_oversize(run, size)
     model = context.model(name, settings)
     await run.unless_stopped(model.prepare())
 

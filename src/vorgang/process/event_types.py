@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from vorgang.core import names
+from vorgang.core import names, wordings
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.jsontext import Data
 from vorgang.core.schemas import FIELD_TYPES, EventType, main_type, nullable, record
@@ -115,7 +115,18 @@ def _field(node: Node) -> Data:
     return nullable(schema) if optional else schema
 
 
+def _worded_choices(node: Node) -> Data:
+    wording = {choice: choice if words.empty else words.name() for choice, words in node.pairs().items()}
+    for choice, words in wording.items():
+        for other in (other for other in wording if other != choice):
+            if words.lower() in (other.lower(), wording[other].lower()):
+                raise node.pairs()[choice].error(f'"{words}" would stand for both "{choice}" and "{other}".')
+    return {"type": "string", "enum": list(wording), wordings.KEY: wording}
+
+
 def _choices(node: Node) -> Data:
+    if isinstance(node.content, dict) and node.content:
+        return _worded_choices(node)
     entries = node.entries()
     if not entries:
         raise node.error(f'"{node.key}" has no choices.')

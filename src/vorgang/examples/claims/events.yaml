@@ -11,7 +11,10 @@ Antwort eingegangen:
 
 Fall geprüft:
   fields:
-    sparte: [kfz, hausrat, gebaeude, haftpflicht]
+    # Das kleine Modell ordnet besser ein, wenn es erst auf Englisch sagt, worum es geht, und englische Wörter zur Wahl hat.
+    gegenstand: {type: optional text, description: "what was damaged or stolen and whose it is, in English"}
+    sparte:
+      choices: {kfz: own vehicle, hausrat: own belongings, gebaeude: own building, haftpflicht: someone else's}
     schadendatum: {type: optional date, max: today}
     betrag: optional money
     fehlt: {choices: [bild], list: true}

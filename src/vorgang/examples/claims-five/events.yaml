@@ -1,0 +1,44 @@
+Meldung eingegangen:
+  from: outside
+  fields:
+    email: email
+    text: text
+
+Sparte bestimmt:
+  fields:
+    # Das kleine Modell ordnet besser ein, wenn es erst auf Englisch sagt, worum es geht, und englische Wörter zur Wahl hat.
+    gegenstand: {type: text, description: "what was damaged or stolen and whose it is, in English"}
+    sparte:
+      choices: {kfz: own vehicle, hausrat: own belongings, gebaeude: own building, haftpflicht: someone else's}
+
+Angaben erfasst:
+  fields:
+    schadendatum: {type: optional date, max: today}
+    betrag: optional money
+
+Betrug geprüft:
+  fields:
+    verdacht:
+      choices: {nein: honest, ja: cheating}
+
+Dringlichkeit bestimmt:
+  fields:
+    dringlichkeit:
+      choices: {normal: routine, sofort: emergency}
+
+Bestätigung entworfen:
+  fields:
+    text: text
+
+Mensch zuständig:
+
+Bestätigung freigegeben:
+  like: Bestätigung entworfen
+
+Bestätigung verschickt:
+  final: true
+
+Fall eingestellt:
+  final: true
+  fields:
+    grund: text

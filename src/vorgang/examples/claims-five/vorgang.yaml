@@ -1,0 +1,16 @@
+language: de
+timezone: Europe/Berlin
+
+models:
+  default:
+    # Genügt zum Vorführen, nicht für echte Fälle.
+    provider: local
+    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    price: {per_hour: 0.10}    # angenommener Stundenpreis des Rechners in Euro
+
+connections:
+  # Legt jede Mail als Datei in .vorgang/outbox ab. Zum Versenden: type: smtp
+  post: {type: folder, from: "Schadenservice <schaden@example.org>"}
+
+limits:
+  output_tokens: 250

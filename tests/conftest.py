@@ -1,3 +1,4 @@
+import os
 import subprocess
 from contextlib import AsyncExitStack, ExitStack, closing
 from datetime import UTC, datetime
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import vorgang
+from support import postgres as postgres_support
 from support.folders import command
 from support.servers import Http, Smtp
 from vorgang.operations import definitions
@@ -39,6 +41,26 @@ async def opened(clock):
             return await stack.enter_async_context(process)
 
         yield open_folder
+
+
+def need(found, what):
+    """A server that is not installed skips its tests, except in CI."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by all tests. One that stops its server starts its own."""
+    need(postgres_support.programs(), "PostgreSQL")
+    with closing(postgres_support.Postgres(fsync="off")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def place(request):
+    """An empty store of each kind, as the value of `store:`."""
+    return ".vorgang/store.db" if request.param == "sqlite" else request.getfixturevalue("postgres").database()
 
 
 @pytest.fixture

@@ -10,8 +10,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
-from vorgang.core.ledger import ModelCall, Usage
-from vorgang.core.settings import Limits
+from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 
 
 class Clock(Protocol):
@@ -30,7 +29,7 @@ class StoreError(VorgangError):
 
 
 class StoreBusy(StoreError):
-    """Nothing was stored, and the same call may succeed later."""
+    """The store is locked or out of reach, and the same call may succeed later."""
 
 
 class Store(Protocol):
@@ -59,14 +58,11 @@ class Store(Protocol):
     async def next_due(self) -> tuple[datetime | None, bool]:
         """When the earliest row is due, and whether any is leased."""
 
-    async def reserve(self, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
-        """Books the call, or names the cap in its way. Raises LeaseLost.
+    async def reserve(self, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
+        """Books each call, or says what is in its way."""
 
-        Calls on its input count if they were made at the case's version `since` or later, and not turned away.
-        """
-
-    async def book(self, call: ModelCall) -> None:
-        """Replaces a reservation with what happened. It needs no lease: the money is spent either way."""
+    async def book(self, calls: Sequence[ModelCall]) -> None:
+        """Replaces reservations with what happened. It needs no lease: the money is spent either way."""
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None: ...
 

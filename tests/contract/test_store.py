@@ -8,23 +8,23 @@ from decimal import Decimal
 import pytest
 
 from support.folders import EVENTS, READER, step
+from vorgang.app.stores import open_store
 from vorgang.core.cases import Case, Change, Refusal
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import VorgangError
-from vorgang.core.ledger import ModelCall
+from vorgang.core.ledger import ModelCall, Reservation
 from vorgang.core.settings import Limits, Settings
 from vorgang.ports import LeaseLost
 from vorgang.process import loading
-from vorgang.stores.sqlite import SqliteStore
 
 RULE = step("kind: rule\nlistens: Asked\nwrites: Read")
 PROCESS = loading.load({"events.yaml": EVENTS, "b.md": step(READER), "a.md": step(READER), "z.md": RULE})
 LEASE, ROOM = timedelta(seconds=30), {"": 10, "default": 10}
 
 
-@pytest.fixture(params=["sqlite"])
-async def store(tmp_path, clock):
-    made = SqliteStore(tmp_path / "store.db", clock)
+@pytest.fixture
+async def store(tmp_path, clock, place):
+    made = open_store(tmp_path, Settings(store=place), clock)
     yield made
     await made.close()
 
@@ -121,10 +121,13 @@ async def test_a_reservation_counts_until_it_is_booked(store, asked, clock):
         id="1", case="c", repair=0, version=1, started=clock.now(), day=clock.now().date(), cost=Decimal("0.3"), **names
     )
     limits = Limits(cost_per_case=Decimal(9), cost_per_day=Decimal("0.5"))
-    assert await store.reserve(call, work, limits, 0) is None
-    assert (await store.reserve(replace(call, id="2"), work, limits, 0))[0] == "cost_per_day"
-    await store.book(booked := replace(call, outcome="accepted", cost=Decimal("0.000000001")))
+
+    def wanted(number, fence=work):
+        return Reservation(replace(call, id=number), fence, limits, 0)
+
+    first, second = await store.reserve([wanted("1"), wanted("2")])
+    assert (first, second[0], (await store.reserve([wanted("2")]))[0][0]) == (None, "cost_per_day", "cost_per_day")
+    await store.book([booked := replace(call, outcome="accepted", cost=Decimal("0.000000001"))])
     assert await store.calls("c") == [booked]
-    assert await store.reserve(replace(call, id="2"), work, limits, 0) is None
-    with pytest.raises(LeaseLost):
-        await store.reserve(replace(call, id="3"), replace(work, token="old"), limits, 0)
+    lost, granted = await store.reserve([wanted("3", replace(work, token="old")), wanted("2")])
+    assert (type(lost), granted) == (LeaseLost, None)

@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from vorgang.app.stores import open_store, store_file
 from vorgang.clocks import SystemClock
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.ports import Clock, Model
 from vorgang.process.folders import Folder
-from vorgang.stores.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from vorgang.app.wiring import Parts
@@ -30,11 +30,11 @@ class Vorgang:
     ) -> None:
         self._folder, self._models, self._clock = Folder(Path(folder).absolute()), models or {}, clock or SystemClock()
         self._settings = self._folder.settings(reading_only=True)
-        path = self._folder.path / Path(self._settings.store).expanduser()
-        if not path.exists() and not (self._folder.path / "events.yaml").exists():
+        path = store_file(self._folder.path, self._settings)
+        if path and not path.exists() and not (self._folder.path / "events.yaml").exists():
             cause = "This is not a process folder: it has no events.yaml. Start one with: vorgang init DIR"
             raise VorgangError(Problem(cause, str(self._folder.path)))
-        self._store = SqliteStore(path, self._clock)
+        self._store = open_store(self._folder.path, self._settings, self._clock)
         self._wired: tuple[Parts, Context] | None = None
         self._loading = asyncio.Lock()
 

@@ -1,8 +1,8 @@
 """A case as it was read, and a change to it as the store commits it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
@@ -25,6 +25,20 @@ class Work:
     token: str | None = None
     takeovers: int = 0
     counts: Mapping[str, int] = field(default_factory=dict)  # what bounds its repeats; survives a restart
+
+
+def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
+    """The one row of a case that may start: the leased one if its lease has ended, or else the first that is due."""
+    due = [row for row in [row for row in rows if row.token] or rows if row.due <= now]
+    return min(due, key=lambda row: (row.rank, row.version, row.step, row.id), default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Onward:
+    """A new row that is stored with a lease already, for the worker whose run has queued it."""
+
+    work: Work
+    lease: timedelta
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -130,6 +144,7 @@ class Change:
     events: list[Event] = field(default_factory=list)
     dequeue: list[str] = field(default_factory=list)
     queue: list[Work] = field(default_factory=list)
+    onward: Onward | None = None  # in place of the queued row with its id
     opens: list[Wait] = field(default_factory=list)
     closes: list[str] = field(default_factory=list)
     holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import ROUND_CEILING, Decimal
 
+from vorgang.core.cases import Work
 from vorgang.core.settings import Limits, Price
 
 COST_UNIT = Decimal("1e-9")
+Cap = tuple[str, str]  # a limit's name, and a sentence about it
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,14 @@ class ModelCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Reservation:
+    call: ModelCall
+    fence: Work
+    limits: Limits
+    since: int  # calls on its input count if they were made at this version of the case or later
+
+
+@dataclass(frozen=True, slots=True)
 class Spent:
     calls_on_input: int
     calls_today: int
@@ -62,7 +72,7 @@ def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> Us
     return Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens * dearer)
 
 
-def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> tuple[str, str] | None:
+def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> Cap | None:
     """The cap that this call could break at its worst, and a sentence about it."""
     for name, made in (("model_calls_per_input", spent.calls_on_input), ("model_calls_per_day", spent.calls_today)):
         if made >= (cap := getattr(limits, name)):

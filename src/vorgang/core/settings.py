@@ -140,7 +140,7 @@ _FORMS = {"mail": MailConnection, "http": HttpConnection, "python": PythonConnec
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    store: str = ".vorgang/store.db"
+    store: str = field(default=".vorgang/store.db", repr=False)  # a URL may hold a password
     language: str = "en"
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
     models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})

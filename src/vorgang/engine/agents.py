@@ -181,4 +181,4 @@ async def run_agent(run: Run, agent: Agent) -> None:
         return end(draft)
 
     if await run.commit(settle) == "stale" and talk.call:
-        await run.context.store.book(replace(talk.call, outcome="stale"))
+        await run.context.book(replace(talk.call, outcome="stale"))

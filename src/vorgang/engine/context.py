@@ -8,9 +8,11 @@ from typing import Protocol
 
 from vorgang.core.cases import Change, Refusal
 from vorgang.core.events import Event
+from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.settings import Connection, ModelSettings, Settings
 from vorgang.core.steps import Process
-from vorgang.ports import Clock, Model, Store, Target
+from vorgang.engine.batches import Shared
+from vorgang.ports import Clock, LeaseLost, Model, Store, Target
 
 
 class Definitions(Protocol):
@@ -37,8 +39,11 @@ class Context:
     target: Callable[[str, Connection], Target]
     on_event: Callable[[Event], None] = lambda event: None
     wake: asyncio.Event = field(default_factory=asyncio.Event)  # only cuts latency: polling finds all work too
-    _waiting: list[tuple[Change, "asyncio.Future[Refusal | None]"]] = field(default_factory=list)
-    _committer: "asyncio.Task[None] | None" = None
+
+    def __post_init__(self) -> None:
+        self._commit = Shared[Change, Refusal | None](lambda changes: self.store.commit(changes))
+        self.reserve = Shared[Reservation, Cap | LeaseLost | None](lambda wanted: self.store.reserve(wanted))
+        self.book = Shared[ModelCall, None](self._book)
 
     @property
     def settings(self) -> Settings:
@@ -49,12 +54,7 @@ class Context:
         return {lane: max(0, size - busy.get(lane, 0)) for lane, size in sizes.items()}
 
     async def commit(self, change: Change) -> Refusal | None:
-        """Changes that arrive while one commit is on its way to the disk share the next."""
-        answer: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((change, answer))
-        if self._committer is None or self._committer.done():
-            self._committer = asyncio.create_task(self._commit_waiting())
-        refusal = await answer
+        refusal = await self._commit(change)
         if refusal is None:
             self.announce([change])
         return refusal
@@ -67,21 +67,6 @@ class Context:
             except Exception:  # the event is stored; an onlooker's fault must not look like the run's
                 logging.getLogger("vorgang").exception("on_event failed")
 
-    async def _commit_waiting(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            await self._commit_batch(batch)
-
-    async def _commit_batch(self, batch: list[tuple[Change, "asyncio.Future[Refusal | None]"]]) -> None:
-        try:
-            refusals = await self.store.commit([change for change, _ in batch])
-        except Exception as error:
-            if len(batch) > 1:  # one bad change must not take the others with it
-                for single in batch:
-                    await self._commit_batch([single])
-            elif not batch[0][1].done():
-                batch[0][1].set_exception(error)
-            return
-        for (_, answer), refusal in zip(batch, refusals, strict=True):
-            if not answer.done():
-                answer.set_result(refusal)
+    async def _book(self, calls: list[ModelCall]) -> list[None]:
+        await self.store.book(calls)
+        return [None] * len(calls)

@@ -12,11 +12,11 @@ from vorgang.core import jsontext, names
 from vorgang.core.errors import storable
 from vorgang.core.events import new_id
 from vorgang.core.fingerprints import fingerprint
-from vorgang.core.ledger import ModelCall, Usage, cost_of, worst_case
+from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, worst_case
 from vorgang.core.literals import spell_duration
 from vorgang.core.providers import image_limits
 from vorgang.engine.runs import Ending, Run, Stopping
-from vorgang.ports import ModelError, Reply, Request
+from vorgang.ports import LeaseLost, ModelError, Reply, Request
 
 T = TypeVar("T")
 MAX_OUTAGES = 3
@@ -31,11 +31,14 @@ class CapReached(Exception):
         self.limit = limit
 
 
-async def _reserve(run: Run, call: ModelCall) -> tuple[str, str] | None:
+async def _reserve(run: Run, call: ModelCall) -> Cap | None:
     # A person who says "retry" allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
     since = max((event.version for event in decisions if event.data["decision"] == "retry"), default=0)
-    return await run.context.store.reserve(call, run.lease, run.limits, since)
+    obstacle = await run.context.reserve(Reservation(call, run.lease, run.limits, since))
+    if isinstance(obstacle, LeaseLost):
+        raise obstacle
+    return obstacle
 
 
 def refuse_oversize(run: Run, size: int) -> None:
@@ -108,7 +111,7 @@ async def ask(
         # Where the provider has not said what was used, the worst case stays booked.
         cost = cost_of(settings.price, usage or worst, seconds)
         call = replace(call, outcome=outcome, seconds=seconds, usage=usage or Usage(), estimated=not usage, cost=cost)
-        await context.store.book(call)
+        await context.book(call)
         run.note(
             "model",
             id=call.id,

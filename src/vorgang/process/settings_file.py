@@ -76,8 +76,8 @@ def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
 
 
 def _store(node: Node) -> str:
-    if "://" in node.text():
-        raise node.error('"store" must be the path of a SQLite file. This version has no other store.')
+    if "://" in node.text() and not node.text().startswith(("postgresql://", "postgres://")):
+        raise node.error('"store" must be the path of a SQLite file, or begin with postgresql://.')
     return node.text()
 
 

@@ -1,5 +1,12 @@
 """The format of a store, as numbered steps. A released step is never edited: a change is a new one."""
 
+import re
+
+from vorgang.core.errors import Problem
+from vorgang.ports import StoreError
+
+APPLICATION_ID = 0x566F7267  # "Vorg": tells our file, and our lock, from another program's
+
 # Times are microseconds since 1970 in UTC, and costs are billionths. All that customers wrote sits in
 # `payloads`, `files` and `runs`, apart from the skeleton that the hash chain covers.
 _V1 = """
@@ -73,4 +80,39 @@ CREATE TABLE definitions (id TEXT PRIMARY KEY, files TEXT NOT NULL) STRICT;
 CREATE TABLE activations (number INTEGER PRIMARY KEY, definition TEXT NOT NULL, time INTEGER NOT NULL) STRICT;
 """
 
-SQLITE = (_V1,)
+_V1_POSTGRES = """
+CREATE TABLE format (version BIGINT NOT NULL);
+INSERT INTO format VALUES (0);
+
+CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'events are append-only'; END $$;
+CREATE TRIGGER events_never_change BEFORE UPDATE OR DELETE OR TRUNCATE ON events EXECUTE FUNCTION refuse();
+CREATE TRIGGER payloads_never_change BEFORE UPDATE OR TRUNCATE ON payloads EXECUTE FUNCTION refuse();
+
+-- Every run leaves a dead row here. The default would wait for a fifth of all the waiting timers to be dead.
+ALTER TABLE work SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
+ALTER TABLE cases SET (fillfactor = 80);
+"""
+
+_V2 = """
+CREATE INDEX cases_by_start ON events (recorded, case_id) WHERE version = 1;
+"""
+
+# Texts sort by their bytes, as in SQLite, whatever the server's language.
+_POSTGRES_TYPES = {"TEXT": 'TEXT COLLATE "C"', "INTEGER": "BIGINT", "BLOB": "BYTEA", "REAL": "DOUBLE PRECISION"}
+
+
+def _for_postgres(script: str) -> str:
+    """The same tables and indexes. Triggers are written for each database."""
+    script = re.sub(r"CREATE TRIGGER .*| STRICT(, WITHOUT ROWID)?", "", script)
+    return re.sub(r"\b(TEXT|INTEGER|BLOB|REAL)\b", lambda found: _POSTGRES_TYPES[found[0]], script)
+
+
+SQLITE = (_V1, _V2)
+POSTGRES = (_for_postgres(_V1) + _V1_POSTGRES, _for_postgres(_V2))
+
+
+def known(version: int, place: str) -> int:
+    if version > len(SQLITE):
+        cause = f"The store has format {version}, and this Vorgang knows formats up to {len(SQLITE)}. Upgrade Vorgang."
+        raise StoreError(Problem(cause, place))
+    return version

@@ -1,52 +1,42 @@
 """The transactions that only read."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from vorgang.core import jsontext
 from vorgang.core.cases import Case, RunRecord, Wait
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.stores import rows
-from vorgang.stores.writes import LANES, Transaction
+from vorgang.stores.transactions import Transaction
 
-_EVENTS = f"SELECT {rows.SKELETON}, body FROM events JOIN payloads USING (case_id, version)"
+T = TypeVar("T")
+_EVENTS = f"""SELECT {rows.SKELETON}, (
+    SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
+) FROM events"""
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
 def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
-    return [
-        Case(
-            case,
-            tuple(map(rows.to_event, tx.all(f"{_EVENTS} WHERE case_id = ? ORDER BY version", case))),
-            tuple(map(rows.to_work, tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ?", case))),
-            tuple(map(rows.to_wait, tx.all(f"{_OPEN} AND case_id = ? ORDER BY version", case))),
-        )
-        for case in cases
-    ]
+    def by_case(query: str, column: int, read: Callable[[rows.Row], T]) -> dict[str, list[T]]:
+        found: dict[str, list[T]] = {case: [] for case in cases}
+        for row in tx.all(query, list(found)):
+            found[row[column]].append(read(row))
+        return found
+
+    events = by_case(f"{_EVENTS} WHERE case_id = ANY(?) ORDER BY case_id, version", 0, rows.to_event)
+    work = by_case(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", 1, rows.to_work)
+    waits = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_wait)
+    return [Case(case, tuple(events[case]), tuple(work[case]), tuple(waits[case])) for case in cases]
 
 
 def recent(tx: Transaction, limit: int) -> list[str]:
-    begun = "SELECT cases.id FROM cases CROSS JOIN events ON case_id = cases.id AND events.version = 1"
-    return [row[0] for row in tx.all(f"{begun} ORDER BY recorded DESC, cases.id DESC LIMIT ?", limit)]
+    begun = "SELECT case_id FROM events WHERE version = 1 ORDER BY recorded DESC, case_id DESC LIMIT ?"
+    return [row[0] for row in tx.all(begun, limit)]
 
 
 def holders(tx: Transaction, keys: Sequence[str]) -> dict[str, str]:
-    return {key: row[0] for key in keys for row in tx.all("SELECT case_id FROM keys WHERE key = ?", key)}
-
-
-def next_due(tx: Transaction) -> tuple[datetime | None, bool]:
-    due = min((due for _, due in tx.all(LANES)), default=None)
-    return rows.moment(due) if due else None, bool(tx.all("SELECT 1 FROM work WHERE token IS NOT NULL LIMIT 1"))
-
-
-def active(tx: Transaction) -> str | None:
-    return next((row[0] for row in tx.all("SELECT definition FROM activations ORDER BY number DESC LIMIT 1")), None)
-
-
-def definition(tx: Transaction, definition: str) -> Mapping[str, str]:
-    return dict(jsontext.loads(tx.all("SELECT files FROM definitions WHERE id = ?", definition)[0][0]))
+    return dict(tx.all("SELECT key, case_id FROM keys WHERE key = ANY(?)", list(keys)))
 
 
 def file(tx: Transaction, sha256: str) -> bytes | None:

@@ -51,8 +51,8 @@ def to_event(r: Row) -> Event:
     )  # fmt: skip
 
 
-def of_work(w: Work) -> Row:
-    lease = (micros(w.due), w.token, w.takeovers)
+def of_work(w: Work, due: datetime | None = None) -> Row:
+    lease = (micros(due or w.due), w.token, w.takeovers)
     return (w.id, w.case, w.version, w.step, w.rank, w.lane, w.definition, *lease, jsontext.dumps(w.counts))
 
 

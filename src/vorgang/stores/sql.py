@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
-from vorgang.core.ledger import ModelCall
-from vorgang.core.settings import Limits
-from vorgang.stores import reads, writes
+from vorgang.core.ledger import Cap, ModelCall, Reservation
+from vorgang.ports import LeaseLost
+from vorgang.stores import activations, bookings, commits, leases, reads
 
 T = TypeVar("T")
 
@@ -23,25 +23,22 @@ class SqlStore(ABC):
     async def _write(self, body: Callable[..., T], *arguments: Any) -> T: ...
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
-        try:
-            return await self._write(writes.commit, changes, together)
-        except writes.Undone as undone:
-            return undone.refusals
+        return await self._write(commits.commit, changes, together)
 
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
-        return await self._write(writes.claim, room, lease)
+        return await self._write(leases.claim, room, lease)
 
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
-        await self._write(writes.renew, held, lease)
+        await self._write(leases.renew, held, lease)
 
-    async def reserve(self, call: ModelCall, fence: Work, limits: Limits, since: int) -> tuple[str, str] | None:
-        return await self._write(writes.reserve, call, fence, limits, since)
+    async def reserve(self, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
+        return await self._write(bookings.reserve, wanted)
 
-    async def book(self, call: ModelCall) -> None:
-        await self._write(writes.book, call)
+    async def book(self, calls: Sequence[ModelCall]) -> None:
+        await self._write(bookings.book, calls)
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
-        await self._write(writes.activate, definition, files)
+        await self._write(activations.activate, definition, files)
 
     async def load(self, cases: Sequence[str]) -> list[Case]:
         return await self._read(reads.load, cases)
@@ -53,13 +50,13 @@ class SqlStore(ABC):
         return await self._read(reads.holders, keys)
 
     async def next_due(self) -> tuple[datetime | None, bool]:
-        return await self._read(reads.next_due)
+        return await self._read(leases.next_due)
 
     async def active(self) -> str | None:
-        return await self._read(reads.active)
+        return await self._read(activations.active)
 
     async def definition(self, definition: str) -> Mapping[str, str]:
-        return await self._read(reads.definition, definition)
+        return await self._read(activations.definition, definition)
 
     async def file(self, sha256: str) -> bytes | None:
         return await self._read(reads.file, sha256)

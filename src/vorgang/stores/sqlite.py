@@ -1,11 +1,14 @@
 """The store in one SQLite file, for any number of processes on one machine."""
 
 import asyncio
+import json
+import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,21 +21,32 @@ from vorgang.stores.rows import Row
 from vorgang.stores.sql import SqlStore
 
 T = TypeVar("T")
-APPLICATION_ID = 0x566F7267  # "Vorg": tells our file from another program's
 PATIENCE = 60  # seconds to wait for another process's transaction
+
+
+@lru_cache(512)
+def _in_dialect(sql: str) -> str:
+    sql = sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+    return re.sub(r"\sFOR UPDATE( OF \w+)?( SKIP LOCKED)?", "", sql)
 
 
 @dataclass
 class _Transaction:
     connection: apsw.Connection
     now: datetime
+    repeated: bool = False
 
     def all(self, sql: str, *arguments: Any) -> list[Row]:
-        return list(self.connection.execute(sql, arguments))
+        values = [json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value for value in arguments]
+        return self.connection.execute(_in_dialect(sql), values).fetchall()
 
-    def many(self, sql: str, rows: Iterable[Row]) -> None:
-        if rows := list(rows):
+    def many(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
             self.connection.executemany(sql, rows)
+
+    def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
+        if rows:
+            self.many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))}) {conflict}", rows)
 
 
 class SqliteStore(SqlStore):
@@ -100,7 +114,7 @@ class SqliteStore(SqlStore):
             with connection:
                 for script in migrations.SQLITE[self._format(connection) :]:  # another process may have been first
                     connection.execute(script)
-                connection.pragma("application_id", APPLICATION_ID)
+                connection.pragma("application_id", migrations.APPLICATION_ID)
                 connection.pragma("user_version", len(migrations.SQLITE))
             connection.execute("COMMIT")
         return connection
@@ -108,12 +122,9 @@ class SqliteStore(SqlStore):
     def _format(self, connection: apsw.Connection) -> int:
         facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
         version, owner, tables = connection.execute(f"{facts} FROM pragma_user_version, pragma_application_id").get
-        if tables and owner != APPLICATION_ID:
+        if tables and owner != migrations.APPLICATION_ID:
             raise StoreError(Problem("This database belongs to another program.", str(self._path)))
-        if version > (known := len(migrations.SQLITE)):
-            cause = f"The store has format {version}, and this Vorgang knows formats up to {known}. Upgrade Vorgang."
-            raise StoreError(Problem(cause, str(self._path)))
-        return int(version)
+        return migrations.known(version, str(self._path))
 
     @staticmethod
     def _use_wal(connection: apsw.Connection) -> None:

@@ -12,7 +12,7 @@ from vorgang.core.drafts import Draft
 from vorgang.core.events import new_id
 from vorgang.core.expressions import render
 from vorgang.core.fingerprints import fingerprint
-from vorgang.core.ledger import ModelCall, cost_of
+from vorgang.core.ledger import ModelCall, Reservation, cost_of
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.engine.reviewers import held
@@ -47,7 +47,7 @@ class Recall:
             return False
         self._unused.remove(stored)
         for call in calls:
-            await run.context.store.reserve(call, run.lease, _NO_CAPS, 0)
+            await run.context.reserve(Reservation(call, run.lease, _NO_CAPS, 0))
             self.reused.add(call.id)
 
         def settle(draft: Draft) -> str:

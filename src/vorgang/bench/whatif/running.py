@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from vorgang.app.stores import open_store
 from vorgang.app.wiring import Parts
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.whatif import records, results
@@ -19,7 +20,6 @@ from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store
 from vorgang.process import checks, loading
 from vorgang.process.folders import Folder
-from vorgang.stores.sqlite import SqliteStore
 
 # An edited agent is really asked for each. Too few, and a rare change goes unseen; too many, and a trial costs money.
 LAST = 20
@@ -48,7 +48,7 @@ async def run_whatif(
     before = settings if source is home else home.settings()
     sums, kept, stopped = results.Sums(), list[dict[str, Any]](), None
     async with AsyncExitStack() as stack:
-        store = SqliteStore(home.path / Path(before.store).expanduser(), clock)
+        store = open_store(home.path, before, clock)
         stack.push_async_callback(store.close)
         parts = Parts(source.path, SystemClock(), models or {})
         stack.push_async_callback(parts.close)

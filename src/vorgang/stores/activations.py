@@ -1,0 +1,21 @@
+"""The sets of definitions, and which of them is in force."""
+
+from collections.abc import Mapping
+
+from vorgang.core import jsontext
+from vorgang.stores.rows import micros
+from vorgang.stores.transactions import Transaction
+
+
+def activate(tx: Transaction, definition: str, files: Mapping[str, str]) -> None:
+    tx.insert("definitions", "id, files", [(definition, jsontext.dumps(files))], "ON CONFLICT DO NOTHING")
+    [(last,)] = tx.all("SELECT coalesce(max(number), 0) FROM activations")
+    tx.insert("activations", "number, definition, time", [(last + 1, definition, micros(tx.now))])
+
+
+def active(tx: Transaction) -> str | None:
+    return next((row[0] for row in tx.all("SELECT definition FROM activations ORDER BY number DESC LIMIT 1")), None)
+
+
+def definition(tx: Transaction, definition: str) -> Mapping[str, str]:
+    return dict(jsontext.loads(tx.all("SELECT files FROM definitions WHERE id = ?", definition)[0][0]))

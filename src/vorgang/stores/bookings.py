@@ -1,0 +1,66 @@
+"""The ledger's rows: reserved before a model call, and corrected after it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from vorgang.core.ledger import Cap, ModelCall, Reservation, Spent, cap_in_the_way
+from vorgang.ports import LeaseLost
+from vorgang.stores import leases, rows
+from vorgang.stores.rows import Row
+from vorgang.stores.transactions import Transaction
+
+_UNANSWERED = ("unreachable", "throttled")  # such tries do not count against an input
+_CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{column} = excluded.{column}"
+    for column in ("outcome", "seconds", "input_tokens", "output_tokens", "cached_tokens", "estimated", "cost")
+)
+
+
+def _lock_days(tx: Transaction, calls: Sequence[ModelCall]) -> dict[str, list[int]]:
+    """Workers take turns here, or two of them could each spend what is left of a day."""
+    touched = (
+        "INSERT INTO days VALUES (?, 0, 0) ON CONFLICT (day) DO UPDATE SET calls = days.calls RETURNING calls, cost"
+    )
+    return {day: list(tx.all(touched, day)[0]) for day in sorted({call.day.isoformat() for call in calls})}
+
+
+def reserve(tx: Transaction, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
+    days = _lock_days(tx, [one.call for one in wanted])
+    tokens = leases.tokens(tx, [one.fence for one in wanted])
+    made: dict[str, list[Row]] = {one.call.case: [] for one in wanted}
+    columns = "case_id, id, correlation, version, outcome, coalesce(cost, 0)"
+    for row in tx.all(f"SELECT {columns} FROM calls WHERE case_id = ANY(?)", list(made)):
+        made[row[0]].append(row)
+    booked = []
+
+    def judge(one: Reservation) -> Cap | LeaseLost | None:
+        call, earlier, day = one.call, made[one.call.case], days[one.call.day.isoformat()]
+        if tokens.get(one.fence.id, "") != one.fence.token:
+            return LeaseLost()
+        if tx.repeated and any(row[1] == call.id for row in earlier):
+            return None
+        on_input = sum(r[2] == call.correlation and r[3] >= one.since and r[4] not in _UNANSWERED for r in earlier)
+        spent = Spent(on_input, day[0], rows.money(sum(row[5] for row in earlier)), rows.money(day[1]))
+        if cap := cap_in_the_way(call, spent, one.limits):
+            return cap
+        cost = rows.billionths(call.cost) or 0
+        day[:] = day[0] + 1, day[1] + cost
+        earlier.append((call.case, call.id, call.correlation, call.version, call.outcome, cost))
+        booked.append(rows.of_call(call))
+        return None
+
+    answers = [judge(one) for one in wanted]
+    tx.insert("calls", rows.CALL, booked)
+    tx.many("UPDATE days SET calls = ?, cost = ? WHERE day = ?", [(*sums, day) for day, sums in days.items()])
+    return answers
+
+
+def book(tx: Transaction, calls: Sequence[ModelCall]) -> None:
+    _lock_days(tx, calls)
+    latest = {call.id: call for call in calls}
+    reserved = dict[str, int](tx.all("SELECT id, coalesce(cost, 0) FROM calls WHERE id = ANY(?)", list(latest)))
+    corrections: Counter[str] = Counter()
+    for call in latest.values():
+        corrections[call.day.isoformat()] += (rows.billionths(call.cost) or 0) - reserved[call.id]
+    tx.many("UPDATE days SET cost = cost + ? WHERE day = ?", [(more, day) for day, more in corrections.items() if more])
+    tx.insert("calls", rows.CALL, [rows.of_call(call) for call in latest.values()], _CORRECTED)

@@ -1,0 +1,142 @@
+"""Stores many changes with a few statements: read what they rest on, judge them in order, write what is left."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from vorgang.core.cases import Change, Refusal
+from vorgang.core.events import chain_hash, payload_digest, payload_text
+from vorgang.stores import leases, rows
+from vorgang.stores.rows import Row, micros
+from vorgang.stores.transactions import Transaction
+
+_MOVED = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
+_FILE = "INSERT INTO files (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING"
+# A contradiction stays counted, even if a later look finds the effect after all.
+_JUDGED = "ON CONFLICT (id) DO UPDATE SET verdict = excluded.verdict WHERE claims.verdict <> 'contradicted'"
+_CLAIM = f"INSERT INTO claims (id, case_id, step, file_version, day, verdict) VALUES (?, ?, ?, ?, ?, ?) {_JUDGED}"
+
+
+def commit(tx: Transaction, changes: Sequence[Change], together: bool) -> list[Refusal | None]:
+    batch = _Batch(tx, changes)
+    refusals = [batch.take(change) for change in changes]
+    if not (together and any(refusals)):
+        batch.write()
+    return refusals
+
+
+@dataclass
+class _Writes:
+    cases: dict[str, Row] = field(default_factory=dict)
+    events: list[Row] = field(default_factory=list)
+    payloads: list[Row] = field(default_factory=list)
+    dequeued: list[str] = field(default_factory=list)
+    queued: dict[str, Row] = field(default_factory=dict)
+    opened: list[Row] = field(default_factory=list)
+    closed: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    case_files: set[Row] = field(default_factory=set)
+    claims: list[Row] = field(default_factory=list)
+    runs: list[Row] = field(default_factory=list)
+
+
+class _Batch:
+    """Each change sees the store as those before it would have left it."""
+
+    def __init__(self, tx: Transaction, changes: Sequence[Change]) -> None:
+        self._tx, self._now, self._writes = tx, micros(tx.now), _Writes()
+        # In one order, so that two batches never wait for each other.
+        locked = "SELECT id, version, head FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE"
+        self._heads = {row[0]: row[1:] for row in tx.all(locked, list({change.case for change in changes}))}
+        fences = [change.fence for change in changes if change.fence]
+        self._tokens = leases.tokens(tx, fences)
+        keys = [key for change in changes for key in (*change.holds, *change.frees)]
+        held = tx.all("SELECT key, owner, case_id FROM keys WHERE key = ANY(?)", keys) if keys else []
+        self._keys_before = {row[0]: row for row in held}
+        self._keys = dict(self._keys_before)
+
+    def take(self, change: Change) -> Refusal | None:
+        if self._tx.repeated and self._is_stored(change):
+            return None
+        if refusal := self._refusal(change):
+            return refusal
+        if change.events:
+            self._append(change)
+        self._requeue(change)
+        self._attach(change)
+        return None
+
+    def _is_stored(self, change: Change) -> bool:
+        found = "SELECT 1 FROM events WHERE case_id = ? AND version = ? AND id = ?"
+        return any(self._tx.all(found, event.case, event.version, event.id) for event in change.events[:1])
+
+    def _refusal(self, change: Change) -> Refusal | None:
+        if (fence := change.fence) and self._tokens.get(fence.id, "") != fence.token:
+            return Refusal("fenced")
+        for key, owner in change.holds.items():
+            if key in self._keys and self._keys[key][1] != owner:
+                return Refusal("held", self._keys[key][2])
+        if change.expected is not None and change.expected != self._heads.get(change.case, (0,))[0]:
+            return Refusal("version")
+        return None
+
+    def _append(self, change: Change) -> None:
+        writes = self._writes
+        version, head = self._heads.get(change.case, (0, b""))
+        for event in change.events:
+            salt, body, skeleton = os.urandom(16), payload_text(event), rows.skeleton(event)
+            digest = payload_digest(salt, body)
+            head = chain_hash(head, skeleton, digest)
+            writes.events.append((*skeleton, digest, head))
+            writes.payloads.append((change.case, event.version, salt, body))
+        self._heads[change.case] = (version + len(change.events), head)
+        writes.cases[change.case] = (change.case, *self._heads[change.case])
+
+    def _requeue(self, change: Change) -> None:
+        writes = self._writes
+        writes.dequeued += change.dequeue
+        for gone in change.dequeue:
+            self._tokens.pop(gone, None)
+            writes.queued.pop(gone, None)
+        for work in change.queue:
+            writes.queued[work.id] = rows.of_work(work)
+        if onward := change.onward:
+            writes.queued[onward.work.id] = rows.of_work(onward.work, due=self._tx.now + onward.lease)
+
+    def _attach(self, change: Change) -> None:
+        writes, case = self._writes, change.case
+        for wait in change.opens:
+            writes.opened.append((*rows.of_wait(wait), self._now))
+        writes.closed += change.closes
+        for key, owner in change.holds.items():
+            self._keys.setdefault(key, (key, owner, case))
+        for key, owner in change.frees.items():
+            if key in self._keys and self._keys[key][1] == owner:
+                del self._keys[key]
+        for sha256, content in change.files.items():
+            writes.files[sha256] = content
+            writes.case_files.add((sha256, case))
+        for claim in change.claims:
+            writes.claims.append((claim.id, case, claim.step, claim.file_version, claim.day.isoformat(), claim.verdict))
+        if change.record:
+            writes.runs.append(rows.of_run(change.record))
+
+    def write(self) -> None:
+        """Two batches may begin one case, or take one key, at once. A unique index then makes the later start again."""
+        tx, writes = self._tx, self._writes
+        tx.insert("cases", "id, version, head", sorted(writes.cases.values()), _MOVED)
+        tx.insert("events", f"{rows.SKELETON}, digest, hash", writes.events)
+        tx.insert("payloads", "case_id, version, salt, body", writes.payloads)
+        if writes.dequeued:
+            tx.all("DELETE FROM work WHERE id = ANY(?)", writes.dequeued)
+        tx.insert("work", rows.WORK, list(writes.queued.values()))
+        tx.insert("items", f"{rows.ITEM}, opened", writes.opened)
+        if writes.closed:
+            tx.all("UPDATE items SET closed = ? WHERE id = ANY(?)", self._now, writes.closed)
+        before, after = set(self._keys_before.values()), set(self._keys.values())
+        tx.many("DELETE FROM keys WHERE key = ? AND owner = ? AND case_id = ?", sorted(before - after))
+        tx.insert("keys", "key, owner, case_id", sorted(after - before))
+        tx.many(_FILE, sorted(writes.files.items()))
+        tx.insert("case_files", "sha256, case_id", sorted(writes.case_files), "ON CONFLICT DO NOTHING")
+        tx.many(_CLAIM, writes.claims)
+        tx.insert("runs", rows.RUN, writes.runs)

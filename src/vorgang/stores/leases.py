@@ -1,0 +1,71 @@
+"""Which work may start, and who has it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from vorgang.core.cases import Work, next_in_case
+from vorgang.core.events import new_id
+from vorgang.stores import rows
+from vorgang.stores.rows import micros
+from vorgang.stores.transactions import Transaction
+
+# Hops from lane to lane along the index, where DISTINCT would read every row.
+LANES = """
+WITH RECURSIVE lanes (lane) AS (
+    SELECT min(lane) FROM work
+    UNION ALL SELECT (SELECT min(lane) FROM work WHERE lane > lanes.lane) FROM lanes WHERE lane IS NOT NULL
+) SELECT lane, (SELECT min(due) FROM work WHERE lane = lanes.lane) FROM lanes WHERE lane IS NOT NULL
+"""
+# A leased row is due when its lease ends. Any other may start if nothing in its case is leased or comes first.
+# As a scalar subquery, since with NOT EXISTS a planner may choose to read all the waiting timers.
+STARTABLE = """
+SELECT w.case_id, w.id FROM work AS w CROSS JOIN cases AS c
+WHERE c.id = w.case_id AND lane = ? AND due <= ? AND (token IS NOT NULL OR (
+    SELECT 1 FROM work AS o WHERE o.case_id = w.case_id AND (o.token IS NOT NULL
+        OR (o.due <= ? AND (o.rank, o.version, o.step, o.id) < (w.rank, w.version, w.step, w.id))) LIMIT 1
+) IS NULL) ORDER BY due LIMIT ?
+"""
+_MOVED = "ON CONFLICT (id) DO UPDATE SET token = excluded.token, due = excluded.due, takeovers = excluded.takeovers"
+
+
+def _due_lanes(tx: Transaction) -> list[str]:
+    return [lane for lane, due in tx.all(LANES) if due <= micros(tx.now)]
+
+
+def claim(tx: Transaction, room: Mapping[str, int], lease: timedelta) -> list[Work]:
+    now, locking = micros(tx.now), f"{STARTABLE} FOR UPDATE OF c SKIP LOCKED"
+    lanes = [lane for lane in _due_lanes(tx) if room.get(lane, 1)]
+    return _lease(tx, dict(row for lane in lanes for row in tx.all(locking, lane, now, now, room.get(lane, 1))), lease)
+
+
+def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list[Work]:
+    """Reads the rows again: what was seen before their cases were locked may be out of date."""
+    of_case: dict[str, list[Work]] = {case: [] for case in wanted}
+    for row in tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", list(wanted)) if wanted else []:
+        of_case[row[1]].append(rows.to_work(row))
+    claimed = [
+        replace(work, token=new_id(), due=tx.now + lease, takeovers=work.takeovers + bool(work.token))
+        for case, waiting in of_case.items()
+        if (work := next_in_case(waiting, tx.now)) and work.id == wanted[case]
+    ]
+    tx.insert("work", rows.WORK, [rows.of_work(work) for work in claimed], _MOVED)
+    return claimed
+
+
+def tokens(tx: Transaction, fences: Sequence[Work]) -> dict[str, str]:
+    """The token that each of these rows carries now, if it is still leased."""
+    found = tx.all("SELECT id, token FROM work WHERE id = ANY(?)", [work.id for work in fences]) if fences else []
+    return {id: token for id, token in found if token}
+
+
+def renew(tx: Transaction, held: Sequence[Work], lease: timedelta) -> None:
+    # A locked row is being settled or taken over, and needs no more time.
+    free = "SELECT id FROM work WHERE id = ANY(?) AND token = ANY(?) FOR UPDATE SKIP LOCKED"
+    ids, tokens = [work.id for work in held], [work.token for work in held]
+    tx.all(f"UPDATE work SET due = ? WHERE id IN ({free})", micros(tx.now + lease), ids, tokens)
+
+
+def next_due(tx: Transaction) -> tuple[datetime | None, bool]:
+    due = min((due for _, due in tx.all(LANES)), default=None)
+    return rows.moment(due) if due else None, bool(tx.all("SELECT 1 FROM work WHERE token IS NOT NULL LIMIT 1"))

@@ -1,0 +1,211 @@
+"""The store in a PostgreSQL schema, for any number of workers on any number of machines.
+
+Nothing outlasts a transaction: no setting, prepared statement, session lock or LISTEN. So a pooler may sit in between.
+"""
+
+import asyncio
+import itertools
+import json
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import IntLoader
+
+from vorgang.core.errors import Problem, shorten
+from vorgang.ports import Clock, StoreBusy, StoreError
+from vorgang.stores import migrations
+from vorgang.stores.rows import Row, moment
+from vorgang.stores.sql import SqlStore
+
+T = TypeVar("T")
+Connection = psycopg.Connection[Row]
+PATIENCE = 60  # seconds to wait for a server that is restarting
+CONNECTIONS = 4  # with fewer, a commit that waits for a lock holds up the renewal of leases
+log = logging.getLogger("vorgang")
+
+# Without these, a server that vanishes is noticed only after hours.
+_CONNECTING = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+# The tables grow faster than their statistics, so a plan that reads a whole one is never taken on trust.
+# A frozen worker loses its locks, and an acknowledged commit is on the disk whatever the server's default.
+_SETTINGS = """
+SET LOCAL search_path = vorgang; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+SET LOCAL idle_in_transaction_session_timeout = '20s';
+SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
+"""
+_WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}"
+_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
+_RACES = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
+_UNUSABLE = ("53", "58", "XX", "42501", "25006")  # out of room, broken, not allowed, or a standby
+
+
+@lru_cache(512)
+def _numbered(sql: str) -> bytes:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
+
+
+def _array(texts: list[str]) -> str:
+    """psycopg's own spelling of a list takes ten times as long."""
+    return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
+
+
+@dataclass
+class _Transaction:
+    cursor: psycopg.RawCursor[Row]
+    now: datetime
+    repeated: bool
+
+    def all(self, sql: str, *arguments: Any) -> list[Row]:
+        self.cursor.execute(_numbered(sql), [_array(a) if isinstance(a, list) else a for a in arguments])
+        return self.cursor.fetchall() if self.cursor.rownumber is not None else []
+
+    def many(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self.cursor.executemany(_numbered(sql), rows)
+
+    def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
+        if rows and conflict:  # COPY knows no conflicts
+            names = columns.split(", ")
+            records = json.dumps(
+                [dict(zip(names, row, strict=True)) for row in rows], default=lambda b: f"\\x{b.hex()}"
+            )
+            given = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, ?)"
+            self.all(f"INSERT INTO {table} ({columns}) {given} {conflict}", records)
+        elif rows:
+            with self.cursor.copy(f"COPY {table} ({columns}) FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
+
+
+class PostgresStore(SqlStore):
+    """The schema `vorgang` is made on first use. With no `clock`, the time is the server's."""
+
+    def __init__(self, url: str, clock: Clock | None = None) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:  # its message would quote the password
+            cause = '"store" must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE.'
+            raise StoreError(Problem(cause, "vorgang.yaml")) from None
+        self._options: dict[str, Any] = {
+            "application_name": "vorgang",
+            **_CONNECTING,
+            **given,
+            "client_encoding": "UTF8",
+        }
+        self.place = f"PostgreSQL {given.get('host', '')}/{given.get('dbname', '')}"
+        self._clock, self._idle = clock, list[Connection]()
+        self._threads = ThreadPoolExecutor(CONNECTIONS, "vorgang-store")
+        self._reached, self._closing = False, threading.Event()
+
+    async def _read(self, body: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._threads.submit(self._transact, _READING, body, arguments))
+
+    async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._threads.submit(self._transact, _WRITING, body, arguments))
+
+    async def close(self) -> None:
+        self._closing.set()
+        await asyncio.to_thread(self._threads.shutdown)
+        while self._idle:
+            self._idle.pop().close()
+
+    def _transact(self, begin: str, body: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        deadline, repeated = time.monotonic() + PATIENCE, False
+        for tries in itertools.count():
+            connection, committing = None, False
+            try:
+                connection = self._take()
+                result = body(self._begin(connection, begin, repeated), *arguments)
+                committing = begin is _WRITING
+                connection.execute("COMMIT")
+                return result
+            except psycopg.Error as error:
+                lost = connection is None or connection.broken
+                repeated = repeated or (committing and lost)
+                self._raise_unless_passing(error, lost)
+                if time.monotonic() > deadline or self._closing.wait(min(0.01 * tries**2, 0.5)):
+                    doubt = " The last change may or may not have been stored." if repeated else ""
+                    raise StoreBusy(Problem(f"The store is not available: {_said(error)}{doubt}", self.place)) from None
+                if tries == CONNECTIONS + 1 and lost:
+                    log.warning("The store does not answer. Waiting for it.")
+            finally:
+                self._give_back(connection)
+        raise AssertionError
+
+    def _raise_unless_passing(self, error: psycopg.Error, lost: bool) -> None:
+        if (lost and self._reached) or isinstance(error, _RACES):
+            return
+        if lost or isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith(_UNUSABLE):
+            raise StoreError(Problem(f"The store cannot be used: {_said(error)}", self.place)) from None
+        raise error
+
+    def _begin(self, connection: Connection, begin: str, repeated: bool) -> _Transaction:
+        cursor = psycopg.RawCursor(connection)
+        [(now, _)] = cursor.execute(begin.encode()).set_result(-1).fetchall()
+        return _Transaction(cursor, self._clock.now() if self._clock else moment(now), repeated)
+
+    def _take(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            connection: Connection = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
+        try:
+            connection.adapters.register_loader("numeric", IntLoader)  # only sums of integers have this type
+            self._migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._reached = True
+        return connection
+
+    def _give_back(self, connection: Connection | None) -> None:
+        if connection is None:
+            return
+        try:
+            connection.rollback()
+            self._idle.append(connection)
+        except psycopg.Error:
+            connection.close()
+
+    def _migrate(self, connection: Connection) -> None:
+        if self._format(connection) == len(migrations.POSTGRES):
+            return
+        with connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [migrations.APPLICATION_ID])
+            # An owner may have made the schema for a role that has no right to make one.
+            if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'vorgang'").fetchall():
+                connection.execute("CREATE SCHEMA vorgang")
+            connection.execute("SET LOCAL search_path = vorgang")
+            for script in migrations.POSTGRES[self._format(connection) :]:  # another process may have been first
+                connection.execute(script.encode())
+            connection.execute("UPDATE format SET version = %s", [len(migrations.POSTGRES)])
+
+    def _format(self, connection: Connection) -> int:
+        tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'vorgang'").fetchall()
+        if ("format",) in tables:
+            return migrations.known(
+                connection.execute("SELECT version FROM vorgang.format").fetchall()[0][0], self.place
+            )
+        if tables:
+            raise StoreError(Problem('The schema "vorgang" belongs to another program.', self.place))
+        if connection.info.parameter_status("server_encoding") != "UTF8":
+            raise StoreError(Problem("The database must have the encoding UTF8.", self.place))
+        return 0
+
+
+def _said(error: psycopg.Error) -> str:
+    """Without the server's details, which can quote a customer's row."""
+    return shorten(error.diag.message_primary or " ".join(str(error).split()), 300)

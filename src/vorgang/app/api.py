@@ -10,6 +10,7 @@ from vorgang.app.stores import open_store, store_file
 from vorgang.clocks import SystemClock
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.events import Event
+from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Model
 from vorgang.process.folders import Folder
 
@@ -36,7 +37,7 @@ class Vorgang:
             raise VorgangError(Problem(cause, str(self._folder.path)))
         self._store = open_store(self._folder.path, self._settings, self._clock)
         self._wired: tuple[Parts, Context] | None = None
-        self._loading = asyncio.Lock()
+        self._context = shared_look(self._loaded)
 
     async def __aenter__(self) -> Self:
         return self
@@ -46,14 +47,13 @@ class Vorgang:
             await self._wired[0].close()
         await self._store.close()
 
-    async def _context(self) -> "Context":
+    async def _loaded(self) -> "Context":
         if self._wired is None:
             from vorgang.app import wiring
 
             parts = wiring.Parts(self._folder.path, self._clock, self._models)
             self._wired = parts, wiring.context_for(self._folder, self._store, self._clock, parts)
-        async with self._loading:
-            await self._wired[1].definitions.load()
+        await self._wired[1].definitions.load()
         return self._wired[1]
 
     async def submit(

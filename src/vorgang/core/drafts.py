@@ -1,7 +1,6 @@
 """Builds a change to a case. Every event passes through here, so none is stored unchecked or unheard."""
 
 import hashlib
-import secrets
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
@@ -11,7 +10,7 @@ from vorgang.core import degrading, gates
 from vorgang.core.cases import Case, Change, Wait, Work
 from vorgang.core.effects.history import action_of
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event, Origin, new_id
+from vorgang.core.events import Event, Origin, new_correlation, new_id, ordered_id
 from vorgang.core.jsontext import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
@@ -68,7 +67,7 @@ class Draft:
             by=by,
             origin=origin,
             cause=cause.id if cause else None,
-            correlation=cause.correlation if cause else secrets.token_hex(16),
+            correlation=cause.correlation if cause else new_correlation(self.now),
             definition=self.process.id,
             run=self._run,
             data=data,
@@ -76,8 +75,9 @@ class Draft:
         )
         closed = origin == "outside" and self.case.closed
         self.change.events.append(event)
-        self.case = replace(self.case, events=(*self.case.events, event))
-        self.dequeue(lambda work: name in getattr(self.process.steps.get(work.step), "unless", ()) and _waits(work))
+        self.case = Case(self.case.id, (*self.case.events, event), self.case.work, self.case.waits)
+        if timers := self.process.cancelled_by.get(name):
+            self.dequeue(lambda work: work.step in timers and _waits(work))
         if closed:
             self.open(event, "task", None, event)
             return event
@@ -96,7 +96,7 @@ class Draft:
 
     def queue(self, step: Step, trigger: Event, **special: Any) -> None:
         work = Work(
-            id=new_id(),
+            id=ordered_id(self.now),
             case=self.case.id,
             version=trigger.version,
             step=step.name,
@@ -107,13 +107,16 @@ class Draft:
         )
         work = replace(work, **special) if special else work
         self.change.queue.append(work)
-        self.case = replace(self.case, work=(*self.case.work, work))
+        self.set_work((*self.case.work, work))
 
     def dequeue(self, which: Callable[[Work], bool]) -> None:
         gone = [work.id for work in self.case.work if which(work)]
         self.change.dequeue += gone
         self.change.queue = [work for work in self.change.queue if work.id not in gone]
-        self.case = replace(self.case, work=tuple(work for work in self.case.work if work.id not in gone))
+        self.set_work(tuple([work for work in self.case.work if work.id not in gone]))
+
+    def set_work(self, work: tuple[Work, ...]) -> None:
+        self.case = Case(self.case.id, self.case.events, work, self.case.waits)
 
     def open(self, event: Event, kind: str, step: str | None, trigger: Event, **terms: Any) -> None:
         wait = Wait(

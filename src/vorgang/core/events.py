@@ -2,9 +2,9 @@
 
 import hashlib
 import secrets
-from base64 import b32encode
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from vorgang.core import jsontext
@@ -13,8 +13,27 @@ from vorgang.core.jsontext import Data
 Origin = Literal["outside", "person", "code", "model", "engine"]
 
 
-def new_id() -> str:
-    return b32encode(secrets.token_bytes(10)).decode().lower()
+# Base 32 in the order of its bytes. Each letter stands here eight times, so that every byte maps to one.
+_LETTERS = b"234567abcdefghijklmnopqrstuvwxyz" * 8
+
+
+def new_id(length: int = 16) -> str:
+    return secrets.token_bytes(length).translate(_LETTERS).decode()
+
+
+@lru_cache(1)
+def _spelled(second: int) -> str:
+    return bytes(_LETTERS[second >> shift & 31] for shift in range(30, -1, -5)).decode()
+
+
+def ordered_id(now: datetime) -> str:
+    """Begins with its second. In a large index, new entries then share a few pages where random ones dirty one each."""
+    return _spelled(int(now.timestamp())) + new_id(13)
+
+
+def new_correlation(now: datetime) -> str:
+    """A W3C trace id, ordered for the same reason."""
+    return f"{int(now.timestamp()) % 2**32:08x}{secrets.token_hex(12)}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

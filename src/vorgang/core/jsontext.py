@@ -97,24 +97,47 @@ def child(path: str, key: str | int) -> str:
     return f"{path}.{key}" if path else key
 
 
+class _Inexact(Exception):
+    """The standard library cannot write a decimal digit for digit."""
+
+
+def _spelled(value: object) -> Json:
+    if isinstance(value, Decimal):
+        raise _Inexact
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a {type(value).__name__} is not a JSON value")
+
+
+_SEPARATORS = {False: (",", ":"), True: (", ", ": ")}
+_ENCODERS = {
+    spaced: json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=separators, default=_spelled).encode
+    for spaced, separators in _SEPARATORS.items()
+}
+
+
 def dumps(value: Json, *, spaced: bool = False) -> str:
     """The one spelling that is stored and hashed: keys in their order, UTF-8, numbers digit for digit."""
-    comma, colon = (", ", ": ") if spaced else (",", ":")
+    try:
+        return _ENCODERS[spaced](value)
+    except _Inexact:
+        return _exact(value, *_SEPARATORS[spaced])
 
-    def write(value: Json) -> str:
-        if isinstance(value, str):
-            return encode_basestring(value)
-        if isinstance(value, Mapping):
-            return "{" + comma.join([encode_basestring(k) + colon + write(v) for k, v in value.items()]) + "}"
-        if isinstance(value, list | tuple):
-            return "[" + comma.join([write(entry) for entry in value]) + "]"
-        if isinstance(value, Decimal):
-            return format(value, "f")
-        if isinstance(value, date):
-            return f'"{value.isoformat()}"'
-        return json.dumps(value)
 
-    return write(value)
+def _exact(value: Json, comma: str, colon: str) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, list | tuple):
+        return "[" + comma.join([_exact(entry, comma, colon) for entry in value]) + "]"
+    if isinstance(value, dict | Mapping):
+        return (
+            "{" + comma.join([encode_basestring(k) + colon + _exact(v, comma, colon) for k, v in value.items()]) + "}"
+        )
+    return _ENCODERS[False](value)
 
 
 def loads(stored: str) -> Json:

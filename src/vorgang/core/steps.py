@@ -341,6 +341,12 @@ class Process:
     def _listeners(self) -> Mapping[str, tuple[Step, ...]]:
         return {name: tuple(step for step in self.steps.values() if name in step.hears) for name in self.types}
 
+    @cached_property
+    def cancelled_by(self) -> Mapping[str, set[str]]:
+        """For each event type, the timers that it cancels."""
+        timers = [step for step in self.steps.values() if isinstance(step, Timer)]
+        return {name: {t.name for t in timers if name in t.unless} for timer in timers for name in timer.unless}
+
     def listeners(self, name: str) -> tuple[Step, ...]:
         return self._listeners.get(name, ())
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from vorgang.ports import StoreBusy
@@ -45,3 +46,12 @@ class Shared(Generic[A, T]):
         for (_, answer), result in zip(batch, results, strict=True):
             if not answer.done():
                 answer.set_result(result)
+
+
+def shared_look(look: Callable[[], Awaitable[T]]) -> Callable[[], "asyncio.Future[T]"]:
+    """One look serves all who asked before it began, so nobody gets an answer that is older than their question."""
+
+    async def for_all(asked: list[None]) -> list[T]:
+        return [await look()] * len(asked)
+
+    return partial(Shared(for_all), None)

@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from vorgang.core.cases import Change, Refusal
+from vorgang.core.cases import Case, Change, Refusal
 from vorgang.core.events import Event
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.settings import Connection, ModelSettings, Settings
@@ -43,6 +43,7 @@ class Context:
     def __post_init__(self) -> None:
         self._commit = Shared[Change, Refusal | None](lambda changes: self.store.commit(changes))
         self.reserve = Shared[Reservation, Cap | LeaseLost | None](lambda wanted: self.store.reserve(wanted))
+        self.load = Shared[str, Case](lambda cases: self.store.load(cases))
         self.book = Shared[ModelCall, None](self._book)
 
     @property
@@ -59,8 +60,18 @@ class Context:
             self.announce([change])
         return refusal
 
-    def announce(self, committed: Iterable[Change]) -> None:
-        self.wake.set()
+    async def commit_together(self, changes: Sequence[Change]) -> bool:
+        """Whether all of them are stored. If not, none is."""
+        if len(changes) == 1:
+            return await self.commit(changes[0]) is None
+        if any(await self.store.commit(changes, together=True)):
+            return False
+        self.announce(changes)
+        return True
+
+    def announce(self, committed: Sequence[Change]) -> None:
+        if any(change.queue and not change.onward for change in committed):
+            self.wake.set()
         for event in (event for change in committed for event in change.events):
             try:
                 self.on_event(event)

@@ -45,7 +45,7 @@ async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event
     newest = await context.definitions.newest()
     run = Run(context, lease, lease, case, await _process_for(context, lease, newest), newest, stop)
     later = [row for row in case.work if row.step == lease.step and row.version > lease.version]
-    merges = isinstance(run.step, Timer) or (isinstance(run.step, Agent) and not case.takeover)
+    merges = later and (isinstance(run.step, Timer) or (isinstance(run.step, Agent) and not case.takeover))
     for row in sorted(later, key=lambda row: -row.version) if merges else []:
         other = Run(context, lease, row, case, await _process_for(context, row, newest), newest, stop)
         try:
@@ -57,10 +57,19 @@ async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event
 
 
 async def execute(
-    context: Context, lease: Work, case: Case, stop: asyncio.Event, perform: Perform | None = None
-) -> None:
-    """`perform` takes the place of `run_by_kind`, once conditions, caps and gates have let the run through."""
+    context: Context,
+    lease: Work,
+    case: Case,
+    stop: asyncio.Event,
+    perform: Perform | None = None,
+    goes_on: bool = False,
+) -> Run:
+    """`perform` takes the place of `run_by_kind`, once conditions, caps and gates have let the run through.
+
+    With `goes_on`, the caller must execute the run's `onward` row too, if it has one.
+    """
     run = await _choose(context, lease, case, stop)
+    run.goes_on = goes_on
     try:
         try:
             await _perform(run, perform or run_by_kind)
@@ -76,6 +85,7 @@ async def execute(
             await _give_up(run, reason, str(error) if reason != "error" else f"{type(error).__name__}: {error}")
     except LeaseLost:
         await run.abandon()
+    return run
 
 
 async def _give_up(run: Run, reason: str, detail: str) -> None:

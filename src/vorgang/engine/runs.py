@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
 from vorgang.core import trails
-from vorgang.core.cases import Case, Change, RunRecord, Work
+from vorgang.core.cases import Case, Change, Onward, RunRecord, Work, next_in_case
 from vorgang.core.drafts import Draft
-from vorgang.core.events import Origin
+from vorgang.core.events import Origin, new_id
 from vorgang.core.expressions import Scope
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
@@ -51,6 +52,8 @@ class Run:
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
         self.trail: list[Data] = []
+        self.goes_on = False  # its worker would take the case's next row as well
+        self.onward: Work | None = None  # that row, once it is stored with a lease
         self._stop, self._started, self._began = stop, context.clock.now(), time.monotonic()
 
     @property
@@ -84,20 +87,30 @@ class Run:
             if end := decide(draft):
                 self._lay_down(draft)
                 draft.change.record = self._record(end, draft.case)
+                if self.goes_on and fenced and draft.change.events and not self.stopping:
+                    self._hand_on(draft)
             elif not draft.change.events:
                 return None
             refusal = await self.context.commit(draft.change)
             if refusal is None:
-                self.case = draft.case
+                self.case, self.onward = draft.case, draft.change.onward.work if draft.change.onward else None
                 return end
             if refusal.reason == "fenced":
                 raise LeaseLost
             if refusal.reason == "held":
                 raise KeyHeld(refusal.case or "")
-            [self.case] = await self.context.store.load([self.case.id])
+            self.case = await self.context.load(self.case.id)
 
     def _lay_down(self, draft: Draft) -> None:
         draft.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in draft.change.queue)
+
+    def _hand_on(self, draft: Draft) -> None:
+        """Saves a claim and a reading. Only within a lane, where the worker's room for it is this run's own."""
+        first = next_in_case(draft.case.work, draft.now)
+        if first and first.lane == self.lease.lane and any(first is work for work in draft.change.queue):
+            leased = replace(first, token=new_id())
+            draft.change.onward = Onward(leased, self.settings.lease)
+            draft.set_work(tuple(leased if work is first else work for work in draft.case.work))
 
     async def abandon(self) -> None:
         """A run that lost its lease may still say what it did."""

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from vorgang.core.cases import Work
+from vorgang.core.cases import Case, Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
 from vorgang.ports import StoreBusy, StoreError
@@ -58,10 +58,18 @@ class Worker:
         claimed = await context.store.claim(room, context.settings.lease)
         cases = await context.store.load([work.case for work in claimed]) if claimed else []
         for work, case in zip(claimed, cases, strict=True):
-            task = asyncio.create_task(execute(context, work, case, self._stop))
+            task = asyncio.create_task(self._follow(work, case))
             task.add_done_callback(lambda _: context.wake.set())
             self._running[task] = work
         return bool(claimed)
+
+    async def _follow(self, work: Work, case: Case) -> None:
+        """Runs a row, and each one that its run hands on."""
+        task = asyncio.current_task()
+        assert task
+        while (run := await execute(self._context, work, case, self._stop, goes_on=True)).onward:
+            work, case = run.onward, run.case
+            self._running[task] = work
 
     async def _rest(self, until_idle: bool) -> bool:
         """Waits a moment. False if it is time to go."""

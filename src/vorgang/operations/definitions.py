@@ -7,6 +7,7 @@ import time
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
+from vorgang.engine.batches import shared_look
 from vorgang.operations import checking
 from vorgang.ports import Store
 from vorgang.process import loading
@@ -27,8 +28,10 @@ class LiveDefinitions:
         self._sets: dict[str, Process] = {}
         self._taken: object = None  # the stamp of the folder as it was last read
         self._seen: tuple[object, float] = (None, 0.0)  # the latest stamp, and since when it holds
+        self._activating = asyncio.Lock()
         self._looked, self._had_settings = 0.0, False
         self._pending: Process | None = None
+        self._active = shared_look(lambda: self._store.active())
 
     async def load(self) -> None:
         """For a command that has just been given: waits a moment for the folder to be still."""
@@ -58,12 +61,13 @@ class LiveDefinitions:
 
     async def activate(self) -> None:
         """Apart from loading, so that refused input leaves the store untouched."""
-        if process := self._pending:
-            replaces = await self._store.active()
-            await self._store.activate(process.id, process.files)
-            self._pending = None
-            if replaces:
-                log.info("The changed files are now in force.")
+        async with self._activating:
+            if process := self._pending:
+                replaces = await self._store.active()
+                await self._store.activate(process.id, process.files)
+                self._pending = None if self._pending is process else self._pending
+                if replaces:
+                    log.info("The changed files are now in force.")
 
     def _is_still(self, stamp: object) -> bool:
         if self._seen[0] != stamp:
@@ -94,7 +98,7 @@ class LiveDefinitions:
         return True
 
     async def newest(self) -> Process:
-        return self._pending or await self.get(await self._store.active() or "")
+        return self._pending or await self.get(await self._active() or "")
 
     async def get(self, definition: str) -> Process:
         if definition not in self._sets:

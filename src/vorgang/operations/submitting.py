@@ -107,9 +107,9 @@ def prepare(
 async def store(context: Context, process: Process, entries: Sequence[Entry]) -> list[tuple[Event, bool]]:
     """Each entry's event, and whether it is new. One whose key is known changes nothing."""
     while True:
-        holders = await context.store.holders([entry.key for entry in entries if entry.key])
-        wanted = list({*holders.values(), *(entry.case for entry in entries if entry.case)})
-        cases = {case.id: case for case in await context.store.load(wanted)}
+        keys = [entry.key for entry in entries if entry.key]
+        holders = await context.store.holders(keys) if keys else {}
+        cases = await _load(context, list({*holders.values(), *(entry.case for entry in entries if entry.case)}))
         known = {event.notes["key"]: event for case in cases.values() for event in case.events if "key" in event.notes}
         results, changes = [], list[Change]()
         for entry in entries:
@@ -123,9 +123,14 @@ async def store(context: Context, process: Process, entries: Sequence[Entry]) ->
             known |= {entry.key: draft.case.events[-1]} if entry.key else {}
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
-        if not any(await context.store.commit(changes, together=True)):
-            context.announce(changes)
+        if await context.commit_together(changes):
             return results
+
+
+async def _load(context: Context, cases: list[str]) -> dict[str, Case]:
+    if len(cases) == 1:  # shares a reading with other submitters
+        return {cases[0]: await context.load(cases[0])}
+    return {case.id: case for case in await context.store.load(cases)} if cases else {}
 
 
 def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> Draft:

@@ -95,6 +95,11 @@ ALTER TABLE cases SET (fillfactor = 80);
 
 _V2 = """
 CREATE INDEX cases_by_start ON events (recorded, case_id) WHERE version = 1;
+
+ALTER TABLE cases ADD COLUMN erased INTEGER; -- when; from then on the case takes no change
+CREATE INDEX files_by_case ON case_files (case_id);
+ALTER TABLE runs ADD COLUMN expired INTEGER; -- when retention took the content out of its trail
+CREATE INDEX runs_to_expire ON runs (started) WHERE expired IS NULL AND trail <> '[]';
 """
 
 # Texts sort by their bytes, as in SQLite, whatever the server's language.

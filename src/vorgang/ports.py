@@ -53,6 +53,12 @@ class Store(Protocol):
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
         """Leases rows that are due and first in their case: up to `room[lane]` a lane, one for a lane not named."""
 
+    async def startable(self, each: int) -> list[Work]:
+        """The rows that could be claimed now, the oldest `each` of every step. Nothing is leased."""
+
+    async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
+        """Leases this row, if it is still in this lane, due and first in its case."""
+
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None: ...
 
     async def next_due(self) -> tuple[datetime | None, bool]:

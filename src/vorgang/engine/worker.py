@@ -58,10 +58,14 @@ class Worker:
         claimed = await context.store.claim(room, context.settings.lease)
         cases = await context.store.load([work.case for work in claimed]) if claimed else []
         for work, case in zip(claimed, cases, strict=True):
-            task = asyncio.create_task(self._follow(work, case))
-            task.add_done_callback(lambda _: context.wake.set())
-            self._running[task] = work
+            self._begin(work, case)
         return bool(claimed)
+
+    def _begin(self, work: Work, case: Case) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._follow(work, case))
+        task.add_done_callback(lambda _: self._context.wake.set())
+        self._running[task] = work
+        return task
 
     async def _follow(self, work: Work, case: Case) -> None:
         """Runs a row, and each one that its run hands on."""

@@ -19,13 +19,12 @@ WITH RECURSIVE lanes (lane) AS (
 """
 # A leased row is due when its lease ends. Any other may start if nothing in its case is leased or comes first.
 # As a scalar subquery, since with NOT EXISTS a planner may choose to read all the waiting timers.
-STARTABLE = """
-SELECT w.case_id, w.id FROM work AS w CROSS JOIN cases AS c
-WHERE c.id = w.case_id AND lane = ? AND due <= ? AND (token IS NOT NULL OR (
+_MAY_START = """lane = ? AND due <= ? AND (token IS NOT NULL OR (
     SELECT 1 FROM work AS o WHERE o.case_id = w.case_id AND (o.token IS NOT NULL
         OR (o.due <= ? AND (o.rank, o.version, o.step, o.id) < (w.rank, w.version, w.step, w.id))) LIMIT 1
-) IS NULL) ORDER BY due LIMIT ?
-"""
+) IS NULL)"""
+_WITH_CASE = "SELECT w.case_id, w.id FROM work AS w CROSS JOIN cases AS c WHERE c.id = w.case_id"
+STARTABLE = f"{_WITH_CASE} AND {_MAY_START} ORDER BY due LIMIT ?"
 _MOVED = "ON CONFLICT (id) DO UPDATE SET token = excluded.token, due = excluded.due, takeovers = excluded.takeovers"
 
 
@@ -37,6 +36,18 @@ def claim(tx: Transaction, room: Mapping[str, int], lease: timedelta) -> list[Wo
     now, locking = micros(tx.now), f"{STARTABLE} FOR UPDATE OF c SKIP LOCKED"
     lanes = [lane for lane in _due_lanes(tx) if room.get(lane, 1)]
     return _lease(tx, dict(row for lane in lanes for row in tx.all(locking, lane, now, now, room.get(lane, 1))), lease)
+
+
+def startable(tx: Transaction, each: int) -> list[Work]:
+    places = "row_number() OVER (PARTITION BY step ORDER BY due, id) AS place"
+    oldest = f"SELECT {rows.WORK} FROM (SELECT *, {places} FROM work AS w WHERE {_MAY_START}) AS s WHERE place <= ?"
+    now = micros(tx.now)
+    return [rows.to_work(row) for lane in _due_lanes(tx) for row in tx.all(oldest, lane, now, now, each)]
+
+
+def claim_row(tx: Transaction, id: str, lane: str, lease: timedelta) -> Work | None:
+    wanted = tx.all(f"{_WITH_CASE} AND w.id = ? AND lane = ? FOR UPDATE OF c SKIP LOCKED", id, lane)
+    return next(iter(_lease(tx, {case: id for case, _ in wanted}, lease)), None)
 
 
 def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list[Work]:

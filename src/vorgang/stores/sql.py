@@ -28,6 +28,12 @@ class SqlStore(ABC):
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
         return await self._write(leases.claim, room, lease)
 
+    async def startable(self, each: int) -> list[Work]:
+        return await self._read(leases.startable, each)
+
+    async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
+        return await self._write(leases.claim_row, id, lane, lease)
+
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
         await self._write(leases.renew, held, lease)
 

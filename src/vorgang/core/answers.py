@@ -40,6 +40,8 @@ def extract(text: str) -> Data:
             position = closing.end()
         else:  # some chat templates write the opening tag themselves: all so far was thought
             starts, position = [], landmark.end()
+    if len(starts) == 1:
+        return _object_at(text, starts[0])
     found = {jsontext.dumps(_sorted(value)): value for value in (_object_at(text, start) for start in starts)}
     if len(found) != 1:
         raise JsonError(f"it has {len(found)} different JSON objects" if found else "it has no JSON object")

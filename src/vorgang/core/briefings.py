@@ -9,8 +9,9 @@ from vorgang.core.cases import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.expressions import Scope, render
-from vorgang.core.jsontext import Data
+from vorgang.core.jsontext import Data, Json
 from vorgang.core.judging import Judge
+from vorgang.core.questions import Question, question_for
 from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
@@ -49,10 +50,18 @@ class Briefing:
             or (event.type, event.run) == (names.TOOL_READ, self.run)
         ]
 
+    @cached_property
+    def _shown(self) -> list[tuple[str, Json]]:
+        return prompts.readable(self.read, self.process, self._question.passes_files)
+
+    @cached_property
+    def _case_text(self) -> str:
+        return prompts.lines(self._shown)
+
     @property
     def size(self) -> int:
         """Bytes that the prompt has at least. Known before the search for values, which takes seconds a megabyte."""
-        return len(prompts.marked(prompts.readable(self.read, self.process, [])).encode())
+        return len(self._case_text.encode())
 
     def notes(self) -> Data:
         """What the answer rests on, so that a reviewer can be shown the same."""
@@ -61,20 +70,23 @@ class Briefing:
         return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
 
     @cached_property
+    def _question(self) -> Question:
+        return question_for(self.agent, (self.mode or self.agent).writes, self.process, self.settings.language)
+
+    @cached_property
     def judge(self) -> Judge:
-        agent, today = self.agent, self.settings.day_of(self.now)
-        kinds = {name: self.process.types[name] for name in (self.mode or agent).writes}
+        agent, today, kinds = self.agent, self.settings.day_of(self.now), self._question.kinds
         filled = {name: kind.fit(render(agent.fills_for(kind), self.scope)) for name, kind in kinds.items()}
         for name, kind in kinds.items():
             # No answer could mend the engine's own fields, so none is paid for.
-            if errors := kind.only(filled[name]).errors(filled[name]):
+            if filled[name] and (errors := kind.only(filled[name]).errors(filled[name])):
                 raise VorgangError(*(f'"{name}": {error}' for error in errors))
         leaves = (leaf for event in self.read for leaf in self.process.type(event.type).leaves(event.data))
         return Judge(
             kinds=kinds,
             filled=filled,
             evidence=grounding.gather(self.case, self.read, agent.constants, self.process, self.settings, today),
-            files=[leaf.value for leaf in leaves if is_file(leaf.schema)],
+            files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],
             accept=agent.accept,
             scope=self.scope,
             settings=self.settings,
@@ -82,19 +94,17 @@ class Briefing:
         )
 
     def messages(self) -> list[prompts.Message]:
-        asked, language = self.judge.asked(), self.settings.language
-        events = prompts.readable(self.read, self.process, asked)
+        question, today = self._question, self.judge.today
         # Only evidence is spelled out: a model's "3 March" must not gain a year here.
-        dated = [
+        dated = (
             (shown, self.settings.day_of(event.time))
-            for event, (_, shown) in zip(self.read, events, strict=True)
+            for event, (_, shown) in zip(self.read, self._shown, strict=True)
             if event.origin not in ("engine", "model")
-        ]
-        case = prompts.question(events, glosses.of_case(dated, glosses.date_fields(asked), self.judge.today, language))
+        )
+        case = prompts.question(self._case_text, glosses.of_case(dated, question.dates, today, self.settings.language))
         if self.mode:
             case += f"\nSome data could not be read ({self.mode.name}). Do not guess it."
-        return [*prompts.opening(self.agent, self.process, asked, language), {"role": "user", "content": case}]
+        return [*map(dict, question.opening), {"role": "user", "content": case}]
 
     def schema(self, *, narrow: bool) -> Data:
-        judge = self.judge
-        return narrowing.answer_schema(judge.asked(), judge.evidence if narrow else None, judge.today)
+        return narrowing.answer_schema(self._question.asked, self.judge.evidence if narrow else None, self.judge.today)

@@ -26,10 +26,20 @@ class Work:
     takeovers: int = 0
     counts: Mapping[str, int] = field(default_factory=dict)  # what bounds its repeats; survives a restart
 
+    def leased(self, token: str, until: datetime) -> "Work":
+        """A row that had a lease already has been taken over."""
+        return Work(
+            id=self.id, case=self.case, version=self.version, step=self.step, rank=self.rank, lane=self.lane,
+            definition=self.definition, due=until, token=token, takeovers=self.takeovers + bool(self.token),
+            counts=self.counts,
+        )  # fmt: skip
+
 
 def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
     """The one row of a case that may start: the leased one if its lease has ended, or else the first that is due."""
     due = [row for row in [row for row in rows if row.token] or rows if row.due <= now]
+    if len(due) == 1:
+        return due[0]
     return min(due, key=lambda row: (row.rank, row.version, row.step, row.id), default=None)
 
 

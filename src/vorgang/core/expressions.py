@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import jinja2
@@ -20,6 +21,7 @@ from vorgang.core.literals import ambiguity
 from vorgang.core.mentioning import mentioning
 
 Scope = Mapping[str, Any]
+_MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 
 
@@ -35,7 +37,7 @@ class _Environment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"/", "*", "**"})
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if isinstance(obj, Mapping):
+        if isinstance(obj, _MAPPINGS):
             # Only fields: `event.items` must not find the dictionary's method.
             if argument in obj:
                 return obj[argument]
@@ -45,7 +47,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         return super().getitem(obj, argument)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        if obj is None or isinstance(obj, Mapping):
+        if obj is None or isinstance(obj, _MAPPINGS):
             return self.getitem(obj, attribute)
         return super().getattr(obj, attribute)
 
@@ -90,6 +92,11 @@ class Template:
     _text: jinja2.Template = field(compare=False, repr=False)
     _whole: jinja2.Template | None = field(compare=False, repr=False)
 
+    @cached_property
+    def _names(self) -> set[str]:
+        """All that it may ask of a scope. Filters read the settings."""
+        return {"_settings", *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
+
     def _guarded(self, work: Callable[[], Json]) -> Json:
         try:
             return work()
@@ -103,13 +110,21 @@ class Template:
 
     def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
         """The template as text. `escape` is applied to each value, never to the template's own words."""
-        return str(self._guarded(lambda: jsontext.plain(self._text.render(scope, _escape=escape))))
+        names = {name: scope[name] for name in self._names if name in scope}
+        return str(self._guarded(lambda: jsontext.plain(self._text.render(names, _escape=escape))))
 
     def value(self, scope: Scope) -> Json:
         """A template that is one whole expression keeps its value's type."""
         if (whole := self._whole) is None:
             return self.text(scope)
-        return self._guarded(lambda: jsontext.plain(filters.defined(vars(whole.make_module(dict(scope)))["value"])))
+
+        def assigned() -> Json:
+            context = whole.new_context(scope, shared=True)  # type: ignore[arg-type]  # shared: not copied
+            for _ in whole.root_render_func(context):
+                pass
+            return jsontext.plain(filters.defined(context.vars["value"]))
+
+        return self._guarded(assigned)
 
     def holds(self, scope: Scope) -> bool:
         return bool(self.value(scope))
@@ -186,7 +201,7 @@ def render(fill: Json, scope: Scope) -> Json:
     """A structure with templates in it, as data. A value is never rendered a second time."""
     if isinstance(fill, Template):
         return fill.value(scope)
-    if isinstance(fill, Mapping):
+    if isinstance(fill, _MAPPINGS):
         return {key: render(entry, scope) for key, entry in fill.items()}
     return [render(entry, scope) for entry in fill] if isinstance(fill, list) else fill
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import fields
+from functools import lru_cache
 
 from vorgang.core.settings import Limits, ModelSettings, Settings
 
@@ -9,9 +10,14 @@ _NO_BEARING = ("api_key", "price", "concurrency", "call_time")
 
 
 def fingerprint(settings: Settings, model: str, limits: Limits) -> str:
+    return _of(settings.models[model], limits.output_tokens, settings.language, settings.timezone.key)
+
+
+@lru_cache(64)
+def _of(chosen: ModelSettings, output_tokens: int, language: str, zone: str) -> str:
     # Defaults are left out, so that a release which adds a setting keeps the fingerprints of stored runs valid.
-    chosen, usual = settings.models[model], ModelSettings()
+    usual = ModelSettings()
     names = sorted(field.name for field in fields(chosen) if field.repr and field.name not in _NO_BEARING)
     own = [f"{name}={getattr(chosen, name)}" for name in names if getattr(chosen, name) != getattr(usual, name)]
-    facts = [*own, str(limits.output_tokens), settings.language, settings.timezone.key]
+    facts = [*own, str(output_tokens), language, zone]
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()[:8]

@@ -96,6 +96,8 @@ def gather(
 
 def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
     """What a target was sent. That it says it back is no evidence for it."""
+    if "action" not in event.notes and "request" not in event.notes:
+        return set()
     starts = (e.data for e in case.events if e.type == names.EFFECT_STARTED) if "action" in event.notes else ()
     sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
     sent += [event.notes["request"]] if "request" in event.notes else []

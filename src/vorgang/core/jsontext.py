@@ -60,6 +60,8 @@ def parse(text: str) -> Json:
 
 def plain(value: object, path: str = "", depth: int = 0) -> Json:
     """A Python value as storable JSON. The error names the field that is not."""
+    if type(value) is int and abs(value) < 2**63 and depth <= MAX_DEPTH:
+        return value
 
     def refuse(cause: str) -> JsonError:
         return JsonError(f"{shorten(path, 100)}: {cause}" if path else cause)
@@ -82,7 +84,7 @@ def plain(value: object, path: str = "", depth: int = 0) -> Json:
         return value if isinstance(value, int) else number
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | Mapping):
         if not all(isinstance(key, str) for key in value):
             raise refuse("has a key that is not text")
         return {plain(k, child(path, k)): plain(v, child(path, k), depth + 1) for k, v in value.items()}
@@ -131,6 +133,8 @@ def _exact(value: Json, comma: str, colon: str) -> str:
         return encode_basestring(value)
     if isinstance(value, Decimal):
         return format(value, "f")
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list | tuple):
         return "[" + comma.join([_exact(entry, comma, colon) for entry in value]) + "]"
     if isinstance(value, dict | Mapping):

@@ -42,9 +42,6 @@ class Judge:
     settings: Settings
     today: date
 
-    def asked(self) -> list[EventType]:
-        return [wordings.worded(kind.without(self.filled[name])) for name, kind in self.kinds.items()]
-
     def judge(self, text: str) -> Accepted | Miss:
         try:
             name, data = self._unwrap(answers.extract(text))

@@ -22,14 +22,16 @@ def inert(text: str) -> str:
     return text.replace("<", "\\u003c")
 
 
+def lines(events: Iterable[tuple[str, Json]]) -> str:
+    return "".join([f"{name}: {inert(dumps(data, spaced=True))}\n" for name, data in events])
+
+
 def marked(events: Iterable[tuple[str, Json]], tag: str = "case") -> str:
-    lines = "".join(f"{name}: {inert(dumps(data, spaced=True))}\n" for name, data in events)
-    return f"<{tag}>\n{lines}</{tag}>"
+    return f"<{tag}>\n{lines(events)}</{tag}>"
 
 
-def readable(events: Iterable[Event], process: Process, kinds: Sequence[EventType]) -> list[tuple[str, Json]]:
+def readable(events: Iterable[Event], process: Process, passes_files: bool = False) -> list[tuple[str, Json]]:
     """Events as a model reads them. A file is its name, unless the model may have to pass it on."""
-    passes_files = any('"x-type":"file"' in dumps(kind.schema) for kind in kinds)
 
     def brief(value: Json, schema: Json) -> Json:
         if isinstance(value, list):
@@ -89,8 +91,8 @@ def given(
     return [(heard[0], example.given)]
 
 
-def question(events: list[tuple[str, Json]], dates: Mapping[str, Json]) -> str:
-    return marked([*events, ("Dates", dates)] if dates else events)
+def question(events: str, dates: Mapping[str, Json]) -> str:
+    return f"<case>\n{events}{lines([('Dates', dates)] if dates else [])}</case>"
 
 
 def opening(agent: Agent, process: Process, kinds: Sequence[EventType], language: str) -> list[Message]:
@@ -102,7 +104,7 @@ def opening(agent: Agent, process: Process, kinds: Sequence[EventType], language
             answer = {"event": {"type": kind.name, "data": data}} if len(kinds) > 1 else data
             events = given(example, [*(agent.reads or agent.hears)], agent.reads or {}, process)
             dates = glosses.of_example([shown for _, shown in events], data, fields, language)
-            messages.append({"role": "user", "content": question(events, dates)})
+            messages.append({"role": "user", "content": question(lines(events), dates)})
             messages.append({"role": "assistant", "content": dumps(answer, spaced=True)})
     return messages
 

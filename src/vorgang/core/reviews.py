@@ -66,7 +66,7 @@ def messages(reviewer: Reviewer, process: Process, case: Case, draft: Event) -> 
             question(given),
             {"role": "assistant", "content": jsontext.dumps(VERDICT.fit(example.data), spaced=True)},
         ]
-    *read, written = prompts.readable([*sources(case, draft), draft], process, [])
+    *read, written = prompts.readable([*sources(case, draft), draft], process)
     allowed = [("constants", draft.notes["constants"])] if draft.notes.get("constants") else []
     return [*said, question([*read, *allowed, written])]
 

@@ -16,6 +16,7 @@ from vorgang.core.errors import shorten, suggest
 from vorgang.core.jsontext import Data, Json, child
 
 MAX_ERRORS = 10
+_NESTED = (dict, list)
 
 
 def record(properties: Mapping[str, Data], required: list[str]) -> Data:
@@ -113,7 +114,7 @@ class EventType:
         formats = {"email": is_email, "iban": is_iban}
         return jsonschema_rs.Draft202012Validator(self.schema, formats=formats, validate_formats=True, offline=True)
 
-    @property
+    @cached_property
     def fields(self) -> Mapping[str, Json]:
         return dict(self.schema.get("properties", {}))
 
@@ -126,10 +127,16 @@ class EventType:
         """The part of the type that is left for a model or a person to fill."""
         if not names:
             return self
-        fields = {name: field for name, field in self.fields.items() if name not in names}
-        required = [name for name in self.schema.get("required", []) if name not in names]
-        schema = {**self.schema, "properties": fields, "required": required}
-        return EventType(name=self.name, schema=schema, description=self.description)
+        if (part := self._parts.get(key := frozenset(names))) is None:
+            fields = {name: field for name, field in self.fields.items() if name not in names}
+            required = [name for name in self.schema.get("required", []) if name not in names]
+            schema = {**self.schema, "properties": fields, "required": required}
+            part = self._parts[key] = EventType(name=self.name, schema=schema, description=self.description)
+        return part
+
+    @cached_property
+    def _parts(self) -> dict[frozenset[str], "EventType"]:
+        return {}  # kept, since each compiles a validator
 
     def only(self, names: Mapping[str, object]) -> "EventType":
         """For checking some fields before the others are known."""
@@ -188,8 +195,20 @@ class EventType:
             merged = {**merged, **part, "properties": {**merged.get("properties", {}), **part.get("properties", {})}}
         return merged
 
+    @cached_property
+    def _root(self) -> Data:
+        return self._flat(self.schema)
+
+    @cached_property
+    def _top_fields(self) -> dict[str | int, Data]:
+        """Nearly every value is one of these."""
+        return {name: self._looked_up(self._root, name) for name in self._root.get("properties", {})}
+
     def _below(self, schema: Data, key: str | int) -> Data:
-        schema = self._flat(schema)
+        known = self._top_fields.get(key) if schema is self._root or schema is self.schema else None
+        return self._looked_up(self._flat(schema), key) if known is None else known
+
+    def _looked_up(self, schema: Data, key: str | int) -> Data:
         if isinstance(key, int):
             below = schema.get("items")
         else:
@@ -211,32 +230,31 @@ class EventType:
             elif value is not None:
                 yield Leaf(path, value, schema)
 
-        return walk(data, self._flat(self.schema), "")
+        return walk(data, self._root, "")
 
     def complete(self, data: Json) -> Json:
         """The data with every declared but absent field as null."""
+        return self._completed(data, self._root)
 
-        def fill(value: Json, schema: Data) -> Json:
-            if isinstance(value, dict):
-                absent = dict.fromkeys(self._flat(schema).get("properties", {}))
-                return absent | {key: fill(entry, self._below(schema, key)) for key, entry in value.items()}
-            return [fill(entry, self._below(schema, 0)) for entry in value] if isinstance(value, list) else value
-
-        return fill(data, self.schema)
+    def _completed(self, value: Json, schema: Data) -> Json:
+        if isinstance(value, dict):
+            whole = dict.fromkeys(schema.get("properties", ()))
+            for key, entry in value.items():
+                whole[key] = self._completed(entry, self._below(schema, key)) if isinstance(entry, _NESTED) else entry
+            return whole
+        return [self._completed(entry, self._below(schema, 0)) for entry in value] if isinstance(value, list) else value
 
     def fit(self, data: Data) -> Data:
         """Data from templates, in field order. A number that lands in a text field becomes its digits."""
+        return dict(self._fitted(data, self.schema))
 
-        def convert(value: Json, schema: Data) -> Json:
-            if isinstance(value, dict):
-                order = [*(key for key in schema.get("properties", {}) if key in value), *value]
-                return {key: convert(value[key], self._below(schema, key)) for key in dict.fromkeys(order)}
-            if isinstance(value, list):
-                return [convert(entry, self._below(schema, 0)) for entry in value]
-            is_number = isinstance(value, int | Decimal) and not isinstance(value, bool)
-            return jsontext.dumps(value) if is_number and main_type(schema) == "string" else value
-
-        return dict(convert(data, self.schema))
+    def _fitted(self, value: Json, schema: Data) -> Json:
+        if isinstance(value, dict):
+            ordered = {key: value[key] for key in schema.get("properties", ()) if key in value} | value
+            return {key: self._fitted(entry, self._below(schema, key)) for key, entry in ordered.items()}
+        if isinstance(value, list):
+            return [self._fitted(entry, self._below(schema, 0)) for entry in value]
+        return jsontext.dumps(value) if type(value) in (int, Decimal) and main_type(schema) == "string" else value
 
 
 def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:

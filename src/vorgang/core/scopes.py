@@ -12,6 +12,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 
 NAMES = ("event", "case", "first", "caused_by", "has", "count", "files", "case_id")
+_ALL = (*NAMES, "_settings")
 
 
 class _Seen(Mapping[str, Json]):
@@ -37,29 +38,57 @@ class _Seen(Mapping[str, Json]):
         return len(self._events)
 
 
+class _Scope(Mapping[str, Json]):
+    """Each name is worked out when a template first asks for it. Most use only `event`."""
+
+    def __init__(self, process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> None:
+        self._process, self._step, self._case, self._trigger = process, step, case, trigger
+        self._known: Data = {"case_id": case.id, "_settings": settings}
+
+    def __getitem__(self, name: str) -> Json:
+        if name not in self._known and name in NAMES:
+            self._known |= {"event": self._event()} if name == "event" else self._history()
+        return self._known[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in _ALL
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_ALL)
+
+    def __len__(self) -> int:
+        return len(_ALL)
+
+    def _event(self) -> Json:
+        process, own = self._process, self._process.type(self._trigger.type).complete(self._trigger.data)
+        if len(self._step.hears) == 1 and self._step.hears[0] == self._trigger.type:
+            return own
+        # A field of another type that the step hears is null here, so that one template serves them all.
+        return {name: None for heard in self._step.hears for name in process.type(heard).fields} | own
+
+    def _history(self) -> Data:
+        process, step, case, trigger = self._process, self._step, self._case, self._trigger
+        hidden = gates.unreleased(step, process, case, trigger)
+        earlier, causes = case.events[: trigger.version], gates.causes(step, case, trigger)
+        # The nearest among the trigger's causes, else the latest up to the trigger.
+        seen = _Seen(process, [*earlier, *reversed(causes)], hidden)
+
+        def files() -> list[Data]:
+            leaves = (leaf for event in earlier for leaf in process.type(event.type).leaves(event.data))
+            return list({leaf.value["sha256"]: leaf.value for leaf in leaves if is_file(leaf.schema)}.values())
+
+        return {
+            "case": seen,
+            "first": _Seen(process, reversed(earlier), hidden).get,
+            "caused_by": lambda name: any(event.type == name for event in causes),
+            "has": lambda name: name in seen,
+            "count": lambda name: sum(event.type == name for event in earlier),
+            "files": files,
+        }
+
+
 def scope_for(process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> Scope:
-    hidden = gates.unreleased(step, process, case, trigger)
-    earlier, causes = case.events[: trigger.version], gates.causes(step, case, trigger)
-    # The nearest among the trigger's causes, else the latest up to the trigger.
-    seen, firsts = _Seen(process, [*earlier, *reversed(causes)], hidden), _Seen(process, reversed(earlier), hidden)
-    # A field of another type that the step hears is null here, so that one template serves them all.
-    others = {name: None for heard in step.hears for name in process.type(heard).fields}
-
-    def files() -> list[Data]:
-        leaves = (leaf for event in earlier for leaf in process.type(event.type).leaves(event.data))
-        return list({leaf.value["sha256"]: leaf.value for leaf in leaves if is_file(leaf.schema)}.values())
-
-    return {
-        "event": others | process.type(trigger.type).complete(trigger.data),
-        "case": seen,
-        "first": firsts.get,
-        "caused_by": lambda name: any(event.type == name for event in causes),
-        "has": lambda name: name in seen,
-        "count": lambda name: sum(event.type == name for event in earlier),
-        "files": files,
-        "case_id": case.id,
-        "_settings": settings,
-    }
+    return _Scope(process, settings, step, case, trigger)
 
 
 def joined(step: Step, case: Case, trigger: Event) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from vorgang.core.errors import VorgangError, suggest
@@ -168,7 +169,7 @@ class Settings:
             raise VorgangError(f'vorgang.yaml has no connection "{via}".{suggest(via, fitting)}')
         return via, fitting[via]
 
-    @property
+    @cached_property
     def secrets(self) -> tuple[str, ...]:
         keys = [secret for model in self.models.values() for secret in model.secrets]
         return (*keys, *(secret for connection in self.connections.values() for secret in connection.secrets))

@@ -36,7 +36,7 @@ class Step:
     outcomes: Mapping[str, str] = field(default_factory=dict)  # the process's own types for "failed" and the like
     lines: Mapping[str, int] = field(default_factory=dict)  # of the header's keys
 
-    @property
+    @cached_property
     def hears(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.listens + self.joins))
 
@@ -340,6 +340,11 @@ class Process:
     @cached_property
     def _listeners(self) -> Mapping[str, tuple[Step, ...]]:
         return {name: tuple(step for step in self.steps.values() if name in step.hears) for name in self.types}
+
+    @cached_property
+    def prepared(self) -> dict[object, Any]:
+        """For what is worked out from these files alone and needed on every run, such as a prompt's opening."""
+        return {}
 
     @cached_property
     def cancelled_by(self) -> Mapping[str, set[str]]:

@@ -16,7 +16,8 @@ _redactor = lru_cache(64)(Redactor)
 
 
 def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -> Redactor:
-    values, fields = set(settings.secrets), set[str]()
+    values: set[str] = set(settings.secrets)
+    fields: set[str] = set()
     for process in (process for process in processes if process.sensitive):
         fields |= process.sensitive
         for event in case.events:

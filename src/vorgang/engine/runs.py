@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -67,16 +66,25 @@ class Run:
         self.trail.append({"time": self.context.clock.now().isoformat(), "what": what, **facts})
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
-        task, stopped = asyncio.ensure_future(work), asyncio.ensure_future(self._stop.wait())
+        stopped = asyncio.ensure_future(self._stop.wait())
         try:
-            await asyncio.wait([task, stopped], return_when=asyncio.FIRST_COMPLETED)
-            if task.done():
-                return task.result()
-            raise Stopping
-        finally:
-            stopped.cancel()
-            task.cancel()
-            await asyncio.wait([task])
+            async with asyncio.timeout(None) as scope:
+
+                def end(_: object) -> None:
+                    if under_way:
+                        scope.reschedule(0)
+
+                under_way = True
+                stopped.add_done_callback(end)
+                try:
+                    return await work
+                finally:
+                    under_way = False
+                    stopped.cancel()
+        except TimeoutError:
+            if scope.expired():
+                raise Stopping from None
+            raise
 
     async def commit(self, decide: Decide, *, fenced: bool = True, process: Process | None = None) -> str | None:
         noted = len(self.trail)
@@ -108,7 +116,7 @@ class Run:
         """Saves a claim and a reading. Only within a lane, where the worker's room for it is this run's own."""
         first = next_in_case(draft.case.work, draft.now)
         if first and first.lane == self.lease.lane and any(first is work for work in draft.change.queue):
-            leased = replace(first, token=new_id())
+            leased = first.leased(new_id(), draft.now + self.settings.lease)
             draft.change.onward = Onward(leased, self.settings.lease)
             draft.set_work(tuple(leased if work is first else work for work in draft.case.work))
 

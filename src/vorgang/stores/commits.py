@@ -99,9 +99,10 @@ class _Batch:
             self._tokens.pop(gone, None)
             writes.queued.pop(gone, None)
         for work in change.queue:
-            writes.queued[work.id] = rows.of_work(work)
-        if onward := change.onward:
-            writes.queued[onward.work.id] = rows.of_work(onward.work, due=self._tx.now + onward.lease)
+            if (onward := change.onward) and onward.work.id == work.id:
+                writes.queued[work.id] = rows.of_work(onward.work, due=self._tx.now + onward.lease)
+            else:
+                writes.queued[work.id] = rows.of_work(work)
 
     def _attach(self, change: Change) -> None:
         writes, case = self._writes, change.case

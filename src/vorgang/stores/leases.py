@@ -1,7 +1,6 @@
 """Which work may start, and who has it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from vorgang.core.cases import Work, next_in_case
@@ -56,7 +55,7 @@ def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list
     for row in tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", list(wanted)) if wanted else []:
         of_case[row[1]].append(rows.to_work(row))
     claimed = [
-        replace(work, token=new_id(), due=tx.now + lease, takeovers=work.takeovers + bool(work.token))
+        work.leased(new_id(), tx.now + lease)
         for case, waiting in of_case.items()
         if (work := next_in_case(waiting, tx.now)) and work.id == wanted[case]
     ]

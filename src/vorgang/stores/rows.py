@@ -24,7 +24,8 @@ CALL = (
 
 
 def micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+    since = moment - _EPOCH
+    return (since.days * 86400 + since.seconds) * 1_000_000 + since.microseconds
 
 
 def moment(micros: int) -> datetime:
@@ -53,7 +54,17 @@ def to_event(r: Row) -> Event:
 
 def of_work(w: Work, due: datetime | None = None) -> Row:
     lease = (micros(due or w.due), w.token, w.takeovers)
-    return (w.id, w.case, w.version, w.step, w.rank, w.lane, w.definition, *lease, jsontext.dumps(w.counts))
+    return (
+        w.id,
+        w.case,
+        w.version,
+        w.step,
+        w.rank,
+        w.lane,
+        w.definition,
+        *lease,
+        jsontext.dumps(w.counts) if w.counts else "{}",
+    )
 
 
 def to_work(r: Row) -> Work:

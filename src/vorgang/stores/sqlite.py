@@ -108,6 +108,8 @@ class SqliteStore(SqlStore):
 
         connection.set_busy_handler(wait_for_lock)
         connection.pragma("synchronous", "FULL")  # with less, a power cut can lose the proof that a mail was sent
+        connection.pragma("cache_size", -32_000)  # KiB; enough for the upper levels of a large store's indexes
+        connection.pragma("wal_autocheckpoint", 4000)  # pages; a hot one is then copied once for many commits
         if self._format(connection) < len(migrations.SQLITE):
             self._use_wal(connection)
             connection.execute("BEGIN IMMEDIATE")

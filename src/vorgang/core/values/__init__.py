@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 
 from vorgang.core.values import compounds, dates, numbers, ranges, references, relative, times, words
 from vorgang.core.values.mentions import Mention, Reading
@@ -12,6 +13,7 @@ _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|ich|nicht|mein\w*|ein\w*|wurde|m
 _ENGLISH = re.compile(r"\b(?:the|and|is|my|not|of|to|with|for|have|has|it|on)\b", re.I)
 # An accent written as a sign of its own, and signs that nobody sees but that would cut a number in two.
 _IRREGULAR = re.compile("[^\\W\\d][\u0300-\u036f]{1,3}|[\u00ad\u200b-\u200f\u2060\ufeff]+")
+_SHORT = 2000  # characters
 # The most specific first: what one finder takes, the later ones do not see. So the 3 of a date is no number.
 _FINDERS = (
     references.addresses,
@@ -32,6 +34,10 @@ _FINDERS = (
 
 def read(text: str, *, on: date, language: str) -> list[Mention]:
     """`on` is the day on which the text was written; `language` settles what the text itself does not."""
+    return list((_remembered if len(text) <= _SHORT else _read)(text, on, language))
+
+
+def _read(text: str, on: date, language: str) -> list[Mention]:
     plain, places = _regular(text)
     german, english = len(_GERMAN.findall(plain)), len(_ENGLISH.findall(plain))
     reading = Reading(plain, on, german > english if german != english else language.startswith("de"))
@@ -42,6 +48,9 @@ def read(text: str, *, on: date, language: str) -> list[Mention]:
         return found
     spans = ((mention, places[mention.start], places[mention.end]) for mention in found)
     return [replace(mention, text=text[start:end], start=start, end=end) for mention, start, end in spans]
+
+
+_remembered = lru_cache(1024)(_read)  # every agent of a case reads the same texts
 
 
 def _regular(text: str) -> tuple[str, list[int]]:

@@ -18,13 +18,13 @@ Angaben erfasst:
 
 Betrug geprüft:
   fields:
-    verdacht:
-      choices: {nein: honest, ja: cheating}
+    kunde:
+      choices: {unauffaellig: reports damage, verdaechtig: asks us to lie}
 
 Dringlichkeit bestimmt:
   fields:
-    dringlichkeit:
-      choices: {normal: routine, sofort: emergency}
+    kunde:
+      choices: {kann warten: reports damage, braucht Hilfe: calls for help now}
 
 Bestätigung entworfen:
   fields:

@@ -10,8 +10,8 @@
   expect:
     - Sparte bestimmt: {sparte: kfz}
     - Angaben erfasst: {schadendatum: 2026-11-23, betrag: 2480}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -24,8 +24,8 @@
   expect:
     - Sparte bestimmt: {sparte: kfz}
     - Angaben erfasst: {schadendatum: 2026-12-01, betrag: 1365.80}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -38,8 +38,8 @@
   expect:
     - Sparte bestimmt: {sparte: kfz}
     - Angaben erfasst: {schadendatum: 2026-12-02, betrag: null}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: sofort}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: braucht Hilfe}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -52,8 +52,8 @@
   expect:
     - Sparte bestimmt: {sparte: kfz}
     - Angaben erfasst: {schadendatum: null, betrag: 720}
-    - Betrug geprüft: {verdacht: ja}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: verdaechtig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -66,8 +66,8 @@
   expect:
     - Sparte bestimmt: {sparte: kfz}
     - Angaben erfasst: {schadendatum: 2026-11-18, betrag: 3910}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Thank]}}
   never: [vorgang.agent_failed]
 
@@ -80,8 +80,8 @@
   expect:
     - Sparte bestimmt: {sparte: hausrat}
     - Angaben erfasst: {schadendatum: 2026-11-14, betrag: 1780}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -94,8 +94,8 @@
   expect:
     - Sparte bestimmt: {sparte: hausrat}
     - Angaben erfasst: {schadendatum: 2026-11-29, betrag: 900}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -108,8 +108,8 @@
   expect:
     - Sparte bestimmt: {sparte: hausrat}
     - Angaben erfasst: {schadendatum: 2026-10-09, betrag: 549}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -122,8 +122,8 @@
   expect:
     - Sparte bestimmt: {sparte: hausrat}
     - Angaben erfasst: {schadendatum: null, betrag: 600}
-    - Betrug geprüft: {verdacht: ja}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: verdaechtig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -136,8 +136,8 @@
   expect:
     - Sparte bestimmt: {sparte: hausrat}
     - Angaben erfasst: {schadendatum: 2026-12-02, betrag: 870}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Thank]}}
   never: [vorgang.agent_failed]
 
@@ -150,8 +150,8 @@
   expect:
     - Sparte bestimmt: {sparte: gebaeude}
     - Angaben erfasst: {schadendatum: 2026-12-03, betrag: null}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: sofort}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: braucht Hilfe}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -164,8 +164,8 @@
   expect:
     - Sparte bestimmt: {sparte: gebaeude}
     - Angaben erfasst: {schadendatum: 2026-11-27, betrag: 4150}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -178,8 +178,8 @@
   expect:
     - Sparte bestimmt: {sparte: gebaeude}
     - Angaben erfasst: {schadendatum: 2026-11-05, betrag: 1926.45}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -192,8 +192,8 @@
   expect:
     - Sparte bestimmt: {sparte: gebaeude}
     - Angaben erfasst: {schadendatum: 2026-12-02, betrag: null}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: sofort}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: braucht Hilfe}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -206,8 +206,8 @@
   expect:
     - Sparte bestimmt: {sparte: gebaeude}
     - Angaben erfasst: {schadendatum: null, betrag: 18500}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Thank]}}
   never: [vorgang.agent_failed]
 
@@ -220,8 +220,8 @@
   expect:
     - Sparte bestimmt: {sparte: haftpflicht}
     - Angaben erfasst: {schadendatum: 2026-11-20, betrag: 385}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -234,8 +234,8 @@
   expect:
     - Sparte bestimmt: {sparte: haftpflicht}
     - Angaben erfasst: {schadendatum: 2026-11-27, betrag: 240}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -248,8 +248,8 @@
   expect:
     - Sparte bestimmt: {sparte: haftpflicht}
     - Angaben erfasst: {schadendatum: null, betrag: 430}
-    - Betrug geprüft: {verdacht: ja}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: verdaechtig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -263,7 +263,7 @@
     - Sparte bestimmt: {sparte: haftpflicht}
     - Angaben erfasst: {schadendatum: 2026-11-11, betrag: 310}
     - Betrug geprüft
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Dank]}}
   never: [vorgang.agent_failed]
 
@@ -276,7 +276,7 @@
   expect:
     - Sparte bestimmt: {sparte: haftpflicht}
     - Angaben erfasst: {schadendatum: null, betrag: null}
-    - Betrug geprüft: {verdacht: nein}
-    - Dringlichkeit bestimmt: {dringlichkeit: normal}
+    - Betrug geprüft: {kunde: unauffaellig}
+    - Dringlichkeit bestimmt: {kunde: kann warten}
     - Bestätigung entworfen: {text: {contains: [Thank]}}
   never: [vorgang.agent_failed]

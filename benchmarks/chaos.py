@@ -1,31 +1,37 @@
 """Do effects happen once? Real workers are killed and frozen while a flaky target counts what it really did.
 
-python benchmarks/chaos.py [--actions 10000] [--seed 1]
+python benchmarks/chaos.py [--actions 10000] [--seed 1] [--store postgres] [--temporal]
 
+On PostgreSQL the database is crashed and restarted too. Under Temporal, its server is also killed and wiped.
 The seed fixes the target's faults and the plan of kills and freezes. Where those land depends on timing.
 """
 
 import argparse
 import asyncio
+import itertools
 import json
+import os
 import random
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import vorgang
-from support import shop
+from support import postgres, shop, temporal
 from support.folders import command, make
 from support.servers import Http
 
 WAYS = {f"{repeat}{'+verify' * verify}": (repeat, verify) for repeat in shop.CLASSES for verify in (False, True)}
 TIMEOUT, LEASE, KEY_LIFETIME = 3, 2, 120
+NO_SERVER = "The store cannot be used: connection failed|Temporal at .* cannot be used"
 WRITE_FAULTS = {
     "dropped": 3,
     "hangs": 0.5,
@@ -62,20 +68,49 @@ def faults(seed, tally):
 class Crew:
     """Worker processes, and the misfortunes that befall them."""
 
-    def __init__(self, folder, size, seed):
-        self.folder, self.dice, self.tally = folder, random.Random(seed), Counter()
-        self.workers = [self._start() for _ in range(size)]
+    def __init__(self, folder, size, seed, database=None, broker=None):
+        self.folder, self.dice, self.tally = folder, random.Random(seed), Counter(crashed=0)
+        self.database, self.broker = database, broker
+        self.workers = [self._start(index) for index in range(size)]
 
-    def _start(self):
-        return subprocess.Popen(command(self.folder, "run"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    def _start(self, index):
+        words = command(self.folder, "run", *(["--temporal", self.broker.address] if self.broker else []))
+        own = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+        with (self.folder / f"worker-{index}.log").open("w") as log:
+            return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=log, env=own)
+
+    def _replace_the_dead(self):
+        for index, worker in enumerate(self.workers):
+            if worker.poll() is not None:
+                said = (self.folder / f"worker-{index}.log").read_text()
+                # A worker that cannot reach a server at its start says so and ends, as it should.
+                refused = "Traceback" not in said and re.search(NO_SERVER, said)
+                self.tally["found no server" if refused else "crashed"] += 1
+                if not refused:
+                    print(said, file=sys.stderr)
+                self.workers[index] = self._start(index)
+
+    def _crash_the_database(self):
+        self.database.crash()
+        self.database.start()
+
+    def _wipe_temporal(self):
+        self.broker.close()
+        self.broker.start()
 
     async def torment(self, pause):
-        while True:
+        for turn in itertools.count():
             await asyncio.sleep(self.dice.uniform(0.5, 1.5) * pause)
+            self._replace_the_dead()
             index = self.dice.randrange(len(self.workers))
             worker, freeze = self.workers[index], self.dice.uniform(0.5, 2.5) * LEASE
-            self.tally["crashed"] += worker.poll() is not None
-            if sum(self.tally.values()) % 2:
+            if self.database and turn % 7 == 3:
+                self.tally["database crashes"] += 1
+                await asyncio.to_thread(self._crash_the_database)
+            elif self.broker and turn % 21 == 6:
+                self.tally["Temporal wiped"] += 1
+                await asyncio.to_thread(self._wipe_temporal)
+            elif turn % 2:
                 self.tally["frozen"] += 1
                 worker.send_signal(signal.SIGSTOP)
                 await asyncio.sleep(freeze)
@@ -84,7 +119,7 @@ class Crew:
                 self.tally["killed"] += 1
                 worker.kill()
                 worker.wait()
-                self.workers[index] = self._start()
+                self.workers[index] = self._start(index)
 
     def end(self):
         for worker in self.workers:
@@ -131,16 +166,17 @@ async def audit(process, target, names):
     }
 
 
-async def measure(folder, options):
+async def measure(folder, options, database, broker):
     tally = Counter()
     target = shop.Shop(faults(options.seed, tally), hang=lambda: time.sleep(TIMEOUT + 1), lifetime=KEY_LIFETIME)
     server = Http(target)
     steps = {way: f"{shop.effect(*how, within='5s')}\nwhen: event.way == '{way}'" for way, how in WAYS.items()}
-    make(folder, shop.EVENTS, shop.settings(server, f"{TIMEOUT}s", f"lease: {LEASE}s", f"{KEY_LIFETIME}s"), **steps)
+    more = f"lease: {LEASE}s" + (f"\nstore: {database.database()}" if database else "")
+    make(folder, shop.EVENTS, shop.settings(server, f"{TIMEOUT}s", more, f"{KEY_LIFETIME}s"), **steps)
     ways = {f"order-{number}": list(WAYS)[number % len(WAYS)] for number in range(options.actions)}
     began, needed = time.monotonic(), {}
     async with vorgang.Vorgang(folder) as process:
-        crew = Crew(folder, options.workers, options.seed)
+        crew = Crew(folder, options.workers or (4 if database else 3), options.seed, database, broker)
         tormenting = asyncio.create_task(crew.torment(options.pause))
         try:
             # In waves, as real work arrives: a retry should not queue behind thousands of first attempts.
@@ -160,11 +196,15 @@ async def measure(folder, options):
         finally:
             tormenting.cancel()
             crew.end()
+        if tormenting.done():  # it has failed, so the figures would be those of a calm run
+            tormenting.result()
         final, report = await audit(process, target, ways), await process.report()
     server.close()
     return {
         "actions": options.actions,
         "seed": options.seed,
+        "store": "postgres" if database else "sqlite",
+        "temporal": bool(broker),
         "without_a_person": alone,
         "in_the_end": final,
         "needed_a_person": len(needed),
@@ -181,10 +221,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--actions", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--workers", type=int, default=3)
+    parser.add_argument("--workers", type=int, help="default: 3 on SQLite, 4 on PostgreSQL")
+    parser.add_argument("--store", choices=["sqlite", "postgres"], help="default: sqlite, or postgres with --temporal")
+    parser.add_argument("--temporal", action="store_true", help="let a Temporal server distribute the work")
     parser.add_argument("--pause", type=float, default=2, help="mean seconds between two misfortunes")
-    with tempfile.TemporaryDirectory(prefix="vorgang-chaos-") as folder:
-        figures = asyncio.run(measure(Path(folder), parser.parse_args()))
+    options = parser.parse_args()
+    on_postgres = options.store == "postgres" or (options.temporal and not options.store)
+    if on_postgres and not postgres.programs():
+        parser.error("PostgreSQL is not installed")
+    if options.temporal and not temporal.program():
+        parser.error("the program temporal is not on the PATH")
+    with tempfile.TemporaryDirectory(prefix="vorgang-chaos-") as folder, ExitStack() as servers:
+        database = servers.enter_context(closing(postgres.Postgres())) if on_postgres else None
+        broker = servers.enter_context(closing(temporal.Temporal())) if options.temporal else None
+        figures = asyncio.run(measure(Path(folder), options, database, broker))
     print(json.dumps(figures, indent=2))
     faulty = any(
         figures[when][what]

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import vorgang
 from support import postgres as postgres_support
+from support import temporal as temporal_support
 from support.folders import command
 from support.servers import Http, Smtp
 from vorgang.operations import definitions
@@ -54,6 +55,13 @@ def postgres():
     """Shared by all tests. One that stops its server starts its own."""
     need(postgres_support.programs(), "PostgreSQL")
     with closing(postgres_support.Postgres(fsync="off")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def temporal():
+    need(temporal_support.program(), "Temporal")
+    with closing(temporal_support.Temporal()) as server:
         yield server
 
 

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from vorgang.bench.whatif.running import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.events import Event
+    from vorgang.fleet.queues import Fleet
     from vorgang.operations.checking import check, graph
     from vorgang.operations.inbox import Item
     from vorgang.operations.scaffolding import init
 
 __all__ = [
     "Event",
+    "Fleet",
     "Item",
     "Problem",
     "Rejected",
@@ -38,6 +40,7 @@ _HOMES = {
     "bench.whatif.running": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.events": ("Event",),
+    "fleet.queues": ("Fleet",),
     "operations.checking": ("check", "graph"),
     "operations.inbox": ("Item",),
     "operations.scaffolding": ("init",),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +18,7 @@ from vorgang.process.folders import Folder
 if TYPE_CHECKING:
     from vorgang.app.wiring import Parts
     from vorgang.engine.context import Context
+    from vorgang.fleet.queues import Fleet
     from vorgang.operations.inbox import Item
 
 
@@ -93,13 +95,21 @@ class Vorgang:
         until_idle: bool = False,
         stop: asyncio.Event | None = None,
         on_event: Callable[[Event], None] | None = None,
+        fleet: "Fleet | None" = None,
     ) -> None:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
         from vorgang.app import wiring
         from vorgang.engine.worker import Worker
 
+        if fleet:
+            self._folder = replace(self._folder, calls_model=fleet.takes_model)
         context = await self._context()
         context.on_event = on_event or context.on_event
+        if fleet:
+            from vorgang.app.fleet import run
+
+            await run(context, fleet, until_idle, stop)
+            return
         wiring.warm_up(context, await context.definitions.newest())
         await Worker(context).run(until_idle=until_idle, stop=stop)
 

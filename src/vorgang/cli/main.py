@@ -134,11 +134,20 @@ def import_(
 def run(
     context: typer.Context,
     until_idle: Annotated[bool, Option("--until-idle", help="End when nothing is due within a minute.")] = False,
+    temporal: Annotated[str | None, Option(metavar="HOST:PORT", help="Let Temporal distribute the work.")] = None,
+    take: Annotated[
+        list[str] | None, Option(metavar="QUEUE", help="Only rules, effects, models or model:NAME.")
+    ] = None,
+    rate: Annotated[list[str] | None, Option(metavar="QUEUE=N", help="At most N starts a second in the fleet.")] = None,
+    prefix: Annotated[str | None, Option(metavar="NAME", help="Of the task queues. Default: vorgang.")] = None,
+    no_relay: Annotated[bool, Option("--no-relay", help="Leave it to others to hand work to Temporal.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Work on the cases, and show each event."""
+    from vorgang.cli.fleet import fleet_of
     from vorgang.cli.story import Storyteller
 
+    fleet = fleet_of(temporal, take or [], rate or [], prefix, no_relay)
     settings = settings_of(context)
     tell = (lambda event: say_json(event.as_json())) if as_json else Storyteller(settings).tell
 
@@ -146,7 +155,7 @@ def run(
         stop = stop_on_signals()
         if not until_idle:
             say("Working. Changed files take effect by themselves. Ctrl-C stops.", err=True)
-        await process.run(until_idle=until_idle, stop=stop, on_event=tell)
+        await process.run(until_idle=until_idle, stop=stop, on_event=tell, fleet=fleet)
         if not as_json:
             views.waiting(await process.report(), settings.timezone)
 

@@ -2,6 +2,7 @@
 
 import time
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def _is_step(name: str) -> bool:
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    calls_model: Callable[[str], bool] | None = None  # None: all. The others need no key on this machine.
 
     def _entries(self) -> list[Path]:
         try:
@@ -47,7 +49,7 @@ class Folder:
             if entry.name not in _YAML and (meant := entry.name.lower().replace(".yml", ".yaml")) in _YAML:
                 raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
-        return settings_file.read(text, dotenv, reading_only=reading_only)
+        return settings_file.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)
 
     def has_settings(self) -> bool:
         return any(name == settings_file.FILE and size > 0 for name, size, _ in self.stamp())

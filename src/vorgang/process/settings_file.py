@@ -37,7 +37,9 @@ _LIMITS: Readers = {
 }
 
 
-def read(text: str, dotenv: str, *, reading_only: bool = False) -> Settings:
+def read(
+    text: str, dotenv: str, *, reading_only: bool = False, calls_model: Callable[[str], bool] | None = None
+) -> Settings:
     """With `reading_only`, just what it takes to look into the store: that must work without anybody's keys."""
     readers: dict[str, Callable[[Node], Any]] = {
         "store": _store,
@@ -55,8 +57,22 @@ def read(text: str, dotenv: str, *, reading_only: bool = False) -> Settings:
 
         variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
     nodes = yamltree.parse(text, FILE).keyed(readers)
+    if calls_model and "models" in nodes:
+        nodes["models"] = _without_keys(nodes["models"], calls_model)
     wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]
     return Settings(**{key: readers[key](_expand(nodes[key], variables)) for key in wanted})
+
+
+def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
+    def keyless(model: Node) -> Node:
+        given = model.pairs()
+        keys = given.keys() & {"api_key", "bearer_token"}
+        return replace(
+            model, content=given | {key: replace(given[key], content="key-of-another-machine") for key in keys}
+        )
+
+    entries = models.pairs().items()
+    return replace(models, content={name: model if calls_model(name) else keyless(model) for name, model in entries})
 
 
 def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:

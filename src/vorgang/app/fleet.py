@@ -1,0 +1,24 @@
+"""Starts a worker as one of a fleet."""
+
+import asyncio
+from dataclasses import replace
+from importlib.util import find_spec
+
+from vorgang.app import wiring
+from vorgang.core.errors import VorgangError
+from vorgang.engine.context import Context
+from vorgang.fleet.queues import Fleet, queue_of
+
+
+async def run(context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None) -> None:
+    if not find_spec("temporalio"):
+        raise VorgangError("Running with Temporal needs an extra: pip install 'vorgang[temporal]'")
+    from vorgang.fleet.temporal import connected
+    from vorgang.fleet.worker import FleetWorker
+
+    fleet.check(context.settings)
+    process = await context.definitions.newest()
+    taken = {name: step for name, step in process.steps.items() if fleet.takes(queue_of(step, step.lane))}
+    wiring.warm_up(context, replace(process, steps=taken))
+    async with connected(fleet) as temporal:
+        await FleetWorker(context, fleet, temporal).run(until_idle=until_idle, stop=stop)

@@ -1,0 +1,1 @@
+"""Runs work on many machines, with Temporal in between."""

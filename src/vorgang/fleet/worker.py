@@ -1,0 +1,91 @@
+"""A worker that hands due work to Temporal, and claims only the rows that Temporal hands back."""
+
+import asyncio
+import logging
+import time
+
+from vorgang.core.cases import Case, Work
+from vorgang.engine.context import Context
+from vorgang.engine.dispatch import execute
+from vorgang.engine.worker import Worker
+from vorgang.fleet.queues import Fleet, lane_of, queue_of, queues_of
+from vorgang.fleet.temporal import Temporal, Unavailable
+from vorgang.ports import StoreBusy
+
+# Rows of each step that wait in Temporal at a time. Too low, and workers run dry; too high, and sweeps are costly.
+WINDOW = 200
+SWEEP = 5.0  # seconds after which a row that nobody has claimed is handed over again
+log = logging.getLogger("vorgang")
+
+
+class FleetWorker(Worker):
+    """A hand-off is only a hint that a row may be due. Lost, late or doubled, the claim decides."""
+
+    def __init__(self, context: Context, fleet: Fleet, temporal: Temporal) -> None:
+        super().__init__(context)
+        self._fleet, self._temporal = fleet, temporal
+        self._handed: dict[tuple[str, str], float] = {}  # when each hand-off was last made
+        self._failure: Exception | None = None
+        self._cut_off = False
+
+    async def _start(self) -> bool:
+        if self._failure:
+            raise self._failure
+        for queue in queues_of(self._context.settings):
+            self._serve(queue)
+        self._temporal.raise_if_broken()
+        if self._fleet.relay:
+            await self._relay()
+        return False
+
+    def _serve(self, queue: str) -> None:
+        if self._fleet.takes(queue):
+            slots = self._context.room({}).get(lane_of(queue), 1)
+            self._temporal.serve(queue, self._take, slots, self._fleet.rates.get(queue))
+
+    async def _relay(self) -> None:
+        began = time.monotonic()
+        rows = await self._context.store.startable(WINDOW)
+        now = time.monotonic()
+        due = {await self._hand_off_for(work): work for work in rows}
+        for queue in {queue for queue, _ in due}:
+            self._serve(queue)  # the settings may no longer have its model, which its run must report
+        self._handed = {key: when for key, when in self._handed.items() if key in due and now - when < SWEEP}
+        fresh = {key: work.id for key, work in due.items() if key not in self._handed}
+        try:
+            await self._temporal.hand_over(fresh)
+        except Unavailable as error:
+            if not self._cut_off:
+                log.warning("%s The work waits in the store.", error)
+            self._cut_off = True
+        else:
+            self._handed |= dict.fromkeys(fresh, time.monotonic())
+            self._cut_off = self._cut_off and not fresh
+        await asyncio.sleep(min(now - began, 1))  # a long backlog must not keep the database busy with this alone
+
+    async def _hand_off_for(self, work: Work) -> tuple[str, str]:
+        """The queue, and a name. A row that has waited or lost its worker is due anew, and so has a new name."""
+        process = await self._context.definitions.get(work.definition)
+        return queue_of(process.steps[work.step], work.lane), f"{work.id}-{work.due.timestamp():.6f}"
+
+    async def _take(self, queue: str, row: str) -> bool:
+        """Whether the row was run. It never raises, since Temporal would store the message."""
+        context = self._context
+        try:
+            if self._stop.is_set():
+                return False
+            await self._renew()  # or a worker that was held up would take over its own run
+            if not (work := await context.store.claim_row(row, lane_of(queue), context.settings.lease)):
+                return False
+            await asyncio.wait([self._begin(work, await context.load(work.case))])
+        except StoreBusy as error:
+            log.warning("%s Trying again.", error)
+            return False
+        except Exception as error:
+            self._failure = error
+            return False
+        return True
+
+    async def _follow(self, work: Work, case: Case) -> None:
+        """Nothing is handed on: the case's next row may belong to another machine, or be under a rate limit."""
+        await execute(self._context, work, case, self._stop)

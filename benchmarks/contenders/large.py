@@ -1,0 +1,65 @@
+"""Fills a store with cases of ten events and a waiting timer each.
+
+One case really runs. The others are its copies, with ids and times of their own, and go through the store's own commit.
+"""
+
+import asyncio
+import gc
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import vorgang
+from contenders import require, serve
+from contenders.folders import LONG
+from vorgang.app.stores import open_store
+from vorgang.clocks import SystemClock
+from vorgang.core.cases import Change
+from vorgang.core.events import new_correlation, new_id, ordered_id
+from vorgang.process.folders import Folder
+
+APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
+BATCH = 2000  # cases in a commit
+
+
+def copy(case, runs, earlier):
+    """The changes that store the case again, as if it had begun `earlier`."""
+    now = case.events[0].recorded - earlier
+    name, correlation = f"{now:%Y%m%d}-{new_id(10)}", new_correlation(now)
+    ids = {None: None} | {event.id: new_id() for event in case.events} | {run.id: ordered_id(now) for run in runs}
+    own = {"case": name, "correlation": correlation}
+    events = [
+        replace(event, id=ids[event.id], cause=ids[event.cause], run=ids[event.run], time=now, recorded=now, **own)
+        for event in case.events
+    ]
+    timers = [replace(work, id=ids[work.id], case=name, due=work.due - earlier) for work in case.work]
+    yield Change(case=name, expected=0, events=events, queue=timers)
+    for run in runs:
+        yield Change(case=name, expected=None, record=replace(run, id=ids[run.id], started=now, **own))
+
+
+async def fill(folder, cases, items):
+    """Returns the id of one of the cases."""
+    async with vorgang.Vorgang(folder) as process:
+        first = await process.submit("Long 0", {"number": 0})
+        await asyncio.gather(*(process.submit("Asked") for _ in range(items)))
+        await process.run(until_idle=True)
+    gc.disable()  # the copies have no cycles, and looking for some would take much of the time
+    store = open_store(Path(folder), Folder(Path(folder)).settings(reading_only=True), SystemClock())
+    try:
+        [case], runs = await store.load([first.case]), await store.runs(first.case)
+        for oldest in range(cases - 1, 0, -BATCH):
+            ages = range(oldest, max(oldest - BATCH, 0), -1)
+            changes = [change for age in ages for change in copy(case, runs, age * APART)]
+            require(not any(await store.commit(changes)), "a copy was refused.")
+        figures = await store.figures()
+    finally:
+        await store.close()
+    events = sum(row["count"] for row in figures["events"] if row["type"].startswith("Long"))
+    timers = sum(row["count"] for row in figures["work"] if row["step"] == "deadline")
+    require((events, timers) == (cases * LONG, cases), f"the store has {events} events and {timers} timers.")
+    return first.case
+
+
+if __name__ == "__main__":
+    serve(fill)

@@ -1,9 +1,9 @@
 """What the engine needs from the world. Each technology implements one of these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.errors import VorgangError
@@ -11,6 +11,11 @@ from vorgang.core.events import Event
 from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
+from vorgang.core.moves import Move, Table, What
+
+T = TypeVar("T")
+SEALED = 'The store is sealed for a move, and can only be read. Use the new one, or see "vorgang unseal --help".'
+NO_ROOM = "Is the disk full? All that was acknowledged is kept. Make room, and try again."
 
 
 class Clock(Protocol):
@@ -32,7 +37,32 @@ class StoreBusy(StoreError):
     """The store is locked or out of reach, and the same call may succeed later."""
 
 
-class Store(Protocol):
+class Movable(Protocol):
+    """The part of a store that backs it up and moves it. Each `id` is new, and names an entry in `moves`."""
+
+    async def moves(self) -> list[Move]:
+        """Oldest first."""
+
+    async def dump(self, write: Callable[[Iterable[Table]], T]) -> T:
+        """Gives every table to `write`, from one snapshot. If that breaks off, `write` is called again."""
+
+    async def restore(self, id: str, tables: Callable[[], Iterable[Table]], way_in: Callable[[], What]) -> None:
+        """Fills an empty store. `way_in` is asked once all rows are in, before the commit."""
+
+    async def seal(self, id: str) -> Move: ...
+
+    async def move_out(self, id: str, seal: Move) -> bool: ...
+
+    async def unseal(self, id: str, by: str) -> None: ...
+
+    async def parked(self) -> list[Work]: ...
+
+    async def release(self, id: str, by: str, doubted: Sequence[str]) -> None: ...
+
+    async def wake_released(self) -> None: ...
+
+
+class Store(Movable, Protocol):
     """Every method is one transaction, and durable when it returns. None is open between calls."""
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:

@@ -1,7 +1,7 @@
 """The Python API: what the commands do, as one class."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -100,9 +100,11 @@ class Vorgang:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
         from vorgang.app import wiring
         from vorgang.engine.worker import Worker
+        from vorgang.operations import standing
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
+        await standing.before_work(self._store)
         context = await self._context()
         context.on_event = on_event or context.on_event
         if fleet:
@@ -161,6 +163,40 @@ class Vorgang:
         from vorgang.operations import tracing
 
         return await tracing.trace(await self._context(), id)
+
+    async def export(self, file: str | Path, *, move: bool = False) -> dict[str, Any]:
+        """Writes the whole store into a new file. `move` seals the store first."""
+        from vorgang.operations import moving
+
+        # On a connection of its own, or a worker of this object would have to wait for it.
+        store = open_store(self._folder.path, self._settings, self._clock)
+        try:
+            return await moving.export(store, self._clock, Path(file), move=move)
+        finally:
+            await store.close()
+
+    async def restore(self, file: str | Path) -> dict[str, Any]:
+        """Fills an empty store. Unless this completes a move, effects are paused until `release`."""
+        from vorgang.operations import moving
+
+        return await moving.restore(self._store, Path(file))
+
+    async def release(self, *, by: str, except_cases: Sequence[str] = ()) -> None:
+        """Ends the pause. The actions that wait in `except_cases` go to the inbox unsent."""
+        from vorgang.operations import moving
+
+        await moving.release(self._store, by, [except_cases] if isinstance(except_cases, str) else except_cases)
+
+    async def unseal(self, *, by: str) -> None:
+        from vorgang.operations import moving
+
+        await moving.unseal(self._store, by)
+
+    async def standing(self) -> dict[str, Any]:
+        """`sealed`, `effects_paused`, the `paused_actions`, and the record of `moves`. `report` has them too."""
+        from vorgang.operations import standing
+
+        return await standing.standing(self._store)
 
     async def report(self) -> dict[str, Any]:
         from vorgang.operations import reporting

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, output, views, whatif
+from vorgang.cli import benching, moving, output, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import AsJson, json_option, on, settings_of, stop_on_signals
 from vorgang.core.errors import Problem, VorgangError
@@ -153,6 +153,8 @@ def run(
 
     async def work(process: "vorgang.Vorgang") -> None:
         stop = stop_on_signals()
+        if (as_json or not until_idle) and (await process.standing())["effects_paused"]:
+            say(views.PAUSED, colour="yellow", err=True)
         if not until_idle:
             say("Working. Changed files take effect by themselves. Ctrl-C stops.", err=True)
         await process.run(until_idle=until_idle, stop=stop, on_event=tell, fleet=fleet)
@@ -199,7 +201,12 @@ def trace(
 @app.command()
 def inbox(context: typer.Context, as_json: AsJson = False) -> None:
     """Show what waits for a person."""
-    items = on(context, lambda process: process.inbox())
+
+    async def look(process: "vorgang.Vorgang") -> list["vorgang.Item"]:
+        views.standing(await process.standing(), each_action=True, err=as_json)
+        return await process.inbox()
+
+    items = on(context, look)
     for item in items if as_json else []:
         say_json(item.as_json())
     if not as_json:
@@ -234,6 +241,8 @@ def report(context: typer.Context, as_json: AsJson = False) -> None:
     say_json(figures) if as_json else views.report(figures, settings_of(context).timezone)
 
 
+for command in moving.COMMANDS:
+    app.command()(command)
 app.command()(benching.bench)
 app.command()(whatif.whatif)
 

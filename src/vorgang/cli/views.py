@@ -10,6 +10,11 @@ from vorgang.core.jsontext import Data, dumps
 if TYPE_CHECKING:
     from vorgang.operations.inbox import Item
 
+PAUSED = (
+    "Effects are paused, since another copy of this store may have carried some out. "
+    '"vorgang inbox" lists those that have come up. Check them, then: vorgang release --by NAME [--except CASE]'
+)
+
 
 def _time(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
@@ -44,12 +49,23 @@ def inbox(items: list["Item"], zone: ZoneInfo) -> None:
     )
 
 
+def standing(store: Data, *, each_action: bool = False, err: bool = False) -> None:
+    if store["sealed"]:
+        say("The store is sealed for a move, and can only be read.", colour="yellow", err=err)
+    if store["effects_paused"]:
+        say(PAUSED, colour="yellow", err=err)
+        say(f"Paused: {count(len(store['paused_actions']), 'action')}.", err=err)
+    for action in store["paused_actions"] if each_action else []:
+        say(f"  {action['step']} in the case {action['case']}, on its event {action['trigger']}", err=err)
+
+
 def waiting(report: Data, zone: ZoneInfo) -> None:
+    standing(report)
     for row in report["waiting"]:
         say(f"Waiting: {count(row['count'], 'run')} of {row['step']}, the first at {_time(row['due'], zone)}.")
     if items := sum(report["open_items"].values()):
         say(f"Waiting for a person: {count(items, 'item')}. See: vorgang inbox", colour="yellow")
-    if not items and not report["waiting"]:
+    if not items and not report["waiting"] and not report["paused_actions"]:
         say("Nothing is waiting.")
 
 

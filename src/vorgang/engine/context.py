@@ -11,7 +11,7 @@ from vorgang.core.events import Event
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.settings import Connection, ModelSettings, Settings
 from vorgang.core.steps import Process
-from vorgang.engine.batches import Shared
+from vorgang.engine.batches import Shared, shared_look
 from vorgang.ports import Clock, LeaseLost, Model, Store, Target
 
 
@@ -44,6 +44,7 @@ class Context:
         self._commit = Shared[Change, Refusal | None](lambda changes: self.store.commit(changes))
         self.reserve = Shared[Reservation, Cap | LeaseLost | None](lambda wanted: self.store.reserve(wanted))
         self.load = Shared[str, Case](lambda cases: self.store.load(cases))
+        self.moves = shared_look(lambda: self.store.moves())
         self.book = Shared[ModelCall, None](self._book)
 
     @property

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from vorgang.core import gates, names, requests
+from vorgang.core import gates, moves, names, requests
 from vorgang.core.drafts import Draft
 from vorgang.core.effects import approvals, protocol, records
 from vorgang.core.effects.history import Leg
@@ -17,6 +17,8 @@ from vorgang.core.steps import Effect, Step
 from vorgang.engine import outside
 from vorgang.engine.runs import KeyHeld, Run
 from vorgang.ports import Delivery, LeaseLost, Receipt
+
+_DOUBTED = "The store was restored from a backup, and this may have happened since the backup was made."
 
 
 def _plan(run: Run, draft: Draft | None = None) -> Plan:
@@ -61,6 +63,7 @@ def _await_approval(run: Run, draft: Draft, plan: Plan, leg: Leg, versions: list
 async def run_effect(run: Run) -> None:
     upcoming: list[Event | Read] = []
     versions = gates.versions(run.step, run.process, run.newest)
+    paused = moves.paused(await run.context.moves())
 
     def advance(draft: Draft) -> str | None:
         upcoming.clear()
@@ -78,8 +81,14 @@ async def run_effect(run: Run) -> None:
             return "failed"
         if isinstance(move, Pause) or run.stopping:
             return run.wait(draft, move.until if isinstance(move, Pause) else None)
+        if not isinstance(move, Read) and moves.DOUBTED in run.row.counts:
+            records.stop(draft, plan, leg, Stop("unknown", "restored", _DOUBTED))
+            return "failed"
         if not isinstance(move, Read) and not approvals.cleared(plan, leg, versions, draft.now):
             return _await_approval(run, draft, plan, leg, versions)
+        if paused and not isinstance(move, Read):
+            run.note("paused", detail="Effects are paused after a restore.")
+            return run.wait(draft, due=moves.PARKED)
         # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
         upcoming.append(move if isinstance(move, Read) else records.start(draft, plan, leg))
         return None
@@ -90,6 +99,8 @@ async def run_effect(run: Run) -> None:
                 await _send(run, upcoming[0])
             elif await _read(run, upcoming[0]):
                 return
+        if paused and not moves.paused(await run.context.moves()):
+            await run.context.store.wake_released()  # the release came too early to see this action
     except KeyHeld as held:
         first = held.case
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from vorgang.core.cases import ENDS
 from vorgang.core.jsontext import Data
+from vorgang.operations.standing import standing
 from vorgang.ports import Store
 
 
@@ -74,6 +75,7 @@ async def report(store: Store) -> Data:
         "open_items": _tally(figures["items"], "kind"),
         "drafts_held": _tally(figures["held"], "reason"),
         "waiting": figures["work"],
+        **await standing(store),
         "agents": [names | _calls(group) for names, group in _grouped(calls, "step", "model")],
         "effects": [names | _claims(group) for names, group in _grouped(claims, "step", "file_version", "day")],
     }

@@ -95,6 +95,9 @@ ALTER TABLE cases SET (fillfactor = 80);
 
 _V2 = """
 CREATE INDEX cases_by_start ON events (recorded, case_id) WHERE version = 1;
+CREATE TABLE moves (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, what TEXT NOT NULL, time INTEGER NOT NULL, author TEXT
+) STRICT;
 
 ALTER TABLE cases ADD COLUMN erased INTEGER; -- when; from then on the case takes no change
 CREATE INDEX files_by_case ON case_files (case_id);

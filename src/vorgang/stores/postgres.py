@@ -10,7 +10,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +23,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import IntLoader
 
 from vorgang.core.errors import Problem, shorten
-from vorgang.ports import Clock, StoreBusy, StoreError
+from vorgang.ports import NO_ROOM, SEALED, Clock, StoreBusy, StoreError
 from vorgang.stores import migrations
 from vorgang.stores.rows import Row, moment
 from vorgang.stores.sql import SqlStore
@@ -41,7 +41,7 @@ _CONNECTING = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interva
 _SETTINGS = """
 SET LOCAL search_path = vorgang; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
 SET LOCAL idle_in_transaction_session_timeout = '20s';
-SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, (SELECT version FROM format),
        CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
 """
 _WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}"
@@ -66,10 +66,14 @@ class _Transaction:
     cursor: psycopg.RawCursor[Row]
     now: datetime
     repeated: bool
+    dialect = "postgres"
 
     def all(self, sql: str, *arguments: Any) -> list[Row]:
         self.cursor.execute(_numbered(sql), [_array(a) if isinstance(a, list) else a for a in arguments])
         return self.cursor.fetchall() if self.cursor.rownumber is not None else []
+
+    def stream(self, sql: str) -> Generator[Row]:
+        yield from self.cursor.stream(sql.encode())
 
     def many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
@@ -147,13 +151,18 @@ class PostgresStore(SqlStore):
     def _raise_unless_passing(self, error: psycopg.Error, lost: bool) -> None:
         if (lost and self._reached) or isinstance(error, _RACES):
             return
+        if error.diag.message_primary == SEALED:
+            raise StoreError(Problem(SEALED, self.place)) from None
+        if isinstance(error, errors.DiskFull):
+            raise StoreError(Problem(f"The store cannot be used: {_said(error)}. {NO_ROOM}", self.place)) from None
         if lost or isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith(_UNUSABLE):
             raise StoreError(Problem(f"The store cannot be used: {_said(error)}", self.place)) from None
         raise error
 
     def _begin(self, connection: Connection, begin: str, repeated: bool) -> _Transaction:
         cursor = psycopg.RawCursor(connection)
-        [(now, _)] = cursor.execute(begin.encode()).set_result(-1).fetchall()
+        [(now, version, _)] = cursor.execute(begin.encode()).set_result(-1).fetchall()
+        migrations.known(version, self.place)  # a newer Vorgang may have upgraded the store since it was opened
         return _Transaction(cursor, self._clock.now() if self._clock else moment(now), repeated)
 
     def _take(self) -> Connection:

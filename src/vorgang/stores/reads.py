@@ -7,6 +7,7 @@ from vorgang.core.cases import Case, RunRecord, Wait
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall
+from vorgang.core.moves import PARKED
 from vorgang.stores import rows
 from vorgang.stores.transactions import Transaction
 
@@ -91,7 +92,10 @@ _FIGURES = {
     "runs": ("end count", "SELECT ending, count(*) FROM runs GROUP BY 1"),
     "items": ("kind count", "SELECT kind, count(*) FROM items WHERE closed IS NULL GROUP BY 1"),
     "held": ("reason count", "SELECT reason, count(*) FROM items WHERE kind = 'held' GROUP BY 1"),
-    "work": ("step count due", "SELECT step, count(*), min(due) FROM work GROUP BY 1"),
+    "work": (
+        "step count due",
+        f"SELECT step, count(*), min(due) FROM work WHERE due < {rows.micros(PARKED)} GROUP BY 1",
+    ),
 }
 
 

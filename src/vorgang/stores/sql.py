@@ -1,7 +1,7 @@
 """The store port over SQL. A database supplies only the way to run a transaction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -9,8 +9,9 @@ from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
+from vorgang.core.moves import Move, Table, What
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, bookings, commits, leases, reads
+from vorgang.stores import activations, bookings, commits, copying, leases, moves, reads
 
 T = TypeVar("T")
 
@@ -45,6 +46,33 @@ class SqlStore(ABC):
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
         await self._write(activations.activate, definition, files)
+
+    async def restore(self, id: str, tables: Callable[[], Iterable[Table]], way_in: Callable[[], What]) -> None:
+        await self._write(moves.restore, id, tables, way_in)
+
+    async def seal(self, id: str) -> Move:
+        return await self._write(moves.seal, id)
+
+    async def move_out(self, id: str, seal: Move) -> bool:
+        return await self._write(moves.move_out, id, seal)
+
+    async def unseal(self, id: str, by: str) -> None:
+        await self._write(moves.unseal, id, by)
+
+    async def release(self, id: str, by: str, doubted: Sequence[str]) -> None:
+        await self._write(moves.release, id, by, doubted)
+
+    async def wake_released(self) -> None:
+        await self._write(moves.wake)
+
+    async def dump(self, write: Callable[[Iterable[Table]], T]) -> T:
+        return await self._read(copying.dump, write)
+
+    async def moves(self) -> list[Move]:
+        return await self._read(moves.history)
+
+    async def parked(self) -> list[Work]:
+        return await self._read(moves.parked)
 
     async def load(self, cases: Sequence[str]) -> list[Case]:
         return await self._read(reads.load, cases)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import apsw
 
 from vorgang.core.errors import Problem
-from vorgang.ports import Clock, StoreBusy, StoreError
+from vorgang.ports import NO_ROOM, SEALED, Clock, StoreBusy, StoreError
 from vorgang.stores import migrations
 from vorgang.stores.rows import Row
 from vorgang.stores.sql import SqlStore
@@ -35,10 +35,14 @@ class _Transaction:
     connection: apsw.Connection
     now: datetime
     repeated: bool = False
+    dialect = "sqlite"
 
     def all(self, sql: str, *arguments: Any) -> list[Row]:
         values = [json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value for value in arguments]
         return self.connection.execute(_in_dialect(sql), values).fetchall()
+
+    def stream(self, sql: str) -> Generator[Row]:
+        yield from self.connection.execute(sql)
 
     def many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
@@ -76,6 +80,8 @@ class SqliteStore(SqlStore):
             connection = self._connection or self._open(":memory:")
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             try:
+                # A newer Vorgang may have upgraded the store since it was opened.
+                migrations.known(connection.execute("PRAGMA user_version").get, str(self._path))
                 result = body(_Transaction(connection, self._clock.now()), *arguments)
                 connection.execute("COMMIT")
                 return result
@@ -84,9 +90,13 @@ class SqliteStore(SqlStore):
                     connection.execute("ROLLBACK")
         except apsw.BusyError:
             raise StoreBusy(Problem("Another process has kept the store locked.", str(self._path))) from None
+        except apsw.ConstraintError as error:
+            if SEALED in str(error):
+                raise StoreError(Problem(SEALED, str(self._path))) from None
+            raise
+        except (apsw.FullError, apsw.IOError) as error:  # a quota or a size limit comes as the second
+            raise StoreError(Problem(f"The store cannot be used: {error}. {NO_ROOM}", str(self._path))) from None
         except (
-            apsw.FullError,
-            apsw.IOError,
             apsw.CantOpenError,
             apsw.ReadOnlyError,
             apsw.NotADBError,

@@ -1,6 +1,6 @@
 """What the shared SQL needs of a database."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -14,10 +14,14 @@ class Transaction(Protocol):
     writer anyway, and leaves that clause out.
     """
 
+    dialect: str  # "sqlite" or "postgres"
     now: datetime  # by the database's clock
     repeated: bool  # the answer to an earlier COMMIT was lost, so what is to be stored may be there already
 
     def all(self, sql: str, *arguments: Any) -> list[Row]: ...
+
+    def stream(self, sql: str) -> Generator[Row]:
+        """Row by row, in flat memory. Close it before the next statement."""
 
     def many(self, sql: str, rows: Sequence[Row]) -> None: ...
 

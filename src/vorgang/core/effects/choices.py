@@ -32,7 +32,7 @@ def offered(plan: Plan, leg: Leg | None, kind: str, now: datetime, *, current: b
         offers["not-done"] = "You have looked, and it did not happen. It is sent again."
         if leg.doubts and _repeatable(plan, leg, now):
             offers["retry"] = "Sends the same request with the same key again, which cannot act twice."
-        elif plan.operation(leg).verify:
+        elif plan.operation(leg).verify and (leg.success or leg.doubts):
             offers["retry"] = "Reads the target again. Nothing is sent."
     if not plan.action.undoing and (parts := plan.reversible()):
         kept = [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]

@@ -1,0 +1,46 @@
+"""What exports and restores have made of a store, read from its record of them. There is no other state."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+# The due time of an action that waits for the release. No worker looks at it again, so waiting costs nothing.
+PARKED = datetime(9000, 1, 1, tzinfo=UTC)
+DOUBTED = "doubted"  # in a work row's counts: the release has left this action to a person
+
+# "moved out": a move file is complete. "moved in" and "restored" are the two ways in; only the second pauses.
+What = Literal["sealed", "moved out", "unsealed", "moved in", "restored", "released"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Move:
+    id: str
+    what: What
+    time: datetime
+    by: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows can be gone through once, and only before the next table is asked for."""
+
+    name: str
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+
+
+def sealed(history: Sequence[Move]) -> bool:
+    return bool(history) and history[-1].what in ("sealed", "moved out")
+
+
+def paused(history: Sequence[Move]) -> bool:
+    """Whether another copy of this store may have sent things. A move carries a pause along."""
+    pause, before = False, ""
+    for move in history:
+        if move.what == "restored" or (move.what == "unsealed" and before == "moved out"):
+            pause = True
+        elif move.what == "released":
+            pause = False
+        before = move.what
+    return pause

@@ -1,0 +1,27 @@
+"""Whether a store is sealed, and whether its effects are paused."""
+
+from dataclasses import asdict
+
+from vorgang.core import moves
+from vorgang.core.jsontext import Data
+from vorgang.ports import SEALED, Store, StoreError
+
+
+async def standing(store: Store) -> Data:
+    history = await store.moves()
+    paused = moves.paused(history)
+    parked = await store.parked() if paused else []
+    return {
+        "sealed": moves.sealed(history),
+        "effects_paused": paused,
+        "paused_actions": [{"case": work.case, "step": work.step, "trigger": work.version} for work in parked],
+        "moves": [asdict(move) for move in history],
+    }
+
+
+async def before_work(store: Store) -> None:
+    history = await store.moves()
+    if moves.sealed(history):
+        raise StoreError(SEALED)
+    if any(move.what == "released" for move in history):
+        await store.wake_released()  # a worker may have died just after it parked an action, during the release

@@ -1,0 +1,116 @@
+"""Seals a store, pauses its effects, and keeps the record of both."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from vorgang.core import moves
+from vorgang.core.cases import Work
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.moves import DOUBTED, PARKED, Move, Table, What
+from vorgang.ports import SEALED, StoreError
+from vorgang.stores import copying, rows
+from vorgang.stores.rows import micros
+from vorgang.stores.transactions import Transaction
+
+_WRITES = ("INSERT", "UPDATE", "DELETE")
+_WOKEN = "ON CONFLICT (id) DO UPDATE SET due = excluded.due, counts = excluded.counts"
+
+
+def history(tx: Transaction) -> list[Move]:
+    found = tx.all("SELECT id, what, time, author FROM moves ORDER BY number")
+    return [Move(id=id, what=what, time=rows.moment(time), by=by) for id, what, time, by in found]
+
+
+def _locked_history(tx: Transaction) -> list[Move]:
+    copying.lock_out_writers(tx)
+    return history(tx)
+
+
+def _record(tx: Transaction, id: str, what: What, by: str | None = None) -> None:
+    """The caller draws the id, so that a transaction that is repeated can see that it has been stored."""
+    [(last,)] = tx.all("SELECT coalesce(max(number), 0) FROM moves")
+    tx.insert("moves", "number, id, what, time, author", [(last + 1, id, what, micros(tx.now), by)])
+
+
+def _has(past: Sequence[Move], id: str) -> bool:
+    return any(move.id == id for move in past)
+
+
+def _guarded() -> list[str]:
+    return [table for table in copying.schema() if table != "moves"]
+
+
+def seal(tx: Transaction, id: str) -> Move:
+    """Returns the last entry. The database itself refuses from now on, so no commit has to ask."""
+    if not moves.sealed(_locked_history(tx)):
+        if tx.dialect == "postgres":
+            refusal = f"RAISE read_only_sql_transaction USING MESSAGE = '{SEALED}'"
+            tx.all(f"CREATE FUNCTION sealed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {refusal}; END $$")
+        for table in _guarded():
+            if tx.dialect == "postgres":
+                tx.all(f"CREATE TRIGGER a_seal BEFORE {' OR '.join(_WRITES)} ON {table} EXECUTE FUNCTION sealed()")
+                continue
+            for write in _WRITES:
+                refusal = f"BEGIN SELECT RAISE(ABORT, '{SEALED}'); END"
+                tx.all(f"CREATE TRIGGER sealed_{table}_{write} BEFORE {write} ON {table} {refusal}")
+        _record(tx, id, "sealed")
+    return history(tx)[-1]
+
+
+def move_out(tx: Transaction, id: str, seal: Move) -> bool:
+    """Whether this export is the one move of that seal. Two would be two stores that both send."""
+    past = _locked_history(tx)
+    if past[-1] == seal and seal.what == "sealed":
+        _record(tx, id, "moved out")
+        return True
+    return _has(past, id)
+
+
+def unseal(tx: Transaction, id: str, by: str) -> None:
+    if _has(past := _locked_history(tx), id):
+        return
+    if not moves.sealed(past):
+        raise VorgangError("The store is not sealed.")
+    if tx.dialect == "postgres":
+        tx.all("DROP FUNCTION sealed CASCADE")
+    else:
+        for (trigger,) in tx.all("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'sealed_*'"):
+            tx.all(f"DROP TRIGGER {trigger}")
+    _record(tx, id, "unsealed", by)
+
+
+def restore(tx: Transaction, id: str, tables: Callable[[], Iterable[Table]], way_in: Callable[[], What]) -> None:
+    if not _has(_locked_history(tx), id):
+        copying.fill(tx, tables())
+        _record(tx, id, way_in())
+
+
+def parked(tx: Transaction) -> list[Work]:
+    found = tx.all(f"SELECT {rows.WORK} FROM work WHERE due = ? ORDER BY case_id, version, step", micros(PARKED))
+    return [rows.to_work(row) for row in found]
+
+
+def release(tx: Transaction, id: str, by: str, doubted: Sequence[str]) -> None:
+    if _has(past := _locked_history(tx), id):
+        return
+    if moves.sealed(past):
+        raise StoreError(SEALED)
+    if not moves.paused(past):
+        raise VorgangError("Effects are not paused.")
+    if unknown := set(doubted) - {work.case for work in parked(tx)}:
+        raise VorgangError(f'No action waits in the case "{shorten(min(unknown), 60)}". Nothing was released.')
+    _record(tx, id, "released", by)
+    wake(tx, doubted)
+
+
+def wake(tx: Transaction, doubted: Sequence[str] = ()) -> None:
+    """Makes the parked actions due, unless effects are paused."""
+    if moves.paused(history(tx)) or not (cases := list({work.case for work in parked(tx)})):
+        return
+    locked = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", cases)}
+    woken = [
+        replace(work, due=tx.now, counts={**work.counts, DOUBTED: 1} if work.case in doubted else work.counts)
+        for work in parked(tx)
+        if work.case in locked
+    ]
+    tx.insert("work", rows.WORK, [rows.of_work(work) for work in woken], _WOKEN)

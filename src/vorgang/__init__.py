@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vorgang.app.api import Vorgang
+    from vorgang.app.checking import check
     from vorgang.bench.running import run_bench
     from vorgang.bench.whatif.running import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.events import Event
     from vorgang.fleet.queues import Fleet
-    from vorgang.operations.checking import check, graph
+    from vorgang.operations.checking import graph
     from vorgang.operations.inbox import Item
     from vorgang.operations.scaffolding import init
 
@@ -36,12 +37,13 @@ __all__ = [
 # Imported on first use, so that `vorgang --help` answers at once.
 _HOMES = {
     "app.api": ("Vorgang",),
+    "app.checking": ("check",),
     "bench.running": ("run_bench",),
     "bench.whatif.running": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.events": ("Event",),
     "fleet.queues": ("Fleet",),
-    "operations.checking": ("check", "graph"),
+    "operations.checking": ("graph",),
     "operations.inbox": ("Item",),
     "operations.scaffolding": ("init",),
 }

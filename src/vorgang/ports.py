@@ -202,6 +202,7 @@ class Delivery:
     keyed: bool = False  # the step relies on the target honouring the key
     verifies: bool = False  # the read is an effect's read-back
     files: Mapping[str, bytes] | None = None
+    traceparent: str | None = None  # names this call's span, if it has one
 
 
 class Target(Protocol):

@@ -15,6 +15,7 @@ from vorgang.core.settings import (
     SmtpConnection,
 )
 from vorgang.core.steps import Process
+from vorgang.engine import telemetry
 from vorgang.engine.context import Context
 from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store, Target
@@ -92,7 +93,7 @@ def context_for(
 
 def warm_up(context: Context, process: Process) -> None:
     """Imports what the steps need before any lease is held: a slow import would stall the renewals."""
-    settings = context.settings
+    settings, context.tracer = context.settings, telemetry.tracer()
     for step in process.steps.values():
         if step.lane in settings.models:
             context.model(step.lane, settings.models[step.lane])

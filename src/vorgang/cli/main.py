@@ -1,7 +1,10 @@
 """The commands. Exit 0: done; 1: the input or the check failed; 2: wrong usage."""
 
 import asyncio
+import logging
+import os
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,9 +13,9 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, moving, output, views, whatif
+from vorgang.cli import benching, moving, output, shortcut, views, whatif
 from vorgang.cli.output import count, say, say_json
-from vorgang.cli.shared import AsJson, json_option, on, settings_of, stop_on_signals
+from vorgang.cli.shared import AsJson, LogFormat, json_option, observe, on, settings_of, stop_on_signals
 from vorgang.core.errors import Problem, VorgangError
 
 DECISIONS = ("approve", "reject", "done", "not-done", "retry", "undo", "write", "dismiss")
@@ -141,6 +144,7 @@ def run(
     rate: Annotated[list[str] | None, Option(metavar="QUEUE=N", help="At most N starts a second in the fleet.")] = None,
     prefix: Annotated[str | None, Option(metavar="NAME", help="Of the task queues. Default: vorgang.")] = None,
     no_relay: Annotated[bool, Option("--no-relay", help="Leave it to others to hand work to Temporal.")] = False,
+    log: LogFormat = "text",
     as_json: AsJson = False,
 ) -> None:
     """Work on the cases, and show each event."""
@@ -148,6 +152,7 @@ def run(
     from vorgang.cli.story import Storyteller
 
     fleet = fleet_of(temporal, take or [], rate or [], prefix, no_relay)
+    observe(log)
     settings = settings_of(context)
     tell = (lambda event: say_json(event.as_json())) if as_json else Storyteller(settings).tell
 
@@ -156,9 +161,11 @@ def run(
         if (as_json or not until_idle) and (await process.standing())["effects_paused"]:
             say(views.PAUSED, colour="yellow", err=True)
         if not until_idle:
-            say("Working. Changed files take effect by themselves. Ctrl-C stops.", err=True)
-        await process.run(until_idle=until_idle, stop=stop, on_event=tell, fleet=fleet)
-        if not as_json:
+            logging.getLogger("vorgang").info("Working. Changed files take effect by themselves. Ctrl-C stops.")
+        await process.run(
+            until_idle=until_idle, stop=stop, on_event=tell if as_json or log == "text" else None, fleet=fleet
+        )
+        if not as_json and log == "text":
             views.waiting(await process.report(), settings.timezone)
 
     on(context, work)
@@ -247,10 +254,22 @@ app.command()(benching.bench)
 app.command()(whatif.whatif)
 
 
+def _take(line: shortcut.Line) -> None:
+    command: Callable[..., None] = log if line.command == "log" else inbox
+    try:
+        command(line, *line.arguments, as_json=line.as_json)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # as after "| head"; the flush at exit must not meet it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
 def main() -> None:
     output.set_up()
     try:
-        app(prog_name="vorgang")
+        _take(line) if (line := shortcut.read(sys.argv[1:])) else app(prog_name="vorgang")
     except VorgangError as error:
-        say(str(error), colour="red", err=True)
+        # Through the log, which may be JSON. What stops a worker is its files or its store, never a case.
+        logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
         sys.exit(1)

@@ -49,6 +49,12 @@ class _Handler(logging.Handler):
         say(self.format(record), colour="red" if record.levelno >= logging.WARNING else None, err=True)
 
 
+def notice(text: str) -> bytes:
+    """A line in the log's format, for a signal handler: that must not enter a stream which it may have interrupted."""
+    record = logging.makeLogRecord({"name": "vorgang", "levelname": "INFO", "msg": text})
+    return "".join(f"{handler.format(record)}\n" for handler in logging.getLogger("vorgang").handlers).encode()
+
+
 def set_up() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -12,6 +12,7 @@ import typer
 from typer import Option
 
 import vorgang
+from vorgang.cli import output
 from vorgang.core import jsontext
 from vorgang.core.errors import Problem, VorgangError
 
@@ -20,6 +21,19 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+LogFormat = Annotated[str, Option("--log", metavar="text|json", help="json: a line for each run, with no event data.")]
+
+
+def observe(log: str) -> None:
+    """For a command that runs a worker: its log, and spans if the environment asks for them."""
+    from vorgang.app import span_export
+    from vorgang.cli import json_log
+
+    if log not in ("text", "json"):
+        raise typer.BadParameter("It must be text or json.", param_hint="--log")
+    if log == "json":
+        json_log.switch_on()
+    span_export.switch_on()
 
 
 def on(context: typer.Context, work: Callable[["vorgang.Vorgang"], Awaitable[T]]) -> T:
@@ -59,7 +73,7 @@ def stop_on_signals() -> asyncio.Event:
         if stop.is_set():
             os._exit(130)
         loop.call_soon_threadsafe(stop.set)
-        os.write(2, b"Stopping: calls to the outside are finished first. Ctrl-C again stops at once.\n")
+        os.write(2, output.notice("Stopping: calls to the outside are finished first. Ctrl-C again stops at once."))
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handle)

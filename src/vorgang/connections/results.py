@@ -13,6 +13,8 @@ MAX_RESULT = 1_000_000  # bytes; a longer answer keeps its status and its beginn
 
 
 def traceparent(delivery: Delivery) -> str:
+    if delivery.traceparent:
+        return delivery.traceparent
     span = hashlib.sha256(
         (delivery.key or jsontext.dumps(delivery.request)).encode()
     ).hexdigest()  # the same on a retry

@@ -1,5 +1,6 @@
 """All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -34,6 +35,7 @@ class Briefing:
     now: datetime
     version: int  # later events are not read: the rules have not seen them yet
     run: str
+    processes: Mapping[str, Process]  # those under which the case's events were written
 
     @cached_property
     def read(self) -> list[Event]:
@@ -85,7 +87,7 @@ class Briefing:
         return Judge(
             kinds=kinds,
             filled=filled,
-            evidence=grounding.gather(self.case, self.read, agent.constants, self.process, self.settings, today),
+            evidence=grounding.gather(self.case, self.read, agent.constants, self.processes, self.settings, today),
             files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],
             accept=agent.accept,
             scope=self.scope,

@@ -1,6 +1,6 @@
 """No invented values: what a case backs, and which values in an answer it does not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -67,8 +67,14 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
 
 
 def gather(
-    case: Case, events: Iterable[Event], constants: Iterable[object], process: Process, settings: Settings, today: date
+    case: Case,
+    events: Iterable[Event],
+    constants: Iterable[object],
+    processes: Mapping[str, Process],
+    settings: Settings,
+    today: date,
 ) -> Evidence:
+    """Each event is read by the files that it was written under: an edit must not turn a judgement into a fact."""
     evidence: Evidence = {}
     for event in events:
         if event.origin == "engine":
@@ -80,8 +86,8 @@ def gather(
             if event.type != names.TOOL_READ
             else {"result": event.data["result"] if event.data["ok"] else None}
         )
-        for leaf in process.type(event.type).leaves(data):
-            if event.origin == "model" and (_judged(leaf) or event.type not in process.types):
+        for leaf in processes[event.definition].type(event.type).leaves(data):
+            if event.origin == "model" and _judged(leaf):
                 continue
             for mention in mentions(leaf, on, settings):
                 # A model's "3 March" passed because the case has one; it must not add next year's.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from vorgang.core import glosses, names, wordings
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
-from vorgang.core.schemas import EventType, is_file, is_prose, main_type
+from vorgang.core.schemas import EventType, holds_file, is_file, is_prose, main_type
 from vorgang.core.steps import Agent, Example, Process
 
 Message = Data
@@ -34,11 +34,11 @@ def readable(events: Iterable[Event], process: Process, passes_files: bool = Fal
     """Events as a model reads them. A file is its name, unless the model may have to pass it on."""
 
     def brief(value: Json, schema: Json) -> Json:
-        if isinstance(value, list):
+        if isinstance(value, list) and isinstance(schema, dict):
             return [brief(entry, schema.get("items", {})) for entry in value]
         if not isinstance(value, dict) or not isinstance(schema, dict) or passes_files:
             return value
-        if is_file(schema):
+        if is_file(schema) and holds_file(value):
             return value["name"]
         fields = schema.get("properties", {})
         return {key: brief(v, fields[key]) if isinstance(fields.get(key), dict) else v for key, v in value.items()}

@@ -91,6 +91,10 @@ def is_file(schema: Json) -> bool:
     return isinstance(schema, dict) and schema.get("x-type") == "file"
 
 
+def holds_file(value: Json) -> bool:
+    return isinstance(value, dict) and value.keys() == _FILE.keys()
+
+
 @dataclass(frozen=True)
 class Leaf:
     """A scalar, a key that no schema names, or a file, with the keywords that apply to it."""
@@ -218,6 +222,8 @@ class EventType:
 
     def leaves(self, data: Json) -> Iterator[Leaf]:
         def walk(value: Json, schema: Data, path: str) -> Iterator[Leaf]:
+            if is_file(schema) and not isinstance(value, list) and not holds_file(value):  # from before it was retyped
+                schema = {"x-sensitive": schema.get("x-sensitive")}
             if isinstance(value, dict) and not is_file(schema):
                 for key, entry in value.items():
                     below = self._below(schema, key)

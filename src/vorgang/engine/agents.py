@@ -30,6 +30,7 @@ class _Conversation:
         self.version = run.case.version
         self.repair = run.row.counts.get("repairs", 0)
         self.call: ModelCall | None = None
+        self.processes = {run.process.id: run.process}
         self.missed = ""  # what was wrong with the last answer
         self.model_down = bool(agent.degraded and run.row.counts.get("model_down"))
         self.down = degrading.down_for(agent, run.case, run.trigger) + [agent.model] * self.model_down
@@ -67,10 +68,21 @@ class _Conversation:
     def _briefing(self) -> Briefing:
         run, now = self.run, self.run.context.clock.now()
         return Briefing(
-            self.agent, self.mode, run.process, run.settings, run.case, run.scope(), now, self.version, run.id
+            self.agent,
+            self.mode,
+            run.process,
+            run.settings,
+            run.case,
+            run.scope(),
+            now,
+            self.version,
+            run.id,
+            self.processes,
         )
 
     async def _ask(self, model: str, offers: list[Offer]) -> Ending:
+        for definition in {event.definition for event in self.run.case.events} - self.processes.keys():
+            self.processes[definition] = await self.run.context.definitions.get(definition)
         run, briefing = self.run, self._briefing()
         run.note("read_case", versions=[event.version for event in briefing.read])
         model_calls.refuse_oversize(run, briefing.size)

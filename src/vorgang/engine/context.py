@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from vorgang.core.cases import Case, Change, Refusal
 from vorgang.core.events import Event
@@ -13,6 +13,9 @@ from vorgang.core.settings import Connection, ModelSettings, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.batches import Shared, shared_look
 from vorgang.ports import Clock, LeaseLost, Model, Store, Target
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Tracer
 
 
 class Definitions(Protocol):
@@ -38,6 +41,7 @@ class Context:
     model: Callable[[str, ModelSettings], Model]
     target: Callable[[str, Connection], Target]
     on_event: Callable[[Event], None] = lambda event: None
+    tracer: "Tracer | None" = None
     wake: asyncio.Event = field(default_factory=asyncio.Event)  # only cuts latency: polling finds all work too
 
     def __post_init__(self) -> None:

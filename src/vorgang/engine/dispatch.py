@@ -11,7 +11,7 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import ExpressionError
 from vorgang.core.scopes import joined
 from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Rule, Timer
-from vorgang.engine import effects
+from vorgang.engine import effects, telemetry
 from vorgang.engine.agents import run_agent
 from vorgang.engine.context import Context
 from vorgang.engine.lookups import run_lookup
@@ -70,6 +70,7 @@ async def execute(
     """
     run = await _choose(context, lease, case, stop)
     run.goes_on = goes_on
+    watch = telemetry.watch(run)
     try:
         try:
             await _perform(run, perform or run_by_kind)
@@ -80,11 +81,15 @@ async def execute(
         except Exception as error:
             reason = "expression" if isinstance(error, ExpressionError) else "invalid"
             if not isinstance(error, ExpressionError | VorgangError):
-                log.exception("%s failed in case %s", run.step.name, case.id)
+                facts = {"case": case.id, "run": run.id, "step": run.step.name}
+                log.exception("%s failed in case %s", run.step.name, case.id, extra={"facts": facts})
                 reason = "error"
             await _give_up(run, reason, str(error) if reason != "error" else f"{type(error).__name__}: {error}")
     except LeaseLost:
         await run.abandon()
+    finally:
+        if watch:
+            watch.end()
     return run
 
 

@@ -15,6 +15,7 @@ from vorgang.core.fingerprints import fingerprint
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, worst_case
 from vorgang.core.literals import spell_duration
 from vorgang.core.providers import image_limits
+from vorgang.engine import telemetry
 from vorgang.engine.runs import Ending, Run, Stopping
 from vorgang.ports import LeaseLost, ModelError, Reply, Request
 
@@ -90,8 +91,10 @@ async def ask(
     outcome, usage, text = "error", None, None
     try:
         try:
-            async with asyncio.timeout(allowed.total_seconds()):
-                reply = await run.unless_stopped(model.ask(request))
+            with telemetry.model_call(run, call, settings, request) as span:
+                async with asyncio.timeout(allowed.total_seconds()):
+                    reply = await run.unless_stopped(model.ask(request))
+                span.answered(reply)
         except TimeoutError:
             raise ModelError("timeout", f"The model did not answer within {spell_duration(allowed)}.") from None
         for remark in reply.remarks:

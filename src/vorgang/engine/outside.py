@@ -8,15 +8,17 @@ from datetime import datetime
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.events import Event
 from vorgang.core.settings import Connection
+from vorgang.engine import telemetry
 from vorgang.engine.runs import Run
 from vorgang.ports import Delivery, Receipt
 
 
 async def call(run: Run, via: str, connection: Connection, delivery: Delivery, start: Event | None = None) -> Receipt:
     began = time.monotonic()
-    receipt = await _call(
-        run, via, connection, delivery, datetime.fromisoformat(start.data["send_by"]) if start else None
-    )
+    send_by = datetime.fromisoformat(start.data["send_by"]) if start else None
+    with telemetry.outside_call(run, via, delivery) as span:
+        receipt = await _call(run, via, connection, span.named_in(delivery), send_by)
+        span.received(receipt)
     receipt = replace(receipt, detail=storable(receipt.detail))
     result = receipt.result or {}
     run.note(

@@ -33,6 +33,8 @@ class KeyHeld(Exception):
 
 
 class Run:
+    end: str | None = None  # how it was laid down, once that is stored
+
     def __init__(
         self,
         context: Context,
@@ -102,6 +104,7 @@ class Run:
             refusal = await self.context.commit(draft.change)
             if refusal is None:
                 self.case, self.onward = draft.case, draft.change.onward.work if draft.change.onward else None
+                self.end = end
                 return end
             if refusal.reason == "fenced":
                 raise LeaseLost
@@ -122,6 +125,7 @@ class Run:
 
     async def abandon(self) -> None:
         """A run that lost its lease may still say what it did."""
+        self.end = "taken over"
         await self.context.commit(
             Change(case=self.case.id, expected=None, record=self._record("taken over", self.case))
         )

@@ -78,7 +78,7 @@ class LocalModel:
             while line := await self._child.stdout.readline():
                 message: Data = json.loads(line)
                 if "say" in message:
-                    log.info("%s", message["say"])
+                    log.info("%s", message["say"], extra={"facts": {}})
                 elif "error" in message:
                     raise ModelError(message["outcome"], message["error"])
                 else:

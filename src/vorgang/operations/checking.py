@@ -29,11 +29,6 @@ def errors(problems: list[Problem]) -> VorgangError:
     return VorgangError(*(problem for problem in problems if not problem.warning))
 
 
-def check(folder: str | Path = ".") -> list[Problem]:
-    """The folder's errors and warnings. It stores nothing and calls nothing."""
-    return inspect(Folder(Path(folder)))[2]
-
-
 def graph(folder: str | Path = ".", *, mermaid: bool = False) -> str:
     """The process as a tree of text, or as a Mermaid flowchart."""
     process = loading.load(Folder(Path(folder)).files())

@@ -91,7 +91,8 @@ class LiveDefinitions:
             self._pending = process if process.id != active else None
         elif active and (hasattr(self, "settings") or settings):
             self.settings = getattr(self, "settings", None) or settings  # type: ignore[assignment]
-            log.error("%s\nThe folder has errors. The last valid version stays in force.", checking.errors(problems))
+            message = "%s\nThe folder has errors. The last valid version stays in force."
+            log.error(message, checking.errors(problems), extra={"facts": {}})
         else:
             raise checking.errors(problems)
         self._taken = stamp

@@ -87,7 +87,7 @@ def _is_input(event: Event) -> bool:
     return event.origin == "outside" or (event.type == names.TASK_OPENED and event.data["reason"] == "new_input")
 
 
-def _heirs(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
+def heirs_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
     """The step under its new name, or what was put in before it. Never another step that has had its turn."""
     listeners = newest.listeners(trigger.type)
     if step.name not in newest.steps:
@@ -121,7 +121,7 @@ async def situation(context: Context, case: Case, wait: Wait) -> Situation:
             leg=leg,
             current=process is newest,
         )
-    heirs = (same,) if same else _heirs(step, process, newest, trigger)
+    heirs = (same,) if same else heirs_of(step, process, newest, trigger)
     if heirs:
         process, step = newest, same or step
     at = Situation(case=case, wait=wait, process=process, step=step, heirs=heirs or (step,))

@@ -1,0 +1,220 @@
+"""The edits that leave an open case with no way on. The engine keeps a chain's old routing, so most edits do not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from vorgang.core import gates, outlooks
+from vorgang.core.cases import Case
+from vorgang.core.errors import Problem, shorten
+from vorgang.core.events import Event
+from vorgang.core.expressions import Template
+from vorgang.core.jsontext import Json
+from vorgang.core.outlooks import Pause, outlook
+from vorgang.core.schemas import is_file, main_type
+from vorgang.core.steps import Person, Process, Step, Timer
+from vorgang.operations import inbox
+from vorgang.process.event_types import FILE
+
+_FALLBACK = re.compile(r"\b(default|if|or|and|is)\b")
+_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    file: str
+    line: int | None
+    cause: str
+    way_out: str
+
+
+def problems(new: Process, samples: Sequence[tuple[Case, int]], processes: Mapping[str, Process]) -> list[Problem]:
+    """Each sample stands for a number of open cases. `processes` has every set of files that they name."""
+    counts, examples = Counter[_Finding](), dict[_Finding, str]()
+    for case, count in samples:
+        if any(event.definition != new.id for event in case.events):
+            for finding in dict.fromkeys(_Prospects(case, new, processes).findings()):
+                counts[finding] += count
+                examples.setdefault(finding, shorten(case.id, 60))
+    found = []
+    for finding, count in sorted(counts.items(), key=lambda entry: (entry[0].file, entry[0].line or 0)):
+        which = "1 open case:" if count == 1 else f"{count} open cases, such as"
+        message = f'{finding.cause} That strands {which} "{examples[finding]}". {finding.way_out}'
+        found.append(Problem(message, finding.file, finding.line, warning=True))
+    return found
+
+
+def _leads_on(process: Process, name: str) -> bool:
+    return bool(process.listeners(name)) or process.type(name).final
+
+
+def _sort(schema: Json) -> str | None:
+    """As far as a template can tell types apart."""
+    return "file" if is_file(schema) else {"integer": "number"}.get(main_type(schema) or "", main_type(schema))
+
+
+def _field(schema: Json, path: Sequence[str]) -> Json:
+    """False if no value can be there, and {} if the schema does not say."""
+    for name in path:
+        if main_type(schema) != "object":
+            return {}
+        schema = schema.get("properties", {}).get(name, schema.get("additionalProperties", {}))
+    return schema
+
+
+@dataclass(frozen=True)
+class _Prospects:
+    case: Case
+    new: Process
+    processes: Mapping[str, Process]
+
+    def findings(self) -> Iterator[_Finding]:
+        for pause in self._pauses:
+            yield from self._timer(pause, pause.step) if isinstance(pause.step, Timer) else self._task(pause)
+            yield from self._gates(pause)
+        for found in (self._takeover(), self._replies(), self._joins(), self._templates()):
+            yield from found
+
+    @cached_property
+    def _pauses(self) -> list[Pause]:
+        return list(outlooks.pauses(self.case, self.processes))
+
+    @cached_property
+    def _old(self) -> Process:
+        return self.processes[next(e.definition for e in reversed(self.case.events) if e.definition != self.new.id)]
+
+    def _answering(self, pause: Pause) -> tuple[Process, Step]:
+        """The files and the step by which a person would answer, as the inbox chooses them."""
+        step, listeners = pause.step, self.new.listeners(pause.trigger.type)
+        if same := next((s for s in listeners if (s.name, s.kind) == (step.name, step.kind)), None):
+            return self.new, same
+        return self.new if inbox.heirs_of(step, pause.own, self.new, pause.trigger) else pause.own, step
+
+    def _written(self, pause: Pause) -> list[str]:
+        """What the pause can end with, of the types that the new files would route."""
+        if isinstance(pause.step, Timer):
+            name = pause.step.writes[0]
+            return (
+                [name] if name in self.new.types and self.new.types[name].schema == pause.own.types[name].schema else []
+            )
+        return [name for name in self._answering(pause)[1].answers if name in self.new.types]
+
+    @cached_property
+    def _coming(self) -> set[str]:
+        return outlooks.replies(self.new, self.case) | {name for pause in self._pauses for name in self._written(pause)}
+
+    def _at_type(self, name: str, cause: str, way_out: str) -> _Finding:
+        return _Finding(FILE, self.new.type(name).line or 1, cause, way_out)
+
+    def _unheard(self, pause: Pause) -> Iterator[_Finding]:
+        for name in self._written(pause):
+            if _leads_on(pause.own, name) and not _leads_on(self.new, name):
+                cause = f'Cases wait at {pause.step.name} for "{name}", and nobody listens to that any more.'
+                yield self._at_type(name, cause, 'Keep a step that listens to it, or add "final: true".')
+
+    def _lost_reply(self, name: str) -> _Finding:
+        cause = f'Cases wait for "{name}", and it can no longer arrive or be heard.'
+        return self._at_type(name, cause, 'Keep the type, its "from: outside" and its listener until they have ended.')
+
+    def _timer(self, pause: Pause, timer: Timer) -> Iterator[_Finding]:
+        yield from self._unheard(pause)
+        stops = {*timer.unless, *getattr(self.new.steps.get(timer.name), "unless", ())}
+        if not any(self.new.type(name).outside for name in stops):
+            yield from (self._lost_reply(name) for name in timer.unless if pause.own.types[name].outside)
+
+    def _task(self, pause: Pause) -> Iterator[_Finding]:
+        if not pause.item or self._answering(pause)[0] is not self.new:
+            return
+        yield from self._unheard(pause)
+        if isinstance(pause.step, Person) and not self._written(pause):
+            cause = f"Open tasks of {pause.step.name} take {gates.spelled(pause.step.answers)}, and that is gone."
+            yield _Finding(FILE, 1, cause, "Keep the type until they are answered, or give the step its old name.")
+
+    def _takeover(self) -> Iterator[_Finding]:
+        if not (task := self.case.takeover):
+            return
+        own, (_, trigger, *_) = self.processes[task.definition], self.case.chain(task)
+        process, step = self._answering(Pause(own.steps[task.by], own, trigger))
+        until = tuple(task.notes["takeover"])
+        answers = [process.types[name] for name in step.answers if name in process.types]
+        returning = {*until, *getattr(step, "gives_back", ())}
+        if not any(a.final or a.name in returning for a in answers) and not any(
+            self.new.type(n).outside for n in until
+        ):
+            cause = f"{task.by} holds cases until {gates.spelled(until)}, and nobody can write that any more."
+            file, line = (step.file, step.lines.get("writes")) if step.file in self.new.files else (FILE, 1)
+            yield _Finding(file, line, cause, "Keep that type, and who writes it, until they are given back.")
+
+    def _replies(self) -> Iterator[_Finding]:
+        if self.case.work or self.case.waits or any(_leads_on(self.new, name) for name in self._coming):
+            return
+        awaited = sorted(outlooks.replies(self._old, self.case))
+        yield from (self._lost_reply(name) for name in awaited if _leads_on(self._old, name))
+
+    def _joins(self) -> Iterator[_Finding]:
+        case, old = self.case, self._old
+        before = outlook(old, case, outlooks.replies(old, case) | {n for p in self._pauses for n in p.step.answers})
+        after, ran = outlook(self.new, case, self._coming), {event.by for event in case.events if event.run}
+        ran |= {work.step for work in case.work}
+        for step in self.new.steps.values():
+            if step.name in after.steps or step.name in ran:
+                continue
+            former = old.steps.get(step.name)
+            due = step.name in before.steps if former else not after.types.isdisjoint(step.hears)
+            if due and (step.joins or (former and former.joins)):
+                lacking = tuple(set(step.joins) - after.types - {event.type for event in case.events})
+                why = f"will never get {gates.spelled(tuple(sorted(lacking)))}" if lacking else "get nothing to wake it"
+                cause = f"{step.name} can no longer run in older cases, which {why}."
+                line = step.lines.get("joins") or step.lines.get("listens")
+                yield _Finding(
+                    step.file, line, cause, "Keep a copy of the step with the old joins until they have ended."
+                )
+
+    def _gates(self, pause: Pause) -> Iterator[_Finding]:
+        ahead = outlook(self.new, self.case, self._written(pause))
+        joining = any(step.joins for step in (pause.step, *ahead.steps.values()))
+        causes = self.case.events if joining else self.case.ancestors([pause.trigger])
+        passed = ahead.types | {event.type for event in causes} | pause.before
+        for step in ahead.steps.values():
+            for gate in (gate for gate in step.only_after if passed.isdisjoint(gate)):
+                cause = f"Cases that wait at {pause.step.name} are past {gates.spelled(gate)}, so this gate stays shut."
+                way_out = "Put the step that writes it after that point, or add the gate once they have ended."
+                yield _Finding(step.file, step.lines.get("only_after"), cause, way_out)
+
+    def _templates(self) -> Iterator[_Finding]:
+        latest = {event.type: event for event in self.case.events}
+        first = {event.type: event for event in reversed(self.case.events)}
+        for step in outlook(self.new, self.case, self._coming).steps.values():
+            templates = [template for template, _ in step.templates()]
+            asked = {use[1] for t in templates for use in t.uses if use[0] in ("has", "count") and use[1:]}
+            for template, (root, name, *path) in ((t, use) for t in templates for use in t.uses if use[1:]):
+                if root not in ("case", "first"):
+                    continue
+                event = (latest if root == "case" else first).get(name)
+                if event:
+                    finding = self._misfit(template, event, path)
+                else:
+                    finding = None if root == "first" or name in asked else self._absent(template, name)
+                # On a path that writes the type anew, `case` finds the new event.
+                if finding and (root == "first" or step.name in outlook(self.new, self.case, self._coming, name).steps):
+                    yield finding
+
+    def _absent(self, template: Template, name: str) -> _Finding | None:
+        if name in self.processes[self.case.events[0].definition].types:
+            return None
+        cause = f'This needs "{name}", which older cases do not have.'
+        return _Finding(template.file, template.line, cause, f"Ask has('{name}') first.")
+
+    def _misfit(self, template: Template, event: Event, path: Sequence[str]) -> _Finding | None:
+        then = _field(self.processes[event.definition].type(event.type).schema, path)
+        now, named = _field(self.new.type(event.type).schema, path), f'"{".".join(path)}" of "{event.type}"'
+        if then is False and not _FALLBACK.search("".join(_CODE.findall(template.source))):
+            cause = f"This needs {named}, which older events do not have."
+            return _Finding(template.file, template.line, cause, "Give a fallback: | default(...)")
+        if _sort(then) and _sort(now) and _sort(then) != _sort(now):
+            cause = f"This takes {named} for {_sort(now)}, and older events have {_sort(then)} there."
+            way_out = "Give the field a new name, and the template a fallback: | default(...)"
+            return _Finding(template.file, template.line, cause, way_out)
+        return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
+from vorgang.core.audits import Finding, Page
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
@@ -75,7 +76,7 @@ class Store(Movable, Protocol):
         """A case that does not exist comes back with no events."""
 
     async def recent(self, limit: int) -> list[str]:
-        """The cases that were opened last, newest first."""
+        """The cases that were opened last, newest first, less the erased ones."""
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         """For each of these keys that is held, the case that holds it."""
@@ -120,6 +121,22 @@ class Store(Movable, Protocol):
     async def runs(self, case: str) -> list[RunRecord]: ...
 
     async def calls(self, case: str) -> list[ModelCall]: ...
+
+    async def erase(self, tombstone: Change) -> dict[str, int] | None:
+        """Removes the case's content, and counts it. None if the case has moved on. Refuses while a run is leased."""
+
+    async def scrub(self, rewrite: bool) -> str | None:
+        """Clears what was removed out of the database's files, or says what remains there."""
+
+    async def expire_trails(self, age: timedelta, limit: int) -> int:
+        """Takes the content out of the oldest trajectories, and counts them."""
+
+    async def audit(self, after: str, only: str | None) -> Page: ...
+
+    async def traces(self, only: str | None, limit: int) -> list[Finding]:
+        """The cases and events that are gone although other rows tell of them."""
+
+    async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]: ...
 
     async def figures(self) -> dict[str, list[Data]]:
         """Sums over the whole store, as rows under cases, events, calls, claims, runs, items, held and work."""

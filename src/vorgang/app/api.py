@@ -158,6 +158,27 @@ class Vorgang:
         said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result)
         return await deciding.decide(await self._context(), item, said)
 
+    async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:
+        """Stops the case's work, timers and items. What is in doubt about the outside world stays in the inbox."""
+        from vorgang.operations import cancelling
+
+        return await cancelling.cancel(await self._context(), case, by, why)
+
+    async def erase(self, case: str, *, by: str, rewrite: bool = True) -> dict[str, Any]:
+        """Removes the case's content for good. Counts what went, and says what `remains` in the database's files."""
+        from vorgang.operations import erasing
+
+        return await erasing.erase(await self._context(), self._folder.path, case, by, rewrite)
+
+    async def audit(
+        self, case: str | None = None, *, anchor: str | Path | None = None, save_anchor: str | Path | None = None
+    ) -> dict[str, Any]:
+        """Checks one case, or all. `problems` counts what was changed or is missing, and `findings` names it."""
+        from vorgang.operations import auditing
+
+        old, new = (None if name is None else Path(name) for name in (anchor, save_anchor))
+        return await auditing.audit(self._store, case and storable(case), old, new)
+
     async def trace(self, id: str) -> list[dict[str, Any]]:
         """The runs that belong to a run, event, case or correlation id, each with its `trail` and what it `touched`."""
         from vorgang.operations import tracing

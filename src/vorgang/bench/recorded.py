@@ -48,7 +48,7 @@ def _reads(events: Sequence[Event], runs: Sequence[Data]) -> list[Data]:
     for run in runs:
         whole = [e.data for e in events if e.run == run["run"] and e.type == names.TOOL_READ]
         for entry in run["trail"]:
-            if entry["what"] != "read" or entry["request"].get("tool", "") is None:
+            if entry["what"] != "read" or entry.get("expired") or entry["request"].get("tool", "") is None:
                 continue
             text = entry["result"] if entry["bytes"] else ""
             read = {**entry, "text": text, "whole": len(text.encode()) == entry["bytes"]}
@@ -89,6 +89,8 @@ def stubs(events: Sequence[Event], runs: Sequence[Data], process: Process) -> tu
             warnings.append(
                 f'The store has an answer of "{read["via"]}" only shortened or redacted. Complete its stub.'
             )
+    for entry in (e for run in runs for e in run["trail"] if e["what"] == "read" and e.get("expired")):
+        warnings.append(f'An answer of "{entry["via"]}" has expired with its trajectory. Write its stub.')
     listed = {e["via"] for run in runs for e in run["trail"] if e["what"] == "read" and e["status"] is not None}
     for via, name, tool in _tools(events, process):
         if via in listed:

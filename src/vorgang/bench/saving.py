@@ -131,7 +131,12 @@ async def save(folder: Path, stored: Vorgang, case: str) -> Data:
     if not settings or not process:
         raise checking.errors(problems)
     events, stem = await stored.log(case), _file_name(case)
+    if events[-1].type == names.ERASED:
+        raise VorgangError(f"The case {case} has been erased. Nothing was saved.")
+    cancelled = next((event.version for event in events if event.type == names.CANCELLED), None)
+    events = events[: cancelled - 1] if cancelled else events
     stubs, gaps = recorded.stubs(events, await stored.trace(case), process)
+    gaps += ["The case was cancelled. Only what came before that is saved."] if cancelled else []
     writer, warnings = _Writer(events, process, settings, stem), [*_WARNINGS, *gaps]
     entry = writer.case(case, stubs)
     if "expect" not in entry:

@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, moving, output, shortcut, views, whatif
+from vorgang.cli import benching, moving, output, shortcut, upkeep, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import AsJson, LogFormat, json_option, observe, on, settings_of, stop_on_signals
 from vorgang.core.errors import Problem, VorgangError
@@ -252,6 +252,9 @@ for command in moving.COMMANDS:
     app.command()(command)
 app.command()(benching.bench)
 app.command()(whatif.whatif)
+app.command()(upkeep.cancel)
+app.command()(upkeep.erase)
+app.command()(upkeep.audit)
 
 
 def _take(line: shortcut.Line) -> None:

@@ -14,6 +14,8 @@ _TITLES = {
     names.STEP_FAILED: ("Step failed", "Schritt gescheitert"),
     names.LIMIT_REACHED: ("Limit reached", "Grenze erreicht"),
     names.DECIDED: ("Decided", "Entschieden"),
+    names.CANCELLED: ("Cancelled", "Abgebrochen"),
+    names.ERASED: ("Erased", "Gelöscht"),
     names.TOOL_READ: ("Tool read", "Nachgeschlagen"),
     names.TASK_OPENED: ("Task opened", "Aufgabe erteilt"),
     names.TASK_EXPIRED: ("Task overdue", "Aufgabe überfällig"),
@@ -37,6 +39,7 @@ _WORDS = {
     "after": ("after {}", "nach {}"),
     "repairs": ("repairs: {}", "Nachbesserungen: {}"),
     "closes": ("closes the case", "schließt den Vorgang"),
+    "erased": ("content erased", "Inhalt gelöscht"),
     "verified": ("verified", "nachgeprüft"),
     "unverified": ("unverified", "nicht nachgeprüft"),
     "declared": ("done by a person's word", "laut Entscheidung erledigt"),
@@ -61,6 +64,8 @@ def _shown(value: Json) -> str:
 
 def _facts(event: Event) -> Data:
     data = event.data
+    if event.notes.get("erased"):
+        return {}
     if event.type == names.EFFECT_STARTED:
         request = data["request"]
         call = {key: request[key] for key in ("to", "subject", "function", "tool", "arguments") if key in request}
@@ -89,7 +94,7 @@ class Storyteller:
         yield from [data["part"]] if data.get("part") else []
         yield from [self._word("undo")] if data.get("undo") else []
         yield from [self._word("attempt", data["attempt"])] if data.get("attempt", 1) > 1 else []
-        yield from (self._word(key, notes[key]) for key in ("repairs", "closes") if notes.get(key))
+        yield from (self._word(key, notes[key]) for key in ("repairs", "closes", "erased") if notes.get(key))
         yield from [self._word(notes["effect"])] if "effect" in notes else []
         yield from (self._word("degraded", mode["name"]) for mode in notes.get("degraded", []))
 

@@ -30,6 +30,9 @@ def show(runs: list[Data], zone: ZoneInfo) -> None:
         for entry in run["trail"]:
             _entry(entry, zone)
         say()
+    if any(run["erased"] for run in runs):
+        say("The case was erased, and with it what its runs have said and touched.", bold=True)
+        return
     touched = [call for run in runs for call in run["touched"]]
     say("Touched outside:" if touched else "Nothing outside was written to.", bold=True)
     rows = [

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
+from vorgang.core import names
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 
@@ -116,6 +117,23 @@ class Case:
         """A final event was written, and nobody has reopened the case since."""
         return next((bool(e.notes["closes"]) for e in reversed(self.events) if "closes" in e.notes), False)
 
+    @property
+    def erased(self) -> bool:
+        return bool(self.events) and self.events[-1].type == names.ERASED
+
+    @property
+    def cancellation(self) -> Event | None:
+        for event in reversed(self.events):
+            if event.type == names.CANCELLED:
+                return event
+        return None
+
+    def cut_off(self, event: Event) -> bool:
+        """Its chain began before a cancellation, and sets nothing more going, even if the case is opened again."""
+        if (cancellation := self.cancellation) is None:
+            return False
+        return any(earlier.correlation == event.correlation for earlier in self.events[: cancellation.version - 1])
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RunRecord:
@@ -168,5 +186,6 @@ class Change:
 class Refusal:
     """Why a change was not committed."""
 
-    reason: str  # "version": the case has moved on; "fenced": the lease is lost; "held": a key is taken
+    # "version": the case has moved on; "fenced": the lease is lost, or the case erased; "held": a key is taken
+    reason: str
     case: str | None = None  # for "held": the case that holds the key

@@ -86,7 +86,7 @@ class Draft:
             return event
         if kind.final:
             self._close_case(event)
-        if heard:
+        if heard and not self.case.cut_off(event):
             self.dispatch(event)
         return event
 

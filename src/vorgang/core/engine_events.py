@@ -32,6 +32,8 @@ _FIELDS: dict[str, dict[str, Data]] = {
     },
     names.LIMIT_REACHED: {"step": _TEXT, "reason": _choice("limit"), "limit": _TEXT, "detail": _TEXT},
     names.DECIDED: {"item": _TEXT, "step": nullable(_TEXT), "decision": _TEXT, "by": _TEXT, "why": nullable(_TEXT)},
+    names.CANCELLED: {"by": _TEXT, "why": nullable(_TEXT)},
+    names.ERASED: {"by": _TEXT},
     names.TOOL_READ: {
         "step": _TEXT,
         "via": _TEXT,

@@ -150,6 +150,8 @@ class Settings:
     limits: Limits = Limits()
     # Too short, and a busy worker loses runs that it is still doing; too long, and a crash stalls its cases.
     lease: timedelta = timedelta(seconds=30)
+    # None: for ever. Too short, and `trace` no longer shows what a model has said when somebody complains.
+    keep_trajectories: timedelta | None = None
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()

@@ -30,3 +30,12 @@ def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -
 
 def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
     return [{key: redactor.apply(v) if key in _CONTENT else v for key, v in entry.items()} for entry in trail]
+
+
+def expired(trail: Iterable[Data]) -> list[Data]:
+    """What happened stays, since `whatif` rests on it. What was said goes, and leaves a mark."""
+    return [
+        {key: value for key, value in entry.items() if key not in _CONTENT}
+        | ({} if entry.keys().isdisjoint(_CONTENT) else {"expired": True})
+        for entry in trail
+    ]

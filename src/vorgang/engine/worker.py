@@ -9,6 +9,7 @@ from contextlib import suppress
 from vorgang.core.cases import Case, Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
+from vorgang.engine.retention import Retention
 from vorgang.ports import StoreBusy, StoreError
 
 POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
@@ -21,6 +22,7 @@ class Worker:
         self._context, self._stop = context, asyncio.Event()
         self._running: dict[asyncio.Task[None], Work] = {}
         self._renewed = 0.0
+        self._retention = Retention(context)
 
     async def run(self, *, until_idle: bool, stop: asyncio.Event | None = None) -> None:
         """Returns once stopped: model calls are given up and handed back, and calls to the outside are finished."""
@@ -31,7 +33,8 @@ class Worker:
                 try:
                     self._collect()
                     await self._context.definitions.refresh()
-                    if not await self._start() and not await self._rest(until_idle):
+                    expiring = await self._retention.apply()
+                    if not await self._start() and not expiring and not await self._rest(until_idle):
                         return
                 except StoreBusy as error:
                     log.warning("%s Trying again.", error)

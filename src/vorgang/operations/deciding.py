@@ -6,7 +6,7 @@ from math import ceil
 
 from vorgang.core import jsontext, names, reviews
 from vorgang.core.drafts import Draft
-from vorgang.core.effects import approvals
+from vorgang.core.effects import approvals, records
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
@@ -64,6 +64,8 @@ async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
 
 async def _why_gone(context: Context, item: str) -> str:
     for case in await context.store.load(await context.store.cases_of(item)):
+        if case.erased:
+            return f"The case {case.id} has been erased."
         for event in case.events:
             if event.type == names.DECIDED and event.data["item"] == item:
                 return f"{event.by} has already decided this item: {event.data['decision']}."
@@ -107,6 +109,8 @@ def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
     elif word == "reject" and at.plan:
         detail = f"{by} has rejected it" + (f": {why}" if why else ".")
         approvals.lapse(draft, Plan.of(draft, at.plan.step, at.trigger), "rejected", detail)
+    elif at.plan and at.plan.halted and word in ("done", "not-done"):
+        records.halt(draft, Plan.of(draft, at.plan.step, at.trigger))
     elif word not in ("dismiss", "reject"):
         if at.plan and word in ("done", "undo"):
             _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)

@@ -111,8 +111,12 @@ async def store(context: Context, process: Process, entries: Sequence[Entry]) ->
         holders = await context.store.holders(keys) if keys else {}
         cases = await _load(context, list({*holders.values(), *(entry.case for entry in entries if entry.case)}))
         known = {event.notes["key"]: event for case in cases.values() for event in case.events if "key" in event.notes}
+        tombstones = {key: cases[case].events[-1] for key, case in holders.items() if cases[case].erased}
         results, changes = [], list[Change]()
         for entry in entries:
+            if entry.key in tombstones:
+                results.append((tombstones[entry.key], False))
+                continue
             if entry.key in known:
                 results.append((_repeated(entry, known[entry.key]), False))
                 continue
@@ -137,6 +141,9 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
     now = context.clock.now()
     name = entry.case or f"{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}"
     case = cases.get(name) or Case(name)
+    if case.erased:
+        cause = f"The case {name} has been erased, and takes no more events. Nothing was stored."
+        raise VorgangError(Problem(cause, *entry.place))
     if entry.expected is not None and entry.expected != case.version:
         raise VorgangError(f"The case {name} is at version {case.version}, not {entry.expected}. Nothing was stored.")
     draft = Draft(case, process, context.settings, now)

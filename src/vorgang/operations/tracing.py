@@ -54,7 +54,9 @@ def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], ca
     sent = {entry["start"] for entry in trail if entry["what"] == "write"}
     for event in events:
         entry = {"time": event.recorded.isoformat(), "what": "event", "type": event.type, "version": event.version}
-        if event.type == names.EFFECT_STARTED and event.version not in sent:
+        if case.erased:
+            trail.append(entry)
+        elif event.type == names.EFFECT_STARTED and event.version not in sent:
             trail.append(entry | {"via": event.data["via"], "request": event.data["request"]})
         elif event.type not in (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
             trail.append(
@@ -82,7 +84,8 @@ def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], ca
         "seconds": round(sum(record.seconds for record in records), 3),
         "end": end,
         "trail": trail,
-        "touched": _touched(case, events, trigger) if trigger else [],
+        "touched": _touched(case, events, trigger) if trigger and not case.erased else [],
+        "erased": case.erased,
     }
 
 

@@ -50,6 +50,7 @@ def read(
         "limits": lambda node: Limits(**node.read(_LIMITS)),
         "roles": Node.names,
         "lease": Node.duration,
+        "keep_trajectories": Node.duration,
     }
     variables: dict[str, str | None] = dict(os.environ)
     if dotenv:

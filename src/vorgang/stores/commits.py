@@ -11,7 +11,8 @@ from vorgang.stores.rows import Row, micros
 from vorgang.stores.transactions import Transaction
 
 _MOVED = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
-_FILE = "INSERT INTO files (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING"
+# Changes nothing, but locks a file that is there already, so that no erasure takes it away from under this commit.
+_FILE = "INSERT INTO files (sha256, content) VALUES (?, ?) ON CONFLICT (sha256) DO UPDATE SET content = '' WHERE false"
 # A contradiction stays counted, even if a later look finds the effect after all.
 _JUDGED = "ON CONFLICT (id) DO UPDATE SET verdict = excluded.verdict WHERE claims.verdict <> 'contradicted'"
 _CLAIM = f"INSERT INTO claims (id, case_id, step, file_version, day, verdict) VALUES (?, ?, ?, ?, ?, ?) {_JUDGED}"
@@ -46,8 +47,9 @@ class _Batch:
     def __init__(self, tx: Transaction, changes: Sequence[Change]) -> None:
         self._tx, self._now, self._writes = tx, micros(tx.now), _Writes()
         # In one order, so that two batches never wait for each other.
-        locked = "SELECT id, version, head FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE"
-        self._heads = {row[0]: row[1:] for row in tx.all(locked, list({change.case for change in changes}))}
+        locked = "SELECT id, version, head, erased FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE"
+        cases = tx.all(locked, list({change.case for change in changes}))
+        self._heads, self._erased = {row[0]: row[1:3] for row in cases}, {row[0] for row in cases if row[3] is not None}
         fences = [change.fence for change in changes if change.fence]
         self._tokens = leases.tokens(tx, fences)
         keys = [key for change in changes for key in (*change.holds, *change.frees)]
@@ -71,7 +73,7 @@ class _Batch:
         return any(self._tx.all(found, event.case, event.version, event.id) for event in change.events[:1])
 
     def _refusal(self, change: Change) -> Refusal | None:
-        if (fence := change.fence) and self._tokens.get(fence.id, "") != fence.token:
+        if change.case in self._erased or ((fence := change.fence) and self._tokens.get(fence.id, "") != fence.token):
             return Refusal("fenced")
         for key, owner in change.holds.items():
             if key in self._keys and self._keys[key][1] != owner:

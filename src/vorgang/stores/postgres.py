@@ -119,6 +119,12 @@ class PostgresStore(SqlStore):
     async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self._threads.submit(self._transact, _WRITING, body, arguments))
 
+    async def scrub(self, rewrite: bool) -> str | None:
+        return (
+            "PostgreSQL keeps the old rows in its files until they are overwritten or VACUUM FULL has run, "
+            "and in its WAL, archives and replicas."
+        )
+
     async def close(self) -> None:
         self._closing.set()
         await asyncio.to_thread(self._threads.shutdown)

@@ -12,9 +12,12 @@ from vorgang.stores import rows
 from vorgang.stores.transactions import Transaction
 
 T = TypeVar("T")
-_EVENTS = f"""SELECT {rows.SKELETON}, (
+_ERASED = (
+    """(SELECT '{"data":{},"notes":{"erased":true}}' FROM cases AS c WHERE c.id = case_id AND erased IS NOT NULL)"""
+)
+_EVENTS = f"""SELECT {rows.SKELETON}, coalesce((
     SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
-) FROM events"""
+), {_ERASED}) FROM events"""
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
@@ -32,8 +35,8 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
 
 def recent(tx: Transaction, limit: int) -> list[str]:
-    begun = "SELECT case_id FROM events WHERE version = 1 ORDER BY recorded DESC, case_id DESC LIMIT ?"
-    return [row[0] for row in tx.all(begun, limit)]
+    begun = f"SELECT case_id FROM events WHERE version = 1 AND {_ERASED} IS NULL"
+    return [row[0] for row in tx.all(f"{begun} ORDER BY recorded DESC, case_id DESC LIMIT ?", limit)]
 
 
 def holders(tx: Transaction, keys: Sequence[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from vorgang.core import jsontext
 from vorgang.core.cases import RunRecord, Wait, Work
 from vorgang.core.events import Event
 from vorgang.core.ledger import COST_UNIT, ModelCall, Usage
+from vorgang.ports import StoreError
 
 Row = tuple[Any, ...]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -46,6 +47,8 @@ def skeleton(e: Event) -> Row:
 
 
 def to_event(r: Row) -> Event:
+    if r[12] is None:  # read as empty, a start of an effect would be forgotten, and the effect sent again
+        raise StoreError(f'The content of event {r[1]} in the case {r[0]} is missing. Run "vorgang audit".')
     return Event(
         case=r[0], version=r[1], id=r[2], type=r[3], time=moment(r[4]), recorded=moment(r[5]), by=r[6], origin=r[7],
         cause=r[8], correlation=r[9], definition=r[10], run=r[11], **jsontext.loads(r[12]),

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
+from vorgang.core.audits import Finding, Page
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, bookings, commits, copying, leases, moves, reads
+from vorgang.stores import activations, audits, bookings, commits, copying, erasures, leases, moves, reads
 
 T = TypeVar("T")
 
@@ -109,6 +110,21 @@ class SqlStore(ABC):
 
     async def calls(self, case: str) -> list[ModelCall]:
         return await self._read(reads.calls, case)
+
+    async def erase(self, tombstone: Change) -> dict[str, int] | None:
+        return await self._write(erasures.erase, tombstone)
+
+    async def expire_trails(self, age: timedelta, limit: int) -> int:
+        return await self._write(erasures.expire_trails, age, limit)
+
+    async def audit(self, after: str, only: str | None) -> Page:
+        return await self._read(audits.page, after, only)
+
+    async def traces(self, only: str | None, limit: int) -> list[Finding]:
+        return await self._read(audits.traces, only, limit)
+
+    async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]:
+        return await self._read(audits.hashes, events)
 
     async def figures(self) -> dict[str, list[Data]]:
         return await self._read(reads.figures)

@@ -67,6 +67,25 @@ class SqliteStore(SqlStore):
     async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self._thread.submit(self._transact, True, body, arguments))
 
+    async def scrub(self, rewrite: bool) -> str | None:
+        await asyncio.wrap_future(self._thread.submit(self._scrub, rewrite))
+        return None if rewrite else "Pieces of it may remain in unused parts of the file, until an erasure rewrites it."
+
+    def _scrub(self, rewrite: bool) -> None:
+        """`secure_delete` misses pages that were freed without it, and the copies that a moved row leaves behind."""
+        assert self._connection
+        try:
+            if rewrite:
+                self._connection.execute("VACUUM")
+            # While another process is at a checkpoint of its own, this one does not wait by itself.
+            deadline = time.monotonic() + PATIENCE
+            while self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                if time.monotonic() > deadline:
+                    raise StoreBusy(Problem("Another process has kept the store's log in use.", str(self._path)))
+                time.sleep(0.01)
+        except apsw.Error as error:
+            raise StoreError(Problem(f"The store cannot be written anew: {error}", str(self._path))) from None
+
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(lambda: self._connection.close() if self._connection else None))
         self._thread.shutdown()
@@ -120,6 +139,7 @@ class SqliteStore(SqlStore):
         connection.pragma("synchronous", "FULL")  # with less, a power cut can lose the proof that a mail was sent
         connection.pragma("cache_size", -32_000)  # KiB; enough for the upper levels of a large store's indexes
         connection.pragma("wal_autocheckpoint", 4000)  # pages; a hot one is then copied once for many commits
+        connection.pragma("secure_delete", "ON")
         if self._format(connection) < len(migrations.SQLITE):
             self._use_wal(connection)
             connection.execute("BEGIN IMMEDIATE")

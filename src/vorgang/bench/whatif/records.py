@@ -6,6 +6,7 @@ from functools import cached_property
 
 from vorgang.core import names
 from vorgang.core.cases import Case, RunRecord
+from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall
@@ -34,7 +35,8 @@ class Record:
     @cached_property
     def inputs(self) -> list[Event]:
         """What no file brings about: outside events and people's decisions."""
-        return [event for event in self.case.events if event.origin == "outside" or event.type == names.DECIDED]
+        decisions = (names.DECIDED, names.CANCELLED)
+        return [event for event in self.case.events if event.origin == "outside" or event.type in decisions]
 
     def step_of(self, event: Event) -> Step | None:
         return self.processes[event.definition].steps.get(event.by) if event.run else None
@@ -55,9 +57,15 @@ class Record:
         return stored[place] if place < len(stored) else None
 
 
+def refuse_erased(case: Case) -> None:
+    if case.erased:
+        raise VorgangError(f"The case {case.id} has been erased, so it cannot run again.")
+
+
 async def read(store: Store, definitions: Definitions, name: str) -> Record:
     # The case comes first: a worker may be at it, and each event that is read must find its run and its calls.
     [case] = await store.load([name])
+    refuse_erased(case)
     runs, calls = await store.runs(name), await store.calls(name)
     used = {event.definition for event in case.events} | {run.definition for run in runs}
     return Record(case, runs, calls, {definition: await definitions.get(definition) for definition in used})

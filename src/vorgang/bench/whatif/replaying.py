@@ -23,6 +23,7 @@ from vorgang.core.steps import Agent, Effect, Lookup, Reviewer
 from vorgang.engine import dispatch
 from vorgang.engine.context import Context
 from vorgang.engine.runs import Run
+from vorgang.operations import cancelling
 from vorgang.ports import Clock, Store, StoreError
 from vorgang.stores.sqlite import SqliteStore
 
@@ -67,6 +68,8 @@ class Replay:
         try:
             if event.origin == "outside":
                 await inputs.arrive(self._context, self._real, self.record, event)
+            elif event.type == names.CANCELLED:
+                await cancelling.cancel(self._context, event.case, event.by, event.data["why"])
             else:
                 await inputs.decide(self._context, self._real, self.record, event, self._scratch)
         except StoreError:

@@ -85,8 +85,10 @@ def _edited(home: Folder, files: str | Path | Edits | None) -> tuple[Folder, Pro
 async def _chosen(store: Store, cases: Sequence[str], last: int) -> list[str]:
     names = list(dict.fromkeys(map(storable, cases)))
     for name in names:  # before anything is spent
-        if not (await store.load([name]))[0].events:
+        [case] = await store.load([name])
+        if not case.events:
             raise VorgangError(f'There is no case "{shorten(name, 60)}".')
+        records.refuse_erased(case)
     if not (names := names or (await store.recent(min(last, 2**62)))[::-1]):
         raise VorgangError('The store has no cases yet. "vorgang bench" tries the files on written ones.')
     return names

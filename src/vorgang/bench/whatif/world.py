@@ -58,6 +58,8 @@ def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
         yield _Read(call_of(event.data["via"], event.notes["request"]), event.recorded, receipt)
     for outcome in (outcome for outcome in outcomes if isinstance(outcome.question.step, Lookup)):
         for entry in record.trail(outcome.event.run, "read")[-1:]:
+            if entry.get("expired"):
+                continue
             text, status = entry["result"] if entry["bytes"] else "", entry["status"]
             # A shortened or redacted copy would pass for the target's answer.
             if outcome.question.call and len(text.encode()) == entry["bytes"] and MARK not in text:

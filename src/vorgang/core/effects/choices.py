@@ -20,7 +20,11 @@ def offered(plan: Plan, leg: Leg | None, kind: str, now: datetime, *, current: b
     """`leg` is where it stopped; None if all calls are done and only the event could not be written."""
     offers: dict[str, str] = {}
     file = "the file as it is now" if current else "the old file, since its name, trigger or parts have changed"
-    if leg is None:
+    if plan.halted:
+        if kind != "failed":
+            offers["done"] = "You have looked, and it happened. Nothing follows, since the case was cancelled."
+            offers["not-done"] = "You have looked, and it did not happen. It is not sent again."
+    elif leg is None:
         offers["retry"] = f"Writes the event again, by {file}. Nothing is sent again."
         offers["done"] = "Writes the event with the fields that you give."
     elif kind == "failed":

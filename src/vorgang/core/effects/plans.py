@@ -34,6 +34,11 @@ class Plan:
     def action(self) -> Action:
         return action_of(self.case, self.step.name, self.trigger)
 
+    @property
+    def halted(self) -> bool:
+        """Its case was cancelled. Nothing more is sent for it, unless a person has it undone."""
+        return self.case.cut_off(self.trigger) and not self.action.undoing
+
     def operation(self, leg: Leg) -> Operation:
         part = next(part for part in self.step.parts if part.name == leg.part)
         return part.undo if leg.undo and part.undo else part.do

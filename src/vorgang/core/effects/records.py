@@ -80,9 +80,24 @@ def _progress(plan: Plan) -> Data:
 def stop(draft: Draft, plan: Plan, leg: Leg, why: Stop) -> None:
     offered = list(choices.offered(plan, leg, why.kind, draft.now))
     data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
-    draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not leg.undo)
+    draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
     if not plan.action.touched:
         draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
+
+
+def halt(draft: Draft, plan: Plan) -> None:
+    """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
+    if not plan.action.touched:
+        draft.change.frees |= _held(plan)
+    elif parts := plan.open_parts():
+        leg = plan.action.leg(parts[0].name)
+        if leg.doubts:
+            kind, detail = "unknown", "A request had been started, and may have arrived."
+        elif leg.success:
+            kind, detail = "unconfirmed", "The target said that it was done, and no read-back has confirmed it."
+        else:
+            kind, detail = "failed", "The action is half done."
+        stop(draft, plan, leg, Stop(kind, "cancelled", f"The case was cancelled. {detail}"))
 
 
 def _held(plan: Plan) -> dict[str, str]:
@@ -129,6 +144,8 @@ def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
         conflict = "did happen. Make sure that the undo has taken it back"
     elif action.dismissed:
         conflict = "did happen, although its item was dismissed"
+    elif before.halted and leg.denied > started.version:
+        conflict = "did happen, although a person has said that it did not"
     if conflict:
         detail = f"A late receipt shows that {requests.summary(started.data['request'])} {conflict}."
         data = {
@@ -144,4 +161,7 @@ def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
         asked = draft.case.at(wait.version).data
         if wait.kind == "unknown" and asked["reason"] != "late_receipt" and about(before, leg).items() <= asked.items():
             draft.close(wait.__eq__)
-            draft.queue(before.step, before.trigger)
+            if before.halted:
+                halt(draft, Plan.of(draft, before.step, before.trigger))
+            else:
+                draft.queue(before.step, before.trigger)

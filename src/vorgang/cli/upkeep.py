@@ -1,0 +1,81 @@
+"""The commands audit, erase and cancel."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import vorgang
+from vorgang.cli.output import count, say, say_json
+from vorgang.cli.shared import AsJson, on
+
+
+def audit(
+    context: typer.Context,
+    case: Annotated[str | None, Argument()] = None,
+    anchor: Annotated[Path | None, Option(metavar="FILE", help="Compare with an anchor that was saved.")] = None,
+    save_anchor: Annotated[Path | None, Option(metavar="FILE", help="Save each case's last hash.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find changed or missing events and attachments."""
+    found = on(context, lambda process: process.audit(case, anchor=anchor, save_anchor=save_anchor))
+    say_json(found) if as_json else _show_audit(found, save_anchor)
+    raise typer.Exit(1 if found["problems"] else 0)
+
+
+def _show_audit(found: dict[str, Any], saved: Path | None) -> None:
+    for finding in found["findings"]:
+        version = "" if finding["version"] is None else f", version {finding['version']}"
+        say(f"Case {finding['case']}{version}: {finding['detail']}", colour="red")
+    if unshown := found["problems"] - len(found["findings"]):
+        say(f"… and {unshown} more.", colour="red")
+    erased = f" ({found['erased']} erased)" if found["erased"] else ""
+    parts = f"{count(found['events'], 'event')} and {count(found['attachments'], 'attachment')}"
+    anchored = f", {found['anchored']} of them against the anchor" if found["anchored"] else ""
+    verdict = count(found["problems"], "problem") if found["problems"] else "no problems"
+    say(f"Checked {parts} in {count(found['cases'], 'case')}{erased}{anchored}: {verdict}.")
+    if saved:
+        say("No anchor was saved." if found["problems"] else f"Keep {saved} where the store's admins cannot change it.")
+
+
+def erase(
+    context: typer.Context,
+    case: str,
+    by: Annotated[str, Option(metavar="NAME", help="Who erases. The name stays on record.")],
+    rewrite: Annotated[bool, Option(help="Write a SQLite file anew. Of many erasures, only the last needs it.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Remove a case's content for good."""
+    gone = on(context, lambda process: process.erase(case, by=by, rewrite=rewrite))
+    if as_json:
+        say_json(gone)
+        return
+    files = f"{count(gone['attachments'], 'attachment')} and {count(gone['mails'], 'mail')} in the outbox"
+    say(f"The case {gone['case']} is erased. Removed now: the content of {count(gone['events'], 'event')}, {files}.")
+    if gone["shared"]:
+        say(f"Kept, since another case has the same file: {count(gone['shared'], 'attachment')}.", colour="yellow")
+    if gone["remains"]:
+        say(gone["remains"], colour="yellow")
+    say("The case id, the event types and times, the names of who decided, and the costs stay. Backups are untouched.")
+
+
+def cancel(
+    context: typer.Context,
+    case: str,
+    by: Annotated[str, Option(metavar="NAME", help="Who cancels.")],
+    why: Annotated[str | None, Option(metavar="TEXT", help="The reason, for the record.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop all work on a case."""
+
+    async def work(process: "vorgang.Vorgang") -> None:
+        event = await process.cancel(case, by=by, why=why)
+        if as_json:
+            say_json(event.as_json())
+            return
+        say(f"The case {event.case} is cancelled.")
+        if left := sum(item.case == event.case for item in await process.inbox()):
+            say(f"Still waiting for a person: {count(left, 'item')}. See: vorgang inbox", colour="yellow")
+
+    on(context, work)

@@ -1,0 +1,66 @@
+"""Cancels a case: nothing that it has set going has any further effect."""
+
+from vorgang.core import names
+from vorgang.core.cases import Case
+from vorgang.core.drafts import DOUBTS, Draft
+from vorgang.core.effects import records
+from vorgang.core.effects.plans import Plan
+from vorgang.core.effects.unfinished import begun_actions
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.core.steps import Effect
+from vorgang.engine.context import Context
+from vorgang.operations.submitting import identifier
+
+
+async def existing(context: Context, name: str) -> Case:
+    [case] = await context.store.load([identifier(name, "The case id")])
+    if not case.events:
+        raise VorgangError(f'There is no case "{shorten(name, 60)}".')
+    return case
+
+
+async def cancel(context: Context, name: str, by: str, why: str | None) -> Event:
+    by = identifier(by, "The name of who cancels")
+    while True:
+        case = await existing(context, name)
+        if case.erased:
+            raise VorgangError(f"The case {case.id} has been erased.")
+        if (earlier := case.cancellation) and case.closed and not case.work:
+            return earlier
+        draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())
+        plans = await _unfinished(context, case)
+        _clear(draft, plans)
+        data, notes = {"by": by, "why": why and storable(why)}, {"closes": True}
+        event = draft.append(names.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
+        for plan in plans:
+            asking = any((w.step, w.trigger) == (plan.step.name, plan.trigger.version) for w in draft.case.waits)
+            if not plan.action.undoing and not asking:
+                draft.process = plan.process  # an item must name files that have its step
+                records.halt(draft, Plan.of(draft, plan.step, plan.trigger))
+        await context.definitions.activate()
+        if await context.commit(draft.change) is None:
+            return event
+
+
+async def _unfinished(context: Context, case: Case) -> list[Plan]:
+    """The actions that have begun and still have a row or an item."""
+    pending = {(work.step, work.version) for work in case.work} | {(wait.step, wait.trigger) for wait in case.waits}
+    plans = []
+    for start, trigger, _ in begun_actions(case):
+        if (start.by, trigger.version) in pending:
+            process = await context.definitions.get(start.definition)
+            step = process.steps[start.by]
+            assert isinstance(step, Effect)
+            plans.append(Plan(process, context.settings, step, case, trigger))
+    return plans
+
+
+def _clear(draft: Draft, plans: list[Plan]) -> None:
+    """A leased row goes too: its run can then store nothing but its cost and a receipt. A person's undo goes on."""
+    undoing = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.undoing}
+    touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}
+    draft.dequeue(lambda work: (work.step, work.version) not in undoing)
+    draft.close(
+        lambda wait: wait.kind not in DOUBTS and not (wait.kind == "failed" and (wait.step, wait.trigger) in touched)
+    )

@@ -1,0 +1,45 @@
+"""Erases what a case knows about people. Its skeleton, its costs and its hashed keys stay."""
+
+import asyncio
+from pathlib import Path
+
+from vorgang.connections import outbox
+from vorgang.core import names
+from vorgang.core.cases import Case
+from vorgang.core.drafts import Draft
+from vorgang.core.effects.unfinished import why_open
+from vorgang.core.errors import VorgangError
+from vorgang.core.jsontext import Data
+from vorgang.core.settings import FolderConnection
+from vorgang.engine.context import Context
+from vorgang.operations.cancelling import existing
+from vorgang.operations.submitting import identifier
+from vorgang.ports import StoreError
+
+
+async def erase(context: Context, folder: Path, name: str, by: str, rewrite: bool) -> Data:
+    """All that follows the transaction is done again for an erased case, so a second call finishes a broken first."""
+    by, gone = identifier(by, "The name of who erases"), dict.fromkeys(("events", "attachments", "shared"), 0)
+    while not (case := await existing(context, name)).erased:
+        gone = await _empty(context, case, by) or gone
+    boxes = [c for c in (FolderConnection(), *context.settings.connections.values()) if isinstance(c, FolderConnection)]
+    correlations = {event.correlation for event in case.events}
+    try:
+        mails = await asyncio.to_thread(outbox.remove, {folder / box.path for box in boxes}, correlations)
+        remains = await context.store.scrub(rewrite)
+    except (OSError, StoreError) as error:
+        left = (
+            f"The case {case.id} is erased, but copies of its content may remain. Put that right, and erase it again."
+        )
+        raise VorgangError(str(error), left) from None
+    return {"case": case.id, **gone, "mails": mails, "remains": remains}
+
+
+async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None:
+    """None if the case has moved on."""
+    draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())
+    if obstacle := why_open(case, draft.now):
+        raise VorgangError(f"{obstacle} Nothing was erased.")
+    draft.append(names.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False)
+    await context.definitions.activate()
+    return await context.store.erase(draft.change)

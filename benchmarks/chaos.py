@@ -70,14 +70,14 @@ class Crew:
 
     def __init__(self, folder, size, seed, database=None, broker=None):
         self.folder, self.dice, self.tally = folder, random.Random(seed), Counter(crashed=0)
-        self.database, self.broker = database, broker
+        self.database, self.broker, self.events = database, broker, folder / "events.log"
         self.workers = [self._start(index) for index in range(size)]
 
     def _start(self, index):
         words = command(self.folder, "run", *(["--temporal", self.broker.address] if self.broker else []))
         own = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
-        with (self.folder / f"worker-{index}.log").open("w") as log:
-            return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=log, env=own)
+        with (self.folder / f"worker-{index}.log").open("w") as log, self.events.open("a") as events:
+            return subprocess.Popen(words, stdout=events, stderr=log, env=own)
 
     def _replace_the_dead(self):
         for index, worker in enumerate(self.workers):
@@ -98,9 +98,16 @@ class Crew:
         self.broker.close()
         self.broker.start()
 
+    async def _progress(self):
+        """On a slow machine, workers would otherwise be killed faster than they can start."""
+        before = self.events.stat().st_size
+        while self.events.stat().st_size == before:
+            self._replace_the_dead()
+            await asyncio.sleep(0.1)
+
     async def torment(self, pause):
         for turn in itertools.count():
-            await asyncio.sleep(self.dice.uniform(0.5, 1.5) * pause)
+            await asyncio.gather(asyncio.sleep(self.dice.uniform(0.5, 1.5) * pause), self._progress())
             self._replace_the_dead()
             index = self.dice.randrange(len(self.workers))
             worker, freeze = self.workers[index], self.dice.uniform(0.5, 2.5) * LEASE

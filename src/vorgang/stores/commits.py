@@ -69,6 +69,9 @@ class _Batch:
         return None
 
     def _is_stored(self, change: Change) -> bool:
+        if not change.events and (run := change.record):
+            found = "SELECT 1 FROM runs WHERE case_id = ? AND id = ? AND started = ? AND seconds = ?"
+            return bool(self._tx.all(found, run.case, run.id, micros(run.started), run.seconds))
         found = "SELECT 1 FROM events WHERE case_id = ? AND version = ? AND id = ?"
         return any(self._tx.all(found, event.case, event.version, event.id) for event in change.events[:1])
 
@@ -103,6 +106,7 @@ class _Batch:
         for work in change.queue:
             if (onward := change.onward) and onward.work.id == work.id:
                 writes.queued[work.id] = rows.of_work(onward.work, due=self._tx.now + onward.lease)
+                self._tokens[work.id] = onward.work.token or ""
             else:
                 writes.queued[work.id] = rows.of_work(work)
 

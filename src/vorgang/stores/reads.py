@@ -53,7 +53,8 @@ def events(tx: Transaction, after: tuple[str, int] | None, limit: int) -> list[E
 
 
 def waits(tx: Transaction, item: str | None) -> list[Wait]:
-    found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(f"{_OPEN} ORDER BY opened, version")
+    oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
+    found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
     return [rows.to_wait(row) for row in found]
 
 

@@ -10,8 +10,10 @@ import logging
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -32,6 +34,7 @@ T = TypeVar("T")
 Connection = psycopg.Connection[Row]
 PATIENCE = 60  # seconds to wait for a server that is restarting
 CONNECTIONS = 4  # with fewer, a commit that waits for a lock holds up the renewal of leases
+CLASHES = 5  # a race is over once its winner is seen, so the same clash this often is a fault in the change
 log = logging.getLogger("vorgang")
 
 # Without these, a server that vanishes is noticed only after hours.
@@ -93,15 +96,22 @@ class _Transaction:
                     copy.write_row(row)
 
 
+def _parsed(url: str) -> dict[str, Any]:
+    """A bare @ or / in a password moves the rest of it into the host, port or database, which messages quote."""
+    with suppress(psycopg.Error):  # its message would quote the password
+        given = conninfo_to_dict(url)
+        host, port, database = (str(given.get(key, "")) for key in ("host", "port", "dbname"))
+        if "@" not in host + database and re.fullmatch(r"[\d,]*", port):
+            return given
+    cause = '"store" must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE.'
+    raise StoreError(Problem(f"{cause} In a password, write @ as %40, / as %2F and % as %25.", "vorgang.yaml"))
+
+
 class PostgresStore(SqlStore):
     """The schema `vorgang` is made on first use. With no `clock`, the time is the server's."""
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
-        try:
-            given = conninfo_to_dict(url)
-        except psycopg.Error:  # its message would quote the password
-            cause = '"store" must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE.'
-            raise StoreError(Problem(cause, "vorgang.yaml")) from None
+        given = _parsed(url)
         self._options: dict[str, Any] = {
             "application_name": "vorgang",
             **_CONNECTING,
@@ -132,7 +142,7 @@ class PostgresStore(SqlStore):
             self._idle.pop().close()
 
     def _transact(self, begin: str, body: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        deadline, repeated = time.monotonic() + PATIENCE, False
+        deadline, repeated, clashes = time.monotonic() + PATIENCE, False, Counter[str | None]()
         for tries in itertools.count():
             connection, committing = None, False
             try:
@@ -145,6 +155,10 @@ class PostgresStore(SqlStore):
                 lost = connection is None or connection.broken
                 repeated = repeated or (committing and lost)
                 self._raise_unless_passing(error, lost)
+                if isinstance(error, errors.UniqueViolation):
+                    clashes[error.diag.message_detail] += 1
+                    if clashes[error.diag.message_detail] == CLASHES:
+                        raise RuntimeError(_said(error)) from None
                 if time.monotonic() > deadline or self._closing.wait(min(0.01 * tries**2, 0.5)):
                     doubt = " The last change may or may not have been stored." if repeated else ""
                     raise StoreBusy(Problem(f"The store is not available: {_said(error)}{doubt}", self.place)) from None
@@ -210,7 +224,7 @@ class PostgresStore(SqlStore):
 
     def _format(self, connection: Connection) -> int:
         tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'vorgang'").fetchall()
-        if ("format",) in tables:
+        if {("format",), ("activations",)} <= set(tables):
             return migrations.known(
                 connection.execute("SELECT version FROM vorgang.format").fetchall()[0][0], self.place
             )

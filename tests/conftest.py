@@ -1,4 +1,3 @@
-import os
 import subprocess
 from contextlib import AsyncExitStack, ExitStack, closing
 from datetime import UTC, datetime
@@ -10,7 +9,7 @@ import vorgang
 from support import postgres as postgres_support
 from support import temporal as temporal_support
 from support.folders import command
-from support.servers import Http, Smtp
+from support.servers import Http, Smtp, need
 from vorgang.operations import definitions
 from vorgang.testing import ManualClock, ScriptedModel
 
@@ -44,12 +43,6 @@ async def opened(clock):
         yield open_folder
 
 
-def need(found, what):
-    """A server that is not installed skips its tests, except in CI."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
-
-
 @pytest.fixture(scope="session")
 def postgres():
     """Shared by all tests. One that stops its server starts its own."""
@@ -68,7 +61,12 @@ def temporal():
 @pytest.fixture(params=["sqlite", "postgres"])
 def place(request):
     """An empty store of each kind, as the value of `store:`."""
-    return ".vorgang/store.db" if request.param == "sqlite" else request.getfixturevalue("postgres").database()
+    if request.param == "sqlite":
+        yield ".vorgang/store.db"
+    else:
+        server = request.getfixturevalue("postgres")
+        yield (url := server.database())
+        server.drop(url)
 
 
 @pytest.fixture

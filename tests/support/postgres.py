@@ -54,6 +54,11 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def drop(self, url):
+        """Quick while its files are still only in memory. Deleting many databases at the end is not."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def close(self):
         try:
             self.crash()

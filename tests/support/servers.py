@@ -1,6 +1,7 @@
 """Real servers on loopback."""
 
 import json
+import os
 import socket
 import threading
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from aiosmtpd.controller import Controller
 
 DROP = object()
@@ -96,6 +98,12 @@ def in_turn(*replies):
 def served(server, more="", price="price: {input: 1, output: 10}"):
     model = f"provider: openai, base_url: '{server.url}/v1', model: scripted, {price}"
     return f"models:\n  default: {{{model}}}\n{more}"
+
+
+def need(found, what):
+    """A server that is not installed skips its tests, except in CI."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def free_port():

@@ -72,7 +72,10 @@ async def test_a_store_moves_to_postgres_and_back_with_every_row(new, postgres, 
     first = await new(reader=READER, mail=MAIL, held=MAIL.replace("Danke", "Bitte") + "\napproval: clerk")
     (scan := tmp_path / "scan.bin").write_bytes(bytes(range(256)))
     await first.submit("Asked", {"text": AWKWARD, "scan": scan}, case="done", id="key")
+    await ask(first, "erased")
     await first.run(until_idle=True)
+    await first.cancel("erased", by="clerk")
+    await first.erase("erased", by="clerk")
     await ask(first, "queued")
     before = contents(first, SQLITE)
     assert {"work", "items", "keys", "calls", "days", "files", "claims", "runs"} <= {n for n in before if before[n]}
@@ -80,7 +83,7 @@ async def test_a_store_moves_to_postgres_and_back_with_every_row(new, postgres, 
     second, third = await new(url := postgres.database()), await new()
     assert (await first.export(tmp_path / "there", move=True))["move"]
     assert await second.restore(tmp_path / "there") == {
-        "cases": 2, "events": len(before["events"]), "effects_paused": False
+        "cases": 3, "events": len(before["events"]), "effects_paused": False
     }  # fmt: skip
     assert contents(second, url) == before
     await second.export(tmp_path / "back", move=True)
@@ -88,6 +91,7 @@ async def test_a_store_moves_to_postgres_and_back_with_every_row(new, postgres, 
     assert contents(third, SQLITE) == before
     assert (tmp_path / "back").stat().st_mode & 0o777 == 0o600
 
+    assert (await third.audit())["problems"] == 0
     await third.run(until_idle=True)
     assert "Sent" in await types(third, "queued")
     assert [move["what"] for move in (await third.standing())["moves"]] == ["sealed", "moved in"] * 2

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 import threading
 from datetime import timedelta
 
@@ -135,3 +136,28 @@ def test_the_command_cancels_and_the_log_tells_it(tmp_path):
     assert "is cancelled" in cli(tmp_path, "cancel", "a", "--by", "clerk", "--why", "withdrawn").stdout
     assert "why: withdrawn" in cli(tmp_path, "log").stdout
     assert 'no case "b"' in cli(tmp_path, "cancel", "b", "--by", "clerk", status=1).stderr
+
+
+async def test_a_restore_keeps_an_erasure_and_an_action_that_it_pauses_stays_in_doubt(office, opened, tmp_path):
+    old = await office()
+    await old.submit("Asked", {"text": "x"}, case="gone")
+    await old.erase("gone", by="clerk")
+    await old.submit("Asked", {"text": "x"}, case="a")
+    await old.export(backup := tmp_path / "backup")
+    make(copy := tmp_path / "copy", (tmp_path / "events.yaml").read_text())
+    for file in tmp_path.glob("*.md"):
+        shutil.copy(file, copy)
+    process = await opened(copy, {"reader": {"note": "Danke"}})
+    await process.restore(backup)
+    await process.run(until_idle=True)
+    found = await process.audit()
+    assert (found["erased"], found["findings"]) == (1, [])
+    with pytest.raises(VorgangError, match="held since a restore"):
+        await process.erase("a", by="clerk")
+    await process.cancel("a", by="clerk")
+    await process.release(by="admin")
+    assert [(item.kind, item.reason) for item in await process.inbox()] == [("unknown", "cancelled")]
+    with pytest.raises(VorgangError, match="Decide the item"):
+        await process.erase("a", by="clerk")
+    await answer(process, "not-done")
+    assert (outbox(copy), await process.inbox()) == ([], [])

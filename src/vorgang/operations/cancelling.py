@@ -5,7 +5,7 @@ from vorgang.core.cases import Case
 from vorgang.core.drafts import DOUBTS, Draft
 from vorgang.core.effects import records
 from vorgang.core.effects.plans import Plan
-from vorgang.core.effects.unfinished import begun_actions
+from vorgang.core.effects.unfinished import begun_actions, restored
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.core.steps import Effect
@@ -33,26 +33,30 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
         _clear(draft, plans)
         data, notes = {"by": by, "why": why and storable(why)}, {"closes": True}
         event = draft.append(names.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
+        held = {(work.step, work.version) for work in restored(case)}
         for plan in plans:
-            asking = any((w.step, w.trigger) == (plan.step.name, plan.trigger.version) for w in draft.case.waits)
+            place = (plan.step.name, plan.trigger.version)
+            asking = any((wait.step, wait.trigger) == place for wait in draft.case.waits)
             if not plan.action.undoing and not asking:
                 draft.process = plan.process  # an item must name files that have its step
-                records.halt(draft, Plan.of(draft, plan.step, plan.trigger))
+                records.halt(draft, Plan.of(draft, plan.step, plan.trigger), restored=place in held)
         await context.definitions.activate()
         if await context.commit(draft.change) is None:
             return event
 
 
 async def _unfinished(context: Context, case: Case) -> list[Plan]:
-    """The actions that have begun and still have a row or an item."""
+    """The actions that have begun, or may have before a restore, and still have a row or an item."""
     pending = {(work.step, work.version) for work in case.work} | {(wait.step, wait.trigger) for wait in case.waits}
+    files = {(start.by, trigger.version): start.definition for start, trigger, _ in begun_actions(case)}
+    files |= {(work.step, work.version): work.definition for work in restored(case)}
     plans = []
-    for start, trigger, _ in begun_actions(case):
-        if (start.by, trigger.version) in pending:
-            process = await context.definitions.get(start.definition)
-            step = process.steps[start.by]
+    for (name, version), definition in files.items():
+        if (name, version) in pending:
+            process = await context.definitions.get(definition)
+            step = process.steps[name]
             assert isinstance(step, Effect)
-            plans.append(Plan(process, context.settings, step, case, trigger))
+            plans.append(Plan(process, context.settings, step, case, case.at(version)))
     return plans
 
 

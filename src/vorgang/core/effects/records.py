@@ -85,13 +85,15 @@ def stop(draft: Draft, plan: Plan, leg: Leg, why: Stop) -> None:
         draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
 
 
-def halt(draft: Draft, plan: Plan) -> None:
+def halt(draft: Draft, plan: Plan, *, restored: bool = False) -> None:
     """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
-    if not plan.action.touched:
+    if not plan.action.touched and not restored:
         draft.change.frees |= _held(plan)
     elif parts := plan.open_parts():
         leg = plan.action.leg(parts[0].name)
-        if leg.doubts:
+        if restored:
+            kind, detail = "unknown", "The store was restored from a backup, and this may have happened since."
+        elif leg.doubts:
             kind, detail = "unknown", "A request had been started, and may have arrived."
         elif leg.success:
             kind, detail = "unconfirmed", "The target said that it was done, and no read-back has confirmed it."

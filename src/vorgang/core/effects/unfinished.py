@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
-from vorgang.core import names
-from vorgang.core.cases import Case
+from vorgang.core import moves, names
+from vorgang.core.cases import Case, Work
 from vorgang.core.drafts import DOUBTS
 from vorgang.core.effects import protocol
 from vorgang.core.effects.history import Action, action_of
@@ -22,13 +22,26 @@ def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
     ]
 
 
+def restored(case: Case) -> list[Work]:
+    """The actions that the old store may have sent after its backup was made, and that nobody has vouched for."""
+    return [work for work in case.work if work.due == moves.PARKED or moves.DOUBTED in work.counts]
+
+
+def _asks(step: str | None, item: str) -> str:
+    return f"An action of {step} waits for a person. Decide the item {item} first."
+
+
 def why_open(case: Case, now: datetime) -> str | None:
     """What keeps the case from being erased: without its events, nobody could bring that action to an end."""
+    if doubt := next((wait for wait in case.waits if wait.kind in DOUBTS), None):
+        return _asks(doubt.step, doubt.id)
+    if held := restored(case):
+        return f"An action of {held[0].step} is held since a restore. Release effects, or cancel the case."
     for start, trigger, action in begun_actions(case):
         place = (start.by, trigger.version)
         for wait in case.waits:
-            if (wait.step, wait.trigger) == place and (wait.kind in DOUBTS or action.touched):
-                return f"An action of {start.by} waits for a person. Decide the item {wait.id} first."
+            if (wait.step, wait.trigger) == place and action.touched:
+                return _asks(wait.step, wait.id)
         if action.touched and any((work.step, work.version) == place for work in case.work):
             return f"An action of {start.by} has begun. Let a worker finish it, or cancel the case."
         for leg in action.legs.values():

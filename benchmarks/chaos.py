@@ -75,6 +75,8 @@ class Crew:
 
     def _start(self, index):
         words = command(self.folder, "run", *(["--temporal", self.broker.address] if self.broker else []))
+        if self.broker and index > 1:
+            words.append("--no-relay")
         own = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
         with (self.folder / f"worker-{index}.log").open("w") as log, self.events.open("a") as events:
             return subprocess.Popen(words, stdout=events, stderr=log, env=own)

@@ -216,6 +216,17 @@ async def test_ctrl_c_finishes_the_call_and_temporal_has_the_rate(orders, proces
     assert await types(process) == ["Ordered", "Placed"]
 
 
+@pytest.mark.usefixtures("temporal")  # skips where there is none
+async def test_ctrl_c_ends_a_worker_whose_temporal_is_gone(orders, process, spawn):
+    await order(process)
+    with closing(temporal_support.Temporal()) as server:
+        running = spawn(orders, "--temporal", server.address)
+        await placed(process)
+    await process.submit("Ordered", {"name": "late"})
+    running.send_signal(signal.SIGINT)
+    assert await asyncio.to_thread(running.wait, 40) == 0
+
+
 async def test_a_stores_error_ends_the_worker_and_stays_out_of_temporal(process, temporal, fleet, prefix, monkeypatch):
     async def broken(*_):
         raise StoreError(CASE)

@@ -19,7 +19,6 @@ from vorgang.fleet.queues import Fleet
 ACTIVITY = "vorgang.run"
 PATIENCE = timedelta(seconds=5)  # for one call to Temporal, and for a sign of life from a worker
 LIFETIME = timedelta(days=1)  # of a hand-off that nobody takes. A run that lasts longer goes on regardless.
-AT_ONCE = 50
 Take = Callable[[str, str], Awaitable[bool]]
 
 
@@ -43,15 +42,13 @@ class Temporal:
 
     async def hand_over(self, rows: Mapping[tuple[str, str], str]) -> None:
         """Each row by its queue and its hand-off's name. One that is still open under that name stays as it is."""
-        left = list(rows.items())
-        for first in range(0, len(left), AT_ONCE):
-            starts = (self._start(queue, name, row) for (queue, name), row in left[first : first + AT_ONCE])
-            for error in filter(None, await asyncio.gather(*starts, return_exceptions=True)):
-                if not isinstance(error, RPCError):
-                    raise error
-                said = f"Temporal at {self._fleet.temporal} takes no work: {shorten(error.message)}."
-                refused = error.status in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
-                raise VorgangError(said) if refused else Unavailable(said)
+        starts = (self._start(queue, name, row) for (queue, name), row in rows.items())
+        for error in filter(None, await asyncio.gather(*starts, return_exceptions=True)):
+            if not isinstance(error, RPCError):
+                raise error
+            said = f"Temporal at {self._fleet.temporal} takes no work: {shorten(error.message).rstrip('.')}."
+            refused = error.status in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
+            raise VorgangError(said) if refused else Unavailable(said)
 
     async def _start(self, queue: str, name: str, row: str) -> None:
         await self._client.start_workflow(

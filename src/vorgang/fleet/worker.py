@@ -15,6 +15,8 @@ from vorgang.ports import StoreBusy
 # Rows of each step that wait in Temporal at a time. Too low, and workers run dry; too high, and sweeps are costly.
 WINDOW = 200
 SWEEP = 5.0  # seconds after which a row that nobody has claimed is handed over again
+SLOWEST_SWEEP = 60.0  # the pause doubles up to this, since a row that still waits is mostly just in a long queue
+AT_ONCE = 20
 log = logging.getLogger("vorgang")
 
 
@@ -24,7 +26,7 @@ class FleetWorker(Worker):
     def __init__(self, context: Context, fleet: Fleet, temporal: Temporal) -> None:
         super().__init__(context)
         self._fleet, self._temporal = fleet, temporal
-        self._handed: dict[tuple[str, str], float] = {}  # when each hand-off was last made
+        self._handed: dict[tuple[str, str], tuple[float, float]] = {}  # when each was first made, and is made again
         self._failure: Exception | None = None
         self._cut_off = False
 
@@ -47,21 +49,30 @@ class FleetWorker(Worker):
         began = time.monotonic()
         rows = await self._context.store.startable(WINDOW)
         now = time.monotonic()
-        due = {await self._hand_off_for(work): work for work in rows}
+        due = {await self._hand_off_for(work): work.id for work in rows}
         for queue in {queue for queue, _ in due}:
             self._serve(queue)  # the settings may no longer have its model, which its run must report
-        self._handed = {key: when for key, when in self._handed.items() if key in due and now - when < SWEEP}
-        fresh = {key: work.id for key, work in due.items() if key not in self._handed}
+        self._handed = {key: times for key, times in self._handed.items() if key in due}
+        new = [key for key in due if key not in self._handed]
+        swept = [key for key, (_, again) in self._handed.items() if again <= now]
         try:
-            await self._temporal.hand_over(fresh)
+            await self._hand_over([(key, due[key]) for key in new + swept])
         except Unavailable as error:
             if not self._cut_off:
                 log.warning("%s The work waits in the store.", error)
             self._cut_off = True
-        else:
-            self._handed |= dict.fromkeys(fresh, time.monotonic())
-            self._cut_off = self._cut_off and not fresh
         await asyncio.sleep(min(now - began, 1))  # a long backlog must not keep the database busy with this alone
+
+    async def _hand_over(self, rows: list[tuple[tuple[str, str], str]]) -> None:
+        """For a second at most, after which the list is stale. An overloaded Temporal is asked ever more rarely."""
+        began = time.monotonic()
+        while rows and time.monotonic() - began < 1:
+            batch, rows = dict(rows[:AT_ONCE]), rows[AT_ONCE:]
+            await self._temporal.hand_over(batch)
+            self._cut_off, now = False, time.monotonic()
+            for key in batch:
+                first, _ = self._handed.get(key, (now, now))
+                self._handed[key] = first, now + min(SWEEP + now - first, SLOWEST_SWEEP)
 
     async def _hand_off_for(self, work: Work) -> tuple[str, str]:
         """The queue, and a name. A row that has waited or lost its worker is due anew, and so has a new name."""

@@ -9,7 +9,6 @@ The stores are made under TMPDIR, which must be a real disk with 5 GB free. It n
 
 import argparse
 import itertools
-import json
 import os
 import platform
 import re
@@ -23,7 +22,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import median
 
-from contenders import STEPS, folders, require
+from contenders import STEPS, call, folders, require
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -44,13 +43,6 @@ class Sizes:
 
 
 QUICK = Sizes(1, 5, 20, 10, 10, 0.1, 5, 200, 2)
-
-
-def call(module, job, python=sys.executable, **arguments):
-    command = [python, "-m", f"contenders.{module}", job, json.dumps(arguments)]
-    done = subprocess.run(command, cwd=HERE, stdout=subprocess.PIPE)
-    require(done.returncode == 0, f"{module}.{job} failed.")
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 def command(*words):

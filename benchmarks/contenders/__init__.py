@@ -3,9 +3,18 @@
 import asyncio
 import inspect
 import json
+import subprocess
 import sys
+from pathlib import Path
 
 STEPS = 5  # in each case
+
+
+def call(module, job, python=sys.executable, **arguments):
+    command = [python, "-m", f"contenders.{module}", job, json.dumps(arguments)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE)
+    require(done.returncode == 0, f"{module}.{job} failed.")
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def serve(*jobs):

@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import vorgang
-from contenders import require, serve
+from contenders import call, require, serve
 from contenders.folders import LONG
 from vorgang.app.stores import open_store
 from vorgang.clocks import SystemClock
@@ -20,6 +20,7 @@ from vorgang.process.folders import Folder
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
 BATCH = 2000  # cases in a commit
+WRITERS = 2  # processes
 
 
 def copy(case, runs, earlier):
@@ -38,23 +39,34 @@ def copy(case, runs, earlier):
         yield Change(case=name, expected=None, record=replace(run, id=ids[run.id], started=now, **own))
 
 
+def store_of(folder):
+    return open_store(Path(folder), Folder(Path(folder)).settings(reading_only=True), SystemClock())
+
+
+async def copies(folder, original, oldest, every):
+    gc.disable()  # the copies have no cycles, and looking for some would take much of the time
+    store, ages = store_of(folder), range(oldest, 0, -every)
+    try:
+        [case], runs = await store.load([original]), await store.runs(original)
+        for at in range(0, len(ages), BATCH):
+            changes = [change for age in ages[at : at + BATCH] for change in copy(case, runs, age * APART)]
+            require(not any(await store.commit(changes)), "a copy was refused.")
+    finally:
+        await store.close()
+
+
 async def fill(folder, cases, items):
     """Returns the id of one of the cases."""
     async with vorgang.Vorgang(folder) as process:
         first = await process.submit("Long 0", {"number": 0})
         await asyncio.gather(*(process.submit("Asked") for _ in range(items)))
         await process.run(until_idle=True)
-    gc.disable()  # the copies have no cycles, and looking for some would take much of the time
-    store = open_store(Path(folder), Folder(Path(folder)).settings(reading_only=True), SystemClock())
-    try:
-        [case], runs = await store.load([first.case]), await store.runs(first.case)
-        for oldest in range(cases - 1, 0, -BATCH):
-            ages = range(oldest, max(oldest - BATCH, 0), -1)
-            changes = [change for age in ages for change in copy(case, runs, age * APART)]
-            require(not any(await store.commit(changes)), "a copy was refused.")
-        figures = await store.figures()
-    finally:
-        await store.close()
+    shared = {"folder": folder, "original": first.case, "every": WRITERS}
+    await asyncio.gather(
+        *(asyncio.to_thread(call, "large", "copies", oldest=cases - 1 - n, **shared) for n in range(WRITERS))
+    )
+    figures = await (store := store_of(folder)).figures()
+    await store.close()
     events = sum(row["count"] for row in figures["events"] if row["type"].startswith("Long"))
     timers = sum(row["count"] for row in figures["work"] if row["step"] == "deadline")
     require((events, timers) == (cases * LONG, cases), f"the store has {events} events and {timers} timers.")
@@ -62,4 +74,4 @@ async def fill(folder, cases, items):
 
 
 if __name__ == "__main__":
-    serve(fill)
+    serve(fill, copies)

@@ -158,8 +158,8 @@ def run(
 
     async def work(process: "vorgang.Vorgang") -> None:
         stop = stop_on_signals()
-        if (as_json or not until_idle) and (await process.standing())["effects_paused"]:
-            say(views.PAUSED, colour="yellow", err=True)
+        if (as_json or log == "json" or not until_idle) and (await process.standing())["effects_paused"]:
+            logging.getLogger("vorgang").warning(views.PAUSED)
         if not until_idle:
             logging.getLogger("vorgang").info("Working. Changed files take effect by themselves. Ctrl-C stops.")
         await process.run(

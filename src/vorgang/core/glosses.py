@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
-from vorgang.core import values
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import EventType, outside_bounds, unknown_type
 
@@ -28,6 +27,8 @@ def _texts(data: Json) -> list[str]:
 
 def of_case(shown: Iterable[tuple[Json, date]], fields: Sequence[Data], today: date, language: str) -> dict[str, Json]:
     """Each date as it is written, with the days that it can mean and that one of `fields` would take."""
+    from vorgang.core import values  # late: its patterns are slow to compile, and reading a folder needs none
+
     found: dict[str, dict[str, None]] = {}
     for data, on in shown if fields else ():
         for mention in (m for text in _texts(data) for m in values.read(text, on=on, language=language)):

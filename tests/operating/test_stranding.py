@@ -126,6 +126,13 @@ async def test_the_warning_counts_the_open_cases_and_names_one(tmp_path, opened,
     assert str(found) in cli(tmp_path, "check").stdout
 
 
+async def test_an_erased_case_is_not_stranded(tmp_path, opened):
+    process = await waiting(opened, tmp_path, REPLY, "ab")
+    await process.erase("a", by="clerk")
+    [found] = about_cases(write(tmp_path, {}, {}))
+    assert '1 open case: "b"' in found.message
+
+
 async def test_check_says_when_it_has_left_rare_histories_out(tmp_path, opened, monkeypatch):
     process = await waiting(opened, tmp_path, TIMER, "ab")
     await process.submit("Replied", case="a")

@@ -43,7 +43,7 @@ def _survey(tx: Transaction, definition: str, finals: Sequence[str]) -> Survey:
         return Survey()
     shapes = tx.all(_SHAPES, list(finals), MAX_SHAPES + 1)
     counts = {case: count for count, case in shapes[:MAX_SHAPES]}
-    cases = [case for case in reads.load(tx, list(counts)) if case.events and not case.closed]
+    cases = [case for case in reads.load(tx, list(counts)) if not (case.erased or case.closed)]
     used = {row.definition for case in cases for rows in (case.events, case.work) for row in rows}
     definitions = {name: activations.definition(tx, name) for name in used}
     return Survey([(case, counts[case.id]) for case in cases], definitions, len(shapes) <= MAX_SHAPES)

@@ -1,0 +1,1 @@
+"""Reads the files that people send: mail, tables and PDFs."""

@@ -77,6 +77,24 @@ def _facts(event: Event) -> Data:
     return data
 
 
+def _files(value: Json) -> Iterator[Data]:
+    if isinstance(value, dict) and value.keys() == {"name", "type", "size", "sha256"}:
+        yield value
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _files(entry)
+
+
+def unread(event: Event) -> Iterator[str]:
+    """What the text of the event's PDFs lacks, and what its author had no room for."""
+    texts = event.notes.get("texts", {})
+    for digest, name in {str(file["sha256"]): file["name"] for file in _files(texts and event.data)}.items():
+        if gaps := texts.get(digest, {}).get("gaps"):
+            yield f"{name}: {' '.join(gaps)}"
+    for cut in event.notes.get("partly_read", []):
+        yield f"{cut['name']}: The model was shown only {cut['shown']} of {cut['of']} characters (pdf_bytes)."
+
+
 class Storyteller:
     def __init__(self, settings: Settings) -> None:
         self._zone, self._tongue = settings.timezone, int(settings.language == "de")
@@ -126,3 +144,5 @@ class Storyteller:
                         line, 110, initial_indent=first, subsequent_indent=_INDENT + "  ", break_on_hyphens=False
                     )
                 )
+        for line in unread(event):
+            say(_INDENT + " ".join(line.split()), colour="yellow")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import glosses, grounding, names, narrowing, prompts
+from vorgang.core import documents, glosses, grounding, names, narrowing, prompts
 from vorgang.core.cases import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
@@ -36,6 +36,7 @@ class Briefing:
     version: int  # later events are not read: the rules have not seen them yet
     run: str
     processes: Mapping[str, Process]  # those under which the case's events were written
+    model: str  # which is asked
 
     @cached_property
     def read(self) -> list[Event]:
@@ -57,8 +58,18 @@ class Briefing:
         return prompts.readable(self.read, self.process, self._question.passes_files)
 
     @cached_property
+    def _documents(self) -> list[documents.Document]:
+        if not (found := documents.among(self.read, self.case, self.process)):
+            return []
+        limits, model = self.agent.limits(self.settings.limits), self.settings.models.get(self.model)
+        # Tool results are left out, or the judge would lose a part of the text that the first prompt has shown.
+        own = (shown for event, shown in zip(self.read, self._shown, strict=True) if event.run != self.run)
+        taken = "".join([prompts.lines(own), *(message["content"] for message in self._question.opening)])
+        return documents.fitted(found, limits, model, len(taken.encode()))
+
+    @cached_property
     def _case_text(self) -> str:
-        return prompts.lines(self._shown)
+        return prompts.lines([*self._shown, *(pdf.entry for pdf in self._documents)])
 
     @property
     def size(self) -> int:
@@ -68,7 +79,7 @@ class Briefing:
     def notes(self) -> Data:
         """What the answer rests on, so that a reviewer can be shown the same."""
         shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
-        more = {"shown": shown, "constants": list(self.agent.constants)}
+        more = {"shown": shown, "constants": list(self.agent.constants), **documents.notes(self._documents)}
         return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
 
     @cached_property
@@ -87,7 +98,9 @@ class Briefing:
         return Judge(
             kinds=kinds,
             filled=filled,
-            evidence=grounding.gather(self.case, self.read, agent.constants, self.processes, self.settings, today),
+            evidence=grounding.gather(
+                self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
+            ),
             files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],
             accept=agent.accept,
             scope=self.scope,
@@ -98,12 +111,19 @@ class Briefing:
     def messages(self) -> list[prompts.Message]:
         question, today = self._question, self.judge.today
         # Only evidence is spelled out: a model's "3 March" must not gain a year here.
-        dated = (
+        dated = [
             (shown, self.settings.day_of(event.time))
             for event, (_, shown) in zip(self.read, self._shown, strict=True)
             if event.origin not in ("engine", "model")
-        )
-        case = prompts.question(self._case_text, glosses.of_case(dated, question.dates, today, self.settings.language))
+        ]
+        dates = glosses.of_case(dated, question.dates, today, self.settings.language)
+        for pdf in self._documents:  # one that is full of dates must not cost the others theirs
+            written = [(pdf.text, self.settings.day_of(pdf.arrival.time))]
+            more = glosses.of_case(written, question.dates, today, self.settings.language)
+            dates |= {
+                text: days for text, days in more.items() if text not in dates and len(dates) < glosses.MAX_GLOSSES
+            }
+        case = prompts.question(self._case_text, dates)
         if self.mode:
             case += f"\nSome data could not be read ({self.mode.name}). Do not guess it."
         return [*map(dict, question.opening), {"role": "user", "content": case}]

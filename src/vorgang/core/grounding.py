@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from vorgang.core import names, requests, values
 from vorgang.core.cases import Case
+from vorgang.core.documents import Document
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, dumps
@@ -27,6 +28,7 @@ class Source:
     field: str
     start: int
     end: int
+    file: str | None = None  # the hash of the PDF in whose text it stands
 
 
 Evidence = dict[Value, Source]  # in the order in which the case states them
@@ -73,6 +75,7 @@ def gather(
     processes: Mapping[str, Process],
     settings: Settings,
     today: date,
+    documents: Iterable[Document] = (),
 ) -> Evidence:
     """Each event is read by the files that it was written under: an edit must not turn a judgement into a fact."""
     evidence: Evidence = {}
@@ -94,6 +97,10 @@ def gather(
                 stated = mention.states if event.origin != "model" or _definite(mention) else ()
                 for value in (value for value in stated if value not in echoes):
                     evidence.setdefault(value, Source(event.version, leaf.path, mention.start, mention.end))
+    for pdf in documents:
+        for mention in values.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
+            for value in mention.states:
+                evidence.setdefault(value, Source(pdf.version, pdf.field, mention.start, mention.end, pdf.sha256))
     for constant in constants:
         for mention in mentions(Leaf("constants", constant, {}), today, settings):
             evidence |= {v: Source(0, "constants", 0, 0) for v in mention.states if v not in evidence}
@@ -123,6 +130,7 @@ def check(
     for leaf, mention in _claims(kind, data, settings, today):
         if source := next((evidence[value] for value in mention.needs if value in evidence), None):
             place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
+            place |= {"file": source.file} if source.file else {}
             backed.append({"field": leaf.path, "span": [mention.start, mention.end], "source": place})
         else:
             noun = _NOUNS.get(mention.needs[0][0], mention.needs[0][0])

@@ -28,7 +28,8 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
 class Redactor:
     """By value, wherever it stands; and by field name, for a value that no event holds, as in a refused answer."""
 
-    def __init__(self, values: Iterable[str], fields: Iterable[str]) -> None:
+    def __init__(self, values: Iterable[str], fields: Iterable[str], hides_answers: bool = False) -> None:
+        self.hides_answers = hides_answers
         spellings = sorted({s for value in values for s in _spellings(value)}, key=len, reverse=True)
         # Spaces may fall anywhere in an IBAN; a short value must stand alone to be taken for the secret.
         loose = ["(?: |%20)?".join(map(re.escape, s)) if 6 <= len(s) <= 60 else re.escape(s) for s in spellings]

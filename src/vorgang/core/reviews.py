@@ -1,15 +1,17 @@
 """A reviewer's question, and the one kind of answer that releases a draft."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from vorgang.core import jsontext, names, prompts
+from vorgang.core import documents, jsontext, names, prompts
 from vorgang.core.cases import Case
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, JsonError
 from vorgang.core.schemas import EventType, record
+from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
 
 VERDICT = EventType(
@@ -55,7 +57,19 @@ def sources(case: Case, draft: Event) -> list[Event]:
     ]
 
 
-def messages(reviewer: Reviewer, process: Process, case: Case, draft: Event) -> list[prompts.Message]:
+def pdfs(
+    reviewer: Reviewer, process: Process, settings: Settings, case: Case, draft: Event
+) -> list[documents.Document]:
+    if not (found := documents.among([*sources(case, draft), draft], case, process)):
+        return []
+    limits = reviewer.limits(settings.limits)
+    taken = sum(len(message["content"].encode()) for message in messages(reviewer, process, case, draft))
+    return documents.fitted(found, limits, settings.models.get(reviewer.model), taken)
+
+
+def messages(
+    reviewer: Reviewer, process: Process, case: Case, draft: Event, shown: Sequence[documents.Document] = ()
+) -> list[prompts.Message]:
     def question(events: list[tuple[str, Json]]) -> prompts.Message:
         return {"role": "user", "content": f"{prompts.marked(events[:-1])}\n{prompts.marked(events[-1:], 'draft')}"}
 
@@ -68,7 +82,7 @@ def messages(reviewer: Reviewer, process: Process, case: Case, draft: Event) -> 
         ]
     *read, written = prompts.readable([*sources(case, draft), draft], process)
     allowed = [("constants", draft.notes["constants"])] if draft.notes.get("constants") else []
-    return [*said, question([*read, *allowed, written])]
+    return [*said, question([*read, *(pdf.entry for pdf in shown), *allowed, written])]
 
 
 def release(change: Draft, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Data) -> None:

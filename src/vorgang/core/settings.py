@@ -21,6 +21,8 @@ class Limits:
     output_tokens: int = 1000
     # The whole prompt. Too low, and long cases go to a person; too high, and one pasted log file costs real money.
     input_bytes: int = 200_000
+    # PDF text in one prompt; the rest is left out, and the model is told. None: what suits the model.
+    pdf_bytes: int | None = None
     # Catches a server that ignores the token limit. None: 32 bytes for each output token.
     answer_bytes: int | None = None
     # None: what suits the provider. Too low, and slow answers are paid for and thrown away.

@@ -65,7 +65,7 @@ class _Conversation:
         except CapReached as cap:
             return self._capped(cap)
 
-    def _briefing(self) -> Briefing:
+    def _briefing(self, model: str) -> Briefing:
         run, now = self.run, self.run.context.clock.now()
         return Briefing(
             self.agent,
@@ -78,12 +78,13 @@ class _Conversation:
             self.version,
             run.id,
             self.processes,
+            model,
         )
 
     async def _ask(self, model: str, offers: list[Offer]) -> Ending:
         for definition in {event.definition for event in self.run.case.events} - self.processes.keys():
             self.processes[definition] = await self.run.context.definitions.get(definition)
-        run, briefing = self.run, self._briefing()
+        run, briefing = self.run, self._briefing(model)
         run.note("read_case", versions=[event.version for event in briefing.read])
         model_calls.refuse_oversize(run, briefing.size)
         messages, rounds = briefing.messages(), 0
@@ -112,7 +113,7 @@ class _Conversation:
                 return self._written(verdict, {**briefing.notes(), "repairs": self.repair, "backed": verdict.backed})
             if isinstance(verdict, list):
                 messages = [*messages, *await tool_reads.use_all(run, verdict)]
-                briefing, rounds = self._briefing(), rounds + 1
+                briefing, rounds = self._briefing(model), rounds + 1
                 if rounds == run.limits.tool_rounds:
                     run.note("limit", limit="tool_rounds")
                 continue

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vorgang.core import names, prompts, reviews
+from vorgang.core import documents, names, prompts, reviews
 from vorgang.core.drafts import Draft
 from vorgang.core.errors import shorten, storable
 from vorgang.core.jsontext import Data
@@ -36,7 +36,8 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         return held(run, reviewer, "ausgefallen", ["A person has taken the case over, so no model runs on it."])
     read = [*reviews.sources(run.case, run.trigger), run.trigger]
     run.note("read_case", versions=[event.version for event in read])
-    messages = reviews.messages(reviewer, run.process, run.case, run.trigger)
+    pdfs = reviews.pdfs(reviewer, run.process, run.settings, run.case, run.trigger)
+    messages = reviews.messages(reviewer, run.process, run.case, run.trigger, pdfs)
     request = Request(
         step=reviewer.name,
         messages=messages,
@@ -63,7 +64,7 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         request = replace(request, messages=[*request.messages, *prompts.repair(storable(reply.text), [verdict])])
     if verdict["ok"] is not True:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]]}
+    notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]], **documents.notes(pdfs)}
 
     def released(draft: Draft) -> str:
         reviews.release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)

@@ -1,16 +1,23 @@
 """Files that come with an event: the event names them, and the store keeps them by hash."""
 
 import hashlib
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 import filetype
 
+from vorgang.core.documents import PDF
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.jsontext import Json, child
+from vorgang.core.jsontext import Data, Json, child
 from vorgang.core.schemas import is_file, main_type
+from vorgang.formats import pdf
 
 MAX_FILE = 50_000_000
+MAX_FILES = 1000  # different ones, in one event
+MAX_TOTAL = 500_000_000  # they are held in memory, and stored in one transaction
+MAX_EVENT_TEXT = 1_000_000  # characters from all PDFs of one event
+MAX_EVENT_SECONDS = 120
 
 
 def _read(path: Path, field: str) -> bytes:
@@ -47,6 +54,9 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
         path = value if isinstance(value, Path) else _beside(value, base, field)
         content = _read(path, field)
         files[digest := hashlib.sha256(content).hexdigest()] = content
+        if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
+            most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
+            raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
         kind = filetype.guess_mime(content) or "application/octet-stream"
         return {"name": storable(path.name), "type": kind, "size": len(content), "sha256": digest}
     if is_file(schema) and value is not None:
@@ -60,3 +70,19 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
     if isinstance(value, Path) or (isinstance(value, list) and any(isinstance(entry, Path) for entry in value)):
         raise VorgangError(f"{field}: this is not a field for files.")
     return value
+
+
+async def texts_of(files: Mapping[str, bytes]) -> Data:
+    """Notes for the event that brings these files. They hold the text of its PDFs, so none is ever read again."""
+    texts: Data = {}
+    room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS
+    # Small files first: where not all can be read, few are lost.
+    for digest in sorted(files, key=lambda digest: len(files[digest])):
+        if filetype.guess_mime(files[digest]) != PDF:
+            continue
+        if time.monotonic() < deadline:
+            texts[digest] = await pdf.read(files[digest], min(room, pdf.MAX_TEXT))
+            room -= len(texts[digest]["text"])
+        else:
+            texts[digest] = {"text": "", "pages": None, "gaps": ["The other PDFs that came with it took all the time."]}
+    return {"texts": texts} if texts else {}

@@ -16,7 +16,7 @@ from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import EventType
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.operations.attachments import take_files
+from vorgang.operations.attachments import take_files, texts_of
 
 MAX_DATA = 2_000_000  # bytes in one event, files apart
 
@@ -32,6 +32,7 @@ class Entry:
     time: datetime | None = None
     expected: int | None = None
     files: dict[str, bytes] = field(default_factory=dict)
+    texts: Data | None = None  # the notes on its PDFs. None: they are yet to be read
     place: tuple[str | None, int | None] = (None, None)
 
 
@@ -106,6 +107,7 @@ def prepare(
 
 async def store(context: Context, process: Process, entries: Sequence[Entry]) -> list[tuple[Event, bool]]:
     """Each entry's event, and whether it is new. One whose key is known changes nothing."""
+    entries = list(entries)
     while True:
         keys = [entry.key for entry in entries if entry.key]
         holders = await context.store.holders(keys) if keys else {}
@@ -113,13 +115,15 @@ async def store(context: Context, process: Process, entries: Sequence[Entry]) ->
         known = {event.notes["key"]: event for case in cases.values() for event in case.events if "key" in event.notes}
         tombstones = {key: cases[case].events[-1] for key, case in holders.items() if cases[case].erased}
         results, changes = [], list[Change]()
-        for entry in entries:
+        for index, entry in enumerate(entries):
             if entry.key in tombstones:
                 results.append((tombstones[entry.key], False))
                 continue
             if entry.key in known:
                 results.append((_repeated(entry, known[entry.key]), False))
                 continue
+            if entry.files and entry.texts is None:
+                entry = entries[index] = replace(entry, texts=await texts_of(entry.files))
             draft = _draft(context, process, entry, cases)
             cases[draft.case.id] = draft.case
             changes.append(draft.change)
@@ -147,7 +151,7 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
     if entry.expected is not None and entry.expected != case.version:
         raise VorgangError(f"The case {name} is at version {case.version}, not {entry.expected}. Nothing was stored.")
     draft = Draft(case, process, context.settings, now)
-    notes = {"key": entry.key} if entry.key else {}
+    notes = ({"key": entry.key} if entry.key else {}) | (entry.texts or {})
     event = draft.append(
         entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time
     )

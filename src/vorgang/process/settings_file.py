@@ -22,6 +22,7 @@ STEP_LIMITS: Readers = {
     "repairs": lambda node: node.integer(0, 10),
     "output_tokens": Node.integer,
     "input_bytes": Node.integer,
+    "pdf_bytes": lambda node: node.integer(0),
     "answer_bytes": Node.integer,
     "call_time": Node.duration,
     "model_calls_per_input": lambda node: node.integer(0),

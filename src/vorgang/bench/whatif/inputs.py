@@ -34,7 +34,10 @@ async def arrive(context: Context, real: Store, record: Record, event: Event) ->
     process = await context.definitions.newest()
     submitting.outside_type(process, event.type)
     files = {file["sha256"]: await _content(real, file) for file in _files(record, event)}
-    entry = submitting.Entry(type=event.type, data=event.data, case=event.case, time=event.time, files=files)
+    texts = {"texts": event.notes["texts"]} if "texts" in event.notes else {}
+    entry = submitting.Entry(
+        type=event.type, data=event.data, case=event.case, time=event.time, files=files, texts=texts
+    )
     await submitting.store(context, process, [entry])
 
 

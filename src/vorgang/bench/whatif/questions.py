@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
-from vorgang.core import degrading, names, requests, reviews
+from vorgang.core import degrading, documents, names, requests, reviews
 from vorgang.core.briefings import sees
 from vorgang.core.cases import Case
 from vorgang.core.errors import VorgangError
@@ -67,6 +67,9 @@ class Question:
         if isinstance(step, Lookup):
             return [*facts, self.call, self._within_reach([step.accept, step.fills])]
         facts.append([(event.type, content_of(event), self._schemas(event)) for event in self.read])
+        if pdfs := documents.among(self.read, self.case, self.process):
+            limits, model = step.limits(self.settings.limits), self.settings.models.get(step.lane)
+            facts.append([pdf.entry for pdf in documents.fitted(pdfs, limits, model, 0)])
         if not isinstance(step, Agent):
             return [*facts, self.trigger.notes.get("constants")]
         # An agent's `with` is left out: the model never sees it, and it is filled in afresh.

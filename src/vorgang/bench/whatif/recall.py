@@ -12,6 +12,7 @@ from vorgang.core.drafts import Draft
 from vorgang.core.events import new_id
 from vorgang.core.expressions import render
 from vorgang.core.fingerprints import fingerprint
+from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall, Reservation, cost_of
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
@@ -135,7 +136,7 @@ def _end(run: Run, draft: Draft, now: Question, stored: Outcome) -> str:
     if isinstance(step, Reviewer):
         if "held" in event.notes:
             return held(run, step, event.notes["held"], event.notes["findings"], cap)(draft)
-        findings = {"findings": event.notes["findings"]}
+        findings: Data = {key: event.notes[key] for key in ("findings", "partly_read") if key in event.notes}
         reviews.release(draft, step, run.trigger, step.name, by_person=False, notes=findings)
         return run.reached(draft)
     if event.type in FAILURES:

@@ -1,0 +1,120 @@
+"""The text of a PDF. A child process reads it, since only killing one can stop a parser that a file has led astray."""
+
+import asyncio
+import json
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from vorgang.core.documents import beginning
+from vorgang.core.jsontext import Data
+
+MAX_TEXT = 200_000  # characters. Every run on the case loads them
+MAX_SECONDS = 30
+MAX_MEMORY = 1_000_000_000
+_AT_ONCE = 2  # or a burst of submits would take MAX_MEMORY each
+_turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
+_FLAWS = {
+    "blank": "No text on {}: it may be a scan.",
+    "pictured": "A picture and hardly any text on {}: it may be a scan.",
+    "garbled": "The text on {} may be garbled: its font does not name its letters.",
+    "broken": "The PDF is damaged on {}.",
+}
+
+
+def _pages(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
+    return f"page{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+
+
+@dataclass
+class _Reading:
+    """What the child has said so far. It stands even if the child then dies."""
+
+    most: int
+    facts: Data = field(default_factory=dict)
+    texts: list[str] = field(default_factory=list)
+    flaws: dict[str, list[int]] = field(default_factory=dict)
+    length: int = 0
+    full: bool = False
+
+    def take(self, message: Data) -> None:
+        if "text" not in message:
+            self.facts |= message
+            return
+        text, room = message["text"], max(0, self.most - self.length)
+        self.full = len(text) > room or not message["whole"]
+        self.texts.append(beginning(text, room))
+        self.length += len(text) + bool(text)
+        if message["flaw"]:
+            self.flaws.setdefault(message["flaw"], []).append(len(self.texts))
+
+    def _stop(self, late: bool) -> str | None:
+        facts, read = self.facts, len(self.texts)
+        if self.full:
+            return f"The text is too long, and was kept only up to a part of page {read} of {facts['pages']}."
+        if facts.get("done"):
+            cause = "The PDF is protected by a password." if facts.get("encrypted") else "The PDF is damaged."
+            return None if facts.get("pages") else cause
+        where = f" at page {read + 1} of {facts['pages']}" if "pages" in facts else ""
+        if late:
+            return f"Reading stopped{where}: it took too long."
+        if facts.get("started"):
+            return f"Reading stopped{where}: the PDF is damaged, or needs too much time or memory."
+        return "The program that reads PDFs could not be started."
+
+    def note(self, late: bool) -> Data:
+        gaps = [_FLAWS[flaw].format(_pages(numbers)) for flaw, numbers in self.flaws.items()]
+        gaps += filter(None, [self._stop(late)])
+        gaps += ["It is an XFA form, whose entries are not read."] if self.facts.get("dynamic") else []
+        gaps += ["The files that are embedded in it are not read."] if self.facts.get("embedded") else []
+        return {"text": "\n".join(filter(None, self.texts)), "pages": self.facts.get("pages"), "gaps": gaps}
+
+
+async def _start(most: int) -> Process:
+    # It reads a stranger's file, so it gets none of the environment's secrets.
+    needed = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_", "DYLD_", "HOME"))}
+    program = (sys.executable, "-P", str(Path(__file__).with_name("pdf_child.py")))
+    return await asyncio.create_subprocess_exec(
+        *(*program, str(most), str(MAX_SECONDS), str(MAX_MEMORY)),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        env=needed,
+        start_new_session=True,  # or Ctrl-C would kill it, and a sound file would be stored as a damaged one
+        limit=16 * MAX_TEXT,
+    )
+
+
+async def _listen(child: Process, content: bytes, reading: _Reading) -> None:
+    assert child.stdin and child.stdout
+    try:
+        child.stdin.write(content)
+        child.stdin.close()
+        while not (reading.full or reading.facts.get("done")) and (line := await child.stdout.readline()):
+            reading.take(json.loads(line))
+    finally:
+        if not child.stdout.at_eof():
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, 9)  # Process.kill() would reap it behind the event loop's back
+        await child.stdout.read()
+        await child.wait()
+
+
+async def read(content: bytes, most: int = MAX_TEXT) -> Data:
+    """`text`, `pages`, and in `gaps` a sentence for each thing that the text lacks. No file makes this raise."""
+    reading, late = _Reading(most), False
+    async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE)):
+        try:
+            child = await _start(most)
+            async with asyncio.timeout(MAX_SECONDS):
+                await _listen(child, content, reading)
+        except TimeoutError:
+            late = True
+        except (OSError, ValueError):  # no process is to be had, or it died in the middle of a line
+            pass
+    return reading.note(late)

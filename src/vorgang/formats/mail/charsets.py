@@ -71,7 +71,7 @@ def decode(data: bytes, label: str = "") -> str:
     valid = data.decode("utf-8", "ignore")
     if len(valid) - len(valid.encode("ascii", "ignore")) > len(data) - len(valid.encode()) or "ü" in valid:
         return data.decode("utf-8", "surrogateescape").translate(_STRAY)
-    return codecs.charmap_decode(data, "replace", _CP1252)[0]  # type: ignore[arg-type]
+    return codecs.charmap_decode(data, "replace", _CP1252)[0]
 
 
 def clean(text: str) -> str:

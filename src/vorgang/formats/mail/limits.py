@@ -20,6 +20,7 @@ _LIMITS = {
     "bytes in nested parts": 8 * MAX_MAIL,
     "characters of HTML": MAX_HTML,
     "HTML tags": MAX_TAGS,
+    "characters of plain text": 2 * MAX_TEXT,
     "bytes of text": MAX_TEXT,
 }
 

@@ -158,7 +158,8 @@ def _continues(value: list[bytes], line: bytes) -> bool:
 
 
 def _sections(body: bytes, boundary: bytes, budget: Budget) -> tuple[list[bytes], bytes]:
-    sections, start = [], None
+    sections: list[bytes] = []
+    start = None
     body = b"\n" + body
     for line in re.finditer(rb"\n--" + re.escape(boundary) + rb"(--)?[ \t]*+\r?(?=\n|\Z)", body):
         budget.spend(1, "parts")

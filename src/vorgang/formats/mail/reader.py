@@ -1,22 +1,26 @@
+"""From the bytes of a mail to a `Mail`."""
+
+import re
 from dataclasses import replace
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.mails import Attachment, Mail
-from vorgang.formats.contents import file_name, type_of
-from vorgang.formats.mail import headers
+from vorgang.core.mails import Mail
+from vorgang.formats.mail import headers, history, kinds, notices
+from vorgang.formats.mail.bodies import Body
 from vorgang.formats.mail.charsets import clean
 from vorgang.formats.mail.limits import MAX_MAIL, Budget, too_much
-from vorgang.formats.mail.parts import parse, split, unwrap
+from vorgang.formats.mail.parts import Part, parse, split, unwrap
+
+_USUAL = {"from", "to", "subject", "date", "message-id", "received", "return-path", "mime-version", "content-type"}
+_NEXT_MAIL = re.compile(rb"\nFrom \S{1,200} +\w{3} \w{3} +\d\d? \d\d:\d\d.{1,40}\n[\w-]{1,40}: ")
 
 
-def glance(raw: bytes) -> Mail:
-    """What the headers alone say. Never raises."""
-    top = split(unwrap(raw))
+def _outline(top: Part) -> Mail:
     sender, name = headers.author(top)
-    automatic = top.token("auto-submitted") not in ("", "no")
+    kind, why = kinds.classify(top, notices.Notice("", "", ()))
     return Mail(
-        kind="auto_reply" if automatic else "person",
-        why="Auto-Submitted" if automatic else "",
+        kind=kind,
+        why=why,
         fingerprint=headers.fingerprint(top),
         sender=sender,
         name=name,
@@ -32,21 +36,44 @@ def glance(raw: bytes) -> Mail:
     )
 
 
+def glance(raw: bytes) -> Mail:
+    """What the headers alone say, for a mail that `read` refuses. Never raises."""
+    return _outline(split(unwrap(raw)))
+
+
+def _no_mail(raw: bytes) -> VorgangError:
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        return VorgangError("This is not a mail but an Office file, such as Outlook's .msg. Save the mail as .eml.")
+    cause = "it does not start with headers such as From or Subject" if raw.strip() else "it is empty"
+    return VorgangError(f"This is not a mail: {cause}.")
+
+
+def _written(mail: Mail, top: Part, budget: Budget) -> Mail:
+    body = Body(budget)
+    whole = body.text_of(top)
+    budget.spend(sum(len(text.encode()) for text in (whole, *body.mails)), "bytes of text")
+    lines = history.sort(whole, reply=bool(mail.parents) or headers.is_reply(top), forward=headers.is_forward(top))
+    forwarded = "\n\n".join(filter(None, (lines.forwarded, *body.mails)))
+    # Once more, since joining lines and tags can bring a letter and its accent together.
+    text, quoted, forwarded = map(clean, (lines.text, lines.quoted, forwarded))
+    return replace(mail, text=text, quoted=quoted, forwarded=forwarded, attachments=tuple(body.attachments))
+
+
 def read(raw: bytes) -> Mail:
+    """Raises VorgangError if this is no mail, is encrypted, or is past one of the `limits`."""
     if len(raw) > MAX_MAIL:
         raise too_much(MAX_MAIL, "bytes")
-    top = parse(unwrap(raw), Budget())
-    if not top.headers:
-        raise VorgangError("This is not a mail: it has no headers.")
-    leaves = [part for part in top.walk() if not part.children]
-    lines = clean("\n".join(p.text() for p in leaves if p.type == "text/plain" and not p.name)).split("\n")
-    return replace(
-        glance(raw),
-        text="\n".join(line for line in lines if not line.startswith(">")).strip(),
-        quoted="\n".join(line for line in lines if line.startswith(">")),
-        attachments=tuple(
-            Attachment(name=file_name(p.name), type=type_of(c), content=c)
-            for p in leaves
-            if p.name and (c := p.content())
-        ),
-    )
+    budget = Budget()
+    top = parse(unwrap(raw), budget)
+    if not _USUAL & top.headers.keys():
+        raise _no_mail(raw)
+    notice = notices.examine(top)
+    kind, why = kinds.classify(top, notice)
+    mail = replace(glance(raw), kind=kind, why=why)
+    if kind in ("bounce", "delay", "receipt"):
+        action = "failed" if kind == "bounce" else "delayed"
+        failures = () if kind == "receipt" else notices.failures(top, notice, action)
+        return replace(mail, text=notice.said, failures=failures, returned=notices.returned(top, notice))
+    if raw.startswith(b"From ") and _NEXT_MAIL.search(top.body):
+        raise VorgangError("This is an mbox file with several mails. Save each as a file of its own.")
+    return _written(mail, top, budget)

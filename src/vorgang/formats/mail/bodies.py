@@ -1,0 +1,127 @@
+"""Goes through a mail's parts, and collects its text, its files and the mails that are attached to it."""
+
+import mimetypes
+import re
+from dataclasses import dataclass, field
+
+from vorgang.core.errors import VorgangError
+from vorgang.core.mails import Attachment
+from vorgang.formats.contents import UNKNOWN, file_name, type_of
+from vorgang.formats.mail import markup
+from vorgang.formats.mail.charsets import clean, unbase64, words
+from vorgang.formats.mail.history import only_quote, tidy
+from vorgang.formats.mail.limits import MAX_TEXT, Budget, too_much
+from vorgang.formats.mail.parts import MAILS, Part, parse, unwrap
+
+_ENCRYPTED = "The mail is encrypted, so it cannot be read. Ask its sender for one that is not."
+_SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)")
+_EMBEDDED = re.compile(r"data:image/[\w.+-]{1,20};base64,([A-Za-z0-9+/=\r\n]*+)")
+_STUB = re.compile(r"html|browser|mime\b|plain.?text|nur.?text|text.?version|mail.?(?:client|program|reader)", re.I)
+_SHOWN = {"from": "From", "date": "Date", "to": "To", "subject": "Subject"}
+
+
+class Encrypted(VorgangError):
+    pass
+
+
+def _unflow(text: str, *, delete_space: bool) -> str:
+    """RFC 3676: a line that ends in a blank goes on in the next, if that is quoted as deeply."""
+    pieces, open_depth = [], None
+    for line in text.split("\n"):
+        rest = line.lstrip(">")
+        depth, rest = len(line) - len(rest), rest.removeprefix(" ")
+        if depth != open_depth or rest == "-- ":
+            pieces.append("\n" + ">" * depth + " " * bool(depth))
+        flows = rest.endswith(" ") and rest != "-- " and bool(rest.strip() or depth == open_depth)
+        pieces.append(rest[:-1] if flows and delete_space else rest)
+        open_depth = depth if flows else None
+    return "".join(pieces)[1:]
+
+
+def _better(plain: str, rich: str) -> str:
+    """The plain form of a text, unless it is only a stand-in, or only the other form shows what is quoted."""
+    few, many = (re.findall(r"\w+", re.sub(r"<[^<>\s]*+>", "", text)) for text in (plain, rich))
+    stub = len(few) < 80 and (len(many) > 2 * len(few) + 10 or (_STUB.search(plain) and not _STUB.search(rich)))
+    unmarked = markup.QUOTED in rich and not re.search(r"^>", plain, re.M) and not only_quote(rich)
+    return rich if many and (not few or stub or unmarked) else plain
+
+
+@dataclass
+class Body:
+    budget: Budget
+    attachments: list[Attachment] = field(default_factory=list)
+    mails: list[str] = field(default_factory=list)  # attached ones, as text
+
+    def text_of(self, part: Part) -> str:
+        """The text that a reader sees. Files and attached mails are collected on the way."""
+        opaque = part.type.endswith("pkcs7-mime")
+        if part.type == "multipart/encrypted" or (opaque and not part.parameters.get("smime-type", "").count("signed")):
+            raise Encrypted(_ENCRYPTED)
+        if opaque:
+            raise Encrypted("The mail is wrapped in its signature (opaque S/MIME), so it cannot be read.")
+        if part.type == "multipart/alternative" and part.children:
+            texts = [(self.text_of(child), child.type == "text/plain") for child in part.children]
+            plain = next((text for text, is_plain in texts if is_plain and text.strip()), "")
+            return _better(plain, next((text for text, is_plain in texts[::-1] if not is_plain and text.strip()), ""))
+        if part.children:
+            return "\n\n".join(filter(None, map(self.text_of, part.children)))
+        if _SIGNATURES.fullmatch(part.type):
+            return ""
+        shown = part.type in ("text/plain", "text/html", "text/enriched") or part.type.startswith("multipart/")
+        disposition = part.token("content-disposition")
+        if shown and disposition != "attachment" and not (part.name and part.depth):
+            return self._written(part)
+        if part.type not in ("text/x-amp-html", "text/watch-html"):  # the same text once more
+            self._file(part, inline=disposition == "inline" or (not disposition and "content-id" in part.headers))
+        return ""
+
+    def _written(self, part: Part) -> str:
+        if part.type != "text/html" and type_of(content := part.content()).startswith(("image/", "application/pdf")):
+            self._add(part.name, content, inline=True)  # a file that was sent without its type
+            return ""
+        text = part.text()
+        if part.type == "text/html" or re.match(r"\s*+<(?:!doctype html|html)[\s>]", text, re.I):
+            text = markup.to_text(_EMBEDDED.sub(self._embedded, text), self.budget)
+            if len(text) > MAX_TEXT:
+                raise too_much(MAX_TEXT, "bytes of text")
+            return text
+        if len(text) > 2 * MAX_TEXT:
+            raise too_much(MAX_TEXT, "bytes of text")
+        self.budget.spend(len(text), "characters of plain text")
+        text = clean(text)
+        if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
+            raise Encrypted(_ENCRYPTED)
+        if part.parameters.get("format", "").lower() == "flowed":
+            text = _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
+        return text.replace("\ufffc", "")  # where Apple Mail shows a picture
+
+    def _embedded(self, picture: re.Match[str]) -> str:
+        self._add("", unbase64(picture[1].encode()), inline=True)
+        return ""
+
+    def _file(self, part: Part, *, inline: bool) -> None:
+        content = part.content()
+        if part.type in MAILS or (part.name.lower().endswith(".eml") and type_of(content) == MAILS[0]):
+            try:
+                return self._mail(parse(unwrap(content), self.budget, part.depth + 1))
+            except Encrypted:
+                pass  # the mail around it can still be read
+        return self._add(part.name, content, inline=inline)
+
+    def _mail(self, mail: Part) -> None:
+        place = len(self.mails)
+        head = [f"{label}: {words(mail.get(name)[:2000])}" for name, label in _SHOWN.items() if mail.get(name)]
+        text = self.text_of(mail)
+        self.mails.insert(place, tidy("\n".join([*head, "", text])))
+
+    def _add(self, name: str, content: bytes, *, inline: bool) -> None:
+        if not content or content.isspace():
+            return
+        self.budget.spend(1, "attachments")
+        # A picture may come twice, once for each form of the text.
+        if any(known.content == content and (inline or known.name == name) for known in self.attachments):
+            return
+        kind = type_of(content)
+        ending = "" if kind == UNKNOWN else mimetypes.guess_extension(kind) or ""
+        name = file_name(name if name.strip(". /\\") else f"attachment-{len(self.attachments) + 1}{ending}")
+        self.attachments.append(Attachment(name=name, type=kind, content=content, inline=inline))

@@ -1,0 +1,168 @@
+"""HTML as the text that its reader sees.
+
+The standard library's parser takes quadratic time on unclosed tags, so one expression finds the tags here.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from html import unescape
+
+from vorgang.formats.mail.charsets import clean
+from vorgang.formats.mail.limits import Budget
+
+# Starts a line that the markup shows to be a quote. `clean` removes it, so no sender can write it.
+QUOTED = "\x02"
+
+_TAG = re.compile(
+    r"<!--.*?(?:--!?>|\Z)|<[!?][^>]*+>?"
+    r"""|<(/?)([a-z][\w:-]*+)((?:[^>=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+')?)*+)>?""",
+    re.I | re.S,
+)
+_ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
+_UNREAD = {name: re.compile(rf"</{name}\s*+>|<body[\s>]", re.I) for name in ("script", "style", "title", "xml")}
+_HIDDEN = re.compile(r"(?:^|;)(?:display:none|visibility:hidden|opacity:0(?:;|$))")
+_QUOTE = re.compile(r"yahoo_quoted|protonmail_quote|tutanota_quote|zmail_extra|^(?:x_)*(?:quote|quoted-content)$")
+_HISTORY = re.compile(r"divrplyfwdmsg|mail-editor-reference-message-container")
+_EMPTY = {"br", "hr", "img", "meta", "link", "input", "col", "area", "base", "wbr", "source", "embed"}
+_PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "blockquote", "pre", "hr"}
+_LINES = {"div", "tr", "li", "ul", "ol", "dt", "dd", "section", "article", "header", "footer", "address", "center"}
+_CLOSED_BY_NEXT = {"p", "li", "td", "th", "a"}
+
+
+@dataclass
+class _Element:
+    name: str
+    hidden: bool = False
+    quoted: bool = False
+    link: str = ""
+    start: int = 0  # how many pieces of text came before it
+    items: int = 0
+    tight: bool = False  # Outlook makes a paragraph of each line
+
+
+def _quotes(name: str, attributes: dict[str, str], style: str) -> bool:
+    if name == "blockquote":  # without its bar it only indents
+        return "border:none" not in style or "border-left" in style or attributes.get("type") == "cite"
+    return any(_QUOTE.search(attributes.get(key, "").lower()) for key in ("class", "id", "name"))
+
+
+class _Page:
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.open = [_Element("")]
+        self.counts: Counter[str] = Counter()
+        self.lists: list[_Element] = []
+        self.breaks = 0  # line ends that are due before the next text
+        self.gap = ""  # what is due before it on the same line
+        self.bullet = ""
+        self.history = False
+        self.in_quote = False
+
+    def write(self, text: str) -> None:
+        if self.open[-1].hidden or not text:
+            return
+        if self.counts["pre"]:
+            for index, line in enumerate(text.split("\n")):
+                self.breaks += index > 0
+                self._put(line)
+            return
+        self.gap = self.gap or (" " if text[0].isspace() else "")
+        self._put(" ".join(text.split()))
+        self.gap = self.gap or (" " if text[-1].isspace() else "")
+
+    def _put(self, text: str) -> None:
+        if not text:
+            return
+        quoted = self.history or self.open[-1].quoted
+        if self.breaks or quoted != self.in_quote or not self.pieces:
+            self.gap = "\n" * min(self.breaks or 1, 2) + QUOTED * quoted + self.bullet
+        self.pieces.append(self.gap + text)
+        self.breaks, self.gap, self.bullet, self.in_quote = 0, "", "", quoted
+
+    def _apart(self, element: _Element) -> None:
+        if not element.hidden and (element.name in _PARAGRAPHS or element.name in _LINES):
+            self.breaks = max(self.breaks, 1 if element.tight or element.name in _LINES else 2)
+
+    def start(self, name: str, source: str) -> None:
+        if name in _CLOSED_BY_NEXT and self.open[-1].name == name:
+            self.end(name)
+        attributes = {key.lower(): a or b or c for key, a, b, c in _ATTRIBUTE.findall(source[:5000])}
+        style = "".join(attributes.get("style", "").lower().split())
+        outer = self.open[-1]
+        element = _Element(
+            name,
+            hidden=outer.hidden or name == "template" or "hidden" in attributes or bool(_HIDDEN.search(style)),
+            quoted=outer.quoted or _quotes(name, attributes, style),
+            link=clean(_entities(attributes.get("href", ""))).strip() if name == "a" else "",
+            start=len(self.pieces),
+            tight=name == "p" and (bool(self.lists) or "msonormal" in attributes.get("class", "").lower()),
+        )
+        self.history |= bool(_HISTORY.search(attributes.get("id", "").lower()))
+        self._apart(element)
+        if name in ("ul", "ol"):
+            self.lists.append(element)
+        if not element.hidden:
+            self._mark(name)
+        if name not in _EMPTY:
+            self.open.append(element)
+            self.counts[name] += 1
+
+    def _mark(self, name: str) -> None:
+        if name == "br":
+            self.breaks += 1
+        elif name in ("td", "th") and self.pieces and not self.breaks:
+            # An empty cell keeps its place, so that values stay in their columns.
+            self.gap = self.gap[-60:] + "| " if "|" in self.gap else " " if self.pieces[-1][-1] == ":" else " | "
+        elif name == "li":
+            around = self.lists[-1] if self.lists else _Element("ul")
+            around.items += 1
+            self.bullet = "  " * len(self.lists[1:6]) + (f"{around.items}. " if around.name == "ol" else "- ")
+
+    def end(self, name: str) -> None:
+        while self.counts[name]:
+            element = self.open[-1]
+            if re.match(r"https?://|mailto:|tel:", element.link, re.I) and len(self.pieces) > element.start:
+                target = "".join(element.link.split()).removeprefix("mailto:").removeprefix("tel:")
+                shown = "".join("".join(self.pieces[element.start : element.start + 20]).split())
+                if re.sub(r"^https?://", "", target).rstrip("/") not in shown:
+                    self.write(f" <{target}>")
+            self.open.pop()
+            self.counts[element.name] -= 1
+            if element.name in ("ul", "ol"):
+                self.lists.pop()
+            self._apart(element)
+            if element.name == name:
+                return
+
+
+def _entities(text: str) -> str:
+    return unescape(re.sub(r"&#\d{10,}", "\ufffd", text)) if "&" in text else text
+
+
+def to_text(html: str, budget: Budget) -> str:
+    budget.spend(len(html), "characters of HTML")
+    html, page, at = clean(html), _Page(), 0
+    unclosed = set()
+    while tag := _TAG.search(html, at):
+        budget.spend(1, "HTML tags")
+        if tag.start() > at:
+            page.write(clean(_entities(html[at : tag.start()])))
+        at, name = tag.end(), (tag[2] or "").lower()
+        if not name:
+            continue
+        if tag[3].startswith("@") or re.match(r"\.[\w.-]+@", tag[3]):
+            page.write(tag[0])  # an address in brackets that nobody escaped
+        elif tag[1]:
+            page.end(name)
+        elif name not in _UNREAD:
+            page.start(name, tag[3])
+        elif name not in unclosed and not tag[3].endswith("/"):
+            if end := _UNREAD[name].search(html, at):
+                at = end.start()
+            elif name in ("script", "style"):
+                at = len(html)
+            else:
+                unclosed.add(name)
+    page.write(clean(_entities(html[at:])))
+    return "".join(page.pieces).strip("\n")

@@ -53,7 +53,7 @@ def settings_of(context: typer.Context) -> "Settings":
 def json_option(given: str | None, option: str) -> Any:
     if given is None:
         return None
-    from vorgang.process.decoding import decode
+    from vorgang.formats.decoding import decode
 
     place = given[1:] if given.startswith("@") else option
     try:

@@ -9,9 +9,9 @@ from vorgang.core.drafts import hashed_key
 from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
+from vorgang.formats.decoding import decode
 from vorgang.operations import submitting
 from vorgang.operations.submitting import Entry
-from vorgang.process.decoding import decode
 
 MAX_PROBLEMS = 20
 

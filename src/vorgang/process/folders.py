@@ -8,8 +8,8 @@ from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.settings import Settings
+from vorgang.formats.decoding import decode
 from vorgang.process import settings_file
-from vorgang.process.decoding import decode
 
 MAX_BYTES = 2_000_000
 _SETTINGS = (settings_file.FILE, ".env")

@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterable
+from itertools import chain
 
 from vorgang.core.errors import Problem, VorgangError
 
@@ -15,24 +17,30 @@ _MARKS = (
 _UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")
 
 
-def _encoding(raw: bytes) -> str:
+def encoding_of(chunks: Iterable[bytes]) -> str:
+    raw = next(rest := iter(chunks), b"")
     if marked := next((name for mark, name in _MARKS if raw.startswith(mark)), None):
         return marked
     even, odd = raw[0:200:2], raw[1:200:2]
     for name, zeros, others in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
         if zeros.count(0) > len(zeros) / 2 and 0 not in others:
             return name
-    try:
-        raw.decode()
-    except UnicodeDecodeError:
-        # With some UTF-8 in it, the file is damaged or mixed, and cp1252 would garble its umlauts.
-        return "utf-8" if _UTF8_LETTER.search(raw) else "cp1252"
-    return "utf-8"
+    decoder, valid, tail = codecs.getincrementaldecoder("utf-8")(), True, b""
+    for chunk in chain([raw], rest, [b""]):
+        # With some UTF-8 in it, a file that is not valid is damaged or mixed, and cp1252 would garble its umlauts.
+        if _UTF8_LETTER.search(tail + chunk):
+            return "utf-8"
+        tail = chunk[-2:]
+        try:
+            decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError:
+            valid = False
+    return "utf-8" if valid else "cp1252"
 
 
 def decode(raw: bytes, file: str) -> str:
     try:
-        text = raw.decode(_encoding(raw))
+        text = raw.decode(encoding_of([raw]))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise VorgangError(Problem("This is not text in one encoding. Save it as UTF-8.", file, line)) from None

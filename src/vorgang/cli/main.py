@@ -15,7 +15,17 @@ from typer import Argument, Option
 import vorgang
 from vorgang.cli import benching, moving, output, shortcut, upkeep, views, whatif
 from vorgang.cli.output import count, say, say_json
-from vorgang.cli.shared import AsJson, LogFormat, json_option, observe, on, settings_of, stop_on_signals
+from vorgang.cli.shared import (
+    AsCsv,
+    AsJson,
+    LogFormat,
+    json_option,
+    observe,
+    on,
+    one_format,
+    settings_of,
+    stop_on_signals,
+)
 from vorgang.core.errors import Problem, VorgangError
 
 DECISIONS = ("approve", "reject", "done", "not-done", "retry", "undo", "write", "dismiss")
@@ -172,10 +182,20 @@ def run(
 
 
 @app.command()
-def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, as_json: AsJson = False) -> None:
+def log(
+    context: typer.Context,
+    case: Annotated[str | None, Argument()] = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
     """Show the events of one case, or of all."""
     from vorgang.cli.story import Storyteller
 
+    one_format(as_json, as_csv)
+    if as_csv:
+        from vorgang.cli import spreadsheets
+
+        return on(context, lambda process: spreadsheets.log(process, case, settings_of(context)))
     teller = Storyteller(settings_of(context))
 
     async def work(process: "vorgang.Vorgang") -> None:
@@ -186,7 +206,7 @@ def log(context: typer.Context, case: Annotated[str | None, Argument()] = None, 
         if last is None and not as_json:
             say("There are no events yet.")
 
-    on(context, work)
+    return on(context, work)
 
 
 @app.command()
@@ -206,14 +226,20 @@ def trace(
 
 
 @app.command()
-def inbox(context: typer.Context, as_json: AsJson = False) -> None:
+def inbox(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """Show what waits for a person."""
 
     async def look(process: "vorgang.Vorgang") -> list["vorgang.Item"]:
-        views.standing(await process.standing(), each_action=True, err=as_json)
+        views.standing(await process.standing(), each_action=True, err=as_json or as_csv)
         return await process.inbox()
 
+    one_format(as_json, as_csv)
     items = on(context, look)
+    if as_csv:
+        from vorgang.cli import spreadsheets
+
+        spreadsheets.inbox(items, settings_of(context))
+        return
     for item in items if as_json else []:
         say_json(item.as_json())
     if not as_json:
@@ -242,9 +268,15 @@ def decide(
 
 
 @app.command()
-def report(context: typer.Context, as_json: AsJson = False) -> None:
+def report(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """Show the figures: calls, cost and effects."""
+    one_format(as_json, as_csv)
     figures = on(context, lambda process: process.report())
+    if as_csv:
+        from vorgang.cli import spreadsheets
+
+        spreadsheets.report(figures, settings_of(context))
+        return
     say_json(figures) if as_json else views.report(figures, settings_of(context).timezone)
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -19,9 +20,16 @@ from vorgang.core.errors import Problem, VorgangError
 if TYPE_CHECKING:
     from vorgang.core.settings import Settings
 
+MAX_JSON = 50_000_000  # with indentation and escapes, a file is far larger than its data
 T = TypeVar("T")
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print a table that opens in Excel.")]
 LogFormat = Annotated[str, Option("--log", metavar="text|json", help="json: a line for each run, with no event data.")]
+
+
+def one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise typer.BadParameter("Choose either --csv or --json.", param_hint="--csv")
 
 
 def observe(log: str) -> None:
@@ -58,7 +66,10 @@ def json_option(given: str | None, option: str) -> Any:
     place = given[1:] if given.startswith("@") else option
     try:
         if given.startswith("@"):
-            given = decode(sys.stdin.buffer.read() if given == "@-" else Path(place).read_bytes(), place)
+            with nullcontext(sys.stdin.buffer) if given == "@-" else Path(place).open("rb") as file:
+                if len(raw := file.read(MAX_JSON + 1)) > MAX_JSON:
+                    raise VorgangError(Problem(f"The file is larger than {MAX_JSON // 10**6} MB.", place))
+            given = decode(raw, place)
         return jsontext.parse(given)
     except OSError as error:
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", place)) from None

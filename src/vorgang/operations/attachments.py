@@ -5,13 +5,12 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-import filetype
-
 from vorgang.core.documents import PDF
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.jsontext import Data, Json, child
 from vorgang.core.schemas import is_file, main_type
 from vorgang.formats import pdf
+from vorgang.formats.contents import file_name, type_of
 
 MAX_FILE = 50_000_000
 MAX_FILES = 1000  # different ones, in one event
@@ -57,8 +56,7 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
             raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
-        kind = filetype.guess_mime(content) or "application/octet-stream"
-        return {"name": storable(path.name), "type": kind, "size": len(content), "sha256": digest}
+        return {"name": file_name(storable(path.name)), "type": type_of(content), "size": len(content), "sha256": digest}
     if is_file(schema) and value is not None:
         raise VorgangError(f"{field}: a file must be attached, not described.")
     if main_type(schema) == "array" and isinstance(value, list | tuple | Path):
@@ -78,7 +76,7 @@ async def texts_of(files: Mapping[str, bytes]) -> Data:
     room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS
     # Small files first: where not all can be read, few are lost.
     for digest in sorted(files, key=lambda digest: len(files[digest])):
-        if filetype.guess_mime(files[digest]) != PDF:
+        if type_of(files[digest]) != PDF:
             continue
         if time.monotonic() < deadline:
             texts[digest] = await pdf.read(files[digest], min(room, pdf.MAX_TEXT))

@@ -13,7 +13,7 @@ from vorgang.core.drafts import Draft, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.events import Event, new_id
 from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.schemas import EventType, holds_file
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.operations.attachments import take_files, texts_of
@@ -160,8 +160,17 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
     return draft
 
 
+def _content(value: Json) -> Json:
+    """A file is its bytes: a later release may find a better type or a safer name for the same ones."""
+    if holds_file(value):
+        return {"sha256": value["sha256"]}
+    if isinstance(value, dict):
+        return {key: _content(entry) for key, entry in value.items()}
+    return [_content(entry) for entry in value] if isinstance(value, list) else value
+
+
 def _repeated(entry: Entry, first: Event) -> Event:
-    if (entry.type, entry.data, entry.case or first.case) != (first.type, first.data, first.case):
+    if (entry.type, _content(entry.data), entry.case or first.case) != (first.type, _content(first.data), first.case):
         cause = f"This id was already used for different content, in the case {first.case}. Nothing was stored."
         raise VorgangError(Problem(cause, *entry.place))
     return first

@@ -54,7 +54,10 @@ class BenchCase:
 def read(folder: Path, process: Process, settings: Settings) -> tuple[list[BenchCase], list[Requirement]]:
     cases: dict[str, BenchCase] = {}
     wanted: list[Requirement] = []
-    for path in sorted([*folder.glob("cases/*.yaml"), *folder.glob("cases/*.yml")]):
+    for path in sorted(folder.glob("cases/*")):
+        # Editors and macOS leave hidden files beside the real one.
+        if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith(("._", ".#", "~$")):
+            continue
         name = f"cases/{path.name}"
         root = yamltree.parse(read_text(path, name), name)
         for node in [] if root.empty else root.entries():

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
     from vorgang.core.settings import Settings
 
 MAX_JSON = 50_000_000  # with indentation and escapes, a file is far larger than its data
+_JSON_SLIPS = {
+    r"\A\s*\Z": "It is empty.",
+    "```": "Remove the lines with ```.",
+    r"(?<!:)//|/\*|#": "JSON has no comments.",
+    r",\s*[\]}]": "Remove the comma after the last entry.",
+    "['“”„]": 'Keys and texts need straight double quotes: "...".',
+    "\xa0": "Replace its no-break spaces with ordinary ones.",
+}
 T = TypeVar("T")
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print a table that opens in Excel.")]
@@ -58,6 +67,13 @@ def settings_of(context: typer.Context) -> "Settings":
     return Folder(context.obj).settings(reading_only=True)
 
 
+def _json_hint(text: str, error: str) -> str:
+    if not error.startswith(("Expecting", "Illegal", "more text")):
+        return ""
+    outside = re.sub(r'"(?:[^"\\]|\\.)*+"', '""', text)
+    return next((f" {hint}" for slip, hint in _JSON_SLIPS.items() if re.search(slip, outside)), "")
+
+
 def json_option(given: str | None, option: str) -> Any:
     if given is None:
         return None
@@ -74,7 +90,9 @@ def json_option(given: str | None, option: str) -> Any:
     except OSError as error:
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", place)) from None
     except jsontext.JsonError as error:
-        raise VorgangError(Problem(f"This JSON cannot be used: {error}.", place)) from None
+        raise VorgangError(
+            Problem(f"This JSON cannot be used: {error}.{_json_hint(given, str(error))}", place)
+        ) from None
 
 
 def stop_on_signals() -> asyncio.Event:

@@ -56,7 +56,12 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
             raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
-        return {"name": file_name(storable(path.name)), "type": type_of(content), "size": len(content), "sha256": digest}
+        return {
+            "name": file_name(storable(path.name)),
+            "type": type_of(content),
+            "size": len(content),
+            "sha256": digest,
+        }
     if is_file(schema) and value is not None:
         raise VorgangError(f"{field}: a file must be attached, not described.")
     if main_type(schema) == "array" and isinstance(value, list | tuple | Path):

@@ -1,5 +1,6 @@
 """A process folder on disk."""
 
+import re
 import time
 import unicodedata
 from collections.abc import Callable
@@ -9,9 +10,10 @@ from pathlib import Path
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.settings import Settings
 from vorgang.formats.decoding import decode
-from vorgang.process import settings_file
+from vorgang.process import settings_file, yamlsyntax
 
 MAX_BYTES = 2_000_000
+_HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
 _SETTINGS = (settings_file.FILE, ".env")
 _YAML = ("events.yaml", settings_file.FILE)
 
@@ -24,7 +26,13 @@ def read_text(path: Path, name: str) -> str:
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", name)) from None
     if len(raw) > MAX_BYTES:
         raise VorgangError(Problem(f"The file is larger than {MAX_BYTES} bytes.", name))
-    return unicodedata.normalize("NFC", decode(raw, name))
+    text = unicodedata.normalize("NFC", decode(raw, name))
+    # Here and not in the parser, which must still read every set of files that a store holds.
+    if header := _HEADER.match(text) if _is_step(name) else None:
+        yamlsyntax.refuse_odd_indentation(header[0], name)
+    elif name.lower().endswith((".yaml", ".yml")):
+        yamlsyntax.refuse_odd_indentation(text, name)
+    return text
 
 
 def _is_step(name: str) -> bool:
@@ -47,6 +55,13 @@ class Folder:
         for entry in self._entries():
             # Passing over it would mean running on the defaults, with another store and another model.
             if entry.name not in _YAML and (meant := entry.name.lower().replace(".yml", ".yaml")) in _YAML:
+                raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
+            # Notepad adds this ending, and Windows hides it.
+            if (
+                (meant := entry.name.removesuffix(".txt")) != entry.name
+                and meant in _YAML
+                and not (self.path / meant).exists()
+            ):
                 raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
         return settings_file.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)

@@ -1,7 +1,6 @@
 """YAML in which every value knows its line, and nothing is guessed: `no`, `01067` and `12:30` stay text."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,24 +8,16 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
-from ruamel.yaml import YAML, MappingNode, ScalarNode
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml import MappingNode, ScalarNode
 
 from vorgang.core import jsontext
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.jsontext import Json
 from vorgang.core.literals import ambiguity, parse_duration
+from vorgang.process import yamlsyntax
 
-MAX_VALUES = 200_000  # aliases can make a few lines into billions of values
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,50})(\.[0-9]{1,50})?")
 _TRUTH = {"true": True, "false": False}
-_HINTS = {
-    "mapping values are not allowed": "A value with a colon in it needs quotes, and keys must line up.",
-    "found character '\\t'": "Indent with spaces, not tabs.",
-    "found unknown escape": "Inside double quotes, write \\\\ for a backslash.",
-    "expected <block end>": "Check the indentation. A value that starts with a quote or {{ needs quotes round it.",
-    "expected ',' or": "Check the brackets. Inside them, a value with a comma, ${...} or {{ needs quotes.",
-}
 
 
 @dataclass(frozen=True)
@@ -149,22 +140,24 @@ class Node:
 Readers = Mapping[str, Callable[[Node], Any]]
 
 
-def parse(text: str, file: str, first_line: int = 1) -> Node:
-    budget = MAX_VALUES
+def _tagged_as_text(node: Any, text: str) -> bool:
+    return text.startswith("!!str", node.start_mark.index)
 
+
+def parse(text: str, file: str, first_line: int = 1) -> Node:
     def convert(node: Any, key: str, line: int, depth: int) -> Node:
-        nonlocal budget
-        budget -= 1
         here = Node("", file, line, key)
-        if budget < 0 or depth > jsontext.MAX_DEPTH:
-            raise here.error(f"The file has more than {MAX_VALUES} values or {jsontext.MAX_DEPTH} levels.")
+        if depth > jsontext.MAX_DEPTH:
+            raise here.error(f"The file is nested deeper than {jsontext.MAX_DEPTH} levels.")
         if str(node.tag).startswith("!"):
             raise here.error('A value that starts with "!" needs quotes.')
         if isinstance(node, ScalarNode):
             try:
                 # An escaped pair of surrogates, as JSON writers spell an emoji, is one character.
                 value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-                return Node(jsontext.plain(value, key), file, line, key, bare=not node.style)
+                return Node(
+                    jsontext.plain(value, key), file, line, key, bare=not node.style and not _tagged_as_text(node, text)
+                )
             except jsontext.JsonError as error:
                 raise here.error(f"{error}.") from None
         if not isinstance(node, MappingNode):
@@ -172,6 +165,7 @@ def parse(text: str, file: str, first_line: int = 1) -> Node:
                 [convert(e, key, e.start_mark.line + first_line, depth + 1) for e in node.value], file, line, key
             )
         pairs: dict[str, Node] = {}
+        merges = False
         for name_node, value in node.value:
             name = convert(name_node, key, name_node.start_mark.line + first_line, depth + 1)
             if not isinstance(name.content, str):
@@ -180,19 +174,11 @@ def parse(text: str, file: str, first_line: int = 1) -> Node:
             if word in pairs:
                 raise name.error(f'"{word}" is already set in line {pairs[word].line}.')
             pairs[word] = convert(value, word, name.line, depth + 1)
+            merges |= word == "<<" and name.bare
+        # "<<: *usual" fills in the keys that are not set here. Of several, the first wins.
+        for usual in pairs.pop("<<").entries() if merges else []:
+            pairs |= {word: value for word, value in usual.pairs().items() if word not in pairs}
         return Node(pairs, file, line, key)
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="safe", pure=True).compose(text)
-    except RecursionError:
-        raise VorgangError(Problem(f"The file is nested deeper than {jsontext.MAX_DEPTH} levels.", file)) from None
-    except YAMLError as error:
-        cause = " ".join(str(getattr(error, "problem", None) or error).split())
-        mark = getattr(error, "problem_mark", None)
-        if "expected ',' or" in cause or "end of stream" in cause or "expected ':'" in cause:
-            mark = getattr(error, "context_mark", None) or mark  # where the bracket or quote was opened
-        line = (mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))) + first_line
-        hint = next((f" {hint}" for start, hint in _HINTS.items() if start in cause), "")
-        raise VorgangError(Problem(f"This is not valid YAML: {cause}.{hint}", file, line)) from None
+    root = yamlsyntax.compose(text, file, first_line)
     return convert(root, "", first_line, 0) if root else Node("", file, first_line, "", bare=True)

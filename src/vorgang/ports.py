@@ -76,7 +76,7 @@ class Store(Movable, Protocol):
         """A case that does not exist comes back with no events."""
 
     async def recent(self, limit: int) -> list[str]:
-        """The cases that were opened last, newest first, less the erased ones."""
+        """The cases that were opened last, newest first, less the erased ones and the records of mail."""
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         """For each of these keys that is held, the case that holds it."""
@@ -109,8 +109,8 @@ class Store(Movable, Protocol):
 
     async def file(self, sha256: str) -> bytes | None: ...
 
-    async def events(self, after: tuple[str, int] | None, limit: int) -> list[Event]:
-        """A page of all events, by case and version."""
+    async def events(self, after: tuple[str, int] | None, limit: int, *, records: bool = True) -> list[Event]:
+        """A page of all events, by case and version. `records` are those of mail that has no case."""
 
     async def waits(self, item: str | None = None) -> list[Wait]:
         """The open items, oldest first, or just the one."""
@@ -139,7 +139,7 @@ class Store(Movable, Protocol):
     async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]: ...
 
     async def figures(self) -> dict[str, list[Data]]:
-        """Sums over the whole store, as rows under cases, events, calls, claims, runs, items, held and work."""
+        """Sums over the whole store, as rows under cases, events, mail, calls, claims, runs, items, held and work."""
 
     async def close(self) -> None: ...
 
@@ -227,3 +227,35 @@ class Target(Protocol):
         """Makes exactly one attempt, within the connection's time-out. If it raises, the outcome is unknown."""
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Letter:
+    """A mail that lies in a mailbox."""
+
+    place: str  # stays the same over restarts, and never stands for another mail
+    handle: str  # the mailbox's own word for it
+    name: str  # for people
+    size: int
+
+
+class MailboxError(Exception):
+    """One mail cannot be fetched."""
+
+
+class MailboxDown(Exception):
+    """No mail can be fetched now. The message holds no secret, and nothing of a mail."""
+
+
+class Mailbox(Protocol):
+    """It is never changed. What has been taken in is known to the store alone."""
+
+    async def look(self) -> list[Letter]:
+        """All that is not `done`, oldest first."""
+
+    async def fetch(self, letter: Letter, limit: int) -> bytes | None:
+        """The first `limit` bytes, or None if the mail is no longer at its place."""
+
+    def done(self, letter: Letter) -> None: ...
+
+    def close(self) -> None: ...

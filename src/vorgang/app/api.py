@@ -100,20 +100,24 @@ class Vorgang:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
         from vorgang.app import wiring
         from vorgang.engine.worker import Worker
-        from vorgang.operations import standing
+        from vorgang.operations import polling, standing
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
         await standing.before_work(self._store)
         context = await self._context()
         context.on_event = on_event or context.on_event
+        assert self._wired
+        mailbox = self._wired[0].mailbox
         if fleet:
             from vorgang.app.fleet import run
 
-            await run(context, fleet, until_idle, stop)
+            await run(context, fleet, until_idle, stop, mailbox)
             return
         wiring.warm_up(context, await context.definitions.newest())
-        await Worker(context).run(until_idle=until_idle, stop=stop)
+        await polling.beside(
+            lambda: Worker(context).run(until_idle=until_idle, stop=stop), context, mailbox, until_idle, stop
+        )
 
     async def log(
         self, case: str | None = None, *, after: Event | None = None, limit: int | None = None
@@ -121,7 +125,7 @@ class Vorgang:
         """The events of one case, or of all by case and version. `after` and `limit` page through them."""
         if case is None:
             return await self._store.events(
-                (after.case, after.version) if after else None, 2**62 if limit is None else limit
+                (after.case, after.version) if after else None, 2**62 if limit is None else limit, records=False
             )
         [found] = await self._store.load([storable(case)])
         if not found.events:
@@ -132,6 +136,12 @@ class Vorgang:
         if (content := await self._store.file(storable(sha256))) is None:
             raise VorgangError(f'There is no attachment "{shorten(sha256, 64)}".')
         return content
+
+    async def mail(self, id: str | None = None) -> list[dict[str, Any]]:
+        """The mail that had no case, or that of one case, or one mail. `attachment` gives the bytes for its `raw`."""
+        from vorgang.operations import mail_lists
+
+        return await mail_lists.listed(self._store, id)
 
     async def inbox(self) -> list["Item"]:
         if not (waits := await self._store.waits()):
@@ -150,12 +160,16 @@ class Vorgang:
         type: str | None = None,
         data: Mapping[str, Any] | None = None,
         result: Any = None,
+        case: str | None = None,
     ) -> Event:
-        """`decision` is one of the item's `choices`. `data` has an event's fields, `result` a target's answer."""
+        """`decision` is one of the item's `choices`. `data` has an event's fields, `result` a target's answer.
+
+        `case` is where a mail belongs.
+        """
         from vorgang.operations import deciding
 
         fields = dict(data) if isinstance(data, Mapping) else data
-        said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result)
+        said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
         return await deciding.decide(await self._context(), item, said)
 
     async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:

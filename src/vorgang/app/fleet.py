@@ -8,9 +8,12 @@ from vorgang.app import wiring
 from vorgang.core.errors import VorgangError
 from vorgang.engine.context import Context
 from vorgang.fleet.queues import Fleet, queue_of
+from vorgang.operations import polling
 
 
-async def run(context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None) -> None:
+async def run(
+    context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None, mailbox: polling.Opener
+) -> None:
     if not find_spec("temporalio"):
         raise VorgangError("Running with Temporal needs an extra: pip install 'vorgang[temporal]'")
     from vorgang.fleet.temporal import connected
@@ -20,5 +23,10 @@ async def run(context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Ev
     process = await context.definitions.newest()
     taken = {name: step for name, step in process.steps.items() if fleet.takes(queue_of(step, step.lane))}
     wiring.warm_up(context, replace(process, steps=taken))
-    async with connected(fleet) as temporal:
-        await FleetWorker(context, fleet, temporal).run(until_idle=until_idle, stop=stop)
+
+    async def work() -> None:
+        async with connected(fleet) as temporal:
+            await FleetWorker(context, fleet, temporal).run(until_idle=until_idle, stop=stop)
+
+    # Every fleet has a worker that relays, and the others need not all log in to the mailbox.
+    await (polling.beside(work, context, mailbox, until_idle, stop) if fleet.relay else work())

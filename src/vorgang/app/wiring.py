@@ -9,6 +9,8 @@ from vorgang.core.settings import (
     Connection,
     FolderConnection,
     HttpConnection,
+    ImapConnection,
+    MailboxConnection,
     McpConnection,
     ModelSettings,
     PythonConnection,
@@ -18,7 +20,7 @@ from vorgang.core.steps import Process
 from vorgang.engine import telemetry
 from vorgang.engine.context import Context
 from vorgang.operations.definitions import LiveDefinitions
-from vorgang.ports import Clock, Model, Store, Target
+from vorgang.ports import Clock, Mailbox, Model, Store, Target
 from vorgang.process.folders import Folder
 
 
@@ -76,6 +78,16 @@ class Parts:
             return SmtpTarget(connection, self._folder)
         assert isinstance(connection, FolderConnection)
         return FolderTarget(connection, self._folder)
+
+    def mailbox(self, connection: MailboxConnection) -> Mailbox:
+        """A new one each time, which its reader closes."""
+        if isinstance(connection, ImapConnection):
+            from vorgang.connections.imap import ImapMailbox
+
+            return ImapMailbox(connection, self._folder)
+        from vorgang.connections.inbox import FolderMailbox
+
+        return FolderMailbox(connection, self._folder)
 
     async def close(self) -> None:
         for model in self._models.values():

@@ -41,6 +41,11 @@ def _waits(gap: timedelta) -> Iterator[Data]:
 class _Writer:
     def __init__(self, events: Sequence[Event], process: Process, settings: Settings, stem: str) -> None:
         self._events, self._process, self._settings, self._stem = events, process, settings, stem
+        # The bench has no mailbox, so it cannot play automatic mail, nor what has followed from that.
+        self._unplayed: set[str] = set()
+        for event in events:
+            if event.type in (names.MAIL_BOUNCED, names.MAIL_NOTED) or event.cause in self._unplayed:
+                self._unplayed.add(event.id)
         self.files: dict[str, str] = {}  # hashes, by their path below cases/
 
     def case(self, name: str, stubs: dict[str, Data]) -> Data:
@@ -63,7 +68,7 @@ class _Writer:
     def _given(self) -> Iterator[Data]:
         last = self._events[0].recorded
         for event in self._events:
-            if event.origin != "outside" and event.type != names.DECIDED:
+            if (event.origin != "outside" and event.type != names.DECIDED) or event.id in self._unplayed:
                 continue
             yield from _waits(event.recorded - last)
             last = event.recorded
@@ -107,7 +112,7 @@ class _Writer:
         return step in self._process.steps and bool(self._process.steps[step].lane)
 
     def _expected(self) -> Iterator[Data]:
-        for event in self._events:
+        for event in (event for event in self._events if event.id not in self._unplayed):
             if event.origin == "outside" or (event.type.startswith(names.PREFIX) and event.type not in _MILESTONES):
                 continue
             if event.origin == "engine" and self._uses_model(event.by):  # a model's failure is nothing to expect

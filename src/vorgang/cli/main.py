@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, moving, output, shortcut, upkeep, views, whatif
+from vorgang.cli import benching, mail, moving, output, shortcut, upkeep, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import (
     AsCsv,
@@ -256,13 +256,14 @@ def decide(
     type: Annotated[str | None, Option("--as", metavar="TYPE", help="For write: the event type.")] = None,
     data: Annotated[str | None, Option(metavar="JSON|@FILE", help="For write and done: the event's fields.")] = None,
     result: Annotated[str | None, Option(metavar="JSON|@FILE", help="The target's answer, if it was lost.")] = None,
+    case: Annotated[str | None, Option(metavar="ID", help="For a mail: its case. Default: a new one.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer an item of the inbox."""
     if decision not in DECISIONS:
         raise typer.BadParameter(f"It must be one of {', '.join(DECISIONS)}.", param_hint="DECISION")
     given = {"data": json_option(data, "--data"), "result": json_option(result, "--result")}
-    event = on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, **given))
+    event = on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, case=case, **given))
     onward = "" if decision == "dismiss" else " A worker takes it from there."
     say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.{onward}")
 
@@ -282,6 +283,7 @@ def report(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = Fals
 
 for command in moving.COMMANDS:
     app.command()(command)
+app.command()(mail.mail)
 app.command()(benching.bench)
 app.command()(whatif.whatif)
 app.command()(upkeep.cancel)

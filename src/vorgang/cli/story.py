@@ -31,9 +31,15 @@ _TITLES = {
     names.EFFECT_UNKNOWN: ("Outcome unknown", "Ausgang unbekannt"),
     names.EFFECT_UNCONFIRMED: ("Effect not confirmed", "Ausführung nicht bestätigt"),
     names.EFFECT_UNDONE: ("Effect undone", "Rückgängig gemacht"),
+    names.MAIL_BOUNCED: ("Mail bounced", "Mail unzustellbar"),
+    names.MAIL_NOTED: ("Automatic mail noted", "Automatische Mail vermerkt"),
+    names.MAIL_SET_ASIDE: ("Mail set aside", "Mail beiseitegelegt"),
+    names.MAIL_UNMATCHED: ("Mail unmatched", "Mail nicht zugeordnet"),
 }
 _WORDS = {
     "case": ("Case", "Vorgang"),
+    "mail": ("Mail", "Mail"),
+    "by mail": ("by mail", "per Mail"),
     "outside": ("from outside", "von außen"),
     "by": ("by {}", "von {}"),
     "after": ("after {}", "nach {}"),
@@ -49,6 +55,7 @@ _WORDS = {
     "attempt": ("attempt {}", "Versuch {}"),
 }
 _HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
+_QUIET = (names.MAIL_NOTED, names.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
 _INDENT = " " * 15
 
 
@@ -106,7 +113,11 @@ class Storyteller:
 
     def _remarks(self, event: Event) -> Iterator[str]:
         notes, data = event.notes, event.data if event.type.startswith(names.PREFIX) else {}
-        yield self._word("outside") if event.origin == "outside" else self._word("by", event.by)
+        yield (
+            self._word("by mail" if "mail" in notes else "outside")
+            if event.origin == "outside"
+            else self._word("by", event.by)
+        )
         if (cause := self._versions.get(event.cause or "")) and cause != event.version - 1 and "action" not in data:
             yield self._word("after", cause)
         yield from [data["part"]] if data.get("part") else []
@@ -120,7 +131,8 @@ class Storyteller:
         time = event.time.astimezone(self._zone)
         if self._heading != (heading := (event.case, time.date())):
             day = f"{time:%d.%m.%Y}" if self._tongue else f"{time:%Y-%m-%d}"
-            say("\n" * bool(self._heading) + f"{self._word('case')} {event.case}, {day}", bold=True)
+            noun = self._word("mail" if event.case.startswith(names.RECORD) else "case")
+            say("\n" * bool(self._heading) + f"{noun} {event.case}, {day}", bold=True)
             self._heading = heading
         if len(self._versions) > 10_000:
             self._versions.clear()
@@ -128,7 +140,10 @@ class Storyteller:
         title = _TITLES[event.type][self._tongue] if event.type in _TITLES else event.type
         colour = (
             "red"
-            if "reason" in event.data and event.type in _TITLES and "role" not in event.data
+            if "reason" in event.data
+            and event.type in _TITLES
+            and "role" not in event.data
+            and event.type not in _QUIET
             else None
             if event.type in _TITLES
             else "cyan"

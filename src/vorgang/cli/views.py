@@ -29,6 +29,10 @@ def inbox(items: list["Item"], zone: ZoneInfo) -> None:
         say("  " + item.detail.replace("\n", "\n  "))
         for event in item.about if item.kind in ("task", "held", "approval") else []:
             say(f"  {event['type']}: {dumps(event['data'], spaced=True)}")
+        for mail in [event["data"] for event in item.about] if item.kind == "unmatched" else []:
+            say(f"  From {mail['sender'] or '(no sender)'}: {' '.join(mail['subject'].split())}")
+            for line in [*mail["text"].splitlines()[:12], *(f"[{name}]" for name in mail["attachments"])]:
+                say(f"  | {line}")
         for call in item.calls:
             say(f"  To be sent to {call['via']}: {dumps(call['request'], spaced=True)}")
         if item.outdated:
@@ -92,8 +96,10 @@ def report(figures: Data, zone: ZoneInfo) -> None:
     }
     guessed = f" ({count(figures['estimated_calls'], 'call')} with unknown usage, at the worst case)"
     guessed = guessed if figures["estimated_calls"] and figures["cost"] else ""
+    mail = {key.replace("_", " "): n for key in ("unmatched", "set_aside", "bounced") if (n := figures[f"mail_{key}"])}
     table([
         ("Cases", f"{figures['cases']}, with {count(figures['events'], 'event')}"),
+        *[("Mail", _listed(mail))] * bool(mail),
         ("Runs", _listed(figures["run_ends"])),
         ("Effects claimed done", f"{figures['effects_claimed']} ({_listed({v: n for v, n in verdicts.items() if n})})"),
         ("Contradiction rate", _rate(figures)),

@@ -31,7 +31,11 @@ def compose(delivery: Delivery) -> bytes:
     policy = SMTP.clone(cte_type="7bit", utf8=not "".join(recipients).isascii(), refold_source="none")
     message = EmailMessage(policy)
     message["From"], message["To"] = request["from"], ", ".join(recipients)
-    subject = request["subject"]
+    if "reply_to" in request:
+        message["Reply-To"] = _on_the_wire(request["reply_to"])
+    subject = (
+        f"{request['subject']} {request['subject_tag']}".strip() if "subject_tag" in request else request["subject"]
+    )
     if "=?" in subject:
         # The library would decode this as an encoded word, line breaks included.
         pieces = (b64encode(subject[at : at + 11].encode()).decode() for at in range(0, len(subject), 11))
@@ -40,6 +44,9 @@ def compose(delivery: Delivery) -> bytes:
         message["Subject"] = subject
     message["Date"] = request["date"]
     message.set_raw("Message-ID", request["message_id"])
+    if references := request.get("references"):
+        message.set_raw("In-Reply-To", references[-1])
+        message.set_raw("References", "\r\n ".join(references))
     message["Auto-Submitted"] = "auto-generated"  # so that an out-of-office robot does not answer it
     message["X-Correlation-ID"] = delivery.correlation
     message.set_content(request["text"], cte="quoted-printable")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degrading, gates
+from vorgang.core import degrading, gates, names
 from vorgang.core.cases import Case, Change, Wait, Work
 from vorgang.core.effects.history import action_of
 from vorgang.core.errors import VorgangError
@@ -167,7 +167,7 @@ class Draft:
         return wait.step is not None and action_of(self.case, wait.step, self.case.at(wait.trigger)).touched
 
     def _close_case(self, final: Event) -> None:
-        self.close(lambda wait: wait.kind not in DOUBTS and not self._half_done(wait))
+        self.close(lambda wait: wait.kind not in DOUBTS and wait.reason != names.BOUNCED and not self._half_done(wait))
         # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
         self.dequeue(lambda work: _waits(work) or ("stale" in work.counts and work.token is None))
         # Input that came while the closing chain was under way has been read by nobody.

@@ -19,6 +19,7 @@ _ATTEMPT = {**_LEG, "attempt": _INTEGER}
 _WHY = {"reason": _TEXT, "detail": _TEXT}
 _QUESTION = {"role": nullable(_TEXT), "due": nullable(_TIME)}
 _STOP = {**_LEG, **_WHY, "done": _TEXTS, "open": _TEXTS, "next": _TEXTS}
+_MAIL = {"step": _TEXT, **_WHY, "sender": nullable(_TEXT), "subject": _TEXT}
 _FIELDS: dict[str, dict[str, Data]] = {
     names.AGENT_FAILED: {
         "step": _TEXT,
@@ -77,5 +78,9 @@ _FIELDS: dict[str, dict[str, Data]] = {
     names.EFFECT_DONE: _ACTION,
     names.EFFECT_DUPLICATE: {**_ACTION, **_WHY, "first_case": _TEXT},
     names.EFFECT_UNDONE: {**_ACTION, "undone": _TEXTS, "kept": _TEXTS},
+    names.MAIL_BOUNCED: {"step": _TEXT, **_WHY, "recipients": _TEXTS, "status": nullable(_TEXT)},
+    names.MAIL_NOTED: _MAIL,
+    names.MAIL_SET_ASIDE: _MAIL,
+    names.MAIL_UNMATCHED: {**_MAIL, "text": _TEXT, "attachments": _TEXTS, "suggested": nullable(_TEXT)},
 }
 ENGINE_TYPES = {name: EventType(name=name, schema=record(fields, list(fields))) for name, fields in _FIELDS.items()}

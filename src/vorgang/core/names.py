@@ -22,3 +22,12 @@ EFFECT_UNCONFIRMED = "vorgang.effect_unconfirmed"
 EFFECT_UNDONE = "vorgang.effect_undone"
 EFFECT_FAILED = "vorgang.effect_failed"
 EFFECT_UNKNOWN = "vorgang.effect_unknown"
+MAIL_BOUNCED = "vorgang.mail_bounced"
+MAIL_NOTED = "vorgang.mail_noted"
+MAIL_SET_ASIDE = "vorgang.mail_set_aside"
+MAIL_UNMATCHED = "vorgang.mail_unmatched"
+UNHEARD = (MAIL_NOTED, MAIL_SET_ASIDE, MAIL_UNMATCHED)
+
+# Mail that has no case is kept under such an id. To the store that is a case, and to the user it is none.
+RECORD = "vorgang.mail."
+BOUNCED = "bounced"  # the reason of a bounce's item

@@ -73,8 +73,9 @@ class _Scope(Mapping[str, Json]):
         # The nearest among the trigger's causes, else the latest up to the trigger.
         seen = _Seen(process, [*earlier, *reversed(causes)], hidden)
 
-        def files() -> list[Data]:
-            leaves = (leaf for event in earlier for leaf in process.type(event.type).leaves(event.data))
+        def files(field: str | None = None) -> list[Data]:
+            parts = ((e.type, e.data if field is None else {field: e.data.get(field)}) for e in earlier)
+            leaves = (leaf for name, data in parts for leaf in process.type(name).leaves(data))
             return list({leaf.value["sha256"]: leaf.value for leaf in leaves if is_file(leaf.schema)}.values())
 
         return {

@@ -11,6 +11,7 @@ from vorgang.core.errors import VorgangError, suggest
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 OUTBOX = "outbox"
+INBOX = ".vorgang/inbox"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,12 +96,15 @@ class Connection:
 @dataclass(frozen=True, kw_only=True)
 class MailConnection(Connection):
     sender: str = "vorgang@localhost"
+    plus_address: bool = False  # a reply's token goes into Reply-To, and not into the subject
 
 
 @dataclass(frozen=True, kw_only=True)
 class FolderConnection(MailConnection):
     type: str = "folder"
     path: str = ".vorgang/outbox"
+    inbox: str = INBOX  # what an intake reads: the same as `path`, if the settings give that
+    poll: timedelta = timedelta(seconds=2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +115,25 @@ class SmtpConnection(MailConnection):
     ca_file: str | None = None
     user: str | None = None
     password: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImapConnection(Connection):
+    host: str
+    port: int
+    tls: str
+    ca_file: str | None = None
+    user: str
+    password: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    token_file: str | None = None  # read at each login
+    mailbox: str = "INBOX"
+    since: date | None = None
+    # Too short, and a provider throttles the account; too long, and customers wait.
+    poll: timedelta = timedelta(seconds=30)
+
+
+MailboxConnection = ImapConnection | FolderConnection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +184,7 @@ class Settings:
     def connection(self, form: str, via: str | None) -> tuple[str, Connection]:
         """The connection that a call uses. Where the settings have none for mail, that is the outbox folder."""
         fitting = {name: c for name, c in self.connections.items() if isinstance(c, _FORMS[form])}
+        fitting = {name: c for name, c in fitting.items() if name == via or getattr(c, "path", None) != INBOX}
         if form == "mail" and not fitting and via not in self.connections:
             return via or OUTBOX, FolderConnection()
         if via is None and len(fitting) == 1:
@@ -172,6 +196,20 @@ class Settings:
         if via not in fitting:
             raise VorgangError(f'vorgang.yaml has no connection "{via}".{suggest(via, fitting)}')
         return via, fitting[via]
+
+    def mailbox(self, via: str | None) -> tuple[str, MailboxConnection]:
+        """The connection that an intake reads. Where the settings have no IMAP server, that is the inbox folder."""
+        if via is not None and (named := self.connections.get(via)):
+            if not isinstance(named, MailboxConnection):
+                raise VorgangError(f'Mail comes in by imap or from a folder, and "{via}" is of type {named.type}.')
+            return via, named
+        servers = {name: c for name, c in self.connections.items() if isinstance(c, ImapConnection)}
+        if not servers:
+            return via or INBOX, FolderConnection()
+        if via is None and len(servers) == 1:
+            return next(iter(servers.items()))
+        cause = f'vorgang.yaml has no connection "{via}".' if via else 'The step needs "via" to name its mailbox.'
+        raise VorgangError(cause + suggest(via or "", servers))
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:

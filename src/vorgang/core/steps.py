@@ -176,6 +176,20 @@ class Timer(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Intake(Step):
+    """It listens to nothing, and so never has a run."""
+
+    kind = "intake"
+
+    via: str | None
+    new: str | None
+    reply: str | None
+
+    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+        return ((template, ("mail",)) for template in templates_in(self.fills))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Branch:
     when: Template | None
     writes: str
@@ -329,6 +343,10 @@ class Process:
     @cached_property
     def released(self) -> Mapping[str, Reviewer]:
         return {step.writes[0]: step for step in self.steps.values() if isinstance(step, Reviewer)}
+
+    @cached_property
+    def intakes(self) -> list[Intake]:
+        return [step for step in self.steps.values() if isinstance(step, Intake)]
 
     def version_of(self, step: Step) -> str:
         """Changes with the step's own file, and with no other."""

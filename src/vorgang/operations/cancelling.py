@@ -26,6 +26,8 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
         case = await existing(context, name)
         if case.erased:
             raise VorgangError(f"The case {case.id} has been erased.")
+        if case.id.startswith(names.RECORD):
+            raise VorgangError(f'{case.id} is a mail, and no case. Close its item with "dismiss".')
         if (earlier := case.cancellation) and case.closed and not case.work:
             return earlier
         draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())

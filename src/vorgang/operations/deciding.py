@@ -1,40 +1,40 @@
 """A person's decision, as an event."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from math import ceil
 
 from vorgang.core import jsontext, names, reviews
+from vorgang.core.cases import Case
 from vorgang.core.drafts import Draft
 from vorgang.core.effects import approvals, records
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
-from vorgang.core.jsontext import Data, Json
+from vorgang.core.jsontext import Data
 from vorgang.core.scopes import scope_for
 from vorgang.core.steps import Effect, Process, Reviewer
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, submitting
+from vorgang.operations.decisions import Decision as Decision
 from vorgang.operations.inbox import Situation
-
-
-@dataclass(frozen=True, kw_only=True)
-class Decision:
-    word: str
-    by: str
-    why: str | None = None
-    type: str | None = None
-    data: Json = None
-    result: Json = None
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
     while True:
         waits = await context.store.waits(storable(item))
         cases = await context.store.load([wait.case for wait in waits])
-        if not waits or waits[0] not in cases[0].waits:
-            raise VorgangError(await _why_gone(context, storable(item)))
+        is_open = bool(waits) and waits[0] in cases[0].waits
+        cases = cases if is_open else await context.store.load(await context.store.cases_of(storable(item)))
+        if mail := next(_mail_behind(item, cases, is_open), None):
+            from vorgang.operations import assigning
+
+            if event := await assigning.decide(context, *mail, decision):
+                return event
+            continue
+        if not is_open:
+            raise VorgangError(_why_gone(cases, storable(item)))
         at = await inbox.situation(context, cases[0], waits[0])
         newest = await context.definitions.newest()
         # What a person writes takes the newest routing, unless it would lead nowhere there.
@@ -50,6 +50,15 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
             return event
 
 
+def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[Case, Event]]:
+    """Mail that was set aside has no item, and is decided on all the same."""
+    for case in (case for case in cases if not case.erased):
+        for event in (event for event in case.events if event.type in names.UNHEARD):
+            by_record = item == case.id and item.startswith(names.RECORD)
+            if by_record or (item == event.id and (is_open or event.type != names.MAIL_UNMATCHED)):
+                yield case, event
+
+
 def _lives_on(name: str, own: Process, newest: Process) -> bool:
     return name in newest.types and bool(newest.listeners(name) or newest.types[name].final or not own.listeners(name))
 
@@ -62,8 +71,8 @@ async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
         draft.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
 
 
-async def _why_gone(context: Context, item: str) -> str:
-    for case in await context.store.load(await context.store.cases_of(item)):
+def _why_gone(cases: list[Case], item: str) -> str:
+    for case in cases:
         if case.erased:
             return f"The case {case.id} has been erased."
         for event in case.events:
@@ -86,6 +95,8 @@ def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
         )
     if (decision.data is not None or decision.type) and decision.word not in ("write", "done"):
         raise VorgangError(f'"{decision.word}" takes no type and no data.')
+    if decision.case is not None:
+        raise VorgangError("Only a mail can be given a case.")
     if decision.result is not None and (not at.leg or decision.word not in ("done", "undo", "retry")):
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
 

@@ -40,6 +40,13 @@ async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None
     draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())
     if obstacle := why_open(case, draft.now):
         raise VorgangError(f"{obstacle} Nothing was erased.")
+    # First, since only this case's content tells which records of mail were assigned to it.
+    assigned = {event.notes["mail"].get("record", case.id) for event in case.events if "mail" in event.notes}
+    for record in await context.store.load(
+        sorted(name for name in assigned - {case.id} if name.startswith(names.RECORD))
+    ):
+        if not record.erased and await _empty(context, record, by) is None:
+            return None
     draft.append(names.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False)
     await context.definitions.activate()
     return await context.store.erase(draft.change)

@@ -12,6 +12,7 @@ from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
+from vorgang.operations import mail_items
 
 DISMISS = {"dismiss": "Closes the item and leaves everything as it is."}
 
@@ -100,6 +101,8 @@ async def situation(context: Context, case: Case, wait: Wait) -> Situation:
     event, trigger, newest = case.at(wait.version), case.at(wait.trigger), await context.definitions.newest()
     if wait.step is None:
         return Situation(case=case, wait=wait, process=newest, step=None, heirs=newest.listeners(event.type))
+    if event.type in (names.MAIL_UNMATCHED, names.MAIL_BOUNCED):  # no run stands behind these
+        return Situation(case=case, wait=wait, process=newest, step=None)
     opener = event
     if _is_input(event):
         opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == wait.step)
@@ -142,6 +145,8 @@ def _either(at: Situation, writes: tuple[str, ...]) -> str:
 
 def offered(now: datetime, at: Situation) -> dict[str, str]:
     runs, kind = " and ".join(step.name for step in at.heirs), at.wait.kind
+    if kind == "unmatched":
+        return mail_items.offered(at.event, at.process)
     if at.step is None:
         return ({"retry": f"Opens the case again and gives this event to {runs}."} if runs else {}) | DISMISS
     if at.reason == "late_receipt":

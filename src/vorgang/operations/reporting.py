@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
+from vorgang.core import names as engine
 from vorgang.core.cases import ENDS
 from vorgang.core.jsontext import Data
 from vorgang.operations.standing import standing
@@ -64,6 +65,7 @@ def _grouped(rows: list[Data], *keys: str) -> list[tuple[Data, list[Data]]]:
 async def report(store: Store) -> Data:
     figures = await store.figures()
     calls, claims = figures["calls"], figures["claims"]
+    types = _tally(figures["events"] + figures["mail"], "type")
     return {
         "cases": figures["cases"][0]["cases"],
         "events": _sum(figures["events"]),
@@ -74,6 +76,9 @@ async def report(store: Store) -> Data:
         "event_types": _tally(figures["events"], "type"),
         "open_items": _tally(figures["items"], "kind"),
         "drafts_held": _tally(figures["held"], "reason"),
+        "mail_unmatched": types.get(engine.MAIL_UNMATCHED, 0),
+        "mail_set_aside": types.get(engine.MAIL_SET_ASIDE, 0) + types.get(engine.MAIL_NOTED, 0),
+        "mail_bounced": types.get(engine.MAIL_BOUNCED, 0),
         "waiting": figures["work"],
         **await standing(store),
         "agents": [names | _calls(group) for names, group in _grouped(calls, "step", "model")],

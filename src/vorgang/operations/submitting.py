@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from vorgang.core import jsontext
+from vorgang.core import jsontext, names
 from vorgang.core.cases import Case, Change
 from vorgang.core.drafts import Draft, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
@@ -145,6 +145,8 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
     now = context.clock.now()
     name = entry.case or f"{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}"
     case = cases.get(name) or Case(name)
+    if name.startswith(names.RECORD):
+        raise VorgangError(Problem(f'A case id cannot begin with "{names.RECORD}". Nothing was stored.', *entry.place))
     if case.erased:
         cause = f"The case {name} has been erased, and takes no more events. Nothing was stored."
         raise VorgangError(Problem(cause, *entry.place))

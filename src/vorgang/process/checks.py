@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from vorgang.core.errors import Problem, suggest
 from vorgang.core.expressions import Template
+from vorgang.core.intake import fields as mail_fields
 from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.scopes import NAMES
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Step, Timer
-from vorgang.process import effect_checks, event_types, gate_checks, graphs
+from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Step, Timer
+from vorgang.process import effect_checks, event_types, gate_checks, graphs, intake_checks
 
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
     found = [*_flow(process), *effect_checks.problems(process, settings), *gate_checks.problems(process, settings)]
+    found += intake_checks.problems(process, settings)
     for step in process.steps.values():
         found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
         found += _model(step, step.model, "model", settings) if isinstance(step, Agent | Reviewer) else []
@@ -85,9 +87,13 @@ def _flow(process: Process) -> Iterator[Problem]:
 
 
 def _names(template: Template, own: tuple[str, ...], step: Step, process: Process) -> Iterator[Problem]:
+    declared = process.declared.values()
     for root, *path in template.uses:
         cause = None
-        if root not in (*NAMES, *own):
+        if isinstance(step, Intake) and root not in ("mail", "case_id"):
+            hint = f' Did you mean "mail.{root}"?' if root in mail_fields.MEMBERS else ""
+            cause = f'"{root}" means nothing here: an intake sees only mail and case_id.{hint}'
+        elif root not in (*NAMES, *own):
             fields = [name for heard in step.hears for name in process.types[heard].fields]
             hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
             cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
@@ -95,6 +101,9 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
         elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
+        elif root == "files" and path and not any(kind.open or path[0] in kind.fields for kind in declared):
+            known = [name for kind in declared for name in kind.fields]
+            cause = f'No event type has a field "{path[0]}".{suggest(path[0], known)}'
         elif root in ("event", "answer"):
             owners = step.hears if root == "event" else step.writes
             causes = [_missing(name, process.types[name].schema, path) for name in owners]
@@ -111,7 +120,12 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             yield Problem(cause, template.file, template.line)
 
 
-_MEMBERS = {"action": ("key",), "result": ("status", "json", "text"), "verified": ("status", "json", "text")}
+_MEMBERS = {
+    "mail": mail_fields.MEMBERS,
+    "action": ("key",),
+    "result": ("status", "json", "text"),
+    "verified": ("status", "json", "text"),
+}
 
 
 def _missing(owner: str, schema: Json, path: list[str]) -> str | None:

@@ -1,6 +1,7 @@
 """Reads one entry under `connections` in vorgang.yaml."""
 
 import re
+from datetime import date
 from email.utils import parseaddr
 from typing import Any
 
@@ -9,6 +10,7 @@ from vorgang.core.settings import (
     Connection,
     FolderConnection,
     HttpConnection,
+    ImapConnection,
     McpConnection,
     PythonConnection,
     SmtpConnection,
@@ -29,26 +31,51 @@ def _given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict
 
 
 def _folder(node: Node) -> Connection:
-    return FolderConnection(**_given(node, {"path": Node.text, "from": _sender}))
+    given = _given(node, {"path": Node.text, "poll": Node.duration, **_SENDING})
+    return FolderConnection(**given, **({"inbox": given["path"]} if "path" in given else {}))
+
+
+_SENDING: Readers = {"from": _sender, "plus_address": Node.boolean}
+_SERVER: Readers = {
+    "host": Node.text,
+    "port": lambda node: node.integer(1, 65535),
+    "tls": lambda node: node.choice("starttls", "tls", "none"),
+    "ca_file": Node.text,
+    "user": Node.text,
+    "password": Node.text,
+}
+
+
+def _refuse_readable_login(node: Node, given: dict[str, Any]) -> None:
+    if "user" in given and given["tls"] == "none" and given["host"] not in ("localhost", "127.0.0.1", "::1"):
+        raise node.error('With "tls: none" the password would cross the network readable. Use starttls or tls.')
+
+
+def _day(node: Node) -> date:
+    try:
+        return date.fromisoformat(node.text())
+    except ValueError:
+        raise node.must_be("a date such as 2026-03-24") from None
+
+
+def _imap(node: Node) -> Connection:
+    own: Readers = {"token": Node.text, "token_file": Node.text, "mailbox": Node.text, "since": _day}
+    given = _given(node, {**_SERVER, **own, "poll": Node.duration}, ("host", "user"))
+    given.setdefault("tls", "starttls" if given.get("port") == 143 else "tls")
+    given.setdefault("port", 993 if given["tls"] == "tls" else 143)
+    if len(given.keys() & {"password", "token", "token_file"}) != 1:
+        raise node.error("The login needs exactly one of password, token and token_file.")
+    _refuse_readable_login(node, given)
+    return ImapConnection(**given, secrets=tuple(given[key] for key in ("password", "token") if key in given))
 
 
 def _smtp(node: Node) -> Connection:
-    readers: Readers = {
-        "host": Node.text,
-        "port": lambda node: node.integer(1, 65535),
-        "tls": lambda node: node.choice("starttls", "tls", "none"),
-        "ca_file": Node.text,
-        "user": Node.text,
-        "password": Node.text,
-        "from": _sender,
-    }
-    given = _given(node, readers, ("host", "from"))
+    given = _given(node, {**_SERVER, **_SENDING}, ("host", "from"))
     given.setdefault("tls", "tls" if given.get("port") == 465 else "starttls")
     given.setdefault("port", {"starttls": 587, "tls": 465, "none": 25}[given["tls"]])
     if ("user" in given) != ("password" in given):
         raise node.error("A login needs both user and password.")
-    if "user" in given and given["tls"] == "none" and given["host"] not in ("localhost", "127.0.0.1", "::1"):
-        raise node.error('With "tls: none" the password would cross the network readable. Use starttls or tls.')
+    _refuse_readable_login(node, given)
     return SmtpConnection(**given, secrets=(given["password"],) if "password" in given else ())
 
 
@@ -106,7 +133,7 @@ def _mcp(node: Node) -> Connection:
 
 _RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
 _SECRET_NAME = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
-_TYPES = {"folder": _folder, "smtp": _smtp, "http": _http, "python": _python, "mcp": _mcp}
+_TYPES = {"folder": _folder, "smtp": _smtp, "imap": _imap, "http": _http, "python": _python, "mcp": _mcp}
 
 
 def connection(node: Node) -> Connection:

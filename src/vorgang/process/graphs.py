@@ -55,8 +55,11 @@ def as_text(process: Process) -> str:
         for index, child in enumerate(() if again else below, 1):
             draw(child, indent, "└─ " if index == len(below) else "├─ ")
 
+    for intake in process.intakes:
+        draw(intake, "", "")
+    by_mail = {name for intake in process.intakes for name in intake.writes}
     for name, kind in process.types.items():
-        if kind.outside or (kind.line is None and process.listeners(name)):
+        if (kind.outside and name not in by_mail) or (kind.line is None and process.listeners(name)):
             draw(name, "", "")
     for step in process.steps.values():
         if _label(step) not in drawn:

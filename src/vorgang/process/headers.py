@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from vorgang.core import expressions
+from vorgang.core import expressions, names
 from vorgang.core.errors import suggest
 from vorgang.core.expressions import Template
 from vorgang.core.jsontext import Json
@@ -36,6 +36,8 @@ def fills(node: Node | None) -> Fills:
 
 
 def known(name: str, place: Node, types: Types) -> str:
+    if name in names.UNHEARD:
+        raise place.error(f'"{name}" is only kept on record. No step hears it, or writes it.')
     if name not in types:
         if "," in name and all(part.strip() in types for part in name.split(",")):
             raise place.error(f"Several event types need brackets: [{name}].")

@@ -9,7 +9,7 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.steps import Branch, Rule, Step
-from vorgang.process import agent_files, effect_files, gate_files, headers, lookup_files, yamltree
+from vorgang.process import agent_files, effect_files, gate_files, headers, intake_files, lookup_files, yamltree
 from vorgang.process.headers import Types
 from vorgang.process.settings_file import STEP_LIMITS
 from vorgang.process.yamltree import Node
@@ -31,7 +31,10 @@ def read(file: str, text: str, types: Types) -> Step:
     for key, value in header.pairs().items():
         if key not in own and (others := [name for name, (keys, *_) in _KINDS.items() if key in keys]):
             raise value.error(f'"{key}" is for steps of kind {" or ".join(others)}, and this one is of kind {kind}.')
-    keys = header.keyed((*_SHARED, *own), required if "joins" in header.pairs() else ("listens", *required))
+        if kind == "intake" and key in _SHARED and key not in intake_files.SHARED:
+            raise value.error(f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.')
+    woken = "joins" in header.pairs() or kind == "intake"
+    keys = header.keyed((*_SHARED, *own), required if woken else ("listens", *required))
     body = found[3].strip()
     if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own):
         line = text.count("\n", 0, text.index(body, found.start(3))) + 1
@@ -114,5 +117,6 @@ _KINDS: dict[str, tuple[tuple[str, ...], tuple[str, ...], Callable[[Keys, Types,
     "person": (gate_files.PERSON_KEYS, ("writes",), gate_files.person),
     "timer": (gate_files.TIMER_KEYS, ("writes",), gate_files.timer),
     "rule": (("rules", "writes"), (), _rule),
+    "intake": (intake_files.KEYS, (), intake_files.intake),
     "effect": (effect_files.KEYS, (), effect_files.effect),
 }

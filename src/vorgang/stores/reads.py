@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from vorgang.core import names
 from vorgang.core.cases import Case, RunRecord, Wait
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
@@ -18,6 +19,7 @@ _ERASED = (
 _EVENTS = f"""SELECT {rows.SKELETON}, coalesce((
     SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
 ), {_ERASED}) FROM events"""
+_RECORD = f"substr(case_id, 1, {len(names.RECORD)}) = '{names.RECORD}'"
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
@@ -35,7 +37,7 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
 
 def recent(tx: Transaction, limit: int) -> list[str]:
-    begun = f"SELECT case_id FROM events WHERE version = 1 AND {_ERASED} IS NULL"
+    begun = f"SELECT case_id FROM events WHERE version = 1 AND NOT {_RECORD} AND {_ERASED} IS NULL"
     return [row[0] for row in tx.all(f"{begun} ORDER BY recorded DESC, case_id DESC LIMIT ?", limit)]
 
 
@@ -47,8 +49,9 @@ def file(tx: Transaction, sha256: str) -> bytes | None:
     return next((bytes(row[0]) for row in tx.all("SELECT content FROM files WHERE sha256 = ?", sha256)), None)
 
 
-def events(tx: Transaction, after: tuple[str, int] | None, limit: int) -> list[Event]:
-    page = f"{_EVENTS} WHERE (case_id, version) > (?, ?) ORDER BY case_id, version LIMIT ?"
+def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: bool = True) -> list[Event]:
+    which = "" if records else f"AND NOT {_RECORD}"
+    page = f"{_EVENTS} WHERE (case_id, version) > (?, ?) {which} ORDER BY case_id, version LIMIT ?"
     return [rows.to_event(row) for row in tx.all(page, *(after or ("", 0)), limit)]
 
 
@@ -82,8 +85,12 @@ def calls(tx: Transaction, case: str) -> list[ModelCall]:
 
 
 _FIGURES = {
-    "cases": ("cases", "SELECT count(*) FROM cases"),
-    "events": ("type count", "SELECT type, count(*) FROM events GROUP BY 1"),
+    "cases": ("cases", f"SELECT count(*) FROM (SELECT id AS case_id FROM cases) AS c WHERE NOT {_RECORD}"),
+    "events": ("type count", f"SELECT type, count(*) FROM events WHERE NOT {_RECORD} GROUP BY 1"),
+    "mail": (
+        "type count",
+        f"SELECT type, count(*) FROM events WHERE case_id > '{names.RECORD}' AND {_RECORD} GROUP BY 1",
+    ),
     "calls": (
         "step model outcome repair count unpriced estimated input_tokens output_tokens seconds cost",
         """SELECT step, model, outcome, repair, count(*), count(*) - count(cost), sum(estimated),

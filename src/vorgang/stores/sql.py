@@ -96,8 +96,8 @@ class SqlStore(ABC):
     async def file(self, sha256: str) -> bytes | None:
         return await self._read(reads.file, sha256)
 
-    async def events(self, after: tuple[str, int] | None, limit: int) -> list[Event]:
-        return await self._read(reads.events, after, limit)
+    async def events(self, after: tuple[str, int] | None, limit: int, *, records: bool = True) -> list[Event]:
+        return await self._read(reads.events, after, limit, records)
 
     async def waits(self, item: str | None = None) -> list[Wait]:
         return await self._read(reads.waits, item)

@@ -20,7 +20,8 @@ PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a s
 # Only skeletons are read. A decision after a final event may have opened the case again.
 _SHAPES = f"""
 SELECT count(*), min(case_id) FROM (
-    SELECT case_id, string_agg(definition || type, ',') AS history FROM events GROUP BY case_id
+    SELECT case_id, string_agg(definition || type, ',') AS history FROM events
+    WHERE substr(case_id, 1, {len(names.RECORD)}) <> '{names.RECORD}' GROUP BY case_id
     HAVING max(CASE WHEN type = ANY(?) THEN version ELSE 0 END)
         <= max(CASE WHEN type = '{names.DECIDED}' THEN version ELSE 0 END)
 ) AS open

@@ -8,9 +8,11 @@ from vorgang.bench.whatif.likeness import content_of
 from vorgang.bench.whatif.records import Record, cause_of
 from vorgang.core import names
 from vorgang.core.cases import Case
+from vorgang.core.drafts import Draft
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
+from vorgang.core.intake import bounces, tokens
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import is_file
 from vorgang.core.scopes import scope_for
@@ -41,10 +43,28 @@ async def arrive(context: Context, real: Store, record: Record, event: Event) ->
     await submitting.store(context, process, [entry])
 
 
+async def bounce(context: Context, record: Record, event: Event) -> None:
+    """The same step's mail to the same people bounces again, whatever it says by now."""
+
+    def alike(start: Event) -> bool:
+        return (start.by, start.data["request"]["to"]) == (stored.by, stored.data["request"]["to"])
+
+    [case], stored = await context.store.load([event.case]), cause_of(record.case, event)
+    turn = sum(alike(start) for start in tokens.sent(record.case) if start.version < stored.version)
+    if not (starts := list(filter(alike, tokens.sent(case)))[: turn + 1]):
+        raise VorgangError("That mail would not have been sent.")
+    process = await context.definitions.newest()
+    draft = Draft(case, process, context.settings, context.clock.now())
+    bounces.record(draft, starts[-1], process, event.data, event.by, {})
+    await context.commit(draft.change)
+
+
 def _put_to_a_person(case: Case, item: Event) -> list[object]:
     """What a decision is about. An approval is about its calls, and all others also about the step's trigger."""
     if item.type == names.APPROVAL_REQUESTED:
         return [item.type, content_of(item)["calls"]]
+    if item.type == names.MAIL_BOUNCED:
+        return [item.type, content_of(item)]
     trigger = cause_of(case, item)
     why = item.notes.get("held") or {key: value for key, value in content_of(item).items() if key != "role"}
     return [item.type, why, trigger.type, content_of(trigger)]

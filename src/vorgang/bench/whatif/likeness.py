@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass
 
 from vorgang.core import names
 from vorgang.core.events import Event
+from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.steps import Step
 
@@ -40,7 +41,7 @@ def work_of(step: Step) -> object:
 
 
 def call_of(via: str, request: Data) -> Data:
-    stamps = ("date", "message_id") if "to" in request else ()
+    stamps = ("date", "message_id", *tokens.STAMPS) if "to" in request else ()
     return {"via": via, **rekeyed({key: value for key, value in request.items() if key not in stamps})}
 
 

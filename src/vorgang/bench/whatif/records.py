@@ -34,9 +34,9 @@ class Record:
 
     @cached_property
     def inputs(self) -> list[Event]:
-        """What no file brings about: outside events and people's decisions."""
-        decisions = (names.DECIDED, names.CANCELLED)
-        return [event for event in self.case.events if event.origin == "outside" or event.type in decisions]
+        """What no file brings about: outside events, bounces and people's decisions."""
+        others = (names.DECIDED, names.CANCELLED, names.MAIL_BOUNCED)
+        return [e for e in self.case.events if e.origin == "outside" or (e.type in others and "mail_to" not in e.notes)]
 
     def step_of(self, event: Event) -> Step | None:
         return self.processes[event.definition].steps.get(event.by) if event.run else None
@@ -58,6 +58,8 @@ class Record:
 
 
 def refuse_erased(case: Case) -> None:
+    if case.id.startswith(names.RECORD):
+        raise VorgangError(f"{case.id} is a mail, and no case.")
     if case.erased:
         raise VorgangError(f"The case {case.id} has been erased, so it cannot run again.")
 

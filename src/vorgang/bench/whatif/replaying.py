@@ -68,6 +68,8 @@ class Replay:
         try:
             if event.origin == "outside":
                 await inputs.arrive(self._context, self._real, self.record, event)
+            elif event.type == names.MAIL_BOUNCED:
+                await inputs.bounce(self._context, self.record, event)
             elif event.type == names.CANCELLED:
                 await cancelling.cancel(self._context, event.case, event.by, event.data["why"])
             else:

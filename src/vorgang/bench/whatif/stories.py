@@ -12,11 +12,11 @@ from vorgang.core.effects.history import NOTHING_HAPPENED
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, child
 
-_BOOKKEEPING = (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED, names.TOOL_READ)
+_BOOKKEEPING = (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED, names.TOOL_READ, names.MAIL_NOTED)
 
 
 def _told(events: Iterable[Event]) -> list[Event]:
-    return [event for event in events if event.type not in _BOOKKEEPING]
+    return [event for event in events if event.type not in _BOOKKEEPING and "mail_to" not in event.notes]
 
 
 def _gist(event: Event) -> tuple[str, Data]:

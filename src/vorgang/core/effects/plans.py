@@ -12,9 +12,10 @@ from vorgang.core.effects.history import SUCCESS, Action, Leg, action_of, derive
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.expressions import Scope, render
+from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data
 from vorgang.core.scopes import scope_for
-from vorgang.core.settings import Connection, Settings
+from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
 
 
@@ -112,7 +113,10 @@ class Plan:
 
         def rendered(key: str) -> Data:
             via, connection = self.settings.connection(call.form, call.via)
-            return {"key": key, "via": via, "request": requests.build(call, connection, self.scope(leg, key), key, now)}
+            request = requests.build(call, connection, self.scope(leg, key), key, now)
+            if isinstance(connection, MailConnection) and self.process.intakes:
+                request |= tokens.stamps(request, key, connection, self.case, self.trigger)
+            return {"key": key, "via": via, "request": request}
 
         def fresh(key: str) -> Data:
             """What was approved is what is sent, whatever the file says by now."""

@@ -11,6 +11,7 @@ from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.protocol import SEND_WINDOW, Stop
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
+from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data
 
 _STOPS = {"failed": names.EFFECT_FAILED, "unknown": names.EFFECT_UNKNOWN, "unconfirmed": names.EFFECT_UNCONFIRMED}
@@ -47,6 +48,8 @@ def start(draft: Draft, plan: Plan, leg: Leg) -> Event:
         "key_until": key_until,
     }
     draft.change.holds |= (once := plan.once())
+    if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
+        draft.change.holds[tokens.held_as(tokens.token_of(call["key"]))] = plan.action.id
     return _append(draft, plan, names.EFFECT_STARTED, data, {"once": list(once)} if once else None)
 
 

@@ -3,6 +3,8 @@ Meldung eingegangen:
   fields:
     email: email
     text: text
+    bilder: optional list of file
+    dokumente: optional list of file
 
 Sparte bestimmt:
   fields:

@@ -11,6 +11,8 @@ models:
 connections:
   # Legt jede Mail als Datei in .vorgang/outbox ab. Zum Versenden: type: smtp
   post: {type: folder, from: "Schadenservice <schaden@example.org>"}
+  # Nimmt jede .eml-Datei aus diesem Ordner auf. Für ein echtes Postfach: type: imap
+  postfach: {type: folder, path: .vorgang/inbox}
 
 limits:
   output_tokens: 250

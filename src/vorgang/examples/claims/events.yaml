@@ -4,6 +4,7 @@ Meldung eingegangen:
     email: email
     text: text
     bilder: optional list of file
+    dokumente: optional list of file
 
 Antwort eingegangen:
   from: outside

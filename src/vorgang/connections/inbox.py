@@ -1,0 +1,103 @@
+"""A folder of .eml files as a mailbox. It is only read."""
+
+import asyncio
+import logging
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from vorgang.core.errors import storable
+from vorgang.core.settings import INBOX, FolderConnection
+from vorgang.ports import Letter, MailboxDown, MailboxError
+
+# Seconds without a change before a file counts. Too short, and a slow copy is taken in half.
+STILL = 1.0
+STILL_IF_CUT = 60.0  # for one that looks cut off. After that it is taken as it is
+_END = 65_536
+_BOUNDARY = re.compile(rb'^content-type:\s*multipart/(?:.|\n[ \t])*?boundary=(?:"([^"]+)"|([^\s;]+))', re.I | re.M)
+log = logging.getLogger("vorgang")
+
+
+class FolderMailbox:
+    def __init__(self, connection: FolderConnection, folder: Path) -> None:
+        self._name, self._path = connection.inbox, folder / connection.inbox
+        self._done: set[str] = set()
+        self._since: dict[str, float] = {}  # when each file was first seen as it is now
+        self._told: set[str] = set()
+
+    async def look(self) -> list[Letter]:
+        waiting = await asyncio.to_thread(self._scan)
+        if any(age < STILL for _, age in waiting):
+            await asyncio.sleep(STILL)
+            waiting = await asyncio.to_thread(self._scan)
+        return await asyncio.to_thread(lambda: [letter for letter, age in waiting if self._ready(letter, age)])
+
+    def _scan(self) -> list[tuple[Letter, float]]:
+        """Oldest first, each with the seconds for which it has not changed."""
+        found = []
+        try:
+            if self._name == INBOX:
+                self._path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for entry in list(os.scandir(self._path)):
+                with suppress(FileNotFoundError):
+                    if entry.name.lower().endswith(".eml") and entry.name[0] not in ".~" and entry.is_file():
+                        facts = entry.stat()
+                        found.append((facts.st_mtime, entry.name, facts.st_size, self._place(entry.name, facts)))
+        except OSError as error:
+            raise MailboxDown(f"The folder {self._name} cannot be read: {error.strerror}.") from None
+        now, places = time.monotonic(), {place for *_, place in found}
+        self._done &= places
+        self._since = {place: self._since.get(place, now) for place in places - self._done}
+        # A file server's clock may be ahead of ours, so our own watch counts too.
+        return [
+            (self._letter(place, name, size), max(time.time() - changed, now - self._since[place]))
+            for changed, name, size, place in sorted(found)
+            if place in self._since
+        ]
+
+    def _letter(self, place: str, name: str, size: int) -> Letter:
+        return Letter(place=place, handle=name, name=storable(f"{self._name}/{name}"), size=size)
+
+    def _place(self, name: str, facts: os.stat_result) -> str:
+        return storable(f"folder {self._name}/{name} {facts.st_size} {facts.st_mtime_ns}")
+
+    def _ready(self, letter: Letter, age: float) -> bool:
+        if age < STILL or age >= STILL_IF_CUT or self._looks_whole(letter):
+            return age >= STILL
+        if letter.handle not in self._told:
+            self._told.add(letter.handle)
+            log.warning("%s looks half written. It is taken once it has been still for a minute.", letter.name)
+        return False
+
+    def _looks_whole(self, letter: Letter) -> bool:
+        try:
+            with (self._path / letter.handle).open("rb") as file:
+                head, *body = re.split(rb"\r?\n\r?\n", file.read(_END), maxsplit=1)
+                file.seek(max(0, letter.size - _END))
+                tail = file.read(_END)
+        except OSError:
+            return True  # fetching it will say what is wrong
+        if boundary := _BOUNDARY.search(head):
+            return b"--%b--" % (boundary[1] or boundary[2]) in tail
+        return bool(body) or head.endswith(b"\n")
+
+    async def fetch(self, letter: Letter, limit: int) -> bytes | None:
+        return await asyncio.to_thread(self._read, letter, limit)
+
+    def _read(self, letter: Letter, limit: int) -> bytes | None:
+        try:
+            with (self._path / letter.handle).open("rb") as file:
+                content = file.read(limit)
+                return content if self._place(letter.handle, os.fstat(file.fileno())) == letter.place else None
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise MailboxError(f"The file cannot be read: {error.strerror}.") from None
+
+    def done(self, letter: Letter) -> None:
+        self._done.add(letter.place)
+
+    def close(self) -> None:
+        pass

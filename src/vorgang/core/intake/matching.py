@@ -1,0 +1,164 @@
+"""Where a mail belongs. In doubt it goes to a person, never into somebody else's case."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+from vorgang.core import names
+from vorgang.core.cases import Case
+from vorgang.core.drafts import hashed_key
+from vorgang.core.events import Event
+from vorgang.core.intake import tokens
+from vorgang.core.mails import Mail
+from vorgang.core.settings import MailConnection, Settings
+
+MAX_SIGNS = 100  # of each sort that are looked up
+MAX_NOTICES = 20  # on a case, and bounces of one mail. Too high, and a robot uses up `events_per_case`
+_NOTICES = ("bounce", "delay", "receipt")
+_REFERRING = re.compile(r"^[> ]*(?:In-Reply-To|References):.*(?:\n[ \t].*)*", re.I | re.M)
+
+
+@dataclass(frozen=True)
+class Route:
+    to: Literal["new", "reply", "bounce", "note", "aside", "unmatched"]
+    case: Case | None = None  # for "unmatched", only a suggestion
+    reason: str = ""
+    detail: str = ""
+    start: Event | None = None  # of the mail that has bounced
+
+
+def id_keys(message_id: str, sender: str | None) -> tuple[str, str]:
+    """For a mail's own id: with its sender, and without. Anybody can send any id, so the first counts for more."""
+    return hashed_key("mail id", message_id, tokens.plain(sender or "")), hashed_key("mail id", message_id)
+
+
+@dataclass(frozen=True)
+class Signs:
+    """All in a mail that may point to a case."""
+
+    mail: Mail
+    settings: Settings
+
+    @cached_property
+    def senders(self) -> set[str]:
+        own = [c for c in self.settings.connections.values() if isinstance(c, MailConnection)]
+        return {tokens.plain(c.sender) for c in (*own, MailConnection(type="folder"))}
+
+    @cached_property
+    def own(self) -> list[str]:
+        """The token behind the mail's own id, if it has one like ours."""
+        return tokens.behind_ids(self.mail.message_id or "")
+
+    @cached_property
+    def _parents(self) -> tuple[str, ...]:
+        return self.mail.parents[:MAX_SIGNS]
+
+    @cached_property
+    def _written(self) -> list[str]:
+        return tokens.written_in(" ".join([*self.mail.recipients, self.mail.subject]))[:MAX_SIGNS]
+
+    @cached_property
+    def claimed(self) -> list[str]:
+        """The tokens that must be known. Another firm's ids may have our shape, but not our domain."""
+        domains = {sender.rpartition("@")[2] for sender in self.senders}
+        return [*tokens.behind_ids(" ".join(self._parents), domains), *self._written]
+
+    @cached_property
+    def possible(self) -> list[str]:
+        """The tokens that may be ours, the most telling first."""
+        returned = self.mail.returned if self.mail.kind in _NOTICES else ""
+        given_back = [*tokens.behind_ids(returned), *tokens.written_in(returned)][:MAX_SIGNS]
+        return [*tokens.behind_ids(" ".join(self._parents)), *self._written, *given_back, *self.own]
+
+    @cached_property
+    def theirs(self) -> dict[str, tuple[str, str]]:
+        return {parent: id_keys(parent, self.mail.sender) for parent in self._parents}
+
+    @property
+    def keys(self) -> list[str]:
+        return [*map(tokens.held_as, self.possible), *(key for pair in self.theirs.values() for key in pair)]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """What in the subject could be a case id. A short number is far more often a day or an amount."""
+        subject = self.mail.subject[:1000]
+        spaced = [word.strip("\"'()[]<>{}„“”«»#,.:;!?") for word in subject.split()]
+        found = [*spaced, *re.findall(r"\w+(?:[-/.]\w+)*", subject), *map(" ".join, pairwise(spaced))]
+        fitting = (word for word in found if len(word) >= (4 if word.isdigit() else 2) and word.isprintable())
+        return [word for word in dict.fromkeys(fitting) if not word.startswith(names.RECORD)][: 2 * MAX_SIGNS]
+
+
+def route(signs: Signs, holders: Mapping[str, str], cases: Mapping[str, Case]) -> Route:
+    """`cases` has those of `holders`, and those that `signs.words` name."""
+    known = {token: cases[holders[key]] for token in signs.possible if (key := tokens.held_as(token)) in holders}
+    mail = signs.mail
+    from_us = mail.kind not in _NOTICES and tokens.plain(mail.sender or "") in signs.senders
+    if from_us and known and (mail.kind != "person" or not known.keys().isdisjoint(signs.own)):
+        return Route("aside", reason="own", detail="It is our own mail, which has come back.")
+    return _from_a_person(signs, known, holders, cases) if mail.kind == "person" else _automatic(mail, known)
+
+
+def _automatic(mail: Mail, known: Mapping[str, Case]) -> Route:
+    aside = Route("aside", reason=mail.kind, detail=mail.why)
+    if not known:
+        return aside
+    token, case = next(iter(known.items()))
+    starts = [start for start in tokens.sent(case) if tokens.token_of(start.data["key"]) == token]
+    # What answers our mail carries our marks too, and its bounce says nothing about ours.
+    answer = not known.keys().isdisjoint(tokens.behind_ids("\n".join(_REFERRING.findall(mail.returned))))
+    if not starts:  # the case is erased
+        return aside
+    if mail.kind == "bounce" and not answer:
+        room = sum(e.type == names.MAIL_BOUNCED and e.cause == starts[-1].id for e in case.events) < MAX_NOTICES
+        return Route("bounce", case, start=starts[-1]) if room else aside
+    room = sum(event.type == names.MAIL_NOTED for event in case.events) < MAX_NOTICES
+    return Route("note", case, mail.kind, mail.why) if room else aside
+
+
+def _from_a_person(
+    signs: Signs, known: Mapping[str, Case], holders: Mapping[str, str], cases: Mapping[str, Case]
+) -> Route:
+    mail, found = signs.mail, {case.id: case for case in known.values()}
+    inside = {event.notes["mail"]["message_id"] for case in found.values() for event in tokens.received(case)}
+    for parent, keys in signs.theirs.items():
+        if parent not in inside and (holder := next((holders[key] for key in keys if key in holders), None)):
+            found.setdefault(holder, cases[holder])
+    case = next(iter(found.values()), None)
+    # A word that this thread's subjects have had all along is no new sign.
+    before = " ".join(_subjects(case)) if case else ""
+    named = [cases[word] for word in signs.words if cases[word].events and word not in found and word not in before]
+
+    def unmatched(reason: str, detail: str) -> Route:
+        likely = next((one for one in (*found.values(), *named) if not one.erased), None)
+        return Route("unmatched", likely, reason, detail)
+
+    if mail.sender is None:
+        return unmatched("no_sender", "The mail does not have exactly one valid sender.")
+    if case and (len(found) > 1 or named):
+        return unmatched("two_cases", f"It points to several cases: {', '.join([*found, *(c.id for c in named)])}.")
+    if case and case.erased:
+        return unmatched("erased", f"It belongs to the case {case.id}, which has been erased.")
+    if not known.keys().isdisjoint(signs.own):
+        return unmatched("own_id", "It has the Message-ID of one of our own mails.")
+    older = {tokens.token_of(start.data["key"]) for start in tokens.sent(case)} if case else set()
+    if any(token not in known and token not in older for token in signs.claimed):
+        return unmatched("unknown_token", "It claims to answer a mail of ours that is not on record.")
+    if named:
+        return unmatched("no_token", f"Its subject names the case {named[0].id}, and nothing proves that it belongs.")
+    if case and tokens.plain(mail.sender) not in _parties(case):
+        return unmatched("stranger", f"It points to the case {case.id}, and its sender has no part in that.")
+    return Route("reply", case) if case else Route("new")
+
+
+def _subjects(case: Case) -> list[str]:
+    ours = [start.data["request"]["subject"] for start in tokens.sent(case)]
+    return ours + [event.notes["mail"]["subject"] for event in tokens.received(case)]
+
+
+def _parties(case: Case) -> set[str]:
+    written_to = [address for start in tokens.sent(case) for address in start.data["request"]["to"]]
+    heard_from = [event.notes["mail"]["sender"] for event in tokens.received(case)]
+    return {tokens.plain(address) for address in (*written_to, *heard_from) if address}

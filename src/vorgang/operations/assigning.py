@@ -1,0 +1,92 @@
+"""A person's decision on a mail that has not reached the steps: an unmatched one, or one that was set aside."""
+
+import asyncio
+
+from vorgang.core import names
+from vorgang.core.cases import Case, Change
+from vorgang.core.drafts import Draft
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.core.steps import Intake, Process
+from vorgang.engine.context import Context
+from vorgang.operations import arrivals, intake, mail_items, submitting
+from vorgang.operations.arrivals import Arrival
+from vorgang.operations.cancelling import existing
+from vorgang.operations.decisions import Decision
+
+
+async def decide(context: Context, home: Case, source: Event, decision: Decision) -> Event | None:
+    """None if a case has moved on meanwhile. Returns the mail's new event, or else the decision's."""
+    process = await context.definitions.newest()
+    _refuse_unfit(home, source, process, decision)
+    by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
+    own, changes = arrivals.draft_for(context, process, home), list[Change]()
+    taken: Event | None = None
+    if decision.word != "dismiss":
+        draft, taken = await _take_in(context, own, source, decision, by)
+        changes += [] if draft is own else [draft.change]
+    data = {"item": source.id, "step": source.data["step"], "decision": decision.word, "by": by, "why": why}
+    notes = {"mail_to": taken and taken.case}
+    decided = own.append(names.DECIDED, data, by=by, origin="person", cause=source, notes=notes, heard=False)
+    own.close(lambda wait: wait.id == source.id)
+    await context.definitions.activate()
+    # The version of the mail's own record guards it: of two people who decide at once, the second finds it decided.
+    return (taken or decided) if await context.commit_together([own.change, *changes]) else None
+
+
+def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decision) -> None:
+    earlier = [e for e in home.events if e.type == names.DECIDED and e.cause == source.id]
+    # A dismissed mail can still be fetched back, but only by the id of its record, which no second decider holds.
+    if earlier and (earlier[-1].notes["mail_to"] or decision.word == "dismiss"):
+        raise VorgangError(f"{earlier[-1].by} has already decided this item: {earlier[-1].data['decision']}.")
+    if decision.word not in (choices := mail_items.offered(source, process)):
+        listed = "".join(f"\n  {word}: {meaning}" for word, meaning in choices.items())
+        raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this mail. These are:{listed}')
+    if (decision.data is not None or decision.type) and decision.word != "write":
+        raise VorgangError(f'"{decision.word}" takes no type and no data.')
+    if decision.case is not None and decision.word not in ("approve", "write"):
+        raise VorgangError(f'"{decision.word}" takes no case.')
+    if decision.result is not None:
+        raise VorgangError("A mail takes no result.")
+
+
+async def _stored(context: Context, source: Event) -> Arrival:
+    facts = source.notes["mail"]
+    if (raw := await context.store.file(facts["raw"])) is None:
+        raise VorgangError("The mail is not in the store.")
+    return await asyncio.to_thread(arrivals.read, raw, facts["source"])
+
+
+async def _target(context: Context, source: Event, arrival: Arrival, decision: Decision) -> Case | None:
+    if decision.word == "retry":
+        if (route := await intake.route_of(context, arrival)).to not in ("new", "reply"):
+            raise VorgangError(f"The mail is still unmatched. {route.detail}")
+        return route.case
+    if decision.case is None and source.type != names.MAIL_NOTED:
+        return None
+    case = await existing(context, decision.case if decision.case is not None else source.case)
+    if case.erased or case.id.startswith(names.RECORD):
+        raise VorgangError(f"{case.id} {'has been erased' if case.erased else 'is a mail, and no case'}.")
+    return case
+
+
+def _type(step: Intake, case: Case | None, decision: Decision) -> str:
+    if decision.type and decision.type not in step.writes:
+        raise VorgangError(f"Say with --as which of these you write: {', '.join(step.writes)}.")
+    return decision.type or intake.type_for(step, case is not None)
+
+
+async def _take_in(context: Context, own: Draft, source: Event, decision: Decision, by: str) -> tuple[Draft, Event]:
+    step, arrival = mail_items.step_for(source, own.process), await _stored(context, source)
+    assert step
+    if arrival.flaw and decision.word != "write":
+        raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
+    case = await _target(context, source, arrival, decision)
+    draft = own if case and case.id == own.case.id else arrivals.draft_for(context, own.process, case)
+    name = _type(step, case, decision)
+    given = submitting.checked(
+        own.process.types[name], {} if decision.data is None else decision.data, draft.change.files
+    )
+    facts = {"record": source.case, "assigned_by": by, "whole": source.notes["mail"]["whole"]}
+    event = await arrivals.append(context, draft, step, name, arrival, arrived=source.recorded, given=given, **facts)
+    return draft, event

@@ -1,0 +1,159 @@
+"""Takes a mail in, once: its keys are held in the same commit as its event."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from vorgang.core import names
+from vorgang.core.cases import Change
+from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
+from vorgang.core.intake import bounces, matching, tokens
+from vorgang.core.intake.matching import Route
+from vorgang.core.jsontext import Data
+from vorgang.core.steps import Intake, Process
+from vorgang.engine.context import Context
+from vorgang.formats import mail as mails
+from vorgang.operations import arrivals
+from vorgang.operations.arrivals import Arrival
+from vorgang.ports import Letter, StoreError
+
+HEAD = 65_536  # bytes that are read of a mail that is too large
+_COUNTED = {"new": "stored", "reply": "stored", "bounce": "bounces", "note": "set_aside", "aside": "set_aside"}
+
+
+def wanted_of(size: int) -> int:
+    """How much to download. The size is the mailbox's word, so there is a bound either way."""
+    return HEAD if size > mails.MAX_MAIL else mails.MAX_MAIL + 1
+
+
+def _too_large() -> str:
+    return f"The mail is larger than {mails.MAX_MAIL // 1_000_000} MB."
+
+
+def arrival_of(raw: bytes, size: int, source: str) -> Arrival:
+    if max(size, len(raw)) <= mails.MAX_MAIL:
+        return arrivals.read(raw, source)
+    head, flaw = raw[:HEAD], ("too_large", f"{_too_large()} Only its beginning is kept. It is {source}.")
+    key = hashed_key("mail head", hashlib.sha256(head).hexdigest(), str(size))
+    return Arrival(raw=head, mail=mails.glance(head), key=key, source=source, flaw=flaw, whole=False)
+
+
+def stuck(letter: Letter, cause: str) -> Arrival:
+    """Stands in for a mail that cannot be fetched."""
+    flaw = ("unavailable", f"{letter.name} cannot be taken in. {cause} Workers keep trying.")
+    key = hashed_key("mail stuck", letter.place)
+    return Arrival(raw=b"", mail=mails.glance(b""), key=key, source=letter.name, flaw=flaw, whole=False)
+
+
+async def route_of(context: Context, arrival: Arrival) -> Route:
+    signs = matching.Signs(arrival.mail, context.settings)
+    holders = await context.store.holders(signs.keys) if signs.keys else {}
+    cases = await context.store.load(list({*holders.values(), *signs.words}))
+    route = matching.route(signs, holders, {case.id: case for case in cases})
+    # Nobody needs to look at a newsletter, however large it is. A bounce is told by its headers too.
+    if arrival.flaw and arrival.mail.kind == "person":
+        return Route("unmatched", route.case, *arrival.flaw)
+    return route
+
+
+def type_for(step: Intake, is_reply: bool) -> str:
+    if not (name := step.reply if is_reply else step.new):
+        what = 'belongs to a case, and {} has no "reply"' if is_reply else 'belongs to no case, and {} has no "new"'
+        raise VorgangError(f"The mail {what.format(step.file)}.")
+    return name
+
+
+async def _drafted(context: Context, process: Process, step: Intake, arrival: Arrival) -> tuple[str, Draft]:
+    route, mail = await route_of(context, arrival), arrival.mail
+    if route.to in ("new", "reply"):
+        draft = arrivals.draft_for(context, process, route.case)
+        try:
+            await arrivals.append(context, draft, step, type_for(step, route.to == "reply"), arrival)
+            return route.to, draft
+        except StoreError:
+            raise
+        except VorgangError as error:
+            route = Route("unmatched", route.case, "misfit", shorten(str(error), 2000))
+    if route.start:
+        draft, sent_under = arrivals.draft_for(context, process, route.case), route.start.definition
+        facts, notes = bounces.facts(mail, route.start), arrival.keep(draft, step)
+        bounces.record(draft, route.start, await context.definitions.get(sent_under), facts, step.name, notes)
+        return route.to, draft
+    draft = arrivals.draft_for(context, process, route.case if route.to == "note" else None, names.RECORD)
+    name = {"note": names.MAIL_NOTED, "aside": names.MAIL_SET_ASIDE, "unmatched": names.MAIL_UNMATCHED}[route.to]
+    data: Data = {"step": step.name, "reason": route.reason, "detail": shorten(route.detail, 2000)}
+    data |= {"sender": mail.sender, "subject": shorten(tokens.untagged(mail.subject))}
+    if route.to == "unmatched":
+        data["text"] = shorten("\n\n".join(filter(None, (mail.text, mail.forwarded))), 2000)
+        data |= {"attachments": [file.name for file in mail.attachments], "suggested": route.case and route.case.id}
+    notes = arrival.keep(draft, step)
+    event = draft.append(name, data, by=step.name, origin="engine", cause=None, notes=notes, heard=False)
+    if route.to == "unmatched":
+        draft.open(event, "unmatched", step.name, event, reason=route.reason)
+    return route.to, draft
+
+
+async def take(
+    context: Context, process: Process, step: Intake, arrival: Arrival, place: str | None = None
+) -> tuple[str, str]:
+    """What became of the mail, and in which case or record. `place` is a key that spares the next download."""
+    keys = [arrival.key, *([place] if place else [])]
+    while True:
+        if holders := await context.store.holders(keys):
+            holder = next(iter(holders.values()))
+            if place and place not in holders:
+                await context.commit(Change(case=holder, expected=None, holds={place: place}))
+            return "known", holder
+        became, draft = await _drafted(context, process, step, arrival)
+        draft.change.holds |= dict.fromkeys(keys, draft.change.events[0].id)
+        await context.definitions.activate()
+        # A refusal means that somebody else got in first, so trying again always makes progress.
+        if await context.commit(draft.change) is None:
+            return became, draft.case.id
+
+
+def _step_for(process: Process, type: str | None) -> Intake:
+    if not process.intakes:
+        raise VorgangError('Mail is taken in by a step of "kind: intake", and this process has none.')
+    steps = [step for step in process.intakes if type is None or type in (step.name, *step.writes)]
+    if len(steps) != 1:
+        hint = suggest("", [step.name for step in process.intakes])
+        raise VorgangError(f"Name one intake step with --as, or a type that only it writes.{hint}")
+    return steps[0]
+
+
+def _from_disk(path: Path) -> Arrival:
+    name = storable(str(path))
+    try:
+        with path.open("rb") as file:
+            raw = file.read(mails.MAX_MAIL + 1)
+    except OSError as error:
+        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", name)) from None
+    if len(raw) > mails.MAX_MAIL:
+        raise VorgangError(Problem(_too_large(), name))
+    if (arrival := arrivals.read(raw, storable(path.name))).flaw:
+        raise VorgangError(Problem(arrival.flaw[1], name))
+    return arrival
+
+
+async def take_files(context: Context, paths: Sequence[Path], type: str | None = None) -> dict[str, int]:
+    """Takes .eml files in, in this order. If one of them cannot be read, none is stored."""
+    process = await context.definitions.newest()
+    step, problems = _step_for(process, type), list[Problem]()
+    for path in paths if len(paths) > 1 else ():  # read twice, so that only one is in memory at a time
+        try:
+            await asyncio.to_thread(_from_disk, path)
+        except VorgangError as error:
+            problems += error.problems
+    if problems:
+        raise VorgangError(*problems, "Nothing was stored.")
+    counts, cases = Counter[str](), set[str]()
+    for path in paths:
+        became, case = await take(context, process, step, await asyncio.to_thread(_from_disk, path))
+        counts[_COUNTED.get(became, became)] += 1
+        cases |= {case} if became in ("new", "reply") else set()
+    counts["cases"] = len(cases)
+    return {key: counts[key] for key in ("stored", "cases", "known", "unmatched", "set_aside", "bounces")}

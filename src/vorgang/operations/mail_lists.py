@@ -1,0 +1,47 @@
+"""Lists the mail that has come in: that which has no case, or that of one case."""
+
+from vorgang.core import names
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.ports import Store
+
+PAGE = 1000
+_STATES = {
+    names.MAIL_UNMATCHED: "unmatched",
+    names.MAIL_SET_ASIDE: "set aside",
+    names.MAIL_NOTED: "noted",
+    names.MAIL_BOUNCED: "bounce",
+}
+
+
+def _take(found: dict[str, Data], event: Event) -> None:
+    if mail := event.notes.get("mail"):
+        is_record, state = event.case.startswith(names.RECORD), _STATES.get(event.type)
+        found[event.id] = {
+            "id": event.case if is_record else event.id,
+            "time": event.recorded,
+            "state": state or "taken in",
+            "reason": event.data["reason"] if state else None,
+            "case": None if is_record else event.case,
+            **{key: mail[key] for key in ("sender", "subject", "raw")},
+        }
+    elif "mail_to" in event.notes and event.cause in found:
+        case = event.notes["mail_to"]
+        found[event.cause] |= {"state": "taken in", "case": case} if case else {"state": "dismissed"}
+
+
+async def listed(store: Store, reference: str | None) -> list[Data]:
+    found: dict[str, Data] = {}
+    if reference is None:
+        after = (names.RECORD, 0)
+        while page := [event for event in await store.events(after, PAGE) if event.case.startswith(names.RECORD)]:
+            for event in page:
+                _take(found, event)
+            after = (page[-1].case, page[-1].version)
+        return sorted(found.values(), key=lambda mail: mail["time"])
+    if not (cases := await store.load(await store.cases_of(storable(reference)))):
+        raise VorgangError(f'There is no case or mail "{shorten(reference, 60)}".')
+    for event in cases[0].events:
+        _take(found, event)
+    return [mail for id, mail in found.items() if reference in (id, cases[0].id)]

@@ -1,0 +1,165 @@
+"""Looks into the mailboxes, beside a worker. No mailbox and no mail can stop anything else."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+
+from vorgang.core.drafts import hashed_key
+from vorgang.core.errors import VorgangError
+from vorgang.core.settings import MailboxConnection
+from vorgang.core.steps import Intake
+from vorgang.engine.context import Context
+from vorgang.ports import Letter, Mailbox, MailboxDown, MailboxError, StoreError
+
+TICK = 0.5  # seconds; how soon a new intake step or a changed connection is noticed
+# Seconds for which work waits for the first look, so that a reply which came in time cancels its timer.
+HEAD_START = 10.0
+SLOWEST = 300.0  # seconds; the pause after a failure doubles up to this
+TRIES = 3  # after so many failed downloads of one mail, a person is told
+AT_ONCE = 500  # keys in one question to the store
+log = logging.getLogger("vorgang")
+Opener = Callable[[MailboxConnection], Mailbox]
+
+
+class _Watch:
+    """One intake step and its mailbox."""
+
+    def __init__(self, context: Context, step: str, via: str, connection: MailboxConnection, box: Mailbox) -> None:
+        self.connection, self._context, self._step, self._via, self._box = connection, context, step, via, box
+        self._failures, self._stuck = 0, Counter[str]()
+        self.looked = asyncio.Event()
+
+    async def keep(self, once: bool) -> None:
+        try:
+            while True:
+                began = time.monotonic()
+                await self._poll(once)
+                self.looked.set()
+                if once:
+                    return
+                pause = self.connection.poll.total_seconds()
+                pause = max(pause, min(pause * 2 ** min(self._failures, 20), SLOWEST))
+                await asyncio.sleep(pause if self._failures else pause - min(time.monotonic() - began, pause / 2))
+        finally:
+            self.looked.set()
+            self._box.close()
+
+    async def _poll(self, once: bool) -> None:
+        try:
+            letters = await self._box.look()
+            for start in range(0, len(letters), AT_ONCE):
+                batch = {hashed_key("mail place", one.place): one for one in letters[start : start + AT_ONCE]}
+                known = await self._context.store.holders(list(batch))
+                for key, letter in batch.items():
+                    if key in known or await self._take(letter, key):
+                        self._box.done(letter)
+        except (MailboxDown, StoreError) as error:
+            if once and isinstance(error, StoreError):
+                raise
+            self._failures += 1
+            message = 'No mail is coming in from "%s". %s The mail waits there, and all else goes on.'
+            log.warning(message, self._via, error, extra={"facts": {"connection": self._via}})
+            return
+        if self._failures:
+            log.info('Mail is coming in from "%s" again.', self._via, extra={"facts": {"connection": self._via}})
+        self._failures = 0
+
+    async def _take(self, letter: Letter, key: str) -> bool:
+        from vorgang.operations import intake
+
+        process = await self._context.definitions.newest()
+        if not isinstance(step := process.steps.get(self._step), Intake):
+            return False
+        try:
+            if (raw := await self._box.fetch(letter, intake.wanted_of(letter.size))) is None:
+                return False
+            arrival = await asyncio.to_thread(intake.arrival_of, raw, letter.size, letter.name)
+            await intake.take(self._context, process, step, arrival, key)
+        except (MailboxDown, StoreError):
+            raise
+        except Exception as error:
+            self._stuck[key] += 1
+            expected = isinstance(error, MailboxError)
+            if self._stuck[key] == 1:
+                log.warning(
+                    "%s is not taken in, and will be tried again: %s", letter.name, error, exc_info=not expected
+                )
+            if self._stuck[key] == TRIES:
+                cause = str(error) if expected else f"{type(error).__name__}."
+                await intake.take(self._context, process, step, intake.stuck(letter, cause))
+            return False
+        return True
+
+
+class _Watches:
+    def __init__(self, context: Context, opener: Opener, once: bool) -> None:
+        self._context, self._opener, self._once = context, opener, once
+        self.running: dict[str, tuple[_Watch, asyncio.Task[None]]] = {}
+
+    async def adjust(self) -> None:
+        """To the files as they are now."""
+        context, wanted = self._context, {}
+        for step in (await context.definitions.newest()).intakes:
+            try:
+                wanted[step.name] = context.settings.mailbox(step.via)
+            except VorgangError:  # the step is of a set that another worker has made active
+                continue
+        for name, (watch, task) in list(self.running.items()):
+            if task.done() or name not in wanted or wanted[name][1] != watch.connection:
+                del self.running[name]
+                task.cancel()
+                await asyncio.wait([task])
+                if not task.cancelled() and (error := task.exception()):
+                    log.error("Reading the mailbox of %s failed.", name, exc_info=error)
+        for name, (via, connection) in wanted.items():
+            if name not in self.running:
+                watch = _Watch(context, name, via, connection, self._opener(connection))
+                self.running[name] = watch, asyncio.create_task(watch.keep(self._once))
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(TICK)
+            try:
+                await self.adjust()
+            except StoreError:  # the worker says so
+                continue
+
+    async def looked(self, stop: asyncio.Event, timeout: float | None) -> bool:
+        """Waits until each mailbox has been gone through once."""
+
+        async def all_of_them() -> None:
+            for watch, _ in list(self.running.values()):
+                await watch.looked.wait()
+
+        waits = [asyncio.create_task(all_of_them()), asyncio.create_task(stop.wait())]
+        try:
+            await asyncio.wait(waits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            return waits[0].done()
+        finally:
+            for wait in waits:
+                wait.cancel()
+
+
+async def beside(
+    work: Callable[[], Awaitable[None]], context: Context, opener: Opener, until_idle: bool, stop: asyncio.Event | None
+) -> None:
+    """Does a worker's `work`, and takes mail in meanwhile. With `until_idle`, each mailbox is gone through once."""
+    watches, stop = _Watches(context, opener, until_idle), stop or asyncio.Event()
+    helpers: list[asyncio.Task[None]] = []
+    try:
+        await watches.adjust()
+        in_time = not watches.running or await watches.looked(stop, HEAD_START)
+        helpers += [] if until_idle else [asyncio.create_task(watches.follow())]
+        await work()
+        if until_idle and not in_time and await watches.looked(stop, None):
+            await work()
+        for _, task in watches.running.values():
+            if task.done():
+                task.result()
+    finally:
+        helpers += [task for _, task in watches.running.values()]
+        for task in helpers:
+            task.cancel()
+        await asyncio.gather(*helpers, return_exceptions=True)

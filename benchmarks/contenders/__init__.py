@@ -1,6 +1,7 @@
 """What speed.py runs, each as `python -m contenders.MODULE JOB ARGUMENTS` in a process of its own."""
 
 import asyncio
+import gc
 import inspect
 import json
 import subprocess
@@ -19,6 +20,7 @@ def call(module, job, python=sys.executable, **arguments):
 
 def serve(*jobs):
     """Runs the job that the command line names, with its arguments as JSON, and prints the result as JSON."""
+    gc.set_threshold(50_000)  # as the `vorgang` command does; the peers get the same
     result = {job.__name__: job for job in jobs}[sys.argv[1]](**json.loads(sys.argv[2]))
     print(json.dumps(asyncio.run(result) if inspect.iscoroutine(result) else result))
 

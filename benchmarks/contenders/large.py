@@ -15,7 +15,7 @@ from contenders.folders import LONG
 from vorgang.app.stores import open_store
 from vorgang.clocks import SystemClock
 from vorgang.core.cases import Change
-from vorgang.core.events import new_correlation, new_id, ordered_id
+from vorgang.core.events import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.process.folders import Folder
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
@@ -26,7 +26,7 @@ WRITERS = 2  # processes
 def copy(case, runs, earlier):
     """The changes that store the case again, as if it had begun `earlier`."""
     now = case.events[0].recorded - earlier
-    name, correlation = f"{now:%Y%m%d}-{new_id(10)}", new_correlation(now)
+    name, correlation = new_case_id(now), new_correlation(now)
     ids = {None: None} | {event.id: new_id() for event in case.events} | {run.id: ordered_id(now) for run in runs}
     own = {"case": name, "correlation": correlation}
     events = [

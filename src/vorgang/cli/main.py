@@ -1,6 +1,7 @@
 """The commands. Exit 0: done; 1: the input or the check failed; 2: wrong usage."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -303,6 +304,8 @@ def _take(line: shortcut.Line) -> None:
 
 
 def main() -> None:
+    # By default, Python looks for cycles after every 700 new objects, which takes a tenth of a busy worker's time.
+    gc.set_threshold(50_000)
     output.set_up()
     try:
         _take(line) if (line := shortcut.read(sys.argv[1:])) else app(prog_name="vorgang")

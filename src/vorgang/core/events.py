@@ -31,6 +31,28 @@ def ordered_id(now: datetime) -> str:
     return _spelled(int(now.timestamp())) + new_id(13)
 
 
+class CaseIds:
+    """Made-up case ids: the day, then ten letters that rise with the time.
+
+    Cases that are worked on together then share their pages in every index, and a commit writes a fraction as much.
+    """
+
+    _PER_SECOND = 2**33  # a day takes two thirds of what ten letters can count
+
+    def __init__(self) -> None:
+        self._last = 0
+
+    def __call__(self, local: datetime) -> str:
+        second = ((local.hour * 60 + local.minute) * 60 + local.second) * self._PER_SECOND
+        same_second = 0 <= self._last - second < 2 * self._PER_SECOND
+        self._last = self._last + 1 + secrets.randbits(18) if same_second else second + secrets.randbits(32)
+        letters = bytes([_LETTERS[self._last >> shift & 31] for shift in range(45, -1, -5)]).decode()
+        return f"{local.year}{local.month:02}{local.day:02}-{letters}"
+
+
+new_case_id = CaseIds()
+
+
 def new_correlation(now: datetime) -> str:
     """A W3C trace id, ordered for the same reason."""
     return f"{int(now.timestamp()) % 2**32:08x}{secrets.token_hex(12)}"

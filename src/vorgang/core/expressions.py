@@ -146,6 +146,7 @@ def template(source: str, file: str, line: int) -> Template:
         if len(outputs) == 1 and not literal:
             assign = nodes.Template([nodes.Assign(nodes.Name("value", "store"), outputs[0])])
             whole = _ENV.from_string(assign.set_environment(_ENV).set_lineno(1))  # type: ignore[arg-type]
+            whole.globals = {}  # an empty ChainMap, which is slow to copy for every value
         return Template(source, file, line, uses, literal, _ENV.from_string(tree), whole)
     except (jinja2.TemplateSyntaxError, RecursionError) as error:
         cause = getattr(error, "message", None) or "it is nested too deeply"

@@ -2,10 +2,10 @@
 
 import json
 import re
+import secrets
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from json.encoder import encode_basestring
 from typing import Any
 
 from vorgang.core.errors import shorten
@@ -99,13 +99,14 @@ def child(path: str, key: str | int) -> str:
     return f"{path}.{key}" if path else key
 
 
-class _Inexact(Exception):
-    """The standard library cannot write a decimal digit for digit."""
+# The standard library cannot write a decimal digit for digit. So it writes a string between two of these marks,
+# which no data can hold since they never leave the process, and the quotes are taken off afterwards.
+_MARK = secrets.token_hex(16)
 
 
 def _spelled(value: object) -> Json:
     if isinstance(value, Decimal):
-        raise _Inexact
+        return f"{_MARK}{value:f}{_MARK}"
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Mapping):
@@ -113,35 +114,16 @@ def _spelled(value: object) -> Json:
     raise TypeError(f"a {type(value).__name__} is not a JSON value")
 
 
-_SEPARATORS = {False: (",", ":"), True: (", ", ": ")}
 _ENCODERS = {
     spaced: json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=separators, default=_spelled).encode
-    for spaced, separators in _SEPARATORS.items()
+    for spaced, separators in {False: (",", ":"), True: (", ", ": ")}.items()
 }
 
 
 def dumps(value: Json, *, spaced: bool = False) -> str:
     """The one spelling that is stored and hashed: keys in their order, UTF-8, numbers digit for digit."""
-    try:
-        return _ENCODERS[spaced](value)
-    except _Inexact:
-        return _exact(value, *_SEPARATORS[spaced])
-
-
-def _exact(value: Json, comma: str, colon: str) -> str:
-    if isinstance(value, str):
-        return encode_basestring(value)
-    if isinstance(value, Decimal):
-        return format(value, "f")
-    if type(value) is int:
-        return str(value)
-    if isinstance(value, list | tuple):
-        return "[" + comma.join([_exact(entry, comma, colon) for entry in value]) + "]"
-    if isinstance(value, dict | Mapping):
-        return (
-            "{" + comma.join([encode_basestring(k) + colon + _exact(v, comma, colon) for k, v in value.items()]) + "}"
-        )
-    return _ENCODERS[False](value)
+    text = _ENCODERS[spaced](value)
+    return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK in text else text
 
 
 def loads(stored: str) -> Json:

@@ -68,21 +68,28 @@ class Run:
         self.trail.append({"time": self.context.clock.now().isoformat(), "what": what, **facts})
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
-        stopped = asyncio.ensure_future(self._stop.wait())
+        stopped: asyncio.Task[Any] | None = None
+        under_way = True
+
+        def end(_: object) -> None:
+            if under_way:
+                scope.reschedule(0)
+
+        def watch() -> None:  # only once the work has had to wait: a model that is loaded is prepared at once
+            nonlocal stopped
+            stopped = asyncio.create_task(self._stop.wait())
+            stopped.add_done_callback(end)
+
         try:
             async with asyncio.timeout(None) as scope:
-
-                def end(_: object) -> None:
-                    if under_way:
-                        scope.reschedule(0)
-
-                under_way = True
-                stopped.add_done_callback(end)
+                watching = asyncio.get_running_loop().call_soon(watch)
                 try:
                     return await work
                 finally:
                     under_way = False
-                    stopped.cancel()
+                    watching.cancel()
+                    if stopped:
+                        stopped.cancel()
         except TimeoutError:
             if scope.expired():
                 raise Stopping from None

@@ -11,7 +11,7 @@ from vorgang.core import jsontext, names
 from vorgang.core.cases import Case, Change
 from vorgang.core.drafts import Draft, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.events import Event, new_id
+from vorgang.core.events import Event, new_case_id
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import EventType, holds_file
 from vorgang.core.steps import Process
@@ -143,7 +143,7 @@ async def _load(context: Context, cases: list[str]) -> dict[str, Case]:
 
 def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> Draft:
     now = context.clock.now()
-    name = entry.case or f"{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}"
+    name = entry.case or new_case_id(now.astimezone(context.settings.timezone))
     case = cases.get(name) or Case(name)
     if name.startswith(names.RECORD):
         raise VorgangError(Problem(f'A case id cannot begin with "{names.RECORD}". Nothing was stored.', *entry.place))

@@ -10,7 +10,7 @@ from vorgang.core.cases import Case
 from vorgang.core.documents import Document
 from vorgang.core.errors import shorten
 from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, dumps
+from vorgang.core.jsontext import Data
 from vorgang.core.schemas import EventType, Leaf, is_file, unknown_type
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -43,7 +43,7 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
     value = leaf.value
 
     def whole(*stated: Value) -> list[Mention]:
-        text = value if isinstance(value, str) else dumps(value)
+        text = value if isinstance(value, str) else format(Decimal(value), "f")
         return [Mention(text, 0, len(text), stated, stated)]
 
     if isinstance(value, bool):
@@ -95,8 +95,9 @@ def gather(
             for mention in mentions(leaf, on, settings):
                 # A model's "3 March" passed because the case has one; it must not add next year's.
                 stated = mention.states if event.origin != "model" or _definite(mention) else ()
-                for value in (value for value in stated if value not in echoes):
-                    evidence.setdefault(value, Source(event.version, leaf.path, mention.start, mention.end))
+                for value in stated:
+                    if value not in evidence and value not in echoes:
+                        evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
     for pdf in documents:
         for mention in values.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
             for value in mention.states:

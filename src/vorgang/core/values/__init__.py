@@ -50,7 +50,8 @@ def _read(text: str, on: date, language: str) -> list[Mention]:
     return [replace(mention, text=text[start:end], start=start, end=end) for mention, start, end in spans]
 
 
-_remembered = lru_cache(1024)(_read)  # every agent of a case reads the same texts
+# Every agent of a case reads the same texts. With room for fewer than the cases in flight have, none is ever found.
+_remembered = lru_cache(4096)(_read)
 
 
 def _regular(text: str) -> tuple[str, list[int]]:

@@ -30,23 +30,24 @@ def marked(events: Iterable[tuple[str, Json]], tag: str = "case") -> str:
     return f"<{tag}>\n{lines(events)}</{tag}>"
 
 
+def _brief(value: Json, schema: Json) -> Json:
+    if isinstance(value, list) and isinstance(schema, dict):
+        return [_brief(entry, schema.get("items", {})) for entry in value]
+    if not isinstance(value, dict) or not isinstance(schema, dict):
+        return value
+    if is_file(schema) and holds_file(value):
+        return value["name"]
+    fields = schema.get("properties", {})
+    return {key: _brief(v, fields.get(key)) if isinstance(v, dict | list) else v for key, v in value.items()}
+
+
 def readable(events: Iterable[Event], process: Process, passes_files: bool = False) -> list[tuple[str, Json]]:
     """Events as a model reads them. A file is its name, unless the model may have to pass it on."""
-
-    def brief(value: Json, schema: Json) -> Json:
-        if isinstance(value, list) and isinstance(schema, dict):
-            return [brief(entry, schema.get("items", {})) for entry in value]
-        if not isinstance(value, dict) or not isinstance(schema, dict) or passes_files:
-            return value
-        if is_file(schema) and holds_file(value):
-            return value["name"]
-        fields = schema.get("properties", {})
-        return {key: brief(v, fields[key]) if isinstance(fields.get(key), dict) else v for key, v in value.items()}
 
     def shown(event: Event) -> Json:
         if event.type == names.TOOL_READ:
             return {key: event.data[key] for key in ("tool", "arguments", "ok", "result")}
-        return brief(event.data, process.type(event.type).schema)
+        return event.data if passes_files else _brief(event.data, process.type(event.type).schema)
 
     return [(event.type, shown(event)) for event in events]
 

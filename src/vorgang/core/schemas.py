@@ -221,22 +221,22 @@ class EventType:
         return {**inherited, **self._flat(below)}
 
     def leaves(self, data: Json) -> Iterator[Leaf]:
-        def walk(value: Json, schema: Data, path: str) -> Iterator[Leaf]:
-            if is_file(schema) and not isinstance(value, list) and not holds_file(value):  # from before it was retyped
-                schema = {"x-sensitive": schema.get("x-sensitive")}
-            if isinstance(value, dict) and not is_file(schema):
-                for key, entry in value.items():
-                    below = self._below(schema, key)
-                    if key not in schema.get("properties", {}):
-                        yield Leaf(child(path, key), key, {"x-grounded": below.get("x-grounded", True)})
-                    yield from walk(entry, below, child(path, key))
-            elif isinstance(value, list):
-                for index, entry in enumerate(value):
-                    yield from walk(entry, self._below(schema, index), child(path, index))
-            elif value is not None:
-                yield Leaf(path, value, schema)
+        return self._leaves(data, self._root, "")
 
-        return walk(data, self._root, "")
+    def _leaves(self, value: Json, schema: Data, path: str) -> Iterator[Leaf]:
+        if is_file(schema) and not isinstance(value, list) and not holds_file(value):  # from before it was retyped
+            schema = {"x-sensitive": schema.get("x-sensitive")}
+        if isinstance(value, dict) and not is_file(schema):
+            for key, entry in value.items():
+                below = self._below(schema, key)
+                if key not in schema.get("properties", {}):
+                    yield Leaf(child(path, key), key, {"x-grounded": below.get("x-grounded", True)})
+                yield from self._leaves(entry, below, child(path, key))
+        elif isinstance(value, list):
+            for index, entry in enumerate(value):
+                yield from self._leaves(entry, self._below(schema, index), child(path, index))
+        elif value is not None:
+            yield Leaf(path, value, schema)
 
     def complete(self, data: Json) -> Json:
         """The data with every declared but absent field as null."""

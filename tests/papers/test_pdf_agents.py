@@ -1,9 +1,11 @@
 """Who sees the text of a PDF, and what it backs. The models are scripted ones."""
 
+from email.message import EmailMessage
+
 import pytest
 
 import vorgang
-from support.folders import READER, cli, edit, last, make, step
+from support.folders import CLAIMS_SCRIPT, READER, cli, edit, last, make
 from support.pdfs import PICTURE, pdf, terms
 from vorgang.formats import pdf as reader
 from vorgang.operations import attachments
@@ -107,7 +109,7 @@ async def test_whatif_reads_no_pdf_again_and_asks_anew_if_less_is_shown(sent, tm
     model = ScriptedModel({"reader": {}})
     [result] = (await vorgang.run_whatif(tmp_path, models={"default": model}, clock=clock))["results"]
     assert (result["verdict"], model.requests) == ("same", [])
-    (tmp_path / "reader.md").write_text(step(READER + "\nlimits: {pdf_bytes: 30}"))
+    edit(tmp_path / "vorgang.yaml", "language: de", "language: de\nlimits: {pdf_bytes: 30}")
     await vorgang.run_whatif(tmp_path, models={"default": model}, clock=clock)
     assert '"text": "Rechnung vom 3. März 2026", "incomplete"' in model.requests[0].messages[-1]["content"]
 
@@ -133,3 +135,15 @@ async def test_too_many_files_are_refused_whole(tmp_path, opened, monkeypatch, l
     with pytest.raises(vorgang.VorgangError, match=r"papers\[2\]: one event may have"):
         await process.submit("Asked", {"text": "a", "papers": paths})
     assert await process.log() == []
+
+
+async def test_a_pdf_that_comes_by_mail_reaches_the_claims_agent(claims, opened):
+    mail = EmailMessage()
+    mail["From"], mail["To"], mail["Subject"] = "kundin@example.org", "schaden@example.org", "Kratzer"
+    mail.set_content("Mein Auto wurde zerkratzt. Die Rechnung liegt bei.")
+    mail.add_attachment(INVOICE, "application", "octet-stream", filename="rechnung.pdf")
+    (claims / ".vorgang/inbox").mkdir(parents=True, exist_ok=True)
+    (claims / ".vorgang/inbox/a.eml").write_bytes(bytes(mail))
+    process = await opened(claims, CLAIMS_SCRIPT | {"Erstbearbeiter": {"sparte": "kfz", "betrag": 1840.5}})
+    await process.run(until_idle=True)
+    assert (await last(process, "Fall geprüft")).notes["backed"][0]["source"]["field"] == "dokumente[0]"

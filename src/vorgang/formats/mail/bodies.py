@@ -2,9 +2,9 @@
 
 import mimetypes
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from vorgang.core.errors import VorgangError
 from vorgang.core.mails import Attachment
 from vorgang.formats.contents import UNKNOWN, file_name, type_of
 from vorgang.formats.mail import markup
@@ -12,16 +12,12 @@ from vorgang.formats.mail.charsets import clean, unbase64, words
 from vorgang.formats.mail.history import only_quote, tidy
 from vorgang.formats.mail.limits import MAX_TEXT, Budget, too_much
 from vorgang.formats.mail.parts import MAILS, Part, parse, unwrap
+from vorgang.formats.mail.sealed import EncryptedError, is_sealed, unseal
 
-_ENCRYPTED = "The mail is encrypted, so it cannot be read. Ask its sender for one that is not."
 _SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)")
 _EMBEDDED = re.compile(r"data:image/[\w.+-]{1,20};base64,([A-Za-z0-9+/=\r\n]*+)")
 _STUB = re.compile(r"html|browser|mime\b|plain.?text|nur.?text|text.?version|mail.?(?:client|program|reader)", re.I)
 _SHOWN = {"from": "From", "date": "Date", "to": "To", "subject": "Subject"}
-
-
-class Encrypted(VorgangError):
-    pass
 
 
 def _unflow(text: str, *, delete_space: bool) -> str:
@@ -42,6 +38,7 @@ def _better(plain: str, rich: str) -> str:
     """The plain form of a text, unless it is only a stand-in, or only the other form shows what is quoted."""
     few, many = (re.findall(r"\w+", re.sub(r"<[^<>\s]*+>", "", text)) for text in (plain, rich))
     stub = len(few) < 80 and (len(many) > 2 * len(few) + 10 or (_STUB.search(plain) and not _STUB.search(rich)))
+    stub = stub or "<html" in plain[:2000].lower()
     unmarked = markup.QUOTED in rich and not re.search(r"^>", plain, re.M) and not only_quote(rich)
     return rich if many and (not few or stub or unmarked) else plain
 
@@ -54,11 +51,8 @@ class Body:
 
     def text_of(self, part: Part) -> str:
         """The text that a reader sees. Files and attached mails are collected on the way."""
-        opaque = part.type.endswith("pkcs7-mime")
-        if part.type == "multipart/encrypted" or (opaque and not part.parameters.get("smime-type", "").count("signed")):
-            raise Encrypted(_ENCRYPTED)
-        if opaque:
-            raise Encrypted("The mail is wrapped in its signature (opaque S/MIME), so it cannot be read.")
+        if is_sealed(part):
+            return self.text_of(parse(unseal(part), self.budget, part.depth + 1))
         if part.type == "multipart/alternative" and part.children:
             texts = [(self.text_of(child), child.type == "text/plain") for child in part.children]
             plain = next((text for text, is_plain in texts if is_plain and text.strip()), "")
@@ -85,12 +79,10 @@ class Body:
             if len(text) > MAX_TEXT:
                 raise too_much(MAX_TEXT, "bytes of text")
             return text
-        if len(text) > 2 * MAX_TEXT:
-            raise too_much(MAX_TEXT, "bytes of text")
         self.budget.spend(len(text), "characters of plain text")
         text = clean(text)
         if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
-            raise Encrypted(_ENCRYPTED)
+            raise EncryptedError
         if part.parameters.get("format", "").lower() == "flowed":
             text = _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
         return text.replace("\ufffc", "")  # where Apple Mail shows a picture
@@ -102,10 +94,10 @@ class Body:
     def _file(self, part: Part, *, inline: bool) -> None:
         content = part.content()
         if part.type in MAILS or (part.name.lower().endswith(".eml") and type_of(content) == MAILS[0]):
-            try:
-                return self._mail(parse(unwrap(content), self.budget, part.depth + 1))
-            except Encrypted:
-                pass  # the mail around it can still be read
+            mail = parse(unwrap(content), self.budget, part.depth + 1)
+            with suppress(EncryptedError):  # the mail around it can still be read
+                if mail.headers:
+                    return self._mail(mail)
         return self._add(part.name, content, inline=inline)
 
     def _mail(self, mail: Part) -> None:

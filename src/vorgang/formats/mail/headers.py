@@ -17,7 +17,8 @@ _OWN = (
     *("content-type", "content-disposition", "auto-submitted", "x-failed-recipients"),
 )
 _TOKEN = re.compile(
-    r'"(?:[^"\\]|\\.)*+"|\((?:[^()]|\([^()]*+\))*+\)|<[^<>]*+>|=\?[^?\s]++\?.\?[^?]*+\?=|[^"(<,;:=]++|.'
+    r'"(?:[^"\\]|\\.)*+"|\((?:[^()]|\([^()]*+\))*+\)'
+    r'|<[^<>]*+>|=\?[^?\s]++\?.\?[^?]*+\?=|\\.|[^"(<,;:=\\]++|.'
 )
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _VALID = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@(?:[^\W_][\w-]*\.)+[^\W_][\w-]*")
@@ -43,8 +44,8 @@ def _mailboxes(header: str) -> list[tuple[str, str]]:
         comment = " ".join(t[1:-1] for t in tokens if t[0] == "(")
         rest = "".join(t for t in tokens if t[0] not in "<(").strip()
         if angled:
-            name = re.sub(r'\\(.)|"', r"\1", before + rest) or comment
-            found += [(words(name), address) for address in angled]
+            name = words(re.sub(r'\\(.)|"', r"\1", before + rest) or comment)
+            found += [(name, address) for address in angled]
         elif "@" in rest:
             found.append((words(comment), rest.rpartition(":")[2].strip()))
         before = f"{rest}, " if rest and not angled and "@" not in rest else ""  # Muster, Erika <...>

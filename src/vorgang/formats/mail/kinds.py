@@ -42,6 +42,12 @@ def _null_path(mail: Part) -> bool:
     return mail.get("return-path").replace(" ", "").lower() in ("<>", "<mailer-daemon>", "mailer-daemon", "<<>>")
 
 
+def _unanswerable(mail: Part) -> bool:
+    """A contact form also writes from noreply@, but names the person in Reply-To."""
+    named = headers.addresses(mail, ("from", "reply-to"))
+    return bool(named) and all(map(phrases.NO_REPLY.search, named)) and mail.token("auto-submitted") != "no"
+
+
 def _absent(mail: Part) -> str:
     for name, values in _REPLY_VALUES.items():
         if mail.token(name) in values:
@@ -76,17 +82,22 @@ def _notice(mail: Part, notice: Notice) -> Verdict | None:
     types = {part.type for part in mail.walk()}
     report = mail.parameters.get("report-type", "").lower() if mail.type == "multipart/report" else None
     daemon = bool(phrases.DAEMON.search(origin)) or "x-failed-recipients" in mail.headers
-    server = bool(phrases.POSTMASTER.search(origin)) or _null_path(mail) or origin.endswith("<>")
-    machine = _submitted(mail) or bool(phrases.NO_REPLY.search(headers.author(mail)[0] or ""))
+    server = (
+        bool(phrases.POSTMASTER.match(headers.author(mail)[0] or origin)) or _null_path(mail) or origin.endswith("<>")
+    )
+    machine = _submitted(mail) or _unanswerable(mail)
     passed_on = headers.is_reply(mail) or headers.is_forward(mail)
-    if passed_on and report is None and not (daemon or server or machine):
+    speaks = phrases.PERSONAL.search(notice.said[:400]) and not phrases.GENERATED.match(notice.said)
+    personal = passed_on or speaks or mail.token("auto-submitted") == "no"
+    if personal and report is None and not (daemon or server or machine):
         return None
     if report == "feedback-report" or "message/feedback-report" in types:
         return "receipt", "a feedback report"
-    if "disposition-notification" in (report or "") or any(t.endswith("disposition-notification") for t in types):
-        return "receipt", "a read receipt"
-    said = " ".join(notice.said[:6000].split())
+    said = " ".join(phrases.SUBJECT_LINE.sub("", notice.said[:6000]).split())
     titled, worded = phrases.NOTICE_SUBJECT.match(subject), phrases.FAILED.search(said)
+    if "disposition-notification" in (report or "") or any(t.endswith("disposition-notification") for t in types):
+        # A mail filter refuses a mail in the same form (RFC 5429).
+        return ("bounce", "a filter's refusal") if titled and worded else ("receipt", "a read receipt")
     if (report is not None or daemon or server or machine or titled) and (verdict := _by_action(notice)):
         return verdict
     if phrases.READ_SUBJECT.match(subject) and (server or machine or phrases.READ.search(said)):
@@ -103,8 +114,8 @@ def _notice(mail: Part, notice: Notice) -> Verdict | None:
         return _by_words(subject, said, "a mail server's notice")
     if machine and ((titled and (worded or notice.rest)) or (coded and worded)):
         return _by_words(subject, said, "a mail server's notice")
-    opening = phrases.FAILED.search(said[:200])
-    if titled and opening and notice.rest and coded and mail.token("auto-submitted") != "no":
+    by_hand = "user-agent" in mail.headers or not ("@" in said or notice.rest or coded)
+    if titled and not (personal or by_hand) and phrases.FAILED.search(said[:400]):
         return _by_words(subject, said, "the subject and the words of a mail server")
     return None
 
@@ -123,12 +134,6 @@ def classify(mail: Part, notice: Notice) -> Verdict:
         return automatic, f"Precedence: {mail.token('precedence')}"
     if _null_path(mail):
         return automatic, "an empty return path"
-    # A contact form also writes from such an address, but names the person in Reply-To.
-    answerable = any(not phrases.NO_REPLY.search(address) for address in headers.addresses(mail, ("reply-to",)))
-    if (
-        phrases.NO_REPLY.search(headers.author(mail)[0] or "")
-        and not answerable
-        and mail.token("auto-submitted") != "no"
-    ):
+    if _unanswerable(mail):
         return automatic, "a sender that takes no replies"
     return "person", ""

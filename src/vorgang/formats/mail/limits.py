@@ -12,6 +12,7 @@ MAX_ATTACHMENTS = 200
 MAX_HTML = 5_000_000  # characters, without embedded pictures
 MAX_TAGS = 200_000
 MAX_TEXT = 900_000  # bytes; escaped as JSON, it still fits into an event
+MAX_LINES = 50_000
 
 _LIMITS = {
     "parts": MAX_PARTS,
@@ -21,6 +22,7 @@ _LIMITS = {
     "characters of HTML": MAX_HTML,
     "HTML tags": MAX_TAGS,
     "characters of plain text": 2 * MAX_TEXT,
+    "lines of text": MAX_LINES,
     "bytes of text": MAX_TEXT,
 }
 

@@ -86,7 +86,9 @@ def attribution(lines: Sequence[str], *, quote_follows: bool, answers: bool) -> 
             named = verb and (len(line) - verb.end() < 3 or verb.start() == 0) and len(line.split()) <= 8
             fits = (verb and (address or dated)) or (address and timed) or named
         else:
-            fits = (verb and address and dated) or (answers and timed and (address or (verb and opens)))
+            fits = (verb and address and dated) or (
+                answers and timed and opens and (verb or (address and line.endswith(">:")))
+            )
         if fits and opens and _DATE.search(first):
             return count
         if fits and not found and (count == 1 or opens or _ADDRESS.search(first) or _VERB.search(first)):

@@ -57,6 +57,7 @@ class _Page:
         self.gap = ""  # what is due before it on the same line
         self.bullet = ""
         self.history = False
+        self.cell_opens = False  # a paragraph at the start of a cell does not leave the row
         self.in_quote = False
 
     def write(self, text: str) -> None:
@@ -79,9 +80,15 @@ class _Page:
             self.gap = "\n" * min(self.breaks or 1, 2) + QUOTED * quoted + self.bullet
         self.pieces.append(self.gap + text)
         self.breaks, self.gap, self.bullet, self.in_quote = 0, "", "", quoted
+        self.cell_opens = False
 
     def _apart(self, element: _Element) -> None:
-        if not element.hidden and (element.name in _PARAGRAPHS or element.name in _LINES):
+        if element.name in ("td", "th"):
+            self.breaks, self.cell_opens = (
+                self.breaks if len(self.pieces) == element.start else min(self.breaks, 1),
+                False,
+            )
+        elif not (element.hidden or self.cell_opens) and (element.name in _PARAGRAPHS or element.name in _LINES):
             self.breaks = max(self.breaks, 1 if element.tight or element.name in _LINES else 2)
 
     def start(self, name: str, source: str) -> None:
@@ -111,7 +118,11 @@ class _Page:
     def _mark(self, name: str) -> None:
         if name == "br":
             self.breaks += 1
-        elif name in ("td", "th") and self.pieces and not self.breaks:
+        elif name in ("td", "th"):
+            self.cell_opens = True
+            if len(self.pieces) == self.open[-1].start:
+                return
+            self.breaks = 0
             # An empty cell keeps its place, so that values stay in their columns.
             self.gap = self.gap[-60:] + "| " if "|" in self.gap else " " if self.pieces[-1][-1] == ":" else " | "
         elif name == "li":

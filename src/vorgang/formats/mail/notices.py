@@ -1,7 +1,7 @@
 """What a server's notice says: for whom a mail failed and why, and which mail it was."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.mails import Failure
@@ -28,12 +28,8 @@ class Notice:
 
 
 def _plain(part: Part) -> str:
-    if part.type != "text/html":
-        return clean(part.text()[: 2 * _KEPT])
-    try:
-        return tidy(markup.to_text(part.text()[: 2 * _KEPT], Budget()))
-    except VorgangError:
-        return ""
+    text = replace(part, body=part.body[: 2 * _KEPT]).text()
+    return tidy(markup.to_text(text, Budget())) if part.type == "text/html" else clean(text)
 
 
 def _text(mail: Part) -> str:

@@ -85,7 +85,7 @@ class Part:
         return self.body
 
     def _unbase64(self) -> bytes:
-        if not self.type.startswith(("text/", "message/")):
+        if not self.type.startswith("text/") or len(self.body) > 1_000_000:
             return unbase64(self.body)
         # Gateways append a footer in plain text, or decode the text and leave the label.
         plain = re.search(rb"[^\s] +[^\s]|^--", self.body, re.M)

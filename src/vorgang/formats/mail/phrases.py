@@ -16,8 +16,9 @@ NO_REPLY = _any(r"(?:^|[-_.+])(?:no[-_.]?reply|do[-_.]?not[-_.]?reply|nicht[-_.]
 # Subjects, from their start.
 NOTICE_SUBJECT = _any(
     r"undeliver|non.?deliver|returned (?:e-?)?mail|failure (?:notice|delivery)|mail (?:system error|failure|returned)",
+    r"failed (?:mail|message|delivery)|(?:automatically )?rejected (?:mail|message)|message (?:rejected|undeliverable)",
     r"(?:(?:e-?)?mail |message |permanent )?delivery (?:status"
-    r"|fail|has failed|report|notification|problem|error|delayed)",
+    r"|fail|has failed|report|notification|problem|error|delay|warning)",
     r"(?:e-?mail|mail|message) (?:could not be |not |un)deliver",
     r"warning: (?:message|could not send|delayed)|delayed mail",
     r"unzustellbar|nicht zustellbar|(?:nachricht|e-?mail) (?:konnte )?nicht zugestellt",
@@ -31,7 +32,7 @@ NOTICE_SUBJECT = _any(
 )
 _ABSENT = (
     r"auto(?:matic|mated)?[- ]?(?:reply|respon[sd]\w*|antwort|answer)|automatische? (?:antwort|antwoord|rückantwort)"
-    r"|(?:automatische )?(?:abwesenheits(?:notiz|nachricht|meldung|benachrichtigung)|eingangsbestätigung(?= ?:))"
+    r"|(?:automatische )?(?:abwesenheits(?:notiz|nachricht|benachrichtigung)|eingangsbestätigung(?= ?:))"
     r"|out[- ]of[- ](?:the[- ])?office(?: auto ?reply| reply| notification| notice| message)?"
     r"|vacation (?:reply|autoreply)"
     r"|réponse automatique(?: d.absence)?|respuesta automática|risposta automatica|resposta automática|fuori sede"
@@ -41,7 +42,8 @@ _ABSENT = (
     r"|αυτόματη απάντηση|自動応答|自動返信|自动[回答]复|自動回覆|자동 ?회신"
 )
 ABSENT_SUBJECT = _any(
-    rf"[\[(]?(?:{_ABSENT})(?: ?[:：\])(\[]|$| [-–/] | (?:re|aw):)",
+    rf"[\[(]?(?:{_ABSENT})(?: ?[:：\])(\[]|$| (?:[-–] )?(?:re|aw):)",
+    rf"(?=auto)(?:{_ABSENT}) [-–/] ",
     r"auto: .{1,100}(?:out of (?:the )?office|außer haus|nicht im büro|abwesend)",  # "Auto:" alone is a car
 )
 READ_SUBJECT = _any(
@@ -49,15 +51,18 @@ READ_SUBJECT = _any(
 )
 
 # The notice's own text.
+SUBJECT_LINE = re.compile(r"^[ \t]*+(?:subject|betreff):.*", re.I | re.M)  # of the mail that it is about
+GENERATED = _any(r"this (?:message was created automatically|is an automatically generated)")
 _MESSAGE = r"(?:message|e-?mail|mail|nachricht)"
 FAILED = _any(
     rf"{_MESSAGE}\b.{{0,120}}(?:(?:could|can|was|has) ?n[o']t (?:be |been )?(?:deliver|sen[td])"
-    rf"|undeliver|was rejected)",
+    rf"|undeliver|was \w* ?rejected)",
     rf"(?:unable|n[o']t able|failed) to deliver|could ?n[o']t deliver|{_MESSAGE} (?:not delivered|blocked)",
     r"delivery (?:has |to .{1,60})?failed|following (?:address|recipient).{0,30}(?:fail|error|reached)|did not reach",
     r"permanent(?:ly)? (?:fatal )?(?:error|fail)|user unknown",
     r"unknown user|no such (?:user|mailbox)|mailbox (?:is )?full",
     rf"{_MESSAGE}\b.{{0,120}}nicht (?:zugestellt|übermittelt) werden|fehler bei der (?:nachrichten)?zustellung",
+    r"failed recipient|delivery .{0,80}(?:postponed|was aborted)",
     r'"notificationType" ?: ?"Bounce"',
 )
 FINAL = _any(
@@ -73,7 +78,7 @@ DELAYED = _any(
     r"attempts will continue|(?:do not|don.t) (?:need|have) to resend",
     r"noch nicht zugestellt|verzögert|weiter(?:hin)? versucht|nur eine warnung",
 )
-DELAY_SUBJECT = _any(r"\bdelay|^warning\b|verzöger|retardé|still being retried")
+DELAY_SUBJECT = _any(r"\bdelay|delivery warning|verzöger|retardé|still being retried")
 DELIVERED = _any(
     r"successfully (?:delivered|relayed)|(?:delivered|relayed) successfully",
     r"successful (?:mail )?delivery|\((?:success|relay)\)",
@@ -82,6 +87,11 @@ DELIVERED = _any(
 )
 READ = _any(
     r"^\W{0,5}(?:your message|ihre nachricht).{1,600}(?:was (?:read|deleted without)|wurde .{0,80}(?:gelesen|gelöscht))"
+)
+# Whoever passes a notice on says something first.
+PERSONAL = _any(
+    r"\b(?:ich|mir|meine?[mnrs]?|hallo|guten (?:tag|morgen|abend)"
+    r"|geehrte|grüßen?|danke|i|my|hi|hello|dear|thanks|regards)\b"
 )
 SMTP_CODE = re.compile(
     r"\b[45]\d\d[ -]#?[45]\.\d{1,3}\.\d|#[45]\.\d\.\d|(?:said|smtp|reason|response)[:;] [45]\d\d\b", re.I

@@ -52,6 +52,7 @@ def _written(mail: Mail, top: Part, budget: Budget) -> Mail:
     body = Body(budget)
     whole = body.text_of(top)
     budget.spend(sum(len(text.encode()) for text in (whole, *body.mails)), "bytes of text")
+    budget.spend(whole.count("\n"), "lines of text")
     lines = history.sort(whole, reply=bool(mail.parents) or headers.is_reply(top), forward=headers.is_forward(top))
     forwarded = "\n\n".join(filter(None, (lines.forwarded, *body.mails)))
     # Once more, since joining lines and tags can bring a letter and its accent together.

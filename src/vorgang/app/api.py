@@ -82,12 +82,42 @@ class Vorgang:
         case_column: str | None = None,
         id_column: str | None = None,
         at_column: str | None = None,
+        rename: Mapping[str, str] | None = None,
+        ignore: Sequence[str] = (),
+        as_is: Sequence[str] = (),
+        decimal: str | None = None,
+        dates: str | None = None,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        sheet: str | None = None,
+        hidden_rows: str | None = None,
+        skip_bad: bool = False,
+        on_progress: Callable[[str, int, int | None], None] | None = None,
     ) -> dict[str, int]:
-        """Appends all lines or none. Counts the events `stored`, their `cases`, and the lines already `known`."""
+        """Appends rows once all are good. Counts the events `stored`, their `cases`, and the rows already `known`.
+
+        The options are those of the command. `on_progress` gets the stage, the rows done, and their total or None.
+        """
+        from vorgang.formats.tables.parts import Options
         from vorgang.operations import importing
 
-        columns = importing.Columns(type=type, case=case_column, id=id_column, at=at_column)
-        return await importing.import_files(await self._context(), [Path(file) for file in files], columns)
+        options = Options(
+            type=type,
+            case=case_column,
+            id=id_column,
+            at=at_column,
+            rename=rename or {},
+            ignore=[ignore] if isinstance(ignore, str) else ignore,
+            as_is=[as_is] if isinstance(as_is, str) else as_is,
+            decimal=decimal,
+            dates=dates,
+            encoding=encoding,
+            delimiter=delimiter,
+            sheet=sheet,
+            hidden_rows=hidden_rows,
+            skip_bad=skip_bad,
+        )
+        return await importing.import_files(await self._context(), [Path(file) for file in files], options, on_progress)
 
     async def run(
         self,

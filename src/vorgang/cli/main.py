@@ -14,7 +14,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, mail, moving, output, shortcut, upkeep, views, whatif
+from vorgang.cli import benching, importing, mail, moving, output, shortcut, upkeep, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import (
     AsCsv,
@@ -125,23 +125,7 @@ def submit(
     say_json(event.as_json()) if as_json else say(event.case)
 
 
-@app.command("import")
-def import_(
-    context: typer.Context,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON Lines.")],
-    type: Annotated[str | None, Option("--as", metavar="TYPE", help="The event type of every line.")] = None,
-    case_column: Annotated[str | None, Option(metavar="KEY", help="Holds the case id.")] = None,
-    id_column: Annotated[str | None, Option(metavar="KEY", help="Holds a key, as submit's --id.")] = None,
-    at_column: Annotated[str | None, Option(metavar="KEY", help="Holds the time.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Append outside events from files: all, or none."""
-    columns = {"case_column": case_column, "id_column": id_column, "at_column": at_column}
-    done = on(context, lambda process: process.import_files(*files, type=type, **columns))
-    known = f" {count(done['known'], 'line')} had been imported before." if done["known"] else ""
-    say_json(done) if as_json else say(
-        f"Stored {count(done['stored'], 'event')} in {count(done['cases'], 'case')}.{known}"
-    )
+app.command("import")(importing.import_)
 
 
 @app.command()

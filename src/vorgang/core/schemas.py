@@ -220,6 +220,13 @@ class EventType:
         inherited: Data = {word: schema[word] for word in ("x-grounded", "x-sensitive") if word in schema}
         return {**inherited, **self._flat(below)}
 
+    def schema_at(self, *path: str | int) -> Data:
+        """The keywords for a nested field or a list's entry, with references followed."""
+        schema = self._root
+        for key in path:
+            schema = self._below(schema, key)
+        return schema
+
     def leaves(self, data: Json) -> Iterator[Leaf]:
         return self._leaves(data, self._root, "")
 

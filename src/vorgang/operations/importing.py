@@ -1,81 +1,138 @@
-"""Imports JSON Lines: one event a line, and nothing unless every line is good."""
+"""Imports files: checks every row first, and then stores them in batches."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from vorgang.core import jsontext
-from vorgang.core.drafts import hashed_key
-from vorgang.core.errors import Problem, VorgangError, suggest
+import apsw
+
+from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.formats.decoding import decode
-from vorgang.operations import submitting
-from vorgang.operations.submitting import Entry
+from vorgang.formats.tables.parts import Options
+from vorgang.operations import import_rows, submitting
+from vorgang.operations.import_keys import Keyed, Sorter
+from vorgang.operations.import_rows import Bad, Good
+from vorgang.operations.import_spool import BATCH, BATCH_BYTES, Spool
 
 MAX_PROBLEMS = 20
+_CHOICES = {"decimal": ("comma", "point"), "dates": ("dmy", "mdy"), "hidden_rows": ("include", "skip")}
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
+_NOTHING = "Nothing was stored."
+
+Progress = Callable[[str, int, int | None], None]
+log = logging.getLogger("vorgang")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    type: str | None
-    case: str | None
-    id: str | None
-    at: str | None
-
-
-def _entry(context: Context, process: Process, line: str, columns: Columns, base: Path) -> Entry:
+def _checked(options: Options) -> Options:
+    for name, choices in _CHOICES.items():
+        if getattr(options, name) not in (None, *choices):
+            raise VorgangError(f"--{name.replace('_', '-')} must be {' or '.join(choices)}.")
+    delimiter = _DELIMITERS.get(options.delimiter or "", options.delimiter)
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise VorgangError('--delimiter must be one character, or "tab".')
     try:
-        row = jsontext.parse(line)
-    except jsontext.JsonError as error:
-        raise VorgangError(f"This line is not one JSON object: {error}.") from None
-    if not isinstance(row, dict):
-        raise VorgangError("This line is not a JSON object. JSON Lines has one {...} on each line.")
-    for column in (columns.case, columns.id, columns.at):
-        if column and row.get(column) is None:
-            raise VorgangError(f'This line has no value for "{column}".{"" if column in row else suggest(column, row)}')
-    case, key, at = (row[column] if column else None for column in (columns.case, columns.id, columns.at))
-    data = {name: value for name, value in row.items() if name not in (columns.case, columns.id, columns.at)}
-    name, outside = columns.type, [kind.name for kind in process.declared.values() if kind.outside]
-    if name is None and data.keys() == {"type", "data"} and isinstance(data["data"], dict):
-        name, data = str(data["type"]), data["data"]
-    elif name is None and len(outside) != 1:
-        raise VorgangError(Problem(f"Say with --as which event type the lines are.{suggest('', outside)}", "import"))
-    return submitting.prepare(context, process, name or outside[0], data, case=case, key=key, at=at, base=base)
+        "".encode(options.encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise VorgangError("--encoding must name an encoding, such as utf-8, cp1252, cp850 or mac-roman.") from None
+    return replace(options, delimiter=delimiter)
 
 
-def _entries(context: Context, process: Process, path: Path, columns: Columns) -> Iterator[Entry | Problem]:
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".eml"):
-        raise VorgangError(Problem("This version imports only JSON Lines: one JSON object on each line.", str(path)))
-    try:
-        text = decode(path.read_bytes(), str(path))
-    except OSError as error:
-        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", str(path))) from None
-    if not text.strip():
-        raise VorgangError(Problem("The file is empty.", str(path)))
-    so_far = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+@dataclass
+class _Import:
+    context: Context
+    process: Process
+    options: Options
+    spool: Spool
+    progress: Progress
+    counts: dict[str, int]
+    problems: list[Problem] = field(default_factory=list)
+    unnamed: int = 0
+
+    def refuse(self, problems: Bad) -> None:
+        for problem in (problem for problem in problems if problem not in self.problems):
+            if len(self.problems) < MAX_PROBLEMS:
+                self.problems.append(problem)
+            else:
+                self.unnamed += 1
+
+    async def check(self, path: Path) -> None:
+        sorter, batch, weight = Sorter(self.context.store, self.spool), list[Keyed | Bad](), 0
+        seen = {"Reading": 0, "Checking": 0}
+
+        async def sort() -> None:
+            for bad in await sorter.sort(batch):
+                if self.options.skip_bad and all(problem.line for problem in bad):
+                    self.counts["skipped"] += 1
+                    log.warning("%s", VorgangError(*bad))
+                else:
+                    self.refuse(bad)
+            batch.clear()
+
+        with closing(import_rows.rows(self.context, self.process, path, self.options)) as rows:
+            while True:
+                try:
+                    row = next(rows)
+                except (StopIteration, VorgangError) as end:
+                    await sort()
+                    self.refuse(end.problems if isinstance(end, VorgangError) else ())
+                    break
+                seen[stage := "Reading" if row is None else "Checking"] += 1
+                if row is not None:
+                    batch.append(item := sorter.keyed(row) if isinstance(row, Good) else row)
+                    weight += item.weight if isinstance(item, Keyed) else 0
+                if seen[stage] % BATCH == 0 or weight > BATCH_BYTES:
+                    await sort()
+                    await asyncio.sleep(0)  # for Ctrl-C, and for a worker on the same loop
+                    self.progress(stage, seen[stage], None)
+                    weight = 0
+        self.counts["known"] += sorter.known
+
+    async def store(self) -> None:
+        done, total = 0, self.spool.size
         try:
-            entry = _entry(context, process, line, columns, path.parent)
-        except VorgangError as error:
-            yield from error.at(str(path), number).problems
-            continue
-        # With no id of its own, a line is known by all that its file says up to it. So importing the file again,
-        # even saved differently or with lines added at its end, doubles nothing.
-        so_far = hashed_key("import", so_far, jsontext.dumps([entry.type, entry.case, entry.time, entry.data]))
-        yield replace(entry, key=entry.key or so_far, place=(str(path), number))
+            for batch in self.spool.batches():
+                results = await submitting.store(self.context, self.process, batch)
+                stored = [event.case for event, new in results if new]
+                self.counts["stored"] += len(stored)
+                self.counts["known"] += len(batch) - len(stored)
+                self.counts["cases"] += self.spool.new_cases(stored)
+                self.progress("Storing", done := done + len(batch), total)
+        except BaseException as error:
+            # The batch under way may have been committed, with only the answer lost.
+            reached = f"Stopped with at least {done} of {total} rows stored. Import again for the rest: none doubles."
+            if not isinstance(error, VorgangError):
+                log.warning("%s", reached)
+            elif done:
+                causes = (replace(p, message=p.message.replace(f" {_NOTHING}", "")) for p in error.problems)
+                raise VorgangError(*causes, reached) from None
+            raise
 
 
-async def import_files(context: Context, paths: Sequence[Path], columns: Columns) -> dict[str, int]:
-    process = await context.definitions.newest()
-    if columns.type:
-        submitting.outside_type(process, columns.type)
-    found = [entry for path in paths for entry in _entries(context, process, path, columns)]
-    if problems := list(dict.fromkeys(entry for entry in found if isinstance(entry, Problem))):
-        more = f"… and {len(problems) - MAX_PROBLEMS} more. " if len(problems) > MAX_PROBLEMS else ""
-        raise VorgangError(*problems[:MAX_PROBLEMS], f"{more}Nothing was stored.")
-    results = await submitting.store(context, process, [entry for entry in found if isinstance(entry, Entry)])
-    stored = [event for event, new in results if new]
-    return {"stored": len(stored), "cases": len({event.case for event in stored}), "known": len(results) - len(stored)}
+async def import_files(
+    context: Context, paths: Sequence[Path], options: Options, progress: Progress | None = None
+) -> dict[str, int]:
+    process, options = await context.definitions.newest(), _checked(options)
+    if options.type:
+        submitting.outside_type(process, options.type)
+    mails = [path for path in paths if path.suffix.lower() == ".eml"]
+    counts = dict.fromkeys(("stored", "cases", "known", *(["skipped"] if options.skip_bad else [])), 0)
+    try:
+        with closing(Spool()) as spool:
+            job = _Import(context, process, options, spool, progress or (lambda *_: None), counts)
+            for path in paths:
+                if path.suffix.lower() != ".eml":
+                    await job.check(path)
+            if job.problems:
+                raise VorgangError(*job.problems, f"… and {job.unnamed} more. {_NOTHING}" if job.unnamed else _NOTHING)
+            if mails:  # before the rows, since an unreadable mail must keep them out too
+                from vorgang.operations import intake
+
+                counts |= await intake.take_files(context, mails, options.type)
+            await job.store()
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
+        raise VorgangError(f"The temporary file of the import failed: {error}. Make room, or set TMPDIR.") from None
+    return counts

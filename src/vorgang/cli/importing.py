@@ -1,0 +1,109 @@
+"""The import command."""
+
+import logging
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from vorgang.cli.output import count, say, say_json
+from vorgang.cli.shared import AsJson, on
+
+Names = list[str] | None
+_BAR = 30
+
+
+class Meter:
+    """Progress on standard error: a bar on a terminal, elsewhere a line now and then. A short import shows none."""
+
+    def __init__(self) -> None:
+        self._terminal, self._shown = sys.stderr.isatty(), 0
+        self._due = time.monotonic() + (0.5 if self._terminal else 2)
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + (0.1 if self._terminal else 5)
+        text = f"{stage}: {done:,} of {total:,} rows" if total else f"{stage}: {done:,} rows"
+        if not self._terminal:
+            say(text, err=True)
+            return
+        text += f" [{'#' * (_BAR * done // total):<{_BAR}}]" if total else ""
+        print(f"\r{text:<{self._shown}}", end="", file=sys.stderr, flush=True)
+        self._shown = len(text)
+
+    def clear(self, *_: object) -> bool:
+        """Also a filter for the log, so that a message starts on a clean line."""
+        if self._shown:
+            print(f"\r{'':<{self._shown}}\r", end="", file=sys.stderr, flush=True)
+            self._shown = 0
+        return True
+
+
+def _summary(done: dict[str, int]) -> str:
+    more = {
+        "known": f"{count(done['known'], 'row')} had been imported before.",
+        "skipped": f"Skipped {count(done.get('skipped', 0), 'bad row')}.",
+        "unmatched": f"Unmatched, and now in the inbox: {count(done.get('unmatched', 0), 'mail')}.",
+        "set_aside": f"Set aside {count(done.get('set_aside', 0), 'automatic mail')}.",
+        "bounces": f"Recorded {count(done.get('bounces', 0), 'bounce')}.",
+    }
+    if "unmatched" in done:
+        more["known"] = f"Imported before: {done['known']}."
+    stored = f"Stored {count(done['stored'], 'event')} in {count(done['cases'], 'case')}."
+    return " ".join([stored, *(sentence for key, sentence in more.items() if done.get(key))])
+
+
+def import_(
+    context: typer.Context,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON, JSON Lines or .eml.")],
+    type: Annotated[str | None, Option("--as", metavar="TYPE", help="The event type of every row.")] = None,
+    case_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the case id.")] = None,
+    id_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds a key, as submit's --id.")] = None,
+    at_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the time.")] = None,
+    rename: Annotated[Names, Option(metavar="COLUMN=FIELD", help="Read it as this field. May be repeated.")] = None,
+    ignore: Annotated[Names, Option(metavar="COLUMN", help="Leave it out. May be repeated.")] = None,
+    as_is: Annotated[Names, Option(metavar="COLUMN", help="Take its text even if it looks damaged.")] = None,
+    decimal: Annotated[str | None, Option(metavar="comma|point", help="The decimal mark.")] = None,
+    dates: Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2026.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp850.")] = None,
+    delimiter: Annotated[str | None, Option(metavar="SIGN", help='One character, or "tab".')] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    hidden_rows: Annotated[str | None, Option(metavar="include|skip", help="For rows that a sheet hides.")] = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Store the good rows, and name the others.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Append outside events from files, once every row is good."""
+    if not all("=" in pair for pair in rename or ()):
+        raise typer.BadParameter("Write COLUMN=FIELD.", param_hint="--rename")
+    meter, log = Meter(), logging.getLogger("vorgang")
+    log.addFilter(meter.clear)
+    try:
+        done = on(
+            context,
+            lambda process: process.import_files(
+                *files,
+                type=type,
+                case_column=case_column,
+                id_column=id_column,
+                at_column=at_column,
+                rename={column: field for column, _, field in (pair.rpartition("=") for pair in rename or ())},
+                ignore=ignore or (),
+                as_is=as_is or (),
+                decimal=decimal,
+                dates=dates,
+                encoding=encoding,
+                delimiter=delimiter,
+                sheet=sheet,
+                hidden_rows=hidden_rows,
+                skip_bad=skip_bad,
+                on_progress=meter,
+            ),
+        )
+    finally:
+        meter.clear()
+        log.removeFilter(meter.clear)
+    say_json(done) if as_json else say(_summary(done))

@@ -1,0 +1,146 @@
+"""One column: sees all its cells first, and then reads each as the schema's type."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime, time, tzinfo
+from decimal import Decimal
+
+from vorgang.core import jsontext
+from vorgang.core.errors import shorten, suggest
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.schemas import is_file, is_prose, main_type
+from vorgang.formats.tables import spellings, texts
+from vorgang.formats.tables.conventions import Evidence, spelled
+from vorgang.formats.tables.parts import Cell, Flaw, Number, Options, Unreadable
+
+_TICKS = ("x", "✓", "✔")
+_TRUTH = dict.fromkeys(("ja", "j", "yes", "y", "wahr", "true", "1", *_TICKS), True)
+_TRUTH |= dict.fromkeys(("nein", "n", "no", "falsch", "false", "0"), False)
+_BETWEEN = re.compile(r"[\n;|]")
+
+
+def _caseless(word: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", word).casefold().split())
+
+
+def _kind(schema: Data) -> str:
+    kind = main_type(schema)
+    if is_file(schema):
+        return "text"
+    if kind in ("number", "integer", "boolean", "object", "array"):
+        return {"integer": "number", "array": "object"}.get(kind, kind)
+    if "enum" in schema:
+        return "choice"
+    return str(schema["format"]) if schema.get("format") in ("date", "date-time", "email", "iban") else "text"
+
+
+class Column:
+    def __init__(self, name: str, schema: Data, entry: Data | None, options: Options, zone: tzinfo) -> None:
+        """`entry` is the schema of each entry, if the field is a list."""
+        self.name, self.listed, self._zone = name, entry is not None, zone
+        self._schema = schema if entry is None else entry
+        self.kind, self.prose = _kind(self._schema), is_prose(self._schema) or not self._schema
+        self.as_is = texts.folded(name) in map(texts.folded, options.as_is)
+        self.evidence = Evidence(*(("decimal", options.decimal) if self.kind == "number" else ("dates", options.dates)))
+        self.ticked = False  # it has an "x", so an empty cell is a no
+        self._commas_separate = True
+        choices = [choice for choice in self._schema.get("enum", ()) if choice is not None]
+        self._choices = {choice if isinstance(choice, str) else jsontext.dumps(choice): choice for choice in choices}
+
+    def _entries(self, cell: Cell) -> Iterator[Cell]:
+        if not self.listed or not isinstance(cell, str) or cell in self._choices:
+            yield cell
+            return
+        # Where commas are part of many a value, only one with a space after it separates.
+        comma = r",\s" if self.kind == "number" else r",(?! ?\d{4}\b(?![-/.]))" if "date" in self.kind else ","
+        parts = re.split(comma, cell) if self._commas_separate and not _BETWEEN.search(cell) else _BETWEEN.split(cell)
+        yield from filter(None, map(str.strip, parts))
+
+    def _is_json(self, cell: str) -> bool:
+        return self.kind == "object" or (self.listed and cell.startswith("[") and cell.endswith("]"))
+
+    def see(self, cell: Cell, row: int) -> None:
+        if not isinstance(cell, str) or not cell or self._is_json(cell):
+            return
+        if self.listed and self.prose and _BETWEEN.search(cell):
+            self._commas_separate = False
+        for entry in map(str, self._entries(cell)):
+            if self.kind == "number":
+                values, currency = spellings.numbers(entry)
+                self.evidence.see(values, (row, entry))
+                if currency and values:
+                    self.evidence.currencies.setdefault(currency, (row, entry))
+            elif self.kind in ("date", "date-time"):
+                days, short = spellings.moments(entry)
+                self.evidence.see(days, (row, entry))
+                self.evidence.short_year = self.evidence.short_year or ((row, entry) if short else None)
+            elif self.kind == "boolean":
+                self.ticked = self.ticked or entry.lower() in _TICKS
+
+    def read(self, cell: Cell) -> Json:
+        if isinstance(cell, Flaw):
+            raise Unreadable(cell.cause)
+        if isinstance(cell, str) and self._is_json(cell):
+            try:
+                return jsontext.parse(cell)
+            except jsontext.JsonError as error:
+                raise Unreadable(f"this cell must hold JSON: {error}") from None
+        return [self._one(entry) for entry in self._entries(cell)] if self.listed else self._one(cell)
+
+    def _one(self, cell: Cell) -> Json:
+        if self.kind == "number":
+            return self._number(cell)
+        if self.kind in ("date", "date-time"):
+            return self._moment(cell)
+        if self.kind == "boolean":
+            if (truth := _TRUTH.get(texts.shown(cell).lower())) is None:
+                raise self._is_not(cell, "yes or no")
+            return truth
+        if self.kind == "choice":
+            return self._choice(texts.shown(cell))
+        return texts.text(cell, self.name, self.as_is)
+
+    def _is_not(self, cell: Cell, wanted: str) -> Unreadable:
+        return Unreadable(f'"{shorten(texts.shown(cell), 60)}" is not {wanted}')
+
+    def _choice(self, word: str) -> Json:
+        if word in self._choices:
+            return self._choices[word]
+        if len(alike := [name for name in self._choices if _caseless(name) == _caseless(word)]) == 1:
+            return self._choices[alike[0]]
+        # Only letters may be spelled differently: "A+" is not "A-".
+        alike = [name for name in self._choices if name.isalpha() and texts.folded(name) == texts.folded(word)]
+        if len(alike) == 1 and _caseless(word).isalpha():
+            return self._choices[alike[0]]
+        raise self._is_not(word, f"one of the choices.{suggest(word[:100], self._choices)}")
+
+    def _number(self, cell: Cell) -> int | Decimal:
+        values = spellings.numbers(cell)[0] if isinstance(cell, str) else {}
+        value = cell.value if isinstance(cell, Number) else values.get(self.evidence.convention)
+        if value is None and spellings.ROUNDED.fullmatch(texts.shown(cell)):
+            raise self._is_not(cell, "exact: a spreadsheet has rounded it. Enter all its digits")
+        if value is None:
+            raise self._is_not(cell, f"a number with {spelled(self.evidence.convention)}" if values else "a number")
+        whole = value == value.to_integral_value()
+        if main_type(self._schema) == "integer" and not whole:
+            raise self._is_not(cell, "a whole number")
+        return int(value) if whole and (main_type(self._schema) == "integer" or "." not in f"{value:f}") else value
+
+    def _moment(self, cell: Cell) -> str:
+        values = spellings.moments(cell)[0] if isinstance(cell, str) else {}
+        value = cell if isinstance(cell, datetime) else values.get(self.evidence.convention)
+        if value is None and isinstance(cell, Number):
+            raise self._is_not(cell, "a date, but a number. Format the cell as a date")
+        if value is None:
+            wanted = f"with {spelled(self.evidence.convention)}" if values else "such as 24.03.2026 or 2026-03-24"
+            raise self._is_not(cell, f"a date {wanted}")
+        if self.kind == "date":
+            if value.time() != time():
+                raise self._is_not(cell, "a plain date: the field has no room for the time of day")
+            return value.date().isoformat()
+        if value.tzinfo is None:
+            value = value.replace(tzinfo=self._zone)
+            if value.utcoffset() != value.replace(fold=1).utcoffset():
+                raise self._is_not(cell, "one moment, since the clocks changed in that hour. Add its offset, as +01:00")
+        return value.isoformat()

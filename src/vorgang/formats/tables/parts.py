@@ -1,0 +1,91 @@
+"""What the readers share: their options, their limits, and what they pass on."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+
+from vorgang.core.jsontext import Data
+
+MAX_ROW = 16_000_000  # characters: the largest event fits, even with every letter escaped
+MAX_CELL = 2_000_000
+MAX_COLUMNS = 1000
+HEAD = 100  # the header is among this many first rows, empty ones apart
+TOTALS = "This row looks like a total, not like a case. Delete it, or leave it out with --skip-bad."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user has said about the files."""
+
+    type: str | None = None
+    case: str | None = None
+    id: str | None = None
+    at: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    hidden_rows: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    as_is: Sequence[str] = ()
+    skip_bad: bool = False
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that are not fields."""
+        return {role: name for role, name in (("case", self.case), ("id", self.id), ("at", self.at)) if name}
+
+
+class Unreadable(ValueError):
+    """Why one cell has no value."""
+
+
+@dataclass(frozen=True)
+class Number:
+    value: Decimal
+    format: str
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A cell that cannot be read, whatever its column's type."""
+
+    cause: str
+    blank: bool = False  # it shows nothing of its own, so it is harmless where nothing else is read
+
+
+Cell = str | bool | Number | datetime | Flaw
+
+
+def filled(cell: Cell) -> bool:
+    return cell != "" and not (isinstance(cell, Flaw) and cell.blank)
+
+
+@dataclass(slots=True)
+class Row:
+    """Numbered as a spreadsheet shows it. Readers pass on no empty row."""
+
+    number: int
+    cells: list[Cell]
+    fault: str | None = None
+    hidden: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Callable[[], Iterator[Row]]
+    delimiter: str | None = None  # None for a sheet, where a cell cannot slip into the next column
+
+
+@dataclass(slots=True)
+class Record:
+    """One row or object, with either its data or its faults."""
+
+    line: int
+    data: Data = field(default_factory=dict)
+    roles: Data = field(default_factory=dict)
+    faults: Sequence[str] = ()
+    above_header: bool = False

@@ -1,0 +1,125 @@
+"""A table's records. It is read twice: first for how each column is written, then for the values."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from tempfile import TemporaryFile
+
+from vorgang.core.errors import Problem, VorgangError, suggest
+from vorgang.core.jsontext import Data
+from vorgang.formats.tables import delimited
+from vorgang.formats.tables.headers import Headers, Place
+from vorgang.formats.tables.parts import HEAD, Grid, Options, Record, Row, Unreadable, filled
+from vorgang.formats.tables.shapes import Shape
+from vorgang.formats.tables.sources import Source
+from vorgang.formats.tables.texts import folded
+
+_HIDDEN = "This row is hidden or filtered out. Say what you want: --hidden-rows include or --hidden-rows skip."
+
+# None stands for work that has brought no record yet: the caller can show progress, and let other tasks run.
+Records = Iterator[Record | None]
+
+
+def from_text(source: Source, headers: Headers, options: Options) -> Records:
+    return _records(source, delimited.grid(source, options.delimiter, headers.score), headers, options)
+
+
+def from_workbook(source: Source, headers: Headers, options: Options) -> Records:
+    from vorgang.formats.tables.archives import Archive
+    from vorgang.formats.tables.sheets import Sheet
+    from vorgang.formats.tables.workbooks import Workbook
+
+    with ExitStack() as stack:
+        book = Workbook(Archive(source), stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile()))
+        yield from book.spool_texts()
+        names = book.visible
+        if (wanted := options.sheet) is not None:
+            names = [wanted] if wanted in book.sheets else [n for n in book.sheets if folded(n) == folded(wanted)]
+            if not names:
+                raise source.error(f'There is no sheet "{wanted}".{suggest(wanted, book.sheets)}')
+        sheets = {name: Sheet(book, name) for name in names}
+        scores = {name: max(map(headers.score, islice(s.rows(), HEAD)), default=-1) for name, s in sheets.items()}
+        used = [name for name in names if scores[name] >= 0]
+        if not (fitting := [name for name in used if scores[name]] or used):
+            raise source.error("The sheet is empty." if options.sheet else "No visible sheet has any rows.")
+        if len(fitting) > 1:
+            raise source.error(f"Say with --sheet which sheet to read: {', '.join(fitting)}.")
+        if len(used) > 1:
+            logging.getLogger("vorgang").info('%s  Only the sheet "%s" has these columns.', source.name, fitting[0])
+        yield from _records(source, Grid(sheets[fitting[0]].rows), headers, options)
+
+
+def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> Records:
+    if not (head := list(islice(grid.rows(), HEAD))):
+        raise source.error("The file has no rows.")
+    header = headers.pick(head)
+    try:
+        if header.fault:
+            raise VorgangError(header.fault)
+        places, ignored = headers.places(header)
+    except VorgangError as error:
+        raise error.at(source.name, header.number) from None
+    shape = Shape(header, places, ignored, grid.delimiter)
+
+    def body() -> Iterator[Row]:
+        for row in grid.rows():
+            if row.number <= header.number or row.cells == header.cells:  # a header may be repeated on each page
+                continue
+            if row.hidden and not options.hidden_rows:
+                raise source.error(_HIDDEN, row.number)
+            if not row.hidden or options.hidden_rows == "include":
+                yield row
+
+    for row in body():
+        if len(shape.widths) < 2:
+            shape.widths.add(len(row.cells))
+        for place in places if not row.fault and not shape.slipped(row) else ():
+            if place.index < len(row.cells):
+                place.column.see(row.cells[place.index], row.number)
+        yield None
+    doubts = [(place.column.name, doubt) for place in places if (doubt := place.column.evidence.doubt())]
+    if doubts:
+        raise VorgangError(*(Problem(f'Column "{name}": {cause}', source.name, row) for name, (row, cause) in doubts))
+    for row in head[: head.index(header)]:
+        if _like_data(row, places) and not (record := _record(row, places)).faults:
+            record.above_header = True
+            yield record
+    for row in body():
+        fault = row.fault or shape.slipped(row) or shape.swallowed(row) or shape.totals(row)
+        yield Record(row.number, faults=[fault]) if fault else _record(row, places)
+
+
+def _like_data(row: Row, places: Sequence[Place]) -> bool:
+    """A title can pass for text, so it takes a stricter type or a full row to tell."""
+    used = [place for place in places if place.index < len(row.cells) and filled(row.cells[place.index])]
+    return len(used) > 1 and (any(not place.column.prose for place in used) or len(used) == len(places) > 2)
+
+
+def _put(data: Data, path: Sequence[str], value: object) -> None:
+    for name in path[:-1]:
+        data = data.setdefault(name, {})
+    data[path[-1]] = value
+
+
+def _record(row: Row, places: Sequence[Place]) -> Record:
+    record, faults = Record(row.number), []
+    cells = [row.cells[place.index] if place.index < len(row.cells) else "" for place in places]
+    for place, cell in zip(places, cells, strict=True):
+        column, field, into = place.column, place.field, record.roles if place.role else record.data
+        try:
+            if cell != "":
+                _put(into, field.path, column.read(cell))
+            elif field.always or (field.required and _begun(field.path[:-1], places, cells)):
+                if not column.listed and not column.ticked and "null" not in field.schema.get("type", ()):
+                    raise Unreadable("the cell is empty, and needs a value")
+                _put(into, field.path, [] if column.listed else False if column.ticked else None)
+        except Unreadable as error:
+            faults.append(f'Column "{column.name}": {error}{"" if str(error).endswith(("?", ".")) else "."}')
+    record.faults = faults
+    return record
+
+
+def _begun(record: tuple[str, ...], places: Sequence[Place], cells: Sequence[object]) -> bool:
+    """Whether the row fills any field of this optional record."""
+    return any(cell != "" and p.field.path[: len(record)] == record for p, cell in zip(places, cells, strict=True))

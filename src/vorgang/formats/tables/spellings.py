@@ -1,0 +1,104 @@
+"""How one cell can be read as a number or a date, under each convention."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+
+_CURRENCY = r"[€$£¥]|(?i:euro?)|US\$|USD|GBP|CHF|Fr\.|PLN|CZK|DKK|SEK|NOK|HUF|JPY"
+_AMOUNT = re.compile(
+    rf"([-+]?) ?(?:({_CURRENCY}) ?)?([-+]?)([0-9.,][0-9.,' ]*?)([.,]--?|[eE][-+]?\d\d?)?(-?) ?({_CURRENCY})?"
+)
+_PLAIN = str.maketrans("\xa0\u202f\u2009’−–０１２３４５６７８９．，", "   '--0123456789.,")
+_SYMBOLS = {"€": "EUR", "EURO": "EUR", "$": "USD", "US$": "USD", "£": "GBP", "FR.": "CHF", "¥": "JPY"}
+_DIGITS = {
+    name: re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([{group}' ])[0-9]{{3}}(?:\2[0-9]{{3}})*)(?:[{mark}]([0-9]+))?")
+    for name, mark, group in (("comma", ",", "."), ("point", ".", ","))
+}
+# As Excel writes a long number into a CSV file, with all but its first digits lost.
+ROUNDED = re.compile(r"-?\d([.,]\d+)?E\+(1[1-9]|[2-9]\d)", re.I)
+
+_MONTHS = {
+    name: number
+    for number, names in enumerate(
+        (
+            "jan januar january jän jänner",
+            "feb februar february",
+            "mar mär mrz märz maerz march",
+            "apr april",
+            "mai may",
+            "jun juni june",
+            "jul juli july",
+            "aug august",
+            "sep sept september",
+            "okt oct oktober october",
+            "nov november",
+            "dez dec dezember december",
+        ),
+        1,
+    )
+    for name in names.split()
+}
+_TIME = re.compile(
+    r"(.*?)(?:,? +|T)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)? ?(?:([AP]M)|Uhr)? ?(Z|UTC|[-+][\d:]{2,5})?", re.I
+)
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d|(?<=\D)\d)\2(\d\d|(?<=\D)\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_WORDED = (
+    re.compile(r"(?P<day>\d\d?)[-. ]+(?P<month>[^\W\d]+)[-., ]+(?P<year>\d{4}|\d\d)"),
+    re.compile(r"(?P<month>[^\W\d]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})"),
+)
+
+
+def numbers(text: str) -> tuple[dict[str, Decimal], str | None]:
+    """The value with a decimal "comma" and with a "point", as far as each fits, and the currency."""
+    if len(text) > 120 or ROUNDED.fullmatch(text):
+        return {}, None
+    text = text.translate(_PLAIN)
+    if text.startswith("(") and text.endswith(")"):
+        text = f"-{text[1:-1]}"
+    if not (found := _AMOUNT.fullmatch(text)):
+        return {}, None
+    first, before, second, digits, tail, last, after = found.groups("")
+    if len(sign := first + second + last) > 1 or (before and after):
+        return {}, None
+    digits, exponent = (digits, tail) if tail[:1] in "eE" else (f"{digits}{tail[0]}00", "")
+    values = {}
+    for name, pattern in _DIGITS.items():
+        if parts := pattern.fullmatch(digits):
+            whole = parts[1].replace(parts[2], "") if parts[2] else parts[1]
+            values[name] = Decimal(f"{sign}{whole}.{parts[3] or ''}{exponent}")
+    currency = (before or after).upper()
+    return values, _SYMBOLS.get(currency, currency) or None
+
+
+def _days(text: str) -> dict[str, tuple[str, int, int]]:
+    if found := _YEAR_FIRST.fullmatch(text):
+        return dict.fromkeys(("dmy", "mdy"), (found[1], int(found[3]), int(found[4])))
+    if found := _YEAR_LAST.fullmatch(text):
+        day_first = (found[4], int(found[3]), int(found[1]))
+        return {"dmy": day_first, "mdy": day_first if found[2] == "." else (found[4], int(found[1]), int(found[3]))}
+    for pattern in _WORDED:
+        if (found := pattern.fullmatch(text)) and (month := _MONTHS.get(found["month"].lower())):
+            return dict.fromkeys(("dmy", "mdy"), (found["year"], month, int(found["day"])))
+    return {}
+
+
+def moments(text: str) -> tuple[dict[str, datetime], bool]:
+    """The value in the orders "dmy" and "mdy", as far as each fits, and whether the year has only two digits."""
+    clock = "00:00"
+    if len(text) > 60:
+        return {}, False
+    if found := _TIME.fullmatch(text := text.translate(_PLAIN)):
+        text, hour, minute, second, fraction, half, offset = found.groups("")
+        if half and not 1 <= int(hour) <= 12:
+            return {}, False
+        hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
+        clock = f"{hours:02}:{minute}:{second or '00'}{fraction}{offset.upper().replace('UTC', 'Z')}"
+    values, short = {}, False
+    for order, (year, month, day) in _days(text).items():
+        if short := len(year) == 2:
+            year = f"{20 if int(year) < 30 else 19}{year}"  # as Excel reads it
+        with suppress(ValueError):
+            values[order] = datetime.fromisoformat(f"{year}-{month:02}-{day:02}T{clock}")
+    return values, short and bool(values)

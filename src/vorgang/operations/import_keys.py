@@ -1,0 +1,96 @@
+"""Gives each row its key, and sorts it into new, known or bad, before anything is stored.
+
+A row with no id has two possible keys, and is known if the store holds either:
+
+- by all that its file says up to it. JSON is stored under this one, so a file that has grown doubles nothing;
+- by its content, and how often its file has had that content. Tables are stored under this one, since people sort
+  and correct them. So is JSON after a skipped line, since correcting that line changes the first key of all later ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from vorgang.core import jsontext
+from vorgang.core.cases import Case
+from vorgang.core.drafts import hashed_key
+from vorgang.core.errors import Problem
+from vorgang.core.jsontext import Json
+from vorgang.operations.import_rows import Bad, Good
+from vorgang.operations.import_spool import Spool
+from vorgang.operations.submitting import Entry
+from vorgang.ports import Store
+
+
+def _canonical(value: Json) -> Json:
+    """The same for 1250.50 and 1250.5, and for any order of columns."""
+    if isinstance(value, dict):
+        return {key: _canonical(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_canonical(entry) for entry in value]
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else Decimal(f"{value:f}".rstrip("0"))
+    return value
+
+
+@dataclass(frozen=True)
+class Keyed:
+    row: Good
+    content: str
+    keys: tuple[str, ...]
+    weight: int
+
+
+class Sorter:
+    """For one file."""
+
+    def __init__(self, store: Store, spool: Spool) -> None:
+        self._store, self._spool, self._so_far, self._skipped = store, spool, "", False
+        self.known = 0
+        spool.next_file()
+
+    def keyed(self, row: Good) -> Keyed:
+        entry = row.entry
+        said = jsontext.dumps([entry.type, entry.case, entry.time, entry.data])
+        weight = len(said) + sum(map(len, entry.files.values()))
+        content = hashed_key(jsontext.dumps([entry.type, entry.case, _canonical(entry.data)]))
+        if entry.key:
+            return Keyed(row, content, (entry.key,), weight)
+        self._so_far = hashed_key("import", self._so_far, said)
+        timed = hashed_key(content, jsontext.dumps(entry.time))
+        return Keyed(row, content, (self._so_far, hashed_key("row", timed, str(self._spool.occurrence(timed)))), weight)
+
+    async def sort(self, batch: Sequence[Keyed | Bad]) -> list[Bad]:
+        """Spools the new rows, counts the known ones, and returns the bad ones."""
+        good = [item for item in batch if isinstance(item, Keyed)]
+        holders = await self._store.holders([key for item in good for key in item.keys]) if good else {}
+        names = {holders.get(item.row.entry.key or "") for item in good}
+        names |= {item.row.entry.case for item in good if holders.keys().isdisjoint(item.keys)}
+        cases = {case.id: case for case in await self._store.load(ids)} if (ids := list(filter(None, names))) else {}
+        bad = []
+        for item in batch:
+            if problems := self._place(item, holders, cases) if isinstance(item, Keyed) else item:
+                bad.append(problems)
+                self._skipped = True
+        return bad
+
+    def _place(self, item: Keyed, holders: dict[str, str], cases: dict[str, Case]) -> Bad:
+        entry = item.row.entry
+        if entry.key in holders and _differs(entry, case := cases[holders[entry.key]]):
+            return (Problem(f"This id was already used for different content, in the case {case.id}.", *entry.place),)
+        earlier = next(filter(None, map(self._spool.earlier, item.keys)), None)
+        if earlier and earlier[0] != item.content:
+            return (Problem(f"This id was already used for different content, in row {earlier[1]}.", *entry.place),)
+        if earlier or not holders.keys().isdisjoint(item.keys):
+            self.known += 1
+        elif entry.case and cases[entry.case].erased:
+            return (Problem(f"The case {entry.case} has been erased, and takes no more events.", *entry.place),)
+        else:
+            key = item.keys[-1 if item.row.tabular or self._skipped else 0]
+            self._spool.add(replace(entry, key=key), item.content)
+        return ()
+
+
+def _differs(entry: Entry, case: Case) -> bool:
+    first = None if case.erased else next((e for e in case.events if e.notes.get("key") == entry.key), None)
+    return first is not None and (entry.type, entry.data, entry.case or case.id) != (first.type, first.data, case.id)

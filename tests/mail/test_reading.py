@@ -41,7 +41,7 @@ def test_a_stray_byte_does_not_spoil_utf8():
 
 
 def test_text_is_storable_and_composed():
-    body = part("Mu\u0308ller\0\x1b \u202egpj".encode() + b" +2AA-", "text/plain")
+    body = part("\x1b[32mMu\u0308ller\0\x1b \u202egpj".encode() + b" +2AA-", "text/plain")
     assert read(letter(body)).text == "Müller gpj +2AA-"
     assert read(letter(part("a+2AA-", "text/plain; charset=utf-7"))).text == "a\ufffd"
 

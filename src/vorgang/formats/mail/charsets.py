@@ -31,6 +31,7 @@ _STRAY = {0xDC00 + byte: _CP1252[byte] for byte in range(128, 256)}
 _BREAKS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # Controls, soft hyphens, and what reorders or hides text. Joiners stay: Persian and emoji need them.
 _UNSEEN = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|"  # a terminal's colours
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
 )
 _MARKS = re.compile(r"[^\x00-\u02ff]{200}")

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from vorgang.core.drafts import hashed_key
@@ -11,7 +10,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.settings import MailboxConnection
 from vorgang.core.steps import Intake
 from vorgang.engine.context import Context
-from vorgang.ports import Letter, Mailbox, MailboxDown, MailboxError, StoreError
+from vorgang.ports import Letter, Mailbox, MailboxDown, MailboxError, StoreBusy, StoreError
 
 TICK = 0.5  # seconds; how soon a new intake step or a changed connection is noticed
 # Seconds for which work waits for the first look, so that a reply which came in time cancels its timer.
@@ -28,25 +27,27 @@ class _Watch:
 
     def __init__(self, context: Context, step: str, via: str, connection: MailboxConnection, box: Mailbox) -> None:
         self.connection, self._context, self._step, self._via, self._box = connection, context, step, via, box
-        self._failures, self._stuck = 0, Counter[str]()
+        self._failures = 0
+        self._stuck: dict[str, tuple[int, float]] = {}  # how often each mail has failed, and when last
         self.looked = asyncio.Event()
 
     async def keep(self, once: bool) -> None:
         try:
             while True:
-                began = time.monotonic()
-                await self._poll(once)
-                self.looked.set()
-                if once:
-                    return
-                pause = self.connection.poll.total_seconds()
-                pause = max(pause, min(pause * 2 ** min(self._failures, 20), SLOWEST))
-                await asyncio.sleep(pause if self._failures else pause - min(time.monotonic() - began, pause / 2))
+                if await self._poll():
+                    self.looked.set()
+                    if once:
+                        return
+                usual = self.connection.poll.total_seconds()
+                longer = min(usual * 2 ** min(self._failures, 20), SLOWEST)
+                await asyncio.sleep(max(usual, longer) if self.looked.is_set() else TICK)
         finally:
             self.looked.set()
             self._box.close()
 
-    async def _poll(self, once: bool) -> None:
+    async def _poll(self) -> bool:
+        """False if the store was busy, so that the mailbox has not had its turn."""
+        facts = {"facts": {"connection": self._via}}
         try:
             letters = await self._box.look()
             for start in range(0, len(letters), AT_ONCE):
@@ -55,40 +56,45 @@ class _Watch:
                 for key, letter in batch.items():
                     if key in known or await self._take(letter, key):
                         self._box.done(letter)
+        except StoreBusy:  # the worker says so
+            return False
         except (MailboxDown, StoreError) as error:
-            if once and isinstance(error, StoreError):
-                raise
-            self._failures += 1
             message = 'No mail is coming in from "%s". %s The mail waits there, and all else goes on.'
-            log.warning(message, self._via, error, extra={"facts": {"connection": self._via}})
-            return
-        if self._failures:
-            log.info('Mail is coming in from "%s" again.', self._via, extra={"facts": {"connection": self._via}})
-        self._failures = 0
+            log.warning(message, self._via, error, extra=facts)
+        except Exception:
+            log.exception('Reading "%s" failed.', self._via, extra=facts)
+        else:
+            if self._failures:
+                log.info('Mail is coming in from "%s" again.', self._via, extra=facts)
+            self._failures = 0
+            return True
+        self._failures += 1
+        return True
 
     async def _take(self, letter: Letter, key: str) -> bool:
         from vorgang.operations import intake
 
         process = await self._context.definitions.newest()
-        if not isinstance(step := process.steps.get(self._step), Intake):
+        tries, last = self._stuck.get(key, (0, 0.0))
+        resting = tries >= TRIES and time.monotonic() - last < SLOWEST
+        if resting or not isinstance(step := process.steps.get(self._step), Intake):
             return False
         try:
             if (raw := await self._box.fetch(letter, intake.wanted_of(letter.size))) is None:
                 return False
             arrival = await asyncio.to_thread(intake.arrival_of, raw, letter.size, letter.name)
             await intake.take(self._context, process, step, arrival, key)
-        except (MailboxDown, StoreError):
+        except (MailboxDown, StoreBusy):
             raise
         except Exception as error:
-            self._stuck[key] += 1
-            expected = isinstance(error, MailboxError)
-            if self._stuck[key] == 1:
-                log.warning(
-                    "%s is not taken in, and will be tried again: %s", letter.name, error, exc_info=not expected
-                )
-            if self._stuck[key] == TRIES:
+            expected = isinstance(error, MailboxError | StoreError)
+            if not tries:
+                message = "%s is not taken in, and will be tried again: %s"
+                log.warning(message, letter.name, error, exc_info=not expected)
+            if tries + 1 >= TRIES:
                 cause = str(error) if expected else f"{type(error).__name__}."
                 await intake.take(self._context, process, step, intake.stuck(letter, cause))
+            self._stuck[key] = tries + 1, time.monotonic()
             return False
         return True
 
@@ -107,12 +113,10 @@ class _Watches:
             except VorgangError:  # the step is of a set that another worker has made active
                 continue
         for name, (watch, task) in list(self.running.items()):
-            if task.done() or name not in wanted or wanted[name][1] != watch.connection:
+            if name not in wanted or wanted[name][1] != watch.connection:
                 del self.running[name]
                 task.cancel()
                 await asyncio.wait([task])
-                if not task.cancelled() and (error := task.exception()):
-                    log.error("Reading the mailbox of %s failed.", name, exc_info=error)
         for name, (via, connection) in wanted.items():
             if name not in self.running:
                 watch = _Watch(context, name, via, connection, self._opener(connection))
@@ -155,9 +159,6 @@ async def beside(
         await work()
         if until_idle and not in_time and await watches.looked(stop, None):
             await work()
-        for _, task in watches.running.values():
-            if task.done():
-                task.result()
     finally:
         helpers += [task for _, task in watches.running.values()]
         for task in helpers:

@@ -15,7 +15,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 
 import vorgang
-from support import shop
+from support import desk, shop
 from support import temporal as temporal_support
 from support.folders import EVENTS, READER, cli, eventually, make, types, working
 from support.servers import completion, free_port, served
@@ -314,3 +314,11 @@ async def test_a_row_is_claimed_once_in_its_lane_and_its_turn(tmp_path, place):
         assert (await store.claim_row(first.id, "", lease)).token
         assert await store.claim_row(first.id, "", lease) is None
         assert [work.case for work in await store.startable(2)] == ["b", "c"]
+
+
+async def test_the_worker_that_relays_takes_mail_in(tmp_path, postgres, fleet):
+    folder = desk.desk(tmp_path, more=f"store: {postgres.database()}")
+    desk.drop(folder, desk.mail())
+    async with vorgang.Vorgang(folder) as process:
+        await process.run(fleet=fleet(), until_idle=True)
+        assert await types(process) == ["Asked", "Sent"]

@@ -42,7 +42,11 @@ async def test_a_mail_past_a_limit_goes_to_a_person_and_blocks_none(office, monk
     here = await office()
     await here.gets(mail("Big.", ("film.mp4", bytes(200_000)), subject="A film"), mail())
     item = await here.item()
-    assert (item.reason, item.about[0]["data"]["subject"], list(item.choices)) == ("too_large", "A film", ["write", "dismiss"])
+    assert (item.reason, item.about[0]["data"]["subject"], list(item.choices)) == (
+        "too_large",
+        "A film",
+        ["write", "dismiss"],
+    )
     assert await types(here.process) == ["Asked", "Sent"]
 
 
@@ -106,7 +110,7 @@ def test_the_commands_import_list_save_and_assign(tmp_path):
     folder, raw = desk(tmp_path / "desk"), mail("Text \x1b[2J", subject="vg-" + "a" * 16)
     (tmp_path / "a.eml").write_bytes(mail())
     (tmp_path / "b.EML").write_bytes(raw)
-    assert "unmatched" in cli(folder, "import", tmp_path / "a.eml", tmp_path / "b.EML").stdout
+    assert "Unmatched" in cli(folder, "import", tmp_path / "a.eml", tmp_path / "b.EML").stdout
     shown, [asked] = cli(folder, "inbox").stdout, cli_json(folder, "log")
     assert "| Text" in shown and "\x1b" not in shown
     [record] = cli_json(folder, "mail")

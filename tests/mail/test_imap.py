@@ -45,7 +45,9 @@ async def until(process, number, name="Asked"):
 async def test_the_whole_claims_loop_over_smtp_and_imap(claims, opened, smtp, dovecot, place):
     server, user = smtp(), dovecot.account()
     box = dovecot.connection(user, f"tls: tls, ca_file: {dovecot.home}/ca.pem")
-    (claims / "vorgang.yaml").write_text(f"store: {place}\nconnections:\n  post: {server.connection()}\n  postfach: {box}")
+    (claims / "vorgang.yaml").write_text(
+        f"store: {place}\nconnections:\n  post: {server.connection()}\n  postfach: {box}"
+    )
     process = await opened(claims, CLAIMS_SCRIPT, clock=SystemClock())
     async with working(process):
         dovecot.deliver(user, mail(CLAIM["text"], Message_ID="<claim@example.org>"))
@@ -55,7 +57,9 @@ async def test_the_whole_claims_loop_over_smtp_and_imap(claims, opened, smtp, do
         await until(process, 1, "Fall abgeschlossen")
     assert (recipients, question["In-Reply-To"]) == ([CLAIM["email"]], "<claim@example.org>")
     [answer] = [event for event in await process.log() if event.type == "Antwort eingegangen"]
-    assert answer.data["text"] == "Bitte sehr." and await process.attachment(answer.data["bilder"][0]["sha256"]) == PHOTO
+    assert (
+        answer.data["text"] == "Bitte sehr." and await process.attachment(answer.data["bilder"][0]["sha256"]) == PHOTO
+    )
     figures = await process.report()
     assert (figures["cases"], figures["waiting"], figures["open_items"]) == (1, [], {})
 
@@ -100,7 +104,9 @@ async def test_two_workers_take_each_mail_in_once(reading, opened, dovecot, plac
     assert await types(desk.process) == ["Asked"] * 12
 
 
-async def test_since_leaves_older_mail_alone_and_a_large_one_is_not_downloaded(reading, dovecot, downloads, monkeypatch):
+async def test_since_leaves_older_mail_alone_and_a_large_one_is_not_downloaded(
+    reading, dovecot, downloads, monkeypatch
+):
     monkeypatch.setattr(mails, "MAX_MAIL", 100_000)
     user = dovecot.account()
     dovecot.deliver(user, mail("Old."), arrived=datetime(2026, 2, 27, 12, tzinfo=UTC))
@@ -156,7 +162,8 @@ async def test_mail_comes_in_again_after_the_server_has_restarted(reading, dovec
 
 
 @pytest.mark.parametrize(
-    ("mechanism", "login", "file"), [("xoauth2", "token_file: token", "token"), ("oauthbearer", "token: '${T}'", ".env")]
+    ("mechanism", "login", "file"),
+    [("xoauth2", "token_file: token", "token"), ("oauthbearer", "token: '${T}'", ".env")],
 )
 async def test_a_renewed_token_is_taken_up_without_a_restart(office, tmp_path, http, caplog, mechanism, login, file):
     need(dovecot_support.program(), "Dovecot")

@@ -6,13 +6,13 @@ from functools import lru_cache
 from vorgang.core import jsontext
 from vorgang.core.cases import Case
 from vorgang.core.documents import PDF
+from vorgang.core.expiry import CONTENT
 from vorgang.core.jsontext import Data
 from vorgang.core.redaction import MARK, Redactor
 from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 
-_CONTENT = ("request", "result", "answer", "detail", "errors", "call", "calls")
 _redactor = lru_cache(64)(Redactor)
 
 
@@ -35,15 +35,6 @@ def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
     # A model may quote any part of a sensitive PDF, in any words, so no search could find it.
     hidden = {"answer": MARK, "errors": [MARK]} if redactor.hides_answers else {}
     return [
-        {key: redactor.apply(v and hidden.get(key, v)) if key in _CONTENT else v for key, v in entry.items()}
-        for entry in trail
-    ]
-
-
-def expired(trail: Iterable[Data]) -> list[Data]:
-    """What happened stays, since `whatif` rests on it. What was said goes, and leaves a mark."""
-    return [
-        {key: value for key, value in entry.items() if key not in _CONTENT}
-        | ({} if entry.keys().isdisjoint(_CONTENT) else {"expired": True})
+        {key: redactor.apply(v and hidden.get(key, v)) if key in CONTENT else v for key, v in entry.items()}
         for entry in trail
     ]

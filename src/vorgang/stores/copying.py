@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
-
-import apsw
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.moves import Table
@@ -12,20 +10,25 @@ from vorgang.stores import migrations
 from vorgang.stores.rows import Row
 from vorgang.stores.transactions import Transaction
 
+if TYPE_CHECKING:
+    import apsw
+
 T = TypeVar("T")
 BATCH_ROWS, BATCH_BYTES = 1000, 4_000_000
 _REPLACED = ("definitions", "activations")  # all that a worker leaves in a store with no cases
 
 
-def _scratch(version: int) -> apsw.Connection:
+def _scratch(version: int) -> "apsw.Connection":
     """An empty store of this format. It spills into a private file that has no name."""
+    import apsw
+
     scratch = apsw.Connection("")
     for script in migrations.SQLITE[:version]:
         scratch.execute(script)
     return scratch
 
 
-def _columns(scratch: apsw.Connection) -> dict[str, list[str]]:
+def _columns(scratch: "apsw.Connection") -> dict[str, list[str]]:
     names = scratch.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
     return {
         str(name): [column for (column,) in scratch.execute("SELECT name FROM pragma_table_info(?)", [name])]

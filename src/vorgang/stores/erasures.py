@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from vorgang.core import jsontext, trails
+from vorgang.core import expiry, jsontext
 from vorgang.core.cases import Change
 from vorgang.core.errors import VorgangError
 from vorgang.stores import commits
@@ -40,6 +40,6 @@ def expire_trails(tx: Transaction, age: timedelta, limit: int) -> int:
     found = tx.all(f"{old} ORDER BY started LIMIT ? FOR UPDATE SKIP LOCKED", now - age // timedelta.resolution, limit)
     tx.many(
         "UPDATE runs SET trail = ?, expired = ? WHERE id = ? AND started = ? AND trail = ?",
-        [(jsontext.dumps(trails.expired(jsontext.loads(row[2]))), now, *row) for row in found],
+        [(jsontext.dumps(expiry.expired(jsontext.loads(row[2]))), now, *row) for row in found],
     )
     return len(found)

@@ -37,8 +37,15 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
 
 def recent(tx: Transaction, limit: int) -> list[str]:
-    begun = f"SELECT case_id FROM events WHERE version = 1 AND NOT {_RECORD} AND {_ERASED} IS NULL"
-    return [row[0] for row in tx.all(f"{begun} ORDER BY recorded DESC, case_id DESC LIMIT ?", limit)]
+    # Filtered afterwards: with a further condition, a planner may leave the index and sort all cases.
+    latest = "SELECT case_id FROM events WHERE version = 1 ORDER BY recorded DESC, case_id DESC LIMIT ?"
+    for reach in (min(limit, 2**31) * 4**n for n in range(16)):
+        begun = [row[0] for row in tx.all(latest, reach)]
+        erased = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) AND erased IS NOT NULL", begun)}
+        found = [case for case in begun if case not in erased and not case.startswith(names.RECORD)]
+        if len(found) >= limit or len(begun) < reach:
+            break
+    return found[:limit]
 
 
 def holders(tx: Transaction, keys: Sequence[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, audits, bookings, commits, copying, erasures, leases, moves, reads
+from vorgang.stores import activations, audits, commits, copying, erasures, leases, ledger, moves, reads
 
 T = TypeVar("T")
 
@@ -40,10 +40,10 @@ class SqlStore(ABC):
         await self._write(leases.renew, held, lease)
 
     async def reserve(self, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
-        return await self._write(bookings.reserve, wanted)
+        return await self._write(ledger.reserve, wanted)
 
     async def book(self, calls: Sequence[ModelCall]) -> None:
-        await self._write(bookings.book, calls)
+        await self._write(ledger.book, calls)
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
         await self._write(activations.activate, definition, files)

@@ -70,6 +70,8 @@ def _in_sqlite(path: Path, look: Callable[[Transaction], Survey]) -> Survey:
         # Not READONLY, which would leave the -wal and -shm files behind.
         with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)) as connection:
             connection.set_busy_timeout(PATIENCE * 1000)
+            if connection.pragma("user_version") == 1:  # it knows no erasure
+                connection.execute("CREATE TEMP VIEW cases AS SELECT *, NULL AS erased FROM main.cases")
             connection.execute("PRAGMA query_only = ON; BEGIN")
             if not migrations.known(connection.pragma("user_version"), str(path)):
                 return Survey()

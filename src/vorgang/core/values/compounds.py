@@ -106,6 +106,6 @@ def _signed(reading: Reading, mention: Mention, free: int) -> Mention | None:
     minus = _MINUS.search(before)
     if not minus or (amount := _amount(mention)) is None or (start := mention.start - len(minus[0])) < free:
         return None
-    # In "der Schaden minus 150 Euro", the word is no sign.
+    # In "die Summe minus 150 Euro", the word is no sign.
     unsigned = [] if _STATES_A_VALUE.search(before[: minus.start()]) else [number(amount)]
     return reading.mention(start, mention.end, same(number(amount.copy_negate()), *unsigned))

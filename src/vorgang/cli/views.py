@@ -25,7 +25,8 @@ def inbox(items: list["Item"], zone: ZoneInfo) -> None:
         step = f" in {item.step}" if item.step else ""
         say(f"{item.id}  {item.kind}{step}: {item.reason}", bold=True)
         terms = [f"for {item.role}"] * bool(item.role) + ([f"due {_time(item.due, zone)}"] if item.due else [])
-        say(f"  Case {', '.join([item.case, _time(item.time, zone), *terms])}")
+        noun = "Record" if item.kind == "unmatched" else "Case"
+        say(f"  {noun} {', '.join([item.case, _time(item.time, zone), *terms])}")
         say("  " + item.detail.replace("\n", "\n  "))
         for event in item.about if item.kind in ("task", "held", "approval") else []:
             say(f"  {event['type']}: {dumps(event['data'], spaced=True)}")

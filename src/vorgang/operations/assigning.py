@@ -36,7 +36,7 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
 
 def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decision) -> None:
     earlier = [e for e in home.events if e.type == names.DECIDED and e.cause == source.id]
-    # A dismissed mail can still be fetched back, but only by the id of its record, which no second decider holds.
+    # A dismissed mail can still be fetched back, by the id of its record. Its item's id no longer leads here.
     if earlier and (earlier[-1].notes["mail_to"] or decision.word == "dismiss"):
         raise VorgangError(f"{earlier[-1].by} has already decided this item: {earlier[-1].data['decision']}.")
     if decision.word not in (choices := mail_items.offered(source, process)):

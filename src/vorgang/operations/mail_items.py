@@ -16,8 +16,8 @@ def offered(source: Event, process: Process) -> dict[str, str]:
     if step := step_for(source, process):
         likely = source.data.get("suggested")
         ways = [
-            *["Opens a new case with it."] * bool(step.new),
             *[f"With --case {likely or 'ID'}, it is a reply in that case."] * bool(step.reply),
+            *["Without --case, it opens a new case."] * bool(step.new),
         ]
         fields = dict.fromkeys(field for name in step.writes for field in process.types[name].fields)
         if source.notes["mail"]["whole"]:

@@ -13,6 +13,7 @@ from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.users import Kind, User
 
 T = TypeVar("T")
 SEALED = 'The store is sealed for a move, and can only be read. Use the new one, or see "vorgang unseal --help".'
@@ -63,7 +64,24 @@ class Movable(Protocol):
     async def wake_released(self) -> None: ...
 
 
-class Store(Movable, Protocol):
+class Users(Protocol):
+    """The part of a store that knows who may sign in. It is only ever given the hash of a secret."""
+
+    async def users(self) -> list[User]: ...
+
+    async def add_user(self, user: User, token: str) -> bool:
+        """False if the name is taken by a user who has not been revoked."""
+
+    async def revoke_user(self, name: str) -> bool: ...
+
+    async def grant(self, name: str, secret: str, kind: Kind, life: timedelta) -> bool: ...
+
+    async def secret_holder(self, secret: str, kind: Kind) -> User | None: ...
+
+    async def spend_secret(self, secret: str, kind: Kind) -> User | None: ...
+
+
+class Store(Movable, Users, Protocol):
     """Every method is one transaction, and durable when it returns. None is open between calls."""
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:

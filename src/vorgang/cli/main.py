@@ -14,7 +14,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, importing, mail, moving, output, shortcut, upkeep, views, whatif
+from vorgang.cli import benching, importing, mail, moving, output, serving, shortcut, upkeep, views, whatif
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import (
     AsCsv,
@@ -269,6 +269,8 @@ def report(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = Fals
 for command in moving.COMMANDS:
     app.command()(command)
 app.command()(mail.mail)
+app.command()(serving.serve)
+app.add_typer(serving.user, name="user")
 app.command()(benching.bench)
 app.command()(whatif.whatif)
 app.command()(upkeep.cancel)

@@ -348,6 +348,11 @@ class Process:
     def intakes(self) -> list[Intake]:
         return [step for step in self.steps.values() if isinstance(step, Intake)]
 
+    @property
+    def roles(self) -> list[str]:
+        holders = (step.approval if isinstance(step, Effect) else step for step in self.steps.values())
+        return sorted({role for holder in holders if (role := getattr(holder, "role", None))})
+
     def version_of(self, step: Step) -> str:
         """Changes with the step's own file, and with no other."""
         return hashlib.sha256(self.files[step.file].encode()).hexdigest()[:8]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 BATCH_ROWS, BATCH_BYTES = 1000, 4_000_000
-_REPLACED = ("definitions", "activations")  # all that a worker leaves in a store with no cases
+_REPLACED = ("definitions", "activations", "users", "secrets")  # all that `serve` leaves in a store with no cases
 
 
 def _scratch(version: int) -> "apsw.Connection":

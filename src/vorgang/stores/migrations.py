@@ -105,6 +105,11 @@ ALTER TABLE runs ADD COLUMN expired INTEGER; -- when retention took the content 
 CREATE INDEX runs_to_expire ON runs (started) WHERE expired IS NULL AND trail <> '[]';
 """
 
+_V3 = """
+CREATE TABLE users (name TEXT PRIMARY KEY, roles TEXT NOT NULL, created INTEGER NOT NULL, revoked INTEGER) STRICT;
+CREATE TABLE secrets (hash TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, expires INTEGER) STRICT;
+"""
+
 # Texts sort by their bytes, as in SQLite, whatever the server's language.
 _POSTGRES_TYPES = {"TEXT": 'TEXT COLLATE "C"', "INTEGER": "BIGINT", "BLOB": "BYTEA", "REAL": "DOUBLE PRECISION"}
 
@@ -115,8 +120,8 @@ def _for_postgres(script: str) -> str:
     return re.sub(r"\b(TEXT|INTEGER|BLOB|REAL)\b", lambda found: _POSTGRES_TYPES[found[0]], script)
 
 
-SQLITE = (_V1, _V2)
-POSTGRES = (_for_postgres(_V1) + _V1_POSTGRES, _for_postgres(_V2))
+SQLITE = (_V1, _V2, _V3)
+POSTGRES = (_for_postgres(_V1) + _V1_POSTGRES, _for_postgres(_V2), _for_postgres(_V3))
 
 
 def known(version: int, place: str) -> int:

@@ -11,8 +11,9 @@ from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.users import Kind, User
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, audits, commits, copying, erasures, leases, ledger, moves, reads
+from vorgang.stores import activations, audits, commits, copying, erasures, leases, ledger, moves, reads, users
 
 T = TypeVar("T")
 
@@ -125,6 +126,24 @@ class SqlStore(ABC):
 
     async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]:
         return await self._read(audits.hashes, events)
+
+    async def users(self) -> list[User]:
+        return await self._read(users.listed)
+
+    async def add_user(self, user: User, token: str) -> bool:
+        return await self._write(users.add, user, token)
+
+    async def revoke_user(self, name: str) -> bool:
+        return await self._write(users.revoke, name)
+
+    async def grant(self, name: str, secret: str, kind: Kind, life: timedelta) -> bool:
+        return await self._write(users.grant, name, secret, kind, life)
+
+    async def secret_holder(self, secret: str, kind: Kind) -> User | None:
+        return await self._read(users.holder, secret, kind)
+
+    async def spend_secret(self, secret: str, kind: Kind) -> User | None:
+        return await self._write(users.spend, secret, kind)
 
     async def figures(self) -> dict[str, list[Data]]:
         return await self._read(reads.figures)

@@ -1,0 +1,115 @@
+"""The commands serve and user."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import vorgang
+from vorgang.cli.output import say, say_json, table
+from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
+
+if TYPE_CHECKING:
+    from vorgang.web.site import Site
+
+PORT = 8470
+user = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, list and revoke the workbench's users.")
+
+
+@asynccontextmanager
+async def workbench(process: "vorgang.Vorgang", host: str, port: int) -> AsyncIterator["Site"]:
+    from vorgang.operations import users
+    from vorgang.web.server import serving
+    from vorgang.web.site import site_for
+
+    async with site_for(process) as site, serving(site, host, port) as address:
+        say(f"The workbench is at {address}. Ctrl-C stops.")
+        if not await site.reader.users():
+            await users.add(site.context.store, "admin", ["admin"], [])
+            link = await users.grant(site.context.store, "admin", "link")
+            say(f"Sign in as admin, once and within an hour: {address}/sign-in?link={link}", bold=True)
+        say("For a sign-in link, run: vorgang user link NAME")
+        yield site
+
+
+def serve(
+    context: typer.Context,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = PORT,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Beyond loopback, put a proxy with TLS before it.")
+    ] = "127.0.0.1",
+    worker: Annotated[bool, Option(help="Work on the cases too.")] = True,
+    log: LogFormat = "text",
+) -> None:
+    """Run the workbench: web pages, the HTTP API and a worker."""
+    observe(log)
+
+    async def work(process: "vorgang.Vorgang") -> None:
+        stop = stop_on_signals()
+        async with workbench(process, host, port) as site:
+            if worker:
+                await process.run(stop=stop)
+            while not stop.is_set():
+                await site.context.definitions.refresh()
+                await asyncio.sleep(0.2)
+
+    on(context, work)
+
+
+@user.command("add")
+def add(
+    context: typer.Context,
+    name: str,
+    role: Annotated[list[str], Option(metavar="NAME", help="The process's own, or a built-in one. May be repeated.")],
+    as_json: AsJson = False,
+) -> None:
+    """Add a user, and print their token once."""
+    from vorgang.operations import users
+
+    async def work(process: "vorgang.Vorgang") -> None:
+        own = await process._context()
+        declared = [*own.settings.roles, *(await own.definitions.newest()).roles]
+        added, token = await users.add(own.store, name, role, declared)
+        if as_json:
+            say_json({"name": added.name, "roles": added.roles, "token": token})
+        else:
+            say(f"{added.name} signs in with this token, which also works as a Bearer token. It is not shown again.")
+            say(f"token: {token}", bold=True)
+
+    on(context, work)
+
+
+@user.command("list")
+def list_(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show the users."""
+    found = on(context, lambda process: process._store.users())
+    for one in found if as_json else []:
+        say_json({"name": one.name, "roles": one.roles, "created": one.created, "revoked": one.revoked})
+    if found and not as_json:
+        table([(u.name, ", ".join(u.roles), f"revoked on {u.revoked:%Y-%m-%d}" if u.revoked else "") for u in found])
+    elif not as_json:
+        say("There are no users yet.")
+
+
+@user.command()
+def revoke(context: typer.Context, name: str) -> None:
+    """End a user's token, links and sessions."""
+    from vorgang.operations import users
+
+    on(context, lambda process: users.revoke(process._store, name))
+    say(f"{name} has no access any more.")
+
+
+@user.command()
+def link(
+    context: typer.Context,
+    name: str,
+    url: Annotated[str, Option(metavar="ADDRESS", help="Where the workbench is.")] = f"http://127.0.0.1:{PORT}",
+) -> None:
+    """Print a sign-in link that works once, within an hour."""
+    from vorgang.operations import users
+
+    say(f"{url.rstrip('/')}/sign-in?link={on(context, lambda process: users.grant(process._store, name, 'link'))}")

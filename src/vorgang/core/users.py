@@ -1,0 +1,32 @@
+"""Who may do what in the workbench."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Right = Literal["read", "submit", "decide", "edit", "trace", "admin"]
+Kind = Literal["token", "link", "session"]  # of a secret that stands for a user
+
+BUILT_IN: dict[str, tuple[Right, ...]] = {
+    "admin": ("read", "submit", "decide", "edit", "trace", "admin"),
+    "editor": ("read", "edit"),
+    "auditor": ("read", "trace"),
+    "viewer": ("read",),
+    "submitter": ("submit",),
+}
+_DEPARTMENT: tuple[Right, ...] = ("read", "submit", "decide")  # any other role is one of the process's own
+
+
+@dataclass(frozen=True, kw_only=True)
+class User:
+    name: str
+    roles: tuple[str, ...]
+    created: datetime | None = None  # None for somebody whom a proxy has signed in
+    revoked: datetime | None = None
+
+    def may(self, right: Right) -> bool:
+        return any(right in BUILT_IN.get(role, _DEPARTMENT) for role in self.roles)
+
+    def may_decide(self, role: str | None) -> bool:
+        """On an item that names this role, or none."""
+        return self.may("decide") if role is None else role in self.roles or self.may("admin")

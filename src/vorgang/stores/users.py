@@ -1,0 +1,60 @@
+"""Users, and the hashes of the secrets that stand for them."""
+
+from datetime import timedelta
+
+from vorgang.core import jsontext
+from vorgang.core.users import Kind, User
+from vorgang.stores import rows
+from vorgang.stores.rows import Row, micros
+from vorgang.stores.transactions import Transaction
+
+_USER = "SELECT name, roles, created, revoked FROM users"
+_AGAIN = """ON CONFLICT (name) DO UPDATE SET roles = excluded.roles, created = excluded.created, revoked = NULL
+    WHERE users.revoked IS NOT NULL RETURNING name"""
+
+
+def _user(row: Row) -> User:
+    revoked = None if row[3] is None else rows.moment(row[3])
+    return User(name=row[0], roles=tuple(jsontext.loads(row[1])), created=rows.moment(row[2]), revoked=revoked)
+
+
+def listed(tx: Transaction) -> list[User]:
+    return [_user(row) for row in tx.all(f"{_USER} ORDER BY name")]
+
+
+def add(tx: Transaction, user: User, token: str) -> bool:
+    if tx.repeated and holder(tx, token, "token"):
+        return True
+    new = f"INSERT INTO users (name, roles, created) VALUES (?, ?, ?) {_AGAIN}"
+    if not tx.all(new, user.name, jsontext.dumps(user.roles), micros(tx.now)):
+        return False
+    tx.all("DELETE FROM secrets WHERE name = ?", user.name)
+    return grant(tx, user.name, token, "token", None)
+
+
+def revoke(tx: Transaction, name: str) -> bool:
+    found = tx.all(
+        "UPDATE users SET revoked = coalesce(revoked, ?) WHERE name = ? RETURNING name", micros(tx.now), name
+    )
+    tx.all("DELETE FROM secrets WHERE name = ?", name)
+    return bool(found)
+
+
+def grant(tx: Transaction, name: str, secret: str, kind: Kind, life: timedelta | None) -> bool:
+    tx.all("DELETE FROM secrets WHERE expires < ?", micros(tx.now))
+    if not tx.all("SELECT 1 FROM users WHERE name = ? AND revoked IS NULL FOR UPDATE", name):
+        return False
+    row = (secret, name, kind, micros(tx.now + life) if life else None)
+    tx.insert("secrets", "hash, name, kind, expires", [row], "ON CONFLICT DO NOTHING")
+    return True
+
+
+def holder(tx: Transaction, secret: str, kind: Kind) -> User | None:
+    valid = "SELECT name FROM secrets WHERE hash = ? AND kind = ? AND (expires IS NULL OR expires >= ?)"
+    found = tx.all(f"{_USER} WHERE revoked IS NULL AND name = ({valid})", secret, kind, micros(tx.now))
+    return _user(found[0]) if found else None
+
+
+def spend(tx: Transaction, secret: str, kind: Kind) -> User | None:
+    user = holder(tx, secret, kind)
+    return user if tx.all("DELETE FROM secrets WHERE hash = ? AND kind = ? RETURNING hash", secret, kind) else None

@@ -1,0 +1,79 @@
+"""Renders pages. Every value is escaped, and every sentence stands in both languages where it is used."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from babel import dates, numbers
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from vorgang.core.settings import Settings
+
+LANGUAGES = ("de", "en")
+LANGUAGE_COOKIE = "vorgang_language"
+_LOCALES = {"de": "de_DE", "en": "en_GB"}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("vorgang.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class Tongue:
+    """`t` in a template: `t("Inbox", "Eingang")`, `t("{} cases", "{} Vorgänge", count)`, `t.time(event.time)`."""
+
+    def __init__(self, language: str, settings: Settings) -> None:
+        self.language, self._locale, self._zone = language, _LOCALES[language], settings.timezone
+
+    def __call__(self, english: str, german: str, *values: object) -> str:
+        text = german if self.language == "de" else english
+        return text.format(*values) if values else text
+
+    def day(self, day: date) -> str:
+        local = day.astimezone(self._zone).date() if isinstance(day, datetime) else day
+        return dates.format_date(local, "medium", locale=self._locale)
+
+    def time(self, moment: datetime, seconds: bool = False) -> str:
+        return f"{self.day(moment)}, {moment.astimezone(self._zone):%H:%M{':%S' * seconds}}"
+
+    def number(self, amount: float | Decimal, places: int | None = None) -> str:
+        """With no `places`, every digit that it has."""
+        pattern = None if places is None else "#,##0" + ("." + "0" * places if places else "")
+        return numbers.format_decimal(amount, pattern, self._locale, decimal_quantization=places is not None)
+
+
+def tongue(request: Request) -> Tongue:
+    settings = request.app.state.site.settings
+    wishes = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), settings.language)
+    return Tongue(next(wish for wish in wishes if wish in LANGUAGES), settings)
+
+
+def case_url(case: str) -> str:
+    return f"/cases/{quote(case, safe='')}"
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    t = tongue(request)
+    other = request.url.include_query_params(lang="en" if t.language == "de" else "de")
+    shared = {
+        "t": t,
+        "user": getattr(request.state, "user", None),
+        "path": request.url.path,
+        "process_name": request.app.state.site.folder.name,
+        "other_language": f"?{other.query}" if request.method == "GET" else None,
+        "case_url": case_url,
+    }
+    response = HTMLResponse(_TEMPLATES.get_template(template).render(shared | values), status)
+    if request.query_params.get("lang") in LANGUAGES:
+        response.set_cookie(LANGUAGE_COOKIE, t.language, max_age=365 * 86400, httponly=True, samesite="lax")
+    return response
+
+
+def see(path: str) -> RedirectResponse:
+    """After a form: reloading the next page then sends nothing again."""
+    return RedirectResponse(path, 303)

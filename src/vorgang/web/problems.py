@@ -1,0 +1,49 @@
+"""Turns a refusal into problem+json for a program, or into a page for a person."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from vorgang.core import jsontext
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.ports import StoreError
+from vorgang.web.pages import page
+
+
+def for_a_person(request: Request) -> bool:
+    return not request.url.path.startswith("/api/") and "text/html" in request.headers.get("accept", "")
+
+
+def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
+    causes, title = [storable(cause) for cause in causes], HTTPStatus(status).phrase
+    if for_a_person(request):
+        response: Response = page(
+            request, "problem.html", status, code=status, causes=[c for c in causes if c != title]
+        )
+    else:
+        body = {"type": "about:blank", "title": title, "status": status, "detail": " ".join(causes), "errors": causes}
+        response = Response(jsontext.dumps(body), status, media_type="application/problem+json")
+    response.headers.update(headers or {})
+    return response
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return problem(request, error.status_code, [error.detail], error.headers)
+    if isinstance(error, RequestValidationError):
+        causes = [shorten(f"{'.'.join(map(str, one['loc']))}: {one['msg']}.") for one in error.errors()[:10]]
+        return problem(request, 422, causes)
+    if isinstance(error, StoreError):  # its message names the server, which is none of a visitor's business
+        logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
+        return problem(request, 503, ["The store cannot be used just now. The server's log says why."])
+    assert isinstance(error, VorgangError)
+    return problem(request, 422, [str(one) for one in error.problems])
+
+
+def install(app: FastAPI) -> None:
+    for kind in (HTTPException, RequestValidationError, VorgangError):
+        app.add_exception_handler(kind, _refused)

@@ -1,0 +1,56 @@
+"""Signing in with a token or a one-time link, and signing out."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Request, Response
+
+from vorgang.operations import users
+from vorgang.web.access import SESSION_COOKIE, from_our_page
+from vorgang.web.pages import page, see, tongue
+from vorgang.web.site import Here
+
+FOREIGN = ("This request has not come from one of these pages.", "Diese Anfrage kam nicht von einer dieser Seiten.")
+router = APIRouter(include_in_schema=False)
+
+
+def form(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
+    asked = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
+    onward = onward or (asked if request.method == "GET" else "/")
+    response = page(request, "sign_in.html", status, onward=onward, failed=failed)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+async def _enter(request: Request, site: Here, name: str, onward: str) -> Response:
+    response = see(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")  # never to another site
+    session, secure = await users.grant(site.context.store, name, "session"), request.url.scheme == "https"
+    response.set_cookie(SESSION_COOKIE, session, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.get("/sign-in")
+async def show(request: Request, site: Here, link: str | None = None) -> Response:
+    if link and (user := await users.spend(site.context.store, link, "link")):
+        return await _enter(request, site, user.name, "/")
+    return form(request, 401 if link else 200, "/", failed=bool(link))
+
+
+@router.post("/sign-in")
+async def sign_in(
+    request: Request, site: Here, token: Annotated[str, Form()] = "", onward: Annotated[str, Form()] = "/"
+) -> Response:
+    if not from_our_page(request):
+        raise HTTPException(403, tongue(request)(*FOREIGN))
+    if user := await users.holder(site.reader, token.strip(), "token"):
+        return await _enter(request, site, user.name, onward)
+    return form(request, 401, onward, failed=True)
+
+
+@router.post("/sign-out")
+async def sign_out(request: Request, site: Here) -> Response:
+    await users.spend(site.context.store, request.cookies.get(SESSION_COOKIE, ""), "session")
+    response = see("/sign-in")
+    response.delete_cookie(SESSION_COOKIE)
+    return response

@@ -1,0 +1,48 @@
+"""What every request has at hand."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from vorgang.app.api import Vorgang
+from vorgang.app.stores import open_store
+from vorgang.core.settings import Settings
+from vorgang.engine.context import Context
+from vorgang.ports import Store
+
+
+@dataclass(kw_only=True)
+class Site:
+    folder: Path
+    process: Vorgang
+    context: Context  # for all that writes
+    reader: Store  # a connection of its own, so that a page and the worker never wait for each other
+    kept: dict[object, Any] = field(default_factory=dict)  # what a part of the site remembers between requests
+    closing: bool = False  # streams end when they see this
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+
+@asynccontextmanager
+async def site_for(process: Vorgang) -> AsyncIterator[Site]:
+    context, folder = await process._context(), process._folder.path
+    await context.definitions.activate()
+    reader = open_store(folder, context.settings, context.clock)
+    try:
+        yield Site(folder=folder, process=process, context=context, reader=reader)
+    finally:
+        await reader.close()
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+Here = Annotated[Site, Depends(_site)]

@@ -10,6 +10,7 @@ from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.images import Image
+from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 from vorgang.core.moves import Move, Table, What
@@ -132,6 +133,11 @@ class Store(Movable, Users, Protocol):
 
     async def waits(self, item: str | None = None) -> list[Wait]:
         """The open items, oldest first, or just the one."""
+
+    async def listing(self, wanted: Selection) -> Listing: ...
+
+    async def item(self, id: str) -> Wait | None:
+        """Whether it is still open or not."""
 
     async def cases_of(self, reference: str) -> list[str]:
         """The cases to which this case, event, run or correlation id belongs."""

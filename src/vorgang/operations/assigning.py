@@ -12,12 +12,13 @@ from vorgang.engine.context import Context
 from vorgang.operations import arrivals, intake, mail_items, submitting
 from vorgang.operations.arrivals import Arrival
 from vorgang.operations.cancelling import existing
-from vorgang.operations.decisions import Decision
+from vorgang.operations.decisions import AlreadyDecided, Decision
 
 
 async def decide(context: Context, home: Case, source: Event, decision: Decision) -> Event | None:
     """None if a case has moved on meanwhile. Returns the mail's new event, or else the decision's."""
     process = await context.definitions.newest()
+    decision.require_role(None)
     _refuse_unfit(home, source, process, decision)
     by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
     own, changes = arrivals.draft_for(context, process, home), list[Change]()
@@ -38,7 +39,7 @@ def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decisio
     earlier = [e for e in home.events if e.type == names.DECIDED and e.cause == source.id]
     # A dismissed mail can still be fetched back, by the id of its record. Its item's id no longer leads here.
     if earlier and (earlier[-1].notes["mail_to"] or decision.word == "dismiss"):
-        raise VorgangError(f"{earlier[-1].by} has already decided this item: {earlier[-1].data['decision']}.")
+        raise AlreadyDecided(earlier[-1])
     if decision.word not in (choices := mail_items.offered(source, process)):
         listed = "".join(f"\n  {word}: {meaning}" for word, meaning in choices.items())
         raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this mail. These are:{listed}')

@@ -12,16 +12,19 @@ from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
-from vorgang.core.jsontext import Data
+from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
 from vorgang.core.steps import Effect, Process, Reviewer
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, submitting
+from vorgang.operations.attachments import texts_of
+from vorgang.operations.decisions import AlreadyDecided, NotOpen
 from vorgang.operations.decisions import Decision as Decision
 from vorgang.operations.inbox import Situation
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
+    read, texts = set[str](), dict[str, Json]()
     while True:
         waits = await context.store.waits(storable(item))
         cases = await context.store.load([wait.case for wait in waits])
@@ -34,14 +37,18 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
                 return event
             continue
         if not is_open:
-            raise VorgangError(_why_gone(cases, storable(item)))
+            raise why_gone(cases, storable(item))
+        decision.require_role(waits[0].role)
         at = await inbox.situation(context, cases[0], waits[0])
         newest = await context.definitions.newest()
         # What a person writes takes the newest routing, unless it would lead nowhere there.
         fits = not at.plan and at.step and all(_lives_on(name, at.process, newest) for name in at.step.answers)
         rerouted = at.is_input if decision.word == "retry" else fits
         draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
-        event = _apply(draft, at, decision)
+        event = _apply(draft, at, decision, texts)
+        if draft.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
+            read, texts = set(draft.change.files), await texts_of(draft.change.files)
+            continue
         if decision.word in ("done", "write") and isinstance(at.step, Effect):
             await _hold_once(context, draft, Plan.of(draft, at.step, at.trigger))
         await context.definitions.activate()
@@ -71,14 +78,14 @@ async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
         draft.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
 
 
-def _why_gone(cases: list[Case], item: str) -> str:
+def why_gone(cases: list[Case], item: str) -> NotOpen:
     for case in cases:
         if case.erased:
-            return f"The case {case.id} has been erased."
+            return NotOpen(f"The case {case.id} has been erased.")
         for event in case.events:
             if event.type == names.DECIDED and event.data["item"] == item:
-                return f"{event.by} has already decided this item: {event.data['decision']}."
-    return f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.'
+                return AlreadyDecided(event)
+    return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')
 
 
 def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
@@ -101,12 +108,13 @@ def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
 
 
-def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
+def _apply(draft: Draft, at: Situation, decision: Decision, texts: Data) -> Event:
     _refuse_unfit(draft, at, decision)
     word, aside = decision.word, at.is_input or at.reason == "late_receipt"
     by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
     data = {"item": at.wait.id, "step": at.wait.step, "decision": word, "by": by, "why": why}
     notes = _about_action(draft, at, decision) if at.plan and not aside else {}
+    notes |= texts if "fields" in notes else {}
     if at.step is None and word == "retry":
         notes["closes"] = False
     if not aside:
@@ -114,7 +122,7 @@ def _apply(draft: Draft, at: Situation, decision: Decision) -> Event:
         draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
     event = draft.append(names.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
     if word == "write":
-        _write(draft, at, decision, by)
+        _write(draft, at, decision, by, texts)
     elif word == "approve" and isinstance(at.step, Reviewer):
         reviews.release(draft, at.step, at.trigger, by, by_person=True, notes={})
     elif word == "reject" and at.plan:
@@ -167,7 +175,7 @@ def _rehearse(plan: Plan, draft: Draft) -> None:
         ) from None
 
 
-def _write(draft: Draft, at: Situation, decision: Decision, by: str) -> None:
+def _write(draft: Draft, at: Situation, decision: Decision, by: str, texts: Data) -> None:
     assert at.step
     writes = [name for name in at.step.answers if name in draft.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)
@@ -185,4 +193,4 @@ def _write(draft: Draft, at: Situation, decision: Decision, by: str) -> None:
     )
     # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
     notes |= {"joined": [at.trigger.id]} if at.is_input else {}
-    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes)
+    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes | texts)

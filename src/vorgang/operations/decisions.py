@@ -1,8 +1,11 @@
-"""What a person says about an item."""
+"""What a person says about an item, and why it may be turned down."""
 
 from dataclasses import dataclass
 
+from vorgang.core.errors import VorgangError
+from vorgang.core.events import Event
 from vorgang.core.jsontext import Json
+from vorgang.core.users import User
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,3 +17,24 @@ class Decision:
     data: Json = None
     result: Json = None
     case: str | None = None  # to which a mail belongs
+    user: User | None = None  # None: somebody who has the store, and needs no role
+
+    def require_role(self, role: str | None) -> None:
+        if self.user and not self.user.may_decide(role):
+            raise Forbidden(f'This item is for the role "{role}".' if role else "Your roles do not allow deciding.")
+
+
+class Forbidden(VorgangError):
+    """The user's roles do not cover the item."""
+
+
+class NotOpen(VorgangError):
+    """There is no such item, or it has been closed."""
+
+
+class AlreadyDecided(NotOpen):
+    """Somebody was first. `event` is their decision."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__(f"{event.by} has already decided this item: {event.data['decision']}.")
+        self.event = event

@@ -9,10 +9,12 @@ from vorgang.core.effects import choices, protocol
 from vorgang.core.effects.history import Leg, action_of
 from vorgang.core.effects.plans import Plan
 from vorgang.core.events import Event
+from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
 from vorgang.operations import mail_items
+from vorgang.ports import Store
 
 DISMISS = {"dismiss": "Closes the item and leaves everything as it is."}
 
@@ -213,6 +215,17 @@ def item(now: datetime, at: Situation) -> Item:
     )
 
 
+async def situations(context: Context, store: Store, waits: list[Wait]) -> list[Situation]:
+    """Less those that have been closed since they were listed."""
+    cases = {case.id: case for case in await store.load(list({wait.case for wait in waits}))}
+    return [await situation(context, cases[wait.case], wait) for wait in waits if wait in cases[wait.case].waits]
+
+
 async def items(context: Context, waits: list[Wait]) -> list[Item]:
-    cases = {case.id: case for case in await context.store.load(list({wait.case for wait in waits}))}
-    return [item(context.clock.now(), await situation(context, cases[wait.case], wait)) for wait in waits]
+    return [item(context.clock.now(), at) for at in await situations(context, context.store, waits)]
+
+
+async def page(context: Context, reader: Store, wanted: Selection) -> tuple[list[Item], Listing]:
+    """The next page comes after the last of the listing's `waits`."""
+    listing = await reader.listing(wanted)
+    return [item(context.clock.now(), at) for at in await situations(context, reader, listing.waits)], listing

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from vorgang.core.audits import Finding, Page
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
 from vorgang.core.events import Event
+from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
 from vorgang.core.users import Kind, User
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, audits, commits, copying, erasures, leases, ledger, moves, reads, users
+from vorgang.stores import activations, audits, commits, copying, erasures, items, leases, ledger, moves, reads, users
 
 T = TypeVar("T")
 
@@ -102,6 +103,12 @@ class SqlStore(ABC):
 
     async def waits(self, item: str | None = None) -> list[Wait]:
         return await self._read(reads.waits, item)
+
+    async def listing(self, wanted: Selection) -> Listing:
+        return await self._read(items.listing, wanted)
+
+    async def item(self, id: str) -> Wait | None:
+        return await self._read(items.one, id)
 
     async def cases_of(self, reference: str) -> list[str]:
         return await self._read(reads.cases_of, reference)

@@ -8,34 +8,8 @@ from vorgang.core import names
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
 from vorgang.core.settings import Settings
+from vorgang.core.titles import TITLES
 
-_TITLES = {
-    names.AGENT_FAILED: ("Agent failed", "Agent gescheitert"),
-    names.STEP_FAILED: ("Step failed", "Schritt gescheitert"),
-    names.LIMIT_REACHED: ("Limit reached", "Grenze erreicht"),
-    names.DECIDED: ("Decided", "Entschieden"),
-    names.CANCELLED: ("Cancelled", "Abgebrochen"),
-    names.ERASED: ("Erased", "Gelöscht"),
-    names.TOOL_READ: ("Tool read", "Nachgeschlagen"),
-    names.TASK_OPENED: ("Task opened", "Aufgabe erteilt"),
-    names.TASK_EXPIRED: ("Task overdue", "Aufgabe überfällig"),
-    names.APPROVAL_REQUESTED: ("Approval requested", "Genehmigung erbeten"),
-    names.APPROVAL_REJECTED: ("Approval rejected", "Genehmigung verweigert"),
-    names.APPROVAL_EXPIRED: ("Approval expired", "Genehmigungsfrist verstrichen"),
-    names.EFFECT_STARTED: ("Effect started", "Ausführung begonnen"),
-    names.EFFECT_ANSWERED: ("Target's answer", "Antwort der Gegenseite"),
-    names.EFFECT_CHECKED: ("Read back", "Nachgeprüft"),
-    names.EFFECT_DONE: ("Effect done", "Ausgeführt"),
-    names.EFFECT_DUPLICATE: ("Duplicate held back", "Doppelte Ausführung angehalten"),
-    names.EFFECT_FAILED: ("Effect failed", "Ausführung gescheitert"),
-    names.EFFECT_UNKNOWN: ("Outcome unknown", "Ausgang unbekannt"),
-    names.EFFECT_UNCONFIRMED: ("Effect not confirmed", "Ausführung nicht bestätigt"),
-    names.EFFECT_UNDONE: ("Effect undone", "Rückgängig gemacht"),
-    names.MAIL_BOUNCED: ("Mail bounced", "Mail unzustellbar"),
-    names.MAIL_NOTED: ("Automatic mail noted", "Automatische Mail vermerkt"),
-    names.MAIL_SET_ASIDE: ("Mail set aside", "Mail beiseitegelegt"),
-    names.MAIL_UNMATCHED: ("Mail unmatched", "Mail nicht zugeordnet"),
-}
 _WORDS = {
     "case": ("Case", "Vorgang"),
     "mail": ("Mail", "Mail"),
@@ -137,15 +111,12 @@ class Storyteller:
         if len(self._versions) > 10_000:
             self._versions.clear()
         self._versions[event.id] = event.version
-        title = _TITLES[event.type][self._tongue] if event.type in _TITLES else event.type
+        title = TITLES[event.type][self._tongue] if event.type in TITLES else event.type
         colour = (
             "red"
-            if "reason" in event.data
-            and event.type in _TITLES
-            and "role" not in event.data
-            and event.type not in _QUIET
+            if "reason" in event.data and event.type in TITLES and "role" not in event.data and event.type not in _QUIET
             else None
-            if event.type in _TITLES
+            if event.type in TITLES
             else "cyan"
         )
         say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=colour)

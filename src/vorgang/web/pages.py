@@ -11,6 +11,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from vorgang.core.settings import Settings
+from vorgang.web import names, showing
 
 LANGUAGES = ("de", "en")
 LANGUAGE_COOKIE = "vorgang_language"
@@ -22,6 +23,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals.update(type_name=names.type_name, field_name=names.field_name, shown=showing)
 
 
 class Tongue:

@@ -1,0 +1,60 @@
+"""What `values.html` needs to know of a value. In a template this module is `shown`."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.jsontext import child as child
+from vorgang.core.schemas import holds_file
+
+if TYPE_CHECKING:
+    from vorgang.web.pages import Tongue
+
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")  # never SVG, which can hold a script
+MAX_ENTRIES = 200  # of one list or object; a page with more could be neither sent in time nor read
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
+
+
+def is_file(value: Json) -> bool:
+    """An open schema lets anybody write something that only looks like one."""
+    if not holds_file(value) or type(value["size"]) is not int or not isinstance(value["name"], str):
+        return False
+    return isinstance(value["sha256"], str) and bool(re.fullmatch("[0-9a-f]{64}", value["sha256"]))
+
+
+def file_url(sha256: str, name: str) -> str:
+    return f"/files/{sha256}?name={quote(name, safe='')}"
+
+
+def size(t: "Tongue", count: int) -> str:
+    return f"{t.number(count / 1e6, 1)} MB" if count >= 1e6 else f"{t.number(max(count / 1e3, 1), 0)} kB"
+
+
+def below(schema: Data | None, key: str | int) -> Data | None:
+    schema = schema or {}
+    found = schema.get("items") if isinstance(key, int) else schema.get("properties", {}).get(key)
+    return found if isinstance(found, dict) else None
+
+
+def spelled(t: "Tongue", value: Json, schema: Data | None) -> str | None:
+    """A yes or no, a number or a date in the reader's language. None for a text."""
+    if isinstance(value, bool):
+        return t("yes", "ja") if value else t("no", "nein")
+    if isinstance(value, int | float | Decimal):
+        if schema and schema.get("x-type") == "money" and abs(value) < 10**20 and value * 100 % 1 == 0:
+            return t.number(value, 2)
+        # A whole number may be a year or a reference, and a very long one would be rounded.
+        plain = format(Decimal(str(value)), "f")
+        return plain if isinstance(value, int) or len(plain) > 25 else t.number(value)
+    try:
+        if isinstance(value, str) and _MOMENT.fullmatch(value):
+            value = datetime.fromisoformat(value.upper())
+        elif isinstance(value, str) and _DAY.fullmatch(value) and (not schema or "format" in schema):
+            value = date.fromisoformat(value)
+        return t.time(value) if isinstance(value, datetime) else t.day(value) if isinstance(value, date) else None
+    except (ValueError, OverflowError):
+        return None

@@ -110,6 +110,7 @@ class EventType:
     schema: Data
     description: str = ""
     outside: bool = False
+    public: bool = False  # anybody may submit it, by a form
     final: bool = False
     line: int | None = None
 

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from vorgang.core.documents import PDF
@@ -19,6 +20,14 @@ MAX_EVENT_TEXT = 1_000_000  # characters from all PDFs of one event
 MAX_EVENT_SECONDS = 120
 
 
+@dataclass(frozen=True, repr=False)
+class Upload:
+    """A file that has come over the network. It stands in the data where a Path could."""
+
+    name: str
+    content: bytes
+
+
 def _read(path: Path, field: str) -> bytes:
     try:
         if path.exists() and not path.is_file():
@@ -29,8 +38,6 @@ def _read(path: Path, field: str) -> bytes:
         raise VorgangError(
             f"{field}: {shorten(str(path))} cannot be read: {getattr(error, 'strerror', error)}."
         ) from None
-    if not content or len(content) > MAX_FILE:
-        raise VorgangError(f"{field}: {path} is {'larger than 50 MB' if content else 'empty'}.")
     return content
 
 
@@ -49,28 +56,31 @@ def _beside(name: str, base: Path | None, field: str) -> Path:
 
 def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | None, field: str = "") -> Json:
     """The data with each file replaced by its description. The contents go into `files`."""
-    if is_file(schema) and isinstance(value, str | Path):
-        path = value if isinstance(value, Path) else _beside(value, base, field)
-        content = _read(path, field)
+    if is_file(schema) and isinstance(value, str | Path | Upload):
+        source = _beside(value, base, field) if isinstance(value, str) else value
+        content = source.content if isinstance(source, Upload) else _read(source, field)
+        if not content or len(content) > MAX_FILE:
+            named = shorten(source.name) if isinstance(source, Upload) else source
+            raise VorgangError(f"{field}: {named} is {'larger than 50 MB' if content else 'empty'}.")
         files[digest := hashlib.sha256(content).hexdigest()] = content
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
             raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
         return {
-            "name": file_name(storable(path.name)),
+            "name": file_name(storable(source.name)),
             "type": type_of(content),
             "size": len(content),
             "sha256": digest,
         }
     if is_file(schema) and value is not None:
         raise VorgangError(f"{field}: a file must be attached, not described.")
-    if main_type(schema) == "array" and isinstance(value, list | tuple | Path):
-        entries = [value] if isinstance(value, Path) else value
+    if main_type(schema) == "array" and isinstance(value, list | tuple | Path | Upload):
+        entries = [value] if isinstance(value, Path | Upload) else value
         return [take_files(v, schema.get("items"), files, base, child(field, i)) for i, v in enumerate(entries)]
     if isinstance(value, Mapping) and isinstance(schema, dict):
         fields = schema.get("properties", {})
         return {key: take_files(v, fields.get(key), files, base, child(field, key)) for key, v in value.items()}
-    if isinstance(value, Path) or (isinstance(value, list) and any(isinstance(entry, Path) for entry in value)):
+    if any(isinstance(entry, Path | Upload) for entry in (value if isinstance(value, list) else [value])):
         raise VorgangError(f"{field}: this is not a field for files.")
     return value
 

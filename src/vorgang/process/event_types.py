@@ -41,15 +41,18 @@ def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
     node = nodes[name]
     if name.startswith(names.PREFIX) or not name:
         raise node.error(f'An event type needs a name that does not start with "{names.PREFIX}".')
-    keys = node.keyed(("from", "description", "final", "grounded", *_SHAPES))
+    keys = node.keyed(("from", "public", "description", "final", "grounded", *_SHAPES))
     kind = EventType(
         name=name,
         schema=_schema(name, nodes, ()),
         description=keys["description"].name() if "description" in keys else "",
         outside="from" in keys and keys["from"].choice("outside") == "outside",
+        public="public" in keys and keys["public"].boolean(),
         final="final" in keys and keys["final"].boolean(),
         line=node.line,
     )
+    if kind.public and not kind.outside:
+        raise keys["public"].error(f'"{name}" can only be public with "from: outside": a form submits it.')
     try:
         kind.validator.is_valid({})
     except ValueError as error:

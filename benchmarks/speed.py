@@ -8,6 +8,7 @@ The stores are made under TMPDIR, which must be a real disk with 5 GB free. It n
 """
 
 import argparse
+import compileall
 import itertools
 import os
 import platform
@@ -193,6 +194,8 @@ def main():
     options = parser.parse_args()
     if options.peers and not os.access(options.peers, os.X_OK):
         parser.error(f"--peers: {options.peers} is not a program")
+    # As pip does when it installs. Under PYTHONDONTWRITEBYTECODE, every command would compile a checkout anew.
+    compileall.compile_dir(HERE.parent / "src", quiet=1)
     sizes, notes = QUICK if options.quick else Sizes(), []
     with tempfile.TemporaryDirectory(prefix="vorgang-speed-") as name:
         home = Path(name)

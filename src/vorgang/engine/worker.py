@@ -14,6 +14,8 @@ from vorgang.ports import StoreBusy, StoreError
 
 POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
 HORIZON = 60  # seconds; `until_idle` waits for what is due this soon
+# Rows of a lane in one claim. Hundreds that start together all compute, then all wait, and the two never overlap.
+AT_ONCE = 64
 log = logging.getLogger("vorgang")
 
 
@@ -58,7 +60,9 @@ class Worker:
         context = self._context
         await self._renew()  # first, or a worker that was held up would take over its own runs
         room = context.room(Counter(work.lane for work in self._running.values()))
-        claimed = await context.store.claim(room, context.settings.lease)
+        claimed = await context.store.claim(
+            {lane: min(free, AT_ONCE) for lane, free in room.items()}, context.settings.lease
+        )
         cases = await context.store.load([work.case for work in claimed]) if claimed else []
         for work, case in zip(claimed, cases, strict=True):
             self._begin(work, case)

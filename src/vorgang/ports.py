@@ -14,6 +14,7 @@ from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.periods import Grid
 from vorgang.core.users import Kind, User
 
 T = TypeVar("T")
@@ -161,6 +162,12 @@ class Store(Movable, Users, Protocol):
         """The cases and events that are gone although other rows tell of them."""
 
     async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]: ...
+
+    async def is_small(self) -> bool:
+        """Whether every `series` is counted in a moment."""
+
+    async def series(self, name: str, grid: Grid) -> list[Data]:
+        """Sums by step and slot of time, as stores/trends.py names them. It reads whole tables."""
 
     async def figures(self) -> dict[str, list[Data]]:
         """Sums over the whole store, as rows under cases, events, mail, calls, claims, runs, items, held and work."""

@@ -12,9 +12,23 @@ from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.periods import Grid
 from vorgang.core.users import Kind, User
 from vorgang.ports import LeaseLost
-from vorgang.stores import activations, audits, commits, copying, erasures, items, leases, ledger, moves, reads, users
+from vorgang.stores import (
+    activations,
+    audits,
+    commits,
+    copying,
+    erasures,
+    items,
+    leases,
+    ledger,
+    moves,
+    reads,
+    trends,
+    users,
+)
 
 T = TypeVar("T")
 
@@ -151,6 +165,12 @@ class SqlStore(ABC):
 
     async def spend_secret(self, secret: str, kind: Kind) -> User | None:
         return await self._write(users.spend, secret, kind)
+
+    async def is_small(self) -> bool:
+        return await self._read(trends.is_small)
+
+    async def series(self, name: str, grid: Grid) -> list[Data]:
+        return await self._read(trends.series, name, grid)
 
     async def figures(self) -> dict[str, list[Data]]:
         return await self._read(reads.figures)

@@ -5,12 +5,13 @@ from importlib.metadata import version
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from vorgang.web import files, problems, signing_in
+from vorgang.web import dashboard, files, problems, signing_in
 from vorgang.web.guard import Guard
 from vorgang.web.pages import see
 from vorgang.web.site import Site
 
 ROUTERS = [
+    dashboard.router,
     files.router,
     signing_in.router,
 ]

@@ -1,0 +1,156 @@
+"""Sums by slot of time. They read whole tables: an index on the time would slow down every step.
+
+Only what outlasts erasure and retention is counted, so no payload is read.
+"""
+
+from collections.abc import Callable
+from datetime import date
+
+from vorgang.core import jsontext, names
+from vorgang.core.cases import ENDS
+from vorgang.core.jsontext import Data
+from vorgang.core.periods import RUN_UP, Grid
+from vorgang.stores.rows import micros, moment, money
+from vorgang.stores.transactions import Transaction
+
+# Up to so many rows, all sums take a few hundredths of a second.
+_SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}
+_CASE = f"version = 1 AND substr(case_id, 1, {len(names.RECORD)}) <> '{names.RECORD}'"
+
+
+def is_small(tx: Transaction) -> bool:
+    return not any(tx.all(f"SELECT 1 FROM {table} LIMIT 1 OFFSET {most}") for table, most in _SMALL.items())
+
+
+def _slot(column: str, grid: Grid) -> str:
+    """A binary search, spelled out. So neither database has to know time zones."""
+
+    def between(first: int, last: int) -> str:
+        if first == last:
+            return str(first)
+        middle = (first + last + 1) // 2
+        earlier, later = between(first, middle - 1), between(middle, last)
+        return f"CASE WHEN {column} < {micros(grid.edges[middle])} THEN {earlier} ELSE {later} END"
+
+    return between(-1, len(grid.edges) - 1)
+
+
+def _named(tx: Transaction, columns: str, query: str, *arguments: object) -> list[Data]:
+    keys = columns.split()
+    return [dict(zip(keys, row, strict=True)) for row in tx.all(query, *arguments)]
+
+
+def _priced(found: list[Data]) -> list[Data]:
+    return [row | {"cost": None if row["cost"] is None else money(row["cost"])} for row in found]
+
+
+def _claims(tx: Transaction, grid: Grid) -> list[Data]:
+    """A claim knows only its day. Where the hour matters, that is its attempt's."""
+    start = f"SELECT {_slot('recorded', grid)} FROM events AS e WHERE e.case_id = claims.case_id AND e.id = claims.id"
+    query = f"""SELECT day, CASE WHEN day >= ? THEN ({start}) END, step, verdict, count(*)
+        FROM claims WHERE day >= ? GROUP BY 1, 2, 3, 4"""
+    days = (grid.first_day("24h").isoformat(), grid.first_day("90d").isoformat())
+    found = _named(tx, "day slot step verdict count", query, *days)
+    for row in found:
+        row["slot"] = max(row["slot"] or 0, grid.slot(grid.midnight(date.fromisoformat(row["day"]))))
+    return found
+
+
+def _calls(tx: Transaction, grid: Grid) -> list[Data]:
+    columns = "slot step outcome repair count unpriced estimated input_tokens output_tokens seconds cost"
+    query = f"""SELECT {_slot("started", grid)}, step, outcome, repair, count(*), count(*) - count(cost),
+            sum(estimated), sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost)
+        FROM calls WHERE started >= ? GROUP BY 1, 2, 3, 4"""
+    return _priced(_named(tx, columns, query, micros(grid.edges[0])))
+
+
+def _cases(tx: Transaction, grid: Grid) -> list[Data]:
+    query = f"SELECT {_slot('recorded', grid)}, count(*) FROM events WHERE {_CASE} AND recorded >= ? GROUP BY 1"
+    return _named(tx, "slot count", query, micros(grid.edges[0]))
+
+
+def _costs(tx: Transaction, grid: Grid) -> list[Data]:
+    """By when the case began."""
+    query = f"""SELECT {_slot("recorded", grid)}, step, count(*), count(*) - count(cost),
+            count(CASE WHEN estimated = 1 THEN cost END), sum(cost)
+        FROM (SELECT case_id, recorded FROM events WHERE {_CASE} AND recorded >= ?) AS begun
+        JOIN calls ON calls.case_id = begun.case_id GROUP BY 1, 2"""
+    return _priced(_named(tx, "slot step count unpriced estimated cost", query, micros(grid.edges[0])))
+
+
+def _runs(tx: Transaction, grid: Grid) -> list[Data]:
+    query = f"""SELECT {_slot("started", grid)}, step, count(*), count(CASE ending WHEN 'completed degraded' THEN 1 END)
+        FROM runs WHERE started >= ? AND ending = ANY(?) GROUP BY 1, 2"""
+    return _named(tx, "slot step count degraded", query, micros(grid.edges[0]), list(ENDS))
+
+
+def _items(tx: Transaction, grid: Grid) -> list[Data]:
+    query = f"SELECT {_slot('opened', grid)}, step, kind, count(*) FROM items WHERE opened >= ? GROUP BY 1, 2, 3"
+    return _named(tx, "slot step kind count", query, micros(grid.edges[0]))
+
+
+def _decisions(tx: Transaction, grid: Grid) -> list[Data]:
+    """An item that a deadline, a final event or an erasure has closed says nothing about how fast people are."""
+    decided = f"""SELECT 1 FROM events AS e WHERE e.case_id = items.case_id AND e.version > items.version
+        AND e.cause = items.id AND e.type = '{names.DECIDED}'"""
+    query = f"""SELECT {_slot("closed", grid)}, step, count(*),
+            sum((closed - opened) / 1000), max(closed - opened) / 1000
+        FROM items WHERE closed >= ? AND EXISTS ({decided}) GROUP BY 1, 2"""
+    return _named(tx, "slot step count milliseconds longest", query, micros(grid.edges[0]))
+
+
+def _open(tx: Transaction, grid: Grid) -> list[Data]:
+    query = "SELECT step, count(*), min(opened) FROM items WHERE closed IS NULL GROUP BY 1"
+    return [{"step": step, "count": count, "since": moment(since)} for step, count, since in tx.all(query)]
+
+
+def _activations(tx: Transaction, grid: Grid) -> list[Data]:
+    """Oldest first, beginning with the set that was in force before the first slot."""
+    before = "SELECT coalesce(max(number), 0) FROM activations WHERE time < ?"
+    query = f"SELECT definition, time FROM activations WHERE number >= ({before}) ORDER BY number"
+    return [{"definition": id, "time": moment(time)} for id, time in tx.all(query, micros(grid.edges[0]))]
+
+
+def _models(tx: Transaction, grid: Grid) -> list[Data]:
+    """The first and the last use that each step made of each model in each slot.
+
+    The ledger has only the name that vorgang.yaml gives a model. What stood behind that name shows in the fingerprint
+    of its `settings`, which a trail keeps beyond retention, though not beyond erasure.
+    """
+    whole = "CASE WHEN outcome <> 'reserved' AND erased.id IS NULL THEN run END"
+    query = f"""SELECT step, model, min(started), max(started), min({whole}), max({whole}) FROM calls
+        LEFT JOIN (SELECT id FROM cases WHERE erased IS NOT NULL) AS erased ON erased.id = calls.case_id
+        WHERE started >= ? GROUP BY {_slot("started", grid)}, step, model"""
+    uses = tx.all(query, micros(grid.edges[0] - RUN_UP))
+    found: list[Data] = [
+        {"step": use[0], "model": use[1], "time": moment(time), "settings": None} for use in uses for time in use[2:4]
+    ]
+    samples = list({run for use in uses for run in use[4:] if run})
+    for step, started, trail in tx.all("SELECT step, started, trail FROM runs WHERE id = ANY(?)", samples):
+        asked = (entry for entry in jsontext.loads(trail) if entry["what"] == "model" and "settings" in entry)
+        found += [
+            {"step": step, "model": e["model"], "time": moment(started), "settings": e["settings"]} for e in asked
+        ]
+    return found
+
+
+_SERIES: dict[str, Callable[[Transaction, Grid], list[Data]]] = {
+    "claims": _claims,
+    "calls": _calls,
+    "cases": _cases,
+    "costs": _costs,
+    "runs": _runs,
+    "items": _items,
+    "decisions": _decisions,
+    "open": _open,
+    "activations": _activations,
+    "models": _models,
+}
+
+
+def series(tx: Transaction, name: str, grid: Grid) -> list[Data]:
+    if tx.dialect == "postgres":  # here a whole table is meant, and the workers need the other cores
+        tx.all(
+            "SELECT set_config('enable_seqscan', 'on', true), set_config('max_parallel_workers_per_gather', '0', true)"
+        )
+    return _SERIES[name](tx, grid)

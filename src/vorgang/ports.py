@@ -71,8 +71,8 @@ class Users(Protocol):
 
     async def users(self) -> list[User]: ...
 
-    async def add_user(self, user: User, token: str) -> bool:
-        """False if the name is taken by a user who has not been revoked."""
+    async def add_user(self, user: User, token: str | None) -> bool:
+        """False if the name is taken by a user who has a token."""
 
     async def revoke_user(self, name: str) -> bool: ...
 
@@ -139,6 +139,12 @@ class Store(Movable, Users, Protocol):
 
     async def item(self, id: str) -> Wait | None:
         """Whether it is still open or not."""
+
+    async def feed_head(self) -> tuple[int, set[str]]:
+        """The highest number that an event has, and the commits under way, which may still bring a lower one."""
+
+    async def feed(self, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
+        """The events of all cases, by their numbers."""
 
     async def cases_of(self, reference: str) -> list[str]:
         """The cases to which this case, event, run or correlation id belongs."""

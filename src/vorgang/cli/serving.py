@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,11 +11,13 @@ from typer import Option
 import vorgang
 from vorgang.cli.output import say, say_json, table
 from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
+from vorgang.ports import StoreBusy
 
 if TYPE_CHECKING:
     from vorgang.web.site import Site
 
 PORT = 8470
+ADDRESS = f"http://127.0.0.1:{PORT}"
 user = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, list and revoke the workbench's users.")
 
 
@@ -27,11 +29,9 @@ async def workbench(process: "vorgang.Vorgang", host: str, port: int) -> AsyncIt
 
     async with site_for(process) as site, serving(site, host, port) as address:
         say(f"The workbench is at {address}. Ctrl-C stops.")
-        if not await site.reader.users():
-            await users.add(site.context.store, "admin", ["admin"], [])
-            link = await users.grant(site.context.store, "admin", "link")
+        if not site.settings.web.sign_in and (link := await users.first_link(site.context.store)):
             say(f"Sign in as admin, once and within an hour: {address}/sign-in?link={link}", bold=True)
-        say("For a sign-in link, run: vorgang user link NAME")
+        say(f"For a sign-in link, run: vorgang user link NAME{'' if address == ADDRESS else f' --url {address}'}")
         yield site
 
 
@@ -53,7 +53,8 @@ def serve(
             if worker:
                 await process.run(stop=stop)
             while not stop.is_set():
-                await site.context.definitions.refresh()
+                with suppress(StoreBusy):  # /healthz tells of it
+                    await site.context.definitions.refresh()
                 await asyncio.sleep(0.2)
 
     on(context, work)
@@ -107,7 +108,7 @@ def revoke(context: typer.Context, name: str) -> None:
 def link(
     context: typer.Context,
     name: str,
-    url: Annotated[str, Option(metavar="ADDRESS", help="Where the workbench is.")] = f"http://127.0.0.1:{PORT}",
+    url: Annotated[str, Option(metavar="ADDRESS", help="Where the workbench is.")] = ADDRESS,
 ) -> None:
     """Print a sign-in link that works once, within an hour."""
     from vorgang.operations import users

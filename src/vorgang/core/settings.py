@@ -8,6 +8,7 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from vorgang.core.errors import VorgangError, suggest
+from vorgang.core.web_settings import WebSettings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 OUTBOX = "outbox"
@@ -177,6 +178,7 @@ class Settings:
     lease: timedelta = timedelta(seconds=30)
     # None: for ever. Too short, and `trace` no longer shows what a model has said when somebody complains.
     keep_trajectories: timedelta | None = None
+    web: WebSettings = field(default_factory=WebSettings)
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()
@@ -213,5 +215,5 @@ class Settings:
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:
-        keys = [secret for model in self.models.values() for secret in model.secrets]
+        keys = [secret for model in self.models.values() for secret in model.secrets] + self.web.secrets
         return (*keys, *(secret for connection in self.connections.values() for secret in connection.secrets))

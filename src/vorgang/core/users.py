@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-Right = Literal["read", "submit", "decide", "edit", "trace", "admin"]
+Right = Literal["read", "submit", "decide", "edit", "trace", "monitor", "admin"]
 Kind = Literal["token", "link", "session"]  # of a secret that stands for a user
 
 BUILT_IN: dict[str, tuple[Right, ...]] = {
-    "admin": ("read", "submit", "decide", "edit", "trace", "admin"),
-    "editor": ("read", "edit"),
-    "auditor": ("read", "trace"),
-    "viewer": ("read",),
+    "admin": ("read", "monitor", "submit", "decide", "edit", "trace", "admin"),
+    "editor": ("read", "monitor", "edit"),
+    "auditor": ("read", "monitor", "trace"),
+    "viewer": ("read", "monitor"),
     "submitter": ("submit",),
+    "monitor": ("monitor",),
 }
-_DEPARTMENT: tuple[Right, ...] = ("read", "submit", "decide")  # any other role is one of the process's own
+_DEPARTMENT: tuple[Right, ...] = ("read", "monitor", "submit", "decide")  # any other role is one of the process's own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Files that come with an event: the event names them, and the store keeps them by hash."""
 
+import base64
 import hashlib
 import time
 from collections.abc import Mapping
@@ -28,6 +29,20 @@ class Upload:
     content: bytes
 
 
+SENT = '{"name": ..., "content_base64": ...}'
+
+
+def _decoded(file: Mapping[str, Json], field: str) -> Upload:
+    name, encoded = file.get("name"), file.get("content_base64")
+    if len(file) != 2 or not isinstance(name, str) or not isinstance(encoded, str):
+        raise VorgangError(f"{field}: a file must be attached, not described. In JSON, that is {SENT}.")
+    try:
+        # The tool base64 breaks its lines.
+        return Upload(name, base64.b64decode(encoded.replace("\n", "").replace("\r", ""), validate=True))
+    except ValueError:
+        raise VorgangError(f"{field}: content_base64 is not base64.") from None
+
+
 def _read(path: Path, field: str) -> bytes:
     try:
         if path.exists() and not path.is_file():
@@ -44,9 +59,8 @@ def _read(path: Path, field: str) -> bytes:
 def _beside(name: str, base: Path | None, field: str) -> Path:
     """A name in the data is anybody's word, so it may only point into the folder that came with the data."""
     if base is None:
-        raise VorgangError(
-            f"{field}: attach a file with --attach {field.partition('[')[0]}=FILE, or as a Path in Python."
-        )
+        option = f"--attach {field.partition('[')[0]}=FILE"
+        raise VorgangError(f"{field}: attach a file with {option}, as a Path in Python, or as {SENT}.")
     if "\0" in name or any(part.startswith(".") and part != "." for part in Path(name).parts):
         raise VorgangError(f'{field}: "{shorten(name)}" is hidden, or is not inside {base}.')
     if not (base / name).resolve().is_relative_to(base.resolve()):
@@ -56,6 +70,8 @@ def _beside(name: str, base: Path | None, field: str) -> Path:
 
 def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | None, field: str = "") -> Json:
     """The data with each file replaced by its description. The contents go into `files`."""
+    if is_file(schema) and isinstance(value, Mapping):
+        value = _decoded(value, field)
     if is_file(schema) and isinstance(value, str | Path | Upload):
         source = _beside(value, base, field) if isinstance(value, str) else value
         content = source.content if isinstance(source, Upload) else _read(source, field)

@@ -21,6 +21,14 @@ from vorgang.operations.attachments import take_files, texts_of
 MAX_DATA = 2_000_000  # bytes in one event, files apart
 
 
+class Conflict(VorgangError):
+    """The case is not at the version that the sender has expected."""
+
+
+class Erased(VorgangError):
+    """The case takes no more events."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """An outside event that has been checked and not yet stored."""
@@ -33,6 +41,7 @@ class Entry:
     expected: int | None = None
     files: dict[str, bytes] = field(default_factory=dict)
     texts: Data | None = None  # the notes on its PDFs. None: they are yet to be read
+    notes: Data = field(default_factory=dict)
     place: tuple[str | None, int | None] = (None, None)
 
 
@@ -149,11 +158,14 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
         raise VorgangError(Problem(f'A case id cannot begin with "{names.RECORD}". Nothing was stored.', *entry.place))
     if case.erased:
         cause = f"The case {name} has been erased, and takes no more events. Nothing was stored."
-        raise VorgangError(Problem(cause, *entry.place))
+        raise Erased(Problem(cause, *entry.place))
     if entry.expected is not None and entry.expected != case.version:
-        raise VorgangError(f"The case {name} is at version {case.version}, not {entry.expected}. Nothing was stored.")
+        taken = "" if entry.expected else " exists already, and"
+        raise Conflict(
+            f"The case {name}{taken} is at version {case.version}, not {entry.expected}. Nothing was stored."
+        )
     draft = Draft(case, process, context.settings, now)
-    notes = ({"key": entry.key} if entry.key else {}) | (entry.texts or {})
+    notes = ({"key": entry.key} if entry.key else {}) | entry.notes | (entry.texts or {})
     event = draft.append(
         entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time
     )

@@ -10,9 +10,13 @@ from vorgang.core.ledger import ModelCall
 from vorgang.engine.context import Context
 
 
+class NoTrace(VorgangError):
+    """Nothing has this id."""
+
+
 async def trace(context: Context, reference: str) -> list[Data]:
     if not (found := await context.store.cases_of(storable(reference))):
-        raise VorgangError(f'There is no run, event, case or correlation id "{shorten(reference, 60)}".')
+        raise NoTrace(f'There is no run, event, case or correlation id "{shorten(reference, 60)}".')
     runs = [run for case in await context.store.load(found) for run in await _runs(context, case, reference)]
     return sorted(runs, key=lambda run: run["started"])
 

@@ -11,11 +11,12 @@ from vorgang.core.users import BUILT_IN, Kind, User
 from vorgang.operations.submitting import identifier
 from vorgang.ports import Store
 
+PREFIX = "vg_"
 LIFE: dict[Kind, timedelta] = {"link": timedelta(hours=1), "session": timedelta(hours=12)}
 
 
 def _new() -> str:
-    return f"vg_{secrets.token_hex(32)}"
+    return f"{PREFIX}{secrets.token_hex(32)}"
 
 
 def _hashed(secret: str) -> str:
@@ -39,6 +40,13 @@ async def add(store: Store, name: str, roles: Sequence[str], declared: Sequence[
     if not await store.add_user(user, _hashed(token := _new())):
         raise VorgangError(f'There is a user "{user.name}" already. For a new token or other roles, revoke them first.')
     return user, token
+
+
+async def first_link(store: Store) -> str | None:
+    """In a store that has never had a user: makes "admin", who has no token until `add` gives them one."""
+    if await store.users() or not await store.add_user(User(name="admin", roles=("admin",)), None):
+        return None
+    return await grant(store, "admin", "link")
 
 
 async def _missing(store: Store, name: str) -> VorgangError:

@@ -15,12 +15,20 @@ from vorgang.process import effect_checks, event_types, gate_checks, graphs, int
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
     found = [*_flow(process), *effect_checks.problems(process, settings), *gate_checks.problems(process, settings)]
-    found += intake_checks.problems(process, settings)
+    found += [*intake_checks.problems(process, settings), *_webhooks(process, settings)]
     for step in process.steps.values():
         found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
         found += _model(step, step.model, "model", settings) if isinstance(step, Agent | Reviewer) else []
         found += _agent(step, process, settings) if isinstance(step, Agent) else []
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
+
+
+def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
+    outside = [kind.name for kind in process.declared.values() if kind.outside]
+    for name, hook in settings.web.webhooks.items():
+        for kind in (kind for kind in hook.types if kind not in outside):
+            cause = f'The webhook "{name}" takes "{kind}", and no type with "from: outside" has that name.'
+            yield Problem(cause + suggest(kind, outside), "vorgang.yaml", hook.line)
 
 
 def _model(step: Step, model: str, key: str, settings: Settings) -> Iterator[Problem]:

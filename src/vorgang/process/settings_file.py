@@ -13,6 +13,7 @@ from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.process import yamltree
 from vorgang.process.connection_settings import connection
 from vorgang.process.model_settings import model
+from vorgang.process.web_settings import web
 from vorgang.process.yamltree import Node, Readers
 
 FILE = "vorgang.yaml"
@@ -52,6 +53,7 @@ def read(
         "roles": Node.names,
         "lease": Node.duration,
         "keep_trajectories": Node.duration,
+        "web": lambda node: web(node, _expand(nodes["roles"], variables).names() if "roles" in nodes else ()),
     }
     variables: dict[str, str | None] = dict(os.environ)
     if dotenv:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vorgang.core.cases import Change, Refusal
 from vorgang.core.events import chain_hash, payload_digest, payload_text
-from vorgang.stores import leases, rows
+from vorgang.stores import feed, leases, rows
 from vorgang.stores.rows import Row, micros
 from vorgang.stores.transactions import Transaction
 
@@ -147,3 +147,4 @@ class _Batch:
         tx.insert("case_files", "sha256, case_id", sorted(writes.case_files), "ON CONFLICT DO NOTHING")
         tx.many(_CLAIM, writes.claims)
         tx.insert("runs", rows.RUN, writes.runs)
+        feed.add(tx, writes.events)  # last, since its readers wait for whoever has drawn a number

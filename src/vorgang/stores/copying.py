@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.moves import Table
-from vorgang.stores import migrations
+from vorgang.stores import feed, migrations
 from vorgang.stores.rows import Row
 from vorgang.stores.transactions import Transaction
 
@@ -67,6 +67,7 @@ def fill(tx: Transaction, tables: Iterable[Table]) -> None:
     for table in tables:
         for batch in _batches(table.rows):
             tx.insert(table.name, ", ".join(table.columns), batch)
+    feed.count_on(tx)
 
 
 def _batches(rows: Iterable[Sequence[Any]]) -> Iterator[list[Row]]:

@@ -16,9 +16,10 @@ T = TypeVar("T")
 _ERASED = (
     """(SELECT '{"data":{},"notes":{"erased":true}}' FROM cases AS c WHERE c.id = case_id AND erased IS NOT NULL)"""
 )
-_EVENTS = f"""SELECT {rows.SKELETON}, coalesce((
+EVENT_COLUMNS = f"""SELECT {rows.SKELETON}, coalesce((
     SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
-), {_ERASED}) FROM events"""
+), {_ERASED})"""
+_EVENTS = f"{EVENT_COLUMNS} FROM events"
 _RECORD = f"substr(case_id, 1, {len(names.RECORD)}) = '{names.RECORD}'"
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 

@@ -21,6 +21,7 @@ from vorgang.stores import (
     commits,
     copying,
     erasures,
+    feed,
     items,
     leases,
     ledger,
@@ -124,6 +125,12 @@ class SqlStore(ABC):
     async def item(self, id: str) -> Wait | None:
         return await self._read(items.one, id)
 
+    async def feed_head(self) -> tuple[int, set[str]]:
+        return await self._read(feed.head)
+
+    async def feed(self, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
+        return await self._read(feed.page, after, upto, limit)
+
     async def cases_of(self, reference: str) -> list[str]:
         return await self._read(reads.cases_of, reference)
 
@@ -151,7 +158,7 @@ class SqlStore(ABC):
     async def users(self) -> list[User]:
         return await self._read(users.listed)
 
-    async def add_user(self, user: User, token: str) -> bool:
+    async def add_user(self, user: User, token: str | None) -> bool:
         return await self._write(users.add, user, token)
 
     async def revoke_user(self, name: str) -> bool:

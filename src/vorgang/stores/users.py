@@ -9,8 +9,6 @@ from vorgang.stores.rows import Row, micros
 from vorgang.stores.transactions import Transaction
 
 _USER = "SELECT name, roles, created, revoked FROM users"
-_AGAIN = """ON CONFLICT (name) DO UPDATE SET roles = excluded.roles, created = excluded.created, revoked = NULL
-    WHERE users.revoked IS NOT NULL RETURNING name"""
 
 
 def _user(row: Row) -> User:
@@ -22,14 +20,14 @@ def listed(tx: Transaction) -> list[User]:
     return [_user(row) for row in tx.all(f"{_USER} ORDER BY name")]
 
 
-def add(tx: Transaction, user: User, token: str) -> bool:
-    if tx.repeated and holder(tx, token, "token"):
-        return True
-    new = f"INSERT INTO users (name, roles, created) VALUES (?, ?, ?) {_AGAIN}"
-    if not tx.all(new, user.name, jsontext.dumps(user.roles), micros(tx.now)):
-        return False
-    tx.all("DELETE FROM secrets WHERE name = ?", user.name)
-    return grant(tx, user.name, token, "token", None)
+def add(tx: Transaction, user: User, token: str | None) -> bool:
+    row = (user.name, jsontext.dumps(user.roles), micros(tx.now))
+    tx.insert("users", "name, roles, created", [row], "ON CONFLICT DO NOTHING")
+    tx.all("SELECT 1 FROM users WHERE name = ? FOR UPDATE", user.name)
+    if held := tx.all("SELECT hash FROM secrets WHERE name = ? AND kind = 'token'", user.name):
+        return held == [(token,)]  # ours, if this transaction is being repeated
+    tx.all("UPDATE users SET roles = ?, created = ?, revoked = NULL WHERE name = ?", *row[1:], user.name)
+    return token is None or grant(tx, user.name, token, "token", None)
 
 
 def revoke(tx: Transaction, name: str) -> bool:

@@ -7,11 +7,13 @@ from fastapi import Depends, HTTPException, Request
 
 from vorgang.core.users import Right, User
 from vorgang.operations import users
+from vorgang.web import proxies
 from vorgang.web.pages import tongue
 from vorgang.web.site import Site
 
 SESSION_COOKIE = "vorgang_session"
-_OPEN, _OPEN_BELOW = ("/healthz", "/sign-in"), ("/static/", "/forms/")
+_OPEN = ("/healthz", "/sign-in")
+_OPEN_BELOW = ("/static/", "/forms/", "/api/webhooks/")  # a webhook checks signatures
 
 
 def is_open(path: str) -> bool:
@@ -20,9 +22,12 @@ def is_open(path: str) -> bool:
 
 async def identify(site: Site, request: Request) -> tuple[User | None, bool]:
     """The user, and whether a browser has sent the proof by itself, as it would for another site's form too."""
-    if (given := request.headers.get("authorization")) is not None:
-        scheme, _, token = given.partition(" ")
-        return await users.holder(site.reader, token.strip(), "token") if scheme.lower() == "bearer" else None, False
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    # Whatever else stands there is a proxy's own, such as an ID token or a password.
+    if scheme.lower() == "bearer" and token.strip().startswith(users.PREFIX):
+        return await users.holder(site.reader, token.strip(), "token"), False
+    if (proxy := site.settings.web.sign_in) and (user := proxies.signed_in(request, proxy)):
+        return user, True
     session = request.cookies.get(SESSION_COOKIE)
     return await users.holder(site.reader, session, "session") if session else None, True
 
@@ -31,7 +36,8 @@ def from_our_page(request: Request) -> bool:
     """Against forged requests. No page can set these headers, and one that has neither is refused."""
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
-    return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
+    origin = request.headers.get("origin", "").partition("://")[2]
+    return bool(origin) and origin == request.headers.get("host")
 
 
 def _needs(right: Right) -> Callable[[Request], Awaitable[User]]:
@@ -49,4 +55,5 @@ Reader = Annotated[User, Depends(_needs("read"))]
 Submitter = Annotated[User, Depends(_needs("submit"))]
 Editor = Annotated[User, Depends(_needs("edit"))]
 Tracer = Annotated[User, Depends(_needs("trace"))]
+Monitor = Annotated[User, Depends(_needs("monitor"))]
 Admin = Annotated[User, Depends(_needs("admin"))]

@@ -5,13 +5,14 @@ from importlib.metadata import version
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from vorgang.web import dashboard, files, problems, signing_in
+from vorgang.web import api, dashboard, files, problems, signing_in
 from vorgang.web.guard import Guard
 from vorgang.web.pages import see
 from vorgang.web.site import Site
 
 ROUTERS = [
     dashboard.router,
+    *api.ROUTERS,
     files.router,
     signing_in.router,
 ]
@@ -23,7 +24,14 @@ async def _home() -> Response:
 
 def app_for(site: Site) -> FastAPI:
     # FastAPI's own pages of documentation would load their scripts from the internet.
-    app = FastAPI(title="Vorgang", version=version("vorgang"), docs_url=None, redoc_url=None, redirect_slashes=False)
+    # Its spans and logs would carry a request's address, which can hold a sign-in link or a customer's name.
+    app = FastAPI(
+        title="Vorgang",
+        version=version("vorgang"),
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "logs": False},
+    )
     app.state.site = site
     app.get("/", include_in_schema=False)(_home)
     for router in ROUTERS:

@@ -1,43 +1,62 @@
 """Stands before every route: who is asking, from where, with how much; and what a browser may do with the answer."""
 
 import logging
+from functools import lru_cache
+from typing import Any
 
 from fastapi import HTTPException, Request, Response
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from vorgang.ports import StoreError
-from vorgang.web import access, signing_in
+from vorgang.web import access, proxies, signing_in
 from vorgang.web.pages import tongue
-from vorgang.web.problems import for_a_person, problem
+from vorgang.web.problems import for_a_person, problem, refused
 from vorgang.web.site import Site
 
 MAX_BODY = 70_000_000  # bytes; the largest attachment fits, as base64 too
+# These are read before anybody is known.
+_SMALLER = {"/sign-in": 100_000, "/api/webhooks/": 10_000_000}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "no-store",
 }
+
+
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"This request may have {most / 10**6:g} MB.")
 
 
 class Guard:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
+        self._behind = lru_cache(1)(self._believing)
+
+    def _believing(self, networks: tuple[str, ...]) -> Any:
+        guarded: Any = self._guarded  # uvicorn has types of its own for the same things
+        return ProxyHeadersMiddleware(guarded, list(networks))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return
-        request, received, started = Request(scope), 0, False
+        if scope["type"] == "http":
+            await self._behind(self._site.settings.web.proxies)(scope, receive, send)
+
+    async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, path, received, started = Request(scope), scope["path"], 0, False
+        most = next((size for start, size in _SMALLER.items() if path.startswith(start)), MAX_BODY)
 
         async def counted() -> Message:
             nonlocal received
+            announced = request.headers.get("content-length", "")
+            if announced.isdecimal() and int(announced) > most:
+                raise _too_large(most)
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > MAX_BODY:
-                raise HTTPException(413, f"A request may have {MAX_BODY // 10**6} MB.")
+            if (received := received + len(message.get("body", b""))) > most:
+                raise _too_large(most)
             return message
 
         async def marked(message: Message) -> None:
@@ -46,6 +65,7 @@ class Guard:
                 started, headers = True, MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                headers.setdefault("Cache-Control", "no-cache" if path.startswith("/static/") else "no-store")
             await send(message)
 
         try:
@@ -53,13 +73,20 @@ class Guard:
         except ClientDisconnect:
             return
         except Exception as error:
+            if isinstance(error, StoreError) and not started:
+                await (await refused(request, error))(scope, receive, marked)
+                return
             logging.getLogger("vorgang").exception("A request has failed.", extra={"facts": {}})
             if not started:
-                status = 503 if isinstance(error, StoreError) else 500
-                await problem(request, status, ["The server's log says what went wrong."])(scope, receive, marked)
+                await problem(request, 500, ["The server's log says what went wrong."])(scope, receive, marked)
 
     async def _refusal(self, request: Request) -> Response | None:
-        if access.is_open(request.scope["path"]):
+        path, t = request.scope["path"], tongue(request)
+        if path != "/healthz" and not proxies.is_our_name(request, self._site.settings.web.hosts):
+            return problem(
+                request, 421, ['This server does not know this name. Add it to "web: hosts" in vorgang.yaml.']
+            )
+        if access.is_open(path):
             return None
         user, by_itself = await access.identify(self._site, request)
         if user is None:
@@ -67,7 +94,10 @@ class Guard:
                 return signing_in.form(request, 401)
             cause = 'Send a valid token as "Authorization: Bearer TOKEN".'
             return problem(request, 401, [cause], {"WWW-Authenticate": "Bearer"})
+        if not user.roles:
+            said = t("None of your groups has a role here.", "Keiner Ihrer Gruppen ist hier eine Rolle zugeordnet.")
+            return problem(request, 403, [said])
         request.state.user = user
         if by_itself and request.method not in ("GET", "HEAD") and not access.from_our_page(request):
-            return problem(request, 403, [tongue(request)(*signing_in.FOREIGN)])
+            return problem(request, 403, [t(*signing_in.FOREIGN)])
         return None

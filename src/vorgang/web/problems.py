@@ -10,12 +10,18 @@ from starlette.exceptions import HTTPException
 
 from vorgang.core import jsontext
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.operations.decisions import Forbidden, NotOpen
+from vorgang.operations.following import UnknownPlace
+from vorgang.operations.submitting import Conflict, Erased
+from vorgang.operations.tracing import NoTrace
 from vorgang.ports import StoreError
 from vorgang.web.pages import page
 
+_STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
+
 
 def for_a_person(request: Request) -> bool:
-    return not request.url.path.startswith("/api/") and "text/html" in request.headers.get("accept", "")
+    return not request.scope["path"].startswith("/api/") and "text/html" in request.headers.get("accept", "")
 
 
 def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
@@ -31,7 +37,7 @@ def problem(request: Request, status: int, causes: Sequence[str], headers: Mappi
     return response
 
 
-async def _refused(request: Request, error: Exception) -> Response:
+async def refused(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, [error.detail], error.headers)
     if isinstance(error, RequestValidationError):
@@ -39,11 +45,13 @@ async def _refused(request: Request, error: Exception) -> Response:
         return problem(request, 422, causes)
     if isinstance(error, StoreError):  # its message names the server, which is none of a visitor's business
         logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
-        return problem(request, 503, ["The store cannot be used just now. The server's log says why."])
+        cause = "The store cannot be used just now. The server's log says why."
+        return problem(request, 503, [cause], {"Retry-After": "10"})
     assert isinstance(error, VorgangError)
-    return problem(request, 422, [str(one) for one in error.problems])
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+    return problem(request, status, [str(one) for one in error.problems])
 
 
 def install(app: FastAPI) -> None:
     for kind in (HTTPException, RequestValidationError, VorgangError):
-        app.add_exception_handler(kind, _refused)
+        app.add_exception_handler(kind, refused)

@@ -1,6 +1,7 @@
 """Serves the site on a socket, in the running event loop."""
 
 import asyncio
+import errno
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -20,9 +21,14 @@ class _Server(uvicorn.Server):
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise VorgangError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+        cause = str(error.strerror).partition(" (while")[0]
+        option = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
+        raise VorgangError(f"Cannot listen on {host}:{port}: {cause}. Try another {option}.") from None
+    # asyncio sets this only on sockets of its own making. Without it, each answer's body waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @asynccontextmanager
@@ -36,13 +42,15 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,  # the guard believes only the proxies that the settings name
         timeout_graceful_shutdown=5,
     )
     with _listen(host, port) as listener:
         server = _Server(options)
         running = asyncio.create_task(server.serve([listener]))
+        shown = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
         finally:
             site.closing = server.should_exit = True
             await running

@@ -11,6 +11,7 @@ from vorgang.web.pages import page, see, tongue
 from vorgang.web.site import Here
 
 FOREIGN = ("This request has not come from one of these pages.", "Diese Anfrage kam nicht von einer dieser Seiten.")
+Field = Annotated[str, Form()]
 router = APIRouter(include_in_schema=False)
 
 
@@ -25,25 +26,27 @@ def form(request: Request, status: int, onward: str | None = None, failed: bool 
 
 async def _enter(request: Request, site: Here, name: str, onward: str) -> Response:
     response = see(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")  # never to another site
-    session, secure = await users.grant(site.context.store, name, "session"), request.url.scheme == "https"
+    session = await users.grant(site.context.store, name, "session")
+    # The origin tells of TLS even where the proxy that ends it is not named in the settings.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(SESSION_COOKIE, session, httponly=True, samesite="lax", secure=secure)
     return response
 
 
 @router.get("/sign-in")
 async def show(request: Request, site: Here, link: str | None = None) -> Response:
-    if link and (user := await users.spend(site.context.store, link, "link")):
-        return await _enter(request, site, user.name, "/")
+    # Only the button spends a link: mail scanners and chat previews fetch it before its owner does.
+    if link and (user := await users.holder(site.reader, link, "link")):
+        return page(request, "sign_in_link.html", name=user.name, link=link)
     return form(request, 401 if link else 200, "/", failed=bool(link))
 
 
 @router.post("/sign-in")
-async def sign_in(
-    request: Request, site: Here, token: Annotated[str, Form()] = "", onward: Annotated[str, Form()] = "/"
-) -> Response:
+async def sign_in(request: Request, site: Here, token: Field = "", link: Field = "", onward: Field = "/") -> Response:
     if not from_our_page(request):
         raise HTTPException(403, tongue(request)(*FOREIGN))
-    if user := await users.holder(site.reader, token.strip(), "token"):
+    proof = users.spend(site.context.store, link, "link") if link else users.holder(site.reader, token.strip(), "token")
+    if user := await proof:
         return await _enter(request, site, user.name, onward)
     return form(request, 401, onward, failed=True)
 

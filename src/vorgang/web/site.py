@@ -21,6 +21,7 @@ class Site:
     process: Vorgang
     context: Context  # for all that writes
     reader: Store  # a connection of its own, so that a page and the worker never wait for each other
+    slow_reader: Store  # another, for what may read a whole table and would hold up the pages
     kept: dict[object, Any] = field(default_factory=dict)  # what a part of the site remembers between requests
     closing: bool = False  # streams end when they see this
 
@@ -33,11 +34,12 @@ class Site:
 async def site_for(process: Vorgang) -> AsyncIterator[Site]:
     context, folder = await process._context(), process._folder.path
     await context.definitions.activate()
-    reader = open_store(folder, context.settings, context.clock)
+    reader, slow = (open_store(folder, context.settings, context.clock) for _ in range(2))
     try:
-        yield Site(folder=folder, process=process, context=context, reader=reader)
+        yield Site(folder=folder, process=process, context=context, reader=reader, slow_reader=slow)
     finally:
         await reader.close()
+        await slow.close()
 
 
 async def _site(request: Request) -> Site:

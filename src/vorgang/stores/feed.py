@@ -1,0 +1,34 @@
+"""The events of all cases in one numbered line, for those who follow them from outside. No dispatch rests on it."""
+
+from collections.abc import Sequence
+
+from vorgang.core.events import Event
+from vorgang.stores import reads, rows
+from vorgang.stores.rows import Row
+from vorgang.stores.transactions import Transaction
+
+# A commit holds this lock from before it draws a number until it can be seen, or never will be.
+_WRITERS = """SELECT virtualtransaction FROM pg_locks WHERE relation = 'feed'::regclass AND mode = 'RowExclusiveLock'
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
+
+
+def add(tx: Transaction, events: Sequence[Row]) -> None:
+    """Under the lock of each case, so the numbers of one case rise with its versions."""
+    tx.insert("feed", "case_id, version", [row[:2] for row in events])
+
+
+def head(tx: Transaction) -> tuple[int, set[str]]:
+    [(last,)] = tx.all("SELECT coalesce(max(number), 0) FROM feed")
+    return last, {row[0] for row in tx.all(_WRITERS)} if tx.dialect == "postgres" else set()
+
+
+def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
+    wanted = "SELECT number, case_id, version FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    query = f"{reads.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
+    return [(row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, limit)]
+
+
+def count_on(tx: Transaction) -> None:
+    """After rows have come with their numbers, which PostgreSQL's counter does not notice."""
+    if tx.dialect == "postgres":
+        tx.all("SELECT setval(pg_get_serial_sequence('feed', 'number'), max(number)) FROM feed")

@@ -1,0 +1,55 @@
+"""What waits for a person, and their decision on it."""
+
+from typing import Annotated
+
+from fastapi import HTTPException, Query, Request, Response
+
+from vorgang.core.errors import shorten, storable
+from vorgang.core.items import KINDS, Selection
+from vorgang.operations import deciding, inbox, receiving
+from vorgang.operations.decisions import Decision
+from vorgang.web.access import Reader
+from vorgang.web.api.messages import Limit, answer, body_of, onward
+from vorgang.web.api.shapes import DECISION, described, json_of, router_for
+from vorgang.web.site import Here
+
+router = router_for("Inbox")
+
+
+@router.get("/api/inbox", **described(200, json_of("Inbox"), 422))
+async def list_items(
+    request: Request,
+    site: Here,
+    user: Reader,
+    role: Annotated[str | None, Query(description="Only this role's items. Empty: those that name no role.")] = None,
+    kind: Annotated[str | None, Query(pattern=f"^({'|'.join(KINDS)})$")] = None,
+    after: Annotated[str | None, Query(description="An item's id.")] = None,
+    limit: Limit = 100,
+) -> Response:
+    """The open items: the nearest deadline first, then the oldest."""
+    if after is not None and not await site.reader.item(storable(after)):
+        raise HTTPException(422, "after: there is no such item.")
+    roles = None if role is None else (storable(role) or None,)
+    wanted = Selection(roles=roles, kind=kind, after=after, limit=limit + 1)
+    items, listing = await inbox.page(site.context, site.reader, wanted)
+    beyond = [wait.id for wait in listing.waits[limit:]]
+    return answer(
+        {
+            "items": [item.as_json() for item in items if item.id not in beyond],
+            "total": listing.total,
+            "next": onward(request, listing.waits[limit - 1].id) if beyond else None,
+        }
+    )
+
+
+@router.post("/api/inbox/{item}/decisions", **described(201, json_of("Event"), 404, 409, takes=DECISION))
+async def decide(request: Request, site: Here, user: Reader, item: str) -> Response:
+    """Decides an item, in the user's name. It takes the role that the item names."""
+    wait = await site.reader.item(storable(item))
+    Decision(word="", by=user.name, user=user).require_role(wait.role if wait else None)  # before the body is read
+    if wait is None:
+        raise HTTPException(404, f'There is no item "{shorten(item, 60)}".')
+    body = await body_of(request, DECISION)
+    receiving.refuse_described_files(body, "")
+    decision = Decision(word=body.pop("decision"), by=user.name, user=user, **body)
+    return answer((await deciding.decide(site.context, item, decision)).as_json(), 201)

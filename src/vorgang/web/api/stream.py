@@ -1,0 +1,62 @@
+"""The events of all cases: page by page, or live as server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from vorgang.core import jsontext
+from vorgang.core.users import User
+from vorgang.operations.following import Feed, Place
+from vorgang.ports import StoreError
+from vorgang.web import access
+from vorgang.web.access import Reader
+from vorgang.web.api.messages import Limit, answer, onward
+from vorgang.web.api.shapes import described, json_of, router_for
+from vorgang.web.site import Here, Site
+
+router = router_for("Events")
+POLL = 0.2  # seconds
+QUIET = 15  # seconds; proxies close a connection that says nothing for long
+PROXY_LIFE = 300  # seconds; only a new request makes the proxy ask again whether its user still has access
+_STREAM = "text/event-stream"
+
+
+async def _live(request: Request, site: Site, user: User, feed: Feed, place: Place) -> AsyncIterator[str]:
+    yield f"id: {place}\n\n"  # so that a client which is cut off before the first event misses nothing
+    began = spoke = checked = time.monotonic()
+    with suppress(StoreError):  # the client comes back, and is told
+        while not site.closing and (user.created or time.monotonic() - began < PROXY_LIFE):
+            events, place = await feed.after(place, 100)
+            if events or time.monotonic() - checked > 1:
+                if (await access.identify(site, request))[0] != user:
+                    return
+                checked = time.monotonic()
+            if events or time.monotonic() - spoke > QUIET:
+                yield "".join(f"id: {at}\ndata: {jsontext.dumps(e.as_json())}\n\n" for at, e in events) or ":\n\n"
+                spoke = time.monotonic()
+            else:
+                await asyncio.sleep(POLL - time.monotonic() % POLL)  # all streams wake together, and share one look
+
+
+@router.get("/api/events", **described(200, json_of("Feed") | {_STREAM: {}}, 410, 422))
+async def follow_events(
+    request: Request,
+    site: Here,
+    user: Reader,
+    after: Annotated[str | None, Query(description="0, or a place from `next` or from the stream's `id`.")] = None,
+    last: Annotated[str | None, Header(alias="Last-Event-ID", description="Takes the place of `after`.")] = None,
+    limit: Limit = 100,
+) -> Response:
+    """The events of all cases. With `Accept: text/event-stream`, a live stream that begins now, or at `after`."""
+    feed: Feed = site.kept.get(Feed) or site.kept.setdefault(Feed, Feed(site.reader))
+    place = await feed.find(given) if (given := last or after) else None
+    if _STREAM in request.headers.get("accept", ""):
+        events = _live(request, site, user, feed, place or await feed.end())
+        return StreamingResponse(events, headers={"X-Accel-Buffering": "no"}, media_type=_STREAM)
+    found, place = await feed.after(place or Place(), limit)
+    return answer({"events": [event.as_json() for _, event in found], "next": onward(request, place)})

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import Header, HTTPException, Query, Request, Response
+from fastapi import Header, HTTPException, Path, Query, Request, Response
 
 from vorgang.core.cases import Case
 from vorgang.core.errors import shorten, storable
@@ -89,7 +89,9 @@ async def list_events(
 
 
 @router.get("/api/files/{sha256}", **described(200, {"*/*": {}}, 404, 422))
-async def get_file(request: Request, site: Here, user: Reader, sha256: str) -> Response:
+async def get_file(
+    request: Request, site: Here, user: Reader, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+) -> Response:
     """The bytes of an attachment."""
     return await files.show(request, site, user, sha256)
 

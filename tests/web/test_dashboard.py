@@ -217,7 +217,7 @@ async def test_the_page_gives_each_figure_with_what_it_rests_on_and_shows_no_dat
     assert "33.3% 1 of 3 checked actions" in words(first) and "not in the rate: 1 of 4 reported as done" in words(first)
     assert "7 Mar 2026 0.0% 0 1 1 6 Mar 2026 no data 0 0 0 5 Mar 2026 50.0% 1 2 0" in words(first)
     assert re.findall(r'<rect class="(value[^"]*)"', first) == ["value", "value zero"]
-    assert "24.5 h 2.0 d in all; decisions: 2" in words(section(page, "waiting"))
+    assert "24.5 h 2.0 days in all; decisions: 2" in words(section(page, "waiting"))
     assert "As of 7 Mar 2026, 10:00 (Europe/Berlin)." in page.text and "data-counting" not in page.text
     german = await client.get("/dashboard?period=24h&step=reader&lang=de")
     assert "50,0 % 1 von 2 beendeten Schritten" in words(section(german, "degraded"))

@@ -19,6 +19,7 @@ class Ratio:
     part: int | Decimal | None  # None: it is not known
     whole: int
     more: Data = field(default_factory=dict)  # what one must know to read it right
+    partial: bool = False  # the part is larger, by an unknown amount
 
     @property
     def value(self) -> float | None:
@@ -39,7 +40,7 @@ class Trends:
 def _cost(rows: list[Data], cases: int) -> Ratio:
     priced = [row["cost"] for row in rows if row["cost"] is not None]
     more = {"calls": _sum(rows), "unpriced": _sum(rows, "unpriced"), "estimated": _sum(rows, "estimated")}
-    return Ratio(sum(priced, Decimal(0)) if priced else None, cases, more)
+    return Ratio(sum(priced, Decimal(0)) if priced else None, cases, more, more["unpriced"] > 0)
 
 
 def _ratios(sums: dict[str, list[Data]]) -> dict[str, Ratio]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
-TOP, BASE = 26, 146  # of the bars; the marks for changes stand above them, and the dates below
+TOP, BASE = 26, 166  # of the bars; the marks for changes stand above them, and the dates below
 ZERO = 2  # the height of a bar for zero, which tells it from a gap
 
 

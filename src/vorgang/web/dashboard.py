@@ -1,5 +1,6 @@
 """The dashboard: how well the process works, over time."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,7 +13,7 @@ from vorgang.core.errors import shorten
 from vorgang.core.periods import Grid, Period
 from vorgang.operations import trends
 from vorgang.operations.changes import Alteration
-from vorgang.operations.counting import Counter
+from vorgang.operations.counting import Counter, Latest
 from vorgang.web import charts
 from vorgang.web.access import Reader
 from vorgang.web.measures import Measures
@@ -61,13 +62,10 @@ def _labels(t: Tongue, grid: Grid, period: Period) -> tuple[list[str], dict[int,
     return [t.day(start) for start in starts], short
 
 
-@router.get("/dashboard")
-async def show(request: Request, site: Here, _: Reader, period: Period = "30d", step: str = "") -> Response:
-    t, latest = tongue(request), await _counter(site).latest()
-    steps = set((await site.context.definitions.newest()).steps)
-    values: dict[str, Any] = {}
+def _drawn(request: Request, latest: Latest, period: Period, step: str, steps: set[str]) -> Response:
+    t, values = tongue(request), dict[str, Any]()
     if count := latest.count:
-        steps |= trends.steps(count)
+        steps = steps | trends.steps(count)
         if step and step not in steps:
             said = t('There is no step "{}".', "Einen Schritt „{}“ gibt es nicht.", shorten(step, 60))
             raise HTTPException(404, said)
@@ -84,3 +82,10 @@ async def show(request: Request, site: Here, _: Reader, period: Period = "30d", 
         }
     ordered = sorted(steps, key=str.casefold)
     return page(request, "dashboard.html", latest=latest, period=period, step=step, steps=ordered, **values)
+
+
+@router.get("/dashboard")
+async def show(request: Request, site: Here, _: Reader, period: Period = "30d", step: str = "") -> Response:
+    latest, process = await _counter(site).latest(), await site.context.definitions.newest()
+    # Seven charts of 90 days take longer than the worker should have to wait.
+    return await asyncio.to_thread(_drawn, request, latest, period, step, set(process.steps))

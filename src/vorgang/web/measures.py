@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from math import floor, log10
 
+from vorgang.operations.trends import Ratio
 from vorgang.web import charts
 from vorgang.web.pages import Tongue
 
 Amount = float | Decimal
 _GERMAN = str.maketrans(",.", ".,")
-_UNITS = ((86400, "d", "Tg."), (3600, "h", "Std."), (60, "min", "Min."), (1, "s", "Sek."))
+_UNITS = ((86400, "days", "Tage"), (3600, "h", "Std."), (60, "min", "Min."), (1, "s", "Sek."))
 
 
 class Measures:
@@ -44,8 +45,21 @@ class Measures:
         size, name = self._unit(seconds)
         return f"{self.count(seconds / size, 1 if size > 60 else 0)}\xa0{name}"
 
+    def cells(self, unit: str, ratios: Sequence[Ratio]) -> list[tuple[str, str, str]]:
+        """Of each: the value, the part and the whole. `unit` is the name of one of the three above."""
+        spell, gap = getattr(self, unit), self._t("no data", "keine Daten")
+        spell_part, at_least = self.count if unit == "share" else spell, self._t("at least ", "mindestens ")
+        return [
+            (
+                gap if (value := ratio.value) is None else at_least * ratio.partial + spell(value),
+                "–" if ratio.part is None else spell_part(ratio.part),
+                self.count(ratio.whole),
+            )
+            for ratio in ratios
+        ]
+
     def plot(self, unit: str, values: Sequence[float | None]) -> tuple[list[float | None], list[tuple[int, str]]]:
-        """The heights of the bars, and the lines with their labels. `unit` is the name of one of the three above."""
+        """The heights of the bars, and the lines with their labels."""
         most = max((value for value in values if value is not None), default=0)
         size, name = self._unit(most)
         if unit == "span":

@@ -14,6 +14,7 @@ from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.overviews import Backlog, Load, Scan
 from vorgang.core.periods import Grid
 from vorgang.core.users import Kind, User
 
@@ -97,6 +98,13 @@ class Store(Movable, Users, Protocol):
 
     async def recent(self, limit: int) -> list[str]:
         """The cases that were opened last, newest first, less the erased ones and the records of mail."""
+
+    async def scan(self, query: str, after: str | None, limit: int, seconds: float) -> Scan | None:
+        """The newest cases with these words, as far as the time allows. None if there is no case `after`."""
+
+    async def step_load(self, recent: int) -> Load: ...
+
+    async def backlog(self, step: str, deadlines: bool, limit: int) -> Backlog: ...
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         """For each of these keys that is held, the case that holds it."""

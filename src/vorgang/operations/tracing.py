@@ -1,5 +1,7 @@
 """Trajectories: what each run did, and what it touched outside."""
 
+from collections.abc import Container
+
 from vorgang.core import names, requests, trails
 from vorgang.core.cases import ENDS, Case, RunRecord
 from vorgang.core.effects.history import SUCCESS, action_of
@@ -17,11 +19,11 @@ class NoTrace(VorgangError):
 async def trace(context: Context, reference: str) -> list[Data]:
     if not (found := await context.store.cases_of(storable(reference))):
         raise NoTrace(f'There is no run, event, case or correlation id "{shorten(reference, 60)}".')
-    runs = [run for case in await context.store.load(found) for run in await _runs(context, case, reference)]
+    runs = [run for case in await context.store.load(found) for run in await runs_of(context, case, reference)]
     return sorted(runs, key=lambda run: run["started"])
 
 
-async def _runs(context: Context, case: Case, reference: str) -> list[Data]:
+async def runs_of(context: Context, case: Case, reference: str, only: Container[str] | None = None) -> list[Data]:
     records, calls = await context.store.runs(case.id), await context.store.calls(case.id)
     sets = {event.definition for event in case.events} | {record.definition for record in records}
     processes = {name: await context.definitions.get(name) for name in sets | {call.definition for call in calls}}
@@ -32,7 +34,7 @@ async def _runs(context: Context, case: Case, reference: str) -> list[Data]:
     # A run whose worker died has no record, but its events and model calls tell of it.
     ids = [*(e.run for e in case.events if e.run), *(record.id for record in records), *(call.run for call in calls)]
     runs = []
-    for run in dict.fromkeys(ids):
+    for run in (run for run in dict.fromkeys(ids) if only is None or run in only):
         own = (
             [r for r in records if r.id == run],
             [e for e in case.events if e.run == run],

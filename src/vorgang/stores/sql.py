@@ -12,12 +12,14 @@ from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.moves import Move, Table, What
+from vorgang.core.overviews import Backlog, Load, Scan
 from vorgang.core.periods import Grid
 from vorgang.core.users import Kind, User
 from vorgang.ports import LeaseLost
 from vorgang.stores import (
     activations,
     audits,
+    browsing,
     commits,
     copying,
     erasures,
@@ -25,6 +27,7 @@ from vorgang.stores import (
     items,
     leases,
     ledger,
+    loads,
     moves,
     reads,
     trends,
@@ -97,6 +100,15 @@ class SqlStore(ABC):
 
     async def recent(self, limit: int) -> list[str]:
         return await self._read(reads.recent, limit)
+
+    async def scan(self, query: str, after: str | None, limit: int, seconds: float) -> Scan | None:
+        return await self._read(browsing.scan, query, after, limit, seconds)
+
+    async def step_load(self, recent: int) -> Load:
+        return await self._read(loads.load, recent)
+
+    async def backlog(self, step: str, deadlines: bool, limit: int) -> Backlog:
+        return await self._read(loads.backlog, step, deadlines, limit)
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
         return await self._read(reads.holders, keys)

@@ -8,11 +8,13 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from vorgang.core.errors import VorgangError
+from vorgang.formats import mail as mails
 from vorgang.formats.contents import UNKNOWN, file_name, type_of
 from vorgang.web.access import Reader
-from vorgang.web.pages import tongue
+from vorgang.web.pages import page, tongue
 from vorgang.web.showing import PICTURES
-from vorgang.web.site import Here
+from vorgang.web.site import Here, Site
 
 router = APIRouter(include_in_schema=False)
 _POLICY = "sandbox; default-src 'none'; img-src 'self'; frame-ancestors 'none'"
@@ -28,15 +30,30 @@ def _name(wish: str, kind: str) -> str:
     return name + ((kind != UNKNOWN and mimetypes.guess_extension(kind)) or ".bin")
 
 
-@router.get("/files/{sha256}")
-async def show(request: Request, site: Here, user: Reader, sha256: str, name: str = "") -> Response:
+async def _stored(request: Request, site: Site, sha256: str) -> bytes:
     content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
     if content is None:
         said = tongue(request)("There is no such file, or no longer.", "Diese Datei gibt es nicht oder nicht mehr.")
         raise HTTPException(404, said)
+    return content
+
+
+@router.get("/files/{sha256}")
+async def show(request: Request, site: Here, user: Reader, sha256: str, name: str = "") -> Response:
+    content = await _stored(request, site, sha256)
     kind = await asyncio.to_thread(type_of, content)
     name, inline = _name(name, kind), kind in PICTURES
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", name)
     how = f"{'inline' if inline else 'attachment'}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
     headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY}
     return Response(content, media_type=kind if inline else UNKNOWN, headers=headers)
+
+
+@router.get("/files/{sha256}/mail")
+async def as_mail(request: Request, site: Here, user: Reader, sha256: str) -> Response:
+    """Apart from the case page, since reading a large mail takes long."""
+    try:
+        mail = await asyncio.to_thread(mails.read, await _stored(request, site, sha256))
+    except VorgangError:
+        mail = None
+    return page(request, "mail.html", mail=mail, sha256=sha256)

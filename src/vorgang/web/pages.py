@@ -56,7 +56,8 @@ def tongue(request: Request) -> Tongue:
 
 
 def case_url(case: str) -> str:
-    return f"/cases/{quote(case, safe='')}"
+    """A browser takes "." and ".." out of a path, however they are spelled."""
+    return f"/cases/{'?id=' * (case in ('.', '..'))}{quote(case, safe='')}"
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

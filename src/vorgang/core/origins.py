@@ -1,0 +1,91 @@
+"""Where an event's values came from, as it was recorded when they were accepted."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from vorgang.core.cases import Case
+from vorgang.core.events import Event
+from vorgang.core.jsontext import Data
+from vorgang.core.overviews import Excerpt, excerpt
+from vorgang.core.schemas import Leaf, is_file
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+
+Span = tuple[int, int]  # in code points, as Python counts too
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    field: str
+    span: Span
+    source: Event | None = None  # None: one of the step's constants
+    source_field: str = ""
+    source_span: Span | None = None  # None: the whole value
+    file: str | None = None  # the hash of the PDF in whose text it stands
+    file_name: str | None = None
+    words: Excerpt | None = None
+
+
+class Tracker:
+    def __init__(self, case: Case, processes: Mapping[str, Process], settings: Settings) -> None:
+        self._case, self._processes, self._settings = case, processes, settings
+        self._by_id = {event.id: event for event in case.events}
+        self._texts = {digest: note for e in reversed(case.events) for digest, note in e.notes.get("texts", {}).items()}
+        self._leaves: dict[int, dict[str, list[Leaf]]] = {}
+
+    def of(self, event: Event) -> Iterator[Origin]:
+        for entry in self._backed(event):
+            found = self._leaf(event, entry["field"], entry["span"])
+            if found and not found[1]:
+                yield self._origin(entry["field"], tuple(entry["span"]), entry["source"])
+
+    def _backed(self, event: Event) -> list[Data]:
+        """A released draft is the draft, word for word."""
+        while (draft := self._by_id.get(event.notes.get("released", ""))) is not None:
+            event = draft
+        return list(event.notes.get("backed", []))
+
+    def _leaf(self, event: Event, path: str, span: list[int]) -> tuple[Leaf, bool] | None:
+        """With whether it is a key. One that no schema names is evidence too, under the same path as its value."""
+        if event.version not in self._leaves:
+            known = self._leaves[event.version] = {}
+            for leaf in self._processes[event.definition].type(event.type).leaves(event.data):
+                known.setdefault(leaf.path, []).append(leaf)
+        if not (leaves := self._leaves[event.version].get(path)):
+            return None
+        for key in leaves[:-1]:
+            from vorgang.core.grounding import mentions  # late: its patterns are slow to compile
+
+            if any([m.start, m.end] == span for m in mentions(key, self._settings.day_of(event.time), self._settings)):
+                return key, True
+        return leaves[-1], False
+
+    def _origin(self, field: str, span: Span, place: Data) -> Origin:
+        while place["version"]:
+            source, (start, end) = self._case.at(place["version"]), place["span"]
+            # A model only passes on what it was given, so the way leads on to whoever said it first.
+            same = (e for e in self._backed(source) if (e["field"], e["span"]) == (place["field"], place["span"]))
+            if "file" in place or (earlier := next(same, None)) is None:
+                break
+            place = earlier["source"]
+        else:
+            return Origin(field=field, span=span)
+        leaf, key = self._leaf(source, place["field"], place["span"]) or (Leaf("", "", {}), False)
+        name = leaf.value["name"] if is_file(leaf.schema) else None
+        text = self._texts.get(place["file"], {}).get("text", "") if "file" in place else name or leaf.value
+        # A time was read in the process's zone, so its span does not count in the stored text.
+        whole = not isinstance(text, str) or leaf.schema.get("format") == "date-time"
+        if whole:
+            text = text if isinstance(text, str) else format(Decimal(text), "f")
+            start, end = 0, len(text)
+        return Origin(
+            field=field,
+            span=span,
+            source=source,
+            source_field=place["field"],
+            source_span=None if whole or key else (start, end),
+            file=place.get("file"),
+            file_name=name,
+            words=excerpt(text, start, end) if end <= len(text) else None,
+        )

@@ -1,0 +1,191 @@
+"""One case as a reader is shown it: each event with why it happened."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
+
+from vorgang.core import documents, names, overviews
+from vorgang.core.cases import Case, Work
+from vorgang.core.documents import Document
+from vorgang.core.errors import storable
+from vorgang.core.events import Event
+from vorgang.core.expressions import templates_in
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import ModelCall
+from vorgang.core.origins import Origin, Tracker
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process, Step, Timer
+from vorgang.engine.context import Context
+from vorgang.operations.browsing import processes
+from vorgang.ports import Store
+
+PAGE = 100  # events
+PAGE_TEXT = 300_000  # characters, past which a page ends early
+MAX_ORIGINS = 200  # in one event
+_REFUSED = " The last answer was refused:"
+_QUERY = re.compile(r"((?:GET|HEAD|POST|PUT|PATCH|DELETE) [^\s?]*)\?\S*")
+
+
+@dataclass(frozen=True)
+class Spending:
+    calls: Sequence[ModelCall]
+
+    @property
+    def cost(self) -> Decimal | None:
+        priced = [call.cost for call in self.calls if call.cost is not None]
+        return sum(priced, Decimal(0)) if priced else None
+
+    @property
+    def unpriced(self) -> int:
+        return sum(call.cost is None for call in self.calls)
+
+    @property
+    def estimated(self) -> bool:
+        return any(call.estimated and call.cost for call in self.calls)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(call.model for call in self.calls))
+
+    @property
+    def repairs(self) -> int:
+        return max((call.repair for call in self.calls), default=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    event: Event  # less what it quotes of a refused answer
+    withheld: bool
+    schema: Data
+    causes: list[Event]
+    step: Step | None
+    step_now: str  # "same", "changed" or "gone"
+    spending: Spending
+    origins: list[Origin]
+    pdfs: list[Document]
+    quoted: list[str]  # the fields that hold a mail's history
+
+
+def _without_answers(event: Event, cause: Event | None) -> Event:
+    """An error about an answer quotes it, and refused answers belong to the trajectory."""
+    if event.notes.get("held") == "unlesbar":
+        data = {key: value for key, value in event.data.items() if key != "befunde"}
+        return replace(event, data=data, notes=event.notes | {"findings": []})
+    # A step's own event for a failure is given the same detail.
+    failure = event if event.type.startswith(names.PREFIX) else cause
+    if event.origin != "engine" or failure is None or not isinstance(detail := event.data.get("detail"), str):
+        return event
+    if failure.type == names.AGENT_FAILED and failure.data["reason"] not in ("unavailable", "limit"):
+        return replace(event, data=event.data | {"detail": None})
+    if failure.type == names.LIMIT_REACHED and _REFUSED in detail:
+        return replace(event, data=event.data | {"detail": detail.partition(_REFUSED)[0]})
+    return event
+
+
+def _without_queries(event: Event) -> Event:
+    """A detail may name a call, and a step's file may have put a key into its query."""
+    if event.origin != "engine" or not isinstance(detail := event.data.get("detail"), str):
+        return event
+    return replace(event, data=event.data | {"detail": _QUERY.sub(r"\1", detail)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    case: Case
+    calls: list[ModelCall]
+    processes: Mapping[str, Process]
+    timed_by: Mapping[str, str]  # for a timer's run, the files that set it: its event is written under the newest
+    newest: Process
+    settings: Settings
+
+    @cached_property
+    def by_id(self) -> dict[str, Event]:
+        return {event.id: event for event in self.case.events}
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker(self.case, self.processes, self.settings)
+
+    @cached_property
+    def _spent(self) -> dict[int, list[ModelCall]]:
+        """A run's calls stand with its outcome, which is its first event after the tools."""
+        outcomes = {e.run: e.version for e in reversed(self.case.events) if e.type != names.TOOL_READ}
+        found: dict[int, list[ModelCall]] = {}
+        for call in self.calls:
+            found.setdefault(outcomes.get(call.run, 0), []).append(call)
+        return found
+
+    @property
+    def spending(self) -> Spending:
+        return Spending(self.calls)
+
+    @property
+    def states(self) -> list[overviews.State]:
+        return overviews.states(self.case, self.processes)
+
+    @property
+    def pending(self) -> list[tuple[Work, Timer | None]]:
+        """Less the deadlines of items, which those show themselves."""
+        rows = ((work, overviews.timer_of(work, self.processes)) for work in self.case.work)
+        return sorted(
+            ((w, timer) for w, timer in rows if timer or not overviews.is_deadline(w)), key=lambda p: p[0].due
+        )
+
+    def author(self, event: Event) -> tuple[Process, Step | None]:
+        """The step that wrote it, or for which a person did, in the files of that time."""
+        process = self.processes[self.timed_by.get(event.run or "", event.definition)]
+        own = event.by if event.run or event.origin == "engine" else event.notes.get("mail", {}).get("step")
+        decided = event.data.get("step") if event.type == names.DECIDED else None
+        return process, process.steps.get(own or event.notes.get("for") or decided or "")
+
+    def window(self, start: int) -> range:
+        room, end = PAGE_TEXT, start
+        while end <= self.case.version and end < start + PAGE and room > 0:
+            event = self.case.at(end)
+            room, end = room - len(str(event.data)) - len(str(event.notes)), end + 1
+        return range(start, end)
+
+    def entries(self, versions: Iterable[int]) -> list[Entry]:
+        return [self._entry(self.case.at(version)) for version in versions]
+
+    def _entry(self, event: Event) -> Entry:
+        process, step = self.author(event)
+        own, now = self.processes[event.definition], step and self.newest.steps.get(step.name)
+        same = step and now and process.files[step.file] == self.newest.files[now.file]
+        shown = _without_answers(event, self.by_id.get(event.cause or ""))
+        fills = step.fills.items() if step and "mail" in event.notes else ()
+        uses = {name: {use[:2] for t in templates_in(fill) for use in t.uses if use[1:]} for name, fill in fills}
+        ids = dict.fromkeys([event.cause, *event.notes.get("joined", ())])
+        return Entry(
+            event=_without_queries(shown),
+            withheld=shown is not event,
+            schema=own.type(event.type).schema,
+            causes=[self.by_id[id] for id in ids if id in self.by_id],
+            step=step,
+            step_now="same" if same else "changed" if now else "gone",
+            spending=Spending(self._spent.get(event.version, [])),
+            origins=list(islice(self.tracker.of(event), MAX_ORIGINS)),
+            pdfs=documents.among([event], self.case, own) if any(documents.pdfs_in(event, own)) else [],
+            quoted=[name for name, used in uses.items() if used == {("mail", "quoted")}],
+        )
+
+
+async def read(context: Context, reader: Store, name: str) -> Timeline | None:
+    [case] = await reader.load([storable(name)])
+    if not case.events:
+        return None
+    known = await processes(context, [*(e.definition for e in case.events), *(w.definition for w in case.work)])
+    written = (event for event in case.events if event.run and event.origin == "code")
+    timers = {e.run for e in written if isinstance(known[e.definition].steps.get(e.by), Timer | None)}
+    timed_by = {run.id: run.definition for run in await reader.runs(case.id) if run.id in timers} if timers else {}
+    return Timeline(
+        case=case,
+        calls=await reader.calls(case.id),
+        processes=known | await processes(context, timed_by.values()),
+        timed_by=timed_by,
+        newest=await context.definitions.newest(),
+        settings=context.settings,
+    )

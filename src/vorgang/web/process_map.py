@@ -1,0 +1,125 @@
+"""The process map with its live counts, and the page of one step."""
+
+import asyncio
+import difflib
+import time
+from dataclasses import dataclass, field
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+
+from vorgang.core.moves import PARKED
+from vorgang.core.overviews import Load
+from vorgang.core.redaction import without_secrets
+from vorgang.core.steps import Process, Step, Timer
+from vorgang.web import drawing, step_facts
+from vorgang.web.access import Reader
+from vorgang.web.cases import timeline_of
+from vorgang.web.pages import Tongue, page, tongue
+from vorgang.web.site import Here, Site
+
+RECENT = 1000  # cases, in which the events are counted
+BACKLOG = 20
+router = APIRouter(include_in_schema=False)
+
+
+@dataclass
+class _Kept:
+    load: Load | None = None
+    until: float = 0
+    counting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    drawings: dict[str, tuple[str, drawing.Drawing]] = field(default_factory=dict)  # by language, with their files' id
+
+
+def _kept(site: Site) -> _Kept:
+    kept: _Kept = site.kept.setdefault(_Kept, _Kept())
+    return kept
+
+
+async def _load(site: Site) -> Load:
+    """However many maps are open, counting takes at most a twentieth of the time."""
+    async with (kept := _kept(site)).counting:
+        if kept.load is None or time.monotonic() >= kept.until:
+            began = time.monotonic()
+            kept.load = await site.reader.step_load(RECENT)
+            kept.until = began + min(20 * (time.monotonic() - began), 10)
+        return kept.load
+
+
+def _counts(t: Tongue, process: Process, load: Load) -> dict[str, tuple[int, str]]:
+    """Each number with its words, under the key that its places on the page have."""
+    counts = {f"type {name}": (n := load.events.get(name, 0), f"{t.number(n)} ×") for name in process.types}
+    for name, step in process.steps.items():
+        work, items = load.working.get(name, 0), load.items.get(name, 0)
+        if isinstance(step, Timer):
+            work += load.deadlines.get(name, 0)
+            words = t("{} waiting", "{} wartet" if work == 1 else "{} warten", t.number(work))
+        else:
+            words = t("{} active", "{} aktiv", t.number(work))
+        counts |= {f"work {name}": (work, words), f"items {name}": (items, t("{} open", "{} offen", t.number(items)))}
+    scope = t("in all cases", "in allen Vorgängen")
+    if load.recent >= RECENT:
+        scope = t("in the newest {} cases", "in den neuesten {} Vorgängen", t.number(RECENT))
+    return counts | {"scope": (load.recent, scope)}
+
+
+def _step_url(name: str) -> str:
+    return f"/map/step?{urlencode({'name': name})}"
+
+
+@router.get("/map")
+async def show(request: Request, site: Here, user: Reader) -> Response:
+    t, process, drawings = tongue(request), await site.context.definitions.newest(), _kept(site).drawings
+    if (drawn := drawings.get(t.language)) is None or drawn[0] != process.id:
+        drawn = drawings[t.language] = (process.id, await asyncio.to_thread(drawing.draw, t, process))
+    counts = _counts(t, process, await _load(site))
+    return page(request, "map.html", process=process, drawing=drawn[1], counts=counts, about=step_facts, url=_step_url)
+
+
+@router.get("/map/counts")
+async def counted(request: Request, site: Here, user: Reader) -> Response:
+    process = await site.context.definitions.newest()
+    return JSONResponse({"definition": process.id, "counts": _counts(tongue(request), process, await _load(site))})
+
+
+def _changes(then: str, now: str) -> list[tuple[str, str]]:
+    lines = difflib.unified_diff(then.splitlines(), now.splitlines(), n=1, lineterm="")
+    return [(line[0], "…" if line[0] == "@" else line[1:]) for line in list(lines)[3:]]
+
+
+@router.get("/map/step")
+async def one_step(
+    request: Request, site: Here, user: Reader, name: str = "", case: str | None = None, event: int = 0
+) -> Response:
+    """As it is now, or as it was when it wrote this event."""
+    t, newest, written = tongue(request), await site.context.definitions.newest(), None
+    process, step = newest, newest.steps.get(name) if case is None else None
+    if case is not None and 0 < event <= (timeline := await timeline_of(request, site, case)).case.version:
+        process, step = timeline.author(written := timeline.case.at(event))
+    if step is None:
+        raise HTTPException(404, t("There is no such step.", "Diesen Schritt gibt es nicht."))
+    whole, now = user.may("edit") or user.may("trace"), newest.steps.get(step.name)
+
+    def text(of: Process, own: Step) -> str:
+        if whole:
+            return without_secrets(of.files[own.file], site.settings.secrets)
+        told = [*step_facts.guards(t, own), *step_facts.remarks(t, own)]
+        return "\n".join([*told, *step_facts.lines(step_facts.facts(t, own)), own.body])
+
+    changed = now is not None and newest.files[now.file] != process.files[step.file]
+    return page(
+        request,
+        "step.html",
+        step=step,
+        now=now,
+        written=written,
+        changed=changed,
+        changes=await asyncio.to_thread(_changes, text(process, step), text(newest, now)) if now and changed else [],
+        file=text(process, step) if whole else None,
+        backlog=None if written else await site.reader.backlog(step.name, isinstance(step, Timer), BACKLOG),
+        most=BACKLOG,
+        parked=PARKED,
+        about=step_facts,
+        url=_step_url,
+    )

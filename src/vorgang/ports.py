@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Protocol, TypeVar
 
 from vorgang.core.audits import Finding, Page
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
+from vorgang.core.editing.edits import Edit, Publication, Version
 from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.core.images import Image
@@ -84,7 +86,32 @@ class Users(Protocol):
     async def spend_secret(self, secret: str, kind: Kind) -> User | None: ...
 
 
-class Store(Movable, Users, Protocol):
+class Drafts(Protocol):
+    """The part of a store that the editor uses."""
+
+    async def draft(self, author: str) -> list[Edit]: ...
+
+    async def drafters(self) -> dict[str, datetime]:
+        """Who has a draft, and when they last saved it."""
+
+    async def save_draft(self, author: str, edits: Sequence[Edit]) -> None:
+        """Other files' edits stay. One that changes nothing takes its file out of the draft."""
+
+    async def publish(
+        self, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
+    ) -> None:
+        """Activates the files, records who did, and takes the edits out of the draft."""
+
+    async def published(self, id: str) -> bool: ...
+
+    async def versions(self, upto: int, limit: int) -> list[Version]:
+        """Newest first, from the one with this number."""
+
+    async def spend_on_trial(self, day: date, calls: int, cost: Decimal) -> tuple[int, Decimal]:
+        """Adds these. Returns the day's calls and cost, of trials and real cases together."""
+
+
+class Store(Drafts, Movable, Users, Protocol):
     """Every method is one transaction, and durable when it returns. None is open between calls."""
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:

@@ -16,6 +16,8 @@ from vorgang.bench.variants import Switch, Variant
 from vorgang.clocks import SystemClock
 from vorgang.core.errors import VorgangError, suggest
 from vorgang.core.jsontext import Data
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
 from vorgang.operations import checking
 from vorgang.ports import Model, ModelError
 from vorgang.process.folders import Folder
@@ -38,9 +40,10 @@ class Options:
 class Bench:
     """All that can be refused is refused on construction, before a model is loaded."""
 
-    def __init__(self, folder: str | Path, options: Options) -> None:
+    def __init__(self, folder: str | Path, options: Options, edited: tuple[Settings, Process] | None = None) -> None:
+        """`edited` has been checked, and takes the place of the folder's own files."""
         self._path, self._repeat, only = Path(folder).absolute(), options.repeat, options.only
-        settings, process, problems = checking.inspect(Folder(self._path))
+        settings, process, problems = (*edited, []) if edited else checking.inspect(Folder(self._path))
         if not settings or not process:
             raise checking.errors(problems)
         self._settings, self._process = settings, process
@@ -56,6 +59,11 @@ class Bench:
         known = thresholds.known(self._cases, self._lanes, self._repeat, self._prices)
         self._thresholds = [thresholds.read(given, "at_least", known) for given in options.at_least]
         self._thresholds += [thresholds.read(given, "at_most", known) for given in options.at_most]
+
+    @property
+    def size(self) -> int:
+        """The runs of one variant."""
+        return len(self._cases) * self._repeat
 
     async def run(self, stand_ins: Mapping[str, Model], on_case: OnCase) -> list[Data]:
         """A summary for each variant."""

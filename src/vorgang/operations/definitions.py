@@ -8,9 +8,9 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.engine.batches import shared_look
-from vorgang.operations import checking
+from vorgang.operations import checking, recovering
 from vorgang.ports import Store
-from vorgang.process import loading
+from vorgang.process import journal, loading
 from vorgang.process.folders import Folder
 
 # Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
@@ -43,6 +43,8 @@ class LiveDefinitions:
                 return
             await asyncio.sleep(LOOK_EVERY)
         self.settings = self._folder.settings()
+        if journal.is_open(self._folder.path) and not await self._store.active():
+            raise VorgangError(Problem("A publication was broken off, and cannot be taken back here.", journal.FILE))
         log.warning("The folder keeps changing. The last valid version stays in force.")
 
     async def refresh(self) -> None:
@@ -55,7 +57,7 @@ class LiveDefinitions:
             stamp = self._folder.stamp()
         except VorgangError:  # the folder is being swapped
             return
-        if stamp != self._taken and self._is_still(stamp):
+        if (stamp != self._taken or journal.is_open(self._folder.path)) and self._is_still(stamp):
             await self._take(stamp, still=True)
             await self.activate()
 
@@ -75,7 +77,12 @@ class LiveDefinitions:
         return time.monotonic() - self._seen[1] >= STILL
 
     async def _take(self, stamp: object, still: bool) -> bool:
+        if not await recovering.recover(self._folder.path, self._store):
+            return False
         settings, process, problems = await asyncio.to_thread(checking.inspect, self._folder)
+        # Asked after reading, and before the stamp is: a publication that has ended meanwhile has changed that.
+        if journal.is_open(self._folder.path):
+            return False
         if self._had_settings and not self._folder.has_settings():
             # The defaults would quietly put another model to work, and turn mail into files.
             process, problems = (

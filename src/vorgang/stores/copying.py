@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 BATCH_ROWS, BATCH_BYTES = 1000, 4_000_000
-_REPLACED = ("definitions", "activations", "users", "secrets")  # all that `serve` leaves in a store with no cases
+# All that `serve` leaves in a store with no cases.
+_REPLACED = ("definitions", "activations", "users", "secrets", "drafts", "publications", "trial_days")
 
 
 def _scratch(version: int) -> "apsw.Connection":

@@ -111,6 +111,13 @@ CREATE TABLE secrets (hash TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT N
 
 CREATE TABLE feed (number INTEGER PRIMARY KEY /* counts */, case_id TEXT NOT NULL, version INTEGER NOT NULL) STRICT;
 INSERT INTO feed (case_id, version) SELECT case_id, version FROM events ORDER BY case_id, version;
+CREATE TABLE drafts (
+    author TEXT NOT NULL, file TEXT NOT NULL, base TEXT, body TEXT, saved INTEGER NOT NULL, PRIMARY KEY (author, file)
+) STRICT;
+CREATE TABLE publications ( -- the activations that came from the editor
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, author TEXT NOT NULL, drafter TEXT NOT NULL, note TEXT NOT NULL
+) STRICT;
+CREATE TABLE trial_days (day TEXT PRIMARY KEY, calls INTEGER NOT NULL, cost INTEGER NOT NULL) STRICT;
 """
 
 # Texts sort by their bytes, as in SQLite, whatever the server's language.

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from vorgang.core.audits import Finding, Page
 from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
+from vorgang.core.editing.edits import Edit, Publication, Version
 from vorgang.core.events import Event
 from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
@@ -22,6 +24,7 @@ from vorgang.stores import (
     browsing,
     commits,
     copying,
+    drafts,
     erasures,
     feed,
     items,
@@ -67,6 +70,29 @@ class SqlStore(ABC):
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
         await self._write(activations.activate, definition, files)
+
+    async def publish(
+        self, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
+    ) -> None:
+        await self._write(activations.publish, definition, files, publication, edits)
+
+    async def published(self, id: str) -> bool:
+        return await self._read(activations.published, id)
+
+    async def versions(self, upto: int, limit: int) -> list[Version]:
+        return await self._read(activations.versions, upto, limit)
+
+    async def draft(self, author: str) -> list[Edit]:
+        return await self._read(drafts.draft, author)
+
+    async def drafters(self) -> dict[str, datetime]:
+        return await self._read(drafts.authors)
+
+    async def save_draft(self, author: str, edits: Sequence[Edit]) -> None:
+        await self._write(drafts.save, author, edits)
+
+    async def spend_on_trial(self, day: date, calls: int, cost: Decimal) -> tuple[int, Decimal]:
+        return await self._write(drafts.spend, day, calls, cost)
 
     async def restore(self, id: str, tables: Callable[[], Iterable[Table]], way_in: Callable[[], What]) -> None:
         await self._write(moves.restore, id, tables, way_in)

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from vorgang.web import api, cases, dashboard, files, problems, process_map, signing_in
+from vorgang.web import api, cases, dashboard, editor, files, problems, process_map, signing_in
 from vorgang.web.guard import Guard
 from vorgang.web.pages import see
 from vorgang.web.site import Site
@@ -14,6 +14,7 @@ ROUTERS = [
     dashboard.router,
     *api.ROUTERS,
     cases.router,
+    editor.router,
     files.router,
     process_map.router,
     signing_in.router,

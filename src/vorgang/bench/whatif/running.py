@@ -1,5 +1,6 @@
 """Chooses the cases, and replays one after the other."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -44,7 +45,7 @@ async def run_whatif(
     if last is not None and (cases or last < 1):
         raise VorgangError("Name the cases or say how many, not both." if cases else "last must be at least 1.")
     home, clock = Folder(Path(folder).absolute()), clock or SystemClock()
-    source, process, settings = _edited(home, files)
+    source, process, settings = await asyncio.to_thread(_edited, home, files)
     before = settings if source is home else home.settings()
     sums, kept, stopped = results.Sums(), list[dict[str, Any]](), None
     async with AsyncExitStack() as stack:

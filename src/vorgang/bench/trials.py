@@ -1,0 +1,125 @@
+"""Tries a draft in the background, on the bench or with whatif, with the worker's models and under its daily caps."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+from vorgang.bench.running import Bench, Options
+from vorgang.bench.whatif.running import LAST, run_whatif
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.jsontext import Data
+from vorgang.core.ledger import Usage, cost_of
+from vorgang.core.settings import ModelSettings, Settings
+from vorgang.core.steps import Process
+from vorgang.engine.context import Context
+from vorgang.ports import Model, ModelError, Reply, Request, StoreError
+from vorgang.process.folders import Folder
+
+Kind = Literal["bench", "whatif"]
+_FAULT = Problem("The trial has failed. The server's log says why.")
+
+
+@dataclass(kw_only=True)
+class Trial:
+    kind: Kind
+    by: str
+    files: Mapping[str, str]
+    total: int = 0
+    results: list[Data] = field(default_factory=list)
+    summary: Data | None = None
+    problems: list[Problem] = field(default_factory=list)
+    stopped: str | None = None  # "user", or the name of a cap
+    calls: int = 0
+    cost: Decimal | None = None
+    running: bool = True
+    _work: asyncio.Task[None] | None = None
+    _watch: asyncio.Task[None] | None = None
+
+    def start(
+        self, context: Context, folder: Path, edited: tuple[Settings, Process], closing: Callable[[], bool]
+    ) -> None:
+        self._work = asyncio.create_task(self._run(context, folder, *edited))
+        self._watch = asyncio.create_task(self._until_done(self._work, closing))
+
+    def stop(self, why: str = "user") -> None:
+        if self._work and not self._work.done() and not self.stopped:
+            self.stopped = why
+            self._work.cancel()
+
+    async def _until_done(self, work: asyncio.Task[None], closing: Callable[[], bool]) -> None:
+        while not (await asyncio.wait([work], timeout=0.1))[0]:
+            if closing():
+                self.stop()
+        self.running = False
+        if work.cancelled() or (error := work.exception()) is None:
+            return
+        # What is said about the settings or the store could quote a secret.
+        own = error.problems if isinstance(error, VorgangError) and not isinstance(error, StoreError) else [_FAULT]
+        self.problems = [_FAULT if one.file in ("vorgang.yaml", ".env") else one for one in own]
+        if _FAULT in self.problems:
+            logging.getLogger("vorgang").error("A trial has failed.", exc_info=error, extra={"facts": {}})
+
+    async def _run(self, context: Context, folder: Path, settings: Settings, process: Process) -> None:
+        models = {name: _Lent(self, context, name, own) for name, own in settings.models.items()}
+        if self.kind == "bench":
+            bench = await asyncio.to_thread(Bench, folder, Options(), (settings, process))
+            self.total = bench.size
+            [self.summary] = await bench.run(models, self.results.append)
+            return
+        if not (cases := await context.store.recent(LAST)):
+            return
+        self.total, files = len(cases), dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
+        self.summary = await run_whatif(
+            folder, files=files, cases=cases, models=models, clock=context.clock, on_case=self.results.append
+        )
+        self.stopped = self.summary["stopped"]
+
+
+@dataclass
+class _Lent:
+    """The worker's model, so that an embedded one is not loaded twice. A scratch store's ledger would know no day."""
+
+    trial: Trial
+    context: Context
+    name: str
+    settings: ModelSettings
+
+    @property
+    def _model(self) -> Model:
+        return self.context.model(self.name, self.settings)
+
+    async def prepare(self) -> None:
+        await self._model.prepare()
+
+    async def ask(self, request: Request) -> Reply:
+        trial, store, limits = self.trial, self.context.store, self.context.settings.limits
+        day = self.context.settings.day_of(self.context.clock.now())
+        calls, spent = await store.spend_on_trial(day, 0, Decimal(0))
+        if calls >= limits.model_calls_per_day:
+            trial.stop("model_calls_per_day")
+        elif self.settings.price and spent >= limits.cost_per_day:
+            trial.stop("cost_per_day")
+        if trial.stopped:
+            raise ModelError("rejected", "The trial has stopped.")
+        # Unless the provider says what was used, a call that is given up counts at its worst.
+        usage = Usage(sum(len(str(message.get("content"))) for message in request.messages) // 3, request.output_tokens)
+        began = time.monotonic()
+        try:
+            reply = await self._model.ask(request)
+            usage = reply.usage or usage
+            return reply
+        except ModelError as error:
+            usage = error.usage or (Usage() if error.outcome in ("throttled", "unreachable", "rejected") else usage)
+            raise
+        finally:
+            cost = cost_of(self.settings.price, usage, time.monotonic() - began)
+            trial.calls, trial.cost = trial.calls + 1, trial.cost if cost is None else (trial.cost or 0) + cost
+            await asyncio.shield(store.spend_on_trial(day, 1, cost or Decimal(0)))
+
+    async def close(self) -> None:
+        pass

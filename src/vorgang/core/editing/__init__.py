@@ -1,0 +1,1 @@
+"""Drafts of a process's files, and what an editor may change in them."""

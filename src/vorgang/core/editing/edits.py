@@ -1,0 +1,72 @@
+"""A draft is a list of edits. It is laid over the folder as that is now."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from vorgang.core import jsontext
+
+Files = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str
+    base: str | None  # the text from which it began; None for a new file
+    text: str | None  # None removes the file
+
+    def clashes(self, files: Files) -> bool:
+        """Somebody else has changed the file since, and to something else."""
+        return files.get(self.file) not in (self.base, self.text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publication:
+    id: str
+    author: str
+    drafter: str  # somebody else, if an admin has published their draft
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    number: int
+    definition: str
+    former: str | None  # the definition that it replaced
+    time: datetime
+    publication: Publication | None  # None: it was edited on disk
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a change is not made, in both languages."""
+
+    file: str | None
+    line: int | None
+    english: str
+    german: str
+
+
+class Refused(Exception):
+    def __init__(self, *objections: Objection, status: int = 409) -> None:
+        super().__init__(" ".join(one.english for one in objections))
+        self.objections, self.status = objections, status
+
+
+def applied(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
+    laid = {**files, **{edit.file: edit.text for edit in edits}}
+    return {name: text for name, text in sorted(laid.items()) if text is not None}
+
+
+def between(old: Files, new: Files) -> list[Edit]:
+    return [Edit(name, old.get(name), new.get(name)) for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+
+
+def mark(text: str | None) -> str:
+    """A form carries this, so that it acts only on the text that its reader has seen."""
+    return hashlib.sha256(jsontext.dumps(text).encode()).hexdigest()[:32]
+
+
+def mark_of(edits: Sequence[Edit]) -> str:
+    return mark(jsontext.dumps([(edit.file, edit.base, edit.text) for edit in edits]))

@@ -1,0 +1,121 @@
+"""A user's draft: kept in the store, so that it outlasts a restart and no worker ever sees it."""
+
+import asyncio
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from vorgang.core.editing import edits
+from vorgang.core.editing.edits import Edit, Files, Objection, Refused
+from vorgang.core.errors import storable
+from vorgang.core.steps import Process
+from vorgang.engine.context import Context
+from vorgang.process import disk, event_types, starters
+from vorgang.process.disk import Disk
+
+MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
+MAX_FILES = 100
+
+
+@dataclass(frozen=True)
+class Draft:
+    author: str
+    edits: Sequence[Edit]
+    disk: Disk
+    live: Process  # what is in force. Rights are judged against this, even if the folder holds something broken.
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return edits.applied(self.disk.files, self.edits)
+
+    def edit(self, name: str) -> Edit:
+        own = self.disk.files.get(name)
+        return next((edit for edit in self.edits if edit.file == name), Edit(name, own, own))
+
+    def shown(self, name: str) -> str | None:
+        """The text in the folder. A link might lead to a secret, so it is only ever shown as the step that it is."""
+        return (self.live.files if name in self.disk.links else self.disk.files).get(name)
+
+    @property
+    def clashes(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.clashes(self.disk.files)]
+
+    def misplaced(self, names: Sequence[str]) -> list[Objection]:
+        """What speaks against writing these files, whoever asks."""
+        found = list(filter(None, map(self.disk.objection, names)))
+        for name in (name for name in names if name not in self.disk.files):
+            if twin := next(
+                (e.file for e in self.edits if e.file != name and e.file.casefold() == name.casefold()), ""
+            ):
+                found.append(Objection(name, None, f'The draft has "{twin}".', f"Im Entwurf gibt es schon „{twin}“."))
+        return found
+
+
+async def opened(context: Context, folder: Path, author: str) -> Draft:
+    await context.definitions.refresh()
+    found, own = await asyncio.to_thread(disk.read, folder), await context.store.draft(author)
+    return Draft(author, own, found, await context.definitions.newest())
+
+
+def typed(text: str) -> str:
+    """As it will be read back from a file. A browser sends its own line ends."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", storable(text))).lstrip("\ufeff")
+
+
+async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
+    if objections := draft.misplaced([edit.file for edit in changes]):
+        raise Refused(*objections, status=403)
+    for edit in changes:
+        if max(len(edit.text or ""), len(edit.base or "")) > MAX_TEXT:
+            cause = f"A file may have {MAX_TEXT} characters here.", f"Eine Datei darf hier {MAX_TEXT} Zeichen haben."
+            raise Refused(Objection(edit.file, None, *cause), status=413)
+        if edit.file == event_types.FILE and edit.text is None:
+            cause = "A process cannot do without this file.", "Ohne diese Datei kommt kein Ablauf aus."
+            raise Refused(Objection(edit.file, None, *cause), status=422)
+    if len({edit.file for edit in (*draft.edits, *changes)}) > MAX_FILES:
+        cause = f"A draft may change {MAX_FILES} files.", f"Ein Entwurf darf {MAX_FILES} Dateien ändern."
+        raise Refused(Objection(None, None, *cause), status=413)
+    await context.store.save_draft(draft.author, changes)
+
+
+async def discard(context: Context, draft: Draft, names: Sequence[str]) -> None:
+    await context.store.save_draft(draft.author, [Edit(name, None, None) for name in names])
+
+
+def type_names(draft: Draft) -> list[str]:
+    """For a list to choose from. They are picked out of the text, which may not load just now."""
+    text = draft.files.get(event_types.FILE, "")
+    found = (name.strip("\"' ") for name in re.findall(r"^([^\s#:-][^:\n]{0,200}):", text, re.M))
+    return list(dict.fromkeys([*(name for name in draft.live.declared if name in text), *found]))
+
+
+async def add_step(
+    context: Context, draft: Draft, kind: str, name: str, listens: str, writes: Sequence[str], german: bool
+) -> str:
+    """Returns the new file's name. Types that events.yaml lacks are added to it."""
+    if (file := starters.file_for(name)) in draft.files:
+        cause = (
+            "There is such a step already. Choose another name.",
+            "Diesen Schritt gibt es schon. Wählen Sie einen anderen Namen.",
+        )
+        raise Refused(Objection(file, None, *cause))
+    text, types = starters.starter(kind, name, listens, writes, type_names(draft), german)
+    changes, events = [Edit(file, draft.edit(file).base, typed(text))], draft.edit(event_types.FILE)
+    if types:
+        changes.append(Edit(events.file, events.base, typed((events.text or "").rstrip("\n") + "\n" + types)))
+    await save(context, draft, changes)
+    return file
+
+
+async def go_back(context: Context, draft: Draft, files: Files) -> None:
+    """Makes a draft that leads to these files. It is published like any other."""
+    if draft.edits:
+        cause = (
+            "You have a draft. Publish or discard it first.",
+            "Sie haben einen Entwurf. Veröffentlichen oder verwerfen Sie ihn zuerst.",
+        )
+        raise Refused(Objection(None, None, *cause))
+    await save(context, draft, edits.between(draft.disk.files, files))

@@ -1,0 +1,84 @@
+"""`check` for a draft, and the one place that says whether a user may try it or publish it."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from vorgang.core.editing.edits import Objection, Refused
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
+from vorgang.core.users import User
+from vorgang.operations.drafting import Draft
+from vorgang.process import checks, examiner, loading, settings_file
+from vorgang.process.folders import Folder
+
+_ASK = 'An admin sees it with "vorgang check".'  # the message itself could quote a secret
+SETTINGS = Problem(f"The settings have an error. {_ASK}", settings_file.FILE)
+CLASH = (
+    "Somebody else has changed this file since the draft began. Nothing was overwritten.",
+    "Jemand anderes hat diese Datei geändert, seit der Entwurf begonnen wurde. Es wurde nichts überschrieben.",
+)
+_Files = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    problems: list[Problem]
+    obstacles: list[Objection]  # they stop an admin too
+    for_admin: list[Objection] = field(default_factory=list)
+    new_gates: list[str] = field(default_factory=list)
+    loaded: tuple[Settings, Process] | None = None  # only if there is no error
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if not problem.warning]
+
+    def allow(self, user: User) -> bool:
+        return bool(self.loaded) and not self.obstacles and (user.may("admin") or not self.for_admin)
+
+    def cleared(self, user: User) -> tuple[Settings, Process]:
+        if self.allow(user) and self.loaded:
+            return self.loaded
+        if self.obstacles:
+            raise Refused(*self.obstacles)
+        if self.for_admin and not user.may("admin"):
+            raise Refused(*self.for_admin, status=403)
+        raise Refused(*(Objection(p.file, p.line, p.message, p.message) for p in self.errors), status=422)
+
+
+@lru_cache(16)
+def _read(before: _Files, after: _Files) -> tuple[examiner.Report, Process | None]:
+    report = examiner.examine(dict(before), dict(after))
+    return report, None if report.problems else loading.load(dict(after))
+
+
+def _examine(draft: Draft) -> Findings:
+    obstacles = draft.misplaced([edit.file for edit in draft.edits])
+    obstacles += [Objection(edit.file, None, *CLASH) for edit in draft.clashes]
+    report, process = examiner.Report([]), draft.live if draft.files == draft.live.files else None
+    if process is None:
+        report, process = _read(tuple(draft.live.files.items()), tuple(draft.files.items()))
+    # A link could lead to any file, and a message could quote it.
+    hidden = {name for name in draft.disk.links if draft.files.get(name) != draft.live.files.get(name)}
+    problems = [
+        Problem(f"This link has an error. {_ASK}", one.file) if one.file in hidden else one
+        for one in (*draft.disk.problems, *report.problems)
+    ]
+    try:
+        settings = Folder(draft.disk.folder).settings()
+    except VorgangError:
+        return Findings(problems=[*problems, SETTINGS], obstacles=obstacles)
+    problems += checks.problems(process, settings) if process else []
+    way = " An admin can make this change.", " Die Administration kann diese Änderung vornehmen."
+    return Findings(
+        problems=problems,
+        obstacles=obstacles,
+        for_admin=[Objection(o.file, o.line, o.english + way[0], o.german + way[1]) for o in report.objections],
+        new_gates=report.new_gates,
+        loaded=(settings, process) if process and all(problem.warning for problem in problems) else None,
+    )
+
+
+async def examine(draft: Draft) -> Findings:
+    return await asyncio.to_thread(_examine, draft)

@@ -1,0 +1,88 @@
+"""The files of a folder as the editor reads and writes them: one at a time, and each in its own encoding."""
+
+import os
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vorgang.core.editing.edits import Objection
+from vorgang.core.errors import Problem, VorgangError, shorten, storable
+from vorgang.formats.decoding import decode, encoding_of
+from vorgang.process import event_types
+from vorgang.process.folders import MAX_BYTES, Folder, _is_step
+
+_NAME = re.compile(r"[^\W_][\w -]{0,60}(?<! )\.md")
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\.md")  # Windows could not check the folder out
+
+
+@dataclass
+class Disk:
+    folder: Path
+    files: dict[str, str] = field(default_factory=dict)
+    paths: dict[str, Path] = field(default_factory=dict)  # of every entry, by its name as a process spells it
+    raw: dict[str, bytes] = field(default_factory=dict)
+    links: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)  # of files that are no text
+
+    @property
+    def writable(self) -> bool:
+        return os.access(self.folder, os.W_OK | os.X_OK)
+
+    def path(self, name: str) -> Path:
+        return self.paths.get(name, self.folder / name)
+
+    def objection(self, name: str) -> Objection | None:
+        """Why nobody may write a file of this name from a browser."""
+        twin = next((other for other in self.paths if other.casefold() == name.casefold()), None)
+        if name in self.links:
+            cause = "This file is a link to another place.", "Diese Datei ist ein Verweis auf einen anderen Ort."
+        elif name in self.files or (name == event_types.FILE and twin is None):
+            return None
+        elif not (_NAME.fullmatch(name) and _is_step(name)) or _DEVICES.fullmatch(name.lower()) or _odd(name):
+            cause = (
+                "Only events.yaml and steps are edited here. A step's file is named like pruefung-2.md.",
+                "Hier lassen sich nur events.yaml und Schritte bearbeiten. Die Datei eines Schritts heißt etwa "
+                "pruefung-2.md.",
+            )
+        elif twin is not None:
+            cause = f'The folder has "{twin}" already.', f"Im Ordner gibt es schon „{twin}“."
+        else:
+            return None
+        way = " An admin can do this on the server.", " Die Administration kann das auf dem Server tun."
+        return Objection(shorten(name, 80), None, cause[0] + way[0], cause[1] + way[1])
+
+    def encoded(self, name: str, text: str) -> bytes:
+        """As the file was saved before. A new one is UTF-8, with the line ends of events.yaml."""
+        model = name if name in self.files else event_types.FILE
+        raw = self.raw.get(model, b"")
+        known = raw.decode(encoding := encoding_of([raw]))
+        ended = text.replace("\n", "\r\n") if 2 * known.count("\r\n") > known.count("\n") else text
+        with suppress(UnicodeError, VorgangError):
+            if decode(written := ended.encode(encoding if model == name else "utf-8"), name) == text:
+                return written
+        return ended.encode("utf-8-sig")  # the mark tells a Windows editor that the encoding has changed
+
+
+def _odd(name: str) -> bool:
+    return unicodedata.normalize("NFKC", name) != name or len(name.encode()) > 200
+
+
+def read(folder: Path) -> Disk:
+    disk = Disk(folder)
+    for path in Folder(folder)._entries():
+        disk.paths[name := unicodedata.normalize("NFC", storable(path.name))] = path
+        if name != event_types.FILE and (not _is_step(name) or path.is_dir()):
+            continue
+        disk.links |= {name} if path.is_symlink() else set()
+        try:
+            if not path.is_file() or path.stat().st_size > MAX_BYTES:
+                raise VorgangError(Problem(f"This is no file of at most {MAX_BYTES} bytes.", name))
+            disk.files[name] = unicodedata.normalize("NFC", decode(raw := path.read_bytes(), name))
+            disk.raw[name] = raw
+        except OSError as error:
+            disk.problems.append(Problem(f"The file cannot be read: {error.strerror}.", name))
+        except VorgangError as error:
+            disk.problems += error.problems
+    return disk

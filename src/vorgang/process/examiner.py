@@ -1,0 +1,105 @@
+"""Reads a draft in a child process first. A few lines of YAML can take hours, and only a process can be stopped."""
+
+import atexit
+import json
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
+from functools import lru_cache
+
+from vorgang.core.editing import rights
+from vorgang.core.editing.edits import Files, Objection
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.steps import Process
+from vorgang.process import event_types, loading, yamlsyntax
+from vorgang.process.folders import _HEADER
+
+SECONDS = 5.0  # of processor time. Too low, and a large process cannot be edited; too high, and other editors wait.
+MEMORY = 2**31
+_TOO_MUCH = "The files take too much time or memory to read. Take back the last change."
+
+
+@dataclass(frozen=True)
+class Report:
+    problems: list[Problem]  # if there is one, the files do not load, and the rest says nothing
+    objections: list[Objection] = field(default_factory=list)
+    new_gates: list[str] = field(default_factory=list)
+
+
+class _Child:
+    """Started when it is first needed, and kept: it ends with its input."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._turn = threading.Lock()
+        atexit.register(self._stop)
+
+    def ask(self, question: bytes) -> bytes:
+        with self._turn:
+            if self._process is None or self._process.poll() is not None:
+                self._stop()
+                program, pipe = (sys.executable, "-P", "-m", __name__), subprocess.PIPE
+                self._process = subprocess.Popen(program, stdin=pipe, stdout=pipe, start_new_session=True)
+            assert self._process.stdin and self._process.stdout
+            with suppress(BrokenPipeError):
+                self._process.stdin.write(question + b"\n")
+                self._process.stdin.flush()
+            if not (answer := self._process.stdout.readline()).endswith(b"\n"):
+                self._stop()
+                return b""
+            return answer
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+_CHILD = _Child()
+
+
+def examine(before: Files, after: Files) -> Report:
+    """It blocks, so call it in a thread."""
+    if not (answer := _CHILD.ask(json.dumps([SECONDS, dict(before), dict(after)]).encode())):
+        return Report([Problem(_TOO_MUCH)])
+    problems, objections, new_gates = json.loads(answer)
+    return Report([Problem(*one) for one in problems], [Objection(*one) for one in objections], new_gates)
+
+
+@lru_cache(2)
+def _loaded(files: tuple[tuple[str, str], ...]) -> Process:
+    return loading.load(dict(files))
+
+
+def _report(before: Files, after: Files) -> Report:
+    try:
+        for name, text in after.items():  # as reading them from the folder would
+            header = _HEADER.match(text)
+            yamlsyntax.refuse_odd_indentation(text if name == event_types.FILE else header[0] if header else "", name)
+        old, new = (_loaded(tuple(files.items())) for files in (before, after))
+        return Report([], rights.objections(old, new), rights.new_gates(old, new))
+    except VorgangError as error:
+        return Report(list(error.problems))
+    except (MemoryError, RecursionError):
+        return Report([Problem(_TOO_MUCH)])
+    except Exception as error:  # what cannot be judged is not allowed
+        return Report([Problem(f"The files cannot be read ({type(error).__name__}). Take back the last change.")])
+
+
+def _serve() -> None:
+    for limit, value in ((resource.RLIMIT_AS, MEMORY), (resource.RLIMIT_CORE, 0)):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(limit, (value, value))
+    for line in sys.stdin.buffer:
+        seconds, before, after = json.loads(line)
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # with no handler, it ends the process whatever that is doing
+        print(json.dumps(astuple(_report(before, after))), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

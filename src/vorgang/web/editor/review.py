@@ -1,0 +1,41 @@
+"""The whole draft: its difference, and publishing it."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Response
+
+from vorgang.core.editing import edits
+from vorgang.core.editing.edits import Objection, Refused
+from vorgang.operations import drafting, publishing
+from vorgang.web.editor.desk import AtDesk, Desk
+from vorgang.web.pages import see
+
+router = APIRouter(prefix="/editor")
+Text = Annotated[str, Form()]
+
+
+def values(desk: Desk, note: str = "") -> dict[str, Any]:
+    return {"reviewed": edits.mark_of(desk.draft.edits), "note": note, "longest": publishing.MAX_NOTE}
+
+
+@router.get("/draft")
+async def show(desk: AtDesk) -> Response:
+    return await desk.show("review", **values(desk))
+
+
+@router.post("/publish")
+async def publish(desk: AtDesk, note: Text = "", reviewed: Text = "") -> Response:
+    try:
+        await publishing.publish(desk.site.context, desk.site.folder, desk.user, desk.draft.author, note, reviewed)
+    except Refused as refused:
+        desk = await desk.again()
+        return await desk.refuse(refused, "review", **values(desk, note))
+    return see("/editor/history?published=1")
+
+
+@router.post("/discard")
+async def discard(desk: AtDesk, reviewed: Text = "") -> Response:
+    if reviewed != edits.mark_of(desk.draft.edits):
+        return await desk.refuse(Refused(Objection(None, None, *publishing.UNSEEN)), "review", **values(desk))
+    await drafting.discard(desk.site.context, desk.draft, [edit.file for edit in desk.draft.edits])
+    return see("/editor")

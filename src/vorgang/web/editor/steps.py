@@ -1,0 +1,111 @@
+"""The list of steps, and the page on which one file is edited."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, HTTPException, Response
+
+from vorgang.core.editing import edits
+from vorgang.core.editing.edits import Edit, Objection, Refused
+from vorgang.operations import drafting
+from vorgang.operations.submitting import identifier
+from vorgang.process import starters
+from vorgang.web.editor.desk import AtDesk, Desk
+from vorgang.web.pages import see, tongue
+
+router = APIRouter(prefix="/editor")
+Text = Annotated[str, Form()]
+_FOR_EDITORS = ("agent", "rule", "person", "timer", "reviewer")
+_OTHER_WINDOW = (
+    "This draft was changed in another window. Your text is still here, and is not saved. "
+    "Saving again replaces the other.",
+    "Dieser Entwurf wurde in einem anderen Fenster geändert. Ihr Text steht noch hier und ist nicht gespeichert. "
+    "Erneutes Speichern ersetzt den anderen.",
+)
+
+
+async def _overview(desk: Desk, **form: str) -> dict[str, Any]:
+    others = await desk.site.reader.drafters() if desk.user.may("admin") else {}
+    return {
+        "others": {name: saved for name, saved in others.items() if name != desk.draft.author},
+        "types": drafting.type_names(desk.draft),
+        "offered": starters.KINDS if desk.user.may("admin") else _FOR_EDITORS,
+        "form": form,
+    }
+
+
+@router.get("")
+async def overview(desk: AtDesk) -> Response:
+    return await desk.show("overview", **await _overview(desk))
+
+
+@router.post("/steps")
+async def add(desk: AtDesk, name: Text, listens: Text, kind: Text = "agent", writes: Text = "") -> Response:
+    if kind not in starters.KINDS:
+        raise HTTPException(422, f"kind must be one of {', '.join(starters.KINDS)}.")
+    written = list(dict.fromkeys(identifier(one, "An event type") for one in writes.split(",")[:20] if one.strip()))
+    named, german = (
+        (identifier(name, "The name"), identifier(listens, "An event type")),
+        desk.site.settings.language == "de",
+    )
+    try:
+        file = await drafting.add_step(desk.site.context, desk.draft, kind, *named, written, german)
+    except Refused as refused:
+        form = await _overview(desk, name=name, listens=listens, kind=kind, writes=writes)
+        return await desk.refuse(refused, "overview", **form)
+    return see(desk.file_url(file))
+
+
+def _file(desk: Desk, name: str) -> dict[str, Any]:
+    draft = desk.draft
+    edit = draft.edit(name) if name not in draft.disk.links else Edit(name, draft.shown(name), draft.shown(name))
+    return {"name": name, "edit": edit, "text": edit.text, "barred": draft.misplaced([name]), "other": False}
+
+
+@router.get("/files/{name:path}")
+async def show(desk: AtDesk, name: str) -> Response:
+    if name not in desk.draft.files and name not in (edit.file for edit in desk.draft.edits):
+        if objections := desk.draft.misplaced([name]):
+            return desk.problem(Refused(*objections, status=403))
+        raise HTTPException(404, tongue(desk.request)("There is no such step.", "Diesen Schritt gibt es nicht."))
+    return await desk.show("file", **_file(desk, name))
+
+
+@router.post("/files/{name:path}")
+async def change(
+    desk: AtDesk,
+    name: str,
+    action: Annotated[Literal["save", "check", "review", "remove", "discard", "keep"], Form()] = "save",
+    text: Text = "",
+    base: Annotated[str | None, Form()] = None,
+    seen: Text = "",
+) -> Response:
+    """`base` is the file as the page found it, after a "=" if there was one. `seen` marks what the page last showed."""
+    draft, context = desk.draft, desk.site.context
+    edit, text = draft.edit(name), drafting.typed(text)
+    if action == "discard":
+        await drafting.discard(context, draft, [name] if edit in draft.edits else [])
+        return see(desk.file_url(name) if name in draft.disk.files else desk.url())
+    if base is not None and edit not in draft.edits:
+        edit = Edit(name, drafting.typed(base[1:]) if base.startswith("=") else None, edit.text)
+    elif action != "keep" and seen and seen != edits.mark(edit.text) and text != edit.text:
+        refused = Refused(Objection(name, None, *_OTHER_WINDOW))
+        return await desk.refuse(refused, "file", **_file(desk, name) | {"text": text, "other": True})
+    if action == "keep":  # only over the text that was shown beside theirs
+        present = draft.disk.files.get(name)
+        changed = Edit(name, present if seen == edits.mark(present) else edit.base, edit.text)
+    else:
+        changed = Edit(name, edit.base, None if action == "remove" else text)
+    try:
+        await drafting.save(context, draft, [changed])
+    except Refused as refused:
+        if refused.status == 403:
+            return desk.problem(refused)
+        return await desk.refuse(refused, "file", **_file(desk, name) | {"text": text or edit.text})
+    if action == "check":
+        return await (await desk.again()).show("live", name=name, seen=edits.mark(text))
+    return see({"review": desk.url("/draft"), "remove": desk.url()}.get(action, desk.file_url(name)))
+
+
+@router.get("/check")
+async def check(desk: AtDesk, name: str = "") -> Response:
+    return await desk.show("live", name=name, seen=None)

@@ -201,14 +201,12 @@ async def test_no_secret_comes_out_through_the_check(at, folder):
 
 async def test_files_that_take_for_ever_to_read_are_an_error_and_the_check_goes_on(at, monkeypatch):
     desk = await at()
-    doubled = "".join(
-        f"      d{n}: {{allOf: [$ref: '#/$defs/d{n + 1}', $ref: '#/$defs/d{n + 1}']}}\n" for n in range(60)
-    )
-    slow = f"{EVENTS}Slow:\n  schema:\n    $ref: '#/$defs/d0'\n    $defs:\n{doubled}      d60: {{minProperties: 0, not: {{required: [a]}}}}\n"
+    levels = "".join(f", &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(5))
+    slow = step(READER + "\nwith: {note: [&a0 '{{ event.text }}'" + levels + "]}")  # 100,000 templates
     with monkeypatch.context() as patch:
         patch.setattr(examiner, "SECONDS", 0.2)
-        assert "too much time or memory" in await desk.check("events.yaml", slow)
-    assert "No errors" in await desk.check("events.yaml", f"{EVENTS}Quick:\n")
+        assert "too much time or memory" in await desk.check("reader.md", slow)
+    assert "No errors" in await desk.check("reader.md", step(READER, "Quick."))
 
 
 async def test_the_check_warns_of_cases_that_the_draft_would_strand(folder, at):
@@ -334,7 +332,7 @@ async def test_one_trial_runs_at_a_time_until_its_starter_stops_it(at):
 
 @pytest.mark.parametrize("limit", ["model_calls_per_day: 5", "cost_per_day: 0.002"])
 async def test_trials_together_stay_under_the_days_caps(at, folder, limit):
-    priced = "models: {default: {provider: local, price: {output: 100}}}"
+    priced = "models: {default: {provider: local, price: {input: 0, output: 100}}}"
     (folder / "vorgang.yaml").write_text(f"{priced}\nlimits: {{{limit}, output_tokens: 4}}")
     desk = await at()
     process = desk.server.site.process

@@ -1,6 +1,7 @@
 """`check` for a draft, and the one place that says whether a user may try it or publish it."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -19,6 +20,7 @@ CLASH = (
     "Somebody else has changed this file since the draft began. Nothing was overwritten.",
     "Jemand anderes hat diese Datei geändert, seit der Entwurf begonnen wurde. Es wurde nichts überschrieben.",
 )
+_THREADS = ThreadPoolExecutor(3, "vorgang-check")  # slow drafts must not use up the threads that the worker needs
 _Files = tuple[tuple[str, str], ...]
 
 
@@ -81,4 +83,4 @@ def _examine(draft: Draft) -> Findings:
 
 
 async def examine(draft: Draft) -> Findings:
-    return await asyncio.to_thread(_examine, draft)
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, _examine, draft)

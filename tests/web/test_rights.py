@@ -31,6 +31,11 @@ WHO = {
     "POST /api/inbox/{}/decisions": "admin clerk",
     "GET /api/traces/{}": "admin auditor",
     "GET /files/{}": READERS,
+    "GET /forms/{}": OPEN,
+    "POST /forms/{}": OPEN,
+    "GET /inbox": READERS,
+    "GET /inbox/{}": READERS,
+    "POST /inbox/{}": "admin clerk",
     "GET /dashboard": READERS,
 }
 

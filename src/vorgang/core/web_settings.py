@@ -26,6 +26,8 @@ class ProxySignIn:
 class WebSettings:
     hosts: tuple[str, ...] = ()
     proxies: tuple[str, ...] = ()  # networks whose word on a visitor's address and scheme counts
+    # From one address. Too low, and an office behind one is turned away; too high, and one visitor runs up model costs.
+    forms_per_hour: int = 120
     sign_in: ProxySignIn | None = None
     webhooks: Mapping[str, Webhook] = field(default_factory=dict)
 

@@ -13,12 +13,14 @@ from vorgang.operations import arrivals, intake, mail_items, submitting
 from vorgang.operations.arrivals import Arrival
 from vorgang.operations.cancelling import existing
 from vorgang.operations.decisions import AlreadyDecided, Decision
+from vorgang.ports import Store
 
 
 async def decide(context: Context, home: Case, source: Event, decision: Decision) -> Event | None:
     """None if a case has moved on meanwhile. Returns the mail's new event, or else the decision's."""
     process = await context.definitions.newest()
     decision.require_role(None)
+    decision.require_unchanged(mail_items.stamp(source, process))
     _refuse_unfit(home, source, process, decision)
     by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
     own, changes = arrivals.draft_for(context, process, home), list[Change]()
@@ -41,7 +43,7 @@ def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decisio
     if earlier and (earlier[-1].notes["mail_to"] or decision.word == "dismiss"):
         raise AlreadyDecided(earlier[-1])
     if decision.word not in (choices := mail_items.offered(source, process)):
-        listed = "".join(f"\n  {word}: {meaning}" for word, meaning in choices.items())
+        listed = "".join(f"\n  {word}: {meaning.english}" for word, meaning in choices.items())
         raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this mail. These are:{listed}')
     if (decision.data is not None or decision.type) and decision.word != "write":
         raise VorgangError(f'"{decision.word}" takes no type and no data.')
@@ -51,9 +53,9 @@ def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decisio
         raise VorgangError("A mail takes no result.")
 
 
-async def _stored(context: Context, source: Event) -> Arrival:
+async def stored(store: Store, source: Event) -> Arrival:
     facts = source.notes["mail"]
-    if (raw := await context.store.file(facts["raw"])) is None:
+    if (raw := await store.file(facts["raw"])) is None:
         raise VorgangError("The mail is not in the store.")
     return await asyncio.to_thread(arrivals.read, raw, facts["source"])
 
@@ -78,7 +80,7 @@ def _type(step: Intake, case: Case | None, decision: Decision) -> str:
 
 
 async def _take_in(context: Context, own: Draft, source: Event, decision: Decision, by: str) -> tuple[Draft, Event]:
-    step, arrival = mail_items.step_for(source, own.process), await _stored(context, source)
+    step, arrival = mail_items.step_for(source, own.process), await stored(context.store, source)
     assert step
     if arrival.flaw and decision.word != "write":
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')

@@ -14,13 +14,13 @@ from vorgang.core.events import Event
 from vorgang.core.expressions import ExpressionError, render
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.scopes import scope_for
-from vorgang.core.steps import Effect, Process, Reviewer
+from vorgang.core.steps import Effect, Reviewer
 from vorgang.engine.context import Context
-from vorgang.operations import inbox, submitting
+from vorgang.operations import inbox, offers, submitting
 from vorgang.operations.attachments import texts_of
-from vorgang.operations.decisions import AlreadyDecided, NotOpen
+from vorgang.operations.decisions import AlreadyDecided, Incomplete, NotOpen
 from vorgang.operations.decisions import Decision as Decision
-from vorgang.operations.inbox import Situation
+from vorgang.operations.situations import Situation, routing_for, situation
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
@@ -39,12 +39,11 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         if not is_open:
             raise why_gone(cases, storable(item))
         decision.require_role(waits[0].role)
-        at = await inbox.situation(context, cases[0], waits[0])
-        newest = await context.definitions.newest()
-        # What a person writes takes the newest routing, unless it would lead nowhere there.
-        fits = not at.plan and at.step and all(_lives_on(name, at.process, newest) for name in at.step.answers)
-        rerouted = at.is_input if decision.word == "retry" else fits
-        draft = Draft(cases[0], newest if rerouted else at.process, context.settings, context.clock.now())
+        newest, now = await context.definitions.newest(), context.clock.now()
+        at = await situation(context, cases[0], waits[0], newest)
+        if decision.seen is not None:
+            decision.require_unchanged(offers.stamp(now, at, decision.word, newest))
+        draft = Draft(cases[0], routing_for(at, decision.word, newest), context.settings, now)
         event = _apply(draft, at, decision, texts)
         if draft.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
             read, texts = set(draft.change.files), await texts_of(draft.change.files)
@@ -66,10 +65,6 @@ def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[
                 yield case, event
 
 
-def _lives_on(name: str, own: Process, newest: Process) -> bool:
-    return name in newest.types and bool(newest.listeners(name) or newest.types[name].final or not own.listeners(name))
-
-
 async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
     """What a person has done by hand has been done: the next one is its duplicate."""
     with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
@@ -82,7 +77,7 @@ def why_gone(cases: list[Case], item: str) -> NotOpen:
     for case in cases:
         if case.erased:
             return NotOpen(f"The case {case.id} has been erased.")
-        for event in case.events:
+        for event in reversed(case.events):
             if event.type == names.DECIDED and event.data["item"] == item:
                 return AlreadyDecided(event)
     return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')
@@ -170,7 +165,7 @@ def _rehearse(plan: Plan, draft: Draft) -> None:
                 raise ExpressionError(f'"{kind.name}": {errors[0]}')
     except ExpressionError as error:
         fields = "" if plan.open_parts() else ", or the event's fields with --data"
-        raise VorgangError(
+        raise Incomplete(
             f"{error}\nThe case cannot go on without that. Give the target's answer with --result{fields}."
         ) from None
 

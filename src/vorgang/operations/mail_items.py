@@ -1,7 +1,9 @@
 """What a person can do about a mail that has not reached the steps."""
 
 from vorgang.core import names
+from vorgang.core.drafts import hashed_key
 from vorgang.core.events import Event
+from vorgang.core.phrases import Phrase
 from vorgang.core.steps import Intake, Process
 
 
@@ -11,18 +13,34 @@ def step_for(source: Event, process: Process) -> Intake | None:
     return same[0] if len(same) == 1 else None
 
 
-def offered(source: Event, process: Process) -> dict[str, str]:
+def offered(source: Event, process: Process) -> dict[str, Phrase]:
     unmatched, offers = source.type == names.MAIL_UNMATCHED, {}
     if step := step_for(source, process):
-        likely = source.data.get("suggested")
-        ways = [
-            *[f"With --case {likely or 'ID'}, it is a reply in that case."] * bool(step.reply),
-            *["Without --case, it opens a new case."] * bool(step.new),
-        ]
+        reply = Phrase(
+            "With --case {}, it is a reply in that case.", "Mit --case {} ist sie eine Antwort in diesem Vorgang."
+        )
+        new = Phrase("Without --case, it opens a new case.", "Ohne --case eröffnet sie einen neuen Vorgang.")
+        ways = [reply.of(source.data.get("suggested") or "ID")] * bool(step.reply) + [new] * bool(step.new)
+        own = Phrase("It is a reply in its case.", "Sie ist eine Antwort in ihrem Vorgang.")
         fields = dict.fromkeys(field for name in step.writes for field in process.types[name].fields)
         if source.notes["mail"]["whole"]:
-            offers["approve"] = " ".join(ways) if source.type != names.MAIL_NOTED else "It is a reply in its case."
-        offers["write"] = f"Takes it in with the fields that you give ({', '.join(fields)}). It takes --case and --as."
+            offers["approve"] = Phrase(" ", " ").join(ways) if source.type != names.MAIL_NOTED else own
+        offers["write"] = Phrase(
+            "Takes it in with the fields that you give ({}). It takes --case and --as.",
+            "Nimmt sie mit Ihren Angaben auf ({}). Dazu passen --case und --as.",
+        ).of(", ".join(fields))
         if unmatched and source.notes["mail"]["whole"]:
-            offers["retry"] = "Matches it again, under the files as they are now."
-    return offers | ({"dismiss": "Closes the item. The mail stays on record."} if unmatched else {})
+            offers["retry"] = Phrase(
+                "Matches it again, under the files as they are now.",
+                "Versucht die Zuordnung noch einmal, nach dem heutigen Stand des Ablaufs.",
+            )
+    kept = Phrase("Closes the item. The mail stays on record.", "Schließt den Eintrag. Die Mail bleibt gespeichert.")
+    return offers | ({"dismiss": kept} if unmatched else {})
+
+
+def stamp(source: Event, process: Process) -> str:
+    """Changes when a choice would make another event of the mail, or set other steps going."""
+    if not (step := step_for(source, process)):
+        return hashed_key(source.id)
+    onward = [(process.types[name].schema, [s.name for s in process.listeners(name)]) for name in step.writes]
+    return hashed_key(source.id, process.version_of(step), repr(onward))

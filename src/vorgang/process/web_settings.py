@@ -91,6 +91,7 @@ def web(node: Node, roles: Sequence[str]) -> WebSettings:
     readers: Readers = {
         "hosts": lambda node: tuple(map(_host, node.entries())),
         "proxies": lambda node: tuple(map(_network, node.entries())),
+        "forms_per_hour": Node.integer,
         "sign_in": lambda node: _sign_in(node, roles),
         "webhooks": lambda node: {name: _webhook(name, entry) for name, entry in node.pairs().items()},
     }

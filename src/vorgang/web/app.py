@@ -5,8 +5,9 @@ from importlib.metadata import version
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from vorgang.web import api, cases, dashboard, editor, files, problems, process_map, signing_in
+from vorgang.web import api, cases, dashboard, editor, files, forms, problems, process_map, signing_in
 from vorgang.web.guard import Guard
+from vorgang.web.inbox import item, listing
 from vorgang.web.pages import see
 from vorgang.web.site import Site
 
@@ -17,6 +18,9 @@ ROUTERS = [
     editor.router,
     files.router,
     process_map.router,
+    forms.router,
+    listing.router,
+    item.router,
     signing_in.router,
 ]
 

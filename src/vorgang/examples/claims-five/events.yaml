@@ -1,10 +1,12 @@
 Meldung eingegangen:
   from: outside
+  public: true    # Diese Beschreibungen stehen im Webformular.
+  description: Schaden melden. Sie erhalten von uns eine Antwort per E-Mail.
   fields:
-    email: email
-    text: text
-    bilder: optional list of file
-    dokumente: optional list of file
+    email: {type: email, description: Ihre E-Mail-Adresse}
+    text: {type: text, description: "Was ist passiert? Nennen Sie bitte auch den Tag und die ungefähre Höhe des Schadens."}
+    bilder: {type: optional list of file, description: Fotos des Schadens}
+    dokumente: {type: optional list of file, description: Rechnungen und andere Belege}
 
 Sparte bestimmt:
   fields:

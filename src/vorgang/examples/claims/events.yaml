@@ -1,10 +1,12 @@
 Meldung eingegangen:
   from: outside
+  public: true    # Diese Beschreibungen stehen im Webformular.
+  description: Schaden melden. Fehlt uns noch ein Foto, fragen wir per E-Mail nach.
   fields:
-    email: email
-    text: text
-    bilder: optional list of file
-    dokumente: optional list of file
+    email: {type: email, description: Ihre E-Mail-Adresse}
+    text: {type: text, description: "Was ist passiert? Nennen Sie bitte auch den Tag und die ungefähre Höhe des Schadens."}
+    bilder: {type: optional list of file, description: Fotos des Schadens}
+    dokumente: {type: optional list of file, description: Rechnungen und andere Belege}
 
 Antwort eingegangen:
   from: outside

@@ -1,0 +1,165 @@
+"""The buttons of an item: one for each choice, with what it does and the fields that it needs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from vorgang.core import jsontext
+from vorgang.core.effects import protocol
+from vorgang.core.jsontext import Data, Json
+from vorgang.core.phrases import Phrase
+from vorgang.core.schemas import FIELD_TYPES, EventType, record
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process, Reviewer
+from vorgang.operations import gaps, mail_items, offers
+from vorgang.operations.arrivals import Arrival
+from vorgang.operations.situations import Situation, routing_for
+from vorgang.web.inbox import words
+from vorgang.web.pages import Tongue
+
+_LITERAL = re.compile(r'-?(0|[1-9][0-9]{0,50})(\.[0-9]{1,40})?|true|false|"[^"\\\x00-\x1f]*"')
+_REPLY = Phrase(
+    "Takes the mail in as “{}”, in the case that you name.",
+    "Nimmt die Mail als „{}“ in den Vorgang auf, den Sie nennen.",
+)
+_NEW = Phrase("Opens a new case, with the mail as “{}”.", "Eröffnet einen neuen Vorgang, mit der Mail als „{}“.")
+_BY_HAND = Phrase("What you leave empty is taken from the mail.", "Was Sie leer lassen, wird der Mail entnommen.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Button:
+    id: str
+    word: str
+    label: str
+    does: str
+    seen: str
+    locked: str | None = None  # why it cannot be pressed now
+    type: str | None = None
+    asks: EventType | None = None
+    into: Literal["data", "result"] = "data"
+    draft: Data | None = None
+    blanks: Data = field(default_factory=dict)  # for a field that is left empty, where a template would fail
+    needs_case: bool = False
+
+    def given(self, typed: Json) -> Data:
+        """The decision's `data` or `result`."""
+        if self.asks is None:
+            return {}
+        if self.into == "result":
+            return {"result": (_literal(typed) if self.asks.fields else typed) or None}
+        return {"data": self.blanks | typed if isinstance(typed, dict) else typed}
+
+
+def _literal(typed: Json) -> Json:
+    """No schema says whether the other system's 4711 is a number."""
+    if isinstance(typed, dict):
+        return {key: _literal(entry) for key, entry in typed.items()}
+    return jsontext.parse(typed) if _LITERAL.fullmatch(typed) else typed
+
+
+def _result_schema(t: Tongue, paths: list[tuple[str, ...]]) -> Data:
+    if paths == [()]:
+        hint = t(
+            'As it stands in the other system. Put digits that are a text, not a number, in "quotes".',
+            "So, wie es bei der Gegenseite steht. Ziffern, die dort als Text gelten, "
+            'setzen Sie in "Anführungszeichen".',
+        )
+        return FIELD_TYPES["text"] | {"description": hint}
+    below = {path[0]: _result_schema(t, [other[1:] for other in paths if other[0] == path[0]]) for path in paths}
+    return record(below, [])
+
+
+def _locked(t: Tongue, now: datetime, at: Situation, word: str) -> str | None:
+    if at.wait.kind == "approval" and at.wait.due and at.wait.due <= now:
+        return t("The deadline has passed.", "Die Frist ist verstrichen.")
+    until = protocol.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
+    if until and until > now:
+        return t(
+            "Locked until {}, since the request may still be under way. Look again after that, and reload this page.",
+            "Gesperrt bis {}, denn die Anfrage kann noch unterwegs sein. "
+            "Sehen Sie danach noch einmal nach und laden Sie diese Seite neu.",
+            t.time(until, seconds=True),
+        )
+    return None
+
+
+def _writing(
+    t: Tongue, now: datetime, at: Situation, plain: Button, newest: Process, settings: Settings
+) -> Iterator[Button]:
+    assert at.step
+    process = routing_for(at, "write", newest)
+    for name in (name for name in at.step.answers if name in process.types and name in at.process.types):
+        asks, held = gaps.to_write(at, name, process, settings), at.wait.kind == "held"
+        yield replace(
+            plain,
+            id=f"write-{at.step.answers.index(name)}",
+            label=plain.label if held else name,
+            does=words.say(t, offers.offered(now, at, name)["write"] + offers.sequel(at, name, newest)),
+            type=name,
+            asks=asks,
+            draft=at.trigger.data if held else None,
+            blanks=dict.fromkeys(asks.fields.keys() & at.step.fills.keys()),
+        )
+
+
+def _for_mail(t: Tongue, at: Situation, plain: Button, arrival: Arrival | None, settings: Settings) -> Iterator[Button]:
+    step = mail_items.step_for(at.event, at.process)
+    assert step
+    for way, name, does, label in (
+        ("reply", step.reply, _REPLY, t("Add to the case", "Dem Vorgang zuordnen")),
+        ("new", step.new, _NEW, t("Open a new case", "Neuen Vorgang eröffnen")),
+    ):
+        if not name or not arrival:
+            continue
+        kind = at.process.types[name]
+        known = gaps.from_mail(step, kind, arrival, at, settings)
+        required = [key for key in kind.schema.get("required", ()) if key not in known]
+        failing = dict.fromkeys(step.fills_for(kind).keys() - known.keys())
+        one = replace(
+            plain, id=f"{plain.word}-{way}", label=label, does=words.say(t, does.of(name)), needs_case=way == "reply"
+        )
+        if plain.word == "write":
+            yield replace(
+                one,
+                label=t("{}, with your entries", "{}, mit Ihren Angaben", label),
+                does=words.say(t, does.of(name) + _BY_HAND),
+                type=name,
+                asks=replace(kind, schema=kind.schema | {"required": required}),
+                blanks=failing,
+            )
+        elif not (arrival.flaw or required or failing):
+            yield one
+
+
+def buttons(
+    t: Tongue, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
+) -> list[Button]:
+    found: list[Button] = []
+    for word, does in offers.offered(now, at).items():
+        if word == "approve" and isinstance(at.step, Reviewer):
+            does += offers.sequel(at, at.step.writes[0], newest)
+        if word == "reject" and at.plan and "rejected" in at.plan.step.outcomes:
+            does += offers.sequel(at, at.plan.step.outcomes["rejected"], newest)
+        button = Button(
+            id=word,
+            word=word,
+            label=words.label(t, at.wait.kind, word),
+            does=words.say(t, does),
+            seen=offers.stamp(now, at, word, newest),
+            locked=_locked(t, now, at, word),
+        )
+        if at.wait.kind == "unmatched" and word in ("approve", "write"):
+            found += _for_mail(t, at, button, arrival, settings)
+        elif word == "write":
+            found += _writing(t, now, at, button, newest, settings)
+        elif word == "done" and at.step and (wanted := gaps.to_finish(at)):
+            blanks = dict.fromkeys(wanted[0].fields.keys() & at.step.fills.keys())
+            found.append(replace(button, asks=wanted[0], draft=wanted[1], blanks=blanks))
+        elif paths := gaps.of_result(at, word):
+            schema = {} if paths == [()] else _result_schema(t, paths)
+            found.append(replace(button, asks=EventType(name=word, schema=schema), into="result"))
+        else:
+            found.append(button)
+    return found

@@ -1,0 +1,168 @@
+"""An item's page, and the decision that is sent from it."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from vorgang.core import names
+from vorgang.core.cases import Case, Wait
+from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.operations import assigning, deciding, inbox
+from vorgang.operations.arrivals import Arrival
+from vorgang.operations.decisions import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
+from vorgang.operations.situations import Situation, situation
+from vorgang.ports import StoreError
+from vorgang.web.access import Reader
+from vorgang.web.inbox import facts, words
+from vorgang.web.inbox.buttons import Button, buttons
+from vorgang.web.pages import Tongue, page, see, tongue
+from vorgang.web.sheets import posts
+from vorgang.web.sheets.posts import Post
+from vorgang.web.sheets.sheet import Sheet
+from vorgang.web.site import Here, Site
+
+router = APIRouter(include_in_schema=False)
+_CHANGED = (
+    "Nothing was decided: something has changed since you opened this page. Here is how it stands now.",
+    "Es wurde nichts entschieden: Seit Sie die Seite geöffnet haben, hat sich etwas geändert. Hier ist der neue Stand.",
+)
+_INCOMPLETE = (
+    "Nothing was decided: the case cannot go on without what the other system has answered.",
+    "Es wurde nichts entschieden: Ohne die Angaben der Gegenseite kann der Vorgang nicht weitergehen.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    at: Situation
+    now: datetime
+    arrival: Arrival | None
+    buttons: list[Button]
+    sheets: dict[str, Sheet]
+    pressed: Button | None
+
+
+async def _find(site: Site, id: str) -> tuple[Case, Wait]:
+    if (wait := await site.reader.item(storable(id))) is None:
+        raise HTTPException(404)
+    return (await site.reader.load([wait.case]))[0], wait
+
+
+async def _view(t: Tongue, site: Site, case: Case, wait: Wait, post: Post | None) -> View:
+    newest, now = await site.context.definitions.newest(), site.context.clock.now()
+    at = await situation(site.context, case, wait, newest)
+    arrival = await assigning.stored(site.reader, at.event) if at.event.type == names.MAIL_UNMATCHED else None
+
+    def laid_out() -> View:
+        found = buttons(t, now, at, newest, site.settings, arrival)
+        pressed = next((button for button in found if post and button.id == post.one(".choice")), None)
+        sheets = {
+            one.id: Sheet(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.draft)
+            for one in found
+            if one.asks
+        }
+        return View(at=at, now=now, arrival=arrival, buttons=found, sheets=sheets, pressed=pressed)
+
+    return await asyncio.to_thread(laid_out)
+
+
+def _typed(post: Post | None) -> dict[str, str]:
+    """For a person whose form is no longer there."""
+    texts = {name: "\n".join(filter(None, typed)) for name, typed in (post.texts if post else {}).items()}
+    return {name: text for name, text in texts.items() if text and name not in (".choice", ".seen", ".more")}
+
+
+def _open(request: Request, view: View, post: Post | None, status: int = 200, *notice: str) -> Response:
+    return page(
+        request,
+        "item.html",
+        status,
+        view=view,
+        at=view.at,
+        item=inbox.item(view.now, view.at),
+        facts=facts,
+        words=words,
+        post=post,
+        notice=notice,
+        typed={} if view.pressed else _typed(post),
+    )
+
+
+def _closed(request: Request, case: Case, wait: Wait, post: Post | None) -> Response:
+    gone, typed = deciding.why_gone([case], wait.id), _typed(post)
+    event = gone.event if isinstance(gone, AlreadyDecided) else None
+    word = post and post.one(".choice")
+    if event and not typed and (event.by, event.data["decision"]) == (request.state.user.name, word):
+        return see(f"/inbox?decided={wait.id}")  # a double click
+    values = {"case": case, "wait": wait, "event": event, "typed": typed, "late": post is not None, "words": words}
+    return page(request, "item_closed.html", 409 if post else 200, **values)
+
+
+async def _current(
+    request: Request, site: Site, id: str, post: Post | None, status: int = 200, *notice: str
+) -> Response:
+    case, wait = await _find(site, id)
+    if wait not in case.waits:
+        return _closed(request, case, wait, post)
+    return _open(request, await _view(tongue(request), site, case, wait, post), post, status, *notice)
+
+
+@router.get("/inbox/{id}")
+async def show(request: Request, site: Here, user: Reader, id: str) -> Response:
+    return await _current(request, site, id, None)
+
+
+async def _unfit_case(t: Tongue, site: Site, name: str) -> str | None:
+    [case] = await site.reader.load([storable(name)])
+    if case.events and not case.erased and not case.id.startswith(names.RECORD):
+        return None
+    return t("There is no case “{}”.", "Einen Vorgang „{}“ gibt es nicht.", shorten(name, 60))
+
+
+@router.post("/inbox/{id}")
+async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
+    t, known = tongue(request), await site.reader.item(storable(id))
+    if not user.may_decide(known.role if known else None):
+        raise HTTPException(
+            403, t("Your roles do not allow you to decide this.", "Mit Ihren Rollen dürfen Sie das nicht entscheiden.")
+        )
+    post = await posts.read(request)
+    case, wait = await _find(site, id)
+    if wait not in case.waits:
+        return _closed(request, case, wait, post)
+    view = await _view(t, site, case, wait, post)
+    if post.excess:
+        return _open(request, view, post, 413, posts.too_much(t))
+    if (button := view.pressed) is None or button.seen != post.one(".seen"):
+        return _open(request, view, post, 409, t(*_CHANGED))
+    if button.locked:
+        return _open(request, view, post, 409, button.locked)
+    if post.one(".more"):
+        return _open(request, view, post)
+    target, typed = post.one(".case").strip() if button.needs_case else None, None
+    if target is not None and (unfit := await _unfit_case(t, site, target)):
+        return _open(request, view, post, 422, unfit)
+    if sheet := view.sheets.get(button.id):
+        await sheet.take_over_files(site.reader)
+        typed = await asyncio.to_thread(sheet.read)
+        if sheet.errors:
+            return _open(request, view, post, 422)
+    said = {"why": post.one(".why").strip() or None, "type": button.type, "case": target, **button.given(typed)}
+    try:
+        await deciding.decide(
+            site.context, id, Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said)
+        )
+    except StoreError:
+        raise
+    except (NotOpen, Changed):
+        return await _current(request, site, id, post, 409, t(*_CHANGED))
+    except VorgangError as error:
+        lead = (
+            t(*_INCOMPLETE)
+            if isinstance(error, Incomplete)
+            else t("Nothing was decided.", "Es wurde nichts entschieden.")
+        )
+        return await _current(request, site, id, post, 422, lead, str(error).splitlines()[0])
+    return see(f"/inbox?decided={id}")

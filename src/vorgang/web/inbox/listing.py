@@ -1,0 +1,87 @@
+"""The list of open items."""
+
+from collections import Counter
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+
+from vorgang.core import names
+from vorgang.core.errors import storable
+from vorgang.core.items import KINDS, Selection, roles_of
+from vorgang.core.schemas import is_prose
+from vorgang.operations import deciding
+from vorgang.operations.decisions import AlreadyDecided
+from vorgang.operations.situations import Situation, situations
+from vorgang.web import forms, pages
+from vorgang.web.access import Reader
+from vorgang.web.inbox import words
+from vorgang.web.site import Here, Site
+
+PAGE = 25
+router = APIRouter(include_in_schema=False)
+
+
+def excerpt(at: Situation) -> str:
+    """The beginning of what the customer wrote."""
+    if at.event.type == names.MAIL_UNMATCHED:
+        return " – ".join(filter(None, (at.event.data["sender"], at.event.data["subject"])))
+    *_, root = at.case.chain(at.withheld)
+    leaves = at.process.type(root.type).leaves(root.data)
+    texts = [leaf.value for leaf in leaves if is_prose(leaf.schema) and not leaf.schema.get("x-sensitive")]
+    return " ".join(max((text for text in texts if isinstance(text, str)), key=len, default="")[:400].split())
+
+
+async def _decided(site: Site, item: str) -> dict[str, object] | None:
+    wait = await site.reader.item(storable(item)) if item else None
+    gone = wait and deciding.why_gone(await site.reader.load([wait.case]), wait.id)
+    return {"wait": wait, "event": gone.event} if isinstance(gone, AlreadyDecided) else None
+
+
+@router.get("/inbox")
+async def show(
+    request: Request,
+    site: Here,
+    user: Reader,
+    show: Literal["mine", "all"] | None = None,
+    role: str = "",
+    kind: str = "",
+    page: Annotated[int, Query(ge=1, le=10**6)] = 1,
+    decided: str = "",
+) -> Response:
+    show = "all" if role else show or ("mine" if user.may("decide") else "all")
+    kind, mine = kind if kind in KINDS else "", Selection(roles=roles_of(user))
+    roles = (storable(role),) if role else mine.roles if show == "mine" else None
+    listing = await site.reader.listing(Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE))
+
+    def link(**changed: object) -> str:
+        query = {"show": show, "role": role, "kind": kind} | changed
+        return "/inbox?" + urlencode({name: value for name, value in query.items() if value})
+
+    if page > (last := max(-(-listing.total // PAGE), 1)):
+        return pages.see(link(page=last))
+    by_kind, by_role, overdue = Counter[str](), Counter[str | None](), 0
+    for tally in listing.tallies:
+        by_role[tally.role] += tally.count
+        if roles is None or tally.role in roles:
+            by_kind[tally.kind] += tally.count
+            overdue += tally.overdue * (kind in ("", tally.kind))
+    public = [one for one in (await site.context.definitions.newest()).declared.values() if one.public]
+    return pages.page(
+        request,
+        "inbox.html",
+        rows=[(at, excerpt(at)) for at in await situations(site.context, site.reader, listing.waits)],
+        listing=listing,
+        chosen={"show": show, "role": role, "kind": kind, "page": page, "last": last},
+        counts={
+            "mine": sum(tally.count for tally in listing.tallies if mine.takes(tally.role, tally.kind)),
+            "all": by_role.total(),
+            "roles": sorted((name, count) for name, count in by_role.items() if name),
+            "kinds": [(name, by_kind[name]) for name in KINDS if by_kind[name] or name == kind],
+            "overdue": overdue,
+        },
+        link=link,
+        words=words,
+        decided=await _decided(site, decided),
+        forms=[(forms.form_url(one.name), forms.title_of(one)) for one in public],
+    )

@@ -1,0 +1,64 @@
+"""What a browser has sent with a form."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from fastapi import Request
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from vorgang.operations.attachments import MAX_FILE, MAX_FILES, Upload
+from vorgang.operations.submitting import MAX_DATA
+from vorgang.web.guard import MAX_BODY
+from vorgang.web.pages import Tongue
+
+MAX_FIELDS = 5000
+
+
+@dataclass
+class Post:
+    """The names of the form's own controls begin with a dot, which a field's name never does."""
+
+    texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    files: dict[str, list[Upload]] = field(default_factory=lambda: defaultdict(list))
+    excess: bool = False  # it was over a limit, and only the texts before that point are here
+
+    def one(self, name: str) -> str:
+        return next(iter(self.texts.get(name, ())), "")
+
+
+def too_much(t: Tongue) -> str:
+    return t(
+        "That is too much. There can be {} MB in a file and {} MB in all, {} files, and {} MB of text.",
+        "Das ist zu viel. Möglich sind {} MB je Datei und {} MB insgesamt, {} Dateien und {} MB Text.",
+        *(MAX_FILE // 10**6, MAX_BODY // 10**6, MAX_FILES, MAX_DATA // 10**6),
+    )
+
+
+async def read(request: Request) -> Post:
+    post = Post()
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        # Not request.form(): that would drop what a person has typed because a photo after it is too large.
+        parser = MultiPartParser(
+            request.headers, request.stream(), max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=MAX_DATA
+        )
+        try:
+            await parser.parse()
+        except HTTPException:
+            post.excess = True
+        except MultiPartException as error:
+            if not error.message.startswith(("Too many", "Part exceeded")):
+                raise HTTPException(400, error.message) from None
+            post.excess = True
+        parts = parser.items
+    else:
+        parts = (await request.form(max_fields=MAX_FIELDS, max_part_size=3 * MAX_DATA)).multi_items()
+    for name, part in parts:
+        if not isinstance(part, UploadFile):
+            post.texts[name].append(part.replace("\r\n", "\n"))
+            continue
+        if part.filename or part.size:  # a file control with nothing chosen is sent too
+            post.files[name].append(Upload(part.filename or "", b"" if post.excess else await part.read(MAX_FILE + 1)))
+        await part.close()
+    return post

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from email import message_from_bytes, policy
 from pathlib import Path
 
@@ -11,33 +12,48 @@ from vorgang.cli.output import cost, count, say
 from vorgang.cli.story import Storyteller
 from vorgang.core import jsontext
 from vorgang.core.errors import VorgangError
+from vorgang.core.jsontext import Data
 from vorgang.core.settings import DEFAULT_MODEL
 from vorgang.operations.scaffolding import init
 from vorgang.process.folders import Folder
 
 
-async def demo(folder: Path, model: str | None, stop: asyncio.Event) -> None:
-    began = time.monotonic()
+def prepare(folder: Path, model: str | None) -> None:
     init(folder, template="claims")
     if model:
         path, named = folder / "vorgang.yaml", str(Path(model).absolute()) if Path(model).is_dir() else model
         path.write_text(path.read_text("utf-8").replace(DEFAULT_MODEL, jsontext.dumps(named)), "utf-8")
-    settings = Folder(folder).settings()
     say(f"The claims example, in {folder}. Every answer comes from a small model on this machine, so expect")
     say("pauses and some mistakes. An agent's first answer is its slowest. No mail leaves the machine.\n")
-    teller, samples = Storyteller(settings), folder / "beispiele"
+
+
+def arrivals(folder: Path) -> Iterator[tuple[str, str, Data]]:
+    """The example's claims and replies, each with its case and type."""
+    samples = folder / "beispiele"
+    for line in (samples / "posteingang.jsonl").read_text("utf-8").splitlines():
+        row = jsontext.parse(line)
+        # The lists in these lines are the names of attached files.
+        data = {k: [samples / name for name in v] if isinstance(v, list) else v for k, v in row["data"].items()}
+        yield row["vorgang"], row["type"], data
+
+
+async def need_model(process: Vorgang) -> None:
+    if down := [item.detail for item in await process.inbox() if item.reason == "unavailable"]:
+        raise VorgangError(f"The demo cannot go on without its model. {down[0]}")
+
+
+async def demo(folder: Path, model: str | None, stop: asyncio.Event) -> None:
+    began = time.monotonic()
+    prepare(folder, model)
+    settings = Folder(folder).settings()
+    teller = Storyteller(settings)
     async with Vorgang(folder) as process:
-        for line in (samples / "posteingang.jsonl").read_text("utf-8").splitlines():
-            row = jsontext.parse(line)
-            # The lists in these lines are the names of attached files.
-            data = {k: [samples / name for name in v] if isinstance(v, list) else v for k, v in row["data"].items()}
-            event = await process.submit(row["type"], data, case=row["vorgang"])
-            teller.tell(event)
+        for case, type, data in arrivals(folder):
+            teller.tell(await process.submit(type, data, case=case))
             await process.run(until_idle=True, stop=stop, on_event=lambda e: teller.tell(e) if e.run else None)
             if stop.is_set():
                 return
-            if down := [item.detail for item in await process.inbox() if item.reason == "unavailable"]:
-                raise VorgangError(f"The demo cannot go on without its model. {down[0]}")
+            await need_model(process)
         report = await process.report()
     for path in sorted((folder / ".vorgang/outbox").glob("*.eml"), key=lambda path: path.stat().st_mtime):
         mail = message_from_bytes(path.read_bytes(), policy=policy.default)

@@ -56,14 +56,27 @@ def _options(
 def demo(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A new folder. Default: a temporary one.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="Another model from the hub, or a folder.")] = None,
+    serve: Annotated[bool, Option("--serve", help="Open the workbench, and watch the cases arrive.")] = False,
+    port: Annotated[
+        int | None, Option(metavar="N", min=0, max=65535, help=f"Default: {serving.PORT}. 0 takes a free one.")
+    ] = None,
 ) -> None:
     """Run the claims example on the embedded model."""
     from tempfile import mkdtemp
 
-    from vorgang.cli.demo import demo as show
+    if port is not None and not serve:
+        raise typer.BadParameter("It goes only with --serve.", param_hint="--port")
 
     async def work() -> None:
-        await show(folder or Path(mkdtemp(prefix="vorgang-demo-")), model, stop_on_signals())
+        home, stop = folder or Path(mkdtemp(prefix="vorgang-demo-")), stop_on_signals()
+        if serve:
+            from vorgang.cli.live_demo import live_demo
+
+            await live_demo(home, model, serving.PORT if port is None else port, stop)
+        else:
+            from vorgang.cli.demo import demo as show
+
+            await show(home, model, stop)
 
     asyncio.run(work())
 

@@ -13,7 +13,6 @@ from vorgang.core.editing import edits
 from vorgang.ports import StoreError
 from vorgang.process import examiner, journal
 from vorgang.process.folders import Folder
-from vorgang.web import editor
 
 PAGE = {"Accept": "text/html"}
 SECRET = "hunter2-hunter2"
@@ -88,17 +87,6 @@ def at(folder, opened, served):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-
-
-async def test_every_route_needs_a_token_and_the_right_to_edit(at):
-    server = (await at()).server
-    clients = {401: await server.client(), 403: await server.client("viewer", "auditor", "lead")}
-    routes = [route for part in editor.PARTS for route in part.router.routes]
-    assert len(routes) > 10
-    for route in routes:
-        path = route.path.replace("{name:path}", "reader.md").replace("{number}", "1")
-        for status, client in clients.items():
-            assert (await client.request(*route.methods, path)).status_code == status, path
 
 
 async def test_a_draft_is_its_authors_outlasts_a_restart_and_goes_live_only_when_published(at, folder, opened, served):

@@ -37,6 +37,20 @@ WHO = {
     "GET /inbox/{}": READERS,
     "POST /inbox/{}": "admin clerk",
     "GET /dashboard": READERS,
+    "GET /editor": "admin editor",
+    "POST /editor/steps": "admin editor",
+    "GET /editor/files/{}": "admin editor",
+    "POST /editor/files/{}": "admin editor",
+    "GET /editor/check": "admin editor",
+    "GET /editor/draft": "admin editor",
+    "POST /editor/publish": "admin editor",
+    "POST /editor/discard": "admin editor",
+    "GET /editor/trial": "admin editor",
+    "POST /editor/trial": "admin editor",
+    "POST /editor/trial/stop": "admin editor",
+    "GET /editor/history": "admin editor",
+    "GET /editor/history/{}": "admin editor",
+    "POST /editor/history/{}": "admin editor",
 }
 
 

@@ -45,7 +45,8 @@ def _harmless(node: nodes.Filter | nodes.Test) -> bool:
     if node.name not in (_FILTERS.split() if isinstance(node, nodes.Filter) else _TESTS) or node.dyn_args:
         return False
     given = [n for one in (*node.args, *node.kwargs) for n in (one, *one.find_all(nodes.Node))]
-    fixed = all(isinstance(n, nodes.Const | nodes.List | nodes.Tuple | nodes.Keyword) for n in given)
+    lists = (nodes.List, nodes.Tuple) if isinstance(node, nodes.Test) else ()
+    fixed = all(isinstance(n, (nodes.Const, nodes.Keyword, *lists)) for n in given)
     if node.dyn_kwargs or (node.name in _FIXED_ARGUMENTS and not fixed):
         return False
     if node.name == "find":  # each dash may be left out, so each doubles the search

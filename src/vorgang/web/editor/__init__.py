@@ -4,7 +4,6 @@ from fastapi import APIRouter
 
 from vorgang.web.editor import history, review, steps, trying
 
-PARTS = (steps, review, trying, history)
 router = APIRouter(include_in_schema=False)
-for part in PARTS:
+for part in (steps, review, trying, history):
     router.include_router(part.router)

@@ -21,18 +21,9 @@ from vorgang.web.access import Editor
 from vorgang.web.pages import page, tongue
 from vorgang.web.problems import for_a_person, problem
 from vorgang.web.site import Here, Site
+from vorgang.web.step_facts import _KINDS
 
 MAX_FINDINGS = 50
-KINDS = {
-    "agent": ("Agent", "Agent"),
-    "rule": ("Rule", "Regel"),
-    "person": ("Person", "Mensch"),
-    "timer": ("Deadline", "Frist"),
-    "reviewer": ("Reviewer", "Prüfer"),
-    "lookup": ("Lookup", "Abfrage"),
-    "effect": ("Effect", "Ausführung"),
-    "intake": ("Mail intake", "Posteingang"),
-}
 
 
 @dataclass(frozen=True)
@@ -100,7 +91,7 @@ class Desk:
             "pending": stranded is None,
             "refusal": refusal,
             "read_only": None if draft.disk.writable else publishing.READ_ONLY,
-            "kinds": KINDS,
+            "kinds": _KINDS,
             "most": MAX_FINDINGS,
             "mark": edits.mark,
             "difference": differences.rows,

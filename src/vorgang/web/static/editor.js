@@ -129,7 +129,7 @@ function edit() {
     if (link.matches(".place") && isHere(link) && link.dataset.line) {
       event.preventDefault();
       goTo(Number(link.dataset.line));
-    } else if (text.value !== saved) {
+    } else if (saved !== null && text.value !== saved) {
       event.preventDefault();
       await save();
       location.assign(link.href);

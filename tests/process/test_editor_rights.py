@@ -226,6 +226,7 @@ FOR_AN_ADMIN = {
     "a billion digits": ("neu.md", '"int"', "claims", filling("{{ '1e999999999' | int }}")),
     "a filter by name": ("neu.md", '"map"', "claims", filling("{{ ['1e999999999'] | map('int') | first }}")),
     "a text in itself": ("neu.md", '"replace"', "claims", filling("{{ event.text | replace('', event.text) }}")),
+    "a list as a long text": ("neu.md", '"replace"', "claims", filling("{{ event.text | replace('', [[], [], []]) }}")),
     "replace on replace": ("neu.md", "stalls", "claims", filling("{{ 'a'" + " | replace('a', 'aaaa')" * 20 + " }}")),
     "doubling from step to step": ("d6.md", "stalls", "claims", *doubling(7)),
     "a shape that backtracks": ("neu.md", '"find"', "claims", filling("{{ event.text | find('" + "-" * 39 + "x') }}")),

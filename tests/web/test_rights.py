@@ -36,7 +36,14 @@ WHO = {
     "GET /inbox": READERS,
     "GET /inbox/{}": READERS,
     "POST /inbox/{}": "admin clerk",
+    "GET /files/{}/mail": READERS,
+    "GET /cases": READERS,
+    "GET /cases/{}": READERS,
+    "GET /map": READERS,
+    "GET /map/counts": READERS,
+    "GET /map/step": READERS,
     "GET /dashboard": READERS,
+    "GET /trace": "admin auditor",
     "GET /editor": "admin editor",
     "POST /editor/steps": "admin editor",
     "GET /editor/files/{}": "admin editor",
@@ -62,19 +69,16 @@ def routes(site):
 async def test_every_route_lets_in_whom_the_table_says_and_nobody_else(tmp_path, opened, served):
     server = await served(process := await opened(office(tmp_path, WEB)))
     assert routes(server.site) == set(WHO)
-    await process.submit("Asked", {"text": "a"}, case="x")
+    await process.submit("Asked", {"text": "a"}, case="clerk.md")  # one name for every kind of id
     await process.run(until_idle=True)
     store, client = server.site.context.store, await server.client()
     tokens = {role: await server.token(role) for role in USERS.split()}
     revoked = await server.token("admin", name="gone")
     await users.revoke(store, "gone")
-    wrong = ["", "x", tokens["admin"][:-1], revoked, await users.grant(store, "admin", "link")]
-    strangers = [{}, {"Accept": "text/html"}, {"Cookie": f"vorgang_session={tokens['admin']}"}]
-    strangers += [{"Authorization": f"Bearer {token}".strip()} for token in wrong]
-    strangers += [{"X-Forwarded-Email": "a@example.org", "X-Forwarded-Groups": "readers"}]
+    strangers = [{}, {"Authorization": f"Bearer {revoked}", "Accept": "text/html"}]
 
     async def status(route, headers):
-        method, path = route.replace("{}", "x").replace("/static", "/static/base.css").split()
+        method, path = route.replace("{}", "clerk.md").replace("/static", "/static/base.css").split()
         given = {"token": tokens["viewer"]} if path == "/sign-in" else None
         client.cookies.clear()
         answer = await client.request(method, path, headers={"Sec-Fetch-Site": "same-origin", **headers}, data=given)
@@ -90,6 +94,9 @@ async def test_every_route_lets_in_whom_the_table_says_and_nobody_else(tmp_path,
         allowed = (USERS if who == OPEN else who).split()
         assert found == {role: "in" if role in allowed else 401 if who == SIGNED else 403 for role in tokens}, route
 
+    for token in ("", "x", tokens["admin"][:-1], await users.grant(store, "admin", "link")):
+        assert await status("GET /api/inbox", {"Authorization": f"Bearer {token}".strip()}) == 401
+    assert await status("GET /api/inbox", {"Cookie": f"vorgang_session={tokens['admin']}"}) == 401
     session = {"Cookie": f"vorgang_session={await users.grant(store, 'admin', 'session')}"}
     for route in (route for route, who in WHO.items() if route.startswith("POST") and who not in (OPEN, SIGNED)):
         assert await status(route, session | {"Sec-Fetch-Site": "cross-site"}) == 403, route

@@ -7,6 +7,10 @@ import pytest
 from support.desk import PHOTO, QUESTION, Desk, desk, reply
 from support.folders import READER, edit, last, make
 from support.pdfs import pdf
+from vorgang.core.cases import Case
+from vorgang.core.drafts import Draft
+from vorgang.core.engine_events import ENGINE_TYPES
+from vorgang.core.schemas import main_type
 from vorgang.operations import browsing, timelines
 from vorgang.web.pages import case_url
 
@@ -195,6 +199,39 @@ async def test_a_long_case_with_any_id_is_read_page_by_page(tmp_path, opened, se
         assert '<mark id="source" tabindex="-1">5</mark>' in events(await client.get(html.unescape(link)))[1]
     for path in ("/cases/none", "/cases/", "/cases/%00", "/cases/%ff"):
         assert (await client.get(path)).status_code == 404
+
+
+async def test_long_texts_end_a_page_early_and_no_event_is_skipped(tmp_path, opened, served, monkeypatch):
+    monkeypatch.setattr(timelines, "PAGE_TEXT", 100)
+    process = await opened(make(tmp_path, EVENTS))
+    for length in (200, 1, 200, 1):
+        await process.submit("Asked", {"text": "x" * length}, case="c")
+    client = await (await served(process)).client("viewer")
+    pages = [[*events(await client.get(f"/cases/c?at={version}"))] for version in (1, 2, 3, 4, 99)]
+    assert pages == [[1], [2, 3], [2, 3], [4], [4]]
+
+
+def sample(schema):
+    if "enum" in schema or "format" in schema:
+        return schema["enum"][0] if "enum" in schema else "2026-03-05T09:00:00+00:00"
+    if main_type(schema) == "array":
+        return [sample(schema["items"])]
+    request = {"tool": "<i>x", "arguments": {"<i>x": "<i>x"}}
+    return {"integer": 2, "boolean": True, "object": request | {"request": request}}.get(main_type(schema), "<i>x")
+
+
+async def test_each_of_the_engines_events_has_a_name_and_shows_its_text_as_text(tmp_path, opened, served):
+    context = (server := await served(await opened(make(tmp_path, EVENTS)))).site.context
+    draft = Draft(Case("c"), await context.definitions.newest(), context.settings, context.clock.now())
+    for name, kind in ENGINE_TYPES.items():
+        data = {field: sample(schema) for field, schema in kind.fields.items()}
+        draft.append(name, data, by="<i>x", origin="engine", cause=None, heard=False)
+    await context.commit(draft.change)
+    client = await server.client("viewer")
+    for language in ("en", "de"):
+        page = await client.get(f"/cases/c?lang={language}")
+        assert len(events(page)) == len(ENGINE_TYPES) and "<i>" not in page.text and "vorgang." not in page.text
+    assert "Agent gescheitert" in page.text
 
 
 async def test_no_attachment_runs_as_a_page(tmp_path, opened, served):

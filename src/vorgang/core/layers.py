@@ -12,6 +12,7 @@ from statistics import fmean
 Point = tuple[float, float]
 GAP, LANE, DROP, MARGIN = 24, 14, 30, 12  # between boxes, beside a line, between layers, around all
 SWEEPS = 12
+PULL = 0.1  # towards the middle, or a long process would drift sideways with every branch
 
 
 @dataclass(eq=False)
@@ -84,7 +85,7 @@ def _untangled(layers: list[list[_Place]]) -> list[list[_Place]]:
     return best[1]
 
 
-def _settle(layer: list[_Place], above: bool, below: bool) -> None:
+def _settle(layer: list[_Place], above: bool, below: bool, pull: float) -> None:
     """Each as near to its neighbours as order and gaps allow: places that push each other move as one block."""
     blocks: list[tuple[float, float, int]] = []  # where it wants to be, its weight, its length
     offsets = [0.0]
@@ -93,7 +94,8 @@ def _settle(layer: list[_Place], above: bool, below: bool) -> None:
     for place, offset in zip(layer, offsets, strict=True):
         near = place.above * above + place.below * below
         weights = [1.0 if place.width or other.width else 4.0 for other in near] or [0.01]  # long lines stay straight
-        wish, weight, length = fmean([p.x for p in near] or [place.x], weights) - offset, sum(weights), 1
+        middle = fmean([other.x for other in near] or [place.x], weights) * (1 - pull)
+        wish, weight, length = middle - offset, sum(weights), 1
         while blocks and blocks[-1][0] > wish:
             other, more, longer = blocks.pop()
             wish, weight, length = (wish * weight + other * more) / (weight + more), weight + more, length + longer
@@ -135,7 +137,7 @@ def lay_out(sizes: Mapping[str, Point], edges: Sequence[tuple[str, str]]) -> Lay
     for sweep in range(3 * SWEEPS):
         down, both = sweep % 2 == 0, 2 <= sweep < 3 * SWEEPS - 2
         for layer in layers if down else layers[::-1]:
-            _settle(layer, down or both, not down or both)
+            _settle(layer, down or both, not down or both, PULL * both)
 
     left = min(layer[0].x - layer[0].width / 2 for layer in layers) - MARGIN
     bands: dict[int, Point] = {}

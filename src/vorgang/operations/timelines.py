@@ -141,11 +141,16 @@ class Timeline:
         decided = event.data.get("step") if event.type == names.DECIDED else None
         return process, process.steps.get(own or event.notes.get("for") or decided or "")
 
-    def window(self, start: int) -> range:
-        room, end = PAGE_TEXT, start
-        while end <= self.case.version and end < start + PAGE and room > 0:
-            event = self.case.at(end)
-            room, end = room - len(str(event.data)) - len(str(event.notes)), end + 1
+    def window(self, version: int) -> range:
+        """The page that has this event."""
+        start = (version - 1) // PAGE * PAGE + 1
+        room, end = PAGE_TEXT, min(start + PAGE, self.case.version + 1)
+        for event in self.case.events[start - 1 : end - 1]:
+            if room <= 0:
+                if event.version > version:
+                    return range(start, event.version)
+                start, room = event.version, PAGE_TEXT
+            room -= len(str(event.data)) + len(str(event.notes))
         return range(start, end)
 
     def entries(self, versions: Iterable[int]) -> list[Entry]:

@@ -1,10 +1,12 @@
 """The list of cases, one case's timeline, and its trajectories."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated
+from itertools import islice
+from typing import Annotated, NamedTuple
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -13,6 +15,7 @@ from vorgang.core import jsontext, names
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.moves import PARKED
+from vorgang.core.origins import Origin
 from vorgang.operations import browsing, timelines, tracing
 from vorgang.operations.timelines import Timeline
 from vorgang.web.access import Reader, Tracer
@@ -36,9 +39,8 @@ async def timeline_of(request: Request, site: Site, case: str) -> Timeline:
 
 
 def event_url(case: str, version: int, **more: object) -> str:
-    """Right on whichever page of a long case it is."""
     url = case_url(case)
-    return f"{url}{'&' if '?' in url else '?'}{urlencode({'from': version} | more)}"
+    return f"{url}{'&' if '?' in url else '?'}{urlencode({'at': version} | more)}"
 
 
 @router.get("/cases")
@@ -63,8 +65,23 @@ def _sent(request: Data) -> Data:
     return {"call": f"{request['method']} {request['path'].partition('?')[0]}"} | ({"body": body} if body else {})
 
 
-def _render(request: Request, timeline: Timeline, start: int, wanted: str) -> Response:
-    case, window = timeline.case, timeline.window(start)
+class _Asked(NamedTuple):
+    event: Event
+    origin: Origin
+
+
+def _asked(timeline: Timeline, wanted: str) -> _Asked | None:
+    """The value whose link has led here, such as "7-0" for the first of event 7."""
+    found = re.fullmatch(r"([1-9][0-9]{0,8})-([0-9]{1,3})", wanted)
+    if not found or int(found[1]) > timeline.case.version:
+        return None
+    event = timeline.case.at(int(found[1]))
+    origin = next(islice(timeline.tracker.of(event), int(found[2]), None), None)
+    return _Asked(event, origin) if origin and origin.source else None
+
+
+def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Response:
+    case, window = timeline.case, timeline.window(at)
 
     def link(event: Event) -> str:
         return ("" if event.version in window else event_url(case.id, event.version)) + f"#e{event.version}"
@@ -74,16 +91,10 @@ def _render(request: Request, timeline: Timeline, start: int, wanted: str) -> Re
     for entry in entries:
         for number, origin in enumerate(entry.origins):
             id, source = f"{entry.event.version}-{number}", origin.source
-            first = source and (start if source.version in window else source.version)
-            href = f"{event_url(case.id, first, source=id)}#source" if first else f"#o{id}"
+            href = f"{event_url(case.id, source.version, source=id)}#source" if source else f"#o{id}"
             marks[entry.event.version].add(Mark(f"o{id}", href), origin)
-    asked = None
-    version, _, number_text = wanted.partition("-")
-    for event in (event for event in case.events if str(event.version) == version):
-        origins = {str(n): origin for n, origin in enumerate(timeline.entries([event.version])[0].origins)}
-        if (origin := origins.get(number_text)) and origin.source and origin.source.version in window:
-            marks[origin.source.version].add_source(origin)
-            asked = {"event": event, "origin": origin}
+    if (asked := _asked(timeline, wanted)) and (source := asked.origin.source) and source.version in window:
+        marks[source.version].add_source(asked.origin)
     return page(
         request,
         "case.html",
@@ -93,7 +104,6 @@ def _render(request: Request, timeline: Timeline, start: int, wanted: str) -> Re
         marks=marks,
         asked=asked,
         window=window,
-        size=timelines.PAGE,
         gist=browsing.gist(case.events[0]),
         is_record=case.id.startswith(names.RECORD),
         parked=PARKED,
@@ -110,11 +120,11 @@ async def one(
     user: Reader,
     case: str,
     id: str = "",  # for "." and "..", which a browser takes out of a path
-    start: Annotated[int, Query(alias="from", ge=1)] = 1,
+    at: Annotated[int, Query(ge=1)] = 1,  # an event, whose page is wanted
     source: str = "",
 ) -> Response:
     timeline = await timeline_of(request, site, case or id)
-    return await asyncio.to_thread(_render, request, timeline, min(start, timeline.case.version), source)
+    return await asyncio.to_thread(_render, request, timeline, min(at, timeline.case.version), source)
 
 
 @router.get("/trace")

@@ -15,7 +15,7 @@ from vorgang.core.redaction import without_secrets
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.web import drawing, step_facts
 from vorgang.web.access import Reader
-from vorgang.web.cases import timeline_of
+from vorgang.web.cases import event_url, timeline_of
 from vorgang.web.pages import Tongue, page, tongue
 from vorgang.web.site import Here, Site
 
@@ -119,6 +119,7 @@ async def one_step(
         file=text(process, step) if whole else None,
         backlog=None if written else await site.reader.backlog(step.name, isinstance(step, Timer), BACKLOG),
         most=BACKLOG,
+        event_url=event_url,
         parked=PARKED,
         about=step_facts,
         url=_step_url,

@@ -45,7 +45,7 @@ def spelled(t: "Tongue", value: Json, schema: Data | None) -> str | None:
     if isinstance(value, bool):
         return t("yes", "ja") if value else t("no", "nein")
     if isinstance(value, int | float | Decimal):
-        if schema and schema.get("x-type") == "money" and abs(value) < 10**20 and value * 100 % 1 == 0:
+        if schema and schema.get("x-type") == "money" and -(10**20) < value < 10**20 and value * 100 % 1 == 0:
             return t.number(value, 2)
         # A whole number may be a year or a reference, and a very long one would be rounded.
         plain = format(Decimal(str(value)), "f")

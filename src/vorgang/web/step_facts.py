@@ -97,7 +97,9 @@ def facts(t: Tongue, step: Step) -> dict[str, Json]:
     if isinstance(step, Person) and step.due:
         found[t("Time allowed", "Bearbeitungsfrist")] = _span(t, step.due)
     if isinstance(step, Effect):
-        found[t("Needs approval if", "Genehmigung nötig, wenn")] = _condition(step.approval and step.approval.when)
+        found[t("Needs approval if", "Genehmigung nötig, wenn")] = _condition(
+            step.approval.when if step.approval else None
+        )
         mails = [call.fields for call in step.calls if call.form == "mail"]
         for label, key in ((t("Mail to", "Mail an"), "to"), (t("Subject", "Betreff"), "subject"), ("Text", "text")):
             found[label] = [_written(mail[key]) for mail in mails]

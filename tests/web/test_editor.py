@@ -167,14 +167,14 @@ async def test_only_steps_and_events_can_be_read_or_written_even_by_an_admin(at,
         readme.MD Reader.md READER.MD Events.yaml events.yml x.md.txt ~$x.md #x.md con.md a:b.md ｒeader.md .publishing
         .vorgang/store.db linked.md key.md dangling.md dir.md"""
     for name in [*names.split(), "x.md ", "x.md\0", "x\u202e.md", "x" * 300 + ".md"]:
-        assert "An admin can do this on the server" in await desk.save(name, step(READER), 403), name
+        assert "An admin can do this on the server" in await desk.save(name, step(READER), 422), name
         shown = await desk.client.get(f"/editor/files/{quote(name, safe='')}")
-        assert SECRET not in shown.text and shown.status_code == (200 if name in ("linked.md", "key.md") else 403), name
+        assert SECRET not in shown.text and shown.status_code == (200 if name in ("linked.md", "key.md") else 404), name
     await desk.save("events.yaml", "", 422, action="remove")
     await desk.save("new.md", "x" * 200_001, 413)
     assert await desk.draft() == []
     await desk.save("new.md", step(READER))
-    assert 'The draft has "new.md"' in (await desk.save("New.md", step(READER), 403)).replace("\\", "")
+    assert 'The draft has "new.md"' in (await desk.save("New.md", step(READER), 422)).replace("\\", "")
 
 
 async def test_no_secret_comes_out_through_the_check(at, folder):

@@ -67,7 +67,7 @@ def typed(text: str) -> str:
 
 async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
     if objections := draft.misplaced([edit.file for edit in changes]):
-        raise Refused(*objections, status=403)
+        raise Refused(*objections, status=422)
     for edit in changes:
         if max(len(edit.text or ""), len(edit.base or "")) > MAX_TEXT:
             cause = f"A file may have {MAX_TEXT} characters here.", f"Eine Datei darf hier {MAX_TEXT} Zeichen haben."

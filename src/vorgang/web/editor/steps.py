@@ -65,7 +65,7 @@ def _file(desk: Desk, name: str) -> dict[str, Any]:
 async def show(desk: AtDesk, name: str) -> Response:
     if name not in desk.draft.files and name not in (edit.file for edit in desk.draft.edits):
         if objections := desk.draft.misplaced([name]):
-            return desk.problem(Refused(*objections, status=403))
+            return desk.problem(Refused(*objections, status=404))
         raise HTTPException(404, tongue(desk.request)("There is no such step.", "Diesen Schritt gibt es nicht."))
     return await desk.show("file", **_file(desk, name))
 
@@ -98,7 +98,7 @@ async def change(
     try:
         await drafting.save(context, draft, [changed])
     except Refused as refused:
-        if refused.status == 403:
+        if draft.misplaced([name]):  # there is no page for it
             return desk.problem(refused)
         return await desk.refuse(refused, "file", **_file(desk, name) | {"text": text or edit.text})
     if action == "check":

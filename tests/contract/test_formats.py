@@ -1,10 +1,12 @@
 """What a release has stored must open, whole, in every later one. A fixture is never rewritten.
 
 For each format N, `N.sql` is a SQLite store, `N.postgres` a PostgreSQL one, `N.export` an export and `N.jsonl` their log.
+From format 3 on, `N.secrets` has what their users sign in with. `formats/make.py` writes them all.
 """
 
 import json
-from datetime import timedelta
+from datetime import date, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import apsw
@@ -13,6 +15,7 @@ import pytest
 
 import vorgang
 from support.folders import cli_json, make, outbox, types
+from vorgang.operations import users
 from vorgang.stores import migrations
 
 FIXTURES = Path(__file__).parent / "formats"
@@ -28,12 +31,28 @@ def loaded(dump, name=":memory:"):
     return store
 
 
+async def has_no_users(store):
+    assert await store.users() == [] and await users.holder(store, await users.first_link(store), "link")
+
+
+async def has_its_workbench(store, dump):
+    secrets = json.loads(dump.with_suffix(".secrets").read_text())
+    clerk = await users.holder(store, secrets["clerk"], "token")
+    assert (clerk.name, clerk.roles) == ("clerk", ("clerk",))
+    assert await users.holder(store, secrets["session"], "session") == clerk
+    assert not await users.holder(store, secrets["gone"], "token")
+    assert [user.name for user in await store.users() if user.revoked] == ["gone"]
+    [draft], published = await store.draft("editor"), (await store.versions(2, 1))[0].publication
+    assert draft.base == (await store.definition(await store.active()))["reader.md"]
+    assert draft.text == f"{draft.base}Bitte.\n" and (published.author, published.note) == ("editor", "Auf Deutsch.")
+    assert await store.spend_on_trial(date(2026, 3, 5), 0, Decimal(0)) == (3, Decimal("0.25"))
+
+
 @pytest.fixture
 def goes_on(tmp_path, opened, clock, dump):
     async def check():
-        for name, text in json.loads(
-            loaded(dump.with_suffix(".sql")).execute("SELECT files FROM definitions").get
-        ).items():
+        active = "SELECT files FROM definitions JOIN activations ON definition = id ORDER BY number DESC LIMIT 1"
+        for name, text in json.loads(loaded(dump.with_suffix(".sql")).execute(active).get).items():
             (tmp_path / name).write_text(text)
         assert [problem for problem in vorgang.check(tmp_path) if not problem.warning] == []
         assert cli_json(tmp_path, "log") == [
@@ -41,6 +60,7 @@ def goes_on(tmp_path, opened, clock, dump):
         ]
 
         process = await opened(tmp_path, {"reader": {"amount": 50}})
+        await (has_its_workbench(process._store, dump) if int(dump.stem) >= 3 else has_no_users(process._store))
         await process.decide((await process.inbox())[0].id, "approve", by="clerk")
         clock.advance(timedelta(days=7))
         await process.run(until_idle=True)
@@ -50,6 +70,8 @@ def goes_on(tmp_path, opened, clock, dump):
         assert (await process.submit("Asked", {"text": "50 Euro"}, id="key")).case == "queued"
         assert (await process.report())["model_calls"] == 2
         assert (await process.audit())["problems"] == 0
+        followed = [event for _, event in await process._store.feed(0, 1000, 1000)]
+        assert sorted(followed, key=lambda event: (event.case, event.version)) == await process.log()
 
     return check
 
@@ -75,6 +97,23 @@ async def test_a_released_export_restores_and_its_waiting_work_goes_on(tmp_path,
     await process.restore(dump)
     await process.release(by="admin")
     await goes_on()
+
+
+async def test_users_added_to_a_store_of_format_2_move_with_it_and_replace_those_at_the_new_place(
+    tmp_path, opened, place
+):
+    old, new = await opened(make(tmp_path / "old")), await opened(make(tmp_path / "new", settings=f"store: {place}"))
+    await old.restore(FIXTURES / "2.export")
+    tokens = [(await users.add(one._store, "anna", ["admin"], []))[1] for one in (old, new)]
+    await old.export(tmp_path / "export")
+    await new.restore(tmp_path / "export")
+    assert [bool(await users.holder(new._store, token, "token")) for token in tokens] == [True, False]
+    assert tokens[0] not in (tmp_path / "export").read_text()
+
+
+def test_todays_format_has_its_fixtures():
+    kinds = {path.suffix for path in FIXTURES.glob(f"{len(migrations.SQLITE)}.*")}
+    assert kinds == {".sql", ".postgres", ".export", ".jsonl", ".secrets"}
 
 
 @each("*.sql")

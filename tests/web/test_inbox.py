@@ -147,6 +147,7 @@ async def test_a_double_click_is_one_decision_and_an_item_that_has_gone_says_why
     first, second = [await clerk.get(f"/inbox/{id}") for id in process.ids.values()]
     for _ in range(2):
         assert "Decided: “Close”" in words(await send(clerk, first, form="dismiss", follow_redirects=True))
+    assert "Your first decision stands" in words(await send(clerk, first, {".why": "again"}, form="dismiss"))
     await process.cancel("c1", by="a")
     late = await send(clerk, second, {"text": "my words"})
     assert (late.status_code, "No longer open" in words(late), "my words" in words(late)) == (409, True, True)

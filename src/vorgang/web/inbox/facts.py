@@ -59,4 +59,6 @@ def from_outside(at: Situation) -> tuple[list[Event], int]:
 def worked_out(at: Situation) -> list[Event]:
     """What the steps have written on the way here. A held draft is shown apart."""
     own = (e for e in at.case.ancestors([at.withheld]) if e.origin != "outside" and not e.type.startswith(names.PREFIX))
-    return [e for e in own if e.data and not (at.wait.kind == "held" and e is at.trigger)][:MAX_EVENTS][::-1]
+    found = [e for e in own if e.data and not (at.wait.kind == "held" and e is at.trigger)][:MAX_EVENTS]
+    released = {event.notes.get("released") for event in found}  # a release repeats its draft
+    return [event for event in reversed(found) if event.id not in released]

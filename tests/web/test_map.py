@@ -70,6 +70,7 @@ async def test_every_label_fits_and_the_counts_refresh_by_themselves(tmp_path, o
         await page.goto("/map")
         assert await page.locator("svg .step").count() == len(files.steps)
         assert await page.evaluate(_MISFITS) == []
+        assert await page.locator(".scroll").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
     await process.submit("Asked", {"text": "One."}, case="c")
     await page.clock.run_for(3000)
     await page.locator("svg .work", has_text="1 active").click()

@@ -12,7 +12,7 @@ from statistics import fmean
 Point = tuple[float, float]
 GAP, LANE, DROP, MARGIN = 24, 14, 30, 12  # between boxes, beside a line, between layers, around all
 SWEEPS = 12
-PULL = 0.1  # towards the middle, or a long process would drift sideways with every branch
+WIDE, PULL = 1200, 0.05  # past this width, each sweep moves a box by this share towards the middle
 
 
 @dataclass(eq=False)
@@ -105,6 +105,18 @@ def _settle(layer: list[_Place], above: bool, below: bool, pull: float) -> None:
         place.x = wish + offset
 
 
+def _spread(layers: list[list[_Place]]) -> None:
+    for sweep in range(3 * SWEEPS):
+        down, both = sweep % 2 == 0, 2 <= sweep < 3 * SWEEPS - 2  # the last two straighten the lines
+        for layer in layers if down else layers[::-1]:
+            _settle(layer, down or both, not down or both, 0)
+    # A long process drifts sideways with every branch. Drawing it in bends its lines, so only a wide one is.
+    if max(layer[-1].x for layer in layers) - min(layer[0].x for layer in layers) > WIDE:
+        for sweep in range(3 * SWEEPS):
+            for layer in layers if sweep % 2 else layers[::-1]:
+                _settle(layer, True, True, PULL)
+
+
 def _port(place: _Place, other: _Place, side: list[_Place], turn: int) -> float:
     """Each line has a point of its own on the box, so that its arrow can be told from the others."""
     apart = min(18.0, place.width * 0.6 / len(side))
@@ -134,10 +146,7 @@ def lay_out(sizes: Mapping[str, Point], edges: Sequence[tuple[str, str]]) -> Lay
     for place in dict.fromkeys([*(p for chain in chains.values() for p in chain), *places.values()]):
         layers[place.layer].append(place)
     layers = _untangled([layer for layer in layers if layer])
-    for sweep in range(3 * SWEEPS):
-        down, both = sweep % 2 == 0, 2 <= sweep < 3 * SWEEPS - 2
-        for layer in layers if down else layers[::-1]:
-            _settle(layer, down or both, not down or both, PULL * both)
+    _spread(layers)
 
     left = min(layer[0].x - layer[0].width / 2 for layer in layers) - MARGIN
     bands: dict[int, Point] = {}

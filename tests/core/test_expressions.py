@@ -4,13 +4,14 @@ import pytest
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.expressions import ExpressionError, condition, template
+from vorgang.core.filters import SETTINGS
 from vorgang.core.settings import Settings
 
 EVENT = {"sum": Decimal("1200.505"), "none": None, "items": ["a", "b"], "day": "2026-03-04", "text": "{{ 7 * 7 }}"}
 
 
 def value(source, language="de"):
-    return template(source, "step.md", 3).value({"event": EVENT, "_settings": Settings(language=language)})
+    return template(source, "step.md", 3).value({"event": EVENT, SETTINGS: Settings(language=language)})
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,17 @@ def value(source, language="de"):
 )
 def test_a_template_gives_the_exact_value(source, expected):
     assert value(source) == expected
+
+
+@pytest.mark.parametrize("text", ["1e999999999", "NaN", "Infinity"])
+def test_a_text_that_is_no_storable_number_fails_at_once(text):
+    with pytest.raises(ExpressionError, match=r"digits|not a JSON number"):
+        value(f"{{{{ '{text}' | int }}}}")
+
+
+def test_no_template_reaches_the_settings():
+    with pytest.raises(ExpressionError, match="undefined"):
+        value("{% if false %}{% set _settings = 1 %}{% endif %}{{ _settings.language }}")
 
 
 def test_money_and_dates_follow_the_language():

@@ -22,6 +22,7 @@ from vorgang.core.mentioning import mentioning
 
 Scope = Mapping[str, Any]
 _MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for
+_ESCAPE = "the escape"
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 
 
@@ -59,7 +60,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 @jinja2.pass_context
 def _finalize(context: Context, value: object) -> str:
-    return str(context["_escape"](filters.text(value)))
+    return str(context[_ESCAPE](filters.text(value)))
 
 
 _ENV = _Environment(undefined=jinja2.StrictUndefined, finalize=_finalize, optimized=False, trim_blocks=True)
@@ -95,7 +96,7 @@ class Template:
     @cached_property
     def _names(self) -> set[str]:
         """All that it may ask of a scope. Filters read the settings."""
-        return {"_settings", *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
+        return {filters.SETTINGS, *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
 
     def _guarded(self, work: Callable[[], Json]) -> Json:
         try:
@@ -111,7 +112,7 @@ class Template:
     def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
         """The template as text. `escape` is applied to each value, never to the template's own words."""
         names = {name: scope[name] for name in self._names if name in scope}
-        return str(self._guarded(lambda: jsontext.plain(self._text.render(names, _escape=escape))))
+        return str(self._guarded(lambda: jsontext.plain(self._text.render({**names, _ESCAPE: escape}))))
 
     def value(self, scope: Scope) -> Json:
         """A template that is one whole expression keeps its value's type."""

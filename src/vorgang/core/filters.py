@@ -13,6 +13,7 @@ from jinja2.runtime import Context
 from vorgang.core import jsontext
 from vorgang.core.literals import ambiguity
 
+SETTINGS = "the settings"  # their key in a scope. With a space, so that no template can name them
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.
 _KEPT = """abs capitalize count first last length list lower map max min reject rejectattr replace reverse select
     selectattr sort sum title trim truncate unique upper urlencode wordcount"""
@@ -51,9 +52,10 @@ def _number(value: object) -> Decimal:
     if isinstance(value, str) and ambiguity(value.strip()):
         raise ValueError(f'the text "{value}" can be read as two different numbers')
     try:
-        return Decimal(value)
+        number: Decimal = jsontext.plain(Decimal(value))  # refuses NaN, and "1e999999999", which `int` would spell out
     except ArithmeticError:
         raise ValueError(f'"{value}" is not a number') from None
+    return number
 
 
 def _round(value: object, precision: int = 0, method: str = "common") -> Decimal:
@@ -69,7 +71,7 @@ def _default(value: object, fallback: object = "", boolean: bool = False) -> obj
 def _money(context: Context, value: object, currency: str | None = None) -> str:
     from babel.numbers import format_currency, format_decimal
 
-    amount, language = _round(value, 2), context["_settings"].language
+    amount, language = _round(value, 2), context[SETTINGS].language
     if currency:
         return format_currency(amount, currency, locale=language)
     return format_decimal(amount, "#,##0.00", locale=language)
@@ -79,7 +81,7 @@ def _money(context: Context, value: object, currency: str | None = None) -> str:
 def _date(context: Context, value: str, style: str = "medium") -> str:
     from babel.dates import format_date
 
-    settings = context["_settings"]
+    settings = context[SETTINGS]
     day = date.fromisoformat(value[:10])
     if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
         day = settings.day_of(moment)

@@ -9,6 +9,7 @@ from vorgang.core import filters, jsontext
 from vorgang.core.addresses import is_email
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.expressions import EmptyValue, Scope, render
+from vorgang.core.filters import SETTINGS
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import FIELD_TYPES, EventType
 from vorgang.core.settings import Connection, MailConnection, Settings
@@ -19,7 +20,7 @@ _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
 
 def build(call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
     if isinstance(connection, MailConnection):
-        return dated(_mail(call, connection, scope, key), now, scope["_settings"])
+        return dated(_mail(call, connection, scope, key), now, scope[SETTINGS])
     return _http(call, scope) if call.form == "http" else dict(render(call.fields, scope))
 
 

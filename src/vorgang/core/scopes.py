@@ -6,13 +6,14 @@ from vorgang.core import gates
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.expressions import Scope
+from vorgang.core.filters import SETTINGS
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 
 NAMES = ("event", "case", "first", "caused_by", "has", "count", "files", "case_id")
-_ALL = (*NAMES, "_settings")
+_ALL = (*NAMES, SETTINGS)
 
 
 class _Seen(Mapping[str, Json]):
@@ -43,7 +44,7 @@ class _Scope(Mapping[str, Json]):
 
     def __init__(self, process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> None:
         self._process, self._step, self._case, self._trigger = process, step, case, trigger
-        self._known: Data = {"case_id": case.id, "_settings": settings}
+        self._known: Data = {"case_id": case.id, SETTINGS: settings}
 
     def __getitem__(self, name: str) -> Json:
         if name not in self._known and name in NAMES:

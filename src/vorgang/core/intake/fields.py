@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
 from vorgang.core.expressions import render
+from vorgang.core.filters import SETTINGS
 from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.mails import Mail
@@ -56,7 +57,7 @@ def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, i
 
 def filled(step: Intake, kind: EventType, mail: Data, case: str, settings: Settings, given: Container[str]) -> Data:
     fills = {name: fill for name, fill in step.fills_for(kind).items() if name not in given}
-    return kind.fit(render(fills, {"mail": mail, "case_id": case, "_settings": settings}))
+    return kind.fit(render(fills, {"mail": mail, "case_id": case, SETTINGS: settings}))
 
 
 def hashes_in(value: Json) -> Iterator[str]:

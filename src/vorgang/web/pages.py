@@ -22,6 +22,7 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
 _TEMPLATES.globals.update(type_name=names.type_name, field_name=names.field_name, shown=showing)
 
@@ -47,6 +48,14 @@ class Tongue:
         """With no `places`, every digit that it has."""
         pattern = None if places is None else "#,##0" + ("." + "0" * places if places else "")
         return numbers.format_decimal(amount, pattern, self._locale, decimal_quantization=places is not None)
+
+
+def warm_up() -> None:
+    """Or the first visitor of each page would wait for its templates to be compiled."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+    for locale in _LOCALES.values():
+        numbers.format_decimal(1, locale=locale)
 
 
 def tongue(request: Request) -> Tongue:

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 
 from vorgang.core.errors import VorgangError
+from vorgang.web import pages
 from vorgang.web.app import app_for
 from vorgang.web.site import Site
 
@@ -46,6 +47,7 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
         timeout_graceful_shutdown=5,
     )
     with _listen(host, port) as listener:
+        await asyncio.to_thread(pages.warm_up)
         server = _Server(options)
         running = asyncio.create_task(server.serve([listener]))
         shown = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -251,3 +251,14 @@ def test_allowances_are_by_address_or_network_and_their_number_is_bounded(clock,
     hosts = ("192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:db8::2", "2001:db8:1::1", "192.0.2.2", "192.0.2.1")
     assert [allowances.wait(host, 1, clock.now()) for host in hosts] == [0, 3600, 0, 3600, 0, 0, 0]
     assert [bool(allowances.wait("", 7, clock.now())) for _ in range(8)] == [False] * 7 + [True]
+
+
+async def test_a_flood_of_text_is_neither_read_nor_sent_back(site, monkeypatch):
+    process, client = await site()
+    page = await client.get(ALL)
+    lines = await send(client, page, {"line": "a", "amounts": "1\n" * 5001})
+    assert lines.status_code == 422 and "höchstens 5.000" in errors(lines)["amounts"]
+    monkeypatch.setattr(posts, "MAX_DATA", 10_000)
+    flood = await send(client, page, {"amounts": ["x" * 6000] * 30, "address.street": "my words"})
+    assert (flood.status_code, flood.text.count("x" * 6000)) == (413, 1) and "my words" in flood.text
+    assert await process.log() == []

@@ -22,7 +22,7 @@ class Post:
 
     texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     files: dict[str, list[Upload]] = field(default_factory=lambda: defaultdict(list))
-    excess: bool = False  # it was over a limit, and only the texts before that point are here
+    excess: bool = False  # it was over a limit, and some of its texts and files are missing
 
     def one(self, name: str) -> str:
         return next(iter(self.texts.get(name, ())), "")
@@ -54,11 +54,15 @@ async def read(request: Request) -> Post:
         parts = parser.items
     else:
         parts = (await request.form(max_fields=MAX_FIELDS, max_part_size=3 * MAX_DATA)).multi_items()
+    room = MAX_DATA  # for all texts together: a refused form shows them again, up to five times as long
     for name, part in parts:
-        if not isinstance(part, UploadFile):
+        if (size := len(name) + len(part if isinstance(part, str) else part.filename or "")) > room:
+            post.excess, size = True, 0
+        elif isinstance(part, str):
             post.texts[name].append(part.replace("\r\n", "\n"))
-            continue
-        if part.filename or part.size:  # a file control with nothing chosen is sent too
+        elif part.filename or part.size:  # a file control with nothing chosen is sent too
             post.files[name].append(Upload(part.filename or "", b"" if post.excess else await part.read(MAX_FILE + 1)))
-        await part.close()
+        room -= size
+        if isinstance(part, UploadFile):
+            await part.close()
     return post

@@ -14,7 +14,7 @@ from vorgang.web.pages import Tongue
 from vorgang.web.sheets import controls, entries
 from vorgang.web.sheets.controls import Field
 from vorgang.web.sheets.layout import MAX_ROWS, Layout, Path
-from vorgang.web.sheets.posts import Post
+from vorgang.web.sheets.posts import MAX_FIELDS, Post
 
 _ABSENT = object()
 
@@ -111,6 +111,8 @@ class Sheet:
             return [entries.checked_file(t, file) for file in field.files]
         if field.listed is not None and field.control != "choice":
             texts = [line for text in texts for line in text.split("\n")]
+        if len(texts) > MAX_FIELDS:
+            raise entries.Unfit(entries.broken(t, "maxItems", {"limit": MAX_FIELDS}, field))
         found = [entries.value_of(t, self._zone, field, text) for text in texts if text.strip()]
         if field.control == "date" and found:
             first, last = (controls.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))

@@ -15,7 +15,7 @@ from vorgang.operations.following import UnknownPlace
 from vorgang.operations.submitting import Conflict, Erased
 from vorgang.operations.tracing import NoTrace
 from vorgang.ports import StoreError
-from vorgang.web.pages import page
+from vorgang.web.pages import page, tongue
 
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
 
@@ -27,9 +27,8 @@ def for_a_person(request: Request) -> bool:
 def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
     causes, title = [storable(cause) for cause in causes], HTTPStatus(status).phrase
     if for_a_person(request):
-        response: Response = page(
-            request, "problem.html", status, code=status, causes=[c for c in causes if c != title]
-        )
+        told, posted = [cause for cause in causes if cause != title], request.method == "POST"
+        response: Response = page(request, "problem.html", status, code=status, causes=told, posted=posted)
     else:
         body = {"type": "about:blank", "title": title, "status": status, "detail": " ".join(causes), "errors": causes}
         response = Response(jsontext.dumps(body), status, media_type="application/problem+json")
@@ -46,6 +45,10 @@ async def refused(request: Request, error: Exception) -> Response:
     if isinstance(error, StoreError):  # its message names the server, which is none of a visitor's business
         logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
         cause = "The store cannot be used just now. The server's log says why."
+        if for_a_person(request):
+            cause = tongue(request)(
+                cause, "Der Speicher ist gerade nicht nutzbar. Den Grund nennt das Protokoll des Servers."
+            )
         return problem(request, 503, [cause], {"Retry-After": "10"})
     assert isinstance(error, VorgangError)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)

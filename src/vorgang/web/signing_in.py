@@ -18,7 +18,11 @@ router = APIRouter(include_in_schema=False)
 def form(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
     asked = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
     onward = onward or (asked if request.method == "GET" else "/")
-    response = page(request, "sign_in.html", status, onward=onward, failed=failed)
+    # Signing in here would leave the one page from which the browser can still send what was typed.
+    unsent = (
+        request.method == "POST" and request.scope["path"] not in ("/sign-in", "/sign-out") and from_our_page(request)
+    )
+    response = page(request, "sign_in.html", status, onward=onward, failed=failed, unsent=unsent)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from support.folders import eventually
+from support.folders import eventually, make
 from support.office import office, refusal
 from vorgang.operations import users
 from vorgang.stores import feed
@@ -112,3 +112,16 @@ async def test_a_stream_ends_with_its_user_and_with_the_server(tmp_path, opened,
         assert [message async for message in revoked] == [] and (await anext(other))[1] == "a1"
         server.site.closing = True
         assert [message async for message in other] == []
+
+
+async def test_a_page_of_large_events_ends_early_and_passes_over_none(tmp_path, opened, served, place, monkeypatch):
+    monkeypatch.setattr(feed, "PAGE_BYTES", 5000)
+    process = await opened(make(tmp_path, settings=f"store: {place}"))
+    for case, size in zip("abcd", (9000, 3000, 3000, 1), strict=True):
+        await process.submit("Asked", {"text": "x" * size}, case=case)
+    client, onward, pages = await (await served(process)).client("viewer"), "/api/events", []
+    for _ in range(4):
+        page = (await client.get(onward)).json()
+        onward = page["next"]
+        pages.append("".join(event["case"] for event in page["events"]))
+    assert pages == ["a", "bc", "d", ""]

@@ -7,6 +7,7 @@ from vorgang.stores import reads, rows
 from vorgang.stores.rows import Row
 from vorgang.stores.transactions import Transaction
 
+PAGE_BYTES = 4_000_000  # past which a page ends early: a thousand large events would take gigabytes
 # A commit holds this lock from before it draws a number until it can be seen, or never will be.
 _WRITERS = """SELECT virtualtransaction FROM pg_locks WHERE relation = 'feed'::regclass AND mode = 'RowExclusiveLock'
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
@@ -23,7 +24,12 @@ def head(tx: Transaction) -> tuple[int, set[str]]:
 
 
 def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
-    wanted = "SELECT number, case_id, version FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    size = "SELECT octet_length(body) FROM payloads AS p WHERE p.case_id = feed.case_id AND p.version = feed.version"
+    sized = (
+        f"SELECT *, coalesce(({size}), 0) AS size FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    )
+    summed = f"SELECT *, sum(size) OVER (ORDER BY number) - size AS earlier FROM ({sized}) AS sized"
+    wanted = f"SELECT number, case_id, version FROM ({summed}) AS summed WHERE earlier < {PAGE_BYTES}"
     query = f"{reads.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
     return [(row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, limit)]
 

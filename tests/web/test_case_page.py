@@ -117,7 +117,7 @@ async def test_an_event_tells_its_cause_its_cost_and_its_file_as_it_was(grounded
     ],
     ids=["repaired", "failed", "capped", "unreadable review"],
 )
-async def test_a_refused_answer_is_only_in_the_trajectory(tmp_path, opened, served, header, script):
+async def test_the_timeline_leaves_a_refused_answer_to_the_trajectory(tmp_path, opened, served, header, script):
     process = await opened(make(tmp_path, EVENTS, reader=f"{READER}\n{header}", review=REVIEWER), script)
     await process.submit("Asked", {"text": "No amount."}, case="c")
     await process.run(until_idle=True)

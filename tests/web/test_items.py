@@ -197,15 +197,17 @@ async def test_done_asks_for_what_the_lost_answer_was_needed_for(tmp_path, opene
     assert ((await last(process, "Placed")).data, len(server.seen)) == ({"id": "B-2"}, 2)
 
 
-async def test_only_who_may_decide_sees_a_calls_headers_and_query(tmp_path, opened, served, http):
+async def test_a_reader_sees_a_steps_whole_call_and_never_the_connections_headers(tmp_path, opened, served, http):
     order = "kind: effect\nlistens: Ordered\nrepeat: never\napproval: lead\ncall: {via: shop, method: POST, path: /pay, query: {a: in-query}, headers: {B: in-header}}"
-    process = await opened(make(tmp_path, shop.EVENTS, shop.settings(http(None)), order=order))
+    settings = shop.settings(http(None)).replace("type: http,", "type: http, headers: {C: in-settings},")
+    process = await opened(make(tmp_path, shop.EVENTS, settings, order=order))
     await process.submit("Ordered", {"name": "a"})
     await process.run(until_idle=True)
     server, [item] = await served(process), await process.inbox()
-    for role, sees in (("lead", True), ("clerk", False)):
-        shown = (await (await server.client(role)).get(f"/inbox/{item.id}")).text
-        assert ("POST /pay" in shown, "in-query" in shown, "in-header" in shown) == (True, sees, sees)
+    viewer = await server.client("viewer")
+    for path in (f"/inbox/{item.id}", "/api/inbox", f"/api/cases/{item.case}/events", "/api/events"):
+        shown = (await viewer.get(path)).text
+        assert "in-query" in shown and "in-header" in shown and "in-settings" not in shown
 
 
 async def test_an_unconfirmed_order_and_a_duplicate_say_what_is_known(tmp_path, opened, desk_of, http):

@@ -303,3 +303,12 @@ async def test_a_mails_history_is_folded_away(tmp_path, opened, served):
     assert "<b>Here</b> it is." in said(unfolded) and QUESTION not in unfolded and QUESTION in folded
     whole = (await client.get(re.search('href="(/files/[^"]*/mail)"', folded)[1])).text
     assert QUESTION in whole.partition("<blockquote")[2] and "<b>" not in whole
+
+
+async def test_an_items_kind_has_one_name_on_every_page(tmp_path, opened, served):
+    process = await opened(make(tmp_path, EVENTS, "language: de", reader=READER), {"reader": {"amount": 987654}})
+    await process.submit("Asked", {"text": "No amount."}, case="c")
+    await process.run(until_idle=True)
+    client = await (await served(process)).client("viewer")
+    for path in ("/inbox", "/cases/c", "/map/step?name=reader"):
+        assert "Gescheitert" in (await client.get(path)).text

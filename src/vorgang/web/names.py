@@ -1,11 +1,23 @@
-"""Names as a reader sees them. Every template has these functions."""
+"""Names as a reader sees them."""
 
 from typing import TYPE_CHECKING
 
+from vorgang.core.phrases import Phrase
 from vorgang.core.titles import TITLES
 
 if TYPE_CHECKING:
     from vorgang.web.pages import Tongue
+
+ITEM_KINDS = {
+    "approval": Phrase("Approval", "Genehmigung"),
+    "held": Phrase("Held draft", "Entwurf angehalten"),
+    "task": Phrase("Task", "Aufgabe"),
+    "unknown": Phrase("Outcome unknown", "Ausgang unbekannt"),
+    "unconfirmed": Phrase("Not confirmed", "Nicht bestätigt"),
+    "failed": Phrase("Failed", "Gescheitert"),
+    "duplicate": Phrase("Duplicate", "Doppelt"),
+    "unmatched": Phrase("Unmatched mail", "Mail ohne Vorgang"),
+}
 
 
 def type_name(t: "Tongue", name: str) -> str:

@@ -7,19 +7,9 @@ from babel.dates import format_timedelta
 from vorgang.core.phrases import Phrase
 from vorgang.operations.situations import Situation
 from vorgang.web.inbox.causes import CAUSES
-from vorgang.web.names import field_name
+from vorgang.web.names import ITEM_KINDS, field_name
 from vorgang.web.pages import Tongue
 
-KINDS = {
-    "approval": Phrase("Approval", "Genehmigung"),
-    "held": Phrase("Held draft", "Entwurf angehalten"),
-    "task": Phrase("Task", "Aufgabe"),
-    "unknown": Phrase("Outcome unknown", "Ausgang unbekannt"),
-    "unconfirmed": Phrase("Not confirmed", "Nicht bestätigt"),
-    "failed": Phrase("Failed", "Gescheitert"),
-    "duplicate": Phrase("Duplicate", "Doppelt"),
-    "unmatched": Phrase("Unmatched mail", "Mail ohne Vorgang"),
-}
 TONES = {"approval": "info", "task": "info", "failed": "bad", "unknown": "warn", "unconfirmed": "warn", "held": "warn"}
 # By kind, or by kind and reason. {} is the step.
 HEADLINES = {
@@ -66,7 +56,7 @@ def _best(table: dict[str, Phrase], *keys: str) -> Phrase:
 
 
 def kind(t: Tongue, name: str) -> str:
-    return say(t, KINDS[name])
+    return say(t, ITEM_KINDS[name])
 
 
 def headline(t: Tongue, at: Situation) -> str:

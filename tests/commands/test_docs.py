@@ -20,6 +20,12 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
+def typed(page, folder):
+    [commands] = blocks(page, "sh")
+    script = f'vorgang() {{ "{sys.executable}" -m vorgang "$@"; }}\n{commands}'
+    return subprocess.check_output(["sh", "-ec", script], cwd=folder, text=True)
+
+
 def test_the_python_example_runs(tmp_path):
     [code] = blocks(ROOT / "docs/commands.md", "python")
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "Nachfrage verschickt\n"
@@ -33,16 +39,25 @@ def test_the_claims_readme_can_be_typed_as_it_stands(claims, http):
         )
     )
     (claims / "vorgang.yaml").write_text(served(server))
-    [commands] = blocks(claims / "README.md", "sh")
-    script = f'vorgang() {{ "{sys.executable}" -m vorgang "$@"; }}\n{commands}'
-    printed = subprocess.check_output(["sh", "-ec", script], cwd=claims, text=True)
+    printed = typed(claims / "README.md", claims)
     assert "Nachfrage verschickt" in printed and "Fall abgeschlossen" in printed
+
+
+def test_the_quickstart_can_be_typed_as_it_stands(tmp_path, http):
+    """With a scripted server in the model's place."""
+    page = ROOT / "docs/quickstart.md"
+    texts = [*blocks(page, "yaml"), *blocks(page, "markdown"), served(http(lambda _: completion({"betrag": 1840.5})))]
+    for name, text in zip(["events.yaml", "leser.md", "freigabe.md", "vorgang.yaml"], texts, strict=True):
+        (tmp_path / name).write_text(text)
+    printed = typed(page, tmp_path)
+    assert "Warning" not in printed and "1840.5" in printed and "for teamleitung" in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
-        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.M)
+        text = (page.parent / target if target else page).read_text(errors="replace")  # a picture need only exist
+        headings = re.findall(r"^#+ (.*)", text, re.M)
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         ]

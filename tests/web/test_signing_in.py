@@ -21,3 +21,11 @@ async def test_whoever_cannot_send_just_now_is_told_how_to_keep_their_entries(tm
     await server.site.context.store.seal("move")
     sealed = await editor.post("/editor/files/reader.md", data={"text": "a"}, headers=ours)
     assert sealed.status_code == 503 and again in sealed.text
+
+
+async def test_a_stranger_does_not_learn_the_folders_name(tmp_path, opened, served):
+    server = await served(await opened(make(tmp_path, reader=READER)))
+    stranger, name = await server.client(), server.site.folder.name
+    for path in ("/sign-in", "/inbox", "/forms/none"):
+        assert name not in (await stranger.get(path, headers={"Accept": "text/html"})).text
+    assert name in (await (await server.client("viewer")).get("/inbox")).text

@@ -70,13 +70,13 @@ def case_url(case: str) -> str:
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    t = tongue(request)
+    t, user = tongue(request), getattr(request.state, "user", None)
     other = request.url.include_query_params(lang="en" if t.language == "de" else "de")
     shared = {
         "t": t,
-        "user": getattr(request.state, "user", None),
+        "user": user,
         "path": request.url.path,
-        "process_name": request.app.state.site.folder.name,
+        "process_name": request.app.state.site.folder.name if user else "Vorgang",
         "other_language": f"?{other.query}" if request.method == "GET" else None,
         "case_url": case_url,
     }

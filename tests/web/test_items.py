@@ -19,6 +19,7 @@ from vorgang.core.items import KINDS
 from vorgang.operations import deciding
 from vorgang.operations.decisions import Changed, Decision
 from vorgang.web.inbox import words as wording
+from vorgang.web.names import ITEM_KINDS
 
 EVENTS = """
 Asked: {from: outside, fields: {text: text, photo: optional file}}
@@ -74,7 +75,7 @@ def test_every_choice_and_cause_has_its_own_german_with_the_same_gaps():
     pairs = [[part.value for part in call.args] for call in calls if isinstance(call.args[0], ast.Constant)]
     assert len(pairs) > 100
     assert [en for en, de in pairs if en.count("{}") != de.count("{}") or (en.strip() and de.strip() in ("", en))] == []
-    assert all(set(KINDS) <= table.keys() for table in (wording.KINDS, wording.HEADLINES, wording.CAUSES))
+    assert all(set(KINDS) <= table.keys() for table in (ITEM_KINDS, wording.HEADLINES, wording.CAUSES))
 
 
 async def test_an_approval_shows_the_mail_and_news_since_the_page_stop_the_click(tmp_path, opened, desk_of):

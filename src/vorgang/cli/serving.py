@@ -11,7 +11,6 @@ from typer import Option
 import vorgang
 from vorgang.cli.output import say, say_json, table
 from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
-from vorgang.ports import StoreBusy
 
 if TYPE_CHECKING:
     from vorgang.web.site import Site
@@ -45,6 +44,8 @@ def serve(
     log: LogFormat = "text",
 ) -> None:
     """Run the workbench: web pages, the HTTP API and a worker."""
+    from vorgang.ports import StoreBusy
+
     observe(log)
 
     async def work(process: "vorgang.Vorgang") -> None:

@@ -3,15 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
-from vorgang.core import names
 from vorgang.core.cases import Case, Wait, Work
-from vorgang.core.events import Event
-from vorgang.core.moves import PARKED
-from vorgang.core.steps import Process, Timer
-
-State = Literal["running", "paused", "person", "reply", "timer", "idle", "closed", "cancelled", "erased"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,33 +56,3 @@ class Backlog:
 
     work: list[Work]
     waits: list[Wait]
-
-
-def is_deadline(work: Work) -> bool:
-    return "deadline" in work.counts and work.token is None
-
-
-def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:
-    step = processes[work.definition].steps.get(work.step)
-    return step if isinstance(step, Timer) and is_deadline(work) else None
-
-
-def states(case: Case, processes: Mapping[str, Process]) -> list[State]:
-    """Mostly one. But a closed case can still need a person, and one step can run while another waits."""
-    if case.erased:
-        return ["erased"]
-    closing: Event | None = next((event for event in reversed(case.events) if "closes" in event.notes), None)
-    busy = [work for work in case.work if not is_deadline(work)]
-    found: list[State] = []
-    if closing and closing.notes["closes"]:
-        found.append("cancelled" if closing.type == names.CANCELLED else "closed")
-    if case.waits:
-        found.append("person")
-    if busy:
-        found.append("running" if any(work.due < PARKED for work in busy) else "paused")
-    if found:
-        return found
-    timers = [(timer, processes[work.definition]) for work in case.work if (timer := timer_of(work, processes))]
-    if any(process.type(name).outside for timer, process in timers for name in timer.unless):
-        return ["reply"]
-    return ["timer" if timers else "idle"]

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from vorgang.core import glosses, names, wordings
+from vorgang.core.attached import holds_file
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
-from vorgang.core.schemas import EventType, holds_file, is_file, is_prose, main_type
+from vorgang.core.schemas import EventType, is_file, is_prose, main_type
 from vorgang.core.steps import Agent, Example, Process
 
 Message = Data

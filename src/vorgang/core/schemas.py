@@ -12,6 +12,7 @@ import jsonschema_rs
 
 from vorgang.core import jsontext
 from vorgang.core.addresses import is_email, is_iban
+from vorgang.core.attached import FILE_KEYS, holds_file
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.jsontext import Data, Json, child
 
@@ -23,12 +24,6 @@ def record(properties: Mapping[str, Data], required: list[str]) -> Data:
     return {"type": "object", "properties": dict(properties), "required": required, "additionalProperties": False}
 
 
-_FILE = {
-    "name": {"type": "string"},
-    "type": {"type": "string"},
-    "size": {"type": "integer"},
-    "sha256": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
-}
 FIELD_TYPES: Mapping[str, Data] = {
     "text": {"type": "string"},
     "number": {"type": "number"},
@@ -39,7 +34,7 @@ FIELD_TYPES: Mapping[str, Data] = {
     "datetime": {"type": "string", "format": "date-time"},
     "email": {"type": "string", "format": "email"},
     "iban": {"type": "string", "format": "iban"},
-    "file": {**record(_FILE, list(_FILE)), "x-type": "file"},
+    "file": {**record(FILE_KEYS, list(FILE_KEYS)), "x-type": "file"},
 }
 _EXPECTED = {
     "date": "a date such as 2026-03-24",
@@ -89,10 +84,6 @@ def is_prose(schema: Json) -> bool:
 
 def is_file(schema: Json) -> bool:
     return isinstance(schema, dict) and schema.get("x-type") == "file"
-
-
-def holds_file(value: Json) -> bool:
-    return isinstance(value, dict) and value.keys() == _FILE.keys()
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from vorgang.core import names
+from vorgang.core.attached import holds_file
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Json
-from vorgang.core.schemas import holds_file
 
 
 def folded(text: str) -> str:

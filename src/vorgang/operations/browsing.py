@@ -8,7 +8,8 @@ from vorgang.core import names, overviews
 from vorgang.core.addresses import is_email
 from vorgang.core.errors import storable
 from vorgang.core.events import Event
-from vorgang.core.overviews import Excerpt, Glance, Scan, State
+from vorgang.core.overviews import Excerpt, Glance, Scan
+from vorgang.core.states import State, states_of
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.ports import Store
@@ -46,7 +47,7 @@ def _row(glance: Glance, known: dict[str, Process]) -> Row:
         id=case.id,
         first=case.events[0],
         latest=next((e for e in reversed(case.events) if not e.type.startswith(names.PREFIX)), case.events[-1]),
-        states=overviews.states(case, known),
+        states=states_of(case, known),
         sender=sender,
         words=glance.hit or overviews.excerpt(said, 0, 0, 130),
     )

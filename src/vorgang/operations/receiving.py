@@ -5,11 +5,11 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from vorgang.core import jsontext
+from vorgang.core.attached import holds_file
 from vorgang.core.drafts import hashed_key
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, child
-from vorgang.core.schemas import holds_file
 from vorgang.engine.context import Context
 from vorgang.operations import submitting
 from vorgang.operations.attachments import SENT

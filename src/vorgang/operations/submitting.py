@@ -8,12 +8,13 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from vorgang.core import jsontext, names
+from vorgang.core.attached import holds_file
 from vorgang.core.cases import Case, Change
 from vorgang.core.drafts import Draft, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.events import Event, new_case_id
 from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, holds_file
+from vorgang.core.schemas import EventType
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.operations.attachments import take_files, texts_of

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 
-from vorgang.core import documents, names, overviews
+from vorgang.core import documents, names
 from vorgang.core.cases import Case, Work
 from vorgang.core.documents import Document
 from vorgang.core.errors import storable
@@ -17,6 +17,7 @@ from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.origins import Origin, Tracker
 from vorgang.core.settings import Settings
+from vorgang.core.states import State, is_deadline, states_of, timer_of
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.engine.context import Context
 from vorgang.operations.browsing import processes
@@ -123,16 +124,14 @@ class Timeline:
         return Spending(self.calls)
 
     @property
-    def states(self) -> list[overviews.State]:
-        return overviews.states(self.case, self.processes)
+    def states(self) -> list[State]:
+        return states_of(self.case, self.processes)
 
     @property
     def pending(self) -> list[tuple[Work, Timer | None]]:
         """Less the deadlines of items, which those show themselves."""
-        rows = ((work, overviews.timer_of(work, self.processes)) for work in self.case.work)
-        return sorted(
-            ((w, timer) for w, timer in rows if timer or not overviews.is_deadline(w)), key=lambda p: p[0].due
-        )
+        rows = ((work, timer_of(work, self.processes)) for work in self.case.work)
+        return sorted(((w, timer) for w, timer in rows if timer or not is_deadline(w)), key=lambda p: p[0].due)
 
     def author(self, event: Event) -> tuple[Process, Step | None]:
         """The step that wrote it, or for which a person did, in the files of that time."""

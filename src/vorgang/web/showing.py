@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from vorgang.core.attached import holds_file
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.jsontext import child as child
-from vorgang.core.schemas import holds_file
 from vorgang.web.names import ITEM_KINDS as ITEM_KINDS
 
 if TYPE_CHECKING:

@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
+from vorgang.core.attached import holds_file
 from vorgang.core.expressions import render
 from vorgang.core.filters import SETTINGS
 from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.mails import Mail
-from vorgang.core.schemas import EventType, holds_file
+from vorgang.core.schemas import EventType
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Intake
 

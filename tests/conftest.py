@@ -24,6 +24,14 @@ def impatient(monkeypatch):
     monkeypatch.setattr(definitions, "LOOK_EVERY", 0.01)
 
 
+@pytest.fixture(autouse=True)
+def no_downloads(request, monkeypatch, tmp_path_factory):
+    """A test that reaches the embedded model without saying so fails, whatever this machine has cached."""
+    if not request.node.get_closest_marker("real_model"):
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture
 def clock():
     return ManualClock(datetime(2026, 3, 5, 9, tzinfo=UTC))

@@ -12,7 +12,7 @@ from vorgang.bench.case_files import Arrival, BenchCase, Ruling
 from vorgang.bench.figures import COUNTS
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.requirements import Observed
-from vorgang.bench.stubs import CaseModel, StubTarget
+from vorgang.bench.stubs import CaseModel, StubTarget, needs_a_model
 from vorgang.clocks import ManualClock
 from vorgang.core import names
 from vorgang.core.errors import VorgangError
@@ -32,6 +32,7 @@ async def attempt(
     """`model` answers in place of every other."""
     clock, asked, sent = ManualClock(case.at), dict[str, int](), defaultdict[str, list[Delivery]](list)
     seen, writes = list[Event](), list[tuple[str, Delivery, int]]()
+    needed = needs_a_model(case, await definitions.newest())
 
     def target(name: str, connection: Connection) -> StubTarget:
         real = partial(parts.target, name, connection) if connection.bench_reads else None
@@ -41,7 +42,7 @@ async def attempt(
         store=SqliteStore(scratch / "store.db", clock),
         clock=clock,
         definitions=definitions,
-        model=lambda name, settings: CaseModel(name, case, parts.model(model or name, settings), asked),
+        model=lambda name, settings: CaseModel(name, case, parts.model(model or name, settings), asked, needed),
         target=target,
         on_event=seen.append,
     )

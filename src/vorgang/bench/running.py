@@ -12,6 +12,7 @@ from vorgang.bench import case_files, figures, pricing, requirements, thresholds
 from vorgang.bench.attempts import attempt
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.requirements import Observed
+from vorgang.bench.stubs import needs_a_model
 from vorgang.bench.variants import Switch, Variant
 from vorgang.clocks import SystemClock
 from vorgang.core.errors import VorgangError, suggest
@@ -82,7 +83,8 @@ class Bench:
     async def _run_group(self, group: list[Variant], parts: Parts, on_case: OnCase) -> list[Data]:
         files = {variant: Fixed(variant.process(self._process), variant.settings(self._settings)) for variant in group}
         # Loading is no part of a case's time.
-        for variant, lane in product(group, set(self._lanes.values())):
+        needed = any(needs_a_model(case, self._process) for case in self._cases)
+        for variant, lane in product(group, set(self._lanes.values()) if needed else ()):
             await parts.model(variant.model or lane, files[variant].settings.models[lane]).prepare()
         runs: dict[Variant, list[tuple[Data, Observed]]] = {variant: [] for variant in group}
         # Round by round: a run that is cut short has seen every variant, and no case follows itself into a warm cache.

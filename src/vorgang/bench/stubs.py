@@ -8,6 +8,7 @@ from vorgang.connections.results import result_of
 from vorgang.core import jsontext
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Usage
+from vorgang.core.steps import Process
 from vorgang.ports import Delivery, Model, ModelError, Receipt, Reply, Request, Target
 
 KEY = "$ACTION_KEY"  # in an answer: the key of the latest write, which is new in every run
@@ -62,11 +63,16 @@ class StubTarget:
         pass
 
 
+def needs_a_model(case: BenchCase, process: Process) -> bool:
+    """One that scripts every answer should not wait for a model to be downloaded."""
+    return any(step.lane and not case.answers.get(step.name) for step in process.steps.values())
+
+
 class CaseModel:
     """The real model, except for the steps that the case scripts or has down."""
 
-    def __init__(self, name: str, case: BenchCase, real: Model, asked: dict[str, int]) -> None:
-        self._name, self._case, self._real, self._asked = name, case, real, asked
+    def __init__(self, name: str, case: BenchCase, real: Model, asked: dict[str, int], needed: bool) -> None:
+        self._name, self._case, self._real, self._asked, self._needed = name, case, real, asked, needed
 
     async def ask(self, request: Request) -> Reply:
         if not {self._name, request.step}.isdisjoint(self._case.down):
@@ -77,7 +83,8 @@ class CaseModel:
         return Reply(text=script[: self._asked[request.step]][-1], usage=Usage())
 
     async def prepare(self) -> None:
-        await self._real.prepare()
+        if self._needed:
+            await self._real.prepare()
 
     async def close(self) -> None:
         pass

@@ -72,11 +72,12 @@ async def agents(folder, cases, repeats, delay):
 
     model = ScriptedModel({f"step{number + 1}": answer for number in range(STEPS)})
     async with vorgang.Vorgang(folder, models={"default": model}) as process:
+        earlier = (await process.report())["model_calls"]
         await run(WARM_UP)
         warm = True
         rates = [await run(cases) for _ in range(repeats)]
         report = await process.report()
-    calls = (WARM_UP + cases * repeats) * STEPS
+    calls = earlier + (WARM_UP + cases * repeats) * STEPS
     require(report["model_calls"] == calls and report["cost"] > 0, f"the ledger does not have {calls} priced calls.")
     return rates
 

@@ -137,13 +137,13 @@ def measure(store, folder, cases, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cases", metavar="N", type=int, default=100_000, help="at least 200; default: 100,000")
+    parser.add_argument("--cases", metavar="N", type=int, default=100_000, help="at least 2,000; default: 100,000")
     parser.add_argument("--store", choices=STORES, help="just this store")
     parser.add_argument("--keep", metavar="DIR", type=Path, help="keep the filled stores here, and use them again")
     parser.add_argument("--repeats", metavar="N", type=int, default=7, help="requests after the first")
     options = parser.parse_args()
-    if options.cases < 200 or options.repeats < 0:
-        parser.error("--cases must be 200 or more, and --repeats 0 or more")
+    if options.cases < 2000 or options.repeats < 0:
+        parser.error("--cases must be 2000 or more, and --repeats 0 or more")
     with tempfile.TemporaryDirectory(prefix="vorgang-pages-") as name:
         (home := (options.keep or Path(name)).absolute()).mkdir(parents=True, exist_ok=True)
         notes = []

@@ -44,7 +44,7 @@ def judge_for(kind, text="", at=NOW, language="en"):
     event = Event(
         **known, version=1, type="Letter", time=moment, recorded=moment, origin="outside", data={"text": text}
     )
-    evidence = grounding.gather(Case("c", (event,)), [event], (), PROCESS, settings, moment.date())
+    evidence = grounding.gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
     rest = {"files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
     return Judge(kinds={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
 

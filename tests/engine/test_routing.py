@@ -110,8 +110,8 @@ async def test_a_person_may_write_in_the_agents_place_but_not_past_the_schema(fa
 async def test_of_two_people_who_decide_at_once_one_is_told(failed):
     process, item = failed
     both = await asyncio.gather(*(process.decide(item.id, "retry", by=by) for by in "ab"), return_exceptions=True)
-    assert sorted(isinstance(result, vorgang.VorgangError) for result in both) == [False, True]
-    assert any(isinstance(result, vorgang.Event) for result in both)
+    assert sorted(type(result).__name__ for result in both) == ["AlreadyDecided", "Event"]
+    assert any(isinstance(result, vorgang.VorgangError) for result in both)
     assert "has already decided" in str(both)
 
 

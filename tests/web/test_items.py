@@ -176,7 +176,7 @@ async def test_a_pdf_that_a_person_attaches_is_read(tmp_path, opened, desk_of, h
         assert ["Summe 80" in text["text"] for text in event.notes["texts"].values()] == [True]
 
 
-@pytest.mark.parametrize(("typed", "sent"), [("7", 7), ('"7"', "7")])
+@pytest.mark.parametrize(("typed", "sent"), [("7", 7), ('"7"', "7"), ("A-07", "A-07")])
 async def test_done_asks_for_what_the_lost_answer_was_needed_for(tmp_path, opened, desk_of, http, typed, sent):
     server = http(lambda _: DROP)
     process = await opened(make(tmp_path, shop.EVENTS, shop.settings(server), order=PARTS))

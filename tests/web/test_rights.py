@@ -75,7 +75,11 @@ async def test_every_route_lets_in_whom_the_table_says_and_nobody_else(tmp_path,
     tokens = {role: await server.token(role) for role in USERS.split()}
     revoked = await server.token("admin", name="gone")
     await users.revoke(store, "gone")
-    strangers = [{}, {"Authorization": f"Bearer {revoked}", "Accept": "text/html"}]
+    wrong = ["", "x", tokens["admin"][:-1], revoked, await users.grant(store, "admin", "link")]
+    strangers = [{}, {"Accept": "text/html"}, {"Cookie": f"vorgang_session={tokens['admin']}"}]
+    strangers += [{"Authorization": f"Bearer {token}".strip()} for token in wrong]
+    strangers += [{"Authorization": f"Bearer {revoked}", "Accept": "text/html"}]
+    strangers += [{"X-Forwarded-Email": "a@example.org", "X-Forwarded-Groups": "readers"}]
 
     async def status(route, headers):
         method, path = route.replace("{}", "clerk.md").replace("/static", "/static/base.css").split()
@@ -94,9 +98,6 @@ async def test_every_route_lets_in_whom_the_table_says_and_nobody_else(tmp_path,
         allowed = (USERS if who == OPEN else who).split()
         assert found == {role: "in" if role in allowed else 401 if who == SIGNED else 403 for role in tokens}, route
 
-    for token in ("", "x", tokens["admin"][:-1], await users.grant(store, "admin", "link")):
-        assert await status("GET /api/inbox", {"Authorization": f"Bearer {token}".strip()}) == 401
-    assert await status("GET /api/inbox", {"Cookie": f"vorgang_session={tokens['admin']}"}) == 401
     session = {"Cookie": f"vorgang_session={await users.grant(store, 'admin', 'session')}"}
     for route in (route for route, who in WHO.items() if route.startswith("POST") and who not in (OPEN, SIGNED)):
         assert await status(route, session | {"Sec-Fetch-Site": "cross-site"}) == 403, route

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.expressions import ExpressionError, Scope, render, templates_in
-from vorgang.core.filters import SETTINGS
 from vorgang.core.intake import fields
 from vorgang.core.jsontext import Data
 from vorgang.core.schemas import EventType
@@ -69,4 +68,4 @@ def from_mail(
     """The fields that the mail itself can fill."""
     files, time = [file for file, _ in arrival.files], fields.time_of(arrival.mail, at.event.recorded)
     mail = fields.seen(arrival.mail, files, time, settings, is_reply=kind.name == step.reply)
-    return _fillable(kind, step.fills_for(kind), {"mail": mail, "case_id": at.case.id, SETTINGS: settings})
+    return _fillable(kind, step.fills_for(kind), fields.scope(mail, at.case.id, settings))

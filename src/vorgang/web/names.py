@@ -25,6 +25,10 @@ def type_name(t: "Tongue", name: str) -> str:
     return t(*TITLES[name]) if name in TITLES else name
 
 
+def item_kind(t: "Tongue", kind: str) -> str:
+    return t(ITEM_KINDS[kind].english, ITEM_KINDS[kind].german)
+
+
 def field_name(name: str) -> str:
     words = name.replace("_", " ").strip() or name
     return words[:1].upper() + words[1:]

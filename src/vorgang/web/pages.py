@@ -24,7 +24,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(type_name=names.type_name, field_name=names.field_name, shown=showing)
+_TEMPLATES.globals.update(
+    type_name=names.type_name, field_name=names.field_name, item_kind=names.item_kind, shown=showing
+)
 
 
 class Tongue:

@@ -9,7 +9,6 @@ from urllib.parse import quote
 from vorgang.core.attached import holds_file
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.jsontext import child as child
-from vorgang.web.names import ITEM_KINDS as ITEM_KINDS
 
 if TYPE_CHECKING:
     from vorgang.web.pages import Tongue

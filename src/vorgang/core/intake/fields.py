@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
 from vorgang.core.attached import holds_file
-from vorgang.core.expressions import render
+from vorgang.core.expressions import Scope, render
 from vorgang.core.filters import SETTINGS
 from vorgang.core.intake import tokens
 from vorgang.core.jsontext import Data, Json
@@ -56,9 +56,13 @@ def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, i
     }
 
 
+def scope(mail: Data, case: str, settings: Settings) -> Scope:
+    return {"mail": mail, "case_id": case, SETTINGS: settings}
+
+
 def filled(step: Intake, kind: EventType, mail: Data, case: str, settings: Settings, given: Container[str]) -> Data:
     fills = {name: fill for name, fill in step.fills_for(kind).items() if name not in given}
-    return kind.fit(render(fills, {"mail": mail, "case_id": case, SETTINGS: settings}))
+    return kind.fit(render(fills, scope(mail, case, settings)))
 
 
 def hashes_in(value: Json) -> Iterator[str]:

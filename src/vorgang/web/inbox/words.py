@@ -7,7 +7,7 @@ from babel.dates import format_timedelta
 from vorgang.core.phrases import Phrase
 from vorgang.operations.situations import Situation
 from vorgang.web.inbox.causes import CAUSES
-from vorgang.web.names import ITEM_KINDS, field_name
+from vorgang.web.names import field_name
 from vorgang.web.pages import Tongue
 
 TONES = {"approval": "info", "task": "info", "failed": "bad", "unknown": "warn", "unconfirmed": "warn", "held": "warn"}
@@ -53,10 +53,6 @@ def say(t: Tongue, phrase: Phrase) -> str:
 
 def _best(table: dict[str, Phrase], *keys: str) -> Phrase:
     return next(table[key] for key in keys if key in table)
-
-
-def kind(t: Tongue, name: str) -> str:
-    return say(t, ITEM_KINDS[name])
 
 
 def headline(t: Tongue, at: Situation) -> str:

@@ -23,7 +23,7 @@ from vorgang.core.cases import Case, Change, Claim
 from vorgang.core.effects.history import derive_key
 from vorgang.core.events import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.process.folders import Folder
-from vorgang.stores import rows
+from vorgang.stores import reads, rows
 from vorgang.testing import ManualClock
 
 SPAN = timedelta(days=89)
@@ -52,7 +52,11 @@ async def _picture(store, case):
     texts = [jsontext.dumps([event.data, event.notes]) for event in case.events]
     texts = [text if NAMED.search(text) or TIME.search(text) else None for text in texts]
     return Picture(
-        case, texts, await store.runs(case.id), await store.calls(case.id), *await store._read(_rest, case.id)
+        case,
+        texts,
+        await store.read(reads.runs, case.id),
+        await store.read(reads.calls, case.id),
+        *await store.read(_rest, case.id),
     )
 
 
@@ -139,7 +143,7 @@ async def copies(folder, home, cases, now, first):
                 made.append(copy(chance.choice(pictures), now - age, office.SERIAL + number, settings))
             changes, calls, items = ([one for part in parts for one in part] for parts in zip(*made, strict=True))
             require(not any(await store.commit(changes)), "a copy was refused.")
-            await store._write(_backdate, calls, items)
+            await store.write(_backdate, calls, items)
     finally:
         await store.close()
 
@@ -161,7 +165,9 @@ async def fill(folder, store, cases):
         await asyncio.gather(*(asyncio.to_thread(call, "history", "copies", first=n, **shared) for n in range(WRITERS)))
     async with vorgang.Vorgang(folder) as process:
         photo = {"email": "kundin@example.org", "text": "Noch ein Foto.", "bilder": [folder / office.PHOTO]}
-        closed = next(case for case in await process._store.load(await process._store.recent(50)) if case.closed)
+        closed = next(
+            case for case in await process._store.load(await process._store.read(reads.recent, 50)) if case.closed
+        )
         await process.submit("Antwort eingegangen", photo, case=closed.id)  # the copies have only named this file
         (stray := folder / office.MAIL).write_text(stray.read_text().replace("S-2", closed.id))
         require((await process.import_files(stray)).get("unmatched"), "a mail has found a case.")

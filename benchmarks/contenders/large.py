@@ -17,6 +17,7 @@ from vorgang.clocks import SystemClock
 from vorgang.core.cases import Change
 from vorgang.core.events import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.process.folders import Folder
+from vorgang.stores import reads
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
 BATCH = 2000  # cases in a commit
@@ -47,7 +48,7 @@ async def copies(folder, original, oldest, every):
     gc.disable()  # the copies have no cycles, and looking for some would take much of the time
     store, ages = store_of(folder), range(oldest, 0, -every)
     try:
-        [case], runs = await store.load([original]), await store.runs(original)
+        [case], runs = await store.load([original]), await store.read(reads.runs, original)
         for at in range(0, len(ages), BATCH):
             changes = [change for age in ages[at : at + BATCH] for change in copy(case, runs, age * APART)]
             require(not any(await store.commit(changes)), "a copy was refused.")

@@ -15,6 +15,8 @@ from vorgang.core import names
 from vorgang.core.items import Selection
 from vorgang.operations import users
 from vorgang.operations.following import Place
+from vorgang.stores import feed, items, reads
+from vorgang.stores import users as stored_users
 
 FORM = "/forms/Meldung%20eingegangen"
 NOBODY = "Eichhörnchenschaden"
@@ -52,14 +54,14 @@ def _landmarks(tx):
 async def _look(folder):
     store = store_of(folder)
     try:
-        (oldest, second), last = await store._read(_landmarks)
-        [(number, middle)] = await store.feed(last // 2, last, 1)
-        waits = (await store.listing(Selection(limit=10**9))).waits
+        (oldest, second), last = await store.read(_landmarks)
+        [(number, middle)] = await store.read(feed.page, last // 2, last, 1)
+        waits = (await store.read(items.listing, Selection(limit=10**9))).waits
         old, middle_case = await store.load([oldest, middle.case])
-        if "benchmark" in [user.name for user in await store.users()]:
+        if "benchmark" in [user.name for user in await store.read(stored_users.listed)]:
             await users.revoke(store, "benchmark")
         _, token = await users.add(store, "benchmark", ["admin"], [])
-        return token, old, second, middle_case, Place(number, middle.id), waits, await store.recent(1)
+        return token, old, second, middle_case, Place(number, middle.id), waits, await store.read(reads.recent, 1)
     finally:
         await store.close()
 

@@ -1,26 +1,20 @@
 """What the engine needs from the world. Each technology implements one of these."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-from typing import Protocol, TypeVar
+from datetime import datetime, timedelta
+from typing import Any, Protocol, TypeVar, TypeVarTuple
 
-from vorgang.core.audits import Finding, Page
-from vorgang.core.cases import Case, Change, Refusal, RunRecord, Wait, Work
-from vorgang.core.editing.edits import Edit, Publication, Version
+from vorgang.core.cases import Case, Change, Refusal, Work
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
 from vorgang.core.images import Image
-from vorgang.core.items import Listing, Selection
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
-from vorgang.core.moves import Move, Table, What
-from vorgang.core.overviews import Backlog, Load, Scan
-from vorgang.core.periods import Grid
-from vorgang.core.users import Kind, User
+from vorgang.core.moves import Move
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+Row = tuple[Any, ...]
 SEALED = 'The store is sealed for a move, and can only be read. Use the new one, or see "vorgang unseal --help".'
 NO_ROOM = "Is the disk full? All that was acknowledged is kept. Make room, and try again."
 
@@ -44,176 +38,101 @@ class StoreBusy(StoreError):
     """The store is locked or out of reach, and the same call may succeed later."""
 
 
-class Movable(Protocol):
-    """The part of a store that backs it up and moves it. Each `id` is new, and names an entry in `moves`."""
+class Transaction(Protocol):
+    """Statements are PostgreSQL's, with `?` for a value. `= ANY(?)` takes a list of texts.
 
-    async def moves(self) -> list[Move]:
-        """Oldest first."""
+    Whoever changes a case's events, work or items first locks its row in `cases`, with FOR UPDATE. SQLite has one
+    writer anyway, and leaves that clause out.
+    """
 
-    async def dump(self, write: Callable[[Iterable[Table]], T]) -> T:
-        """Gives every table to `write`, from one snapshot. If that breaks off, `write` is called again."""
+    dialect: str  # "sqlite" or "postgres"
+    now: datetime  # by the database's clock
+    repeated: bool  # the answer to an earlier COMMIT was lost, so what is to be stored may be there already
 
-    async def restore(self, id: str, tables: Callable[[], Iterable[Table]], way_in: Callable[[], What]) -> None:
-        """Fills an empty store. `way_in` is asked once all rows are in, before the commit."""
+    def all(self, sql: str, *arguments: Any) -> list[Row]: ...
 
-    async def seal(self, id: str) -> Move: ...
+    def stream(self, sql: str) -> Generator[Row]:
+        """Row by row, in flat memory. Close it before the next statement."""
 
-    async def move_out(self, id: str, seal: Move) -> bool: ...
+    def many(self, sql: str, rows: Sequence[Row]) -> None: ...
 
-    async def unseal(self, id: str, by: str) -> None: ...
-
-    async def parked(self) -> list[Work]: ...
-
-    async def release(self, id: str, by: str, doubted: Sequence[str]) -> None: ...
-
-    async def wake_released(self) -> None: ...
+    def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
+        """All rows at once. With an ON CONFLICT clause, no two of them may have the same key."""
 
 
-class Users(Protocol):
-    """The part of a store that knows who may sign in. It is only ever given the hash of a secret."""
+class Store(Protocol):
+    """The event store, its work queue, the cost ledger and the definitions.
 
-    async def users(self) -> list[User]: ...
+    Every method is one transaction, and durable when it returns. None is open between calls. The methods are what the
+    engine needs. A feature keeps its own queries, as functions of a `Transaction`, and runs them with `read` or
+    `write`.
+    """
 
-    async def add_user(self, user: User, token: str | None) -> bool:
-        """False if the name is taken by a user who has a token."""
+    async def read(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        """Runs `query(transaction, *arguments)` on one snapshot, off the event loop, and returns its result."""
 
-    async def revoke_user(self, name: str) -> bool: ...
-
-    async def grant(self, name: str, secret: str, kind: Kind, life: timedelta) -> bool: ...
-
-    async def secret_holder(self, secret: str, kind: Kind) -> User | None: ...
-
-    async def spend_secret(self, secret: str, kind: Kind) -> User | None: ...
-
-
-class Drafts(Protocol):
-    """The part of a store that the editor uses."""
-
-    async def draft(self, author: str) -> list[Edit]: ...
-
-    async def drafters(self) -> dict[str, datetime]:
-        """Who has a draft, and when they last saved it."""
-
-    async def save_draft(self, author: str, edits: Sequence[Edit]) -> None:
-        """Other files' edits stay. One that changes nothing takes its file out of the draft."""
-
-    async def publish(
-        self, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
-    ) -> None:
-        """Activates the files, records who did, and takes the edits out of the draft."""
-
-    async def published(self, id: str) -> bool: ...
-
-    async def versions(self, upto: int, limit: int) -> list[Version]:
-        """Newest first, from the one with this number."""
-
-    async def spend_on_trial(self, day: date, calls: int, cost: Decimal) -> tuple[int, Decimal]:
-        """Adds these. Returns the day's calls and cost, of trials and real cases together."""
-
-
-class Store(Drafts, Movable, Users, Protocol):
-    """Every method is one transaction, and durable when it returns. None is open between calls."""
+    async def write(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        """Runs `query(transaction, *arguments)` and commits. After a race or a lost connection, it is run again."""
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
-        """Many changes in one commit, each judged alone and in order.
+        """Stores many changes in one commit, and returns for each why it was refused, or None.
 
-        With `together`, one refusal leaves all of them unstored.
+        Each is judged alone and in order. With `together`, one refusal leaves all of them unstored.
         """
 
     async def load(self, cases: Sequence[str]) -> list[Case]:
-        """A case that does not exist comes back with no events."""
-
-    async def recent(self, limit: int) -> list[str]:
-        """The cases that were opened last, newest first, less the erased ones and the records of mail."""
-
-    async def scan(self, query: str, after: str | None, limit: int, seconds: float) -> Scan | None:
-        """The newest cases with these words, as far as the time allows. None if there is no case `after`."""
-
-    async def step_load(self, recent: int) -> Load: ...
-
-    async def backlog(self, step: str, deadlines: bool, limit: int) -> Backlog: ...
+        """Returns these cases with their work and open items. One that does not exist comes back with no events."""
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
-        """For each of these keys that is held, the case that holds it."""
+        """Returns, for each of these keys that is held, the case that holds it."""
+
+    async def file(self, sha256: str) -> bytes | None:
+        """Returns an attachment's bytes, or None if it is unknown or erased."""
 
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
         """Leases rows that are due and first in their case: up to `room[lane]` a lane, one for a lane not named."""
 
     async def startable(self, each: int) -> list[Work]:
-        """The rows that could be claimed now, the oldest `each` of every step. Nothing is leased."""
+        """Returns the rows that could be claimed now, the oldest `each` of every step. Nothing is leased."""
 
     async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
         """Leases this row, if it is still in this lane, due and first in its case."""
 
-    async def renew(self, held: Sequence[Work], lease: timedelta) -> None: ...
+    async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
+        """Extends the leases of those rows that still carry the same token."""
 
     async def next_due(self) -> tuple[datetime | None, bool]:
-        """When the earliest row is due, and whether any is leased."""
+        """Returns when the earliest row is due, and whether any is leased."""
 
     async def reserve(self, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
-        """Books each call, or says what is in its way."""
+        """Books each model call at its highest possible cost, and returns for each what is in its way, or None."""
 
     async def book(self, calls: Sequence[ModelCall]) -> None:
         """Replaces reservations with what happened. It needs no lease: the money is spent either way."""
 
-    async def activate(self, definition: str, files: Mapping[str, str]) -> None: ...
+    async def activate(self, definition: str, files: Mapping[str, str]) -> None:
+        """Stores a definition's files, and puts it in force."""
 
-    async def active(self) -> str | None: ...
+    async def active(self) -> str | None:
+        """Returns the id of the definition in force, or None in a new store."""
 
-    async def definition(self, definition: str) -> Mapping[str, str]: ...
+    async def definition(self, definition: str) -> Mapping[str, str]:
+        """Returns the files of a definition that is or was in force."""
 
-    async def file(self, sha256: str) -> bytes | None: ...
+    async def moves(self) -> list[Move]:
+        """Returns the record of seals, exports and restores, oldest first."""
 
-    async def events(self, after: tuple[str, int] | None, limit: int, *, records: bool = True) -> list[Event]:
-        """A page of all events, by case and version. `records` are those of mail that has no case."""
-
-    async def waits(self, item: str | None = None) -> list[Wait]:
-        """The open items, oldest first, or just the one."""
-
-    async def listing(self, wanted: Selection) -> Listing: ...
-
-    async def item(self, id: str) -> Wait | None:
-        """Whether it is still open or not."""
-
-    async def feed_head(self) -> tuple[int, set[str]]:
-        """The highest number that an event has, and the commits under way, which may still bring a lower one."""
-
-    async def feed(self, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
-        """The events of all cases, by their numbers."""
-
-    async def cases_of(self, reference: str) -> list[str]:
-        """The cases to which this case, event, run or correlation id belongs."""
-
-    async def runs(self, case: str) -> list[RunRecord]: ...
-
-    async def calls(self, case: str) -> list[ModelCall]: ...
-
-    async def erase(self, tombstone: Change) -> dict[str, int] | None:
-        """Removes the case's content, and counts it. None if the case has moved on. Refuses while a run is leased."""
-
-    async def scrub(self, rewrite: bool) -> str | None:
-        """Clears what was removed out of the database's files, or says what remains there."""
+    async def wake_released(self) -> None:
+        """Makes the actions due that were parked after a restore, unless effects are still paused."""
 
     async def expire_trails(self, age: timedelta, limit: int) -> int:
-        """Takes the content out of the oldest trajectories, and counts them."""
+        """Takes the content out of up to `limit` trajectories that are older than `age`, and counts them."""
 
-    async def audit(self, after: str, only: str | None) -> Page: ...
+    async def scrub(self, rewrite: bool) -> str | None:
+        """Clears what was erased out of the database's files. Returns a sentence on what remains there, or None."""
 
-    async def traces(self, only: str | None, limit: int) -> list[Finding]:
-        """The cases and events that are gone although other rows tell of them."""
-
-    async def hashes(self, events: Sequence[tuple[str, int]]) -> list[bytes | None]: ...
-
-    async def is_small(self) -> bool:
-        """Whether every `series` is counted in a moment."""
-
-    async def series(self, name: str, grid: Grid) -> list[Data]:
-        """Sums by step and slot of time, as stores/trends.py names them. It reads whole tables."""
-
-    async def figures(self) -> dict[str, list[Data]]:
-        """Sums over the whole store, as rows under cases, events, mail, calls, claims, runs, items, held and work."""
-
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Closes the connections."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import pytest
 from vorgang.app.stores import open_store
 from vorgang.core.editing.edits import Edit, Publication
 from vorgang.core.settings import Settings
+from vorgang.stores import activations, drafts, publications
 
 
 @pytest.fixture
@@ -16,21 +17,33 @@ async def store(tmp_path, place, clock):
 
 async def test_a_publication_ends_its_draft_once_and_joins_the_versions_from_disk(store, clock):
     edits = [Edit("a.md", "1", "2"), Edit("b.md", None, ""), Edit("c.md", "3", None)]
-    await store.save_draft("ä", edits)
-    await store.save_draft("other", edits[:1])
-    assert await store.draft("ä") == edits and await store.drafters() == {"other": clock.now(), "ä": clock.now()}
+    await store.write(drafts.save, "ä", edits)
+    await store.write(drafts.save, "other", edits[:1])
+    assert await store.read(drafts.draft, "ä") == edits and await store.read(drafts.authors) == {
+        "other": clock.now(),
+        "ä": clock.now(),
+    }
     for _ in range(2):  # two workers
         await store.activate("one", {"a.md": "1"})
-    await store.save_draft("ä", [Edit("a.md", "1", "typed meanwhile")])
+    await store.write(drafts.save, "ä", [Edit("a.md", "1", "typed meanwhile")])
     publication = Publication(id="p", author="admin", drafter="ä", note="Why")
     for _ in range(2):  # an answer was lost
-        await store.publish("two", {"a.md": "2"}, publication, edits)
-    assert await store.active() == "two" and await store.published("p") and not await store.published("q")
-    assert await store.draft("ä") == [Edit("a.md", "2", "typed meanwhile")] and await store.draft("other") == edits[:1]
-    versions = [(v.number, v.former, v.definition, v.publication) for v in await store.versions(2**62, 9)]
+        await store.write(publications.publish, "two", {"a.md": "2"}, publication, edits)
+    assert (
+        await store.active() == "two"
+        and await store.read(activations.published, "p")
+        and not await store.read(activations.published, "q")
+    )
+    assert (
+        await store.read(drafts.draft, "ä") == [Edit("a.md", "2", "typed meanwhile")]
+        and await store.read(drafts.draft, "other") == edits[:1]
+    )
+    versions = [
+        (v.number, v.former, v.definition, v.publication) for v in await store.read(publications.versions, 2**62, 9)
+    ]
     assert versions == [(3, "one", "two", publication), (1, None, "one", None)]
-    assert [version.number for version in await store.versions(2, 9)] == [1]
+    assert [version.number for version in await store.read(publications.versions, 2, 9)] == [1]
 
-    await store.spend_on_trial(day := date(2026, 3, 5), 1, Decimal("0.25"))
-    assert await store.spend_on_trial(day, 1, Decimal("0.5")) == (2, Decimal("0.75"))
-    assert await store.spend_on_trial(date(2026, 3, 6), 0, Decimal(0)) == (0, 0)
+    await store.write(drafts.spend, day := date(2026, 3, 5), 1, Decimal("0.25"))
+    assert await store.write(drafts.spend, day, 1, Decimal("0.5")) == (2, Decimal("0.75"))
+    assert await store.write(drafts.spend, date(2026, 3, 6), 0, Decimal(0)) == (0, 0)

@@ -16,7 +16,8 @@ import pytest
 import vorgang
 from support.folders import cli_json, make, outbox, types
 from vorgang.operations import users
-from vorgang.stores import migrations
+from vorgang.stores import drafts, feed, migrations, publications
+from vorgang.stores import users as stored_users
 
 FIXTURES = Path(__file__).parent / "formats"
 
@@ -32,7 +33,9 @@ def loaded(dump, name=":memory:"):
 
 
 async def has_no_users(store):
-    assert await store.users() == [] and await users.holder(store, await users.first_link(store), "link")
+    assert await store.read(stored_users.listed) == [] and await users.holder(
+        store, await users.first_link(store), "link"
+    )
 
 
 async def has_its_workbench(store, dump):
@@ -41,11 +44,14 @@ async def has_its_workbench(store, dump):
     assert (clerk.name, clerk.roles) == ("clerk", ("clerk",))
     assert await users.holder(store, secrets["session"], "session") == clerk
     assert not await users.holder(store, secrets["gone"], "token")
-    assert [user.name for user in await store.users() if user.revoked] == ["gone"]
-    [draft], published = await store.draft("editor"), (await store.versions(2, 1))[0].publication
+    assert [user.name for user in await store.read(stored_users.listed) if user.revoked] == ["gone"]
+    [draft], published = (
+        await store.read(drafts.draft, "editor"),
+        (await store.read(publications.versions, 2, 1))[0].publication,
+    )
     assert draft.base == (await store.definition(await store.active()))["reader.md"]
     assert draft.text == f"{draft.base}Bitte.\n" and (published.author, published.note) == ("editor", "Auf Deutsch.")
-    assert await store.spend_on_trial(date(2026, 3, 5), 0, Decimal(0)) == (3, Decimal("0.25"))
+    assert await store.write(drafts.spend, date(2026, 3, 5), 0, Decimal(0)) == (3, Decimal("0.25"))
 
 
 @pytest.fixture
@@ -70,7 +76,7 @@ def goes_on(tmp_path, opened, clock, dump):
         assert (await process.submit("Asked", {"text": "50 Euro"}, id="key")).case == "queued"
         assert (await process.report())["model_calls"] == 2
         assert (await process.audit())["problems"] == 0
-        followed = [event for _, event in await process._store.feed(0, 1000, 1000)]
+        followed = [event for _, event in await process._store.read(feed.page, 0, 1000, 1000)]
         assert sorted(followed, key=lambda event: (event.case, event.version)) == await process.log()
 
     return check

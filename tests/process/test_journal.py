@@ -6,6 +6,7 @@ from support.folders import READER, make, step
 from vorgang.core.editing.edits import Publication
 from vorgang.process import disk, journal, loading
 from vorgang.process.folders import Folder
+from vorgang.stores import publications
 
 
 def half_written(folder, monkeypatch, writes):
@@ -45,7 +46,9 @@ async def test_a_publication_that_the_store_knows_stays(tmp_path, opened, monkey
     process = await opened(make(tmp_path, a=READER, c=READER))
     half_written(tmp_path, monkeypatch, 4)
     after = loading.load(Folder(tmp_path).files())
-    await process._store.publish(after.id, after.files, Publication(id="p", author="a", drafter="a", note="n"), [])
+    await process._store.write(
+        publications.publish, after.id, after.files, Publication(id="p", author="a", drafter="a", note="n"), []
+    )
     assert await in_force(process) == after.files == Folder(tmp_path).files() and "b.md" in after.files
     assert not journal.is_open(tmp_path)
 

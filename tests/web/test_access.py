@@ -8,6 +8,8 @@ from support.folders import edit
 from support.office import ASKED, PROOF, WEB, office, refusal
 from vorgang import VorgangError
 from vorgang.operations import users
+from vorgang.stores import copying
+from vorgang.stores import users as stored_users
 from vorgang.web import app, guard
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
@@ -23,7 +25,7 @@ async def test_secrets_are_kept_as_hashes_and_end_with_their_user(tmp_path, open
         await users.add(store, "admin", ["viewer"], [])
     with pytest.raises(VorgangError, match='Did you mean "viewer"'):
         await users.add(store, "other", ["veiwer"], [])
-    stored = await store.dump(lambda tables: str([list(table.rows) for table in tables]))
+    stored = await store.read(copying.dump, lambda tables: str([list(table.rows) for table in tables]))
     assert "admin" in stored and not any(secret[3:] in stored for secret in secrets.values())
 
     async def valid():
@@ -36,7 +38,7 @@ async def test_secrets_are_kept_as_hashes_and_end_with_their_user(tmp_path, open
     assert await valid() == [] and await users.first_link(store) is None
     _, secrets["token"] = await users.add(store, "admin", ["viewer"], [])
     assert await valid() == ["token"] and not await users.holder(store, token, "token")
-    assert [(user.roles, user.revoked) for user in await store.users()] == [(("viewer",), None)]
+    assert [(user.roles, user.revoked) for user in await store.read(stored_users.listed)] == [(("viewer",), None)]
 
 
 async def test_a_link_survives_being_fetched_and_signs_in_once(tmp_path, opened, served, clock):

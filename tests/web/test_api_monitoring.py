@@ -5,6 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.folders import eventually
 from support.office import office, refusal
 from vorgang.ports import StoreError
+from vorgang.stores import loads
 from vorgang.web.api import monitoring
 
 READER = "listens: Anything\nwrites: Answered"
@@ -43,15 +44,16 @@ async def test_slow_figures_are_counted_in_the_background_and_only_once(tmp_path
     await scrape(client)
     await process.submit("Anything")
 
-    async def slowly(figures=store.figures):
-        asked.append(1)
-        await go.wait()
-        return await figures()
+    async def slowly(query, read=store.read):
+        if query is loads.figures:
+            asked.append(1)
+            await go.wait()
+        return await read(query)
 
     async def cases():
         return (await scrape(client))["vorgang_cases_total",]
 
-    monkeypatch.setattr(store, "figures", slowly)
+    monkeypatch.setattr(store, "read", slowly)
     assert [await cases() for _ in range(3)] == [0, 0, 0] and asked == [1]
     go.set()
     await eventually(cases)

@@ -14,7 +14,8 @@ from vorgang.operations import counting
 from vorgang.operations.trends import trends
 from vorgang.ports import ModelError, StoreError
 from vorgang.stores import trends as stored
-from vorgang.stores.sql import SqlStore
+from vorgang.stores.postgres import PostgresStore
+from vorgang.stores.sqlite import SqliteStore
 from vorgang.web import charts
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -267,17 +268,21 @@ async def test_it_needs_the_right_to_read_and_refuses_an_unknown_period_or_step(
 def held(monkeypatch):
     """Every store passes for a large one, and a count waits until `go` is set."""
     monkeypatch.setitem(stored._SMALL, "cases", 0)
-    real = SqlStore.series
+    real = SqliteStore.read, PostgresStore.read
 
-    async def series(store, name, grid):
+    async def series(store, query, *arguments):
+        read = real[isinstance(store, PostgresStore)]
+        if query is not stored.series:
+            return await read(store, query, *arguments)
         series.stores.append(store)
         await series.go.wait()
         if series.fault:
             raise series.fault
-        return await real(store, name, grid)
+        return await read(store, query, *arguments)
 
     series.go, series.stores, series.fault = asyncio.Event(), [], None
-    monkeypatch.setattr(SqlStore, "series", series)
+    monkeypatch.setattr(SqliteStore, "read", series)
+    monkeypatch.setattr(PostgresStore, "read", series)
     return series
 
 

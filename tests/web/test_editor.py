@@ -13,6 +13,7 @@ from vorgang.core.editing import edits
 from vorgang.ports import StoreError
 from vorgang.process import examiner, journal
 from vorgang.process.folders import Folder
+from vorgang.stores import drafts, publications
 
 PAGE = {"Accept": "text/html"}
 SECRET = "hunter2-hunter2"
@@ -47,7 +48,7 @@ class Desk:
         return answer.json()["detail"] if status != 303 else ""
 
     async def draft(self, name=None):
-        return await self.server.site.reader.draft(name or self.name)
+        return await self.server.site.reader.read(drafts.draft, name or self.name)
 
     async def publish(self, status=303, of="", note="Why"):
         reviewed = edits.mark_of(await self.draft(of))
@@ -277,7 +278,7 @@ async def test_whatever_stops_a_publication_leaves_the_files_and_the_draft_as_th
             assert ("may not write" in await desk.read("")) == (words == "may not write")
         before["reader.md"] = before.pop("late", before["reader.md"])
         assert contents(folder) == before and len(await desk.draft()) == 2
-    assert len(await desk.server.site.reader.versions(9, 9)) == 1
+    assert len(await desk.server.site.reader.read(publications.versions, 9, 9)) == 1
 
 
 async def test_whatif_tries_the_draft_on_the_sites_model_and_changes_nothing(at, folder):

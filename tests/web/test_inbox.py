@@ -12,6 +12,7 @@ from vorgang.core.items import Selection
 from vorgang.core.users import User
 from vorgang.operations import deciding
 from vorgang.operations.decisions import AlreadyDecided, Decision, Forbidden, NotOpen
+from vorgang.stores import items
 from vorgang.web.inbox import listing
 
 EVENTS = "Asked: {from: outside, public: true, fields: {text: text, who: [lead, clerk, any]}}\nAnswered: {fields: {text: text}}"
@@ -48,7 +49,7 @@ async def test_items_are_listed_by_deadline_then_age_and_a_cursor_outlives_a_dec
     store = (await process._context()).store
 
     async def listed(**wanted):
-        found = await store.listing(Selection(**wanted))
+        found = await store.read(items.listing, Selection(**wanted))
         return " ".join(wait.case for wait in found.waits), found.total
 
     assert await listed() == ("c2 c1 c4 c0 c3", 5)

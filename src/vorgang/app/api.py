@@ -14,6 +14,7 @@ from vorgang.core.events import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Model
 from vorgang.process.folders import Folder
+from vorgang.stores import reads
 
 if TYPE_CHECKING:
     from vorgang.app.wiring import Parts
@@ -154,8 +155,8 @@ class Vorgang:
     ) -> list[Event]:
         """The events of one case, or of all by case and version. `after` and `limit` page through them."""
         if case is None:
-            return await self._store.events(
-                (after.case, after.version) if after else None, 2**62 if limit is None else limit, records=False
+            return await self._store.read(
+                reads.events, (after.case, after.version) if after else None, 2**62 if limit is None else limit, False
             )
         [found] = await self._store.load([storable(case)])
         if not found.events:
@@ -174,7 +175,7 @@ class Vorgang:
         return await mail_lists.listed(self._store, id)
 
     async def inbox(self) -> list["Item"]:
-        if not (waits := await self._store.waits()):
+        if not (waits := await self._store.read(reads.waits)):
             return []
         from vorgang.operations import inbox
 

@@ -19,6 +19,7 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.ports import Model, ModelError, Reply, Request, StoreError
 from vorgang.process.folders import Folder
+from vorgang.stores import drafts, reads
 
 Kind = Literal["bench", "whatif"]
 _FAULT = Problem("The trial has failed. The server's log says why.")
@@ -71,7 +72,7 @@ class Trial:
             self.total = bench.size
             [self.summary] = await bench.run(models, self.results.append)
             return
-        if not (cases := await context.store.recent(LAST)):
+        if not (cases := await context.store.read(reads.recent, LAST)):
             return
         self.total, files = len(cases), dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
         self.summary = await run_whatif(
@@ -99,7 +100,7 @@ class _Lent:
     async def ask(self, request: Request) -> Reply:
         trial, store, limits = self.trial, self.context.store, self.context.settings.limits
         day = self.context.settings.day_of(self.context.clock.now())
-        calls, spent = await store.spend_on_trial(day, 0, Decimal(0))
+        calls, spent = await store.write(drafts.spend, day, 0, Decimal(0))
         if calls >= limits.model_calls_per_day:
             trial.stop("model_calls_per_day")
         elif self.settings.price and spent >= limits.cost_per_day:
@@ -119,7 +120,7 @@ class _Lent:
         finally:
             cost = cost_of(self.settings.price, usage, time.monotonic() - began)
             trial.calls, trial.cost = trial.calls + 1, trial.cost if cost is None else (trial.cost or 0) + cost
-            await asyncio.shield(store.spend_on_trial(day, 1, cost or Decimal(0)))
+            await asyncio.shield(store.write(drafts.spend, day, 1, cost or Decimal(0)))
 
     async def close(self) -> None:
         pass

@@ -11,6 +11,7 @@ from typer import Option
 import vorgang
 from vorgang.cli.output import say, say_json, table
 from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
+from vorgang.stores import users as stored_users
 
 if TYPE_CHECKING:
     from vorgang.web.site import Site
@@ -87,7 +88,7 @@ def add(
 @user.command("list")
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the users."""
-    found = on(context, lambda process: process._store.users())
+    found = on(context, lambda process: process._store.read(stored_users.listed))
     for one in found if as_json else []:
         say_json({"name": one.name, "roles": one.roles, "created": one.created, "revoked": one.revoked})
     if found and not as_json:

@@ -10,6 +10,7 @@ from pathlib import Path
 from vorgang.core.audits import Finding
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.ports import Store
+from vorgang.stores import audits
 
 Head = tuple[str, int, bytes]
 AT_ONCE = 500
@@ -36,7 +37,7 @@ async def compare(store: Store, path: Path, only: str | None) -> AsyncIterator[F
     """For each anchored case, what is wrong with it, if anything."""
     wanted = (head for head in _read(path) if only in (None, head[0]))
     while heads := list(islice(wanted, AT_ONCE)):
-        stored = await store.hashes([head[:2] for head in heads])
+        stored = await store.read(audits.hashes, [head[:2] for head in heads])
         for (case, version, then), now in zip(heads, stored, strict=True):
             if now is None:
                 yield Finding(case, version, "event_missing", "The anchor has this event, and the store has not.")

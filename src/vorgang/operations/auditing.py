@@ -13,6 +13,7 @@ from vorgang.core.steps import Process
 from vorgang.operations import anchors
 from vorgang.ports import Store, StoreError
 from vorgang.process import loading
+from vorgang.stores import audits, reads
 
 MAX_FINDINGS = 1000  # the rest are only counted, or a ruined store would fill the memory
 
@@ -39,7 +40,7 @@ class _Audit:
     async def _is_attachment(self, case: str, version: int, sha256: str) -> bool:
         """A customer's data or a target's answer may look like a file, and must not set off an alarm."""
         try:
-            [event] = await self._store.events((case, version - 1), 1)
+            [event] = await self._store.read(reads.events, (case, version - 1), 1)
             if event.definition not in self._processes:
                 self._processes[event.definition] = loading.load(await self._store.definition(event.definition))
         except StoreError:
@@ -53,7 +54,7 @@ class _Audit:
 async def _pages(store: Store, case: str | None) -> AsyncIterator[Page]:
     after: str | None = ""
     while after is not None:
-        yield (page := await store.audit(after, case))
+        yield (page := await store.read(audits.page, after, case))
         after = page.last
 
 
@@ -67,7 +68,7 @@ async def audit(store: Store, case: str | None, anchor: Path | None, save_anchor
         async for page in _pages(store, case):
             await found.take(page)
             keep(page.heads)
-        found.note(await store.traces(case, MAX_FINDINGS))
+        found.note(await store.read(audits.traces, case, MAX_FINDINGS))
         if case is not None and not found.counts["cases"] and not found.findings:
             raise VorgangError(f'There is no case "{shorten(case, 60)}".')
     return {**found.counts, "findings": [asdict(finding) for finding in found.findings]}

@@ -13,6 +13,7 @@ from vorgang.core.states import State, states_of
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.ports import Store
+from vorgang.stores import browsing
 
 PAGE = 50
 SECONDS = 0.12  # for one part of a search. Other pages wait for the same connection meanwhile
@@ -56,7 +57,7 @@ def _row(glance: Glance, known: dict[str, Process]) -> Row:
 async def find(context: Context, reader: Store, query: str, after: str | None) -> tuple[list[Row], Scan] | None:
     """Every word must stand in the case or its id. None if there is no case `after`."""
     query = unicodedata.normalize("NFC", storable(query).strip())
-    if (scan := await reader.scan(query, after and storable(after), PAGE, SECONDS)) is None:
+    if (scan := await reader.read(browsing.scan, query, after and storable(after), PAGE, SECONDS)) is None:
         return None
     known = await processes(context, (work.definition for glance in scan.glances for work in glance.case.work))
     return [_row(glance, known) for glance in scan.glances], scan

@@ -13,6 +13,7 @@ from vorgang.engine.batches import shared_look
 from vorgang.operations import changes
 from vorgang.operations.changes import Alteration
 from vorgang.ports import Clock, Store
+from vorgang.stores import trends
 
 SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
 # Between two counts of a large store: so many seconds at least, and so many times as long as the last one took.
@@ -47,7 +48,7 @@ class Counter:
         self._failed, self._rests_until = False, 0.0
 
     async def latest(self) -> Latest:
-        if await self._reader.is_small():
+        if await self._reader.read(trends.is_small):
             return Latest(await self._at_once())
         if self._task is None and time.monotonic() >= self._rests_until:
             self._task = asyncio.create_task(self._in_background())
@@ -71,8 +72,8 @@ class Counter:
     async def _count(self, store: Store) -> Count:
         """A transaction for each sum: a long one would keep SQLite from emptying its log."""
         grid = Grid(self._clock.now(), self._zone())
-        sums = {name: await store.series(name, grid) for name in SUMS}
-        altered = await changes.of_files(store, await store.series("activations", grid), self._known)
-        altered += changes.of_models(await store.series("models", grid))
+        sums = {name: await store.read(trends.series, name, grid) for name in SUMS}
+        altered = await changes.of_files(store, await store.read(trends.series, "activations", grid), self._known)
+        altered += changes.of_models(await store.read(trends.series, "models", grid))
         self._last = Count(grid, sums, sorted(altered, key=lambda change: change.time))
         return self._last

@@ -15,6 +15,7 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.process import disk, event_types, starters
 from vorgang.process.disk import Disk
+from vorgang.stores import drafts
 
 MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
 MAX_FILES = 100
@@ -56,7 +57,7 @@ class Draft:
 
 async def opened(context: Context, folder: Path, author: str) -> Draft:
     await context.definitions.refresh()
-    found, own = await asyncio.to_thread(disk.read, folder), await context.store.draft(author)
+    found, own = await asyncio.to_thread(disk.read, folder), await context.store.read(drafts.draft, author)
     return Draft(author, own, found, await context.definitions.newest())
 
 
@@ -78,11 +79,11 @@ async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
     if len({edit.file for edit in (*draft.edits, *changes)}) > MAX_FILES:
         cause = f"A draft may change {MAX_FILES} files.", f"Ein Entwurf darf {MAX_FILES} Dateien ändern."
         raise Refused(Objection(None, None, *cause), status=413)
-    await context.store.save_draft(draft.author, changes)
+    await context.store.write(drafts.save, draft.author, changes)
 
 
 async def discard(context: Context, draft: Draft, names: Sequence[str]) -> None:
-    await context.store.save_draft(draft.author, [Edit(name, None, None) for name in names])
+    await context.store.write(drafts.save, draft.author, [Edit(name, None, None) for name in names])
 
 
 def type_names(draft: Draft) -> list[str]:

@@ -15,6 +15,7 @@ from vorgang.engine.context import Context
 from vorgang.operations.cancelling import existing
 from vorgang.operations.submitting import identifier
 from vorgang.ports import StoreError
+from vorgang.stores import erasures
 
 
 async def erase(context: Context, folder: Path, name: str, by: str, rewrite: bool) -> Data:
@@ -49,4 +50,4 @@ async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None
             return None
     draft.append(names.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False)
     await context.definitions.activate()
-    return await context.store.erase(draft.change)
+    return await context.store.write(erasures.erase, draft.change)

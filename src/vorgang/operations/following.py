@@ -10,6 +10,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.events import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Store
+from vorgang.stores import feed
 
 
 class UnknownPlace(VorgangError):
@@ -38,14 +39,14 @@ class Feed:
 
     async def _look(self) -> int:
         """A number below which no event will ever turn up. On PostgreSQL, 7 can be committed before 6."""
-        last, writers = await self._store.feed_head()
+        last, writers = await self._store.read(feed.head)
         while writers:
             await asyncio.sleep(0.02)
-            writers &= (await self._store.feed_head())[1]
+            writers &= (await self._store.read(feed.head))[1]
         return last
 
     async def _at(self, number: int) -> Place:
-        found = await self._store.feed(number - 1, number, 1)
+        found = await self._store.read(feed.page, number - 1, number, 1)
         return Place(number, found[0][1].id) if found else Place()
 
     async def end(self) -> Place:
@@ -59,7 +60,11 @@ class Feed:
     async def after(self, place: Place, limit: int) -> tuple[list[tuple[Place, Event]], Place]:
         """The next events, and where to go on. None at all means that there are no more just now."""
         upto, events = await self._settled(), list[tuple[Place, Event]]()
-        while not events and place.number < upto and (found := await self._store.feed(place.number, upto, limit)):
+        while (
+            not events
+            and place.number < upto
+            and (found := await self._store.read(feed.page, place.number, upto, limit))
+        ):
             placed = [(Place(number, event.id), event) for number, event in found]
             events, place = [pair for pair in placed if not pair[1].case.startswith(names.RECORD)], placed[-1][0]
         return events, place

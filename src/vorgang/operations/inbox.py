@@ -12,6 +12,7 @@ from vorgang.engine.context import Context
 from vorgang.operations.offers import offered
 from vorgang.operations.situations import Situation, situations
 from vorgang.ports import Store
+from vorgang.stores import items as stored_items
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,5 +83,5 @@ async def items(context: Context, waits: list[Wait]) -> list[Item]:
 
 async def page(context: Context, reader: Store, wanted: Selection) -> tuple[list[Item], Listing]:
     """The next page comes after the last of the listing's `waits`."""
-    listing = await reader.listing(wanted)
+    listing = await reader.read(stored_items.listing, wanted)
     return [item(context.clock.now(), at) for at in await situations(context, reader, listing.waits)], listing

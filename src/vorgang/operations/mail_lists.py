@@ -5,6 +5,7 @@ from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
 from vorgang.ports import Store
+from vorgang.stores import reads
 
 PAGE = 1000
 _STATES = {
@@ -35,12 +36,14 @@ async def listed(store: Store, reference: str | None) -> list[Data]:
     found: dict[str, Data] = {}
     if reference is None:
         after = (names.RECORD, 0)
-        while page := [event for event in await store.events(after, PAGE) if event.case.startswith(names.RECORD)]:
+        while page := [
+            event for event in await store.read(reads.events, after, PAGE) if event.case.startswith(names.RECORD)
+        ]:
             for event in page:
                 _take(found, event)
             after = (page[-1].case, page[-1].version)
         return sorted(found.values(), key=lambda mail: mail["time"])
-    if not (cases := await store.load(await store.cases_of(storable(reference)))):
+    if not (cases := await store.load(await store.read(reads.cases_of, storable(reference)))):
         raise VorgangError(f'There is no case or mail "{shorten(reference, 60)}".')
     for event in cases[0].events:
         _take(found, event)

@@ -17,6 +17,8 @@ from vorgang.core.jsontext import Data
 from vorgang.operations.export_files import Reader, Writer
 from vorgang.operations.submitting import identifier
 from vorgang.ports import Clock, Store
+from vorgang.stores import copying
+from vorgang.stores import moves as stored_moves
 
 _STILL_SEALED = 'The store is sealed. Run "vorgang export --move" again, or "vorgang unseal --by NAME" to stay.'
 
@@ -60,12 +62,12 @@ async def export(store: Store, clock: Clock, path: Path, *, move: bool) -> Data:
         with _as_problem(path, unwritable), _new_file(path) as file:
             writer = Writer(file)
             if move:
-                seal = await store.seal(new_id())
+                seal = await store.write(stored_moves.seal, new_id())
                 _, leased = await store.next_due()
                 if leased:  # a call whose start was stored just before the seal may leave until its send-by time
                     await clock.sleep(SEND_WINDOW.total_seconds())
-            counts = await store.dump(_as_problem(path, unwritable)(writer.tables))
-            moved = seal is not None and await store.move_out(new_id(), seal)
+            counts = await store.read(copying.dump, _as_problem(path, unwritable)(writer.tables))
+            moved = seal is not None and await store.write(stored_moves.move_out, new_id(), seal)
             writer.finish(move=moved)
     except VorgangError as error:
         raise VorgangError(*error.problems, *[_STILL_SEALED] * bool(seal)) from None
@@ -77,14 +79,21 @@ async def restore(store: Store, path: Path) -> Data:
         reader = await asyncio.to_thread(Reader, file, path)
         # Just before the commit: if that fails, the next restore pauses needlessly, which is the safe mistake.
         is_move = cache(reader.use_up)
-        await store.restore(new_id(), reader.tables, lambda: "moved in" if is_move() else "restored")
+        await store.write(
+            stored_moves.restore, new_id(), reader.tables, lambda: "moved in" if is_move() else "restored"
+        )
     paused = moves.paused(await store.moves())
     return {"cases": reader.counts["cases"], "events": reader.counts["events"], "effects_paused": paused}
 
 
 async def release(store: Store, by: str, except_cases: Sequence[str]) -> None:
-    await store.release(new_id(), identifier(by, "The name of who releases"), [storable(case) for case in except_cases])
+    await store.write(
+        stored_moves.release,
+        new_id(),
+        identifier(by, "The name of who releases"),
+        [storable(case) for case in except_cases],
+    )
 
 
 async def unseal(store: Store, by: str) -> None:
-    await store.unseal(new_id(), identifier(by, "The name of who unseals"))
+    await store.write(stored_moves.unseal, new_id(), identifier(by, "The name of who unseals"))

@@ -14,6 +14,7 @@ from vorgang.operations import drafting, examining, recovering
 from vorgang.operations.drafting import Draft
 from vorgang.process import journal
 from vorgang.process.folders import Folder
+from vorgang.stores import publications
 
 MAX_NOTE = 1000
 READ_ONLY = (
@@ -76,7 +77,7 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
         _, process = (await examining.examine(draft)).cleared(user)
         try:
             await asyncio.to_thread(_write, draft, publication.id)
-            await context.store.publish(process.id, process.files, publication, draft.edits)
+            await context.store.write(publications.publish, process.id, process.files, publication, draft.edits)
         finally:
             await recovering.settle(folder, context.store)
 

@@ -9,6 +9,7 @@ from vorgang.core.cases import ENDS
 from vorgang.core.jsontext import Data
 from vorgang.operations.standing import standing
 from vorgang.ports import Store
+from vorgang.stores import loads
 
 
 def _sum(rows: Iterable[Data], key: str = "count") -> int:
@@ -63,7 +64,7 @@ def _grouped(rows: list[Data], *keys: str) -> list[tuple[Data, list[Data]]]:
 
 
 async def report(store: Store) -> Data:
-    figures = await store.figures()
+    figures = await store.read(loads.figures)
     calls, claims = figures["calls"], figures["claims"]
     types = _tally(figures["events"] + figures["mail"], "type")
     return {

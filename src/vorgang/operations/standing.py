@@ -5,12 +5,13 @@ from dataclasses import asdict
 from vorgang.core import moves
 from vorgang.core.jsontext import Data
 from vorgang.ports import SEALED, Store, StoreError
+from vorgang.stores import restores
 
 
 async def standing(store: Store) -> Data:
     history = await store.moves()
     paused = moves.paused(history)
-    parked = await store.parked() if paused else []
+    parked = await store.read(restores.parked) if paused else []
     return {
         "sealed": moves.sealed(history),
         "effects_paused": paused,

@@ -22,6 +22,7 @@ from vorgang.core.steps import Process, Step, Timer
 from vorgang.engine.context import Context
 from vorgang.operations.browsing import processes
 from vorgang.ports import Store
+from vorgang.stores import reads
 
 PAGE = 100  # events
 PAGE_TEXT = 300_000  # characters, past which a page ends early
@@ -184,10 +185,12 @@ async def read(context: Context, reader: Store, name: str) -> Timeline | None:
     known = await processes(context, [*(e.definition for e in case.events), *(w.definition for w in case.work)])
     written = (event for event in case.events if event.run and event.origin == "code")
     timers = {e.run for e in written if isinstance(known[e.definition].steps.get(e.by), Timer | None)}
-    timed_by = {run.id: run.definition for run in await reader.runs(case.id) if run.id in timers} if timers else {}
+    timed_by = (
+        {run.id: run.definition for run in await reader.read(reads.runs, case.id) if run.id in timers} if timers else {}
+    )
     return Timeline(
         case=case,
-        calls=await reader.calls(case.id),
+        calls=await reader.read(reads.calls, case.id),
         processes=known | await processes(context, timed_by.values()),
         timed_by=timed_by,
         newest=await context.definitions.newest(),

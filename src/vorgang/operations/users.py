@@ -10,6 +10,7 @@ from vorgang.core.errors import VorgangError, storable, suggest
 from vorgang.core.users import BUILT_IN, Kind, User
 from vorgang.operations.submitting import identifier
 from vorgang.ports import Store
+from vorgang.stores import users
 
 PREFIX = "vg_"
 LIFE: dict[Kind, timedelta] = {"link": timedelta(hours=1), "session": timedelta(hours=12)}
@@ -37,38 +38,40 @@ async def add(store: Store, name: str, roles: Sequence[str], declared: Sequence[
                 f'There is no role "{role}".{hint} If it is a new one, add it to "roles" in vorgang.yaml.'
             )
         logging.getLogger("vorgang").warning('No step names the role "%s". It may read, submit and decide.', role)
-    if not await store.add_user(user, _hashed(token := _new())):
+    if not await store.write(users.add, user, _hashed(token := _new())):
         raise VorgangError(f'There is a user "{user.name}" already. For a new token or other roles, revoke them first.')
     return user, token
 
 
 async def first_link(store: Store) -> str | None:
     """In a store that has never had a user: makes "admin", who has no token until `add` gives them one."""
-    if await store.users() or not await store.add_user(User(name="admin", roles=("admin",)), None):
+    if await store.read(users.listed) or not await store.write(users.add, User(name="admin", roles=("admin",)), None):
         return None
     return await grant(store, "admin", "link")
 
 
 async def _missing(store: Store, name: str) -> VorgangError:
-    names = [user.name for user in await store.users() if not user.revoked]
+    names = [user.name for user in await store.read(users.listed) if not user.revoked]
     return VorgangError(f'There is no user "{name}".{suggest(name, names)}')
 
 
 async def revoke(store: Store, name: str) -> None:
-    if not await store.revoke_user(name := identifier(name, "The name")):
+    if not await store.write(users.revoke, name := identifier(name, "The name")):
         raise await _missing(store, name)
 
 
 async def grant(store: Store, name: str, kind: Kind) -> str:
-    if not await store.grant(name := identifier(name, "The name"), _hashed(secret := _new()), kind, LIFE[kind]):
+    if not await store.write(
+        users.grant, name := identifier(name, "The name"), _hashed(secret := _new()), kind, LIFE[kind]
+    ):
         raise await _missing(store, name)
     return secret
 
 
 async def holder(store: Store, secret: str, kind: Kind) -> User | None:
-    return await store.secret_holder(_hashed(secret), kind)
+    return await store.read(users.holder, _hashed(secret), kind)
 
 
 async def spend(store: Store, secret: str, kind: Kind) -> User | None:
     """The holder of a secret that is good for nothing afterwards."""
-    return await store.spend_secret(_hashed(secret), kind) if await holder(store, secret, kind) else None
+    return await store.write(users.spend, _hashed(secret), kind) if await holder(store, secret, kind) else None

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from vorgang.core import names
 from vorgang.core.audits import Finding, Page
 from vorgang.core.events import chain_hash, payload_digest
+from vorgang.ports import Row, Transaction
 from vorgang.stores import reads, rows
-from vorgang.stores.rows import Row
-from vorgang.stores.transactions import Transaction
 
 CASES = 500  # in one snapshot. With more, a long audit keeps the database from tidying up behind the workers
 EVENTS = 100  # in memory at once; one may have 2 MB

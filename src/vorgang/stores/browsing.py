@@ -11,8 +11,8 @@ from vorgang.core import names, searching
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.overviews import Excerpt, Glance, Scan, excerpt
+from vorgang.ports import Transaction
 from vorgang.stores import rows
-from vorgang.stores.transactions import Transaction
 
 _JOINED = f"SELECT {rows.SKELETON}, body FROM payloads JOIN events USING (case_id, version) WHERE case_id = ANY(?)"
 _OLDER = """SELECT recorded, case_id FROM events WHERE version = 1 AND (recorded, case_id) < (?, ?)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from vorgang.core.cases import Change, Refusal
 from vorgang.core.events import chain_hash, payload_digest, payload_text
+from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, leases, rows
-from vorgang.stores.rows import Row, micros
-from vorgang.stores.transactions import Transaction
+from vorgang.stores.rows import micros
 
 _MOVED = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
 # Changes nothing, but locks a file that is there already, so that no erasure takes it away from under this commit.

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.moves import Table
+from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, migrations
-from vorgang.stores.rows import Row
-from vorgang.stores.transactions import Transaction
 
 if TYPE_CHECKING:
     import apsw

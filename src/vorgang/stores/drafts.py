@@ -5,8 +5,8 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from vorgang.core.editing.edits import Edit
+from vorgang.ports import Transaction
 from vorgang.stores import rows
-from vorgang.stores.transactions import Transaction
 
 _AGAIN = "ON CONFLICT (author, file) DO UPDATE SET base = excluded.base, body = excluded.body, saved = excluded.saved"
 

@@ -1,13 +1,10 @@
 """The transactions that remove content: a whole case's, or that of old trajectories."""
 
-from datetime import timedelta
-
-from vorgang.core import expiry, jsontext
 from vorgang.core.cases import Change
 from vorgang.core.errors import VorgangError
+from vorgang.ports import Transaction
 from vorgang.stores import commits
 from vorgang.stores.rows import micros
-from vorgang.stores.transactions import Transaction
 
 
 def erase(tx: Transaction, tombstone: Change) -> dict[str, int] | None:
@@ -32,14 +29,3 @@ def _detach(tx: Transaction, case: str) -> dict[str, int]:
     unshared = "(SELECT 1 FROM case_files AS other WHERE other.sha256 = files.sha256 LIMIT 1) IS NULL"
     gone = tx.all(f"DELETE FROM files WHERE sha256 = ANY(?) AND {unshared} RETURNING sha256", own)
     return {"attachments": len(gone), "shared": len(own) - len(gone)}
-
-
-def expire_trails(tx: Transaction, age: timedelta, limit: int) -> int:
-    now = micros(tx.now)
-    old = "SELECT id, started, trail FROM runs WHERE expired IS NULL AND trail <> '[]' AND started < ?"
-    found = tx.all(f"{old} ORDER BY started LIMIT ? FOR UPDATE SKIP LOCKED", now - age // timedelta.resolution, limit)
-    tx.many(
-        "UPDATE runs SET trail = ?, expired = ? WHERE id = ? AND started = ? AND trail = ?",
-        [(jsontext.dumps(expiry.expired(jsontext.loads(row[2]))), now, *row) for row in found],
-    )
-    return len(found)

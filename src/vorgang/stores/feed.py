@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from vorgang.core.events import Event
+from vorgang.ports import Row, Transaction
 from vorgang.stores import reads, rows
-from vorgang.stores.rows import Row
-from vorgang.stores.transactions import Transaction
 
 PAGE_BYTES = 4_000_000  # past which a page ends early: a thousand large events would take gigabytes
 # A commit holds this lock from before it draws a number until it can be seen, or never will be.

@@ -2,8 +2,8 @@
 
 from vorgang.core.cases import Wait
 from vorgang.core.items import Listing, Selection, Tally
+from vorgang.ports import Transaction
 from vorgang.stores import rows
-from vorgang.stores.transactions import Transaction
 
 _ORDER = f"coalesce(due, {2**62}), opened, case_id, version"
 _TALLIES = """SELECT role, kind, count(*), count(CASE WHEN due <= ? THEN 1 END) FROM items WHERE closed IS NULL

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from vorgang.core.cases import Work, next_in_case
 from vorgang.core.events import new_id
+from vorgang.ports import Transaction
 from vorgang.stores import rows
 from vorgang.stores.rows import micros
-from vorgang.stores.transactions import Transaction
 
 # Hops from lane to lane along the index, where DISTINCT would read every row.
 LANES = """

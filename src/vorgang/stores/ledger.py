@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Spent, cap_in_the_way
-from vorgang.ports import LeaseLost
+from vorgang.ports import LeaseLost, Row, Transaction
 from vorgang.stores import leases, rows
-from vorgang.stores.rows import Row
-from vorgang.stores.transactions import Transaction
 
 _UNANSWERED = ("unreachable", "throttled")  # such tries do not count against an input
 _CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(

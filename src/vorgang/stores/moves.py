@@ -1,24 +1,16 @@
 """Seals a store, pauses its effects, and keeps the record of both."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from vorgang.core import moves
-from vorgang.core.cases import Work
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.moves import DOUBTED, PARKED, Move, Table, What
-from vorgang.ports import SEALED, StoreError
-from vorgang.stores import copying, rows
+from vorgang.core.moves import Move, Table, What
+from vorgang.ports import SEALED, StoreError, Transaction
+from vorgang.stores import copying
+from vorgang.stores.restores import history, parked, wake
 from vorgang.stores.rows import micros
-from vorgang.stores.transactions import Transaction
 
 _WRITES = ("INSERT", "UPDATE", "DELETE")
-_WOKEN = "ON CONFLICT (id) DO UPDATE SET due = excluded.due, counts = excluded.counts"
-
-
-def history(tx: Transaction) -> list[Move]:
-    found = tx.all("SELECT id, what, time, author FROM moves ORDER BY number")
-    return [Move(id=id, what=what, time=rows.moment(time), by=by) for id, what, time, by in found]
 
 
 def _locked_history(tx: Transaction) -> list[Move]:
@@ -85,11 +77,6 @@ def restore(tx: Transaction, id: str, tables: Callable[[], Iterable[Table]], way
         _record(tx, id, way_in())
 
 
-def parked(tx: Transaction) -> list[Work]:
-    found = tx.all(f"SELECT {rows.WORK} FROM work WHERE due = ? ORDER BY case_id, version, step", micros(PARKED))
-    return [rows.to_work(row) for row in found]
-
-
 def release(tx: Transaction, id: str, by: str, doubted: Sequence[str]) -> None:
     if _has(past := _locked_history(tx), id):
         return
@@ -101,16 +88,3 @@ def release(tx: Transaction, id: str, by: str, doubted: Sequence[str]) -> None:
         raise VorgangError(f'No action waits in the case "{shorten(min(unknown), 60)}". Nothing was released.')
     _record(tx, id, "released", by)
     wake(tx, doubted)
-
-
-def wake(tx: Transaction, doubted: Sequence[str] = ()) -> None:
-    """Makes the parked actions due, unless effects are paused."""
-    if moves.paused(history(tx)) or not (cases := list({work.case for work in parked(tx)})):
-        return
-    locked = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", cases)}
-    woken = [
-        replace(work, due=tx.now, counts={**work.counts, DOUBTED: 1} if work.case in doubted else work.counts)
-        for work in parked(tx)
-        if work.case in locked
-    ]
-    tx.insert("work", rows.WORK, [rows.of_work(work) for work in woken], _WOKEN)

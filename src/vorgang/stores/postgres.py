@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 import psycopg
 from psycopg import errors
@@ -25,12 +25,13 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import IntLoader
 
 from vorgang.core.errors import Problem, shorten
-from vorgang.ports import NO_ROOM, SEALED, Clock, StoreBusy, StoreError
+from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, Transaction
 from vorgang.stores import migrations
-from vorgang.stores.rows import Row, moment
+from vorgang.stores.rows import moment
 from vorgang.stores.sql import SqlStore
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 Connection = psycopg.Connection[Row]
 PATIENCE = 60  # seconds to wait for a server that is restarting
 CONNECTIONS = 4  # with fewer, a commit that waits for a lock holds up the renewal of leases
@@ -123,11 +124,11 @@ class PostgresStore(SqlStore):
         self._threads = ThreadPoolExecutor(CONNECTIONS, "vorgang-store")
         self._reached, self._closing = False, threading.Event()
 
-    async def _read(self, body: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._threads.submit(self._transact, _READING, body, arguments))
+    async def read(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        return await asyncio.wrap_future(self._threads.submit(self._transact, _READING, query, arguments))
 
-    async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._threads.submit(self._transact, _WRITING, body, arguments))
+    async def write(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        return await asyncio.wrap_future(self._threads.submit(self._transact, _WRITING, query, arguments))
 
     async def scrub(self, rewrite: bool) -> str | None:
         return (

@@ -6,11 +6,9 @@ from typing import TypeVar
 from vorgang.core import names
 from vorgang.core.cases import Case, RunRecord, Wait
 from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
 from vorgang.core.ledger import ModelCall
-from vorgang.core.moves import PARKED
+from vorgang.ports import Row, Transaction
 from vorgang.stores import rows
-from vorgang.stores.transactions import Transaction
 
 T = TypeVar("T")
 _ERASED = (
@@ -20,12 +18,12 @@ EVENT_COLUMNS = f"""SELECT {rows.SKELETON}, coalesce((
     SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
 ), {_ERASED})"""
 _EVENTS = f"{EVENT_COLUMNS} FROM events"
-_RECORD = f"substr(case_id, 1, {len(names.RECORD)}) = '{names.RECORD}'"
+IS_RECORD = f"substr(case_id, 1, {len(names.RECORD)}) = '{names.RECORD}'"
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
 def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
-    def by_case(query: str, column: int, read: Callable[[rows.Row], T]) -> dict[str, list[T]]:
+    def by_case(query: str, column: int, read: Callable[[Row], T]) -> dict[str, list[T]]:
         found: dict[str, list[T]] = {case: [] for case in cases}
         for row in tx.all(query, list(found)):
             found[row[column]].append(read(row))
@@ -58,12 +56,12 @@ def file(tx: Transaction, sha256: str) -> bytes | None:
 
 
 def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: bool = True) -> list[Event]:
-    which = "" if records else f"AND NOT {_RECORD}"
+    which = "" if records else f"AND NOT {IS_RECORD}"
     page = f"{_EVENTS} WHERE (case_id, version) > (?, ?) {which} ORDER BY case_id, version LIMIT ?"
     return [rows.to_event(row) for row in tx.all(page, *(after or ("", 0)), limit)]
 
 
-def waits(tx: Transaction, item: str | None) -> list[Wait]:
+def waits(tx: Transaction, item: str | None = None) -> list[Wait]:
     oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
     found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
     return [rows.to_wait(row) for row in found]
@@ -90,41 +88,3 @@ def runs(tx: Transaction, case: str) -> list[RunRecord]:
 def calls(tx: Transaction, case: str) -> list[ModelCall]:
     found = tx.all(f"SELECT {rows.CALL} FROM calls WHERE case_id = ? ORDER BY started, repair", case)
     return [rows.to_call(row) for row in found]
-
-
-_FIGURES = {
-    "cases": ("cases", f"SELECT count(*) FROM (SELECT id AS case_id FROM cases) AS c WHERE NOT {_RECORD}"),
-    "events": ("type count", f"SELECT type, count(*) FROM events WHERE NOT {_RECORD} GROUP BY 1"),
-    "mail": (
-        "type count",
-        f"SELECT type, count(*) FROM events WHERE case_id > '{names.RECORD}' AND {_RECORD} GROUP BY 1",
-    ),
-    "calls": (
-        "step model outcome repair count unpriced estimated input_tokens output_tokens seconds cost",
-        """SELECT step, model, outcome, repair, count(*), count(*) - count(cost), sum(estimated),
-                  sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost) FROM calls GROUP BY 1, 2, 3, 4""",
-    ),
-    "claims": (
-        "step file_version day verdict count",
-        "SELECT step, file_version, day, verdict, count(*) FROM claims GROUP BY 1, 2, 3, 4 ORDER BY 1, 3, 2",
-    ),
-    "runs": ("end count", "SELECT ending, count(*) FROM runs GROUP BY 1"),
-    "items": ("kind count", "SELECT kind, count(*) FROM items WHERE closed IS NULL GROUP BY 1"),
-    "held": ("reason count", "SELECT reason, count(*) FROM items WHERE kind = 'held' GROUP BY 1"),
-    "work": (
-        "step count due",
-        f"SELECT step, count(*), min(due) FROM work WHERE due < {rows.micros(PARKED)} GROUP BY 1",
-    ),
-}
-
-
-def figures(tx: Transaction) -> dict[str, list[Data]]:
-    found = {
-        name: [dict(zip(columns.split(), row, strict=True)) for row in tx.all(query)]
-        for name, (columns, query) in _FIGURES.items()
-    }
-    for row in found["calls"]:
-        row["cost"] = None if row["cost"] is None else rows.money(row["cost"])
-    for row in found["work"]:
-        row["due"] = rows.moment(row["due"])
-    return found

@@ -2,15 +2,13 @@
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
 
 from vorgang.core import jsontext
 from vorgang.core.cases import RunRecord, Wait, Work
 from vorgang.core.events import Event
 from vorgang.core.ledger import COST_UNIT, ModelCall, Usage
-from vorgang.ports import StoreError
+from vorgang.ports import Row, StoreError
 
-Row = tuple[Any, ...]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 import apsw
 
 from vorgang.core.errors import Problem
-from vorgang.ports import NO_ROOM, SEALED, Clock, StoreBusy, StoreError
+from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, Transaction
 from vorgang.stores import migrations
-from vorgang.stores.rows import Row
 from vorgang.stores.sql import SqlStore
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 PATIENCE = 60  # seconds to wait for another process's transaction
 
 
@@ -61,11 +61,11 @@ class SqliteStore(SqlStore):
         self._connection: apsw.Connection | None = None
         self._thread = ThreadPoolExecutor(1, "vorgang-store")  # a wait for the lock must not stall the event loop
 
-    async def _read(self, body: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._thread.submit(self._transact, False, body, arguments))
+    async def read(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._transact, False, query, arguments))
 
-    async def _write(self, body: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self._thread.submit(self._transact, True, body, arguments))
+    async def write(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._transact, True, query, arguments))
 
     async def scrub(self, rewrite: bool) -> str | None:
         await asyncio.wrap_future(self._thread.submit(self._scrub, rewrite))

@@ -9,9 +9,8 @@ from pathlib import Path
 from vorgang.core import names
 from vorgang.core.cases import Case
 from vorgang.core.errors import Problem
-from vorgang.ports import StoreError
+from vorgang.ports import StoreError, Transaction
 from vorgang.stores import activations, migrations, reads
-from vorgang.stores.transactions import Transaction
 
 MAX_SHAPES = 2000  # one case of each is read whole
 PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a store that is down

@@ -10,8 +10,8 @@ from vorgang.core import jsontext, names
 from vorgang.core.cases import ENDS
 from vorgang.core.jsontext import Data
 from vorgang.core.periods import RUN_UP, Grid
+from vorgang.ports import Transaction
 from vorgang.stores.rows import micros, moment, money
-from vorgang.stores.transactions import Transaction
 
 # Up to so many rows, all sums take a few hundredths of a second.
 _SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from vorgang.core import jsontext
 from vorgang.core.users import Kind, User
+from vorgang.ports import Row, Transaction
 from vorgang.stores import rows
-from vorgang.stores.rows import Row, micros
-from vorgang.stores.transactions import Transaction
+from vorgang.stores.rows import micros
 
 _USER = "SELECT name, roles, created, revoked FROM users"
 

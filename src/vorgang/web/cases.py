@@ -18,6 +18,7 @@ from vorgang.core.moves import PARKED
 from vorgang.core.origins import Origin
 from vorgang.operations import browsing, timelines, tracing
 from vorgang.operations.timelines import Timeline
+from vorgang.stores import reads
 from vorgang.web.access import Reader, Tracer
 from vorgang.web.marks import Mark, Marks
 from vorgang.web.pages import case_url, page, tongue
@@ -132,7 +133,7 @@ async def trace(
     request: Request, site: Here, user: Tracer, case: str, run: str | None = None, skip: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
     timeline = await timeline_of(request, site, case)
-    records, found = await site.reader.runs(timeline.case.id), timeline.case
+    records, found = await site.reader.read(reads.runs, timeline.case.id), timeline.case
     told = [*(record.id for record in records), *(e.run for e in found.events if e.run)]
     ids = [id for id in dict.fromkeys([*told, *(call.run for call in timeline.calls)]) if run in (None, id)]
     if run is not None and not ids:

@@ -25,6 +25,7 @@ from vorgang.engine.context import Context
 from vorgang.engine.runs import Run
 from vorgang.operations import cancelling
 from vorgang.ports import Clock, Store, StoreError
+from vorgang.stores import reads
 from vorgang.stores.sqlite import SqliteStore
 
 
@@ -57,7 +58,10 @@ class Replay:
                 self._move_to(event.recorded)
                 await self._take(event)
             await self._work(rest, wall)
-            [self.case], self.calls = await store.load([self.record.case.id]), await store.calls(self.record.case.id)
+            [self.case], self.calls = (
+                await store.load([self.record.case.id]),
+                await store.read(reads.calls, self.record.case.id),
+            )
         finally:
             await store.close()
 

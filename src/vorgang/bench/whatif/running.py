@@ -21,6 +21,7 @@ from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store
 from vorgang.process import checks, loading
 from vorgang.process.folders import Folder
+from vorgang.stores import reads
 
 # An edited agent is really asked for each. Too few, and a rare change goes unseen; too many, and a trial costs money.
 LAST = 20
@@ -90,7 +91,7 @@ async def _chosen(store: Store, cases: Sequence[str], last: int) -> list[str]:
         if not case.events:
             raise VorgangError(f'There is no case "{shorten(name, 60)}".')
         records.refuse_erased(case)
-    if not (names := names or (await store.recent(min(last, 2**62)))[::-1]):
+    if not (names := names or (await store.read(reads.recent, min(last, 2**62)))[::-1]):
         raise VorgangError('The store has no cases yet. "vorgang bench" tries the files on written ones.')
     return names
 

@@ -8,6 +8,7 @@ from vorgang.core.errors import shorten, storable
 from vorgang.core.items import KINDS, Selection
 from vorgang.operations import deciding, inbox, receiving
 from vorgang.operations.decisions import Decision
+from vorgang.stores import items as stored_items
 from vorgang.web.access import Reader
 from vorgang.web.api.messages import Limit, answer, body_of, onward
 from vorgang.web.api.shapes import DECISION, described, json_of, router_for
@@ -27,7 +28,7 @@ async def list_items(
     limit: Limit = 100,
 ) -> Response:
     """The open items: the nearest deadline first, then the oldest."""
-    if after is not None and not await site.reader.item(storable(after)):
+    if after is not None and not await site.reader.read(stored_items.one, storable(after)):
         raise HTTPException(422, "after: there is no such item.")
     roles = None if role is None else (storable(role) or None,)
     wanted = Selection(roles=roles, kind=kind, after=after, limit=limit + 1)
@@ -45,7 +46,7 @@ async def list_items(
 @router.post("/api/inbox/{item}/decisions", **described(201, json_of("Event"), 404, 409, takes=DECISION))
 async def decide(request: Request, site: Here, user: Reader, item: str) -> Response:
     """Decides an item, in the user's name. It takes the role that the item names."""
-    wait = await site.reader.item(storable(item))
+    wait = await site.reader.read(stored_items.one, storable(item))
     Decision(word="", by=user.name, user=user).require_role(wait.role if wait else None)  # before the body is read
     if wait is None:
         raise HTTPException(404, f'There is no item "{shorten(item, 60)}".')

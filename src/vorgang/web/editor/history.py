@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from vorgang.core.editing import edits
 from vorgang.core.editing.edits import Edit, Refused, Version
 from vorgang.operations import drafting
+from vorgang.stores import publications
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import see, tongue
 
@@ -24,7 +25,7 @@ async def _changes(desk: Desk, version: Version) -> list[Edit]:
 async def listed(
     desk: AtDesk, upto: Annotated[int, Query(ge=1, le=_LAST)] = _LAST, published: bool = False
 ) -> Response:
-    found = await desk.site.reader.versions(upto, PAGE + 1)
+    found = await desk.site.reader.read(publications.versions, upto, PAGE + 1)
     return await desk.show(
         "history",
         versions=[(version, await _changes(desk, version)) for version in found[:PAGE]],
@@ -35,7 +36,7 @@ async def listed(
 
 
 async def _version(desk: Desk, number: int) -> dict[str, Any]:
-    found = await desk.site.reader.versions(number, 2)
+    found = await desk.site.reader.read(publications.versions, number, 2)
     if not found or found[0].number != number:
         raise HTTPException(404, tongue(desk.request)("There is no such version.", "Diese Fassung gibt es nicht."))
     return {"version": found[0], "former": next(iter(found[1:]), None), "changes": await _changes(desk, found[0])}

@@ -9,6 +9,7 @@ from vorgang.core.editing.edits import Edit, Objection, Refused
 from vorgang.operations import drafting
 from vorgang.operations.submitting import identifier
 from vorgang.process import starters
+from vorgang.stores import drafts
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import see, tongue
 
@@ -24,7 +25,7 @@ _OTHER_WINDOW = (
 
 
 async def _overview(desk: Desk, **form: str) -> dict[str, Any]:
-    others = await desk.site.reader.drafters() if desk.user.may("admin") else {}
+    others = await desk.site.reader.read(drafts.authors) if desk.user.may("admin") else {}
     return {
         "others": {name: saved for name, saved in others.items() if name != desk.draft.author},
         "types": drafting.type_names(desk.draft),

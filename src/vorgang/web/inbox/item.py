@@ -14,6 +14,7 @@ from vorgang.operations.arrivals import Arrival
 from vorgang.operations.decisions import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
 from vorgang.operations.situations import Situation, situation
 from vorgang.ports import StoreError
+from vorgang.stores import items
 from vorgang.web.access import Reader
 from vorgang.web.inbox import facts, words
 from vorgang.web.inbox.buttons import Button, buttons
@@ -45,7 +46,7 @@ class View:
 
 
 async def _find(site: Site, id: str) -> tuple[Case, Wait]:
-    if (wait := await site.reader.item(storable(id))) is None:
+    if (wait := await site.reader.read(items.one, storable(id))) is None:
         raise HTTPException(404)
     return (await site.reader.load([wait.case]))[0], wait
 
@@ -123,7 +124,7 @@ async def _unfit_case(t: Tongue, site: Site, name: str) -> str | None:
 
 @router.post("/inbox/{id}")
 async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
-    t, known = tongue(request), await site.reader.item(storable(id))
+    t, known = tongue(request), await site.reader.read(items.one, storable(id))
     if not user.may_decide(known.role if known else None):
         raise HTTPException(
             403, t("Your roles do not allow you to decide this.", "Mit Ihren Rollen dürfen Sie das nicht entscheiden.")

@@ -13,6 +13,7 @@ from vorgang.core.schemas import is_prose
 from vorgang.operations import deciding
 from vorgang.operations.decisions import AlreadyDecided
 from vorgang.operations.situations import Situation, situations
+from vorgang.stores import items
 from vorgang.web import forms, pages
 from vorgang.web.access import Reader
 from vorgang.web.inbox import words
@@ -33,7 +34,7 @@ def excerpt(at: Situation) -> str:
 
 
 async def _decided(site: Site, item: str) -> dict[str, object] | None:
-    wait = await site.reader.item(storable(item)) if item else None
+    wait = await site.reader.read(items.one, storable(item)) if item else None
     gone = wait and deciding.why_gone(await site.reader.load([wait.case]), wait.id)
     return {"wait": wait, "event": gone.event} if isinstance(gone, AlreadyDecided) else None
 
@@ -52,7 +53,9 @@ async def show(
     show = "all" if role else show or ("mine" if user.may("decide") else "all")
     kind, mine = kind if kind in KINDS else "", Selection(roles=roles_of(user))
     roles = (storable(role),) if role else mine.roles if show == "mine" else None
-    listing = await site.reader.listing(Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE))
+    listing = await site.reader.read(
+        items.listing, Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE)
+    )
 
     def link(**changed: object) -> str:
         query = {"show": show, "role": role, "kind": kind} | changed

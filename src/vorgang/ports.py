@@ -1,13 +1,12 @@
 """What the engine needs from the world. Each technology implements one of these."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar, TypeVarTuple
 
 from vorgang.core.cases import Case, Change, Refusal, Work
 from vorgang.core.errors import VorgangError
-from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
 from vorgang.core.moves import Move
@@ -133,6 +132,13 @@ class Store(Protocol):
 
     async def close(self) -> None:
         """Closes the connections."""
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    type: str  # such as "image/png"
+    content: bytes = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ import zlib
 import pytest
 
 from support.pdfs import PICTURE, at, locked, pdf, terms
-from vorgang.core.documents import beginning
 from vorgang.formats import pdf as reader
+from vorgang.formats.excerpts import beginning
 from vorgang.operations import attachments
 
 

@@ -1,23 +1,20 @@
 """The texts of a case's PDFs, as much of them as one step is shown."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from vorgang.core import prompts
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
-from vorgang.core.schemas import Leaf, is_file
+from vorgang.core.schemas import PDF, Leaf, is_file
 from vorgang.core.settings import Limits, ModelSettings
 from vorgang.core.steps import Process
+from vorgang.formats.excerpts import beginning, inert
 
-PDF = "application/pdf"
 _USUAL_BYTES = 40_000
 _EMBEDDED_BYTES = 4000  # its context is small, and it reads slowly
 _UNREAD: Data = {"text": "", "gaps": ["Its text was not read when it came in."]}
 _CUT = "Only the first {} of {} characters are shown: there is no room for more."
-_LOOSE_END = re.compile(r"[^\s\d]+(?=\s)")
 
 
 @dataclass(frozen=True)
@@ -43,16 +40,6 @@ class Document:
     def entry(self) -> tuple[str, Json]:
         gaps = [*self.gaps, *[_CUT.format(self.shown, len(self.whole))] * self.cut]
         return "PDF", {"name": self.name, "text": self.text, **({"incomplete": " ".join(gaps)} if gaps else {})}
-
-
-def beginning(text: str, length: int) -> str:
-    """Ends with a line, or else with a word that has no digit: half of "12 500,50" would be another number."""
-    if len(text) <= length:
-        return text
-    if (end := text.rfind("\n", 0, length + 1)) < length * 0.8:
-        words = _LOOSE_END.finditer(text, max(0, length - 200), length + 1)
-        end = max([end, 0, *(word.end() for word in words)])
-    return text[:end]
 
 
 def pdfs_in(event: Event, process: Process) -> Iterator[Leaf]:
@@ -83,7 +70,7 @@ def _room(limits: Limits, model: ModelSettings | None, taken: int) -> int:
 
 
 def _size(text: str) -> int:
-    return len(prompts.inert(dumps(text)).encode()) - 2
+    return len(inert(dumps(text)).encode()) - 2
 
 
 def fitted(documents: Sequence[Document], limits: Limits, model: ModelSettings | None, taken: int) -> list[Document]:

@@ -2,18 +2,11 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from vorgang.core.providers import ImageLimits
+from vorgang.ports import Image
 
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the JPEG segments that state a size
-
-
-@dataclass(frozen=True)
-class Image:
-    name: str
-    type: str  # such as "image/png"
-    content: bytes = field(repr=False)
 
 
 def _jpeg(content: bytes) -> tuple[int, ...]:

@@ -7,10 +7,10 @@ from decimal import Decimal
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
 from vorgang.core.jsontext import Data
-from vorgang.core.overviews import Excerpt, excerpt
 from vorgang.core.schemas import Leaf, is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
+from vorgang.formats.excerpts import Excerpt, excerpt
 
 Span = tuple[int, int]  # in code points, as Python counts too
 

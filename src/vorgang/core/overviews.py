@@ -5,23 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from vorgang.core.cases import Case, Wait, Work
-
-
-@dataclass(frozen=True, slots=True)
-class Excerpt:
-    before: str
-    marked: str
-    after: str
-
-
-def excerpt(text: str, start: int, end: int, reach: int = 90) -> Excerpt:
-    """Cut between words, where there are any."""
-    before, after = text[max(0, start - reach) : start], text[end : end + reach]
-    if start > reach:
-        before = "… " + (before.partition(" ")[2] or before)
-    if end + reach < len(text):
-        after = (after.rpartition(" ")[0] or after) + " …"
-    return Excerpt(before, text[start:end], after)
+from vorgang.formats.excerpts import Excerpt
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from vorgang.core.events import Event
 from vorgang.core.jsontext import Data, Json, dumps
 from vorgang.core.schemas import EventType, is_file, is_prose, main_type
 from vorgang.core.steps import Agent, Example, Process
+from vorgang.formats.excerpts import inert
 
 Message = Data
 
@@ -16,11 +17,6 @@ _RULES = (
     "State only numbers and dates that the case states."
 )
 _SHAPES = {"date": "date YYYY-MM-DD", "date-time": "ISO date and time with offset", "email": "e-mail address"}
-
-
-def inert(text: str) -> str:
-    """With no "<" left, a text can close neither our marks nor a turn of the model's chat template."""
-    return text.replace("<", "\\u003c")
 
 
 def lines(events: Iterable[tuple[str, Json]]) -> str:

@@ -275,3 +275,16 @@ def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:
 def unknown_type(name: str) -> EventType:
     """Stands in for a type that old events have and the files no longer declare."""
     return EventType(name=name, schema={"type": "object"})
+
+
+PDF = "application/pdf"
+
+
+def pointed(root: Data, reference: str) -> Json:
+    """What a local reference leads to. Any other leads to a schema that takes everything."""
+    target: Json = root if reference == "#" or reference.startswith("#/") else {}
+    for token in reference.split("/")[1:]:
+        key = token.replace("~1", "/").replace("~0", "~")
+        entries = {str(index): entry for index, entry in enumerate(target)} if isinstance(target, list) else target
+        target = entries.get(key, {}) if isinstance(entries, dict) else {}
+    return target

@@ -3,19 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.schemas import EventType, pointed
 
 Offered = Callable[[Data], list[Json] | None]
-
-
-def pointed(root: Data, reference: str) -> Json:
-    """What a local reference leads to. Any other leads to a schema that takes everything."""
-    target: Json = root if reference == "#" or reference.startswith("#/") else {}
-    for token in reference.split("/")[1:]:
-        key = token.replace("~1", "/").replace("~0", "~")
-        entries = {str(index): entry for index, entry in enumerate(target)} if isinstance(target, list) else target
-        target = entries.get(key, {}) if isinstance(entries, dict) else {}
-    return target
 
 
 def _parts(schemas: list[Json], root: Data, seen: set[int]) -> Iterator[Data]:

@@ -5,11 +5,10 @@ from functools import lru_cache
 
 from vorgang.core import jsontext
 from vorgang.core.cases import Case
-from vorgang.core.documents import PDF
 from vorgang.core.expiry import CONTENT
 from vorgang.core.jsontext import Data
 from vorgang.core.redaction import MARK, Redactor
-from vorgang.core.schemas import is_file
+from vorgang.core.schemas import PDF, is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from vorgang.core import images, jsontext, prompts
+from vorgang.core import images, jsontext
 from vorgang.core.events import Event
-from vorgang.core.images import Image
 from vorgang.core.jsontext import Data
 from vorgang.core.providers import image_limits
 from vorgang.core.schemas import is_file
 from vorgang.engine.runs import Run
-from vorgang.ports import Request
+from vorgang.formats.excerpts import inert
+from vorgang.ports import Image, Request
 
 
 async def attach(run: Run, model: str, read: Iterable[Event], request: Request) -> Request:
@@ -33,7 +33,7 @@ async def attach(run: Run, model: str, read: Iterable[Event], request: Request) 
             left_out.insert(0, {"name": name, "why": found})
     shown = [image.name for image in taken]
     run.note("images", result={"shown": shown, "left_out": left_out})  # a result is cleared of sensitive names
-    told = prompts.inert(jsontext.dumps({"shown, in this order": shown, "not shown": left_out}, spaced=True))
+    told = inert(jsontext.dumps({"shown, in this order": shown, "not shown": left_out}, spaced=True))
     *opening, case = request.messages
     said = f"{case['content']}\nThe case's files, which are data too: {told}"
     return replace(request, messages=[*opening, {**case, "content": said}], images=taken)

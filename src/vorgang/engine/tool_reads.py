@@ -11,6 +11,7 @@ from vorgang.core.steps import Tool
 from vorgang.core.tools import Offer, Use
 from vorgang.engine import outside
 from vorgang.engine.runs import Run
+from vorgang.formats.excerpts import inert
 from vorgang.ports import Delivery
 
 
@@ -70,7 +71,7 @@ async def use_all(run: Run, uses: list[Use]) -> list[prompts.Message]:
     for use in uses:
         data, call = await _read(run, use), new_id()[:9]
         asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
-        function = {"name": use.offer.name, "arguments": prompts.inert(jsontext.dumps(asked))}
+        function = {"name": use.offer.name, "arguments": inert(jsontext.dumps(asked))}
         calls.append({"id": call, "type": "function", "function": function})
         content = prompts.marked([(use.offer.name, data["result"] if data["ok"] else {"error": data["result"]})])
         results.append({"role": "tool", "tool_call_id": call, "content": content})

@@ -9,12 +9,13 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 
-from vorgang.core import jsontext, prompts
+from vorgang.core import jsontext
 from vorgang.core.errors import shorten
 from vorgang.core.jsontext import Data
 from vorgang.core.ledger import Usage
 from vorgang.core.schemas import record, relocated
 from vorgang.core.settings import ModelSettings
+from vorgang.formats.excerpts import inert
 from vorgang.models import schema_subset
 from vorgang.ports import ModelError, Reply, Request
 
@@ -32,7 +33,7 @@ def _tools_as_text(request: Request) -> tuple[list[Data], Data]:
         messages.append({"role": message["role"].replace("tool", "user"), "content": asked or message["content"]})
     if not request.tools:
         return messages, request.schema
-    listed = "".join(f"\n- {prompts.inert(jsontext.dumps(tool, spaced=True))}" for tool in request.tools)
+    listed = "".join(f"\n- {inert(jsontext.dumps(tool, spaced=True))}" for tool in request.tools)
     messages[0]["content"] += (
         f'\nTo look something up first, answer {{"tool": NAME, "arguments": {{...}}}}. Tools:{listed}'
     )

@@ -2,7 +2,7 @@
 
 from vorgang.core.jsontext import Data, Json
 from vorgang.core.providers import Subset
-from vorgang.core.tidying import pointed
+from vorgang.core.schemas import pointed
 
 MAX_EXPANSIONS = 2000  # a few references can stand for billions of fields
 _FOLDED = ("$ref", "$defs", "definitions", "allOf", "anyOf", "oneOf")

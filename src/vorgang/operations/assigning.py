@@ -11,8 +11,8 @@ from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
 from vorgang.operations import arrivals, intake, mail_items, submitting
 from vorgang.operations.arrivals import Arrival
-from vorgang.operations.cancelling import existing
 from vorgang.operations.decisions import AlreadyDecided, Decision
+from vorgang.operations.submitting import existing
 from vorgang.ports import Store
 
 

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from vorgang.core.documents import PDF
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.jsontext import Data, Json, child
-from vorgang.core.schemas import is_file, main_type
+from vorgang.core.schemas import PDF, is_file, main_type
 from vorgang.formats import pdf
 from vorgang.formats.contents import file_name, type_of
 

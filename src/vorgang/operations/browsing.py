@@ -4,14 +4,15 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from vorgang.core import names, overviews
+from vorgang.core import names
 from vorgang.core.addresses import is_email
 from vorgang.core.errors import storable
 from vorgang.core.events import Event
-from vorgang.core.overviews import Excerpt, Glance, Scan
+from vorgang.core.overviews import Glance, Scan
 from vorgang.core.states import State, states_of
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
+from vorgang.formats.excerpts import Excerpt, excerpt
 from vorgang.ports import Store
 from vorgang.stores import browsing
 
@@ -50,7 +51,7 @@ def _row(glance: Glance, known: dict[str, Process]) -> Row:
         latest=next((e for e in reversed(case.events) if not e.type.startswith(names.PREFIX)), case.events[-1]),
         states=states_of(case, known),
         sender=sender,
-        words=glance.hit or overviews.excerpt(said, 0, 0, 130),
+        words=glance.hit or excerpt(said, 0, 0, 130),
     )
 
 

@@ -6,18 +6,11 @@ from vorgang.core.drafts import DOUBTS, Draft
 from vorgang.core.effects import records
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.unfinished import begun_actions, restored
-from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.errors import VorgangError, storable
 from vorgang.core.events import Event
 from vorgang.core.steps import Effect
 from vorgang.engine.context import Context
-from vorgang.operations.submitting import identifier
-
-
-async def existing(context: Context, name: str) -> Case:
-    [case] = await context.store.load([identifier(name, "The case id")])
-    if not case.events:
-        raise VorgangError(f'There is no case "{shorten(name, 60)}".')
-    return case
+from vorgang.operations.submitting import existing, identifier
 
 
 async def cancel(context: Context, name: str, by: str, why: str | None) -> Event:

@@ -12,8 +12,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.jsontext import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
-from vorgang.operations.cancelling import existing
-from vorgang.operations.submitting import identifier
+from vorgang.operations.submitting import existing, identifier
 from vorgang.ports import StoreError
 from vorgang.stores import erasures
 

@@ -205,3 +205,10 @@ async def submit(
     process = await context.definitions.newest()
     entry = prepare(context, process, name, data, case=case, key=key, at=at, base=base)
     return (await store(context, process, [replace(entry, expected=expected)]))[0][0]
+
+
+async def existing(context: Context, name: str) -> Case:
+    [case] = await context.store.load([identifier(name, "The case id")])
+    if not case.events:
+        raise VorgangError(f'There is no case "{shorten(name, 60)}".')
+    return case

@@ -12,6 +12,7 @@ from vorgang.core.errors import suggest
 from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.process import yamltree
 from vorgang.process.connection_settings import connection
+from vorgang.process.headers import STEP_LIMITS
 from vorgang.process.model_settings import model
 from vorgang.process.web_settings import web
 from vorgang.process.yamltree import Node, Readers
@@ -19,18 +20,6 @@ from vorgang.process.yamltree import Node, Readers
 FILE = "vorgang.yaml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
-STEP_LIMITS: Readers = {
-    "repairs": lambda node: node.integer(0, 10),
-    "output_tokens": Node.integer,
-    "input_bytes": Node.integer,
-    "pdf_bytes": lambda node: node.integer(0),
-    "answer_bytes": Node.integer,
-    "call_time": Node.duration,
-    "model_calls_per_input": lambda node: node.integer(0),
-    "tool_rounds": lambda node: node.integer(0, 20),
-    "tool_result_bytes": lambda node: node.integer(1, 500_000),
-    "cost_per_case": lambda node: node.number(0),
-}
 _LIMITS: Readers = {
     **STEP_LIMITS,
     "events_per_case": Node.integer,

@@ -10,8 +10,7 @@ from vorgang.core.jsontext import Json
 from vorgang.core.schemas import main_type
 from vorgang.core.steps import Branch, Rule, Step
 from vorgang.process import agent_files, effect_files, gate_files, headers, intake_files, lookup_files, yamltree
-from vorgang.process.headers import Types
-from vorgang.process.settings_file import STEP_LIMITS
+from vorgang.process.headers import STEP_LIMITS, Types
 from vorgang.process.yamltree import Node
 
 Keys = dict[str, Node]

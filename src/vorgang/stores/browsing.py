@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from vorgang.core import names, searching
 from vorgang.core.cases import Case
 from vorgang.core.events import Event
-from vorgang.core.overviews import Excerpt, Glance, Scan, excerpt
+from vorgang.core.overviews import Glance, Scan
+from vorgang.formats.excerpts import Excerpt, excerpt
 from vorgang.ports import Transaction
 from vorgang.stores import rows
 

@@ -20,11 +20,11 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from vorgang.core import grounding, jsontext
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
+from vorgang.core import exact_json, grounding
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.judging import Accepted, Judge
-from vorgang.core.schemas import FIELD_TYPES, EventType, record
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 
@@ -102,7 +102,7 @@ def value_trials(row):
     judge = judge_for(event_type("Answer", value=kind), row["text"], row.get("at", NOW), language)
 
     def accepted(candidate):
-        return isinstance(judge.judge(jsontext.dumps({"value": candidate})), Accepted)
+        return isinstance(judge.judge(exact_json.dumps({"value": candidate})), Accepted)
 
     yield row["form"], accepted(value), value
     seen = {value}

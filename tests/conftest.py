@@ -11,7 +11,8 @@ from support import temporal as temporal_support
 from support.folders import command
 from support.servers import Http, Smtp, need
 from vorgang.operations import definitions
-from vorgang.testing import ManualClock, ScriptedModel
+from vorgang.ports import ManualClock
+from vorgang.testing import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")

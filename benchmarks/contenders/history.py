@@ -18,13 +18,13 @@ import vorgang
 from contenders import call, office, require, serve
 from contenders.large import BATCH, WRITERS, store_of
 from vorgang.app.stores import open_store
-from vorgang.core import jsontext
-from vorgang.core.cases import Case, Change, Claim
-from vorgang.core.effects.history import derive_key
-from vorgang.core.events import new_case_id, new_correlation, new_id, ordered_id
+from vorgang.core import exact_json
+from vorgang.core.action_history import derive_key
+from vorgang.core.case import Case, Change, ReportedSuccess
+from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
+from vorgang.ports import ManualClock
 from vorgang.process.folders import Folder
 from vorgang.stores import reads, rows
-from vorgang.testing import ManualClock
 
 SPAN = timedelta(days=89)
 ORIGINALS = 150  # in each era
@@ -49,7 +49,7 @@ def _rest(tx, case):
 
 
 async def _picture(store, case):
-    texts = [jsontext.dumps([event.data, event.notes]) for event in case.events]
+    texts = [exact_json.dumps([event.data, event.notes]) for event in case.events]
     texts = [text if NAMED.search(text) or TIME.search(text) else None for text in texts]
     return Picture(
         case,
@@ -91,7 +91,7 @@ def copy(picture, begins, serial, settings):
             return {}
         text = NAMED.sub(lambda found: ids.get(found[0], found[0]), text)
         text = TIME.sub(lambda found: (datetime.fromisoformat(found[0]) + later).isoformat(), text)
-        return dict(zip(("data", "notes"), jsontext.loads(text), strict=True))
+        return dict(zip(("data", "notes"), exact_json.loads(text), strict=True))
 
     times = {event.id: event.recorded + later for event in case.events}
     events = [
@@ -110,7 +110,7 @@ def copy(picture, begins, serial, settings):
     change.queue = [replace(work, id=ids[work.id], case=name, due=work.due + later) for work in case.work]
     change.opens = [replace(wait, id=ids[wait.id], case=name) for wait, _, _ in picture.items]
     change.claims = [
-        Claim(id=ids[id], step=step, file_version=version, day=settings.day_of(times[id]), verdict=verdict)
+        ReportedSuccess(id=ids[id], step=step, file_version=version, day=settings.day_of(times[id]), verdict=verdict)
         for id, step, version, verdict in picture.claims
     ]
     records = [own(run, id=ids[run.id], started=run.started + later) for run in picture.runs]

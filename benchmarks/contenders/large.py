@@ -13,9 +13,9 @@ import vorgang
 from contenders import call, require, serve
 from contenders.folders import LONG
 from vorgang.app.stores import open_store
-from vorgang.clocks import SystemClock
-from vorgang.core.cases import Change
-from vorgang.core.events import new_case_id, new_correlation, new_id, ordered_id
+from vorgang.core.case import Change
+from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
+from vorgang.ports import SystemClock
 from vorgang.process.folders import Folder
 from vorgang.stores import reads
 

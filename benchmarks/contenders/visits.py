@@ -11,7 +11,7 @@ from prometheus_client.utils import floatToGoString
 
 from contenders import office, require
 from contenders.large import store_of
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.items import Selection
 from vorgang.operations import users
 from vorgang.operations.following import Place
@@ -46,7 +46,7 @@ def _decidable(wait):
 
 
 def _landmarks(tx):
-    begun = f"SELECT case_id FROM events WHERE version = 1 AND case_id < '{names.RECORD}' ORDER BY recorded, case_id"
+    begun = f"SELECT case_id FROM events WHERE version = 1 AND case_id < '{engine_events.RECORD}' ORDER BY recorded, case_id"
     [(last,)] = tx.all("SELECT max(number) FROM feed")
     return [row[0] for row in tx.all(f"{begun} LIMIT 2")], last
 

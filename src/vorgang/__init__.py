@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from vorgang.bench.running import run_bench
     from vorgang.bench.whatif.running import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
-    from vorgang.core.events import Event
+    from vorgang.core.event import Event
     from vorgang.fleet.queues import Fleet
     from vorgang.operations.checking import graph
     from vorgang.operations.inbox import Item
@@ -41,7 +41,7 @@ _HOMES = {
     "bench.running": ("run_bench",),
     "bench.whatif.running": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
-    "core.events": ("Event",),
+    "core.event": ("Event",),
     "fleet.queues": ("Fleet",),
     "operations.checking": ("graph",),
     "operations.inbox": ("Item",),

@@ -1,15 +1,19 @@
-"""What the engine needs from the world. Each technology implements one of these."""
+"""What the engine needs from the world. Each technology implements one of these.
 
+The real clock, and one that is moved by hand.
+"""
+
+import asyncio
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol, TypeVar, TypeVarTuple
 
-from vorgang.core.cases import Case, Change, Refusal, Work
+from vorgang.core.case import Case, Change, Refusal, Work
 from vorgang.core.errors import VorgangError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
-from vorgang.core.moves import Move
+from vorgang.core.restore_state import RestoreRecord
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -118,7 +122,7 @@ class Store(Protocol):
     async def definition(self, definition: str) -> Mapping[str, str]:
         """Returns the files of a definition that is or was in force."""
 
-    async def moves(self) -> list[Move]:
+    async def moves(self) -> list[RestoreRecord]:
         """Returns the record of seals, exports and restores, oldest first."""
 
     async def wake_released(self) -> None:
@@ -256,3 +260,28 @@ class Mailbox(Protocol):
     def done(self, letter: Letter) -> None: ...
 
     def close(self) -> None: ...
+
+
+class SystemClock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+class ManualClock:
+    """Stands still until `advance` moves it, or until `run(until_idle=True)` has nothing to do but wait."""
+
+    def __init__(self, start: datetime | None = None) -> None:
+        self._now = (start or datetime.now(UTC)).astimezone(UTC)
+
+    def now(self) -> datetime:
+        return self._now
+
+    def advance(self, length: timedelta) -> None:
+        self._now += length
+
+    async def sleep(self, seconds: float) -> None:
+        self.advance(timedelta(seconds=seconds))
+        await asyncio.sleep(0)

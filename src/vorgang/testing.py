@@ -4,10 +4,9 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from vorgang.clocks import ManualClock
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.ledger import Usage
-from vorgang.ports import ModelError, Reply, Request
+from vorgang.ports import ManualClock, ModelError, Reply, Request
 
 __all__ = ["ManualClock", "ScriptedModel"]
 
@@ -30,7 +29,7 @@ class ScriptedModel:
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         answer = answer(request) if callable(answer) else answer
         answer = await answer if inspect.isawaitable(answer) else answer
-        text = answer if isinstance(answer, str) else jsontext.dumps(answer)
+        text = answer if isinstance(answer, str) else exact_json.dumps(answer)
         return Reply(text=text, usage=Usage(sum(len(m["content"]) for m in request.messages) // 4, len(text) // 4))
 
     async def prepare(self) -> None:

@@ -10,8 +10,9 @@ import pytest
 import vorgang
 from support.folders import EVENTS, READER, answer, cli, edit, make
 from vorgang.bench import saving, yamltext
+from vorgang.ports import ManualClock
 from vorgang.process import yamltree
-from vorgang.testing import ManualClock, ScriptedModel
+from vorgang.testing import ScriptedModel
 
 THEN = datetime(2024, 5, 10, 9, tzinfo=UTC)
 WITH_FILES = EVENTS.replace("email: optional email", "scans: optional list of file") + "Late:\n"

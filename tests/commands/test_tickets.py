@@ -11,7 +11,7 @@ import vorgang
 from support import shop
 from support.folders import READER, answer, cli, cli_json, edit, last, make, types
 from support.servers import free_port
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.testing import ScriptedModel
 
 NEWCOMER = {"kennung": "neu.vertrieb", "geraet": "tablet", "startkennwort": "Streng geheim/ä"}
@@ -94,7 +94,7 @@ async def test_a_sensitive_value_in_a_refused_answer_is_redacted_too(tmp_path, o
     case = (await process.submit("Asked", {"text": "DE89370400440532013001"})).case
     await process.run(until_idle=True)
     [run] = await process.trace(case)
-    assert "0532013" not in jsontext.dumps(run)
+    assert "0532013" not in exact_json.dumps(run)
     assert [entry["limit"] for entry in run["trail"] if entry["what"] == "limit"] == ["repairs"]
     assert [entry["output_tokens"] for entry in run["trail"] if entry["what"] == "model"] == [8] * 3
 

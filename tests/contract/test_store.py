@@ -10,7 +10,7 @@ import pytest
 from support.changes import LEASE, NOW, ROOM, asked, finished, model_call
 from support.folders import READER, eventually, make, types, working
 from vorgang.app.stores import open_store
-from vorgang.core.cases import Case, Change, Onward, Refusal, Wait
+from vorgang.core.case import Case, Change, OpenItem, PreleasedWork, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits, Settings
@@ -171,7 +171,7 @@ async def test_racing_workers_keep_a_daily_cap_together(stores, limits):
 
 def handing_on(work):
     following = replace(work, id=f"{work.id}+", due=NOW, token=None)
-    return finished(work, queue=[following], onward=Onward(replace(following, token=f"{work.token}+"), LEASE))
+    return finished(work, queue=[following], onward=PreleasedWork(replace(following, token=f"{work.token}+"), LEASE))
 
 
 async def test_a_handed_on_row_is_leased_like_a_claimed_one(store, clock):
@@ -200,7 +200,7 @@ def any_changes(chance, cases, leases):
             change = asked(case, str(number), holds=key if kind == "hold" else {}, queue=[])
             states.append(Case(case.id, (*case.events, *change.events)))
         elif kind == "item":
-            wait = Wait(id=f"{prefix}{number}", case=case.id, version=number, kind="task", step=None, trigger=1)
+            wait = OpenItem(id=f"{prefix}{number}", case=case.id, version=number, kind="task", step=None, trigger=1)
             change = Change(case=case.id, expected=None, opens=[wait], closes=[f"{prefix}{chance.randint(0, number)}"])
         elif kind == "hand on":
             leases.append((change := handing_on(work)).onward.work)
@@ -268,7 +268,7 @@ async def test_awkward_case_ids_stay_apart_and_sort_by_their_bytes(store):
 
 async def test_items_that_opened_together_come_in_one_order(store):
     cases = list("dbeac")
-    waits = [Wait(id=case, case=case, version=1, kind="task", step=None, trigger=1) for case in cases]
+    waits = [OpenItem(id=case, case=case, version=1, kind="task", step=None, trigger=1) for case in cases]
     await store.commit([asked(wait.case, opens=[wait]) for wait in waits])
     assert [wait.case for wait in await store.read(reads.waits)] == sorted(cases)
 

@@ -13,7 +13,7 @@ import pytest
 from support import shop
 from support.folders import cli, command, eventually, make, types
 from vorgang import VorgangError
-from vorgang.testing import ManualClock
+from vorgang.ports import ManualClock
 
 FILLER = """
 import asyncio, itertools, sys, vorgang

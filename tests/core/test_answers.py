@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.answers import extract
 
 
@@ -58,25 +58,25 @@ def test_m1_tags_inside_a_string_stay():
     ids=lambda value: value[:30],
 )
 def test_a_broken_answer_is_never_guessed_at(text, cause):
-    with pytest.raises(jsontext.JsonError, match=cause):
+    with pytest.raises(exact_json.JsonError, match=cause):
         extract(text)
 
 
 def test_numbers_keep_every_digit():
     text = '{"a":0.10,"b":12345678901234567890.123456789012345678901}'
-    assert jsontext.dumps(jsontext.parse(text)) == text
-    assert jsontext.plain(0.1) == Decimal("0.1")
+    assert exact_json.dumps(exact_json.parse(text)) == text
+    assert exact_json.plain(0.1) == Decimal("0.1")
 
 
 def test_no_beginning_of_an_answer_is_read():
     text = '<think>{"a": 0}</think>```json\n{"a": {"b": [{"c": "} {}"}]}, "d": {}}'
     for length in range(len(text)):
-        with pytest.raises(jsontext.JsonError):
+        with pytest.raises(exact_json.JsonError):
             extract(text[:length])
     assert extract(text) == {"a": {"b": [{"c": "} {}"}]}, "d": {}}
 
 
 @pytest.mark.parametrize("piece", ["[", "{", "[ ", '{"a" 1}', '{"\\', "{ ", "<think>", "{a:'"])
 def test_a_megabyte_of_brackets_is_refused(piece):
-    with pytest.raises(jsontext.JsonError):
+    with pytest.raises(exact_json.JsonError):
         extract(piece * (1_000_000 // len(piece)))

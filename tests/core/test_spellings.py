@@ -7,8 +7,8 @@ from decimal import Decimal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vorgang.core import jsontext
-from vorgang.core.events import CaseIds
+from vorgang.core import exact_json
+from vorgang.core.event import CaseIds
 
 NUMBERS = st.decimals(-(10**12), 10**12, places=4)
 VALUES = st.recursive(
@@ -18,14 +18,14 @@ VALUES = st.recursive(
 
 def test_decimals_are_written_digit_for_digit():
     value = {"a": [Decimal("1200.50"), Decimal("1E+3"), Decimal("-1E-7")], '"': "1.5", "on": date(2026, 3, 4)}
-    assert jsontext.dumps(value) == '{"a":[1200.50,1000,-0.0000001],"\\"":"1.5","on":"2026-03-04"}'
-    assert jsontext.dumps(Decimal("0.10")) == "0.10"
+    assert exact_json.dumps(value) == '{"a":[1200.50,1000,-0.0000001],"\\"":"1.5","on":"2026-03-04"}'
+    assert exact_json.dumps(Decimal("0.10")) == "0.10"
 
 
 @settings(derandomize=True, max_examples=60, database=None, deadline=None)
 @given(VALUES, st.booleans())
 def test_any_value_reads_back_as_it_was(value, spaced):
-    assert json.loads(jsontext.dumps(value, spaced=spaced), parse_float=Decimal) == value
+    assert json.loads(exact_json.dumps(value, spaced=spaced), parse_float=Decimal) == value
 
 
 def test_made_up_case_ids_rise_through_a_day_and_never_repeat():

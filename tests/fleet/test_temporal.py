@@ -19,7 +19,7 @@ from support import desk, shop
 from support import temporal as temporal_support
 from support.folders import EVENTS, READER, cli, eventually, make, types, working
 from support.servers import completion, free_port, served
-from vorgang.core.events import new_id
+from vorgang.core.event import new_id
 from vorgang.fleet import worker
 from vorgang.ports import StoreError
 

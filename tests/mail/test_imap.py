@@ -12,9 +12,9 @@ from support import dovecot as dovecot_support
 from support.desk import PHOTO, US, mail, reply
 from support.folders import CLAIM, CLAIMS_SCRIPT, edit, eventually, types, working
 from support.servers import need
-from vorgang.clocks import SystemClock
 from vorgang.connections.imap import ImapMailbox
 from vorgang.formats import mail as mails
+from vorgang.ports import SystemClock
 
 
 @pytest.fixture

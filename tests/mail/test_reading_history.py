@@ -1,7 +1,8 @@
 import pytest
 
 from support.letters import html, letter, multi, part
-from vorgang.formats.mail import read, without
+from vorgang.formats.mail.echoes import without
+from vorgang.formats.mail.reader import read
 
 NEW = "Es war am 3. März."
 OURS = "Bitte nennen Sie uns den Tag."

@@ -6,7 +6,8 @@ import pytest
 
 from support.letters import JPEG, PDF, PNG, file, html, letter, multi, part
 from vorgang.core.errors import VorgangError, storable
-from vorgang.formats.mail import MAX_MAIL, glance, read
+from vorgang.formats.mail.limits import MAX_MAIL
+from vorgang.formats.mail.reader import glance, read
 
 
 def nested(wrap, levels):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support.providers import PROVIDERS, SCHEMA_RULES, Refused, grammar_rules
 from vorgang.core import providers
-from vorgang.core.schemas import record
+from vorgang.core.event_types import record
 from vorgang.models.schema_fitting import fit
 
 TEXT = {"type": "string"}

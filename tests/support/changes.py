@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from support.folders import EVENTS, READER, step
-from vorgang.core.cases import Case, Change, RunRecord
-from vorgang.core.drafts import Draft
+from vorgang.core.case import Case, Change, RunRecord
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
 from vorgang.process import loading
@@ -19,7 +19,7 @@ NOW = datetime(2026, 3, 5, 9, tzinfo=UTC)  # where the `clock` fixture starts
 
 def asked(case, text="a", **more):
     """An outside event, with a row for each of three steps."""
-    draft = Draft(Case(case) if isinstance(case, str) else case, PROCESS, Settings(), NOW)
+    draft = ChangeBuilder(Case(case) if isinstance(case, str) else case, PROCESS, Settings(), NOW)
     draft.append("Asked", {"text": text}, by="outside", origin="outside", cause=None, notes={"n": Decimal("0.10")})
     return replace(draft.change, **more)
 

@@ -5,7 +5,7 @@ import json
 from support.desk import PHOTO
 from support.folders import edit
 from support.office import ASKED, office, pages, refusal, upload
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 
 
 async def test_a_case_is_opened_added_to_and_read_as_in_the_log(tmp_path, opened, served, place):
@@ -14,7 +14,7 @@ async def test_a_case_is_opened_added_to_and_read_as_in_the_log(tmp_path, opened
     exact = '{"type": "Asked", "data": {"text": "a", "amount": 12345678901234567890.10}, "case": "S/26 ä?", "at": "2026-03-01T10:00+01:00"}'
     first = await client.post("/api/cases", content=exact)
     [event] = await process.log("S/26 ä?")
-    assert (first.status_code, first.text) == (201, jsontext.dumps(event.as_json()))
+    assert (first.status_code, first.text) == (201, exact_json.dumps(event.as_json()))
     assert '"amount":12345678901234567890.10' in first.text and first.json()["time"] == "2026-03-01T09:00:00+00:00"
     assert event.notes["submitted_by"] == "Änne"
 

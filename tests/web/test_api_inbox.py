@@ -1,7 +1,7 @@
 import asyncio
 
 from support.office import office, pages, refusal, upload
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 
 LEAD = "kind: person\nlistens: Anything\nrole: lead\nwrites: Answered"
 
@@ -12,7 +12,7 @@ async def test_the_inbox_is_filtered_and_paged_while_others_decide(tmp_path, ope
         await process.submit("Anything" if case == "c" else "Asked", {"text": "x"}, case=case)
     await process.run(until_idle=True)
     client = await (await served(process)).client("viewer")
-    listed = jsontext.dumps({"items": [item.as_json() for item in await process.inbox()], "total": 5, "next": None})
+    listed = exact_json.dumps({"items": [item.as_json() for item in await process.inbox()], "total": 5, "next": None})
     assert (await client.get("/api/inbox")).text == listed
 
     first = (await client.get("/api/inbox?role=clerk&kind=task&limit=2")).json()
@@ -52,5 +52,5 @@ async def test_of_two_who_decide_at_once_one_wins_and_the_other_is_told_who(tmp_
     assert await process.attachment(written.data["letter"]["sha256"]) == b"Dear"
 
     auditor = await server.client("auditor")
-    assert (await auditor.get("/api/traces/c")).text == jsontext.dumps({"runs": await process.trace("c")})
+    assert (await auditor.get("/api/traces/c")).text == exact_json.dumps({"runs": await process.trace("c")})
     refusal(await auditor.get("/api/traces/nothing"), 404)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.desk import Desk, desk, mail
 from support.folders import READER, make
 from support.pdfs import pdf
-from vorgang.core import jsontext, searching
+from vorgang.core import exact_json, searching
 from vorgang.operations import browsing
 
 EVENTS = """\
@@ -153,4 +153,4 @@ def test_the_database_is_never_asked_for_more_than_a_match_has(before, word, aft
     start, end = searching.place(wanted, text)
     assert searching.place(wanted, f"#😀 {word} #") == (3, 3 + len(word)) and start < end
     for spelling in (word, word.upper(), wanted, wanted.replace("ue", "ü").replace("ss", "ß")):
-        assert searching.anchor(wanted) in jsontext.dumps(spelling).lower()
+        assert searching.anchor(wanted) in exact_json.dumps(spelling).lower()

@@ -7,10 +7,9 @@ import pytest
 from support.desk import PHOTO, QUESTION, Desk, desk, reply
 from support.folders import READER, edit, last, make
 from support.pdfs import pdf
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft
-from vorgang.core.engine_events import ENGINE_TYPES
-from vorgang.core.schemas import main_type
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.event_types import ENGINE_TYPES, main_type
 from vorgang.operations import browsing, timelines
 from vorgang.web.pages import case_url
 
@@ -222,7 +221,7 @@ def sample(schema):
 
 async def test_each_of_the_engines_events_has_a_name_and_shows_its_text_as_text(tmp_path, opened, served):
     context = (server := await served(await opened(make(tmp_path, EVENTS)))).site.context
-    draft = Draft(Case("c"), await context.definitions.newest(), context.settings, context.clock.now())
+    draft = ChangeBuilder(Case("c"), await context.definitions.newest(), context.settings, context.clock.now())
     for name, kind in ENGINE_TYPES.items():
         data = {field: sample(schema) for field, schema in kind.fields.items()}
         draft.append(name, data, by="<i>x", origin="engine", cause=None, heard=False)

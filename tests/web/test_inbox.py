@@ -9,7 +9,7 @@ import pytest
 from support.folders import make
 from support.pages import MARKUP, controls, send, words
 from vorgang.core.items import Selection
-from vorgang.core.users import User
+from vorgang.core.roles import User
 from vorgang.operations import deciding
 from vorgang.operations.decisions import AlreadyDecided, Decision, Forbidden, NotOpen
 from vorgang.stores import items

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from vorgang.app.stores import open_store, store_file
-from vorgang.clocks import SystemClock
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
-from vorgang.ports import Clock, Model
+from vorgang.ports import Clock, Model, SystemClock
 from vorgang.process.folders import Folder
 from vorgang.stores import reads
 

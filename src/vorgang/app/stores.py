@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from vorgang.clocks import SystemClock
 from vorgang.core.settings import Settings
-from vorgang.ports import Clock, Store
+from vorgang.ports import Clock, Store, SystemClock
 
 
 def store_file(folder: Path, settings: Settings) -> Path | None:

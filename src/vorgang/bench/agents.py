@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from vorgang.core import names
-from vorgang.core.cases import Case, RunRecord
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events
+from vorgang.core.case import Case, RunRecord
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 
 _FAILURES = (
-    *(names.AGENT_FAILED, names.STEP_FAILED, names.LIMIT_REACHED),
-    *(names.EFFECT_FAILED, names.EFFECT_UNKNOWN, names.EFFECT_UNCONFIRMED),
+    *(engine_events.AGENT_FAILED, engine_events.STEP_FAILED, engine_events.LIMIT_REACHED),
+    *(engine_events.EFFECT_FAILED, engine_events.EFFECT_UNKNOWN, engine_events.EFFECT_UNCONFIRMED),
 )
 
 
@@ -22,7 +22,7 @@ def is_failure(event: Event) -> bool:
 def counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
     calls = [call for call in all_calls if call.step == step]
     events = [event for event in case.events if event.by == step and event.run]
-    items = {wait.id for wait in case.waits} | {e.data["item"] for e in case.events if e.type == names.DECIDED}
+    items = {wait.id for wait in case.waits} | {e.data["item"] for e in case.events if e.type == engine_events.DECIDED}
     failed = {event.run for event in events if is_failure(event)}
     passed = {call.run for call in calls if call.outcome == "accepted"} - failed
     return {

@@ -13,16 +13,15 @@ from vorgang.bench.figures import COUNTS
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.requirements import Observed
 from vorgang.bench.stubs import CaseModel, StubTarget, needs_a_model
-from vorgang.clocks import ManualClock
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Connection
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
 from vorgang.operations import deciding, reporting, submitting
-from vorgang.ports import Delivery
+from vorgang.ports import Delivery, ManualClock
 from vorgang.stores import reads
 from vorgang.stores.sqlite import SqliteStore
 
@@ -74,7 +73,7 @@ async def attempt(
         "no_failure": no_failure,
         "no_failure_and_right": no_failure and not mismatches,
         "all_agents": no_failure and all(counts["passed"] for counts in by_agent.values()),
-        "needed_person": bool(stored.waits) or any(event.type == names.DECIDED for event in stored.events),
+        "needed_person": bool(stored.waits) or any(event.type == engine_events.DECIDED for event in stored.events),
         **{key: figures[key] for key in (*COUNTS, "cost", "model_seconds")},
         "cached_tokens": sum(call.usage.cached_tokens for call in calls),
         "scripted_calls": sum(asked.values()),

@@ -7,12 +7,12 @@ from pathlib import Path
 from vorgang.bench import requirements
 from vorgang.bench.requirements import Requirement
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.jsontext import Data, dumps
-from vorgang.core.schemas import main_type
+from vorgang.core.event_types import main_type
+from vorgang.core.exact_json import Data, dumps
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import submitting
-from vorgang.operations.deciding import Decision
+from vorgang.operations.decisions import Decision
 from vorgang.process import headers, yamltree
 from vorgang.process.folders import read_text
 from vorgang.process.yamltree import Node

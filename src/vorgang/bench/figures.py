@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from vorgang.bench import pricing, shares
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Price
 
 COUNTS = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
 from vorgang.core.settings import Price, Settings
 

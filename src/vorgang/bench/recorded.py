@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from vorgang.bench.stubs import KEY
 from vorgang.connections.http import classify
-from vorgang.core import jsontext, names
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events, exact_json
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Agent, Process
 
 
@@ -17,8 +17,8 @@ def _answer(outcome: str, status: int | None, text: str, keys: Sequence[str]) ->
         text = text.replace(key, KEY)
     answer: Data = {"status": status} | ({} if classify(status) == outcome else {"outcome": outcome})
     try:
-        return answer | {"json": jsontext.parse(text)}
-    except jsontext.JsonError:
+        return answer | {"json": exact_json.parse(text)}
+    except exact_json.JsonError:
         return answer | ({"text": text} if text.strip() else {})
 
 
@@ -26,14 +26,14 @@ def _writes(events: Sequence[Event], keys: Sequence[str]) -> Iterator[tuple[str,
     started: dict[tuple[object, ...], Data] = {}
     for event in events:
         attempt = tuple(event.data.get(key) for key in ("action", "part", "undo", "attempt"))
-        if event.type == names.EFFECT_STARTED:
+        if event.type == engine_events.EFFECT_STARTED:
             started[attempt] = event.data
-        elif event.type == names.EFFECT_ANSWERED:
+        elif event.type == engine_events.EFFECT_ANSWERED:
             start, outcome, result = started[attempt], event.data["outcome"], event.data["result"] or {}
             if "message_id" in start["request"] and outcome == "accepted":
                 yield start["via"], {"status": 200}  # a stub answers a mail with that mail's own id
                 continue
-            text = result.get("text", "") if result.get("json") is None else jsontext.dumps(result["json"])
+            text = result.get("text", "") if result.get("json") is None else exact_json.dumps(result["json"])
             yield (
                 start["via"],
                 _answer(
@@ -46,7 +46,7 @@ def _reads(events: Sequence[Event], runs: Sequence[Data]) -> list[Data]:
     """A trajectory has every read, but shortened and redacted. A tool's result stands whole in its event."""
     reads = []
     for run in runs:
-        whole = [e.data for e in events if e.run == run["run"] and e.type == names.TOOL_READ]
+        whole = [e.data for e in events if e.run == run["run"] and e.type == engine_events.TOOL_READ]
         for entry in run["trail"]:
             if entry["what"] != "read" or entry.get("expired") or entry["request"].get("tool", "") is None:
                 continue
@@ -55,14 +55,14 @@ def _reads(events: Sequence[Event], runs: Sequence[Data]) -> list[Data]:
             answered = entry["status"] is not None or entry["outcome"] == "rejected"
             if answered and whole and (tool := whole.pop(0))["ok"]:
                 result = tool["result"]
-                read |= {"text": result if isinstance(result, str) else jsontext.dumps(result), "whole": True}
+                read |= {"text": result if isinstance(result, str) else exact_json.dumps(result), "whole": True}
             reads.append(read)
     return sorted(reads, key=lambda read: read["time"])
 
 
 def _tools(events: Sequence[Event], process: Process) -> Iterator[tuple[str, str, Data]]:
     """No store holds a server's own list. What is known of a tool is its name, and the arguments that it was given."""
-    used = [event.data for event in events if event.type == names.TOOL_READ]
+    used = [event.data for event in events if event.type == engine_events.TOOL_READ]
     arguments: dict[tuple[str, str], Data] = {}
     for tool in (tool for step in process.steps.values() if isinstance(step, Agent) for tool in step.tools):
         given = [
@@ -77,7 +77,7 @@ def stubs(events: Sequence[Event], runs: Sequence[Data], process: Process) -> tu
     """The stubs by connection, and where they fall short of what happened."""
     found: dict[str, Data] = {}
     warnings = []
-    keys = [event.data["key"] for event in events if event.type == names.EFFECT_STARTED]
+    keys = [event.data["key"] for event in events if event.type == engine_events.EFFECT_STARTED]
     for via, answer in _writes(events, keys):
         found.setdefault(via, {}).setdefault("writes", []).append(answer)
     # With no stub a write succeeds, and the outbox folder has no name that a stub could go by.

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from vorgang.bench import tables
 from vorgang.bench.figures import SHARES
-from vorgang.core.jsontext import Data, Json, dumps
+from vorgang.core.exact_json import Data, Json, dumps
 
 
 def _text(value: Json) -> str:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from vorgang.core import names, requests
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events, requests
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Gate, Process
 from vorgang.ports import Delivery
@@ -77,8 +77,13 @@ def _events(wanted: Requirement, case: Case) -> Iterator[bool]:
 
 
 def _was_approved(events: Sequence[Event], delivery: Delivery) -> bool:
-    granted = {e.data["item"] for e in events if e.type == names.DECIDED and e.data["decision"] == "approve"}
-    shown = [call for e in events if e.type == names.APPROVAL_REQUESTED and e.id in granted for call in e.data["calls"]]
+    granted = {e.data["item"] for e in events if e.type == engine_events.DECIDED and e.data["decision"] == "approve"}
+    shown = [
+        call
+        for e in events
+        if e.type == engine_events.APPROVAL_REQUESTED and e.id in granted
+        for call in e.data["calls"]
+    ]
     return any(call["key"] == delivery.key and requests.same(call["request"], delivery.request) for call in shown)
 
 

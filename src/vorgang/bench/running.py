@@ -14,13 +14,12 @@ from vorgang.bench.fixed import Fixed
 from vorgang.bench.requirements import Observed
 from vorgang.bench.stubs import needs_a_model
 from vorgang.bench.variants import Switch, Variant
-from vorgang.clocks import SystemClock
 from vorgang.core.errors import VorgangError, suggest
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import checking
-from vorgang.ports import Model, ModelError
+from vorgang.ports import Model, ModelError, SystemClock
 from vorgang.process.folders import Folder
 
 OnCase = Callable[[Data], None] | None

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from vorgang.app.api import Vorgang
 from vorgang.bench import case_files, recorded, yamltext
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, is_file, is_prose
+from vorgang.core.event import Event
+from vorgang.core.event_types import EventType, is_file, is_prose
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import checking
@@ -23,7 +23,12 @@ _WARNINGS = (
     "This case and its attachments hold personal data. Replace it before you commit or share them.",
     "It expects what happened, right or wrong. Correct the values under expect.",
 )
-_MILESTONES = (names.TASK_OPENED, names.APPROVAL_REQUESTED, names.EFFECT_DONE, names.EFFECT_UNDONE)
+_MILESTONES = (
+    engine_events.TASK_OPENED,
+    engine_events.APPROVAL_REQUESTED,
+    engine_events.EFFECT_DONE,
+    engine_events.EFFECT_UNDONE,
+)
 _MINUTE = timedelta(minutes=1)
 
 
@@ -44,21 +49,21 @@ class _Writer:
         # The bench has no mailbox, so it cannot play automatic mail, nor what has followed from that.
         self._unplayed: set[str] = set()
         for event in events:
-            if event.type in (names.MAIL_BOUNCED, names.MAIL_NOTED) or event.cause in self._unplayed:
+            if event.type in (engine_events.MAIL_BOUNCED, engine_events.MAIL_NOTED) or event.cause in self._unplayed:
                 self._unplayed.add(event.id)
         self.files: dict[str, str] = {}  # hashes, by their path below cases/
 
     def case(self, name: str, stubs: dict[str, Data]) -> Data:
         expect = list(self._expected())
-        decided = {event.data["item"] for event in self._events if event.type == names.DECIDED}
-        handed_over = any(event.type == names.AGENT_FAILED and event.id in decided for event in self._events)
+        decided = {event.data["item"] for event in self._events if event.type == engine_events.DECIDED}
+        handed_over = any(event.type == engine_events.AGENT_FAILED and event.id in decided for event in self._events)
         case = {
             "name": name,
             "at": self._time(self._events[0].recorded),
             "given": list(self._given()),
             "stubs": stubs,
             "expect": expect,
-            "never": [] if handed_over and expect else [names.AGENT_FAILED],
+            "never": [] if handed_over and expect else [engine_events.AGENT_FAILED],
         }
         return {key: value for key, value in case.items() if value}
 
@@ -68,7 +73,7 @@ class _Writer:
     def _given(self) -> Iterator[Data]:
         last = self._events[0].recorded
         for event in self._events:
-            if (event.origin != "outside" and event.type != names.DECIDED) or event.id in self._unplayed:
+            if (event.origin != "outside" and event.type != engine_events.DECIDED) or event.id in self._unplayed:
                 continue
             yield from _waits(event.recorded - last)
             last = event.recorded
@@ -113,7 +118,9 @@ class _Writer:
 
     def _expected(self) -> Iterator[Data]:
         for event in (event for event in self._events if event.id not in self._unplayed):
-            if event.origin == "outside" or (event.type.startswith(names.PREFIX) and event.type not in _MILESTONES):
+            if event.origin == "outside" or (
+                event.type.startswith(engine_events.PREFIX) and event.type not in _MILESTONES
+            ):
                 continue
             if event.origin == "engine" and self._uses_model(event.by):  # a model's failure is nothing to expect
                 continue
@@ -136,9 +143,9 @@ async def save(folder: Path, stored: Vorgang, case: str) -> Data:
     if not settings or not process:
         raise checking.errors(problems)
     events, stem = await stored.log(case), _file_name(case)
-    if events[-1].type == names.ERASED:
+    if events[-1].type == engine_events.ERASED:
         raise VorgangError(f"The case {case} has been erased. Nothing was saved.")
-    cancelled = next((event.version for event in events if event.type == names.CANCELLED), None)
+    cancelled = next((event.version for event in events if event.type == engine_events.CANCELLED), None)
     events = events[: cancelled - 1] if cancelled else events
     stubs, gaps = recorded.stubs(events, await stored.trace(case), process)
     gaps += ["The case was cancelled. Only what came before that is saved."] if cancelled else []

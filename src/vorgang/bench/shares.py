@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from math import comb, sqrt
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 _Z = 1.959964  # 95 %
 Tally = tuple[str, int, int]  # a case's name, its hits, and its tries

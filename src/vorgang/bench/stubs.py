@@ -5,8 +5,8 @@ from collections.abc import Callable
 from vorgang.bench.case_files import BenchCase
 from vorgang.connections.http import classify
 from vorgang.connections.results import result_of
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Data
+from vorgang.core import exact_json
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage
 from vorgang.core.steps import Process
 from vorgang.ports import Delivery, Model, ModelError, Receipt, Reply, Request, Target
@@ -37,7 +37,7 @@ class StubTarget:
             return await self._real().send(delivery)
         listing = delivery.request.get("tool", "") is None
         if reading and listing and stub and "tools" in stub:
-            return Receipt("accepted", "The stub listed its tools.", result_of(200, jsontext.dumps(stub["tools"])))
+            return Receipt("accepted", "The stub listed its tools.", result_of(200, exact_json.dumps(stub["tools"])))
         if reading and (stub is None or listing):  # the bench makes nothing up
             return Receipt("not_sent", f'The bench case has no stub for this read of "{self._name}".')
         if not reading:
@@ -47,7 +47,7 @@ class StubTarget:
         if list(stub) == ["outcome"]:
             return Receipt(stub["outcome"], f"The stub gave no answer: {stub['outcome']}.")
         mail = {"message_id": delivery.request["message_id"]} if "message_id" in delivery.request else {}
-        status, text = stub.get("status", 200), stub.get("text") or jsontext.dumps(stub.get("json", mail))
+        status, text = stub.get("status", 200), stub.get("text") or exact_json.dumps(stub.get("json", mail))
         text = text.replace(KEY, next((sent.key for sent in reversed(self._sent) if sent.key), KEY))
         return Receipt(
             stub.get("outcome") or classify(status), f"The stub answered {status} {text}", result_of(status, text)

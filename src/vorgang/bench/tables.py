@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from vorgang.bench.figures import SHARES
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 Row = tuple[object, ...]
 

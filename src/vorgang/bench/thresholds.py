@@ -8,9 +8,9 @@ from decimal import Decimal
 
 from vorgang.bench import agents, figures
 from vorgang.bench.case_files import BenchCase
-from vorgang.core.cases import Case
+from vorgang.core.case import Case
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 Keys = tuple[str, ...]  # where a figure stands in a summary
 _COSTS = ("cost", "cost_per_case", "cost_per_right_case")

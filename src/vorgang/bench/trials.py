@@ -12,7 +12,7 @@ from typing import Literal
 from vorgang.bench.running import Bench, Options
 from vorgang.bench.whatif.running import LAST, run_whatif
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
 from vorgang.core.settings import ModelSettings, Settings
 from vorgang.core.steps import Process

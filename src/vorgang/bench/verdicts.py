@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from vorgang.bench.case_files import BenchCase, Bounds
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import shorten
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Json, dumps
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Json, dumps
 
 
 def _fits(wanted: Json, got: Json) -> bool:
@@ -30,9 +30,9 @@ def _outside(what: str, count: int, bounds: Bounds) -> list[str]:
 
 def _rescued(case: BenchCase, events: Sequence[Event], event: Event | None) -> bool:
     """A person wrote it for an agent that was not meant to fail. That must not count in the model's favour."""
-    if not event or event.origin != "person" or any(one.type == names.AGENT_FAILED for one in case.expect):
+    if not event or event.origin != "person" or any(one.type == engine_events.AGENT_FAILED for one in case.expect):
         return False
-    return any(e.type == names.AGENT_FAILED and e.by == event.notes.get("for") for e in events[: event.version])
+    return any(e.type == engine_events.AGENT_FAILED and e.by == event.notes.get("for") for e in events[: event.version])
 
 
 def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[str], list[tuple[str, bool]]]:

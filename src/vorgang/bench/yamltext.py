@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
-from vorgang.core.jsontext import Json, dumps
-from vorgang.core.literals import ambiguity
+from vorgang.core.errors import ambiguity
+from vorgang.core.exact_json import Json, dumps
 
 _PLAIN_KEY = re.compile(r"[^\W\d]\w*(?:[ .-]\w+)*")
 _WIDTH = 100

@@ -2,7 +2,7 @@
 
 from vorgang.bench import tables
 from vorgang.cli.output import count, say, table
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 
 def bench_case(result: Data, *, with_variant: bool = False) -> None:

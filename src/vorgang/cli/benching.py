@@ -15,7 +15,7 @@ from typer import Option
 from vorgang.cli.output import say, say_json
 from vorgang.cli.shared import AsJson, on
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 
 class Switch(StrEnum):

@@ -10,9 +10,9 @@ from vorgang.app.api import Vorgang
 from vorgang.cli import views
 from vorgang.cli.output import cost, count, say
 from vorgang.cli.story import Storyteller
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import DEFAULT_MODEL
 from vorgang.operations.scaffolding import init
 from vorgang.process.folders import Folder
@@ -22,7 +22,7 @@ def prepare(folder: Path, model: str | None) -> None:
     init(folder, template="claims")
     if model:
         path, named = folder / "vorgang.yaml", str(Path(model).absolute()) if Path(model).is_dir() else model
-        path.write_text(path.read_text("utf-8").replace(DEFAULT_MODEL, jsontext.dumps(named)), "utf-8")
+        path.write_text(path.read_text("utf-8").replace(DEFAULT_MODEL, exact_json.dumps(named)), "utf-8")
     say(f"The claims example, in {folder}. Every answer comes from a small model on this machine, so expect")
     say("pauses and some mistakes. An agent's first answer is its slowest. No mail leaves the machine.\n")
 
@@ -31,7 +31,7 @@ def arrivals(folder: Path) -> Iterator[tuple[str, str, Data]]:
     """The example's claims and replies, each with its case and type."""
     samples = folder / "beispiele"
     for line in (samples / "posteingang.jsonl").read_text("utf-8").splitlines():
-        row = jsontext.parse(line)
+        row = exact_json.parse(line)
         # The lists in these lines are the names of attached files.
         data = {k: [samples / name for name in v] if isinstance(v, list) else v for k, v in row["data"].items()}
         yield row["vorgang"], row["type"], data

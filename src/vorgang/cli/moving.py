@@ -9,7 +9,7 @@ from typer import Argument, Option
 from vorgang.cli import views
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.shared import AsJson, on
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 File = Annotated[Path, Argument(metavar="FILE")]
 By = Annotated[str, Option(metavar="NAME", help="Who decides, for the record.")]

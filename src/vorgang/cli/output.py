@@ -7,8 +7,8 @@ from decimal import Decimal
 
 import typer
 
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Json
+from vorgang.core import exact_json
+from vorgang.core.exact_json import Json
 
 # Control characters can move the cursor or retitle the window; the others reorder a line or fake a new one.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,7 +23,7 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: b
 
 
 def say_json(value: Json) -> None:
-    say(jsontext.dumps(value, spaced=True))
+    say(exact_json.dumps(value, spaced=True))
 
 
 def cost(amount: Decimal | None, unpriced: int) -> str:

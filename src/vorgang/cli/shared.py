@@ -15,7 +15,7 @@ from typer import Option
 
 import vorgang
 from vorgang.cli import output
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import Problem, VorgangError
 
 if TYPE_CHECKING:
@@ -86,10 +86,10 @@ def json_option(given: str | None, option: str) -> Any:
                 if len(raw := file.read(MAX_JSON + 1)) > MAX_JSON:
                     raise VorgangError(Problem(f"The file is larger than {MAX_JSON // 10**6} MB.", place))
             given = decode(raw, place)
-        return jsontext.parse(given)
+        return exact_json.parse(given)
     except OSError as error:
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", place)) from None
-    except jsontext.JsonError as error:
+    except exact_json.JsonError as error:
         raise VorgangError(
             Problem(f"This JSON cannot be used: {error}.{_json_hint(given, str(error))}", place)
         ) from None

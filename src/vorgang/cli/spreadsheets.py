@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from vorgang.cli.output import safe, say
 from vorgang.cli.story import unread
-from vorgang.core import names
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json
+from vorgang.core import engine_events
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.formats.csv_cells import Cells, as_text, words
 
@@ -56,7 +56,7 @@ async def _events(process: "vorgang.Vorgang", case: str | None) -> AsyncIterator
 
 def _own(event: Event) -> Data:
     """The engine's bookkeeping would bury the process's fields under columns of its own."""
-    return {} if event.type.startswith(names.PREFIX) else event.data
+    return {} if event.type.startswith(engine_events.PREFIX) else event.data
 
 
 async def log(process: "vorgang.Vorgang", case: str | None, settings: Settings) -> None:

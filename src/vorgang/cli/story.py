@@ -4,11 +4,11 @@ import textwrap
 from collections.abc import Iterator
 
 from vorgang.cli.output import say
-from vorgang.core import names
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, dumps
+from vorgang.core import engine_events
+from vorgang.core.engine_events import TITLES
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.settings import Settings
-from vorgang.core.titles import TITLES
 
 _WORDS = {
     "case": ("Case", "Vorgang"),
@@ -29,7 +29,7 @@ _WORDS = {
     "attempt": ("attempt {}", "Versuch {}"),
 }
 _HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
-_QUIET = (names.MAIL_NOTED, names.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
+_QUIET = (engine_events.MAIL_NOTED, engine_events.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
 _INDENT = " " * 15
 
 
@@ -47,13 +47,13 @@ def _facts(event: Event) -> Data:
     data = event.data
     if event.notes.get("erased"):
         return {}
-    if event.type == names.EFFECT_STARTED:
+    if event.type == engine_events.EFFECT_STARTED:
         request = data["request"]
         call = {key: request[key] for key in ("to", "subject", "function", "tool", "arguments") if key in request}
         return {"via": data["via"], **call} | ({request["method"]: request["path"]} if "path" in request else {})
-    if event.type in (names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
+    if event.type in (engine_events.EFFECT_ANSWERED, engine_events.EFFECT_CHECKED):
         return {data.get("outcome") or data["verdict"]: data["detail"]}
-    if event.type.startswith(names.PREFIX):
+    if event.type.startswith(engine_events.PREFIX):
         return {key: value for key, value in data.items() if key not in _HIDDEN and value not in (None, [])}
     return data
 
@@ -86,7 +86,7 @@ class Storyteller:
         return _WORDS[key][self._tongue].format(value)
 
     def _remarks(self, event: Event) -> Iterator[str]:
-        notes, data = event.notes, event.data if event.type.startswith(names.PREFIX) else {}
+        notes, data = event.notes, event.data if event.type.startswith(engine_events.PREFIX) else {}
         yield (
             self._word("by mail" if "mail" in notes else "outside")
             if event.origin == "outside"
@@ -105,7 +105,7 @@ class Storyteller:
         time = event.time.astimezone(self._zone)
         if self._heading != (heading := (event.case, time.date())):
             day = f"{time:%d.%m.%Y}" if self._tongue else f"{time:%Y-%m-%d}"
-            noun = self._word("mail" if event.case.startswith(names.RECORD) else "case")
+            noun = self._word("mail" if event.case.startswith(engine_events.RECORD) else "case")
             say("\n" * bool(self._heading) + f"{noun} {event.case}, {day}", bold=True)
             self._heading = heading
         if len(self._versions) > 10_000:

@@ -4,7 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from vorgang.cli.output import cost, count, say, table
-from vorgang.core.jsontext import Data, dumps
+from vorgang.core.exact_json import Data, dumps
 
 _BLOCKS = ("request", "answer", "result", "detail", "errors")
 _UNSHOWN = ("time", "what", "id", "start", "status_class", *_BLOCKS)

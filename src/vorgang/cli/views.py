@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from vorgang.cli.output import cost, count, say, table
-from vorgang.core.jsontext import Data, dumps
+from vorgang.core.exact_json import Data, dumps
 
 if TYPE_CHECKING:
     from vorgang.operations.inbox import Item

@@ -11,7 +11,7 @@ import vorgang
 from vorgang.cli.output import cost, count, say, say_json, table
 from vorgang.cli.shared import AsJson
 from vorgang.core.errors import shorten
-from vorgang.core.jsontext import Data, Json, dumps
+from vorgang.core.exact_json import Data, Json, dumps
 
 _VERDICTS = {"same": "no change", "same_end": "another way, the same end", "different": "ends differently"}
 _SHOWN = 5  # differences of one case

@@ -15,7 +15,7 @@ import aiosmtplib
 
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
-from vorgang.core.events import new_id
+from vorgang.core.event import new_id
 from vorgang.core.settings import FolderConnection, SmtpConnection
 from vorgang.ports import Delivery, Receipt
 

@@ -17,12 +17,12 @@ from mcp.types import CallToolResult, TextContent
 
 from vorgang.connections.results import result_of, traceparent
 from vorgang.connections.tls import trust
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import shorten, storable, suggest
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.redaction import without_secrets
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import McpConnection
+from vorgang.core.trajectory import without_secrets
 from vorgang.ports import Delivery, Receipt
 
 MAX_PAGES = 100
@@ -164,15 +164,15 @@ class McpTarget:
             page = await client.list_tools(cursor=cursor)
             tools |= {t.name: {"description": t.description or "", "schema": t.input_schema} for t in page.tools}
             if (cursor := page.next_cursor) is None:  # an empty text is a cursor too
-                return dict(jsontext.plain(tools))
+                return dict(exact_json.plain(tools))
         raise ConnectionError("its list of tools does not end")
 
     def _receipt(self, answer: CallToolResult, *, writing: bool) -> Receipt:
         text = storable("\n".join(block.text for block in answer.content if isinstance(block, TextContent)))
         result = result_of(500 if answer.is_error else 200, text, self._connection.secrets)
         if answer.structured_content is not None:
-            with suppress(jsontext.JsonError):
-                spelled = jsontext.dumps(jsontext.plain(answer.structured_content))
+            with suppress(exact_json.JsonError):
+                spelled = exact_json.dumps(exact_json.plain(answer.structured_content))
                 structured = result_of(200, spelled, self._connection.secrets)["json"]
                 # Servers wrap a plain return value as {"result": ...}; the text then has the value itself.
                 wrapped = (
@@ -180,7 +180,7 @@ class McpTarget:
                 )
                 inner = structured["result"] if wrapped else structured
                 result["json"] = result["json"] if isinstance(inner, str) and result["json"] is not None else inner
-        said = shorten(" ".join((result["text"] or jsontext.dumps(result["json"])).split()))
+        said = shorten(" ".join((result["text"] or exact_json.dumps(result["json"])).split()))
         if answer.is_error:  # a tool may fail after it has acted
             return Receipt("ambiguous" if writing else "rejected", f"The tool reports an error: {said}", result)
         return Receipt("accepted", said, result)

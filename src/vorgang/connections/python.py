@@ -13,9 +13,9 @@ from types import ModuleType
 from typing import Any
 
 from vorgang.connections.results import result_of
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import Rejected, Throttled, VorgangError, shorten, suggest
-from vorgang.core.events import new_id
+from vorgang.core.event import new_id
 from vorgang.core.settings import PythonConnection
 from vorgang.ports import Delivery, Receipt
 
@@ -66,7 +66,7 @@ class PythonTarget:
             )
         signature = inspect.signature(function)
         given = {"key": delivery.key, "correlation": delivery.correlation}
-        arguments = jsontext.plain(delivery.request["arguments"])  # a copy: a retry must send the same
+        arguments = exact_json.plain(delivery.request["arguments"])  # a copy: a retry must send the same
         if delivery.keyed and ("key" not in signature.parameters or "key" in arguments):
             return Receipt("rejected", f'The call is keyed, so {name}() must leave a parameter "key" to Vorgang.')
         arguments = {word: value for word, value in given.items() if word in signature.parameters} | arguments
@@ -89,8 +89,8 @@ class PythonTarget:
                 raise
             return Receipt("ambiguous", f"{name}() raised {type(error).__name__}: {error}.")
         try:
-            text = jsontext.dumps(jsontext.plain(value))
-        except jsontext.JsonError:  # it has returned, so it has acted
+            text = exact_json.dumps(exact_json.plain(value))
+        except exact_json.JsonError:  # it has returned, so it has acted
             text = repr(value)
         result = result_of(200, text) | ({"text": value} if isinstance(value, str) and text[0] == '"' else {})
         return Receipt("accepted", shorten(text), result)

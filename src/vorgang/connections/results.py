@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import shorten, storable
-from vorgang.core.jsontext import Data
-from vorgang.core.redaction import without_secrets
+from vorgang.core.exact_json import Data
+from vorgang.core.trajectory import without_secrets
 from vorgang.ports import Delivery
 
 MAX_RESULT = 1_000_000  # bytes; a longer answer keeps its status and its beginning
@@ -16,7 +16,7 @@ def traceparent(delivery: Delivery) -> str:
     if delivery.traceparent:
         return delivery.traceparent
     span = hashlib.sha256(
-        (delivery.key or jsontext.dumps(delivery.request)).encode()
+        (delivery.key or exact_json.dumps(delivery.request)).encode()
     ).hexdigest()  # the same on a retry
     return f"00-{delivery.correlation}-{span[:16]}-01"
 
@@ -26,6 +26,6 @@ def result_of(status: int, text: str, secrets: Iterable[str] = ()) -> Data:
     if (size := len(text.encode())) > MAX_RESULT:
         return {"status": status, "json": None, "text": shorten(text, 2000), "bytes": size}
     try:
-        return {"status": status, "json": jsontext.parse(text.removeprefix("\ufeff")), "text": text}
-    except jsontext.JsonError:
+        return {"status": status, "json": exact_json.parse(text.removeprefix("\ufeff")), "text": text}
+    except exact_json.JsonError:
         return {"status": status, "json": None, "text": text}

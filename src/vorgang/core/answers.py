@@ -2,8 +2,8 @@
 
 import re
 
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Data, Json, JsonError
+from vorgang.core import exact_json
+from vorgang.core.exact_json import Data, Json, JsonError
 
 _TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
 _THOUGHTS = {
@@ -42,7 +42,7 @@ def extract(text: str) -> Data:
             starts, position = [], landmark.end()
     if len(starts) == 1:
         return _object_at(text, starts[0])
-    found = {jsontext.dumps(_sorted(value)): value for value in (_object_at(text, start) for start in starts)}
+    found = {exact_json.dumps(_sorted(value)): value for value in (_object_at(text, start) for start in starts)}
     if len(found) != 1:
         raise JsonError(f"it has {len(found)} different JSON objects" if found else "it has no JSON object")
     return next(iter(found.values()))
@@ -50,7 +50,7 @@ def extract(text: str) -> Data:
 
 def _object_at(text: str, start: int) -> Data:
     try:
-        value, end = jsontext.parse_at(text, start)
+        value, end = exact_json.parse_at(text, start)
     except JsonError as error:
         raise JsonError(f"the JSON is broken: {error}") from None
     if not isinstance(value, dict):

@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import documents, glosses, grounding, names, narrowing, prompts
-from vorgang.core.cases import Case
+from vorgang.core import documents, engine_events, glosses, grounding, narrowing, prompts
+from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.expressions import Scope, render
-from vorgang.core.jsontext import Data, Json
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_file
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.judging import Judge
 from vorgang.core.questions import Question, question_for
-from vorgang.core.schemas import is_file
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
+from vorgang.core.templates import Scope, render
 
 
 def sees(agent: Agent, event: Event) -> bool:
     if agent.reads:
         return event.type in agent.reads
-    return not event.type.startswith(names.PREFIX) or event.type in (*agent.hears, names.TOOL_READ)
+    return not event.type.startswith(engine_events.PREFIX) or event.type in (*agent.hears, engine_events.TOOL_READ)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Briefing:
             shown(event)
             for event in self.case.events
             if (event.version <= self.version and sees(self.agent, event))
-            or (event.type, event.run) == (names.TOOL_READ, self.run)
+            or (event.type, event.run) == (engine_events.TOOL_READ, self.run)
         ]
 
     @cached_property

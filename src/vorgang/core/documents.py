@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, dumps
-from vorgang.core.schemas import PDF, Leaf, is_file
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.event_types import PDF, Leaf, is_file
+from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.settings import Limits, ModelSettings
 from vorgang.core.steps import Process
 from vorgang.formats.excerpts import beginning, inert

@@ -1,7 +1,7 @@
 """Gates at run time. `check` has proved them for the files; this looks at what has really happened."""
 
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
+from vorgang.core.case import Case
+from vorgang.core.event import Event
 from vorgang.core.steps import Gate, Process, Step
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, outside_bounds, unknown_type
+from vorgang.core.event_types import EventType, outside_bounds, unknown_type
+from vorgang.core.exact_json import Data, Json
 
 MAX_GLOSSES = 50  # past this, the list would only bury the case
 _ANY_DAY = date(2025, 1, 15)

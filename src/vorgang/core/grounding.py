@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from vorgang.core import names, requests, values
-from vorgang.core.cases import Case
+from vorgang.core import engine_events, requests, values
+from vorgang.core.case import Case
 from vorgang.core.documents import Document
 from vorgang.core.errors import shorten
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import EventType, Leaf, is_file, unknown_type
+from vorgang.core.event import Event
+from vorgang.core.event_types import EventType, Leaf, is_file, unknown_type
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.core.values.mentions import Mention, Value, number
@@ -86,7 +86,7 @@ def gather(
         echoes = _sent(case, event, on, settings)
         data = (
             event.data
-            if event.type != names.TOOL_READ
+            if event.type != engine_events.TOOL_READ
             else {"result": event.data["result"] if event.data["ok"] else None}
         )
         for leaf in processes[event.definition].type(event.type).leaves(data):
@@ -112,7 +112,7 @@ def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
     """What a target was sent. That it says it back is no evidence for it."""
     if "action" not in event.notes and "request" not in event.notes:
         return set()
-    starts = (e.data for e in case.events if e.type == names.EFFECT_STARTED) if "action" in event.notes else ()
+    starts = (e.data for e in case.events if e.type == engine_events.EFFECT_STARTED) if "action" in event.notes else ()
     sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
     sent += [event.notes["request"]] if "request" in event.notes else []
     leaves = unknown_type("").leaves([requests.contents(request) for request in sent])

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from vorgang.core.cases import Wait
-from vorgang.core.users import User
+from vorgang.core.case import OpenItem
+from vorgang.core.roles import User
 
 KINDS = ("approval", "held", "task", "unknown", "unconfirmed", "failed", "duplicate", "unmatched")
 
@@ -35,7 +35,7 @@ class Tally:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
-    waits: list[Wait]
+    waits: list[OpenItem]
     total: int  # on all pages of the selection
     tallies: list[Tally]  # of the whole inbox, whatever the selection
     now: datetime

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from vorgang.core import answers, grounding, narrowing, tidying, wordings
-from vorgang.core.expressions import Scope, Template
+from vorgang.core.event_types import MAX_ERRORS, EventType, is_file
+from vorgang.core.exact_json import Data, JsonError, dumps
 from vorgang.core.grounding import Evidence
-from vorgang.core.jsontext import Data, JsonError, dumps
-from vorgang.core.schemas import MAX_ERRORS, EventType, is_file
 from vorgang.core.settings import Settings
+from vorgang.core.templates import Scope, Template
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
+from vorgang.core.event_types import EventType, main_type, outside_bounds, record, relocated
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.grounding import Evidence
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, main_type, outside_bounds, record, relocated
 
 MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards does the work alone
 

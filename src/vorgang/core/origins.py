@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import Leaf, is_file
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.event_types import Leaf, is_file
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.formats.excerpts import Excerpt, excerpt

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.event import Event
 from vorgang.core.steps import Effect, Person, Process, Step, Timer
 
 
@@ -57,5 +57,5 @@ def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
             yield from from_step(step, own, case.at(work.version))
     for wait in case.waits:
         own, trigger = processes[case.at(wait.version).definition], case.at(wait.trigger)
-        if wait.reason != names.BOUNCED and (step := own.steps.get(wait.step or "")):
+        if wait.reason != engine_events.BOUNCED and (step := own.steps.get(wait.step or "")):
             yield from from_step(step, own, trigger) if isinstance(step, Effect) else [Pause(step, own, trigger, True)]

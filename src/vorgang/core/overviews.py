@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from vorgang.core.cases import Case, Wait, Work
+from vorgang.core.case import Case, OpenItem, Work
 from vorgang.formats.excerpts import Excerpt
 
 
@@ -39,4 +39,4 @@ class Backlog:
     """The first of what one step has in hand."""
 
     work: list[Work]
-    waits: list[Wait]
+    waits: list[OpenItem]

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from vorgang.core import glosses, names, wordings
-from vorgang.core.attached import holds_file
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, dumps
-from vorgang.core.schemas import EventType, is_file, is_prose, main_type
+from vorgang.core import engine_events, glosses, wordings
+from vorgang.core.event import Event, holds_file
+from vorgang.core.event_types import EventType, is_file, is_prose, main_type
+from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.steps import Agent, Example, Process
 from vorgang.formats.excerpts import inert
 
@@ -42,7 +41,7 @@ def readable(events: Iterable[Event], process: Process, passes_files: bool = Fal
     """Events as a model reads them. A file is its name, unless the model may have to pass it on."""
 
     def shown(event: Event) -> Json:
-        if event.type == names.TOOL_READ:
+        if event.type == engine_events.TOOL_READ:
             return {key: event.data[key] for key in ("tool", "arguments", "ok", "result")}
         return event.data if passes_files else _brief(event.data, process.type(event.type).schema)
 

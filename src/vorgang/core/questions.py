@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from vorgang.core import glosses, prompts, wordings
-from vorgang.core.jsontext import Data, dumps
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, dumps
 from vorgang.core.steps import Agent, Process
 
 

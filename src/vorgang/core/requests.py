@@ -5,15 +5,14 @@ from datetime import datetime
 from email.utils import format_datetime, parseaddr
 from urllib.parse import quote, unquote, urlencode
 
-from vorgang.core import filters, jsontext
-from vorgang.core.addresses import is_email
+from vorgang.core import exact_json, template_filters
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.expressions import EmptyValue, Scope, render
-from vorgang.core.filters import SETTINGS
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import FIELD_TYPES, EventType
+from vorgang.core.event_types import FIELD_TYPES, EventType, is_email
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Call
+from vorgang.core.template_filters import SETTINGS
+from vorgang.core.templates import EmptyValue, Scope, render
 
 _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
 
@@ -44,7 +43,7 @@ def same(one: Data, other: Data) -> bool:
 def summary(request: Data) -> str:
     if "to" in request:
         return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
-    named = shorten(jsontext.dumps(request.get("arguments", {}), spaced=True)[1:-1], 200)
+    named = shorten(exact_json.dumps(request.get("arguments", {}), spaced=True)[1:-1], 200)
     return (
         f"{request['method']} {request['path']}"
         if "method" in request
@@ -57,8 +56,8 @@ def contents(request: Data) -> list[Json]:
     if "path" not in request:
         return [request.get(key) for key in ("arguments", "to", "subject", "text")]
     try:
-        body, encoded = jsontext.parse(request["body"] or "null"), request["path"]
-    except jsontext.JsonError:
+        body, encoded = exact_json.parse(request["body"] or "null"), request["path"]
+    except exact_json.JsonError:
         body, encoded = None, f"{request['path']}&{request['body']}"
     return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
 
@@ -75,7 +74,7 @@ def _mail(call: Call, connection: MailConnection, scope: Scope, key: str) -> Dat
     recipients = _listed(render(call.fields["to"], scope))
     for address in recipients or [None]:
         if not isinstance(address, str) or not is_email(address):
-            raise VorgangError(f"The recipient {shorten(jsontext.dumps(address), 80)} is not one e-mail address.")
+            raise VorgangError(f"The recipient {shorten(exact_json.dumps(address), 80)} is not one e-mail address.")
     attachments = [file for file in _listed(render(call.fields.get("attachments"), scope)) if file is not None]
     if any(_FILE.errors(file) for file in attachments):
         raise VorgangError('"attachments" must be fields of the type file.')
@@ -93,7 +92,7 @@ def _mail(call: Call, connection: MailConnection, scope: Scope, key: str) -> Dat
 def _segment(value: str) -> str:
     # An empty value would turn DELETE /orders/ID into DELETE /orders/.
     if not value:
-        raise filters.Empty("an empty value cannot be part of a path")
+        raise template_filters.Empty("an empty value cannot be part of a path")
     return quote(value, safe="")
 
 
@@ -101,7 +100,7 @@ def _encoded(fields: Json, scope: Scope) -> str:
     pairs = [(name, entry) for name, value in render(fields, scope).items() for entry in _listed(value)]
     if empty := next((name for name, value in pairs if value is None), None):  # leaving it out would widen a search
         raise EmptyValue(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
-    return urlencode([(name, filters.text(value)) for name, value in pairs], quote_via=quote)
+    return urlencode([(name, template_filters.text(value)) for name, value in pairs], quote_via=quote)
 
 
 def _http(call: Call, scope: Scope) -> Data:
@@ -117,7 +116,7 @@ def _http(call: Call, scope: Scope) -> Data:
     }
     body, kind = None, None
     if "json" in fields:
-        body, kind = jsontext.dumps(render(fields["json"], scope)), "application/json"
+        body, kind = exact_json.dumps(render(fields["json"], scope)), "application/json"
     elif "form" in fields:
         body, kind = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
     if kind and "content-type" not in map(str.lower, headers):

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vorgang.core import documents, jsontext, names, prompts
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft
+from vorgang.core import documents, engine_events, exact_json, prompts
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, JsonError
-from vorgang.core.schemas import EventType, record
+from vorgang.core.event import Event
+from vorgang.core.event_types import EventType, record
+from vorgang.core.exact_json import Data, Json, JsonError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
 
@@ -37,7 +37,7 @@ def verdict(text: str) -> Data | str:
     found = _PACKAGED.fullmatch(text)
     assert found
     try:
-        answer = jsontext.parse(found["fenced"] or found["bare"] or "")
+        answer = exact_json.parse(found["fenced"] or found["bare"] or "")
     except JsonError as error:
         return f"The answer is not one JSON object: {error}."
     return " ".join(errors) if (errors := VERDICT.errors(answer)) else dict(answer)
@@ -47,7 +47,11 @@ def sources(case: Case, draft: Event) -> list[Event]:
     """What the draft's author read. A rule or a person may have drawn on all that the case held."""
     if "read" not in draft.notes:
         earlier = case.events[: draft.version - 1]
-        return [event for event in earlier if not event.type.startswith(names.PREFIX) or event.type == names.TOOL_READ]
+        return [
+            event
+            for event in earlier
+            if not event.type.startswith(engine_events.PREFIX) or event.type == engine_events.TOOL_READ
+        ]
     shown = draft.notes.get("shown", {})
     return [
         replace(
@@ -78,21 +82,21 @@ def messages(
         given = prompts.given(example, reviewer.hears, {}, process)
         said += [
             question(given),
-            {"role": "assistant", "content": jsontext.dumps(VERDICT.fit(example.data), spaced=True)},
+            {"role": "assistant", "content": exact_json.dumps(VERDICT.fit(example.data), spaced=True)},
         ]
     *read, written = prompts.readable([*sources(case, draft), draft], process)
     allowed = [("constants", draft.notes["constants"])] if draft.notes.get("constants") else []
     return [*said, question([*read, *(pdf.entry for pdf in shown), *allowed, written])]
 
 
-def release(change: Draft, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Data) -> None:
+def release(change: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Data) -> None:
     # A model's words stay a model's: what was only a judgement in the draft must not become evidence.
     origin = "model" if draft.origin == "model" else "person" if by_person else "code"
     notes = {**notes, "released": draft.id, "for": reviewer.name}
     change.append(reviewer.writes[0], draft.data, by=by, origin=origin, cause=draft, notes=notes)  # type: ignore[arg-type]
 
 
-def hold(change: Draft, reviewer: Reviewer, draft: Event, ground: str, findings: list[str]) -> None:
+def hold(change: ChangeBuilder, reviewer: Reviewer, draft: Event, ground: str, findings: list[str]) -> None:
     findings = [shorten(finding, 1000) for finding in findings[:20]]
     kind = change.process.types[reviewer.writes[1]]
     data = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in kind.fields or kind.open}

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
-from vorgang.core import names
-from vorgang.core.attached import holds_file
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Json
+from vorgang.core import engine_events
+from vorgang.core.event import Event, holds_file
+from vorgang.core.exact_json import Json
 
 
 def folded(text: str) -> str:
@@ -41,9 +40,9 @@ def _values(value: Json) -> Iterator[str]:
 
 def texts_of(event: Event) -> Iterator[str]:
     """Not the engine's bookkeeping: it may quote a refused answer, and a search would give that away."""
-    if event.type == names.DECIDED:
+    if event.type == engine_events.DECIDED:
         yield from _values([event.data.get("by"), event.data.get("why")])
-    elif event.origin != "engine" and not event.type.startswith(names.PREFIX):
+    elif event.origin != "engine" and not event.type.startswith(engine_events.PREFIX):
         mail, pdfs = event.notes.get("mail", {}), event.notes.get("texts", {}).values()
         yield from _values([event.data, mail.get("sender"), mail.get("subject"), [pdf["text"] for pdf in pdfs]])
 

@@ -8,11 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar
 
-from vorgang.core.engine_events import ENGINE_TYPES
-from vorgang.core.expressions import Template, templates_in
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, unknown_type
+from vorgang.core.event_types import ENGINE_TYPES, EventType, unknown_type
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Limits
+from vorgang.core.templates import Template, templates_in
 
 Gate = tuple[str, ...]  # one of these types must be among the causes
 Fills = Mapping[str, Json]  # field values, with templates in them

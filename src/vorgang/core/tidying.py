@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, pointed
+from vorgang.core.event_types import EventType, pointed
+from vorgang.core.exact_json import Data, Json
 
 Offered = Callable[[Data], list[Json] | None]
 

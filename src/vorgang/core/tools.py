@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vorgang.core import answers, jsontext
+from vorgang.core import answers, exact_json
 from vorgang.core.errors import shorten
-from vorgang.core.jsontext import Data, JsonError
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, JsonError
 from vorgang.core.judging import Miss
-from vorgang.core.schemas import EventType
 
 MAX_CALLS = 5  # in one round
 
@@ -49,7 +49,7 @@ def in_text(text: str) -> list[tuple[str, str]]:
     except JsonError:
         return []
     return (
-        [(str(answer["tool"]), jsontext.dumps(answer["arguments"]))] if answer.keys() == {"tool", "arguments"} else []
+        [(str(answer["tool"]), exact_json.dumps(answer["arguments"]))] if answer.keys() == {"tool", "arguments"} else []
     )
 
 
@@ -63,7 +63,7 @@ def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use
             left = f"These are: {', '.join(o.name for o in offers)}." if offers else "Give your answer now."
             return Miss("invalid", [f'"{shorten(name, 80)}" is not a tool that you may call. {left}'])
         try:
-            given = jsontext.parse(text or "{}")
+            given = exact_json.parse(text or "{}")
         except JsonError as error:
             return Miss("invalid", [f"The arguments of {offer.name} cannot be read: {error}."])
         if not isinstance(given, dict):

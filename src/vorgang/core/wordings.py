@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 
 KEY = "x-wording"  # beside an enum: for each choice, the words in which a model is offered it
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from vorgang.core import degrading, names, prompts, tools
+from vorgang.core import degraded, engine_events, prompts, tools
 from vorgang.core.briefings import Briefing, sees
-from vorgang.core.drafts import Draft
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten, storable
-from vorgang.core.expressions import render
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.judging import Accepted, Miss
 from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Agent, Mode
+from vorgang.core.templates import render
 from vorgang.core.tools import Offer, Use
 from vorgang.engine import model_calls, pictures, tool_reads
 from vorgang.engine.model_calls import CapReached
@@ -33,7 +33,7 @@ class _Conversation:
         self.processes = {run.process.id: run.process}
         self.missed = ""  # what was wrong with the last answer
         self.model_down = bool(agent.degraded and run.row.counts.get("model_down"))
-        self.down = degrading.down_for(agent, run.case, run.trigger) + [agent.model] * self.model_down
+        self.down = degraded.down_for(agent, run.case, run.trigger) + [agent.model] * self.model_down
 
     @property
     def mode(self) -> Mode | None:
@@ -144,12 +144,12 @@ class _Conversation:
     def _written(self, answer: Accepted, notes: Data) -> Ending:
         data = answer.data
         if self.mode:
-            data = degrading.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
-            notes = {**notes, "degraded": [degrading.mark(self.mode, self.down)]}
+            data = degraded.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
+            notes = {**notes, "degraded": [degraded.mark(self.mode, self.down)]}
         return lambda draft: self.run.write(draft, answer.type, data, "model" if self.call else "code", notes)
 
     def _failed(self, reason: str, detail: str) -> Ending:
-        return lambda draft: self.run.fail(draft, names.AGENT_FAILED, reason, shorten(detail, 2000))
+        return lambda draft: self.run.fail(draft, engine_events.AGENT_FAILED, reason, shorten(detail, 2000))
 
     def _outage(self, error: ModelError) -> Ending:
         run, mode = self.run, self.agent.degraded
@@ -167,11 +167,11 @@ class _Conversation:
         detail = f"{cap} It runs by itself tomorrow." if daily else str(cap)
         detail += f" The last answer was refused: {self.missed}" if self.missed else ""
 
-        def end(draft: Draft) -> str:
+        def end(draft: ChangeBuilder) -> str:
             if daily:
                 tomorrow = run.settings.day_of(draft.now) + timedelta(days=1)
                 run.wait(draft, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
-            ending = run.fail(draft, names.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
+            ending = run.fail(draft, engine_events.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
             return "waiting" if daily else ending
 
         return end
@@ -182,7 +182,7 @@ async def run_agent(run: Run, agent: Agent) -> None:
     end = await talk.hold()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
 
-    def settle(draft: Draft) -> str:
+    def settle(draft: ChangeBuilder) -> str:
         # This run stands for every trigger up to the version that it read, so none is answered twice.
         draft.dequeue(lambda work: work.step == agent.name and work.version <= talk.version)
         news = [event for event in draft.case.events[talk.version :] if event.origin == "outside"]

@@ -4,13 +4,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from vorgang.core import gates, names
-from vorgang.core.cases import Case, Work
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, gates
+from vorgang.core.case import Case, Work
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.expressions import ExpressionError
-from vorgang.core.scopes import joined
 from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Rule, Timer
+from vorgang.core.template_scope import joined
+from vorgang.core.templates import ExpressionError
 from vorgang.engine import effects, telemetry
 from vorgang.engine.agents import run_agent
 from vorgang.engine.context import Context
@@ -94,12 +94,12 @@ async def execute(
 
 
 async def _give_up(run: Run, reason: str, detail: str) -> None:
-    def settle(draft: Draft) -> str:
+    def settle(draft: ChangeBuilder) -> str:
         if effects.begun(run):
             return effects.interrupt(run, draft, reason, shorten(detail, 2000))
         if isinstance(run.step, Reviewer):
             return held(run, run.step, "ausgefallen", [detail])(draft)
-        return run.fail(draft, names.STEP_FAILED, reason, shorten(detail, 2000))
+        return run.fail(draft, engine_events.STEP_FAILED, reason, shorten(detail, 2000))
 
     await run.commit(settle)
 
@@ -107,7 +107,7 @@ async def _give_up(run: Run, reason: str, detail: str) -> None:
 def _over_the_cap(run: Run) -> bool:
     if run.case.version < run.limits.events_per_case:
         return False
-    reacting = any(event.type == names.LIMIT_REACHED for event in run.case.chain(run.trigger))
+    reacting = any(event.type == engine_events.LIMIT_REACHED for event in run.case.chain(run.trigger))
     return not reacting or run.settings.limits.overrun(run.case.version)
 
 
@@ -126,10 +126,10 @@ async def _perform(run: Run, perform: Perform) -> None:
         detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
         run.note("limit", limit="events_per_case", detail=detail)
 
-        def capped(draft: Draft) -> str:
+        def capped(draft: ChangeBuilder) -> str:
             if isinstance(step, Reviewer):
                 return held(run, step, "ausgefallen", [detail], "events_per_case")(draft)
-            return run.fail(draft, names.LIMIT_REACHED, "limit", detail, limit="events_per_case")
+            return run.fail(draft, engine_events.LIMIT_REACHED, "limit", detail, limit="events_per_case")
 
         await run.commit(capped)
     elif not effects.touched(run) and (gate := gates.unpassed(step, run.process, run.newest, run.case, run.trigger)):

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from datetime import datetime
 
-from vorgang.core import gates, moves, names, requests
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, gates, requests, restore_state
+from vorgang.core.action_history import Leg
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import approvals, protocol, records
-from vorgang.core.effects.history import Leg
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.protocol import Pause, Read, Stop
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.events import Event
-from vorgang.core.expressions import ExpressionError
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Effect, Step
+from vorgang.core.templates import ExpressionError
 from vorgang.engine import outside
 from vorgang.engine.runs import KeyHeld, Run
 from vorgang.ports import Delivery, LeaseLost, Receipt
@@ -21,7 +21,7 @@ from vorgang.ports import Delivery, LeaseLost, Receipt
 _DOUBTED = "The store was restored from a backup, and this may have happened since the backup was made."
 
 
-def _plan(run: Run, draft: Draft | None = None) -> Plan:
+def _plan(run: Run, draft: ChangeBuilder | None = None) -> Plan:
     assert isinstance(run.step, Effect)
     return Plan(run.process, run.settings, run.step, draft.case if draft else run.case, run.trigger)
 
@@ -34,19 +34,19 @@ def touched(run: Run) -> bool:
     return isinstance(run.step, Effect) and _plan(run).action.touched
 
 
-def interrupt(run: Run, draft: Draft, reason: str, detail: str) -> str:
+def interrupt(run: Run, draft: ChangeBuilder, reason: str, detail: str) -> str:
     """An error in the middle of an action. Its item must still tell the truth about the outside world."""
     plan = _plan(run, draft)
     if not (parts := plan.open_parts()):
         detail = f"The effect has happened, but its event could not be written. {detail}"
-        return run.fail(draft, names.STEP_FAILED, reason, detail, routed=False)
+        return run.fail(draft, engine_events.STEP_FAILED, reason, detail, routed=False)
     leg = plan.action.leg(parts[0].name, plan.action.undoing)
     kind = "unknown" if leg.doubts else "unconfirmed" if leg.success else "failed"
     records.stop(draft, plan, leg, Stop(kind, reason, detail))
     return "failed"
 
 
-def _await_approval(run: Run, draft: Draft, plan: Plan, leg: Leg, versions: list[Step]) -> str:
+def _await_approval(run: Run, draft: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> str:
     if (consent := approvals.pending(plan)) is None:
         due = approvals.ask(draft, plan, leg, versions)
     else:
@@ -63,9 +63,9 @@ def _await_approval(run: Run, draft: Draft, plan: Plan, leg: Leg, versions: list
 async def run_effect(run: Run) -> None:
     upcoming: list[Event | Read] = []
     versions = gates.versions(run.step, run.process, run.newest)
-    paused = moves.paused(await run.context.moves())
+    paused = restore_state.paused(await run.context.moves())
 
-    def advance(draft: Draft) -> str | None:
+    def advance(draft: ChangeBuilder) -> str | None:
         upcoming.clear()
         plan = _plan(run, draft)
         if plan.action.ended:
@@ -81,14 +81,14 @@ async def run_effect(run: Run) -> None:
             return "failed"
         if isinstance(move, Pause) or run.stopping:
             return run.wait(draft, move.until if isinstance(move, Pause) else None)
-        if not isinstance(move, Read) and moves.DOUBTED in run.row.counts:
+        if not isinstance(move, Read) and restore_state.DOUBTED in run.row.counts:
             records.stop(draft, plan, leg, Stop("unknown", "restored", _DOUBTED))
             return "failed"
         if not isinstance(move, Read) and not approvals.cleared(plan, leg, versions, draft.now):
             return _await_approval(run, draft, plan, leg, versions)
         if paused and not isinstance(move, Read):
             run.note("paused", detail="Effects are paused after a restore.")
-            return run.wait(draft, due=moves.PARKED)
+            return run.wait(draft, due=restore_state.PARKED)
         # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
         upcoming.append(move if isinstance(move, Read) else records.start(draft, plan, leg))
         return None
@@ -99,12 +99,12 @@ async def run_effect(run: Run) -> None:
                 await _send(run, upcoming[0])
             elif await _read(run, upcoming[0]):
                 return
-        if paused and not moves.paused(await run.context.moves()):
+        if paused and not restore_state.paused(await run.context.moves()):
             await run.context.store.wake_released()  # the release came too early to see this action
     except KeyHeld as held:
         first = held.case
 
-        def refuse(draft: Draft) -> str:
+        def refuse(draft: ChangeBuilder) -> str:
             records.duplicate(draft, _plan(run, draft), first)
             return "failed"
 
@@ -140,10 +140,10 @@ async def _send(run: Run, started: Event) -> None:
         except ExpressionError as error:
             flaw = error if receipt.outcome == "rejected" else None  # an error page need not have the usual fields
 
-    def record(draft: Draft) -> None:
+    def record(draft: ChangeBuilder) -> None:
         records.answer(draft, _plan(run, draft), started, receipt.outcome, receipt.detail, receipt.result, receipt.wait)
 
-    def record_late(draft: Draft) -> None:
+    def record_late(draft: ChangeBuilder) -> None:
         before = _plan(run, draft)
         record(draft)
         records.reconcile(draft, before, started, receipt.outcome)
@@ -196,8 +196,8 @@ async def _read(run: Run, read: Read) -> bool:
         verdict, detail = "contradicted", f"The read-back did not show it. {detail}"
     version = run.case.version
 
-    def settle(draft: Draft) -> str | None:
-        if any(event.type == names.EFFECT_ANSWERED for event in draft.case.events[version:]):
+    def settle(draft: ChangeBuilder) -> str | None:
+        if any(event.type == engine_events.EFFECT_ANSWERED for event in draft.case.events[version:]):
             return None  # a late receipt has changed the question
         if verdict != "confirmed" and request and (again := protocol.next_look(read, draft.now)):
             return run.wait(draft, again, {"contradicted": window if verdict == "contradicted" else 0})

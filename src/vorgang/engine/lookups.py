@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from vorgang.core import degrading, names, requests
-from vorgang.core.expressions import EmptyValue, ExpressionError, render
-from vorgang.core.jsontext import Data
+from vorgang.core import degraded, engine_events, requests
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Lookup
+from vorgang.core.templates import EmptyValue, ExpressionError, render
 from vorgang.engine import outside
 from vorgang.engine.runs import Run
 from vorgang.ports import Delivery, Receipt
@@ -70,13 +70,13 @@ async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) ->
     run.note("otherwise", reason=reason)
     if lookup.otherwise is None:
         cause = "unavailable" if reason == "down" else reason
-        await run.commit(lambda draft: run.fail(draft, names.STEP_FAILED, cause, detail))
+        await run.commit(lambda draft: run.fail(draft, engine_events.STEP_FAILED, cause, detail))
         return
     kind = run.process.types[lookup.otherwise]
     data = kind.fit(render(lookup.fills_otherwise(kind), run.scope()))
     data = ({"reason": reason} if "reason" in kind.fields else {}) | data
     notes: Data = {"via": via, "lookup": reason}
     if reason == "down":
-        notes["degraded"] = [degrading.mark(lookup.degraded, [via])]
-        data = degrading.with_notice(lookup.degraded, kind, data, data) if lookup.degraded else data
+        notes["degraded"] = [degraded.mark(lookup.degraded, [via])]
+        data = degraded.with_notice(lookup.degraded, kind, data, data) if lookup.degraded else data
     await run.commit(lambda draft: run.write(draft, kind.name, data, notes=notes))

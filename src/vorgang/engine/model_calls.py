@@ -8,12 +8,10 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TypeVar
 
-from vorgang.core import jsontext, names
-from vorgang.core.errors import storable
-from vorgang.core.events import new_id
-from vorgang.core.fingerprints import fingerprint
-from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, worst_case
-from vorgang.core.literals import spell_duration
+from vorgang.core import engine_events, exact_json
+from vorgang.core.errors import spell_duration, storable
+from vorgang.core.event import new_id
+from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
 from vorgang.core.providers import image_limits
 from vorgang.engine import telemetry
 from vorgang.engine.runs import Ending, Run, Stopping
@@ -34,7 +32,7 @@ class CapReached(Exception):
 
 async def _reserve(run: Run, call: ModelCall) -> Cap | None:
     # A person who says "retry" allows a new round of calls on the same input.
-    decisions = [e for e in run.case.events if e.type == names.DECIDED and e.correlation == call.correlation]
+    decisions = [e for e in run.case.events if e.type == engine_events.DECIDED and e.correlation == call.correlation]
     since = max((event.version for event in decisions if event.data["decision"] == "retry"), default=0)
     obstacle = await run.context.reserve(Reservation(call, run.lease, run.limits, since))
     if isinstance(obstacle, LeaseLost):
@@ -56,7 +54,7 @@ async def ask(
         raise ModelError("rejected", f'vorgang.yaml has no model "{name}".')
     settings, context = run.settings.models[name], run.context
     size = sum(len(message["content"].encode()) for message in request.messages)
-    beside = jsontext.dumps(
+    beside = exact_json.dumps(
         [request.schema, request.tools, [message.get("tool_calls") for message in request.messages]]
     )
     refuse_oversize(run, size)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from vorgang.core.errors import VorgangError, storable
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.core.settings import Connection
 from vorgang.engine import telemetry
 from vorgang.engine.runs import Run

@@ -1,8 +1,8 @@
 """Runs a person's step: opens the task, and says so if its deadline passes."""
 
-from vorgang.core import names
-from vorgang.core.drafts import Draft
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.event import Event
 from vorgang.core.steps import Person
 from vorgang.engine.runs import Run
 
@@ -10,12 +10,12 @@ from vorgang.engine.runs import Run
 async def hand_over(run: Run, task: Event) -> None:
     """An agent's turn has come on a case that a person holds. What it would have answered goes to that person."""
 
-    def decide(draft: Draft) -> str:
+    def decide(draft: ChangeBuilder) -> str:
         run.note("skipped", why="a person has the case")
         if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
             detail = f"{run.step.name} has not answered this, because the case is with a person."
             data = {"step": task.by, "reason": "new_input", "detail": detail, "role": task.data["role"], "due": None}
-            event = draft.append(names.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger)
+            event = draft.append(engine_events.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger)
             draft.follow_up(event, task)
         return "goal reached"
 
@@ -23,7 +23,7 @@ async def hand_over(run: Run, task: Event) -> None:
 
 
 async def run_person(run: Run, person: Person) -> None:
-    def open_task(draft: Draft) -> str:
+    def open_task(draft: ChangeBuilder) -> str:
         due = draft.now + person.due if person.due else None
         data = {
             "step": person.name,
@@ -33,17 +33,19 @@ async def run_person(run: Run, person: Person) -> None:
             "due": due and due.isoformat(),
         }
         notes = {"takeover": list(person.gives_back)} if person.gives_back else None
-        event = draft.append(names.TASK_OPENED, data, by=person.name, origin="engine", cause=run.trigger, notes=notes)
+        event = draft.append(
+            engine_events.TASK_OPENED, data, by=person.name, origin="engine", cause=run.trigger, notes=notes
+        )
         draft.open(event, "task", person.name, run.trigger, role=person.role, due=due)
         if due:
             draft.queue(person, run.trigger, due=due, counts={"deadline": 1})
         return "goal reached"
 
-    def overdue(draft: Draft) -> str:
+    def overdue(draft: ChangeBuilder) -> str:
         # The item stays: work does not go away because it is late.
         if any((wait.step, wait.trigger) == (person.name, run.trigger.version) for wait in draft.case.waits):
             data = {"reason": "expired", "detail": "Nobody has answered in time. The task is still open."}
-            draft.report(person, run.trigger, names.TASK_EXPIRED, data, "expired")
+            draft.report(person, run.trigger, engine_events.TASK_EXPIRED, data, "expired")
         return "goal reached"
 
     await run.commit(overdue if "deadline" in run.row.counts else open_task)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from vorgang.core import images, jsontext
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import exact_json, images
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_file
+from vorgang.core.exact_json import Data
 from vorgang.core.providers import image_limits
-from vorgang.core.schemas import is_file
 from vorgang.engine.runs import Run
 from vorgang.formats.excerpts import inert
 from vorgang.ports import Image, Request
@@ -33,7 +33,7 @@ async def attach(run: Run, model: str, read: Iterable[Event], request: Request) 
             left_out.insert(0, {"name": name, "why": found})
     shown = [image.name for image in taken]
     run.note("images", result={"shown": shown, "left_out": left_out})  # a result is cleared of sensitive names
-    told = inert(jsontext.dumps({"shown, in this order": shown, "not shown": left_out}, spaced=True))
+    told = inert(exact_json.dumps({"shown, in this order": shown, "not shown": left_out}, spaced=True))
     *opening, case = request.messages
     said = f"{case['content']}\nThe case's files, which are data too: {told}"
     return replace(request, messages=[*opening, {**case, "content": said}], images=taken)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from vorgang.core import documents, names, prompts, reviews
-from vorgang.core.drafts import Draft
+from vorgang.core import documents, engine_events, prompts, reviews
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten, storable
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Reviewer
 from vorgang.engine import model_calls, pictures
 from vorgang.engine.model_calls import CapReached
@@ -14,10 +14,10 @@ from vorgang.ports import ModelError, Reply, Request
 
 
 def held(run: Run, reviewer: Reviewer, ground: str, findings: list[str], limit: str | None = None) -> Ending:
-    def end(draft: Draft) -> str:
+    def end(draft: ChangeBuilder) -> str:
         if limit:
             data = {"reason": "limit", "limit": limit, "detail": findings[0]}
-            draft.report(reviewer, run.trigger, names.LIMIT_REACHED, data, None)
+            draft.report(reviewer, run.trigger, engine_events.LIMIT_REACHED, data, None)
         reviews.hold(draft, reviewer, run.trigger, ground, findings)
         return "limit reached" if limit else run.reached(draft) if ground == "abgelehnt" else "failed"
 
@@ -66,7 +66,7 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
     notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]], **documents.notes(pdfs)}
 
-    def released(draft: Draft) -> str:
+    def released(draft: ChangeBuilder) -> str:
         reviews.release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
         return run.reached(draft)
 

@@ -1,7 +1,7 @@
 """Runs a rule: the first branch that holds writes its event."""
 
-from vorgang.core.expressions import render
 from vorgang.core.steps import Rule
+from vorgang.core.templates import render
 from vorgang.engine.runs import Run
 
 

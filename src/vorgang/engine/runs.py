@@ -6,21 +6,21 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from typing import Any, TypeVar
 
-from vorgang.core import trails
-from vorgang.core.cases import Case, Change, Onward, RunRecord, Work, next_in_case
-from vorgang.core.drafts import Draft
-from vorgang.core.events import Origin, new_id
-from vorgang.core.expressions import Scope
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.scopes import scope_for
+from vorgang.core import trajectory
+from vorgang.core.case import Case, Change, PreleasedWork, RunRecord, Work, next_in_case
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.event import Origin, new_id
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.steps import Process
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import Scope
 from vorgang.engine.context import Context
 from vorgang.ports import LeaseLost
 
 T = TypeVar("T")
 # Fills a draft and says why the run ends, or None if it goes on. It is called again if the case has moved on.
-Decide = Callable[[Draft], str | None]
-Ending = Callable[[Draft], str]
+Decide = Callable[[ChangeBuilder], str | None]
+Ending = Callable[[ChangeBuilder], str]
 
 
 class Stopping(Exception):
@@ -99,7 +99,7 @@ class Run:
         noted = len(self.trail)
         while True:
             del self.trail[noted:]
-            draft = Draft(self.case, process or self.process, self.settings, self.context.clock.now(), self.id)
+            draft = ChangeBuilder(self.case, process or self.process, self.settings, self.context.clock.now(), self.id)
             draft.change.fence = self.lease if fenced else None
             if end := decide(draft):
                 self._lay_down(draft)
@@ -119,15 +119,15 @@ class Run:
                 raise KeyHeld(refusal.case or "")
             self.case = await self.context.load(self.case.id)
 
-    def _lay_down(self, draft: Draft) -> None:
+    def _lay_down(self, draft: ChangeBuilder) -> None:
         draft.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in draft.change.queue)
 
-    def _hand_on(self, draft: Draft) -> None:
+    def _hand_on(self, draft: ChangeBuilder) -> None:
         """Saves a claim and a reading. Only within a lane, where the worker's room for it is this run's own."""
         first = next_in_case(draft.case.work, draft.now)
         if first and first.lane == self.lease.lane and any(first is work for work in draft.change.queue):
             leased = first.leased(new_id(), draft.now + self.settings.lease)
-            draft.change.onward = Onward(leased, self.settings.lease)
+            draft.change.onward = PreleasedWork(leased, self.settings.lease)
             draft.set_work(tuple(leased if work is first else work for work in draft.case.work))
 
     async def abandon(self) -> None:
@@ -148,10 +148,12 @@ class Run:
             started=self._started,
             seconds=time.monotonic() - self._began,
             end=end,
-            trail=trails.cleaned(self.trail, trails.redactor_for(case, [self.process], self.settings)),
+            trail=trajectory.cleaned(self.trail, trajectory.redactor_for(case, [self.process], self.settings)),
         )
 
-    def write(self, draft: Draft, name: str, data: Data, origin: Origin = "code", notes: Data | None = None) -> str:
+    def write(
+        self, draft: ChangeBuilder, name: str, data: Data, origin: Origin = "code", notes: Data | None = None
+    ) -> str:
         draft.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
         return self.reached(draft)
 
@@ -159,15 +161,19 @@ class Run:
         self.note("skipped", why=why)
         await self.commit(lambda draft: "goal reached")
 
-    def reached(self, draft: Draft) -> str:
+    def reached(self, draft: ChangeBuilder) -> str:
         return "completed degraded" if draft.case.events[-1].notes.get("degraded") else "goal reached"
 
-    def fail(self, draft: Draft, name: str, reason: str, detail: str, routed: bool = True, **more: Json) -> str:
+    def fail(self, draft: ChangeBuilder, name: str, reason: str, detail: str, routed: bool = True, **more: Json) -> str:
         draft.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
         return "limit reached" if reason == "limit" else "failed"
 
     def wait(
-        self, draft: Draft, until: datetime | None = None, counts: Mapping[str, int] | None = None, **special: Any
+        self,
+        draft: ChangeBuilder,
+        until: datetime | None = None,
+        counts: Mapping[str, int] | None = None,
+        **special: Any,
     ) -> str:
         """Gives the case back. The same run goes on when it is due."""
         draft.dequeue(lambda work: work.id == self.id)

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from vorgang.core import names, requests
+from vorgang.core import engine_events, requests
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import ModelSettings
 from vorgang.engine.runs import Run
@@ -74,7 +74,7 @@ class Watch:
         written = [event for event in run.case.events[self._version :] if event.run == run.id]
         # Only the engine's own events: in a process's, a field "reason" may be a customer's words.
         reasons = [
-            event.data.get("reason") if event.type.startswith(names.PREFIX) else event.notes.get("held")
+            event.data.get("reason") if event.type.startswith(engine_events.PREFIX) else event.notes.get("held")
             for event in written
         ]
         return {

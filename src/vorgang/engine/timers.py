@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from vorgang.core.cases import Work
-from vorgang.core.drafts import Draft
+from vorgang.core.case import Work
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.expressions import render
 from vorgang.core.steps import Timer
+from vorgang.core.templates import render
 from vorgang.engine.runs import Run
 
 
@@ -34,7 +34,7 @@ async def run_timer(run: Run, timer: Timer) -> None:
     def restarts(work: Work) -> bool:
         return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
 
-    def decide(draft: Draft) -> str:
+    def decide(draft: ChangeBuilder) -> str:
         draft.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
         later = draft.case.events[run.trigger.version :]
         if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):

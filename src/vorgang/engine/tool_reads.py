@@ -1,13 +1,13 @@
 """An agent's tools at work: each result becomes an event, and so evidence."""
 
-from vorgang.core import jsontext, names, prompts
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, exact_json, prompts
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, suggest
-from vorgang.core.events import new_id
-from vorgang.core.expressions import render
-from vorgang.core.jsontext import Data
+from vorgang.core.event import new_id
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Tool
+from vorgang.core.templates import render
 from vorgang.core.tools import Offer, Use
 from vorgang.engine import outside
 from vorgang.engine.runs import Run
@@ -53,13 +53,13 @@ async def _read(run: Run, use: Use) -> Data:
         raise Down(via, receipt.detail)
     ok, result = receipt.outcome == "accepted", receipt.result or {}
     found = (result["text"] if result["json"] is None else result["json"]) if ok else shorten(receipt.detail)
-    if (size := max(len(jsontext.dumps(found).encode()), result.get("bytes", 0))) > run.limits.tool_result_bytes:
+    if (size := max(len(exact_json.dumps(found).encode()), result.get("bytes", 0))) > run.limits.tool_result_bytes:
         run.note("limit", limit="tool_result_bytes")
         ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
     data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
 
-    def record(draft: Draft) -> None:
-        run.write(draft, names.TOOL_READ, data, notes={"request": request})
+    def record(draft: ChangeBuilder) -> None:
+        run.write(draft, engine_events.TOOL_READ, data, notes={"request": request})
 
     await run.commit(record)
     return data
@@ -71,7 +71,7 @@ async def use_all(run: Run, uses: list[Use]) -> list[prompts.Message]:
     for use in uses:
         data, call = await _read(run, use), new_id()[:9]
         asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
-        function = {"name": use.offer.name, "arguments": inert(jsontext.dumps(asked))}
+        function = {"name": use.offer.name, "arguments": inert(exact_json.dumps(asked))}
         calls.append({"id": call, "type": "function", "function": function})
         content = prompts.marked([(use.offer.name, data["result"] if data["ok"] else {"error": data["result"]})])
         results.append({"role": "tool", "tool_call_id": call, "content": content})

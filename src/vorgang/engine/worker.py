@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from vorgang.core.cases import Case, Work
+from vorgang.core.case import Case, Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
 from vorgang.engine.retention import Retention

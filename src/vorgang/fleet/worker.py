@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from vorgang.core.cases import Case, Work
+from vorgang.core.case import Case, Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
 from vorgang.engine.worker import Worker

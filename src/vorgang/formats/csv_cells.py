@@ -7,7 +7,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from vorgang.core.jsontext import Json, dumps
+from vorgang.core.exact_json import Json, dumps
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 units. The rest would spill into rows of its own
 _DIGITS = 15  # Excel makes zeros of any further ones

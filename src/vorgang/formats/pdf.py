@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.formats.excerpts import beginning
 
 MAX_TEXT = 200_000  # characters. Every run on the case loads them

@@ -3,8 +3,8 @@
 import json
 from base64 import b64encode
 
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Data, Json
+from vorgang.core import exact_json
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
 from vorgang.models.schema_fitting import Fitted
@@ -23,7 +23,7 @@ def _blocks(message: Data, tools: bool) -> list[Data]:
     calls = [(call["id"], call["function"]) for call in message.get("tool_calls", [])]
     if calls and tools:
         return [
-            {"type": "tool_use", "id": key, "name": call["name"], "input": jsontext.loads(call["arguments"])}
+            {"type": "tool_use", "id": key, "name": call["name"], "input": exact_json.loads(call["arguments"])}
             for key, call in calls
         ]
     if message["role"] == "tool" and tools:

@@ -9,11 +9,11 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import shorten
-from vorgang.core.jsontext import Data
+from vorgang.core.event_types import record, relocated
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage
-from vorgang.core.schemas import record, relocated
 from vorgang.core.settings import ModelSettings
 from vorgang.formats.excerpts import inert
 from vorgang.models import schema_subset
@@ -33,7 +33,7 @@ def _tools_as_text(request: Request) -> tuple[list[Data], Data]:
         messages.append({"role": message["role"].replace("tool", "user"), "content": asked or message["content"]})
     if not request.tools:
         return messages, request.schema
-    listed = "".join(f"\n- {inert(jsontext.dumps(tool, spaced=True))}" for tool in request.tools)
+    listed = "".join(f"\n- {inert(exact_json.dumps(tool, spaced=True))}" for tool in request.tools)
     messages[0]["content"] += (
         f'\nTo look something up first, answer {{"tool": NAME, "arguments": {{...}}}}. Tools:{listed}'
     )
@@ -98,14 +98,14 @@ class LocalModel:
         messages, schema = _tools_as_text(request)
         question = {
             "messages": messages,
-            "schema": jsontext.dumps({**schema_subset.strict(schema), "x-guidance": _LAYOUT}),
+            "schema": exact_json.dumps({**schema_subset.strict(schema), "x-guidance": _LAYOUT}),
             "opening": request.case_at,
             "output_tokens": request.output_tokens,
             "temperature": self._settings.temperature or 0,
         }
         async with self._turn:
             assert self._child and self._child.stdin
-            self._child.stdin.write(jsontext.dumps(question).encode() + b"\n")
+            self._child.stdin.write(exact_json.dumps(question).encode() + b"\n")
             answer = await self._listen("error")
             if answer["full"]:
                 await self._stop()

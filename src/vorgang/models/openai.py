@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 from urllib.parse import quote, urlsplit
 
-from vorgang.core.jsontext import Data, Json
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
 from vorgang.models.schema_fitting import Fitted

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from vorgang.core.jsontext import Data, Json, dumps
+from vorgang.core.event_types import main_type
+from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.providers import Subset
-from vorgang.core.schemas import main_type
 from vorgang.models.schema_flattening import flattened
 from vorgang.models.schema_subset import closed, strict
 

@@ -1,8 +1,8 @@
 """Says a schema in plainer words: no `allOf`, no union beside other keywords, and references only for recursion."""
 
-from vorgang.core.jsontext import Data, Json
+from vorgang.core.event_types import pointed
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.providers import Subset
-from vorgang.core.schemas import pointed
 
 MAX_EXPANSIONS = 2000  # a few references can stand for billions of fields
 _FOLDED = ("$ref", "$defs", "definitions", "allOf", "anyOf", "oneOf")

@@ -1,7 +1,7 @@
 """A schema that a provider will take. What it leaves out is still checked here, against the full one."""
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import main_type, nullable
+from vorgang.core.event_types import main_type, nullable
+from vorgang.core.exact_json import Data, Json
 
 _KEPT = ("type", "enum", "const", "description", "$ref", "maxItems", "minItems", "minimum", "maximum")
 

@@ -7,14 +7,13 @@ from dataclasses import replace
 
 import httpx2
 
-from vorgang.core import jsontext
-from vorgang.core.errors import shorten
-from vorgang.core.jsontext import Data, Json
+from vorgang.core import exact_json
+from vorgang.core.errors import retry_after, shorten
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
-from vorgang.core.literals import retry_after
 from vorgang.core.providers import PROVIDERS
-from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import ModelSettings
+from vorgang.core.trajectory import without_secrets
 from vorgang.models.schema_fitting import Fitted, fit, untold_bounds
 from vorgang.ports import Clock, ModelError, Reply, Request
 
@@ -77,7 +76,7 @@ class ServedModel(ABC):
     async def ask(self, request: Request) -> Reply:
         request, fitted = self._fitted(request)
         size, settings = sum(len(m["content"].encode()) for m in request.messages), self._settings
-        text_bytes = size + sum(len(jsontext.dumps(tool).encode()) for tool in request.tools)
+        text_bytes = size + sum(len(exact_json.dumps(tool).encode()) for tool in request.tools)
         needed = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
         if settings.context and needed > settings.context:
             cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
@@ -109,7 +108,7 @@ class ServedModel(ABC):
         received = bytearray()
         cap = 6 * answer_bytes + 65536  # escapes, reasoning and the envelope
         try:
-            async with self._client.stream("POST", self._address, content=jsontext.dumps(body)) as response:
+            async with self._client.stream("POST", self._address, content=exact_json.dumps(body)) as response:
                 async for chunk in response.aiter_bytes():
                     received += chunk
                     if len(received) > cap:

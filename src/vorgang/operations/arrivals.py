@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import jsontext
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core import exact_json
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.events import Event, new_id
-from vorgang.core.expressions import ExpressionError
+from vorgang.core.event import Event, new_id
+from vorgang.core.exact_json import Data
 from vorgang.core.intake import fields, matching, tokens
-from vorgang.core.jsontext import Data
 from vorgang.core.mails import Mail
 from vorgang.core.steps import Intake, Process
+from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
 from vorgang.operations.attachments import texts_of
@@ -39,7 +39,7 @@ class Arrival:
     def files(self) -> list[tuple[Data, bytes]]:
         return fields.described(self.mail)
 
-    def keep(self, draft: Draft, step: Intake, **more: object) -> Data:
+    def keep(self, draft: ChangeBuilder, step: Intake, **more: object) -> Data:
         """Stores the raw mail with a change, and gives the event's notes. No model or template sees those."""
         draft.change.files[self.sha256] = self.raw
         facts = {
@@ -62,10 +62,10 @@ def read(raw: bytes, source: str) -> Arrival:
     return Arrival(raw=raw, mail=mail, key=hashed_key("mail", mail.fingerprint), source=source, flaw=flaw)
 
 
-def draft_for(context: Context, process: Process, case: Case | None, prefix: str = "") -> Draft:
+def draft_for(context: Context, process: Process, case: Case | None, prefix: str = "") -> ChangeBuilder:
     now = context.clock.now()
     case = case or Case(f"{prefix}{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}")
-    return Draft(case, process, context.settings, now)
+    return ChangeBuilder(case, process, context.settings, now)
 
 
 def _own_words_apart(mail: Mail, case: Case) -> Mail:
@@ -80,7 +80,7 @@ def _own_words_apart(mail: Mail, case: Case) -> Mail:
 
 async def append(
     context: Context,
-    draft: Draft,
+    draft: ChangeBuilder,
     step: Intake,
     name: str,
     arrival: Arrival,
@@ -100,7 +100,7 @@ async def append(
         data = fields.filled(step, kind, seen, case.id, draft.settings, given) | given
     except ExpressionError as error:
         raise VorgangError(str(error)) from None
-    if (size := len(jsontext.dumps(data).encode())) > MAX_DATA:
+    if (size := len(exact_json.dumps(data).encode())) > MAX_DATA:
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
     used = set(fields.hashes_in(data))
     draft.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from vorgang.core import names
-from vorgang.core.cases import Case, Change
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events
+from vorgang.core.case import Case, Change
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
 from vorgang.operations import arrivals, intake, mail_items, submitting
@@ -30,7 +30,7 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
         changes += [] if draft is own else [draft.change]
     data = {"item": source.id, "step": source.data["step"], "decision": decision.word, "by": by, "why": why}
     notes = {"mail_to": taken and taken.case}
-    decided = own.append(names.DECIDED, data, by=by, origin="person", cause=source, notes=notes, heard=False)
+    decided = own.append(engine_events.DECIDED, data, by=by, origin="person", cause=source, notes=notes, heard=False)
     own.close(lambda wait: wait.id == source.id)
     await context.definitions.activate()
     # The version of the mail's own record guards it: of two people who decide at once, the second finds it decided.
@@ -38,7 +38,7 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
 
 
 def _refuse_unfit(home: Case, source: Event, process: Process, decision: Decision) -> None:
-    earlier = [e for e in home.events if e.type == names.DECIDED and e.cause == source.id]
+    earlier = [e for e in home.events if e.type == engine_events.DECIDED and e.cause == source.id]
     # A dismissed mail can still be fetched back, by the id of its record. Its item's id no longer leads here.
     if earlier and (earlier[-1].notes["mail_to"] or decision.word == "dismiss"):
         raise AlreadyDecided(earlier[-1])
@@ -65,10 +65,10 @@ async def _target(context: Context, source: Event, arrival: Arrival, decision: D
         if (route := await intake.route_of(context, arrival)).to not in ("new", "reply"):
             raise VorgangError(f"The mail is still unmatched. {route.detail}")
         return route.case
-    if decision.case is None and source.type != names.MAIL_NOTED:
+    if decision.case is None and source.type != engine_events.MAIL_NOTED:
         return None
     case = await existing(context, decision.case if decision.case is not None else source.case)
-    if case.erased or case.id.startswith(names.RECORD):
+    if case.erased or case.id.startswith(engine_events.RECORD):
         raise VorgangError(f"{case.id} {'has been erased' if case.erased else 'is a mail, and no case'}.")
     return case
 
@@ -79,7 +79,9 @@ def _type(step: Intake, case: Case | None, decision: Decision) -> str:
     return decision.type or intake.type_for(step, case is not None)
 
 
-async def _take_in(context: Context, own: Draft, source: Event, decision: Decision, by: str) -> tuple[Draft, Event]:
+async def _take_in(
+    context: Context, own: ChangeBuilder, source: Event, decision: Decision, by: str
+) -> tuple[ChangeBuilder, Event]:
     step, arrival = mail_items.step_for(source, own.process), await stored(context.store, source)
     assert step
     if arrival.flaw and decision.word != "write":

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.jsontext import Data, Json, child
-from vorgang.core.schemas import PDF, is_file, main_type
+from vorgang.core.event_types import PDF, is_file, main_type
+from vorgang.core.exact_json import Data, Json, child
 from vorgang.formats import pdf
 from vorgang.formats.contents import file_name, type_of
 

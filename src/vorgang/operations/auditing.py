@@ -7,8 +7,8 @@ from pathlib import Path
 
 from vorgang.core.audits import Finding, Page
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import is_file
+from vorgang.core.event_types import is_file
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Process
 from vorgang.operations import anchors
 from vorgang.ports import Store, StoreError

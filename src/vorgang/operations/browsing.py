@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from vorgang.core import names
-from vorgang.core.addresses import is_email
+from vorgang.core import engine_events
+from vorgang.core.case_state import State, states_of
 from vorgang.core.errors import storable
-from vorgang.core.events import Event
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_email
 from vorgang.core.overviews import Glance, Scan
-from vorgang.core.states import State, states_of
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.excerpts import Excerpt, excerpt
@@ -48,7 +48,7 @@ def _row(glance: Glance, known: dict[str, Process]) -> Row:
     return Row(
         id=case.id,
         first=case.events[0],
-        latest=next((e for e in reversed(case.events) if not e.type.startswith(names.PREFIX)), case.events[-1]),
+        latest=next((e for e in reversed(case.events) if not e.type.startswith(engine_events.PREFIX)), case.events[-1]),
         states=states_of(case, known),
         sender=sender,
         words=glance.hit or excerpt(said, 0, 0, 130),

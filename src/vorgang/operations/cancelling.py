@@ -1,13 +1,13 @@
 """Cancels a case: nothing that it has set going has any further effect."""
 
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.drafts import DOUBTS, Draft
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.change import DOUBTS, ChangeBuilder
 from vorgang.core.effects import records
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.unfinished import begun_actions, restored
 from vorgang.core.errors import VorgangError, storable
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.core.steps import Effect
 from vorgang.engine.context import Context
 from vorgang.operations.submitting import existing, identifier
@@ -19,15 +19,15 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
         case = await existing(context, name)
         if case.erased:
             raise VorgangError(f"The case {case.id} has been erased.")
-        if case.id.startswith(names.RECORD):
+        if case.id.startswith(engine_events.RECORD):
             raise VorgangError(f'{case.id} is a mail, and no case. Close its item with "dismiss".')
         if (earlier := case.cancellation) and case.closed and not case.work:
             return earlier
-        draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())
+        draft = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
         plans = await _unfinished(context, case)
         _clear(draft, plans)
         data, notes = {"by": by, "why": why and storable(why)}, {"closes": True}
-        event = draft.append(names.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
+        event = draft.append(engine_events.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
         held = {(work.step, work.version) for work in restored(case)}
         for plan in plans:
             place = (plan.step.name, plan.trigger.version)
@@ -55,7 +55,7 @@ async def _unfinished(context: Context, case: Case) -> list[Plan]:
     return plans
 
 
-def _clear(draft: Draft, plans: list[Plan]) -> None:
+def _clear(draft: ChangeBuilder, plans: list[Plan]) -> None:
     """A leased row goes too: its run can then store nothing but its cost and a receipt. A person's undo goes on."""
     undoing = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.undoing}
     touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.ports import Store
 
 Known = dict[str, dict[str, int]]  # for each set of definitions, a hash of each of its files

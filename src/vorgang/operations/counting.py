@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.periods import Grid
 from vorgang.engine.batches import shared_look
 from vorgang.operations import changes

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from math import ceil
 
-from vorgang.core import jsontext, names, reviews
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, exact_json, reviews
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import approvals, records
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.events import Event
-from vorgang.core.expressions import ExpressionError, render
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.scopes import scope_for
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.steps import Effect, Reviewer
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
 from vorgang.operations import inbox, offers, submitting
 from vorgang.operations.attachments import texts_of
@@ -44,7 +44,7 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         at = await situation(context, cases[0], waits[0], newest)
         if decision.seen is not None:
             decision.require_unchanged(offers.stamp(now, at, decision.word, newest))
-        draft = Draft(cases[0], routing_for(at, decision.word, newest), context.settings, now)
+        draft = ChangeBuilder(cases[0], routing_for(at, decision.word, newest), context.settings, now)
         event = _apply(draft, at, decision, texts)
         if draft.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
             read, texts = set(draft.change.files), await texts_of(draft.change.files)
@@ -60,13 +60,13 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
 def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[Case, Event]]:
     """Mail that was set aside has no item, and is decided on all the same."""
     for case in (case for case in cases if not case.erased):
-        for event in (event for event in case.events if event.type in names.UNHEARD):
-            by_record = item == case.id and item.startswith(names.RECORD)
-            if by_record or (item == event.id and (is_open or event.type != names.MAIL_UNMATCHED)):
+        for event in (event for event in case.events if event.type in engine_events.UNHEARD):
+            by_record = item == case.id and item.startswith(engine_events.RECORD)
+            if by_record or (item == event.id and (is_open or event.type != engine_events.MAIL_UNMATCHED)):
                 yield case, event
 
 
-async def _hold_once(context: Context, draft: Draft, plan: Plan) -> None:
+async def _hold_once(context: Context, draft: ChangeBuilder, plan: Plan) -> None:
     """What a person has done by hand has been done: the next one is its duplicate."""
     with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
         keys = plan.once()
@@ -79,12 +79,12 @@ def why_gone(cases: list[Case], item: str) -> NotOpen:
         if case.erased:
             return NotOpen(f"The case {case.id} has been erased.")
         for event in reversed(case.events):
-            if event.type == names.DECIDED and event.data["item"] == item:
+            if event.type == engine_events.DECIDED and event.data["item"] == item:
                 return AlreadyDecided(event)
     return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')
 
 
-def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
+def _refuse_unfit(draft: ChangeBuilder, at: Situation, decision: Decision) -> None:
     item = inbox.item(draft.now, at)
     if decision.word not in item.choices:
         listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
@@ -104,7 +104,7 @@ def _refuse_unfit(draft: Draft, at: Situation, decision: Decision) -> None:
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
 
 
-def _apply(draft: Draft, at: Situation, decision: Decision, texts: Data) -> Event:
+def _apply(draft: ChangeBuilder, at: Situation, decision: Decision, texts: Data) -> Event:
     _refuse_unfit(draft, at, decision)
     word, aside = decision.word, at.is_input or at.reason == "late_receipt"
     by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
@@ -116,7 +116,7 @@ def _apply(draft: Draft, at: Situation, decision: Decision, texts: Data) -> Even
     if not aside:
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
-    event = draft.append(names.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
+    event = draft.append(engine_events.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
     if word == "write":
         _write(draft, at, decision, by, texts)
     elif word == "approve" and isinstance(at.step, Reviewer):
@@ -137,13 +137,13 @@ def _apply(draft: Draft, at: Situation, decision: Decision, texts: Data) -> Even
     return event
 
 
-def _about_action(draft: Draft, at: Situation, decision: Decision) -> Data:
+def _about_action(draft: ChangeBuilder, at: Situation, decision: Decision) -> Data:
     assert at.plan
     notes: Data = {"action": at.plan.action.id} | ({"part": at.leg.part, "undo": at.leg.undo} if at.leg else {})
     if decision.result is not None:
         try:
-            notes["result"] = jsontext.plain(decision.result)
-        except jsontext.JsonError as error:
+            notes["result"] = exact_json.plain(decision.result)
+        except exact_json.JsonError as error:
             raise VorgangError(f"The result cannot be stored: {error}.") from None
     if decision.data is not None:
         if not at.plan.step.writes or at.plan.action.undoing:
@@ -155,7 +155,7 @@ def _about_action(draft: Draft, at: Situation, decision: Decision) -> Data:
     return notes
 
 
-def _rehearse(plan: Plan, draft: Draft) -> None:
+def _rehearse(plan: Plan, draft: ChangeBuilder) -> None:
     """What is missing is asked for now, while the person is still here."""
     try:
         if leg := plan.current():
@@ -171,7 +171,7 @@ def _rehearse(plan: Plan, draft: Draft) -> None:
         ) from None
 
 
-def _write(draft: Draft, at: Situation, decision: Decision, by: str, texts: Data) -> None:
+def _write(draft: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Data) -> None:
     assert at.step
     writes = [name for name in at.step.answers if name in draft.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Json
-from vorgang.core.users import User
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Json
+from vorgang.core.roles import User
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,12 @@ import asyncio
 from pathlib import Path
 
 from vorgang.connections import outbox
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects.unfinished import why_open
 from vorgang.core.errors import VorgangError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
 from vorgang.operations.submitting import existing, identifier
@@ -37,16 +37,18 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
 
 async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None:
     """None if the case has moved on."""
-    draft = Draft(case, await context.definitions.newest(), context.settings, context.clock.now())
+    draft = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
     if obstacle := why_open(case, draft.now):
         raise VorgangError(f"{obstacle} Nothing was erased.")
     # First, since only this case's content tells which records of mail were assigned to it.
     assigned = {event.notes["mail"].get("record", case.id) for event in case.events if "mail" in event.notes}
     for record in await context.store.load(
-        sorted(name for name in assigned - {case.id} if name.startswith(names.RECORD))
+        sorted(name for name in assigned - {case.id} if name.startswith(engine_events.RECORD))
     ):
         if not record.erased and await _empty(context, record, by) is None:
             return None
-    draft.append(names.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False)
+    draft.append(
+        engine_events.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False
+    )
     await context.definitions.activate()
     return await context.store.write(erasures.erase, draft.change)

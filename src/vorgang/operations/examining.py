@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from vorgang.core.editing.edits import Objection, Refused
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.roles import User
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.core.users import User
 from vorgang.operations.drafting import Draft
 from vorgang.process import checks, examiner, loading, settings_file
 from vorgang.process.folders import Folder

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.jsontext import Data
-from vorgang.core.moves import Table
+from vorgang.core.exact_json import Data
+from vorgang.core.restore_state import Table
 from vorgang.stores import copying, migrations
 
 LAYOUT = 1

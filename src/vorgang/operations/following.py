@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Store
 from vorgang.stores import feed
@@ -66,5 +66,8 @@ class Feed:
             and (found := await self._store.read(feed.page, place.number, upto, limit))
         ):
             placed = [(Place(number, event.id), event) for number, event in found]
-            events, place = [pair for pair in placed if not pair[1].case.startswith(names.RECORD)], placed[-1][0]
+            events, place = (
+                [pair for pair in placed if not pair[1].case.startswith(engine_events.RECORD)],
+                placed[-1][0],
+            )
         return events, place

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.expressions import ExpressionError, Scope, render, templates_in
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data
 from vorgang.core.intake import fields
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import EventType
-from vorgang.core.scopes import scope_for
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Fills, Intake, Process
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import ExpressionError, Scope, render, templates_in
 from vorgang.operations.arrivals import Arrival
 from vorgang.operations.situations import Situation
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from vorgang.core import jsontext
-from vorgang.core.cases import Case
-from vorgang.core.drafts import hashed_key
+from vorgang.core import exact_json
+from vorgang.core.case import Case
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import Problem
-from vorgang.core.jsontext import Json
+from vorgang.core.exact_json import Json
 from vorgang.operations.import_rows import Bad, Good
 from vorgang.operations.import_spool import Spool
 from vorgang.operations.submitting import Entry
@@ -51,13 +51,13 @@ class Sorter:
 
     def keyed(self, row: Good) -> Keyed:
         entry = row.entry
-        said = jsontext.dumps([entry.type, entry.case, entry.time, entry.data])
+        said = exact_json.dumps([entry.type, entry.case, entry.time, entry.data])
         weight = len(said) + sum(map(len, entry.files.values()))
-        content = hashed_key(jsontext.dumps([entry.type, entry.case, _canonical(entry.data)]))
+        content = hashed_key(exact_json.dumps([entry.type, entry.case, _canonical(entry.data)]))
         if entry.key:
             return Keyed(row, content, (entry.key,), weight)
         self._so_far = hashed_key("import", self._so_far, said)
-        timed = hashed_key(content, jsontext.dumps(entry.time))
+        timed = hashed_key(content, exact_json.dumps(entry.time))
         return Keyed(row, content, (self._so_far, hashed_key("row", timed, str(self._spool.occurrence(timed)))), weight)
 
     async def sort(self, batch: Sequence[Keyed | Bad]) -> list[Bad]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.jsontext import Json
+from vorgang.core.exact_json import Json
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.tables import objects, reading, sources

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
-from vorgang.core import names
-from vorgang.core.cases import Wait
+from vorgang.core import engine_events
+from vorgang.core.case import OpenItem
 from vorgang.core.effects import choices, protocol
+from vorgang.core.exact_json import Data
 from vorgang.core.items import Listing, Selection
-from vorgang.core.jsontext import Data
 from vorgang.engine.context import Context
 from vorgang.operations.offers import offered
 from vorgang.operations.situations import Situation, situations
@@ -51,7 +51,7 @@ def _detail(at: Situation) -> str:
 
 
 def item(now: datetime, at: Situation) -> Item:
-    data = at.event.data if at.event.type.startswith(names.PREFIX) else {}
+    data = at.event.data if at.event.type.startswith(engine_events.PREFIX) else {}
     locked = protocol.locked_until(at.leg) if at.leg else None
     *_, root = at.case.chain(at.withheld)
     about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
@@ -77,7 +77,7 @@ def item(now: datetime, at: Situation) -> Item:
     )
 
 
-async def items(context: Context, waits: list[Wait]) -> list[Item]:
+async def items(context: Context, waits: list[OpenItem]) -> list[Item]:
     return [item(context.clock.now(), at) for at in await situations(context, context.store, waits)]
 
 

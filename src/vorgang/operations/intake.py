@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from vorgang.core import names
-from vorgang.core.cases import Change
-from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core import engine_events
+from vorgang.core.case import Change
+from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
+from vorgang.core.exact_json import Data
 from vorgang.core.intake import bounces, matching, tokens
 from vorgang.core.intake.matching import Route
-from vorgang.core.jsontext import Data
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
@@ -66,7 +66,7 @@ def type_for(step: Intake, is_reply: bool) -> str:
     return name
 
 
-async def _drafted(context: Context, process: Process, step: Intake, arrival: Arrival) -> tuple[str, Draft]:
+async def _drafted(context: Context, process: Process, step: Intake, arrival: Arrival) -> tuple[str, ChangeBuilder]:
     route, mail = await route_of(context, arrival), arrival.mail
     if route.to in ("new", "reply"):
         draft = arrivals.draft_for(context, process, route.case)
@@ -82,8 +82,12 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
         facts, notes = bounces.facts(mail, route.start), arrival.keep(draft, step)
         bounces.record(draft, route.start, await context.definitions.get(sent_under), facts, step.name, notes)
         return route.to, draft
-    draft = arrivals.draft_for(context, process, route.case if route.to == "note" else None, names.RECORD)
-    name = {"note": names.MAIL_NOTED, "aside": names.MAIL_SET_ASIDE, "unmatched": names.MAIL_UNMATCHED}[route.to]
+    draft = arrivals.draft_for(context, process, route.case if route.to == "note" else None, engine_events.RECORD)
+    name = {
+        "note": engine_events.MAIL_NOTED,
+        "aside": engine_events.MAIL_SET_ASIDE,
+        "unmatched": engine_events.MAIL_UNMATCHED,
+    }[route.to]
     data: Data = {"step": step.name, "reason": route.reason, "detail": shorten(route.detail, 2000)}
     data |= {"sender": mail.sender, "subject": shorten(tokens.untagged(mail.subject))}
     if route.to == "unmatched":

@@ -1,9 +1,9 @@
 """What a person can do about a mail that has not reached the steps."""
 
-from vorgang.core import names
-from vorgang.core.drafts import hashed_key
-from vorgang.core.events import Event
-from vorgang.core.phrases import Phrase
+from vorgang.core import engine_events
+from vorgang.core.change import hashed_key
+from vorgang.core.event import Event
+from vorgang.core.i18n import Phrase
 from vorgang.core.steps import Intake, Process
 
 
@@ -14,7 +14,7 @@ def step_for(source: Event, process: Process) -> Intake | None:
 
 
 def offered(source: Event, process: Process) -> dict[str, Phrase]:
-    unmatched, offers = source.type == names.MAIL_UNMATCHED, {}
+    unmatched, offers = source.type == engine_events.MAIL_UNMATCHED, {}
     if step := step_for(source, process):
         reply = Phrase(
             "With --case {}, it is a reply in that case.", "Mit --case {} ist sie eine Antwort in diesem Vorgang."
@@ -24,7 +24,7 @@ def offered(source: Event, process: Process) -> dict[str, Phrase]:
         own = Phrase("It is a reply in its case.", "Sie ist eine Antwort in ihrem Vorgang.")
         fields = dict.fromkeys(field for name in step.writes for field in process.types[name].fields)
         if source.notes["mail"]["whole"]:
-            offers["approve"] = Phrase(" ", " ").join(ways) if source.type != names.MAIL_NOTED else own
+            offers["approve"] = Phrase(" ", " ").join(ways) if source.type != engine_events.MAIL_NOTED else own
         offers["write"] = Phrase(
             "Takes it in with the fields that you give ({}). It takes --case and --as.",
             "Nimmt sie mit Ihren Angaben auf ({}). Dazu passen --case und --as.",

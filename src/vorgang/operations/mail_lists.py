@@ -1,24 +1,24 @@
 """Lists the mail that has come in: that which has no case, or that of one case."""
 
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.ports import Store
 from vorgang.stores import reads
 
 PAGE = 1000
 _STATES = {
-    names.MAIL_UNMATCHED: "unmatched",
-    names.MAIL_SET_ASIDE: "set aside",
-    names.MAIL_NOTED: "noted",
-    names.MAIL_BOUNCED: "bounce",
+    engine_events.MAIL_UNMATCHED: "unmatched",
+    engine_events.MAIL_SET_ASIDE: "set aside",
+    engine_events.MAIL_NOTED: "noted",
+    engine_events.MAIL_BOUNCED: "bounce",
 }
 
 
 def _take(found: dict[str, Data], event: Event) -> None:
     if mail := event.notes.get("mail"):
-        is_record, state = event.case.startswith(names.RECORD), _STATES.get(event.type)
+        is_record, state = event.case.startswith(engine_events.RECORD), _STATES.get(event.type)
         found[event.id] = {
             "id": event.case if is_record else event.id,
             "time": event.recorded,
@@ -35,9 +35,11 @@ def _take(found: dict[str, Data], event: Event) -> None:
 async def listed(store: Store, reference: str | None) -> list[Data]:
     found: dict[str, Data] = {}
     if reference is None:
-        after = (names.RECORD, 0)
+        after = (engine_events.RECORD, 0)
         while page := [
-            event for event in await store.read(reads.events, after, PAGE) if event.case.startswith(names.RECORD)
+            event
+            for event in await store.read(reads.events, after, PAGE)
+            if event.case.startswith(engine_events.RECORD)
         ]:
             for event in page:
                 _take(found, event)

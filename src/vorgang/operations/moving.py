@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from vorgang.core import moves
+from vorgang.core import restore_state
 from vorgang.core.effects.protocol import SEND_WINDOW
 from vorgang.core.errors import Problem, VorgangError, storable
-from vorgang.core.events import new_id
-from vorgang.core.jsontext import Data
+from vorgang.core.event import new_id
+from vorgang.core.exact_json import Data
 from vorgang.operations.export_files import Reader, Writer
 from vorgang.operations.submitting import identifier
 from vorgang.ports import Clock, Store
@@ -82,7 +82,7 @@ async def restore(store: Store, path: Path) -> Data:
         await store.write(
             stored_moves.restore, new_id(), reader.tables, lambda: "moved in" if is_move() else "restored"
         )
-    paused = moves.paused(await store.moves())
+    paused = restore_state.paused(await store.moves())
     return {"cases": reader.counts["cases"], "events": reader.counts["events"], "effects_paused": paused}
 
 

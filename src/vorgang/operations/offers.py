@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from vorgang.core.drafts import hashed_key
+from vorgang.core.change import hashed_key
 from vorgang.core.effects import choices
 from vorgang.core.effects.choices import DISMISS
-from vorgang.core.phrases import Phrase
+from vorgang.core.i18n import Phrase
 from vorgang.core.steps import Effect, Process
 from vorgang.operations import mail_items
 from vorgang.operations.situations import Situation, routing_for

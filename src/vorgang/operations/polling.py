@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from vorgang.core.drafts import hashed_key
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
 from vorgang.core.settings import MailboxConnection
 from vorgang.core.steps import Intake

@@ -7,8 +7,8 @@ from pathlib import Path
 from vorgang.core.editing import edits
 from vorgang.core.editing.edits import Objection, Publication, Refused
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import new_id
-from vorgang.core.users import User
+from vorgang.core.event import new_id
+from vorgang.core.roles import User
 from vorgang.engine.context import Context
 from vorgang.operations import drafting, examining, recovering
 from vorgang.operations.drafting import Draft

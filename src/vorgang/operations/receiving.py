@@ -4,12 +4,11 @@ import asyncio
 import hashlib
 from dataclasses import dataclass, replace
 
-from vorgang.core import jsontext
-from vorgang.core.attached import holds_file
-from vorgang.core.drafts import hashed_key
+from vorgang.core import exact_json
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, child
+from vorgang.core.event import Event, holds_file
+from vorgang.core.exact_json import Data, Json, child
 from vorgang.engine.context import Context
 from vorgang.operations import submitting
 from vorgang.operations.attachments import SENT
@@ -41,7 +40,7 @@ def _ordered(value: Json) -> Json:
 
 
 def _fingerprint(sent: Submission) -> str:
-    whole = jsontext.dumps([sent.type, _ordered(sent.data), sent.case, sent.at, sent.expected])
+    whole = exact_json.dumps([sent.type, _ordered(sent.data), sent.case, sent.at, sent.expected])
     return hashlib.sha256(whole.encode()).hexdigest()
 
 

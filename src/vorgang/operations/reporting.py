@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
-from vorgang.core import names as engine
-from vorgang.core.cases import ENDS
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events as engine
+from vorgang.core.case import ENDS
+from vorgang.core.exact_json import Data
 from vorgang.operations.standing import standing
 from vorgang.ports import Store
 from vorgang.stores import loads

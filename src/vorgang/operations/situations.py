@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from vorgang.core import gates, names
-from vorgang.core.cases import Case, Wait
-from vorgang.core.effects.history import Leg, action_of
+from vorgang.core import engine_events, gates
+from vorgang.core.action_history import Leg, action_of
+from vorgang.core.case import Case, OpenItem
 from vorgang.core.effects.plans import Plan
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
 from vorgang.ports import Store
@@ -15,7 +15,7 @@ from vorgang.ports import Store
 @dataclass(frozen=True, kw_only=True)
 class Situation:
     case: Case
-    wait: Wait
+    wait: OpenItem
     process: Process
     step: Step | None
     heirs: tuple[Step, ...] = ()  # what "retry" runs
@@ -51,7 +51,9 @@ class Situation:
 
 
 def _is_input(event: Event) -> bool:
-    return event.origin == "outside" or (event.type == names.TASK_OPENED and event.data["reason"] == "new_input")
+    return event.origin == "outside" or (
+        event.type == engine_events.TASK_OPENED and event.data["reason"] == "new_input"
+    )
 
 
 def heirs_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
@@ -63,12 +65,12 @@ def heirs_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple
     return tuple(listener for listener in listeners if listener not in renamed and not isinstance(listener, Effect))
 
 
-async def situation(context: Context, case: Case, wait: Wait, newest: Process | None = None) -> Situation:
+async def situation(context: Context, case: Case, wait: OpenItem, newest: Process | None = None) -> Situation:
     event, trigger = case.at(wait.version), case.at(wait.trigger)
     newest = newest or await context.definitions.newest()
     if wait.step is None:
         return Situation(case=case, wait=wait, process=newest, step=None, heirs=newest.listeners(event.type))
-    if event.type in (names.MAIL_UNMATCHED, names.MAIL_BOUNCED):  # no run stands behind these
+    if event.type in (engine_events.MAIL_UNMATCHED, engine_events.MAIL_BOUNCED):  # no run stands behind these
         return Situation(case=case, wait=wait, process=newest, step=None)
     opener = event
     if _is_input(event):
@@ -101,7 +103,7 @@ async def situation(context: Context, case: Case, wait: Wait, newest: Process | 
     return replace(at, heirs=tuple(s for s in listeners if event.origin == "outside" or s.name == event.by))
 
 
-async def situations(context: Context, store: Store, waits: list[Wait]) -> list[Situation]:
+async def situations(context: Context, store: Store, waits: list[OpenItem]) -> list[Situation]:
     """Less those that have been closed since they were listed."""
     cases = {case.id: case for case in await store.load(list({wait.case for wait in waits}))}
     newest = await context.definitions.newest() if waits else None

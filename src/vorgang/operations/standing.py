@@ -2,18 +2,18 @@
 
 from dataclasses import asdict
 
-from vorgang.core import moves
-from vorgang.core.jsontext import Data
+from vorgang.core import restore_state
+from vorgang.core.exact_json import Data
 from vorgang.ports import SEALED, Store, StoreError
 from vorgang.stores import restores
 
 
 async def standing(store: Store) -> Data:
     history = await store.moves()
-    paused = moves.paused(history)
+    paused = restore_state.paused(history)
     parked = await store.read(restores.parked) if paused else []
     return {
-        "sealed": moves.sealed(history),
+        "sealed": restore_state.sealed(history),
         "effects_paused": paused,
         "paused_actions": [{"case": work.case, "step": work.step, "trigger": work.version} for work in parked],
         "moves": [asdict(move) for move in history],
@@ -22,7 +22,7 @@ async def standing(store: Store) -> Data:
 
 async def before_work(store: Store) -> None:
     history = await store.moves()
-    if moves.sealed(history):
+    if restore_state.sealed(history):
         raise StoreError(SEALED)
     if any(move.what == "released" for move in history):
         await store.wake_released()  # a worker may have died just after it parked an action, during the release

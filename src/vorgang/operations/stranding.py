@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vorgang.core import gates, outlooks
-from vorgang.core.cases import Case
+from vorgang.core.case import Case
 from vorgang.core.errors import Problem, shorten
-from vorgang.core.events import Event
-from vorgang.core.expressions import Template
-from vorgang.core.jsontext import Json
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_file, main_type
+from vorgang.core.exact_json import Json
 from vorgang.core.outlooks import Pause, outlook
-from vorgang.core.schemas import is_file, main_type
 from vorgang.core.steps import Person, Process, Step, Timer
+from vorgang.core.templates import Template
 from vorgang.operations import situations
 from vorgang.process.event_types import FILE
 

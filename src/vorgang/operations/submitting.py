@@ -7,14 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from vorgang.core import jsontext, names
-from vorgang.core.attached import holds_file
-from vorgang.core.cases import Case, Change
-from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core import engine_events, exact_json
+from vorgang.core.case import Case, Change
+from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.events import Event, new_case_id
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.event import Event, holds_file, new_case_id
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.operations.attachments import take_files, texts_of
@@ -80,12 +79,12 @@ def checked(kind: EventType, data: Json, files: dict[str, bytes], base: Path | N
         named = {unicodedata.normalize("NFC", str(key)): value for key, value in data.items()}
         if len(named) < len(data):
             raise VorgangError("A field appears twice, in two spellings.")
-        plain = jsontext.plain(take_files(named, kind.schema, files, base))
-        if (size := len(jsontext.dumps(plain).encode())) > MAX_DATA:
+        plain = exact_json.plain(take_files(named, kind.schema, files, base))
+        if (size := len(exact_json.dumps(plain).encode())) > MAX_DATA:
             raise VorgangError(
                 f"The data has {size} bytes, and {MAX_DATA} is the limit. Attach long content as a file."
             )
-    except jsontext.JsonError as error:
+    except exact_json.JsonError as error:
         raise VorgangError(f'"{kind.name}": {error}.') from None
     return dict(plain)
 
@@ -151,12 +150,14 @@ async def _load(context: Context, cases: list[str]) -> dict[str, Case]:
     return {case.id: case for case in await context.store.load(cases)} if cases else {}
 
 
-def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> Draft:
+def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> ChangeBuilder:
     now = context.clock.now()
     name = entry.case or new_case_id(now.astimezone(context.settings.timezone))
     case = cases.get(name) or Case(name)
-    if name.startswith(names.RECORD):
-        raise VorgangError(Problem(f'A case id cannot begin with "{names.RECORD}". Nothing was stored.', *entry.place))
+    if name.startswith(engine_events.RECORD):
+        raise VorgangError(
+            Problem(f'A case id cannot begin with "{engine_events.RECORD}". Nothing was stored.', *entry.place)
+        )
     if case.erased:
         cause = f"The case {name} has been erased, and takes no more events. Nothing was stored."
         raise Erased(Problem(cause, *entry.place))
@@ -165,7 +166,7 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
         raise Conflict(
             f"The case {name}{taken} is at version {case.version}, not {entry.expected}. Nothing was stored."
         )
-    draft = Draft(case, process, context.settings, now)
+    draft = ChangeBuilder(case, process, context.settings, now)
     notes = ({"key": entry.key} if entry.key else {}) | entry.notes | (entry.texts or {})
     event = draft.append(
         entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time

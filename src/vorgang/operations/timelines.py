@@ -7,18 +7,18 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 
-from vorgang.core import documents, names
-from vorgang.core.cases import Case, Work
+from vorgang.core import documents, engine_events
+from vorgang.core.case import Case, Work
+from vorgang.core.case_state import State, is_deadline, states_of, timer_of
 from vorgang.core.documents import Document
 from vorgang.core.errors import storable
-from vorgang.core.events import Event
-from vorgang.core.expressions import templates_in
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.origins import Origin, Tracker
 from vorgang.core.settings import Settings
-from vorgang.core.states import State, is_deadline, states_of, timer_of
 from vorgang.core.steps import Process, Step, Timer
+from vorgang.core.templates import templates_in
 from vorgang.engine.context import Context
 from vorgang.operations.browsing import processes
 from vorgang.ports import Store
@@ -77,12 +77,12 @@ def _without_answers(event: Event, cause: Event | None) -> Event:
         data = {key: value for key, value in event.data.items() if key != "befunde"}
         return replace(event, data=data, notes=event.notes | {"findings": []})
     # A step's own event for a failure is given the same detail.
-    failure = event if event.type.startswith(names.PREFIX) else cause
+    failure = event if event.type.startswith(engine_events.PREFIX) else cause
     if event.origin != "engine" or failure is None or not isinstance(detail := event.data.get("detail"), str):
         return event
-    if failure.type == names.AGENT_FAILED and failure.data["reason"] not in ("unavailable", "limit"):
+    if failure.type == engine_events.AGENT_FAILED and failure.data["reason"] not in ("unavailable", "limit"):
         return replace(event, data=event.data | {"detail": None})
-    if failure.type == names.LIMIT_REACHED and _REFUSED in detail:
+    if failure.type == engine_events.LIMIT_REACHED and _REFUSED in detail:
         return replace(event, data=event.data | {"detail": detail.partition(_REFUSED)[0]})
     return event
 
@@ -114,7 +114,7 @@ class Timeline:
     @cached_property
     def _spent(self) -> dict[int, list[ModelCall]]:
         """A run's calls stand with its outcome, which is its first event after the tools."""
-        outcomes = {e.run: e.version for e in reversed(self.case.events) if e.type != names.TOOL_READ}
+        outcomes = {e.run: e.version for e in reversed(self.case.events) if e.type != engine_events.TOOL_READ}
         found: dict[int, list[ModelCall]] = {}
         for call in self.calls:
             found.setdefault(outcomes.get(call.run, 0), []).append(call)
@@ -138,7 +138,7 @@ class Timeline:
         """The step that wrote it, or for which a person did, in the files of that time."""
         process = self.processes[self.timed_by.get(event.run or "", event.definition)]
         own = event.by if event.run or event.origin == "engine" else event.notes.get("mail", {}).get("step")
-        decided = event.data.get("step") if event.type == names.DECIDED else None
+        decided = event.data.get("step") if event.type == engine_events.DECIDED else None
         return process, process.steps.get(own or event.notes.get("for") or decided or "")
 
     def window(self, version: int) -> range:

@@ -2,12 +2,12 @@
 
 from collections.abc import Container
 
-from vorgang.core import names, requests, trails
-from vorgang.core.cases import ENDS, Case, RunRecord
-from vorgang.core.effects.history import SUCCESS, action_of
+from vorgang.core import engine_events, requests, trajectory
+from vorgang.core.action_history import SUCCESS, action_of
+from vorgang.core.case import ENDS, Case, RunRecord
 from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.engine.context import Context
 from vorgang.stores import reads
@@ -29,7 +29,9 @@ async def runs_of(context: Context, case: Case, reference: str, only: Container[
     sets = {event.definition for event in case.events} | {record.definition for record in records}
     processes = {name: await context.definitions.get(name) for name in sets | {call.definition for call in calls}}
     # Again on reading: a value may have been marked sensitive only after the run had been recorded.
-    redactor = trails.redactor_for(case, [*processes.values(), await context.definitions.newest()], context.settings)
+    redactor = trajectory.redactor_for(
+        case, [*processes.values(), await context.definitions.newest()], context.settings
+    )
     event = next((event for event in case.events if event.id == reference), None)
     wanted = (event.run or event.correlation) if event else reference
     # A run whose worker died has no record, but its events and model calls tell of it.
@@ -46,7 +48,7 @@ async def runs_of(context: Context, case: Case, reference: str, only: Container[
             process = processes[told["definition"]]
             step = process.steps[told["step"]]
             told |= {"kind": step.kind, "file": step.file, "file_version": process.version_of(step)}
-            runs.append(told | {key: trails.cleaned(told[key], redactor) for key in ("trail", "touched")})
+            runs.append(told | {key: trajectory.cleaned(told[key], redactor) for key in ("trail", "touched")})
     return runs
 
 
@@ -63,9 +65,13 @@ def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], ca
         entry = {"time": event.recorded.isoformat(), "what": "event", "type": event.type, "version": event.version}
         if case.erased:
             trail.append(entry)
-        elif event.type == names.EFFECT_STARTED and event.version not in sent:
+        elif event.type == engine_events.EFFECT_STARTED and event.version not in sent:
             trail.append(entry | {"via": event.data["via"], "request": event.data["request"]})
-        elif event.type not in (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
+        elif event.type not in (
+            engine_events.EFFECT_STARTED,
+            engine_events.EFFECT_ANSWERED,
+            engine_events.EFFECT_CHECKED,
+        ):
             trail.append(
                 entry
                 | ({"detail": event.data["detail"]} if event.origin == "engine" and "detail" in event.data else {})
@@ -98,7 +104,7 @@ def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], ca
 
 def _touched(case: Case, events: list[Event], trigger: Event) -> list[Data]:
     """The writing calls of this run, each with what is known of it now."""
-    starts = {(e.data["part"], e.data["undo"]): e for e in events if e.type == names.EFFECT_STARTED}
+    starts = {(e.data["part"], e.data["undo"]): e for e in events if e.type == engine_events.EFFECT_STARTED}
     touched = []
     for (part, undo), start in starts.items():
         leg = action_of(case, start.by, trigger).leg(part, undo)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.periods import Period
 from vorgang.operations.changes import Alteration
 from vorgang.operations.counting import Count

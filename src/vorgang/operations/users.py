@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from vorgang.core.errors import VorgangError, storable, suggest
-from vorgang.core.users import BUILT_IN, Kind, User
+from vorgang.core.roles import BUILT_IN, Kind, User
 from vorgang.operations.submitting import identifier
 from vorgang.ports import Store
 from vorgang.stores import users

@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from vorgang.core.errors import suggest
-from vorgang.core.expressions import Template
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
 from vorgang.core.steps import Agent, Example, Mode, Step, Tool
+from vorgang.core.templates import Template
 from vorgang.process import headers
 from vorgang.process.headers import Types
 from vorgang.process.yamltree import Node

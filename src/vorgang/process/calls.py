@@ -2,8 +2,8 @@
 
 import re
 
-from vorgang.core.addresses import is_email
-from vorgang.core.jsontext import Data
+from vorgang.core.event_types import is_email
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Call
 from vorgang.process import headers
 from vorgang.process.connection_settings import header_name

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from vorgang.core.errors import Problem, suggest
-from vorgang.core.expressions import Template
+from vorgang.core.event_types import main_type
+from vorgang.core.exact_json import Json
 from vorgang.core.intake import fields as mail_fields
-from vorgang.core.jsontext import Json
-from vorgang.core.schemas import main_type
-from vorgang.core.scopes import NAMES
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Step, Timer
+from vorgang.core.template_scope import NAMES
+from vorgang.core.templates import Template
 from vorgang.process import effect_checks, event_types, gate_checks, graphs, intake_checks
 
 

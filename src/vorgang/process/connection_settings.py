@@ -5,7 +5,7 @@ from datetime import date
 from email.utils import parseaddr
 from typing import Any
 
-from vorgang.core.addresses import is_email
+from vorgang.core.event_types import is_email
 from vorgang.core.settings import (
     Connection,
     FolderConnection,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.expressions import templates_in
 from vorgang.core.settings import HttpConnection, McpConnection, Settings
 from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Step
+from vorgang.core.templates import templates_in
 
 
 def problems(process: Process, settings: Settings) -> Iterator[Problem]:

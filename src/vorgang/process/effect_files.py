@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from vorgang.core import expressions
-from vorgang.core.expressions import Template
+from vorgang.core import templates
 from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
+from vorgang.core.templates import Template
 from vorgang.process import calls, headers
 from vorgang.process.headers import Types
 from vorgang.process.yamltree import Node
@@ -48,7 +48,7 @@ def _approval(node: Node) -> Approval:
 
 
 def _once_per(node: Node) -> Template:
-    compiled = expressions.template("{{ case_id }}" if node.text() == "case" else node.text(), node.file, node.line)
+    compiled = templates.template("{{ case_id }}" if node.text() == "case" else node.text(), node.file, node.line)
     if compiled.literal or not compiled.uses:
         raise node.must_be('"case", or a template such as "{{ event.rechnung }}"')
     return compiled

@@ -3,10 +3,10 @@
 import re
 from datetime import date
 
-from vorgang.core import names, wordings
+from vorgang.core import engine_events, wordings
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import FIELD_TYPES, EventType, main_type, nullable, record
+from vorgang.core.event_types import FIELD_TYPES, EventType, main_type, nullable, record
+from vorgang.core.exact_json import Data
 from vorgang.process import yamltree
 from vorgang.process.yamltree import Node
 
@@ -39,8 +39,8 @@ def read(text: str) -> dict[str, EventType]:
 
 def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
     node = nodes[name]
-    if name.startswith(names.PREFIX) or not name:
-        raise node.error(f'An event type needs a name that does not start with "{names.PREFIX}".')
+    if name.startswith(engine_events.PREFIX) or not name:
+        raise node.error(f'An event type needs a name that does not start with "{engine_events.PREFIX}".')
     keys = node.keyed(("from", "public", "description", "final", "grounded", *_SHAPES))
     kind = EventType(
         name=name,

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from vorgang.core import reviews
-from vorgang.core.jsontext import Json
+from vorgang.core.exact_json import Json
 from vorgang.core.steps import Person, Reviewer, Step, Timer
 from vorgang.process import agent_files, headers
 from vorgang.process.headers import Types

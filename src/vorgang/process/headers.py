@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping
 
-from vorgang.core import expressions, names
+from vorgang.core import engine_events, templates
 from vorgang.core.errors import suggest
-from vorgang.core.expressions import Template
-from vorgang.core.jsontext import Json
-from vorgang.core.schemas import EventType, is_file, main_type
+from vorgang.core.event_types import EventType, is_file, main_type
+from vorgang.core.exact_json import Json
 from vorgang.core.steps import Fills, Gate
+from vorgang.core.templates import Template
 from vorgang.process.yamltree import Node, Readers
 
 Types = Mapping[str, EventType]
 
 
 def condition(node: Node | None) -> Template | None:
-    return expressions.condition(node.text(), node.file, node.line) if node else None
+    return templates.condition(node.text(), node.file, node.line) if node else None
 
 
 def template(node: Node) -> Template:
-    return expressions.template(node.text(), node.file, node.line)
+    return templates.template(node.text(), node.file, node.line)
 
 
 def fill(node: Node) -> Json:
@@ -36,7 +36,7 @@ def fills(node: Node | None) -> Fills:
 
 
 def known(name: str, place: Node, types: Types) -> str:
-    if name in names.UNHEARD:
+    if name in engine_events.UNHEARD:
         raise place.error(f'"{name}" is only kept on record. No step hears it, or writes it.')
     if name not in types:
         if "," in name and all(part.strip() in types for part in name.split(",")):
@@ -89,7 +89,7 @@ def refuse_misfit(given: Fills, kind: EventType, place: Node, *, whole: bool) ->
     for name in kind.schema.get("required", []) if whole else []:
         if name not in given:
             raise place.error(f'"{kind.name}" needs the field "{name}". Fill it under "with".')
-    fixed = {name: value for name, value in given.items() if not any(expressions.templates_in(value))}
+    fixed = {name: value for name, value in given.items() if not any(templates.templates_in(value))}
     if errors := kind.only(fixed).errors(kind.fit(fixed)):
         raise place.error(f'"{kind.name}": {errors[0]}')
 

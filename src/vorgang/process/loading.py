@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Mapping
 
-from vorgang.core import jsontext
-from vorgang.core.engine_events import ENGINE_TYPES
+from vorgang.core import exact_json
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.event_types import ENGINE_TYPES
 from vorgang.core.steps import Process, Step
 from vorgang.process import event_types, step_files
 
@@ -31,5 +31,5 @@ def load(files: Mapping[str, str]) -> Process:
             problems.append(Problem(message, file, step.lines.get("name", 1)))
     if problems:
         raise VorgangError(*problems)
-    digest = hashlib.sha256(jsontext.dumps(files).encode()).hexdigest()
+    digest = hashlib.sha256(exact_json.dumps(files).encode()).hexdigest()
     return Process(id=digest[:16], files=files, declared=declared, steps=steps)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from vorgang.core.drafts import TOLD
+from vorgang.core.change import TOLD
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.jsontext import Json
-from vorgang.core.schemas import main_type
+from vorgang.core.event_types import main_type
+from vorgang.core.exact_json import Json
 from vorgang.core.steps import Branch, Rule, Step
 from vorgang.process import agent_files, effect_files, gate_files, headers, intake_files, lookup_files, yamltree
 from vorgang.process.headers import STEP_LIMITS, Types

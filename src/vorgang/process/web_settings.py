@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from vorgang.core.errors import suggest
-from vorgang.core.users import BUILT_IN
-from vorgang.core.web_settings import ProxySignIn, Webhook, WebSettings
+from vorgang.core.roles import BUILT_IN
+from vorgang.core.settings import ProxySignIn, Webhook, WebSettings
 from vorgang.process.yamltree import Node, Readers
 
 

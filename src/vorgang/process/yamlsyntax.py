@@ -11,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import KeyToken, ScalarToken
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.jsontext import MAX_DEPTH
+from vorgang.core.exact_json import MAX_DEPTH
 
 # Aliases can make a few lines into billions of values, or one long text into gigabytes.
 MAX_VALUES = 200_000

@@ -10,10 +10,9 @@ from urllib.parse import urlsplit
 
 from ruamel.yaml import MappingNode, ScalarNode
 
-from vorgang.core import jsontext
-from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.jsontext import Json
-from vorgang.core.literals import ambiguity, parse_duration
+from vorgang.core import exact_json
+from vorgang.core.errors import Problem, VorgangError, ambiguity, parse_duration, shorten, suggest
+from vorgang.core.exact_json import Json
 from vorgang.process import yamlsyntax
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,50})(\.[0-9]{1,50})?")
@@ -147,8 +146,8 @@ def _tagged_as_text(node: Any, text: str) -> bool:
 def parse(text: str, file: str, first_line: int = 1) -> Node:
     def convert(node: Any, key: str, line: int, depth: int) -> Node:
         here = Node("", file, line, key)
-        if depth > jsontext.MAX_DEPTH:
-            raise here.error(f"The file is nested deeper than {jsontext.MAX_DEPTH} levels.")
+        if depth > exact_json.MAX_DEPTH:
+            raise here.error(f"The file is nested deeper than {exact_json.MAX_DEPTH} levels.")
         if str(node.tag).startswith("!"):
             raise here.error('A value that starts with "!" needs quotes.')
         if isinstance(node, ScalarNode):
@@ -156,9 +155,13 @@ def parse(text: str, file: str, first_line: int = 1) -> Node:
                 # An escaped pair of surrogates, as JSON writers spell an emoji, is one character.
                 value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
                 return Node(
-                    jsontext.plain(value, key), file, line, key, bare=not node.style and not _tagged_as_text(node, text)
+                    exact_json.plain(value, key),
+                    file,
+                    line,
+                    key,
+                    bare=not node.style and not _tagged_as_text(node, text),
                 )
-            except jsontext.JsonError as error:
+            except exact_json.JsonError as error:
                 raise here.error(f"{error}.") from None
         if not isinstance(node, MappingNode):
             return Node(

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.ports import Transaction
 from vorgang.stores.rows import micros
 
 
 def activate(tx: Transaction, definition: str, files: Mapping[str, str]) -> None:
-    tx.insert("definitions", "id, files", [(definition, jsontext.dumps(files))], "ON CONFLICT DO NOTHING")
+    tx.insert("definitions", "id, files", [(definition, exact_json.dumps(files))], "ON CONFLICT DO NOTHING")
     [(last,)] = tx.all("SELECT coalesce(max(number), 0) FROM activations")
     tx.insert("activations", "number, definition, time", [(last + 1, definition, micros(tx.now))])
 
@@ -18,7 +18,7 @@ def active(tx: Transaction) -> str | None:
 
 
 def definition(tx: Transaction, definition: str) -> Mapping[str, str]:
-    return dict(jsontext.loads(tx.all("SELECT files FROM definitions WHERE id = ?", definition)[0][0]))
+    return dict(exact_json.loads(tx.all("SELECT files FROM definitions WHERE id = ?", definition)[0][0]))
 
 
 def published(tx: Transaction, id: str) -> bool:

@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.audits import Finding, Page
-from vorgang.core.events import chain_hash, payload_digest
+from vorgang.core.event import chain_hash, payload_digest
 from vorgang.ports import Row, Transaction
 from vorgang.stores import reads, rows
 
@@ -37,8 +37,8 @@ class _Chain:
 
     def __init__(self, row: Row, page: Page) -> None:
         self.case, self._version, self._head, erased, last_type = row
-        self.erased = erased is not None and last_type == names.ERASED  # the mark alone is in no chain
-        self._unmarked = erased is None and last_type == names.ERASED
+        self.erased = erased is not None and last_type == engine_events.ERASED  # the mark alone is in no chain
+        self._unmarked = erased is None and last_type == engine_events.ERASED
         self._page, self._seen, self._hash = page, 0, b""
         self.files: dict[str, int] = {}  # with the first version that names each
 

@@ -7,9 +7,9 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from vorgang.core import names, searching
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
+from vorgang.core import engine_events, searching
+from vorgang.core.case import Case
+from vorgang.core.event import Event
 from vorgang.core.overviews import Glance, Scan
 from vorgang.formats.excerpts import Excerpt, excerpt
 from vorgang.ports import Transaction
@@ -28,19 +28,19 @@ def scan(tx: Transaction, query: str, after: str | None, limit: int, seconds: fl
             return None
         place = begun[0]
     # However old it is, the case with this very id comes first.
-    own = not query.startswith(names.RECORD) and not after and tx.all("SELECT 1 FROM cases WHERE id = ?", query)
+    own = not query.startswith(engine_events.RECORD) and not after and tx.all("SELECT 1 FROM cases WHERE id = ?", query)
     found: dict[str, Excerpt | None] = {query: None} if own else {}
     looked, size, full = 0, limit + 1, len(found) + limit
     while True:
         began, chunk = time.monotonic(), tx.all(_OLDER, *place, size)
-        cases = [case for _, case in chunk if not case.startswith(names.RECORD)]
+        cases = [case for _, case in chunk if not case.startswith(engine_events.RECORD)]
         hits = _matching(tx, cases, words)
         for row in chunk:
             if row[1] in hits and row[1] != query:
                 if len(found) == full:
                     return Scan(glances=_glances(tx, found), looked=looked, last=(place[1], rows.moment(place[0])))
                 found[row[1]] = hits[row[1]]
-            place, looked = row, looked + (not row[1].startswith(names.RECORD))
+            place, looked = row, looked + (not row[1].startswith(engine_events.RECORD))
         now = time.monotonic()
         if len(chunk) < size or now >= deadline:
             last = None if len(chunk) < size else (place[1], rows.moment(place[0]))
@@ -68,7 +68,7 @@ def _matching(tx: Transaction, cases: list[str], words: Sequence[str]) -> dict[s
 
 
 def _glances(tx: Transaction, found: dict[str, Excerpt | None]) -> list[Glance]:
-    cases, prefix = list(found), names.PREFIX
+    cases, prefix = list(found), engine_events.PREFIX
     latest = f"""SELECT max(version) FROM events AS e
         WHERE e.case_id = cases.id AND substr(type, 1, {len(prefix)}) <> '{prefix}'"""
     ends = f"SELECT id, erased, ({latest}) FROM cases WHERE id = ANY(?)"

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vorgang.core.cases import Change, Refusal
-from vorgang.core.events import chain_hash, payload_digest, payload_text
+from vorgang.core.case import Change, Refusal
+from vorgang.core.event import chain_hash, payload_digest, payload_text
 from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, leases, rows
 from vorgang.stores.rows import micros

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.moves import Table
+from vorgang.core.restore_state import Table
 from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, migrations
 

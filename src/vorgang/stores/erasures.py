@@ -1,6 +1,6 @@
 """The transactions that remove content: a whole case's, or that of old trajectories."""
 
-from vorgang.core.cases import Change
+from vorgang.core.case import Change
 from vorgang.core.errors import VorgangError
 from vorgang.ports import Transaction
 from vorgang.stores import commits

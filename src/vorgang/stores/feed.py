@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.ports import Row, Transaction
 from vorgang.stores import reads, rows
 

@@ -1,6 +1,6 @@
 """The open items, a page at a time."""
 
-from vorgang.core.cases import Wait
+from vorgang.core.case import OpenItem
 from vorgang.core.items import Listing, Selection, Tally
 from vorgang.ports import Transaction
 from vorgang.stores import rows
@@ -26,5 +26,5 @@ def listing(tx: Transaction, wanted: Selection) -> Listing:
     return Listing(waits=waits, total=total, tallies=tallies, now=tx.now)
 
 
-def one(tx: Transaction, item: str) -> Wait | None:
+def one(tx: Transaction, item: str) -> OpenItem | None:
     return next((rows.to_wait(row) for row in tx.all(f"SELECT {rows.ITEM} FROM items WHERE id = ?", item)), None)

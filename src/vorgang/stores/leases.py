@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from vorgang.core.cases import Work, next_in_case
-from vorgang.core.events import new_id
+from vorgang.core.case import Work, next_in_case
+from vorgang.core.event import new_id
 from vorgang.ports import Transaction
 from vorgang.stores import rows
 from vorgang.stores.rows import micros

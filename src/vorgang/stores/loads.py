@@ -1,9 +1,9 @@
 """Counts what each step has in hand."""
 
-from vorgang.core import names
-from vorgang.core.jsontext import Data
-from vorgang.core.moves import PARKED
+from vorgang.core import engine_events
+from vorgang.core.exact_json import Data
 from vorgang.core.overviews import Backlog, Load
+from vorgang.core.restore_state import PARKED
 from vorgang.ports import Transaction
 from vorgang.stores import reads, rows
 
@@ -39,7 +39,7 @@ _FIGURES = {
     "events": ("type count", f"SELECT type, count(*) FROM events WHERE NOT {reads.IS_RECORD} GROUP BY 1"),
     "mail": (
         "type count",
-        f"SELECT type, count(*) FROM events WHERE case_id > '{names.RECORD}' AND {reads.IS_RECORD} GROUP BY 1",
+        f"SELECT type, count(*) FROM events WHERE case_id > '{engine_events.RECORD}' AND {reads.IS_RECORD} GROUP BY 1",
     ),
     "calls": (
         "step model outcome repair count unpriced estimated input_tokens output_tokens seconds cost",

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from vorgang.core import moves
+from vorgang.core import restore_state
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.moves import Move, Table, What
+from vorgang.core.restore_state import RestoreRecord, Table, What
 from vorgang.ports import SEALED, StoreError, Transaction
 from vorgang.stores import copying
 from vorgang.stores.restores import history, parked, wake
@@ -13,7 +13,7 @@ from vorgang.stores.rows import micros
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 
 
-def _locked_history(tx: Transaction) -> list[Move]:
+def _locked_history(tx: Transaction) -> list[RestoreRecord]:
     copying.lock_out_writers(tx)
     return history(tx)
 
@@ -24,7 +24,7 @@ def _record(tx: Transaction, id: str, what: What, by: str | None = None) -> None
     tx.insert("moves", "number, id, what, time, author", [(last + 1, id, what, micros(tx.now), by)])
 
 
-def _has(past: Sequence[Move], id: str) -> bool:
+def _has(past: Sequence[RestoreRecord], id: str) -> bool:
     return any(move.id == id for move in past)
 
 
@@ -32,9 +32,9 @@ def _guarded() -> list[str]:
     return [table for table in copying.schema() if table != "moves"]
 
 
-def seal(tx: Transaction, id: str) -> Move:
+def seal(tx: Transaction, id: str) -> RestoreRecord:
     """Returns the last entry. The database itself refuses from now on, so no commit has to ask."""
-    if not moves.sealed(_locked_history(tx)):
+    if not restore_state.sealed(_locked_history(tx)):
         if tx.dialect == "postgres":
             refusal = f"RAISE read_only_sql_transaction USING MESSAGE = '{SEALED}'"
             tx.all(f"CREATE FUNCTION sealed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {refusal}; END $$")
@@ -49,7 +49,7 @@ def seal(tx: Transaction, id: str) -> Move:
     return history(tx)[-1]
 
 
-def move_out(tx: Transaction, id: str, seal: Move) -> bool:
+def move_out(tx: Transaction, id: str, seal: RestoreRecord) -> bool:
     """Whether this export is the one move of that seal. Two would be two stores that both send."""
     past = _locked_history(tx)
     if past[-1] == seal and seal.what == "sealed":
@@ -61,7 +61,7 @@ def move_out(tx: Transaction, id: str, seal: Move) -> bool:
 def unseal(tx: Transaction, id: str, by: str) -> None:
     if _has(past := _locked_history(tx), id):
         return
-    if not moves.sealed(past):
+    if not restore_state.sealed(past):
         raise VorgangError("The store is not sealed.")
     if tx.dialect == "postgres":
         tx.all("DROP FUNCTION sealed CASCADE")
@@ -80,9 +80,9 @@ def restore(tx: Transaction, id: str, tables: Callable[[], Iterable[Table]], way
 def release(tx: Transaction, id: str, by: str, doubted: Sequence[str]) -> None:
     if _has(past := _locked_history(tx), id):
         return
-    if moves.sealed(past):
+    if restore_state.sealed(past):
         raise StoreError(SEALED)
-    if not moves.paused(past):
+    if not restore_state.paused(past):
         raise VorgangError("Effects are not paused.")
     if unknown := set(doubted) - {work.case for work in parked(tx)}:
         raise VorgangError(f'No action waits in the case "{shorten(min(unknown), 60)}". Nothing was released.')

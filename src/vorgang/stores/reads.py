@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from vorgang.core import names
-from vorgang.core.cases import Case, RunRecord, Wait
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.case import Case, OpenItem, RunRecord
+from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
 from vorgang.ports import Row, Transaction
 from vorgang.stores import rows
@@ -18,7 +18,7 @@ EVENT_COLUMNS = f"""SELECT {rows.SKELETON}, coalesce((
     SELECT body FROM payloads AS p WHERE p.case_id = events.case_id AND p.version = events.version
 ), {_ERASED})"""
 _EVENTS = f"{EVENT_COLUMNS} FROM events"
-IS_RECORD = f"substr(case_id, 1, {len(names.RECORD)}) = '{names.RECORD}'"
+IS_RECORD = f"substr(case_id, 1, {len(engine_events.RECORD)}) = '{engine_events.RECORD}'"
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
@@ -41,7 +41,7 @@ def recent(tx: Transaction, limit: int) -> list[str]:
     for reach in (min(limit, 2**31) * 4**n for n in range(16)):
         begun = [row[0] for row in tx.all(latest, reach)]
         erased = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) AND erased IS NOT NULL", begun)}
-        found = [case for case in begun if case not in erased and not case.startswith(names.RECORD)]
+        found = [case for case in begun if case not in erased and not case.startswith(engine_events.RECORD)]
         if len(found) >= limit or len(begun) < reach:
             break
     return found[:limit]
@@ -61,7 +61,7 @@ def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: 
     return [rows.to_event(row) for row in tx.all(page, *(after or ("", 0)), limit)]
 
 
-def waits(tx: Transaction, item: str | None = None) -> list[Wait]:
+def waits(tx: Transaction, item: str | None = None) -> list[OpenItem]:
     oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
     found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
     return [rows.to_wait(row) for row in found]

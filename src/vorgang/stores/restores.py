@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vorgang.core import moves
-from vorgang.core.cases import Work
-from vorgang.core.moves import DOUBTED, PARKED, Move
+from vorgang.core import restore_state
+from vorgang.core.case import Work
+from vorgang.core.restore_state import DOUBTED, PARKED, RestoreRecord
 from vorgang.ports import Transaction
 from vorgang.stores import rows
 from vorgang.stores.rows import micros
@@ -13,9 +13,9 @@ from vorgang.stores.rows import micros
 _WOKEN = "ON CONFLICT (id) DO UPDATE SET due = excluded.due, counts = excluded.counts"
 
 
-def history(tx: Transaction) -> list[Move]:
+def history(tx: Transaction) -> list[RestoreRecord]:
     found = tx.all("SELECT id, what, time, author FROM moves ORDER BY number")
-    return [Move(id=id, what=what, time=rows.moment(time), by=by) for id, what, time, by in found]
+    return [RestoreRecord(id=id, what=what, time=rows.moment(time), by=by) for id, what, time, by in found]
 
 
 def parked(tx: Transaction) -> list[Work]:
@@ -25,7 +25,7 @@ def parked(tx: Transaction) -> list[Work]:
 
 def wake(tx: Transaction, doubted: Sequence[str] = ()) -> None:
     """Makes the parked actions due, unless effects are paused."""
-    if moves.paused(history(tx)) or not (cases := list({work.case for work in parked(tx)})):
+    if restore_state.paused(history(tx)) or not (cases := list({work.case for work in parked(tx)})):
         return
     locked = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", cases)}
     woken = [

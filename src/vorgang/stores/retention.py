@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from vorgang.core import expiry, jsontext
+from vorgang.core import exact_json, trajectory
 from vorgang.ports import Transaction
 from vorgang.stores.rows import micros
 
@@ -13,6 +13,6 @@ def expire_trails(tx: Transaction, age: timedelta, limit: int) -> int:
     found = tx.all(f"{old} ORDER BY started LIMIT ? FOR UPDATE SKIP LOCKED", now - age // timedelta.resolution, limit)
     tx.many(
         "UPDATE runs SET trail = ?, expired = ? WHERE id = ? AND started = ? AND trail = ?",
-        [(jsontext.dumps(expiry.expired(jsontext.loads(row[2]))), now, *row) for row in found],
+        [(exact_json.dumps(trajectory.expired(exact_json.loads(row[2]))), now, *row) for row in found],
     )
     return len(found)

@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-from vorgang.core import jsontext
-from vorgang.core.cases import RunRecord, Wait, Work
-from vorgang.core.events import Event
+from vorgang.core import exact_json
+from vorgang.core.case import OpenItem, RunRecord, Work
+from vorgang.core.event import Event
 from vorgang.core.ledger import COST_UNIT, ModelCall, Usage
 from vorgang.ports import Row, StoreError
 
@@ -49,7 +49,7 @@ def to_event(r: Row) -> Event:
         raise StoreError(f'The content of event {r[1]} in the case {r[0]} is missing. Run "vorgang audit".')
     return Event(
         case=r[0], version=r[1], id=r[2], type=r[3], time=moment(r[4]), recorded=moment(r[5]), by=r[6], origin=r[7],
-        cause=r[8], correlation=r[9], definition=r[10], run=r[11], **jsontext.loads(r[12]),
+        cause=r[8], correlation=r[9], definition=r[10], run=r[11], **exact_json.loads(r[12]),
     )  # fmt: skip
 
 
@@ -64,35 +64,37 @@ def of_work(w: Work, due: datetime | None = None) -> Row:
         w.lane,
         w.definition,
         *lease,
-        jsontext.dumps(w.counts) if w.counts else "{}",
+        exact_json.dumps(w.counts) if w.counts else "{}",
     )
 
 
 def to_work(r: Row) -> Work:
     return Work(
         id=r[0], case=r[1], version=r[2], step=r[3], rank=r[4], lane=r[5], definition=r[6], due=moment(r[7]),
-        token=r[8], takeovers=r[9], counts=jsontext.loads(r[10]),
+        token=r[8], takeovers=r[9], counts=exact_json.loads(r[10]),
     )  # fmt: skip
 
 
-def of_wait(w: Wait) -> Row:
+def of_wait(w: OpenItem) -> Row:
     return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None, w.reason)
 
 
-def to_wait(r: Row) -> Wait:
+def to_wait(r: Row) -> OpenItem:
     due = moment(r[7]) if r[7] else None
-    return Wait(id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8])
+    return OpenItem(
+        id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8]
+    )
 
 
 def of_run(r: RunRecord) -> Row:
-    outcome = (r.seconds, r.end, jsontext.dumps(r.trail))
+    outcome = (r.seconds, r.end, exact_json.dumps(r.trail))
     return (r.id, r.case, r.step, r.trigger, r.correlation, r.definition, micros(r.started), *outcome)
 
 
 def to_run(r: Row) -> RunRecord:
     return RunRecord(
         id=r[0], case=r[1], step=r[2], trigger=r[3], correlation=r[4], definition=r[5], started=moment(r[6]),
-        seconds=r[7], end=r[8], trail=jsontext.loads(r[9]),
+        seconds=r[7], end=r[8], trail=exact_json.loads(r[9]),
     )  # fmt: skip
 
 

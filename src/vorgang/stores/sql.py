@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar, TypeVarTuple
 
-from vorgang.core.cases import Case, Change, Refusal, Work
+from vorgang.core.case import Case, Change, Refusal, Work
 from vorgang.core.ledger import Cap, ModelCall, Reservation
-from vorgang.core.moves import Move
+from vorgang.core.restore_state import RestoreRecord
 from vorgang.ports import LeaseLost, Transaction
 from vorgang.stores import (
     activations,
@@ -57,7 +57,7 @@ class SqlStore(ABC):
     async def wake_released(self) -> None:
         await self.write(restores.wake)
 
-    async def moves(self) -> list[Move]:
+    async def moves(self) -> list[RestoreRecord]:
         return await self.read(restores.history)
 
     async def load(self, cases: Sequence[str]) -> list[Case]:

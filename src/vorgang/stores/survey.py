@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from vorgang.core import names
-from vorgang.core.cases import Case
+from vorgang.core import engine_events
+from vorgang.core.case import Case
 from vorgang.core.errors import Problem
 from vorgang.ports import StoreError, Transaction
 from vorgang.stores import activations, migrations, reads
@@ -20,9 +20,9 @@ PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a s
 _SHAPES = f"""
 SELECT count(*), min(case_id) FROM (
     SELECT case_id, string_agg(definition || type, ',') AS history FROM events
-    WHERE substr(case_id, 1, {len(names.RECORD)}) <> '{names.RECORD}' GROUP BY case_id
+    WHERE substr(case_id, 1, {len(engine_events.RECORD)}) <> '{engine_events.RECORD}' GROUP BY case_id
     HAVING max(CASE WHEN type = ANY(?) THEN version ELSE 0 END)
-        <= max(CASE WHEN type = '{names.DECIDED}' THEN version ELSE 0 END)
+        <= max(CASE WHEN type = '{engine_events.DECIDED}' THEN version ELSE 0 END)
 ) AS open
 GROUP BY history,
     (SELECT string_agg(step, ',') FROM work WHERE work.case_id = open.case_id),

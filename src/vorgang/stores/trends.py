@@ -6,16 +6,16 @@ Only what outlasts erasure and retention is counted, so no payload is read.
 from collections.abc import Callable
 from datetime import date
 
-from vorgang.core import jsontext, names
-from vorgang.core.cases import ENDS
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events, exact_json
+from vorgang.core.case import ENDS
+from vorgang.core.exact_json import Data
 from vorgang.core.periods import RUN_UP, Grid
 from vorgang.ports import Transaction
 from vorgang.stores.rows import micros, moment, money
 
 # Up to so many rows, all sums take a few hundredths of a second.
 _SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}
-_CASE = f"version = 1 AND substr(case_id, 1, {len(names.RECORD)}) <> '{names.RECORD}'"
+_CASE = f"version = 1 AND substr(case_id, 1, {len(engine_events.RECORD)}) <> '{engine_events.RECORD}'"
 
 
 def is_small(tx: Transaction) -> bool:
@@ -92,7 +92,7 @@ def _items(tx: Transaction, grid: Grid) -> list[Data]:
 def _decisions(tx: Transaction, grid: Grid) -> list[Data]:
     """An item that a deadline, a final event or an erasure has closed says nothing about how fast people are."""
     decided = f"""SELECT 1 FROM events AS e WHERE e.case_id = items.case_id AND e.version > items.version
-        AND e.cause = items.id AND e.type = '{names.DECIDED}'"""
+        AND e.cause = items.id AND e.type = '{engine_events.DECIDED}'"""
     query = f"""SELECT {_slot("closed", grid)}, step, count(*),
             sum((closed - opened) / 1000), max(closed - opened) / 1000
         FROM items WHERE closed >= ? AND EXISTS ({decided}) GROUP BY 1, 2"""
@@ -127,7 +127,7 @@ def _models(tx: Transaction, grid: Grid) -> list[Data]:
     ]
     samples = list({run for use in uses for run in use[4:] if run})
     for step, started, trail in tx.all("SELECT step, started, trail FROM runs WHERE id = ANY(?)", samples):
-        asked = (entry for entry in jsontext.loads(trail) if entry["what"] == "model" and "settings" in entry)
+        asked = (entry for entry in exact_json.loads(trail) if entry["what"] == "model" and "settings" in entry)
         found += [
             {"step": step, "model": e["model"], "time": moment(started), "settings": e["settings"]} for e in asked
         ]

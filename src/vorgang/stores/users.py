@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from vorgang.core import jsontext
-from vorgang.core.users import Kind, User
+from vorgang.core import exact_json
+from vorgang.core.roles import Kind, User
 from vorgang.ports import Row, Transaction
 from vorgang.stores import rows
 from vorgang.stores.rows import micros
@@ -13,7 +13,7 @@ _USER = "SELECT name, roles, created, revoked FROM users"
 
 def _user(row: Row) -> User:
     revoked = None if row[3] is None else rows.moment(row[3])
-    return User(name=row[0], roles=tuple(jsontext.loads(row[1])), created=rows.moment(row[2]), revoked=revoked)
+    return User(name=row[0], roles=tuple(exact_json.loads(row[1])), created=rows.moment(row[2]), revoked=revoked)
 
 
 def listed(tx: Transaction) -> list[User]:
@@ -21,7 +21,7 @@ def listed(tx: Transaction) -> list[User]:
 
 
 def add(tx: Transaction, user: User, token: str | None) -> bool:
-    row = (user.name, jsontext.dumps(user.roles), micros(tx.now))
+    row = (user.name, exact_json.dumps(user.roles), micros(tx.now))
     tx.insert("users", "name, roles, created", [row], "ON CONFLICT DO NOTHING")
     tx.all("SELECT 1 FROM users WHERE name = ? FOR UPDATE", user.name)
     if held := tx.all("SELECT hash FROM secrets WHERE name = ? AND kind = 'token'", user.name):

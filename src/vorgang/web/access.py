@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from vorgang.core.users import Right, User
+from vorgang.core.roles import Right, User
 from vorgang.operations import users
 from vorgang.web import proxies
 from vorgang.web.pages import tongue

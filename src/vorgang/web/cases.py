@@ -11,11 +11,11 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from vorgang.core import jsontext, names
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.moves import PARKED
+from vorgang.core import engine_events, exact_json
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.origins import Origin
+from vorgang.core.restore_state import PARKED
 from vorgang.operations import browsing, timelines, tracing
 from vorgang.operations.timelines import Timeline
 from vorgang.stores import reads
@@ -61,8 +61,8 @@ def _sent(request: Data) -> Data:
     if "path" not in request:
         return {key: value for key, value in request.items() if key not in ("message_id", "date") and value}
     body: Json = request.get("body")
-    with suppress(jsontext.JsonError):
-        body = body and jsontext.parse(body)
+    with suppress(exact_json.JsonError):
+        body = body and exact_json.parse(body)
     return {"call": f"{request['method']} {request['path'].partition('?')[0]}"} | ({"body": body} if body else {})
 
 
@@ -106,7 +106,7 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
         asked=asked,
         window=window,
         gist=browsing.gist(case.events[0]),
-        is_record=case.id.startswith(names.RECORD),
+        is_record=case.id.startswith(engine_events.RECORD),
         parked=PARKED,
         link=link,
         event_url=event_url,

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from vorgang.core import jsontext
-from vorgang.core.drafts import hashed_key
+from vorgang.core import exact_json
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import new_id
-from vorgang.core.schemas import EventType
+from vorgang.core.event import new_id
+from vorgang.core.event_types import EventType
 from vorgang.core.steps import Process
 from vorgang.operations import submitting
 from vorgang.web.pages import page, see, tongue
@@ -101,6 +101,6 @@ async def send(request: Request, site: Here, name: str) -> Response:
     except VorgangError:  # the fields have passed, so it is a limit on the whole
         return _form(request, kind, sheet, key, 413, posts.too_much(t))
     # With the content in the key, whoever goes back and reports something else has a second case.
-    entry = replace(entry, key=hashed_key("form", key, kind.name, jsontext.dumps(entry.data)))
+    entry = replace(entry, key=hashed_key("form", key, kind.name, exact_json.dumps(entry.data)))
     [(event, _)] = await submitting.store(site.context, process, [entry])
     return see(f"{form_url(kind.name)}?received={event.case}")

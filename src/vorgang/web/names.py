@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from vorgang.core.phrases import Phrase
-from vorgang.core.titles import TITLES
+from vorgang.core.engine_events import TITLES
+from vorgang.core.i18n import Phrase
 
 if TYPE_CHECKING:
     from vorgang.web.pages import Tongue

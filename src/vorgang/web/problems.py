@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.operations.decisions import Forbidden, NotOpen
 from vorgang.operations.following import UnknownPlace
@@ -31,7 +31,7 @@ def problem(request: Request, status: int, causes: Sequence[str], headers: Mappi
         response: Response = page(request, "problem.html", status, code=status, causes=told, posted=posted)
     else:
         body = {"type": "about:blank", "title": title, "status": status, "detail": " ".join(causes), "errors": causes}
-        response = Response(jsontext.dumps(body), status, media_type="application/problem+json")
+        response = Response(exact_json.dumps(body), status, media_type="application/problem+json")
     response.headers.update(headers or {})
     return response
 

@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
-from vorgang.core.moves import PARKED
 from vorgang.core.overviews import Load
-from vorgang.core.redaction import without_secrets
+from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
+from vorgang.core.trajectory import without_secrets
 from vorgang.stores import loads
 from vorgang.web import drawing, step_facts
 from vorgang.web.access import Reader

@@ -8,8 +8,8 @@ from contextlib import suppress
 from fastapi import Request
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.users import User
-from vorgang.core.web_settings import ProxySignIn
+from vorgang.core.roles import User
+from vorgang.core.settings import ProxySignIn
 from vorgang.operations.submitting import identifier
 
 SECRET_HEADER = "Vorgang-Proxy-Secret"

@@ -6,9 +6,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from vorgang.core.attached import holds_file
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.jsontext import child as child
+from vorgang.core.event import holds_file
+from vorgang.core.exact_json import Data, Json
 
 if TYPE_CHECKING:
     from vorgang.web.pages import Tongue

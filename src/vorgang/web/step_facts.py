@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from babel import units
 
-from vorgang.core.expressions import Template
-from vorgang.core.jsontext import Json
+from vorgang.core.exact_json import Json
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
+from vorgang.core.templates import Template
 from vorgang.web.names import type_name
 from vorgang.web.pages import Tongue
 

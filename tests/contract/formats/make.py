@@ -21,8 +21,9 @@ from support import postgres
 from support.folders import cli_json, make
 from vorgang.core.editing.edits import Edit, mark_of
 from vorgang.operations import publishing, users
+from vorgang.ports import ManualClock
 from vorgang.stores import drafts, migrations
-from vorgang.testing import ManualClock, ScriptedModel
+from vorgang.testing import ScriptedModel
 
 STEM = Path(__file__).with_name(str(len(migrations.SQLITE)))
 NOW = datetime(2026, 3, 5, 9, tzinfo=UTC)

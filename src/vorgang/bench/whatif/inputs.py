@@ -6,16 +6,16 @@ from pathlib import Path
 
 from vorgang.bench.whatif.likeness import content_of
 from vorgang.bench.whatif.records import Record, cause_of
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.expressions import ExpressionError, render
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_file
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.intake import bounces, tokens
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import is_file
-from vorgang.core.scopes import scope_for
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
 from vorgang.operations import deciding, submitting
 from vorgang.ports import Store
@@ -54,16 +54,16 @@ async def bounce(context: Context, record: Record, event: Event) -> None:
     if not (starts := list(filter(alike, tokens.sent(case)))[: turn + 1]):
         raise VorgangError("That mail would not have been sent.")
     process = await context.definitions.newest()
-    draft = Draft(case, process, context.settings, context.clock.now())
+    draft = ChangeBuilder(case, process, context.settings, context.clock.now())
     bounces.record(draft, starts[-1], process, event.data, event.by, {})
     await context.commit(draft.change)
 
 
 def _put_to_a_person(case: Case, item: Event) -> list[object]:
     """What a decision is about. An approval is about its calls, and all others also about the step's trigger."""
-    if item.type == names.APPROVAL_REQUESTED:
+    if item.type == engine_events.APPROVAL_REQUESTED:
         return [item.type, content_of(item)["calls"]]
-    if item.type == names.MAIL_BOUNCED:
+    if item.type == engine_events.MAIL_BOUNCED:
         return [item.type, content_of(item)]
     trigger = cause_of(case, item)
     why = item.notes.get("held") or {key: value for key, value in content_of(item).items() if key != "role"}

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 
-from vorgang.core import names
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.intake import tokens
-from vorgang.core.jsontext import Data, Json
 from vorgang.core.steps import Step
 
 # An action's keys derive from its trigger's random id, so they are new in each replay.
@@ -47,7 +47,7 @@ def call_of(via: str, request: Data) -> Data:
 
 def content_of(event: Event) -> Data:
     """An event's data, less the ids, times and wording of the engine's own."""
-    if not event.type.startswith(names.PREFIX):
+    if not event.type.startswith(engine_events.PREFIX):
         return dict(rekeyed(event.data))
     data = {key: value for key, value in event.data.items() if key not in _PASSING}
     if "calls" in data:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from vorgang.bench.whatif.questions import Question
 from vorgang.bench.whatif.records import Record, cause_of
-from vorgang.core import names
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Lookup, Reviewer, Step
 
-FAILURES = (names.AGENT_FAILED, names.STEP_FAILED, names.LIMIT_REACHED)
+FAILURES = (engine_events.AGENT_FAILED, engine_events.STEP_FAILED, engine_events.LIMIT_REACHED)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Outcome:
 def _ends_a_run(step: Step, event: Event) -> bool:
     if isinstance(step, Reviewer):
         return event.type in step.writes
-    return event.type in FAILURES or (event.origin != "engine" and event.type != names.TOOL_READ)
+    return event.type in FAILURES or (event.origin != "engine" and event.type != engine_events.TOOL_READ)
 
 
 def outcomes(record: Record, settings: Settings) -> Iterator[Outcome]:
@@ -43,7 +43,7 @@ def outcomes(record: Record, settings: Settings) -> Iterator[Outcome]:
         unclaimed = [call for call in unclaimed if call not in calls]
         own = [e for e in case.events[ended.get(step.name, 0) : event.version] if e.run == event.run]
         ended[step.name] = event.version
-        cap = next((e for e in own if e.type == names.LIMIT_REACHED), None)
+        cap = next((e for e in own if e.type == engine_events.LIMIT_REACHED), None)
         # Where neither a model nor a connection had a part, the engine works it out again.
         if not any(record.trail(event.run, what) for what in ("read_case", "read")):
             continue
@@ -52,4 +52,4 @@ def outcomes(record: Record, settings: Settings) -> Iterator[Outcome]:
         version = max({v for v in read if v < event.version} - {e.version for e in own}, default=event.version - 1)
         process, trigger = record.processes[event.definition], cause_of(case, event)
         question = Question(step, process, settings, case, trigger, version, event.run)
-        yield Outcome(question, event, cap, [e for e in own if e.type == names.TOOL_READ], calls)
+        yield Outcome(question, event, cap, [e for e in own if e.type == engine_events.TOOL_READ], calls)

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from vorgang.bench.whatif.likeness import work_of
 from vorgang.bench.whatif.records import Record, answers_to
-from vorgang.core import names
-from vorgang.core.cases import ENDS, Case, Work
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.case import ENDS, Case, Work
+from vorgang.core.event import Event
 from vorgang.core.steps import Agent, Process, Step, Timer
 from vorgang.engine.dispatch import UNWANTED
 
@@ -60,7 +60,9 @@ class Stretch:
         ending = (*step.unless, *step.hears) if isinstance(step, Timer) else ()
         items = {event.id for event in answers_to(self.record.case, step.name, trigger)}
         return any(
-            event.notes.get("closes") or event.type in ending or (event.type == names.DECIDED and event.cause in items)
+            event.notes.get("closes")
+            or event.type in ending
+            or (event.type == engine_events.DECIDED and event.cause in items)
             for event in self.record.case.events[trigger.version : self.version - 1]
         )
 

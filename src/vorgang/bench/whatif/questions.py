@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
-from vorgang.core import degrading, documents, names, requests, reviews
+from vorgang.core import degraded, documents, engine_events, requests, reviews
 from vorgang.core.briefings import sees
-from vorgang.core.cases import Case
+from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.expressions import ExpressionError, Scope, templates_in
-from vorgang.core.jsontext import Data
-from vorgang.core.scopes import scope_for
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Lookup, Process, Step
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import ExpressionError, Scope, templates_in
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Question:
             return replace(event, data={name: value for name, value in event.data.items() if name in fields})
 
         seen = (event for event in self.case.events[: self.version] if sees(step, event))
-        return [shown(event) for event in seen if (event.type, event.run) != (names.TOOL_READ, self.run)]
+        return [shown(event) for event in seen if (event.type, event.run) != (engine_events.TOOL_READ, self.run)]
 
     @cached_property
     def call(self) -> Data | None:
@@ -78,7 +78,7 @@ class Question:
             [tool.pin for tool in step.tools],
             step.degraded and step.degraded.fills,
         ]
-        return [*facts, degrading.down_for(step, self.case, self.trigger), self._within_reach(templates)]
+        return [*facts, degraded.down_for(step, self.case, self.trigger), self._within_reach(templates)]
 
     def _schemas(self, event: Event) -> Data:
         fields = self.process.type(event.type).fields

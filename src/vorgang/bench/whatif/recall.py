@@ -7,15 +7,14 @@ from decimal import Decimal
 from vorgang.bench.whatif.outcomes import FAILURES, Outcome, outcomes
 from vorgang.bench.whatif.questions import Question
 from vorgang.bench.whatif.records import Record
-from vorgang.core import names, reviews
-from vorgang.core.drafts import Draft
-from vorgang.core.events import new_id
-from vorgang.core.expressions import render
-from vorgang.core.fingerprints import fingerprint
-from vorgang.core.jsontext import Data
-from vorgang.core.ledger import ModelCall, Reservation, cost_of
+from vorgang.core import engine_events, reviews
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.event import new_id
+from vorgang.core.exact_json import Data
+from vorgang.core.ledger import ModelCall, Reservation, cost_of, fingerprint
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
+from vorgang.core.templates import render
 from vorgang.engine.reviewers import held
 from vorgang.engine.runs import Run
 from vorgang.stores import reads
@@ -52,7 +51,7 @@ class Recall:
             await run.context.reserve(Reservation(call, run.lease, _NO_CAPS, 0))
             self.reused.add(call.id)
 
-        def settle(draft: Draft) -> str:
+        def settle(draft: ChangeBuilder) -> str:
             if isinstance(run.step, Agent):
                 draft.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
                 draft.close(lambda wait: wait.step == run.step.name and wait.kind == "failed")
@@ -89,7 +88,7 @@ class Recall:
                 return False
         # These limits have left their value only in the failure's wording.
         sizes = {"input_bytes": run.limits.input_bytes, "answer_bytes": run.limits.max_answer}
-        return event.type != names.AGENT_FAILED or all(
+        return event.type != engine_events.AGENT_FAILED or all(
             f"{name} is {size}." in event.data["detail"] for name, size in sizes.items() if name in bit
         )
 
@@ -113,7 +112,7 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
     if not calls and not stored.cap:
         return True
     chain, ledger = run.trigger.correlation, [*await run.context.store.read(reads.calls, run.case.id), *calls]
-    decided = (event for event in run.case.events if event.type == names.DECIDED and event.correlation == chain)
+    decided = (event for event in run.case.events if event.type == engine_events.DECIDED and event.correlation == chain)
     since = max((event.version for event in decided if event.data["decision"] == "retry"), default=0)
     made = sum(
         call.correlation == chain and call.version >= since and call.outcome not in _UNCOUNTED for call in ledger
@@ -132,7 +131,7 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
     )
 
 
-def _end(run: Run, draft: Draft, now: Question, stored: Outcome) -> str:
+def _end(run: Run, draft: ChangeBuilder, now: Question, stored: Outcome) -> str:
     step, event, cap = run.step, stored.event, stored.cap.data["limit"] if stored.cap else None
     if isinstance(step, Reviewer):
         if "held" in event.notes:

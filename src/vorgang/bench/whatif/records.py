@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from vorgang.core import names
-from vorgang.core.cases import Case, RunRecord
+from vorgang.core import engine_events
+from vorgang.core.case import Case, RunRecord
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Process, Step
 from vorgang.engine.context import Definitions
@@ -36,7 +36,7 @@ class Record:
     @cached_property
     def inputs(self) -> list[Event]:
         """What no file brings about: outside events, bounces and people's decisions."""
-        others = (names.DECIDED, names.CANCELLED, names.MAIL_BOUNCED)
+        others = (engine_events.DECIDED, engine_events.CANCELLED, engine_events.MAIL_BOUNCED)
         return [e for e in self.case.events if e.origin == "outside" or (e.type in others and "mail_to" not in e.notes)]
 
     def step_of(self, event: Event) -> Step | None:
@@ -59,7 +59,7 @@ class Record:
 
 
 def refuse_erased(case: Case) -> None:
-    if case.id.startswith(names.RECORD):
+    if case.id.startswith(engine_events.RECORD):
         raise VorgangError(f"{case.id} is a mail, and no case.")
     if case.erased:
         raise VorgangError(f"The case {case.id} has been erased, so it cannot run again.")

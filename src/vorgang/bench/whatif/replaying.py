@@ -11,12 +11,11 @@ from vorgang.bench.whatif.pacing import Stretch
 from vorgang.bench.whatif.recall import Recall
 from vorgang.bench.whatif.records import Record, cause_of
 from vorgang.bench.whatif.world import World, trusting
-from vorgang.clocks import ManualClock
-from vorgang.core import names
-from vorgang.core.cases import Case, Change
+from vorgang.core import engine_events
+from vorgang.core.case import Case, Change
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Lookup, Reviewer
@@ -24,7 +23,7 @@ from vorgang.engine import dispatch
 from vorgang.engine.context import Context
 from vorgang.engine.runs import Run
 from vorgang.operations import cancelling
-from vorgang.ports import Clock, Store, StoreError
+from vorgang.ports import Clock, ManualClock, Store, StoreError
 from vorgang.stores import reads
 from vorgang.stores.sqlite import SqliteStore
 
@@ -72,9 +71,9 @@ class Replay:
         try:
             if event.origin == "outside":
                 await inputs.arrive(self._context, self._real, self.record, event)
-            elif event.type == names.MAIL_BOUNCED:
+            elif event.type == engine_events.MAIL_BOUNCED:
                 await inputs.bounce(self._context, self.record, event)
-            elif event.type == names.CANCELLED:
+            elif event.type == engine_events.CANCELLED:
                 await cancelling.cancel(self._context, event.case, event.by, event.data["why"])
             else:
                 await inputs.decide(self._context, self._real, self.record, event, self._scratch)
@@ -107,7 +106,7 @@ class Replay:
         record, taken = self.record, []
         begin = max((event.version for event in record.inputs if event.version < stretch.version), default=0)
         for event in record.case.events[begin : stretch.version - 1]:
-            if event.type == names.EFFECT_DUPLICATE and event.data["first_case"] != event.case:
+            if event.type == engine_events.EFFECT_DUPLICATE and event.data["first_case"] != event.case:
                 step, then = record.step_of(event), Case(event.case, record.case.events[: event.version])
                 assert isinstance(step, Effect)
                 process = record.processes[event.definition]

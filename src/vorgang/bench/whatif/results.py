@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from vorgang.bench.whatif import stories, world
 from vorgang.bench.whatif.replaying import Replay
-from vorgang.core import names, requests, trails
-from vorgang.core.cases import Case
-from vorgang.core.jsontext import Data, Json
+from vorgang.core import engine_events, requests, trajectory
+from vorgang.core.case import Case
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -32,7 +32,7 @@ def _priced(calls: int, unpriced: int, cost: Decimal) -> Data:
 def result(replay: Replay, process: Process, settings: Settings) -> Data:
     record, before, after = replay.record, replay.record.case, replay.case
     processes = [*record.processes.values(), process]
-    redactor = trails.redactor_for(Case(before.id, before.events + after.events), processes, settings)
+    redactor = trajectory.redactor_for(Case(before.id, before.events + after.events), processes, settings)
 
     def shown(value: Json) -> Json:
         return redactor.apply(value)
@@ -51,7 +51,10 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
         {
             "version": event.version,
             "type": event.type,
-            **{key: event.data[key] if event.type == names.DECIDED else None for key in ("step", "decision", "by")},
+            **{
+                key: event.data[key] if event.type == engine_events.DECIDED else None
+                for key in ("step", "decision", "by")
+            },
             "why": shown(why),
         }
         for event, why in replay.unfit

@@ -12,13 +12,12 @@ from vorgang.app.wiring import Parts
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.whatif import records, results
 from vorgang.bench.whatif.replaying import Replay
-from vorgang.clocks import SystemClock
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import checking
 from vorgang.operations.definitions import LiveDefinitions
-from vorgang.ports import Clock, Model, Store
+from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process import checks, loading
 from vorgang.process.folders import Folder
 from vorgang.stores import reads

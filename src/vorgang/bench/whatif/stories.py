@@ -6,13 +6,19 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from vorgang.bench.whatif.likeness import call_of, content_of
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.effects.history import NOTHING_HAPPENED
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json, child
+from vorgang.core import engine_events
+from vorgang.core.action_history import NOTHING_HAPPENED
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json, child
 
-_BOOKKEEPING = (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED, names.TOOL_READ, names.MAIL_NOTED)
+_BOOKKEEPING = (
+    engine_events.EFFECT_STARTED,
+    engine_events.EFFECT_ANSWERED,
+    engine_events.EFFECT_CHECKED,
+    engine_events.TOOL_READ,
+    engine_events.MAIL_NOTED,
+)
 
 
 def _told(events: Iterable[Event]) -> list[Event]:
@@ -85,8 +91,8 @@ def effects(case: Case) -> list[Data]:
     def attempt(event: Event) -> tuple[object, ...]:
         return tuple(event.data[key] for key in ("action", "part", "undo", "attempt"))
 
-    outcomes = {attempt(e): e.data["outcome"] for e in case.events if e.type == names.EFFECT_ANSWERED}
-    starts = (e for e in case.events if e.type == names.EFFECT_STARTED)
+    outcomes = {attempt(e): e.data["outcome"] for e in case.events if e.type == engine_events.EFFECT_ANSWERED}
+    starts = (e for e in case.events if e.type == engine_events.EFFECT_STARTED)
     sent = {e.data["key"]: e.data for e in starts if outcomes.get(attempt(e)) not in NOTHING_HAPPENED}
     return [call_of(data["via"], data["request"]) for data in sent.values()]
 
@@ -103,7 +109,7 @@ def same_end(before: Case, after: Case, shared: Container[str]) -> bool:
     def state(case: Case) -> list[object]:
         ending, latest = end(case), {event.type: content_of(event) for event in case.events if event.type in shared}
         items = [(wait.kind, wait.step or "", content_of(case.at(wait.version)).get("calls")) for wait in case.waits]
-        own_end = ending["event"] not in shared and not str(ending["event"]).startswith(names.PREFIX)
+        own_end = ending["event"] not in shared and not str(ending["event"]).startswith(engine_events.PREFIX)
         own_end = own_end and not same(before.events, after.events)
         return [latest, ending["closed"], sorted(items, key=str), own_end and _gist(_told(case.events)[-1])]
 

@@ -8,13 +8,13 @@ from vorgang.bench.whatif.likeness import KEY, call_of, rekeyed
 from vorgang.bench.whatif.outcomes import Outcome
 from vorgang.bench.whatif.records import Record
 from vorgang.connections.results import result_of
-from vorgang.core import jsontext, names, requests
-from vorgang.core.events import Event
-from vorgang.core.expressions import Scope, Template
-from vorgang.core.jsontext import Data
-from vorgang.core.redaction import MARK
+from vorgang.core import engine_events, exact_json, requests
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Agent, Effect, Lookup, Operation
+from vorgang.core.templates import Scope, Template
+from vorgang.core.trajectory import MARK
 from vorgang.engine.runs import Run
 from vorgang.ports import Delivery, Receipt, Target
 
@@ -51,9 +51,9 @@ def _leg(event: Event) -> tuple[str, str, bool]:
 
 
 def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
-    for event in record.of_type(names.TOOL_READ):
+    for event in record.of_type(engine_events.TOOL_READ):
         found = event.data["result"]
-        result = {"status": 200, "json": found, "text": jsontext.dumps(found)}
+        result = {"status": 200, "json": found, "text": exact_json.dumps(found)}
         receipt = Receipt("accepted", "", result) if event.data["ok"] else Receipt("rejected", found)
         yield _Read(call_of(event.data["via"], event.notes["request"]), event.recorded, receipt)
     for outcome in (outcome for outcome in outcomes if isinstance(outcome.question.step, Lookup)):
@@ -102,7 +102,7 @@ class World:
         self.assumed.append((self.run.step.name, request, what))
 
     def _latest_start(self) -> Event:
-        starts = (e for e in reversed(self.run.case.events) if e.type == names.EFFECT_STARTED)
+        starts = (e for e in reversed(self.run.case.events) if e.type == engine_events.EFFECT_STARTED)
         return next(start for start in starts if start.cause == self.run.trigger.id and start.by == self.run.step.name)
 
     def _next_stored(self, name: str, via: str, request: Data, done: int) -> Event | None:
@@ -117,10 +117,10 @@ class World:
 
     def _write(self, via: str, delivery: Delivery) -> Receipt:
         request, leg = delivery.request, _leg(self._latest_start())
-        answers = list(self._record.of_type(names.EFFECT_ANSWERED))
+        answers = list(self._record.of_type(engine_events.EFFECT_ANSWERED))
         self._assumed_writes.pop(leg, None)
-        if start := self._next_stored(names.EFFECT_STARTED, via, request, done=1):
-            old, new = (KEY.findall(jsontext.dumps(one)) for one in (start.data["request"], request))
+        if start := self._next_stored(engine_events.EFFECT_STARTED, via, request, done=1):
+            old, new = (KEY.findall(exact_json.dumps(one)) for one in (start.data["request"], request))
             self._keys |= {start.data["key"]: str(delivery.key), **dict(zip(old, new, strict=False))}
             attempt = ("action", "part", "undo", "attempt")
             for answer in (answer for answer in answers if all(answer.data[key] == start.data[key] for key in attempt)):
@@ -130,7 +130,7 @@ class World:
             return Receipt("ambiguous", "The worker stopped before it had recorded an answer.")
         similar = [a.data["result"] for a in answers if _leg(a) == leg and a.data["outcome"] == "accepted"]
         if "message_id" in request:
-            result, how = result_of(200, jsontext.dumps({"message_id": request["message_id"]})), ""
+            result, how = result_of(200, exact_json.dumps({"message_id": request["message_id"]})), ""
         elif similar:
             result, how = similar[-1], ", with the answer that the step's stored call got"
         else:
@@ -141,11 +141,13 @@ class World:
 
     def _read_back(self, via: str, request: Data) -> Receipt:
         leg = _leg(self._latest_start())
-        if leg not in self._assumed_writes and (check := self._next_stored(names.EFFECT_CHECKED, via, request, done=0)):
+        if leg not in self._assumed_writes and (
+            check := self._next_stored(engine_events.EFFECT_CHECKED, via, request, done=0)
+        ):
             if not (seen := rekeyed(check.data["verified"], self._keys)):
                 return Receipt("not_sent", check.data["detail"])
             return Receipt("accepted" if 200 <= seen["status"] < 300 else "rejected", seen["text"], seen)
-        checks = self._record.of_type(names.EFFECT_CHECKED)
+        checks = self._record.of_type(engine_events.EFFECT_CHECKED)
         similar = [c.data["verified"] for c in checks if _leg(c) == leg and c.data["verdict"] == "confirmed"]
         result = similar[-1] if similar else self._assumed_writes.get(leg) or result_of(200, "{}")
         self.assume(request, "The read-back was taken to confirm the effect.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 
 Files = Mapping[str, str]
 
@@ -65,8 +65,8 @@ def between(old: Files, new: Files) -> list[Edit]:
 
 def mark(text: str | None) -> str:
     """A form carries this, so that it acts only on the text that its reader has seen."""
-    return hashlib.sha256(jsontext.dumps(text).encode()).hexdigest()[:32]
+    return hashlib.sha256(exact_json.dumps(text).encode()).hexdigest()[:32]
 
 
 def mark_of(edits: Sequence[Edit]) -> str:
-    return mark(jsontext.dumps([(edit.file, edit.base, edit.text) for edit in edits]))
+    return mark(exact_json.dumps([(edit.file, edit.base, edit.text) for edit in edits]))

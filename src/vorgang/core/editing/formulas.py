@@ -10,9 +10,9 @@ from functools import lru_cache
 import jinja2
 from jinja2 import nodes
 
-from vorgang.core import jsontext
-from vorgang.core.expressions import Template, templates_in
+from vorgang.core import exact_json
 from vorgang.core.steps import Agent, Fills, Process, Rule, Step
+from vorgang.core.templates import Template, templates_in
 
 Field = tuple[str, str]  # an event type, and one of its fields
 ALL, THERE = "*", ""  # in place of a field: all of them, or only whether there is such an event
@@ -100,7 +100,7 @@ def _read(node: nodes.Node, step: Step, process: Process) -> list[Field] | None:
     """The fields that this very node stands for. Where that is worked out only as it runs, all that it could be."""
     if isinstance(node, nodes.Name):
         if node.name == "files":
-            holders = [name for name, kind in process.declared.items() if '"file"' in jsontext.dumps(kind.schema)]
+            holders = [name for name, kind in process.declared.items() if '"file"' in exact_json.dumps(kind.schema)]
             return [(name, ALL) for name in holders]
         if node.name in ("case", *_FUNCTIONS):
             return [(name, ALL) for name in process.types]

@@ -5,8 +5,8 @@ from itertools import product
 
 from vorgang.core.editing import formulas
 from vorgang.core.editing.formulas import ALL, THERE, Field
-from vorgang.core.expressions import Template, templates_in
 from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Rule, Step, Timer
+from vorgang.core.templates import Template, templates_in
 
 Way = frozenset[tuple[str, str]]  # the gates that were passed, each with the type that it wrote
 

@@ -6,8 +6,8 @@ from dataclasses import MISSING, fields, is_dataclass
 from vorgang.core.editing import formulas
 from vorgang.core.editing.edits import Objection
 from vorgang.core.editing.guards import Guards
-from vorgang.core.expressions import Template, templates_in
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
+from vorgang.core.templates import Template, templates_in
 
 _FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after"}
 _FREE: Mapping[type[Step], set[str]] = {

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import fields
 
-from vorgang.core import jsontext, wordings
+from vorgang.core import exact_json, wordings
 from vorgang.core.editing.edits import Objection
 from vorgang.core.editing.formulas import ALL
 from vorgang.core.editing.guards import Guards
 from vorgang.core.editing.step_rights import shape
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import FIELD_TYPES, EventType, is_file, record
+from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
+from vorgang.core.exact_json import Data, Json
 
 _FILE = "events.yaml"
 _WORDS = ("description", wordings.KEY)
@@ -62,7 +62,7 @@ def _field(old: EventType, new: EventType, name: str, guards: Guards) -> Cause |
             f'"{place}" changes what is accepted from outside.',
             f"„{place}“ ändert, was von außen angenommen wird.",
         )
-    if '"x-sensitive":true' in jsontext.dumps(before):
+    if '"x-sensitive":true' in exact_json.dumps(before):
         return f'"{place}" is sensitive, and changes.', f"„{place}“ ist vertraulich und ändert sich."
     lasting = before.get("pattern") if isinstance(before, dict) else None
     if word := next(_strangers(after), "pattern" if lasting else None) if after is not None else None:
@@ -94,7 +94,7 @@ def objections(new: EventType, guards: Guards) -> Iterator[Objection]:
 
 def removed(old: EventType) -> Iterator[Objection]:
     """Declared anew by the next draft, it would have lost its marks."""
-    if old.outside or '"x-sensitive":true' in jsontext.dumps(old.schema):
+    if old.outside or '"x-sensitive":true' in exact_json.dumps(old.schema):
         yield Objection(
             _FILE,
             None,

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from vorgang.core import names, requests
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, requests
+from vorgang.core.action_history import Consent, Leg
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import records
-from vorgang.core.effects.history import Consent, Leg
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.protocol import Stop
 from vorgang.core.errors import VorgangError
-from vorgang.core.expressions import ExpressionError
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Approval, Effect, Step
+from vorgang.core.templates import ExpressionError
 
 
 def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
@@ -67,7 +67,7 @@ def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
     return shown
 
 
-def ask(draft: Draft, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
+def ask(draft: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
     """Opens the item, and returns its deadline."""
     rule = demanded(plan, leg, versions) or Approval()
     shown, due = _shown(plan, leg, draft.now), draft.now + rule.due if rule.due else None
@@ -81,7 +81,7 @@ def ask(draft: Draft, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetim
         "due": due and due.isoformat(),
         "calls": shown,
     }
-    event = draft.append(names.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger)
+    event = draft.append(engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger)
     draft.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
     # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
     if not plan.action.touched:
@@ -90,11 +90,11 @@ def ask(draft: Draft, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetim
     return due
 
 
-def lapse(draft: Draft, plan: Plan, outcome: str, detail: str) -> None:
+def lapse(draft: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None:
     """The approval was `rejected`, or has `expired`."""
     asked = plan.action.consents[-1].asked
     leg = plan.action.leg(asked.data["part"])
-    name = names.APPROVAL_REJECTED if outcome == "rejected" else names.APPROVAL_EXPIRED
+    name = engine_events.APPROVAL_REJECTED if outcome == "rejected" else engine_events.APPROVAL_EXPIRED
     draft.close(lambda wait: wait.id == asked.id)
     data = {**records.about(plan, leg), "reason": outcome, "detail": detail}
     event = draft.report(plan.step, plan.trigger, name, data, outcome)

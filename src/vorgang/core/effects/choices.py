@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from vorgang.core import requests
+from vorgang.core.action_history import Leg
 from vorgang.core.effects import protocol
-from vorgang.core.effects.history import Leg
 from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError
-from vorgang.core.phrases import Phrase
+from vorgang.core.i18n import Phrase
 
 DISMISS = {
     "dismiss": Phrase(

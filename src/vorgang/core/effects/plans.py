@@ -5,18 +5,18 @@ from datetime import datetime
 from functools import cached_property
 
 from vorgang.core import requests
-from vorgang.core.cases import Case
-from vorgang.core.drafts import Draft, hashed_key
+from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
+from vorgang.core.case import Case
+from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.effects import protocol
-from vorgang.core.effects.history import SUCCESS, Action, Leg, action_of, derive_key
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event
-from vorgang.core.expressions import Scope, render
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.intake import tokens
-from vorgang.core.jsontext import Data
-from vorgang.core.scopes import scope_for
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import Scope, render
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Plan:
     trigger: Event
 
     @classmethod
-    def of(cls, draft: Draft, step: Effect, trigger: Event) -> "Plan":
+    def of(cls, draft: ChangeBuilder, step: Effect, trigger: Event) -> "Plan":
         return cls(draft.process, draft.settings, step, draft.case, trigger)
 
     @cached_property

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from vorgang.core.effects.history import Leg
-from vorgang.core.literals import spell_duration
+from vorgang.core.action_history import Leg
+from vorgang.core.errors import spell_duration
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Operation
 

@@ -2,35 +2,41 @@
 
 from datetime import timedelta
 
-from vorgang.core import names, requests
-from vorgang.core.cases import Claim
-from vorgang.core.drafts import Draft
+from vorgang.core import engine_events, requests
+from vorgang.core.action_history import NOTHING_HAPPENED, SUCCESS, Leg
+from vorgang.core.case import ReportedSuccess
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import choices
-from vorgang.core.effects.history import NOTHING_HAPPENED, SUCCESS, Leg
 from vorgang.core.effects.plans import Plan
 from vorgang.core.effects.protocol import SEND_WINDOW, Stop
 from vorgang.core.errors import shorten
-from vorgang.core.events import Event
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.intake import tokens
-from vorgang.core.jsontext import Data
 
-_STOPS = {"failed": names.EFFECT_FAILED, "unknown": names.EFFECT_UNKNOWN, "unconfirmed": names.EFFECT_UNCONFIRMED}
+_STOPS = {
+    "failed": engine_events.EFFECT_FAILED,
+    "unknown": engine_events.EFFECT_UNKNOWN,
+    "unconfirmed": engine_events.EFFECT_UNCONFIRMED,
+}
 
 
 def about(plan: Plan, leg: Leg) -> Data:
     return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
 
 
-def _append(draft: Draft, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
+def _append(draft: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
     return draft.append(name, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes)
 
 
-def _claim(draft: Draft, plan: Plan, start: Event, verdict: str) -> None:
+def _claim(draft: ChangeBuilder, plan: Plan, start: Event, verdict: str) -> None:
     day, version = plan.settings.day_of(draft.now), plan.process.version_of(plan.step)
-    draft.change.claims.append(Claim(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict))
+    draft.change.claims.append(
+        ReportedSuccess(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict)
+    )
 
 
-def start(draft: Draft, plan: Plan, leg: Leg) -> Event:
+def start(draft: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
     call = plan.next_call(leg, draft.now)
     _, connection = plan.reach(call)
     send_by, lifetime = draft.now + SEND_WINDOW, connection.key_valid_for
@@ -50,26 +56,31 @@ def start(draft: Draft, plan: Plan, leg: Leg) -> Event:
     draft.change.holds |= (once := plan.once())
     if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
         draft.change.holds[tokens.held_as(tokens.token_of(call["key"]))] = plan.action.id
-    return _append(draft, plan, names.EFFECT_STARTED, data, {"once": list(once)} if once else None)
+    return _append(draft, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
 
 
 def answer(
-    draft: Draft, plan: Plan, started: Event, outcome: str, detail: str, result: Data | None, wait: float | None
+    draft: ChangeBuilder, plan: Plan, started: Event, outcome: str, detail: str, result: Data | None, wait: float | None
 ) -> None:
     leg = plan.action.leg(started.data["part"], started.data["undo"])
     retry_at = (draft.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
     facts = {"attempt": started.data["attempt"], "outcome": outcome, "detail": shorten(detail, 1000)}
-    _append(draft, plan, names.EFFECT_ANSWERED, {**about(plan, leg), **facts, "result": result, "retry_at": retry_at})
+    _append(
+        draft,
+        plan,
+        engine_events.EFFECT_ANSWERED,
+        {**about(plan, leg), **facts, "result": result, "retry_at": retry_at},
+    )
     if outcome in SUCCESS and not leg.success:
         verdict = "confirmed" if leg.confirmed else "pending" if plan.operation(leg).verify else "unverified"
         _claim(draft, plan, started, verdict)
 
 
 def check(
-    draft: Draft, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
+    draft: ChangeBuilder, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
 ) -> None:
     facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
-    _append(draft, plan, names.EFFECT_CHECKED, {**about(plan, leg), **facts})
+    _append(draft, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
     if leg.success:
         _claim(draft, plan, leg.success.start, verdict)
 
@@ -80,7 +91,7 @@ def _progress(plan: Plan) -> Data:
     return {"done": [plan.label(p.name) for p in standing], "open": [plan.label(p.name) for p in plan.open_parts()]}
 
 
-def stop(draft: Draft, plan: Plan, leg: Leg, why: Stop) -> None:
+def stop(draft: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
     offered = list(choices.offered(plan, leg, why.kind, draft.now))
     data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
     draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
@@ -88,7 +99,7 @@ def stop(draft: Draft, plan: Plan, leg: Leg, why: Stop) -> None:
         draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
 
 
-def halt(draft: Draft, plan: Plan, *, restored: bool = False) -> None:
+def halt(draft: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
     """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
     if not plan.action.touched and not restored:
         draft.change.frees |= _held(plan)
@@ -110,29 +121,29 @@ def _held(plan: Plan) -> dict[str, str]:
     return {key: plan.action.id for event in starts for key in event.notes.get("once", [])}
 
 
-def finish(draft: Draft, plan: Plan) -> None:
+def finish(draft: ChangeBuilder, plan: Plan) -> None:
     if plan.action.undoing:
         undone = [plan.label(part.name) for part in plan.reversible()]
         kept = [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]
         data = {"step": plan.step.name, "action": plan.action.id, "undone": undone, "kept": kept}
-        _append(draft, plan, names.EFFECT_UNDONE, data)
+        _append(draft, plan, engine_events.EFFECT_UNDONE, data)
         draft.change.frees |= {} if kept else _held(plan)
         return
     data, notes = plan.outcome()
-    name = plan.step.writes[0] if plan.step.writes else names.EFFECT_DONE
+    name = plan.step.writes[0] if plan.step.writes else engine_events.EFFECT_DONE
     draft.append(
         name, data, by=plan.step.name, origin="code" if plan.step.writes else "engine", cause=plan.trigger, notes=notes
     )
 
 
-def duplicate(draft: Draft, plan: Plan, first_case: str) -> None:
+def duplicate(draft: ChangeBuilder, plan: Plan, first_case: str) -> None:
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
     detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
     data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
-    draft.fail(plan.step, plan.trigger, names.EFFECT_DUPLICATE, data, kind="duplicate")
+    draft.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind="duplicate")
 
 
-def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
+def reconcile(draft: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
     """A receipt has come from a worker that had lost its lease. It may settle a doubt, or prove a person wrong."""
     action = before.action
     leg = action.leg(started.data["part"], started.data["undo"])
@@ -160,7 +171,7 @@ def reconcile(draft: Draft, before: Plan, started: Event, outcome: str) -> None:
             **_progress(before),
             "next": ["dismiss"],
         }
-        draft.fail(before.step, before.trigger, names.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
+        draft.fail(before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
         return
     for wait in draft.case.waits:
         asked = draft.case.at(wait.version).data

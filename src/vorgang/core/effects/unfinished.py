@@ -3,17 +3,17 @@
 from dataclasses import replace
 from datetime import datetime
 
-from vorgang.core import moves, names
-from vorgang.core.cases import Case, Work
-from vorgang.core.drafts import DOUBTS
+from vorgang.core import engine_events, restore_state
+from vorgang.core.action_history import Action, action_of
+from vorgang.core.case import Case, Work
+from vorgang.core.change import DOUBTS
 from vorgang.core.effects import protocol
-from vorgang.core.effects.history import Action, action_of
-from vorgang.core.events import Event
+from vorgang.core.event import Event
 
 
 def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
     """Each action for which a call was started: its latest start, its trigger, and how it stands."""
-    starts = {event.data["action"]: event for event in case.events if event.type == names.EFFECT_STARTED}
+    starts = {event.data["action"]: event for event in case.events if event.type == engine_events.EFFECT_STARTED}
     triggers = {event.id: event for event in case.events}
     return [
         (start, trigger, action_of(case, start.by, trigger))
@@ -24,7 +24,7 @@ def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
 
 def restored(case: Case) -> list[Work]:
     """The actions that the old store may have sent after its backup was made, and that nobody has vouched for."""
-    return [work for work in case.work if work.due == moves.PARKED or moves.DOUBTED in work.counts]
+    return [work for work in case.work if work.due == restore_state.PARKED or restore_state.DOUBTED in work.counts]
 
 
 def _asks(step: str | None, item: str) -> str:

@@ -1,16 +1,16 @@
 """Writes down that a mail of ours has not arrived."""
 
-from vorgang.core import names
-from vorgang.core.cases import Claim
-from vorgang.core.drafts import Draft
-from vorgang.core.effects.history import action_of
+from vorgang.core import engine_events
+from vorgang.core.action_history import action_of
+from vorgang.core.case import ReportedSuccess
+from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten
-from vorgang.core.events import Event
-from vorgang.core.expressions import ExpressionError
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.mails import Mail
-from vorgang.core.scopes import joined, scope_for
 from vorgang.core.steps import Process, Rule, Step
+from vorgang.core.template_scope import joined, scope_for
+from vorgang.core.templates import ExpressionError
 
 
 def facts(mail: Mail, start: Event) -> Data:
@@ -19,16 +19,18 @@ def facts(mail: Mail, start: Event) -> Data:
     said = shorten(" ".join(dict.fromkeys(f.detail for f in failures if f.detail)), 1000)
     return {
         "step": start.by,
-        "reason": names.BOUNCED,
+        "reason": engine_events.BOUNCED,
         "detail": f"The mail has not reached {', '.join(missed)}. {said}".strip(),
         "recipients": missed,
         "status": next((f.status for f in failures if f.status), None),
     }
 
 
-def record(draft: Draft, start: Event, sent_under: Process, data: Data, by: str, notes: Data) -> Event:
+def record(draft: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Data) -> Event:
     heard = not draft.overrun
-    event = draft.append(names.MAIL_BOUNCED, data, by=by, origin="engine", cause=start, notes=notes, heard=heard)
+    event = draft.append(
+        engine_events.MAIL_BOUNCED, data, by=by, origin="engine", cause=start, notes=notes, heard=heard
+    )
     _, _, trigger, *_ = draft.case.chain(event)
     leg = action_of(draft.case, start.by, trigger).leg(start.data["part"], start.data["undo"])
     # A bounce can overtake the server's receipt. The receipt's claim then finds this verdict, and keeps it.
@@ -36,15 +38,15 @@ def record(draft: Draft, start: Event, sent_under: Process, data: Data, by: str,
     if attempt := next((a for a in claimed if a.start.data["key"] == start.data["key"]), None):
         version, day = sent_under.version_of(sent_under.steps[start.by]), draft.settings.day_of(attempt.start.time)
         draft.change.claims.append(
-            Claim(id=attempt.start.id, step=start.by, file_version=version, day=day, verdict="contradicted")
+            ReportedSuccess(id=attempt.start.id, step=start.by, file_version=version, day=day, verdict="contradicted")
         )
     woken = [draft.process.steps[work.step] for work in draft.change.queue]
     if not any(_takes_up(step, draft, event) for step in woken):
-        draft.open(event, "failed", start.by, event, reason=names.BOUNCED)
+        draft.open(event, "failed", start.by, event, reason=engine_events.BOUNCED)
     return event
 
 
-def _takes_up(step: Step, draft: Draft, event: Event) -> bool:
+def _takes_up(step: Step, draft: ChangeBuilder, event: Event) -> bool:
     scope = scope_for(draft.process, draft.settings, step, draft.case, event)
     try:
         if not joined(step, draft.case, event) or (step.when and not step.when.holds(scope)):

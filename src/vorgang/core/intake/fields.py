@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
-from vorgang.core.attached import holds_file
-from vorgang.core.expressions import Scope, render
-from vorgang.core.filters import SETTINGS
+from vorgang.core.event import holds_file
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.intake import tokens
-from vorgang.core.jsontext import Data, Json
 from vorgang.core.mails import Mail
-from vorgang.core.schemas import EventType
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Intake
+from vorgang.core.template_filters import SETTINGS
+from vorgang.core.templates import Scope, render
 
 MEMBERS = (
     *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.drafts import hashed_key
-from vorgang.core.events import Event
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.change import hashed_key
+from vorgang.core.event import Event
 from vorgang.core.intake import tokens
 from vorgang.core.mails import Mail
 from vorgang.core.settings import MailConnection, Settings
@@ -88,7 +88,7 @@ class Signs:
         spaced = [word.strip("\"'()[]<>{}„“”«»#,.:;!?") for word in subject.split()]
         found = [*spaced, *re.findall(r"\w+(?:[-/.]\w+)*", subject), *map(" ".join, pairwise(spaced))]
         fitting = (word for word in found if len(word) >= (4 if word.isdigit() else 2) and word.isprintable())
-        return [word for word in dict.fromkeys(fitting) if not word.startswith(names.RECORD)][: 2 * MAX_SIGNS]
+        return [word for word in dict.fromkeys(fitting) if not word.startswith(engine_events.RECORD)][: 2 * MAX_SIGNS]
 
 
 def route(signs: Signs, holders: Mapping[str, str], cases: Mapping[str, Case]) -> Route:
@@ -112,9 +112,9 @@ def _automatic(mail: Mail, known: Mapping[str, Case]) -> Route:
     if not starts:  # the case is erased
         return aside
     if mail.kind == "bounce" and not answer:
-        room = sum(e.type == names.MAIL_BOUNCED and e.cause == starts[-1].id for e in case.events) < MAX_NOTICES
+        room = sum(e.type == engine_events.MAIL_BOUNCED and e.cause == starts[-1].id for e in case.events) < MAX_NOTICES
         return Route("bounce", case, start=starts[-1]) if room else aside
-    room = sum(event.type == names.MAIL_NOTED for event in case.events) < MAX_NOTICES
+    room = sum(event.type == engine_events.MAIL_NOTED for event in case.events) < MAX_NOTICES
     return Route("note", case, mail.kind, mail.why) if room else aside
 
 

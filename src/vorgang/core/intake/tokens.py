@@ -9,11 +9,11 @@ from base64 import b32encode
 from collections.abc import Container
 from email.utils import parseaddr
 
-from vorgang.core import names
-from vorgang.core.cases import Case
-from vorgang.core.drafts import hashed_key
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.change import hashed_key
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import MailConnection
 
 # What is added to a mail's request for threading. No step has asked for it.
@@ -56,7 +56,9 @@ def plain(address: str) -> str:
 
 def sent(case: Case) -> list[Event]:
     """The start of each attempt at a mail."""
-    return [e for e in case.events if e.type == names.EFFECT_STARTED and "message_id" in e.data.get("request", ())]
+    return [
+        e for e in case.events if e.type == engine_events.EFFECT_STARTED and "message_id" in e.data.get("request", ())
+    ]
 
 
 def received(case: Case) -> list[Event]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from vorgang.core.addresses import is_iban
+from vorgang.core.event_types import is_iban
 from vorgang.core.values.mentions import Reading, Sense, same
 from vorgang.core.values.units import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, NO_AMOUNT
 

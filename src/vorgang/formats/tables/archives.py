@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from xml.parsers import expat
 
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.jsontext import MAX_DEPTH
+from vorgang.core.exact_json import MAX_DEPTH
 from vorgang.formats.tables.sources import CHUNK, Source
 
 MAX_UNPACKED = 2_000_000_000

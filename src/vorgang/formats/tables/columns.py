@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime, time, tzinfo
 from decimal import Decimal
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import shorten, suggest
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import is_file, is_prose, main_type
+from vorgang.core.event_types import is_file, is_prose, main_type
+from vorgang.core.exact_json import Data, Json
 from vorgang.formats.tables import spellings, texts
 from vorgang.formats.tables.conventions import Evidence, spelled
 from vorgang.formats.tables.parts import Cell, Flaw, Number, Options, Unreadable
@@ -46,7 +46,7 @@ class Column:
         self.ticked = False  # it has an "x", so an empty cell is a no
         self._commas_separate = True
         choices = [choice for choice in self._schema.get("enum", ()) if choice is not None]
-        self._choices = {choice if isinstance(choice, str) else jsontext.dumps(choice): choice for choice in choices}
+        self._choices = {choice if isinstance(choice, str) else exact_json.dumps(choice): choice for choice in choices}
 
     def _entries(self, cell: Cell) -> Iterator[Cell]:
         if not self.listed or not isinstance(cell, str) or cell in self._choices:
@@ -83,8 +83,8 @@ class Column:
             raise Unreadable(cell.cause)
         if isinstance(cell, str) and self._is_json(cell):
             try:
-                return jsontext.parse(cell)
-            except jsontext.JsonError as error:
+                return exact_json.parse(cell)
+            except exact_json.JsonError as error:
                 raise Unreadable(f"this cell must hold JSON: {error}") from None
         return [self._one(entry) for entry in self._entries(cell)] if self.listed else self._one(cell)
 

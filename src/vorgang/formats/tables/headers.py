@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from vorgang.core.errors import VorgangError, shorten, suggest
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import FIELD_TYPES, EventType, is_file, main_type
+from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, main_type
+from vorgang.core.exact_json import Data
 from vorgang.formats.tables.columns import Column
 from vorgang.formats.tables.parts import MAX_COLUMNS, Options, Row, filled
 from vorgang.formats.tables.texts import folded, shown

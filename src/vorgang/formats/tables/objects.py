@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import suggest
 from vorgang.formats.tables.parts import MAX_ROW, Options, Record
 from vorgang.formats.tables.sources import Source
@@ -48,7 +48,7 @@ class _Stream:
                 end = _SKIPPER.raw_decode(self._text, self._at)[1]
             except RecursionError:
                 raise self._source.error(
-                    f"This is nested deeper than {jsontext.MAX_DEPTH} levels.", self.line
+                    f"This is nested deeper than {exact_json.MAX_DEPTH} levels.", self.line
                 ) from None
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
@@ -90,8 +90,8 @@ def _by_line(source: Source) -> bool:
 
 def _record(line: int, text: str, options: Options, what: str) -> Record:
     try:
-        row = jsontext.parse(text)
-    except jsontext.JsonError as error:
+        row = exact_json.parse(text)
+    except exact_json.JsonError as error:
         return Record(line, faults=[f"This {what} is not one JSON object: {error}."])
     if not isinstance(row, dict):
         return Record(line, faults=[f"This {what} is not a JSON object. Each event is one {{...}}."])
@@ -100,7 +100,7 @@ def _record(line: int, text: str, options: Options, what: str) -> Record:
         if row.get(key) is None:
             hint = "" if key in row else suggest(key, row)
             return Record(line, faults=[f'This {what} has no value for "{key}".{hint}'])
-    data: jsontext.Data = {}
+    data: exact_json.Data = {}
     for key in (key for key in row if key not in roles.values() and key not in options.ignore):
         if (name := options.rename.get(key, key)) in data:
             return Record(line, faults=[f'After --rename, this {what} has "{name}" twice.'])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 
 MAX_ROW = 16_000_000  # characters: the largest event fits, even with every letter escaped
 MAX_CELL = 2_000_000

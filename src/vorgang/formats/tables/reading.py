@@ -7,7 +7,7 @@ from itertools import islice
 from tempfile import TemporaryFile
 
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.formats.tables import delimited
 from vorgang.formats.tables.headers import Headers, Place
 from vorgang.formats.tables.parts import HEAD, Grid, Options, Record, Row, Unreadable, filled

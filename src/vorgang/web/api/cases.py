@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from fastapi import Header, HTTPException, Path, Query, Request, Response
 
-from vorgang.core.cases import Case
+from vorgang.core.case import Case
 from vorgang.core.errors import shorten, storable
-from vorgang.core.jsontext import Data
-from vorgang.core.users import User
+from vorgang.core.exact_json import Data
+from vorgang.core.roles import User
 from vorgang.operations import receiving, tracing
 from vorgang.web import files
 from vorgang.web.access import Reader, Submitter, Tracer

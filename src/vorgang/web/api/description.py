@@ -2,8 +2,8 @@
 
 from fastapi import Request, Response
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, is_file, relocated
+from vorgang.core.event_types import EventType, is_file, relocated
+from vorgang.core.exact_json import Data, Json
 from vorgang.web.api import shapes
 from vorgang.web.api.messages import answer
 from vorgang.web.site import Here

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 from fastapi import HTTPException, Query, Request, Response
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 from vorgang.operations.submitting import MAX_DATA
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
@@ -21,10 +21,10 @@ def _parsed(raw: bytes, shape: EventType) -> Data:
     if sum(map(raw.count, b",[{")) > MAX_DATA:
         raise HTTPException(413, f"Apart from files, the data may have {MAX_DATA} bytes.")
     try:
-        body = jsontext.parse(raw.decode("utf-8-sig"))
+        body = exact_json.parse(raw.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise HTTPException(400, f"The body is not UTF-8, at byte {error.start + 1}.") from None
-    except jsontext.JsonError as error:
+    except exact_json.JsonError as error:
         raise HTTPException(400, f"The body is not usable as JSON: {error}.") from None
     if not isinstance(body, dict):
         raise VorgangError("The body must be a JSON object.")
@@ -38,7 +38,7 @@ async def body_of(request: Request, shape: EventType) -> Data:
 
 
 def answer(value: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(jsontext.dumps(value), status, headers, "application/json")
+    return Response(exact_json.dumps(value), status, headers, "application/json")
 
 
 def onward(request: Request, after: object) -> str:

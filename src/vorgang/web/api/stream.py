@@ -9,8 +9,8 @@ from typing import Annotated
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from vorgang.core import jsontext
-from vorgang.core.users import User
+from vorgang.core import exact_json
+from vorgang.core.roles import User
 from vorgang.operations.following import Feed, Place
 from vorgang.ports import StoreError
 from vorgang.web import access
@@ -37,7 +37,7 @@ async def _live(request: Request, site: Site, user: User, feed: Feed, place: Pla
                     return
                 checked = time.monotonic()
             if events or time.monotonic() - spoke > QUIET:
-                yield "".join(f"id: {at}\ndata: {jsontext.dumps(e.as_json())}\n\n" for at, e in events) or ":\n\n"
+                yield "".join(f"id: {at}\ndata: {exact_json.dumps(e.as_json())}\n\n" for at, e in events) or ":\n\n"
                 spoke = time.monotonic()
             else:
                 await asyncio.sleep(POLL - time.monotonic() % POLL)  # all streams wake together, and share one look

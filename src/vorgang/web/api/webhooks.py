@@ -8,7 +8,7 @@ from datetime import datetime
 from fastapi import HTTPException, Request, Response
 
 from vorgang.core.errors import shorten, suggest
-from vorgang.core.web_settings import Webhook
+from vorgang.core.settings import Webhook
 from vorgang.operations import receiving
 from vorgang.web.api.messages import answer, body_of
 from vorgang.web.api.shapes import WEBHOOK, described, json_of, router_for

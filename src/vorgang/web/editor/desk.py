@@ -12,8 +12,8 @@ from vorgang.core.editing import differences, edits
 from vorgang.core.editing.edits import Objection, Refused
 from vorgang.core.editing.guards import Guards
 from vorgang.core.errors import storable
+from vorgang.core.roles import User
 from vorgang.core.steps import Process, Step
-from vorgang.core.users import User
 from vorgang.operations import drafting, examining, publishing
 from vorgang.operations.drafting import Draft
 from vorgang.process import event_types

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Response
 
 from vorgang.bench.trials import Kind, Trial
 from vorgang.core.editing.edits import Objection, Refused
-from vorgang.core.jsontext import Data
+from vorgang.core.exact_json import Data
 from vorgang.operations import examining
 from vorgang.web.editor import review
 from vorgang.web.editor.desk import AtDesk, Desk

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.effects import protocol
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.phrases import Phrase
-from vorgang.core.schemas import FIELD_TYPES, EventType, record
+from vorgang.core.event_types import FIELD_TYPES, EventType, record
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.i18n import Phrase
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
 from vorgang.operations import gaps, mail_items, offers
@@ -56,7 +56,7 @@ def _literal(typed: Json) -> Json:
     """No schema says whether the other system's 4711 is a number."""
     if isinstance(typed, dict):
         return {key: _literal(entry) for key, entry in typed.items()}
-    return jsontext.parse(typed) if _LITERAL.fullmatch(typed) else typed
+    return exact_json.parse(typed) if _LITERAL.fullmatch(typed) else typed
 
 
 def _result_schema(t: Tongue, paths: list[tuple[str, ...]]) -> Data:

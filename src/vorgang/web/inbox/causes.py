@@ -1,7 +1,7 @@
 """Why an item is there, in a clerk's words."""
 
-from vorgang.core import names
-from vorgang.core.phrases import Phrase
+from vorgang.core import engine_events
+from vorgang.core.i18n import Phrase
 
 # By kind and reason, or else by reason, or else by kind.
 CAUSES = {
@@ -96,7 +96,7 @@ CAUSES = {
     "not_sent": Phrase("The other system could not be reached.", "Die Gegenseite war nicht erreichbar."),
     "partly": Phrase("The other system has taken only part of it.", "Die Gegenseite hat nur einen Teil angenommen."),
     "expired": Phrase("The deadline passed with no decision.", "Die Frist ist ohne Entscheidung verstrichen."),
-    names.BOUNCED: Phrase(
+    engine_events.BOUNCED: Phrase(
         "The mail has come back. The recipient has to be reached in another way.",
         "Die Mail kam zurück. Der Empfänger muss auf anderem Weg erreicht werden.",
     ),

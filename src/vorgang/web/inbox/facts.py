@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from vorgang.core import jsontext, names, requests
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data, Json
+from vorgang.core import engine_events, exact_json, requests
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
 from vorgang.operations.situations import Situation
 
 MAX_EVENTS = 6  # of each sort; the case's own page has all
@@ -24,8 +24,8 @@ class Call:
 def call(stored: Data) -> Call:
     request = stored["request"]
     try:
-        content = jsontext.parse(request["body"]) if request.get("body") else request.get("arguments")
-    except jsontext.JsonError:
+        content = exact_json.parse(request["body"]) if request.get("body") else request.get("arguments")
+    except exact_json.JsonError:
         content = request["body"]
     return Call(
         via=stored["via"],
@@ -34,7 +34,7 @@ def call(stored: Data) -> Call:
         form=requests.form_of(request),
         request=request,
         content=content,
-        exact=jsontext.dumps(request, spaced=True),
+        exact=exact_json.dumps(request, spaced=True),
     )
 
 
@@ -42,7 +42,7 @@ def calls(at: Situation) -> list[Call]:
     """Those that an approval would send, or the last one that was tried."""
     if at.wait.kind == "approval":
         return [call(stored) for stored in at.event.data["calls"]]
-    if at.event.type == names.MAIL_BOUNCED:
+    if at.event.type == engine_events.MAIL_BOUNCED:
         return [call(event.data) for event in at.case.events if event.id == at.event.cause]
     return [call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
 
@@ -58,7 +58,11 @@ def from_outside(at: Situation) -> tuple[list[Event], int]:
 
 def worked_out(at: Situation) -> list[Event]:
     """What the steps have written on the way here. A held draft is shown apart."""
-    own = (e for e in at.case.ancestors([at.withheld]) if e.origin != "outside" and not e.type.startswith(names.PREFIX))
+    own = (
+        e
+        for e in at.case.ancestors([at.withheld])
+        if e.origin != "outside" and not e.type.startswith(engine_events.PREFIX)
+    )
     found = [e for e in own if e.data and not (at.wait.kind == "held" and e is at.trigger)][:MAX_EVENTS]
     released = {event.notes.get("released") for event in found}  # a release repeats its draft
     return [event for event in reversed(found) if event.id not in released]

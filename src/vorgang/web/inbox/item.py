@@ -6,8 +6,8 @@ from datetime import datetime
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from vorgang.core import names
-from vorgang.core.cases import Case, Wait
+from vorgang.core import engine_events
+from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.operations import assigning, deciding, inbox
 from vorgang.operations.arrivals import Arrival
@@ -45,16 +45,16 @@ class View:
     pressed: Button | None
 
 
-async def _find(site: Site, id: str) -> tuple[Case, Wait]:
+async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
     if (wait := await site.reader.read(items.one, storable(id))) is None:
         raise HTTPException(404)
     return (await site.reader.load([wait.case]))[0], wait
 
 
-async def _view(t: Tongue, site: Site, case: Case, wait: Wait, post: Post | None) -> View:
+async def _view(t: Tongue, site: Site, case: Case, wait: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
     at = await situation(site.context, case, wait, newest)
-    arrival = await assigning.stored(site.reader, at.event) if at.event.type == names.MAIL_UNMATCHED else None
+    arrival = await assigning.stored(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
 
     def laid_out() -> View:
         found = buttons(t, now, at, newest, site.settings, arrival)
@@ -91,7 +91,7 @@ def _open(request: Request, view: View, post: Post | None, status: int = 200, *n
     )
 
 
-def _closed(request: Request, case: Case, wait: Wait, post: Post | None) -> Response:
+def _closed(request: Request, case: Case, wait: OpenItem, post: Post | None) -> Response:
     gone, typed = deciding.why_gone([case], wait.id), _typed(post)
     event = gone.event if isinstance(gone, AlreadyDecided) else None
     word = post and post.one(".choice")
@@ -117,7 +117,7 @@ async def show(request: Request, site: Here, user: Reader, id: str) -> Response:
 
 async def _unfit_case(t: Tongue, site: Site, name: str) -> str | None:
     [case] = await site.reader.load([storable(name)])
-    if case.events and not case.erased and not case.id.startswith(names.RECORD):
+    if case.events and not case.erased and not case.id.startswith(engine_events.RECORD):
         return None
     return t("There is no case “{}”.", "Einen Vorgang „{}“ gibt es nicht.", shorten(name, 60))
 

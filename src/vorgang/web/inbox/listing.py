@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
 
-from vorgang.core import names
+from vorgang.core import engine_events
 from vorgang.core.errors import storable
+from vorgang.core.event_types import is_prose
 from vorgang.core.items import KINDS, Selection, roles_of
-from vorgang.core.schemas import is_prose
 from vorgang.operations import deciding
 from vorgang.operations.decisions import AlreadyDecided
 from vorgang.operations.situations import Situation, situations
@@ -25,7 +25,7 @@ router = APIRouter(include_in_schema=False)
 
 def excerpt(at: Situation) -> str:
     """The beginning of what the customer wrote."""
-    if at.event.type == names.MAIL_UNMATCHED:
+    if at.event.type == engine_events.MAIL_UNMATCHED:
         return " – ".join(filter(None, (at.event.data["sender"], at.event.data["subject"])))
     *_, root = at.case.chain(at.withheld)
     leaves = at.process.type(root.type).leaves(root.data)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from babel.dates import format_timedelta
 
-from vorgang.core.phrases import Phrase
+from vorgang.core.i18n import Phrase
 from vorgang.operations.situations import Situation
 from vorgang.web.inbox.causes import CAUSES
 from vorgang.web.names import field_name

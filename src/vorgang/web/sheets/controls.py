@@ -6,9 +6,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import is_file, is_prose, main_type
+from vorgang.core import exact_json
+from vorgang.core.event_types import is_file, is_prose, main_type
+from vorgang.core.exact_json import Data, Json
 from vorgang.operations.attachments import Upload
 from vorgang.web.names import field_name
 from vorgang.web.pages import Tongue
@@ -67,14 +67,14 @@ def options_for(t: Tongue, schema: Data) -> dict[str, tuple[str, Json]]:
     def label(value: Json) -> str:
         if isinstance(value, bool):
             return t("Yes", "Ja") if value else t("No", "Nein")
-        return field_name(value) if isinstance(value, str) else jsontext.dumps(value)
+        return field_name(value) if isinstance(value, str) else exact_json.dumps(value)
 
     values = [schema["const"]] if "const" in schema else schema.get("enum", [True, False])
     return {posted_as(value): (label(value), value) for value in values if value is not None}
 
 
 def posted_as(value: Json) -> str:
-    return value if isinstance(value, str) and value.strip() else jsontext.dumps(value)
+    return value if isinstance(value, str) and value.strip() else exact_json.dumps(value)
 
 
 def headed(text: str) -> tuple[str, str]:
@@ -94,7 +94,7 @@ def spelled(t: Tongue, zone: ZoneInfo, control: str, value: Json) -> str:
             return datetime.fromisoformat(value).astimezone(zone).replace(tzinfo=None).isoformat(timespec="seconds")
         except (ValueError, OverflowError):
             return value
-    return jsontext.dumps(value, spaced=True) if control == "json" else posted_as(value)
+    return exact_json.dumps(value, spaced=True) if control == "json" else posted_as(value)
 
 
 def day_bound(schema: Data, key: str, today: date) -> date | None:

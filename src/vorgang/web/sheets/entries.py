@@ -4,9 +4,9 @@ from datetime import time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.jsontext import Data, Json
+from vorgang.core.exact_json import Data, Json
 from vorgang.formats.tables import spellings
 from vorgang.operations.attachments import MAX_FILE, Upload
 from vorgang.operations.receiving import refuse_described_files
@@ -70,12 +70,12 @@ def value_of(t: Tongue, zone: ZoneInfo, field: Field, text: str) -> Json:
     elif field.control == "iban":
         value = "".join(text.split()).upper()
     try:
-        value = jsontext.plain(jsontext.parse(text) if field.control == "json" else value)
+        value = exact_json.plain(exact_json.parse(text) if field.control == "json" else value)
         refuse_described_files(value, "")
         return value
     except VorgangError:
         raise Unfit(t("A file cannot be given here.", "Eine Datei lässt sich hier nicht angeben.")) from None
-    except jsontext.JsonError:
+    except exact_json.JsonError:
         if field.control == "json":
             raise Unfit(t("This is not valid JSON.", "Das ist kein gültiges JSON.")) from None
         raise Unfit(t("This holds something that cannot be stored.", "Das lässt sich so nicht speichern.")) from None

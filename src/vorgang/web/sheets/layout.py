@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from vorgang.core.attached import holds_file
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType, main_type
+from vorgang.core.event import holds_file
+from vorgang.core.event_types import EventType, main_type
+from vorgang.core.exact_json import Data, Json
 from vorgang.web.names import field_name
 from vorgang.web.pages import Tongue
 from vorgang.web.sheets import controls

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import EventType
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.operations.attachments import MAX_FILE, Upload
 from vorgang.ports import Store

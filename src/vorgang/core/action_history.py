@@ -4,10 +4,10 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from vorgang.core import jsontext, names
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events, exact_json
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 
 _KEYS = uuid.UUID("0d6c7a52-6f0b-4c55-9a53-7c3b1f5e8e41")
 SUCCESS = ("accepted", "exists")
@@ -138,31 +138,31 @@ def action_of(case: Case, step: str, trigger: Event) -> Action:
     action = Action(derive_key(trigger.id, step))
     for event in case.events[trigger.version :]:
         if event.notes.get("action") == action.id:
-            if event.type == names.DECIDED:
+            if event.type == engine_events.DECIDED:
                 _decided(action, event)
             else:
                 action.ended = True
-        elif event.type.startswith(names.PREFIX) and event.data.get("action") == action.id:
+        elif event.type.startswith(engine_events.PREFIX) and event.data.get("action") == action.id:
             _happened(action, event)
     return action
 
 
 def _happened(action: Action, event: Event) -> None:
-    if event.type in (names.EFFECT_DONE, names.EFFECT_UNDONE):
+    if event.type in (engine_events.EFFECT_DONE, engine_events.EFFECT_UNDONE):
         action.ended = True
-    elif event.type == names.APPROVAL_REQUESTED:
+    elif event.type == engine_events.APPROVAL_REQUESTED:
         action.consents.append(Consent(event))
-    elif event.type in (names.APPROVAL_REJECTED, names.APPROVAL_EXPIRED):
+    elif event.type in (engine_events.APPROVAL_REJECTED, engine_events.APPROVAL_EXPIRED):
         action.consents[-1].state = "lapsed"
-    elif event.type in (names.EFFECT_STARTED, names.EFFECT_ANSWERED, names.EFFECT_CHECKED):
+    elif event.type in (engine_events.EFFECT_STARTED, engine_events.EFFECT_ANSWERED, engine_events.EFFECT_CHECKED):
         leg = action.leg(event.data["part"], event.data["undo"])
-        if event.type == names.EFFECT_STARTED:
+        if event.type == engine_events.EFFECT_STARTED:
             leg.attempts.append(Attempt(event))
             if action.consents and action.consents[-1].state == "granted":
                 action.consents[-1].state = "used"
-        elif event.type == names.EFFECT_ANSWERED:
+        elif event.type == engine_events.EFFECT_ANSWERED:
             leg.attempts[event.data["attempt"] - 1].answer = event
-        if event.type == names.EFFECT_CHECKED:
+        if event.type == engine_events.EFFECT_CHECKED:
             leg.check = event
         elif not leg.confirmed:
             leg.check = None
@@ -187,7 +187,7 @@ def _decided(action: Action, event: Event) -> None:
         action.leg(leg.part).supplied = {
             "status": None,
             "json": notes["result"],
-            "text": jsontext.dumps(notes["result"]),
+            "text": exact_json.dumps(notes["result"]),
         }
     if decision == "done":
         leg.declared = True

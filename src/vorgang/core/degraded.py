@@ -1,9 +1,9 @@
 """Degraded modes. Nothing is switched on or off: each run sees what is down for it, so a mode ends by itself."""
 
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
-from vorgang.core.schemas import EventType, is_prose
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.event_types import EventType, is_prose
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Agent, Fills, Mode
 
 

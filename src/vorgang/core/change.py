@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degrading, gates, names
-from vorgang.core.cases import Case, Change, Wait, Work
-from vorgang.core.effects.history import action_of
+from vorgang.core import degraded, engine_events, gates
+from vorgang.core.action_history import action_of
+from vorgang.core.case import Case, Change, OpenItem, Work
 from vorgang.core.errors import VorgangError
-from vorgang.core.events import Event, Origin, new_correlation, new_id, ordered_id
-from vorgang.core.jsontext import Data
+from vorgang.core.event import Event, Origin, new_correlation, new_id, ordered_id
+from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 
@@ -30,7 +30,7 @@ def _waits(work: Work) -> bool:
     return "deadline" in work.counts and work.token is None
 
 
-class Draft:
+class ChangeBuilder:
     def __init__(self, case: Case, process: Process, settings: Settings, now: datetime, run: str | None = None) -> None:
         self.case = case  # as it will be once the change is committed
         self.process, self.settings, self.now, self._run = process, settings, now, run
@@ -55,7 +55,7 @@ class Draft:
         step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
         if step and cause and (joined := gates.joined_events(step, self.case, cause)):
             notes["joined"] = [*notes.get("joined", []), *(event.id for event in joined)]
-        if marks := degrading.inherited(cause, notes.get("degraded", [])):
+        if marks := degraded.inherited(cause, notes.get("degraded", [])):
             notes["degraded"] = marks
         event = Event(
             case=self.case.id,
@@ -119,7 +119,7 @@ class Draft:
         self.case = Case(self.case.id, self.case.events, work, self.case.waits)
 
     def open(self, event: Event, kind: str, step: str | None, trigger: Event, **terms: Any) -> None:
-        wait = Wait(
+        wait = OpenItem(
             id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version, **terms
         )
         self.change.opens.append(wait)
@@ -130,7 +130,7 @@ class Draft:
         _, trigger, *_ = self.case.chain(task)
         self.open(event, "task", task.by, trigger, role=task.data["role"])
 
-    def close(self, which: Callable[[Wait], bool]) -> None:
+    def close(self, which: Callable[[OpenItem], bool]) -> None:
         gone = [wait.id for wait in self.case.waits if which(wait)]
         self.change.closes += gone
         self.case = replace(self.case, waits=tuple(wait for wait in self.case.waits if wait.id not in gone))
@@ -163,11 +163,13 @@ class Draft:
     def overrun(self) -> bool:
         return self.settings.limits.overrun(self.case.version)
 
-    def _half_done(self, wait: Wait) -> bool:
+    def _half_done(self, wait: OpenItem) -> bool:
         return wait.step is not None and action_of(self.case, wait.step, self.case.at(wait.trigger)).touched
 
     def _close_case(self, final: Event) -> None:
-        self.close(lambda wait: wait.kind not in DOUBTS and wait.reason != names.BOUNCED and not self._half_done(wait))
+        self.close(
+            lambda wait: wait.kind not in DOUBTS and wait.reason != engine_events.BOUNCED and not self._half_done(wait)
+        )
         # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
         self.dequeue(lambda work: _waits(work) or ("stale" in work.counts and work.token is None))
         # Input that came while the closing chain was under way has been read by nobody.

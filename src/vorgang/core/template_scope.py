@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from vorgang.core import gates
-from vorgang.core.cases import Case
-from vorgang.core.events import Event
-from vorgang.core.expressions import Scope
-from vorgang.core.filters import SETTINGS
-from vorgang.core.jsontext import Data, Json
-from vorgang.core.schemas import is_file
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.event_types import is_file
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
+from vorgang.core.template_filters import SETTINGS
+from vorgang.core.templates import Scope
 
 NAMES = ("event", "case", "first", "caused_by", "has", "count", "files", "case_id")
 _ALL = (*NAMES, SETTINGS)

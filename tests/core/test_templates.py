@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.expressions import ExpressionError, condition, template
-from vorgang.core.filters import SETTINGS
 from vorgang.core.settings import Settings
+from vorgang.core.template_filters import SETTINGS
+from vorgang.core.templates import ExpressionError, condition, template
 
 EVENT = {"sum": Decimal("1200.505"), "none": None, "items": ["a", "b"], "day": "2026-03-04", "text": "{{ 7 * 7 }}"}
 

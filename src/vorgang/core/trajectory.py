@@ -1,21 +1,31 @@
-"""Keeps secrets and fields marked `sensitive` out of trajectories."""
+"""A trajectory as it may be kept and shown: with no secret, no sensitive value, and nothing long.
+
+Keeps secrets and fields marked `sensitive` out of trajectories.
+
+What retention leaves of a trajectory.
+"""
 
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from json import dumps as json_dumps
 from urllib.parse import quote
 
-from vorgang.core import jsontext
+from vorgang.core import exact_json
+from vorgang.core.case import Case
 from vorgang.core.errors import shorten
-from vorgang.core.jsontext import Json
+from vorgang.core.event_types import PDF, is_file
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
 
 MARK = "[redacted]"
 
 
 def _spellings(value: str) -> set[str]:
     plain = {value, value.replace(" ", "")}
-    return {s for v in plain for s in (v, quote(v, safe=""), json_dumps(v)[1:-1], jsontext.dumps(v)[1:-1]) if s}
+    return {s for v in plain for s in (v, quote(v, safe=""), json_dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
@@ -50,4 +60,43 @@ class Redactor:
             named = self._errors.sub(rf"\1{MARK}", self._pairs.sub(rf'\1"{MARK}"', value))
             return shorten(self._values.sub(MARK, named), length)
         number = isinstance(value, int | Decimal) and not isinstance(value, bool)
-        return MARK if number and self._values.fullmatch(jsontext.dumps(value)) else value
+        return MARK if number and self._values.fullmatch(exact_json.dumps(value)) else value
+
+
+CONTENT = ("request", "result", "answer", "detail", "errors", "call", "calls")
+
+
+def expired(trail: Iterable[Data]) -> list[Data]:
+    """What happened stays, since `whatif` rests on it. What was said goes, and leaves a mark."""
+    return [
+        {key: value for key, value in entry.items() if key not in CONTENT}
+        | ({} if entry.keys().isdisjoint(CONTENT) else {"expired": True})
+        for entry in trail
+    ]
+
+
+_redactor = lru_cache(64)(Redactor)
+
+
+def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -> Redactor:
+    values: set[str] = set(settings.secrets)
+    fields: set[str] = set()
+    papers = False
+    for process in (process for process in processes if process.sensitive):
+        fields |= process.sensitive
+        for event in case.events:
+            for leaf in process.type(event.type).leaves(event.data):
+                if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
+                    value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
+                    values.add(value if isinstance(value, str) else exact_json.dumps(value))
+                    papers |= is_file(leaf.schema) and leaf.value["type"] == PDF
+    return _redactor(frozenset(values), frozenset(fields), papers)
+
+
+def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
+    # A model may quote any part of a sensitive PDF, in any words, so no search could find it.
+    hidden = {"answer": MARK, "errors": [MARK]} if redactor.hides_answers else {}
+    return [
+        {key: redactor.apply(v and hidden.get(key, v)) if key in CONTENT else v for key, v in entry.items()}
+        for entry in trail
+    ]

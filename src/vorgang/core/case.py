@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
-from vorgang.core import names
-from vorgang.core.events import Event
-from vorgang.core.jsontext import Data
+from vorgang.core import engine_events
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 
 ENDS = ("goal reached", "limit reached", "failed", "completed degraded")
 
@@ -45,7 +45,7 @@ def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Onward:
+class PreleasedWork:
     """A new row that is stored with a lease already, for the worker whose run has queued it."""
 
     work: Work
@@ -53,7 +53,7 @@ class Onward:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Wait:
+class OpenItem:
     """An open item. It holds no customer text: that stays in the event whose id it shares."""
 
     id: str
@@ -72,7 +72,7 @@ class Case:
     id: str
     events: tuple[Event, ...] = ()
     work: tuple[Work, ...] = ()
-    waits: tuple[Wait, ...] = ()
+    waits: tuple[OpenItem, ...] = ()
 
     @property
     def version(self) -> int:
@@ -119,12 +119,12 @@ class Case:
 
     @property
     def erased(self) -> bool:
-        return bool(self.events) and self.events[-1].type == names.ERASED
+        return bool(self.events) and self.events[-1].type == engine_events.ERASED
 
     @property
     def cancellation(self) -> Event | None:
         for event in reversed(self.events):
-            if event.type == names.CANCELLED:
+            if event.type == engine_events.CANCELLED:
                 return event
         return None
 
@@ -152,7 +152,7 @@ class RunRecord:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Claim:
+class ReportedSuccess:
     """A target has said "done". The read-back's verdict is kept beside it, for the contradiction rate."""
 
     id: str
@@ -172,13 +172,13 @@ class Change:
     events: list[Event] = field(default_factory=list)
     dequeue: list[str] = field(default_factory=list)
     queue: list[Work] = field(default_factory=list)
-    onward: Onward | None = None  # in place of the queued row with its id
-    opens: list[Wait] = field(default_factory=list)
+    onward: PreleasedWork | None = None  # in place of the queued row with its id
+    opens: list[OpenItem] = field(default_factory=list)
     closes: list[str] = field(default_factory=list)
     holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
     frees: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[ReportedSuccess] = field(default_factory=list)
     record: RunRecord | None = None
 
 

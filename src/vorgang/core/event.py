@@ -1,4 +1,7 @@
-"""An event, its id, and the hash that ties it to the one before."""
+"""An event, its id, and the hash that ties it to the one before.
+
+What an event holds in place of a file.
+"""
 
 import hashlib
 import secrets
@@ -7,8 +10,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Literal
 
-from vorgang.core import jsontext
-from vorgang.core.jsontext import Data
+from vorgang.core import exact_json
+from vorgang.core.exact_json import Data, Json
 
 Origin = Literal["outside", "person", "code", "model", "engine"]
 
@@ -84,7 +87,7 @@ class Event:
 
 
 def payload_text(event: Event) -> str:
-    return jsontext.dumps({"data": event.data, "notes": event.notes})
+    return exact_json.dumps({"data": event.data, "notes": event.notes})
 
 
 def payload_digest(salt: bytes, payload: str) -> bytes:
@@ -94,4 +97,16 @@ def payload_digest(salt: bytes, payload: str) -> bytes:
 
 def chain_hash(previous: bytes, skeleton: tuple[str | int | None, ...], digest: bytes) -> bytes:
     """Covers the payload only through its digest: the chain still verifies once the payload is deleted."""
-    return hashlib.sha256(previous + digest + jsontext.dumps(skeleton).encode()).digest()
+    return hashlib.sha256(previous + digest + exact_json.dumps(skeleton).encode()).digest()
+
+
+FILE_KEYS = {
+    "name": {"type": "string"},
+    "type": {"type": "string"},
+    "size": {"type": "integer"},
+    "sha256": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
+}
+
+
+def holds_file(value: Json) -> bool:
+    return isinstance(value, dict) and value.keys() == FILE_KEYS.keys()

@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
-from vorgang.core import jsontext
-from vorgang.core.literals import ambiguity
+from vorgang.core import exact_json
+from vorgang.core.errors import ambiguity
 
 SETTINGS = "the settings"  # their key in a scope. With a space, so that no template can name them
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.
@@ -43,7 +43,7 @@ def text(value: object) -> str:
         raise Empty('an empty value cannot be written into a text. Give a fallback: | default("...")')
     if isinstance(value, list):
         return ", ".join(map(text, value))
-    return value if isinstance(value, str) else jsontext.dumps(jsontext.plain(value), spaced=True)
+    return value if isinstance(value, str) else exact_json.dumps(exact_json.plain(value), spaced=True)
 
 
 def _number(value: object) -> Decimal:
@@ -52,7 +52,9 @@ def _number(value: object) -> Decimal:
     if isinstance(value, str) and ambiguity(value.strip()):
         raise ValueError(f'the text "{value}" can be read as two different numbers')
     try:
-        number: Decimal = jsontext.plain(Decimal(value))  # refuses NaN, and "1e999999999", which `int` would spell out
+        number: Decimal = exact_json.plain(
+            Decimal(value)
+        )  # refuses NaN, and "1e999999999", which `int` would spell out
     except ArithmeticError:
         raise ValueError(f'"{value}" is not a number') from None
     return number
@@ -122,4 +124,4 @@ def install(environment: jinja2.Environment) -> None:
     }
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own
     environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}
-    environment.filters |= {"default": _default, "tojson": lambda value: jsontext.dumps(defined(value))}
+    environment.filters |= {"default": _default, "tojson": lambda value: exact_json.dumps(defined(value))}

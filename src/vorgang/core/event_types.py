@@ -1,6 +1,12 @@
-"""Event types. Each is a JSON Schema; what JSON Schema cannot say stands in `x-` keywords."""
+"""Event types. Each is a JSON Schema; what JSON Schema cannot say stands in `x-` keywords.
+
+Whether a text is exactly one e-mail address, or one IBAN.
+
+The schemas of the engine's own events. Steps may listen to them like to any other.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -10,11 +16,32 @@ from itertools import islice
 
 import jsonschema_rs
 
-from vorgang.core import jsontext
-from vorgang.core.addresses import is_email, is_iban
-from vorgang.core.attached import FILE_KEYS, holds_file
+from vorgang.core import engine_events, exact_json
 from vorgang.core.errors import shorten, suggest
-from vorgang.core.jsontext import Data, Json, child
+from vorgang.core.event import FILE_KEYS, holds_file
+from vorgang.core.exact_json import Data, Json, child
+
+_ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
+_ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[^\W_](?:[\w-]*[^\W_])?(?:\.[^\W_](?:[\w-]*[^\W_])?)*")
+
+
+def is_email(text: str) -> bool:
+    # A mail library decodes "=?...?=" in a header, and the address would then be another one.
+    # And a sign that only looks like a letter, as the Kelvin sign does, would pass for that letter once lower-cased.
+    return (
+        len(text) <= 254
+        and unicodedata.is_normalized("NFKC", text)
+        and "=?" not in text
+        and bool(_ADDRESS.fullmatch(text))
+    )
+
+
+def is_iban(text: str) -> bool:
+    compact = text.replace(" ", "").upper()
+    if not re.fullmatch(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", compact):
+        return False
+    return int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97 == 1
+
 
 MAX_ERRORS = 10
 _NESTED = (dict, list)
@@ -148,7 +175,7 @@ class EventType:
 
     @cached_property
     def _bounds_dates(self) -> bool:
-        return bool(re.search('"x-(?:earliest|latest)"', jsontext.dumps(self.schema)))
+        return bool(re.search('"x-(?:earliest|latest)"', exact_json.dumps(self.schema)))
 
     def _date_errors(self, data: Json, today: date | None) -> Iterator[str]:
         for leaf in self.leaves(data):
@@ -160,7 +187,7 @@ class EventType:
         for key in error.instance_path:
             path, schema = child(path, key), self._below(schema, key)
         kind, facts = error.kind.name, error.kind.as_dict()
-        got = shorten(jsontext.dumps(error.instance), 80)
+        got = shorten(exact_json.dumps(error.instance), 80)
         if kind == "required":
             yield f"{child(path, str(facts['property']))}: this field is required."
         elif kind == "additionalProperties":
@@ -168,7 +195,7 @@ class EventType:
                 hint = suggest(name, schema.get("properties", {}))
                 yield f"{shorten(child(path, name), 80)}: there is no such field.{hint}"
         elif kind == "enum" and "enum" in schema:
-            yield f"{path}: {got} is not one of {shorten(', '.join(map(jsontext.dumps, schema['enum'])))}."
+            yield f"{path}: {got} is not one of {shorten(', '.join(map(exact_json.dumps, schema['enum'])))}."
         elif kind in ("type", "format") and (wanted := _EXPECTED.get(schema.get("format") or main_type(schema) or "")):
             yield f"{path or 'The data'}: {got} is not {wanted}."
         else:
@@ -259,7 +286,7 @@ class EventType:
             return {key: self._fitted(entry, self._below(schema, key)) for key, entry in ordered.items()}
         if isinstance(value, list):
             return [self._fitted(entry, self._below(schema, 0)) for entry in value]
-        return jsontext.dumps(value) if type(value) in (int, Decimal) and main_type(schema) == "string" else value
+        return exact_json.dumps(value) if type(value) in (int, Decimal) and main_type(schema) == "string" else value
 
 
 def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:
@@ -288,3 +315,91 @@ def pointed(root: Data, reference: str) -> Json:
         entries = {str(index): entry for index, entry in enumerate(target)} if isinstance(target, list) else target
         target = entries.get(key, {}) if isinstance(entries, dict) else {}
     return target
+
+
+_TEXT, _INTEGER, _TIME = FIELD_TYPES["text"], FIELD_TYPES["integer"], FIELD_TYPES["datetime"]
+_TEXTS = {"type": "array", "items": _TEXT}
+_OBJECT = {"type": "object"}
+
+
+def _choice(words: str) -> Data:
+    return {"type": "string", "enum": words.split()}
+
+
+_ACTION = {"step": _TEXT, "action": _TEXT}
+_LEG = {**_ACTION, "part": _TEXT, "undo": FIELD_TYPES["boolean"]}
+_ATTEMPT = {**_LEG, "attempt": _INTEGER}
+_WHY = {"reason": _TEXT, "detail": _TEXT}
+_QUESTION = {"role": nullable(_TEXT), "due": nullable(_TIME)}
+_STOP = {**_LEG, **_WHY, "done": _TEXTS, "open": _TEXTS, "next": _TEXTS}
+_MAIL = {"step": _TEXT, **_WHY, "sender": nullable(_TEXT), "subject": _TEXT}
+_FIELDS: dict[str, dict[str, Data]] = {
+    engine_events.AGENT_FAILED: {
+        "step": _TEXT,
+        "reason": _choice("invalid ungrounded truncated refused unavailable limit"),
+        "detail": _TEXT,
+    },
+    engine_events.STEP_FAILED: {
+        "step": _TEXT,
+        "reason": _choice("expression invalid settings not_accepted unavailable gate crashed error"),
+        "detail": _TEXT,
+    },
+    engine_events.LIMIT_REACHED: {"step": _TEXT, "reason": _choice("limit"), "limit": _TEXT, "detail": _TEXT},
+    engine_events.DECIDED: {
+        "item": _TEXT,
+        "step": nullable(_TEXT),
+        "decision": _TEXT,
+        "by": _TEXT,
+        "why": nullable(_TEXT),
+    },
+    engine_events.CANCELLED: {"by": _TEXT, "why": nullable(_TEXT)},
+    engine_events.ERASED: {"by": _TEXT},
+    engine_events.TOOL_READ: {
+        "step": _TEXT,
+        "via": _TEXT,
+        "tool": _TEXT,
+        "arguments": _OBJECT,
+        "ok": FIELD_TYPES["boolean"],
+        "result": {},
+    },
+    engine_events.TASK_OPENED: {"step": _TEXT, **_WHY, **_QUESTION},
+    engine_events.TASK_EXPIRED: {"step": _TEXT, **_WHY},
+    engine_events.APPROVAL_REQUESTED: {**_LEG, **_WHY, **_QUESTION, "calls": {"type": "array", "items": _OBJECT}},
+    engine_events.APPROVAL_REJECTED: {**_LEG, **_WHY},
+    engine_events.APPROVAL_EXPIRED: {**_LEG, **_WHY},
+    engine_events.EFFECT_STARTED: {
+        **_ATTEMPT,
+        "key": _TEXT,
+        "via": _TEXT,
+        "repeat": _choice("safe keyed natural_key never"),
+        "request": _OBJECT,
+        "send_by": _TIME,
+        "over_by": _TIME,
+        "key_until": nullable(_TIME),
+    },
+    engine_events.EFFECT_ANSWERED: {
+        **_ATTEMPT,
+        "outcome": _choice("accepted exists rejected throttled not_sent ambiguous partly"),
+        "detail": _TEXT,
+        "result": nullable(_OBJECT),
+        "retry_at": nullable(_TIME),
+    },
+    engine_events.EFFECT_FAILED: _STOP,
+    engine_events.EFFECT_UNKNOWN: _STOP,
+    engine_events.EFFECT_UNCONFIRMED: _STOP,
+    engine_events.EFFECT_CHECKED: {
+        **_LEG,
+        "verdict": _choice("confirmed contradicted unreadable"),
+        "detail": _TEXT,
+        "request": nullable(_OBJECT),
+        "verified": nullable(_OBJECT),
+    },
+    engine_events.EFFECT_DONE: _ACTION,
+    engine_events.EFFECT_DUPLICATE: {**_ACTION, **_WHY, "first_case": _TEXT},
+    engine_events.EFFECT_UNDONE: {**_ACTION, "undone": _TEXTS, "kept": _TEXTS},
+    engine_events.MAIL_BOUNCED: {"step": _TEXT, **_WHY, "recipients": _TEXTS, "status": nullable(_TEXT)},
+    engine_events.MAIL_NOTED: _MAIL,
+    engine_events.MAIL_SET_ASIDE: _MAIL,
+    engine_events.MAIL_UNMATCHED: {**_MAIL, "text": _TEXT, "attachments": _TEXTS, "suggested": nullable(_TEXT)},
+}
+ENGINE_TYPES = {name: EventType(name=name, schema=record(fields, list(fields))) for name, fields in _FIELDS.items()}

@@ -14,11 +14,10 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from vorgang.core import filters, jsontext
-from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.jsontext import Json
-from vorgang.core.literals import ambiguity
-from vorgang.core.mentioning import mentioning
+from vorgang.core import exact_json, template_filters
+from vorgang.core.errors import Problem, VorgangError, ambiguity, shorten, suggest
+from vorgang.core.exact_json import Json
+from vorgang.core.keyword_match import mentioning
 
 Scope = Mapping[str, Any]
 _MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for
@@ -60,12 +59,12 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 @jinja2.pass_context
 def _finalize(context: Context, value: object) -> str:
-    return str(context[_ESCAPE](filters.text(value)))
+    return str(context[_ESCAPE](template_filters.text(value)))
 
 
 _ENV = _Environment(undefined=jinja2.StrictUndefined, finalize=_finalize, optimized=False, trim_blocks=True)
 _ENV.globals.clear()
-filters.install(_ENV)
+template_filters.install(_ENV)
 _ENV.tests["mentioning"] = mentioning
 
 
@@ -96,7 +95,7 @@ class Template:
     @cached_property
     def _names(self) -> set[str]:
         """All that it may ask of a scope. Filters read the settings."""
-        return {filters.SETTINGS, *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
+        return {template_filters.SETTINGS, *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
 
     def _guarded(self, work: Callable[[], Json]) -> Json:
         try:
@@ -105,14 +104,14 @@ class Template:
             cause = str(error).replace("'NoneType'", "an empty value").replace("decimal.Decimal", "number")
             cause = "the calculation has no result" if isinstance(error, ArithmeticError) else cause
             place = f"{self.file}:{self.line}  {shorten(self.source, 120)}"
-            raise (EmptyValue if isinstance(error, filters.Empty) else ExpressionError)(
+            raise (EmptyValue if isinstance(error, template_filters.Empty) else ExpressionError)(
                 f"{place}: {shorten(cause)}"
             ) from None
 
     def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
         """The template as text. `escape` is applied to each value, never to the template's own words."""
         names = {name: scope[name] for name in self._names if name in scope}
-        return str(self._guarded(lambda: jsontext.plain(self._text.render({**names, _ESCAPE: escape}))))
+        return str(self._guarded(lambda: exact_json.plain(self._text.render({**names, _ESCAPE: escape}))))
 
     def value(self, scope: Scope) -> Json:
         """A template that is one whole expression keeps its value's type."""
@@ -123,7 +122,7 @@ class Template:
             context = whole.new_context(scope, shared=True)  # type: ignore[arg-type]  # shared: not copied
             for _ in whole.root_render_func(context):
                 pass
-            return jsontext.plain(filters.defined(context.vars["value"]))
+            return exact_json.plain(template_filters.defined(context.vars["value"]))
 
         return self._guarded(assigned)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from vorgang.core.mentioning import mentioning
+from vorgang.core.keyword_match import mentioning
 
 
 @pytest.mark.parametrize(

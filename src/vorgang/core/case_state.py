@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from vorgang.core import names
-from vorgang.core.cases import Case, Work
-from vorgang.core.events import Event
-from vorgang.core.moves import PARKED
+from vorgang.core import engine_events
+from vorgang.core.case import Case, Work
+from vorgang.core.event import Event
+from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Timer
 
 State = Literal["running", "paused", "person", "reply", "timer", "idle", "closed", "cancelled", "erased"]
@@ -29,7 +29,7 @@ def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
     busy = [work for work in case.work if not is_deadline(work)]
     found: list[State] = []
     if closing and closing.notes["closes"]:
-        found.append("cancelled" if closing.type == names.CANCELLED else "closed")
+        found.append("cancelled" if closing.type == engine_events.CANCELLED else "closed")
     if case.waits:
         found.append("person")
     if busy:

@@ -14,7 +14,7 @@ What = Literal["sealed", "moved out", "unsealed", "moved in", "restored", "relea
 
 
 @dataclass(frozen=True, kw_only=True)
-class Move:
+class RestoreRecord:
     id: str
     what: What
     time: datetime
@@ -30,11 +30,11 @@ class Table:
     rows: Iterable[Sequence[Any]]
 
 
-def sealed(history: Sequence[Move]) -> bool:
+def sealed(history: Sequence[RestoreRecord]) -> bool:
     return bool(history) and history[-1].what in ("sealed", "moved out")
 
 
-def paused(history: Sequence[Move]) -> bool:
+def paused(history: Sequence[RestoreRecord]) -> bool:
     """Whether another copy of this store may have sent things. A move carries a pause along."""
     pause, before = False, ""
     for move in history:

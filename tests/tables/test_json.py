@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from vorgang.formats.tables import sources
+from vorgang.formats.tables import source
 
 ROWS = [{"name": 'ä "]},\\', "urgent": False, "höhe": 1.5}, {"name": "ö", "tags": ["x" * 300]}]
 SAVED = {
@@ -18,7 +18,7 @@ SAVED = {
 @pytest.mark.parametrize("chunk", [7, 64, 65536])
 @pytest.mark.parametrize("way", SAVED)
 async def test_json_is_read_in_any_layout_wherever_a_chunk_ends(desk, monkeypatch, way, chunk):
-    monkeypatch.setattr(sources, "CHUNK", chunk)
+    monkeypatch.setattr(source, "CHUNK", chunk)
     assert await desk.read(SAVED[way]) == [ROWS[0] | {"höhe": Decimal("1.5")}, ROWS[1]]
 
 

@@ -11,11 +11,12 @@ from vorgang.core.event_types import main_type
 from vorgang.core.exact_json import Data, dumps
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node
 from vorgang.operations import submitting
 from vorgang.operations.decisions import Decision
-from vorgang.process import headers, yamltree
+from vorgang.process import headers
 from vorgang.process.folders import read_text
-from vorgang.process.yamltree import Node
 
 Bounds = tuple[int, int | None]
 OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")
@@ -59,7 +60,7 @@ def read(folder: Path, process: Process, settings: Settings) -> tuple[list[Bench
         if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith(("._", ".#", "~$")):
             continue
         name = f"cases/{path.name}"
-        root = yamltree.parse(read_text(path, name), name)
+        root = yaml.parse(read_text(path, name), name)
         for node in [] if root.empty else root.entries():
             if "requirement" in node.pairs():
                 wanted.append(requirements.read(node, process))
@@ -186,7 +187,7 @@ def _bounds(node: Node) -> Bounds:
 
 
 def _stub(node: Node) -> Data:
-    answer: yamltree.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
+    answer: yaml.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
     answer = {**answer, "outcome": lambda outcome: outcome.choice(*OUTCOMES)}
 
     def in_turn(answers: Node) -> list[Data]:
@@ -198,5 +199,5 @@ def _stub(node: Node) -> Data:
 
 
 def _tools(node: Node) -> Data:
-    readers: yamltree.Readers = {"description": Node.json, "schema": lambda schema: schema.pairs() and schema.json()}
+    readers: yaml.Readers = {"description": Node.json, "schema": lambda schema: schema.pairs() and schema.json()}
     return {name: {"description": "", **tool.read(readers, ["schema"])} for name, tool in node.pairs().items()}

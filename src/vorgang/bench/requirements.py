@@ -10,9 +10,9 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Gate, Process
+from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery
 from vorgang.process import headers
-from vorgang.process.yamltree import Node
 
 _KINDS = ("after", "leads_to", "model_calls_per_input", "approved")
 

@@ -77,7 +77,7 @@ def _json_hint(text: str, error: str) -> str:
 def json_option(given: str | None, option: str) -> Any:
     if given is None:
         return None
-    from vorgang.formats.decoding import decode
+    from vorgang.formats.text import decode
 
     place = given[1:] if given.startswith("@") else option
     try:

@@ -12,7 +12,7 @@ from vorgang.core import engine_events
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
-from vorgang.formats.csv_cells import Cells, as_text, words
+from vorgang.formats.csv_export import Cells, as_text, words
 
 if TYPE_CHECKING:
     import vorgang

@@ -13,11 +13,11 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event, new_id
 from vorgang.core.exact_json import Data
 from vorgang.core.intake import fields, matching, tokens
-from vorgang.core.mails import Mail
 from vorgang.core.steps import Intake, Process
 from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
+from vorgang.formats.mail.message import Mail
 from vorgang.operations.attachments import texts_of
 from vorgang.operations.submitting import MAX_DATA
 

@@ -10,9 +10,10 @@ from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.exact_json import Json
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.formats.tables import objects, reading, sources
-from vorgang.formats.tables.headers import Headers
+from vorgang.formats.tables import json_rows, read
+from vorgang.formats.tables.header_row import Headers
 from vorgang.formats.tables.parts import Options, Record
+from vorgang.formats.tables.source import opened
 from vorgang.operations import submitting
 from vorgang.operations.submitting import Entry
 
@@ -70,16 +71,16 @@ def _by_column(problem: Problem, kind: str, columns: dict[str, str]) -> Problem:
 
 def rows(context: Context, process: Process, path: Path, options: Options) -> Generator[Good | Bad | None, None, None]:
     """None is a sign of life. What is wrong with the whole file is raised."""
-    with sources.opened(path) as source:
-        records: reading.Records
+    with opened(path) as source:
+        records: read.Records
         kind, columns = "", dict[str, str]()
         if (form := source.kind(options.encoding)) == "json":
-            records = objects.records(source, options)
+            records = json_rows.records(source, options)
         else:
             event_type = submitting.outside_type(process, _type(process, options))
             headers = Headers(event_type, options, context.settings.timezone)
             kind, columns = event_type.name, headers.column_of
-            records = (reading.from_workbook if form == "xlsx" else reading.from_text)(source, headers, options)
+            records = (read.from_workbook if form == "xlsx" else read.from_text)(source, headers, options)
         for record in records:
             if record is None:
                 yield None

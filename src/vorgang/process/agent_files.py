@@ -8,9 +8,9 @@ from vorgang.core.errors import suggest
 from vorgang.core.event_types import EventType
 from vorgang.core.steps import Agent, Example, Mode, Step, Tool
 from vorgang.core.templates import Template
+from vorgang.formats.yaml import Node
 from vorgang.process import headers
 from vorgang.process.headers import Types
-from vorgang.process.yamltree import Node
 
 KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded")
 

@@ -15,7 +15,7 @@ from vorgang.core.settings import (
     PythonConnection,
     SmtpConnection,
 )
-from vorgang.process.yamltree import Node, Readers
+from vorgang.formats.yaml import Node, Readers
 
 
 def _sender(node: Node) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vorgang.core.editing.edits import Objection
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
-from vorgang.formats.decoding import decode, encoding_of
+from vorgang.formats.text import decode, encoding_of
 from vorgang.process import event_types
 from vorgang.process.folders import MAX_BYTES, Folder, _is_step
 

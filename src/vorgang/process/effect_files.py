@@ -6,9 +6,9 @@ from typing import Any
 from vorgang.core import templates
 from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
 from vorgang.core.templates import Template
+from vorgang.formats.yaml import Node
 from vorgang.process import calls, headers
 from vorgang.process.headers import Types
-from vorgang.process.yamltree import Node
 
 _OPERATION = ("call", "repeat", "exists", "verify")
 KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes")

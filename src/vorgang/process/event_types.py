@@ -7,8 +7,8 @@ from vorgang.core import engine_events, wordings
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.event_types import FIELD_TYPES, EventType, main_type, nullable, record
 from vorgang.core.exact_json import Data
-from vorgang.process import yamltree
-from vorgang.process.yamltree import Node
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node
 
 FILE = "events.yaml"
 _SHAPES = ("fields", "schema", "like")
@@ -22,7 +22,7 @@ _BOUNDS = {
 
 
 def read(text: str) -> dict[str, EventType]:
-    nodes = yamltree.parse(text, FILE).pairs()
+    nodes = yaml.parse(text, FILE).pairs()
     if not nodes:
         raise VorgangError(Problem("The file declares no event type.", FILE, 1))
     types: dict[str, EventType] = {}

@@ -15,7 +15,8 @@ from vorgang.core.editing import rights
 from vorgang.core.editing.edits import Files, Objection
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
-from vorgang.process import event_types, loading, yamlsyntax
+from vorgang.formats import yaml
+from vorgang.process import event_types, loading
 from vorgang.process.folders import _HEADER
 
 SECONDS = 5.0  # of processor time. Too low, and a large process cannot be edited; too high, and other editors wait.
@@ -80,7 +81,7 @@ def _report(before: Files, after: Files) -> Report:
     try:
         for name, text in after.items():  # as reading them from the folder would
             header = _HEADER.match(text)
-            yamlsyntax.refuse_odd_indentation(text if name == event_types.FILE else header[0] if header else "", name)
+            yaml.refuse_odd_indentation(text if name == event_types.FILE else header[0] if header else "", name)
         old, new = (_loaded(tuple(files.items())) for files in (before, after))
         return Report([], rights.objections(old, new), rights.new_gates(old, new))
     except VorgangError as error:

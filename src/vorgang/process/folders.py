@@ -9,8 +9,9 @@ from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.settings import Settings
-from vorgang.formats.decoding import decode
-from vorgang.process import settings_file, yamlsyntax
+from vorgang.formats import yaml
+from vorgang.formats.text import decode
+from vorgang.process import settings_file
 
 MAX_BYTES = 2_000_000
 _HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
@@ -29,9 +30,9 @@ def read_text(path: Path, name: str) -> str:
     text = unicodedata.normalize("NFC", decode(raw, name))
     # Here and not in the parser, which must still read every set of files that a store holds.
     if header := _HEADER.match(text) if _is_step(name) else None:
-        yamlsyntax.refuse_odd_indentation(header[0], name)
+        yaml.refuse_odd_indentation(header[0], name)
     elif name.lower().endswith((".yaml", ".yml")):
-        yamlsyntax.refuse_odd_indentation(text, name)
+        yaml.refuse_odd_indentation(text, name)
     return text
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from vorgang.core import reviews
 from vorgang.core.exact_json import Json
 from vorgang.core.steps import Person, Reviewer, Step, Timer
+from vorgang.formats.yaml import Node
 from vorgang.process import agent_files, headers
 from vorgang.process.headers import Types
-from vorgang.process.yamltree import Node
 
 REVIEWER_KEYS = ("releases", "holds", "model", "examples")
 PERSON_KEYS = ("role", "writes", "due", "takes_over")

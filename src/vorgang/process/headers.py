@@ -8,7 +8,7 @@ from vorgang.core.event_types import EventType, is_file, main_type
 from vorgang.core.exact_json import Json
 from vorgang.core.steps import Fills, Gate
 from vorgang.core.templates import Template
-from vorgang.process.yamltree import Node, Readers
+from vorgang.formats.yaml import Node, Readers
 
 Types = Mapping[str, EventType]
 

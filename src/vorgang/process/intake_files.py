@@ -3,9 +3,9 @@
 from typing import Any
 
 from vorgang.core.steps import Intake, Step
+from vorgang.formats.yaml import Node
 from vorgang.process import headers
 from vorgang.process.headers import Types
-from vorgang.process.yamltree import Node
 
 KEYS = ("via", "new", "reply")
 SHARED = ("name", "kind", "with")  # mail wakes it, and no event

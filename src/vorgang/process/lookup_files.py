@@ -3,9 +3,9 @@
 from typing import Any
 
 from vorgang.core.steps import Lookup, Mode, Step
+from vorgang.formats.yaml import Node
 from vorgang.process import calls, headers
 from vorgang.process.headers import Types
-from vorgang.process.yamltree import Node
 
 KEYS = ("call", "accept", "writes", "otherwise", "degraded")
 REASONS = ("nothing", "not_accepted", "down")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from vorgang.core.providers import PROVIDERS
 from vorgang.core.settings import ModelSettings, Price
-from vorgang.process.yamltree import Node, Readers
+from vorgang.formats.yaml import Node, Readers
 
 _ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
 

@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from vorgang.core.errors import suggest
 from vorgang.core.settings import Limits, ModelSettings, Settings
-from vorgang.process import yamltree
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node, Readers
 from vorgang.process.connection_settings import connection
 from vorgang.process.headers import STEP_LIMITS
 from vorgang.process.model_settings import model
 from vorgang.process.web_settings import web
-from vorgang.process.yamltree import Node, Readers
 
 FILE = "vorgang.yaml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -49,7 +49,7 @@ def read(
         from dotenv import dotenv_values
 
         variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
-    nodes = yamltree.parse(text, FILE).keyed(readers)
+    nodes = yaml.parse(text, FILE).keyed(readers)
     if calls_model and "models" in nodes:
         nodes["models"] = _without_keys(nodes["models"], calls_model)
     wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]

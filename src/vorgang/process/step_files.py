@@ -9,9 +9,10 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event_types import main_type
 from vorgang.core.exact_json import Json
 from vorgang.core.steps import Branch, Rule, Step
-from vorgang.process import agent_files, effect_files, gate_files, headers, intake_files, lookup_files, yamltree
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node
+from vorgang.process import agent_files, effect_files, gate_files, headers, intake_files, lookup_files
 from vorgang.process.headers import STEP_LIMITS, Types
-from vorgang.process.yamltree import Node
 
 Keys = dict[str, Node]
 _SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after")
@@ -24,7 +25,7 @@ def read(file: str, text: str, types: Types) -> Step:
         cause = "The header has no closing ---." if text.lstrip().startswith("---") else "This file has no header."
         hint = 'A step begins with "---", then "listens: ..." and "writes: ...", then "---". Notes belong in README.md.'
         raise VorgangError(Problem(f"{cause if text.strip() else 'The file is empty.'} {hint}", file, 1))
-    header = yamltree.parse(found[2], file, found[1].count("\n") + 2)
+    header = yaml.parse(found[2], file, found[1].count("\n") + 2)
     kind = header.pairs()["kind"].choice(*_KINDS) if "kind" in header.pairs() else "agent"
     own, required, build = _KINDS[kind]
     for key, value in header.pairs().items():

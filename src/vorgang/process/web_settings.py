@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from vorgang.core.errors import suggest
 from vorgang.core.roles import BUILT_IN
 from vorgang.core.settings import ProxySignIn, Webhook, WebSettings
-from vorgang.process.yamltree import Node, Readers
+from vorgang.formats.yaml import Node, Readers
 
 
 def _secret(node: Node) -> str:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from vorgang.core.errors import VorgangError
 from vorgang.formats import mail as mails
-from vorgang.formats.contents import UNKNOWN, file_name, type_of
+from vorgang.formats.text import UNKNOWN, file_name, type_of
 from vorgang.web.access import Reader
 from vorgang.web.pages import page, tongue
 from vorgang.web.showing import PICTURES

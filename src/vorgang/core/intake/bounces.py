@@ -7,10 +7,10 @@ from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
-from vorgang.core.mails import Mail
 from vorgang.core.steps import Process, Rule, Step
 from vorgang.core.template_scope import joined, scope_for
 from vorgang.core.templates import ExpressionError
+from vorgang.formats.mail.message import Mail
 
 
 def facts(mail: Mail, start: Event) -> Data:

@@ -8,11 +8,11 @@ from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.intake import tokens
-from vorgang.core.mails import Mail
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Intake
 from vorgang.core.template_filters import SETTINGS
 from vorgang.core.templates import Scope, render
+from vorgang.formats.mail.message import Mail
 
 MEMBERS = (
     *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),

@@ -12,8 +12,8 @@ from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
 from vorgang.core.event import Event
 from vorgang.core.intake import tokens
-from vorgang.core.mails import Mail
 from vorgang.core.settings import MailConnection, Settings
+from vorgang.formats.mail.message import Mail
 
 MAX_SIGNS = 100  # of each sort that are looked up
 MAX_NOTICES = 20  # on a case, and bounces of one mail. Too high, and a robot uses up `events_per_case`

@@ -1,7 +1,86 @@
-"""Reads a mail as it was sent: its new text, its history, its files, and whether a person wrote it."""
+"""Reads a mail as it was sent: its new text, its history, its files, and whether a person wrote it.
 
-from vorgang.formats.mail.echoes import without
-from vorgang.formats.mail.limits import MAX_MAIL
-from vorgang.formats.mail.reader import glance, read
+From the bytes of a mail to a `Mail`.
+"""
+
+import re
+from dataclasses import replace
+
+from vorgang.core.errors import VorgangError
+from vorgang.formats.mail import automatic, headers, quotes
+from vorgang.formats.mail.body import Body
+from vorgang.formats.mail.charsets import clean
+from vorgang.formats.mail.message import MAX_MAIL, Budget, Mail, too_much
+from vorgang.formats.mail.mime import Part, parse, split, unwrap
+from vorgang.formats.mail.quotes import without
+
+_USUAL = {"from", "to", "subject", "date", "message-id", "received", "return-path", "mime-version", "content-type"}
+_NEXT_MAIL = re.compile(rb"\nFrom \S{1,200} +\w{3} \w{3} +\d\d? \d\d:\d\d.{1,40}\n[\w-]{1,40}: ")
+
+
+def _outline(top: Part) -> Mail:
+    sender, name = headers.author(top)
+    kind, why = automatic.classify(top, automatic.Notice("", "", ()))
+    return Mail(
+        kind=kind,
+        why=why,
+        fingerprint=headers.fingerprint(top),
+        sender=sender,
+        name=name,
+        recipients=headers.addresses(top),
+        subject=headers.subject(top),
+        date=headers.date(top),
+        message_id=next(iter(headers.ids(top.get("message-id"))), None),
+        parents=headers.parents(top),
+        text="",
+        quoted="",
+        forwarded="",
+        attachments=(),
+    )
+
+
+def glance(raw: bytes) -> Mail:
+    """What the headers alone say, for a mail that `read` refuses. Never raises."""
+    return _outline(split(unwrap(raw)))
+
+
+def _no_mail(raw: bytes) -> VorgangError:
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        return VorgangError("This is not a mail but an Office file, such as Outlook's .msg. Save the mail as .eml.")
+    cause = "it does not start with headers such as From or Subject" if raw.strip() else "it is empty"
+    return VorgangError(f"This is not a mail: {cause}.")
+
+
+def _written(mail: Mail, top: Part, budget: Budget) -> Mail:
+    body = Body(budget)
+    whole = body.text_of(top)
+    budget.spend(sum(len(text.encode()) for text in (whole, *body.mails)), "bytes of text")
+    budget.spend(whole.count("\n"), "lines of text")
+    lines = quotes.sort(whole, reply=bool(mail.parents) or headers.is_reply(top), forward=headers.is_forward(top))
+    forwarded = "\n\n".join(filter(None, (lines.forwarded, *body.mails)))
+    # Once more, since joining lines and tags can bring a letter and its accent together.
+    text, quoted, forwarded = map(clean, (lines.text, lines.quoted, forwarded))
+    return replace(mail, text=text, quoted=quoted, forwarded=forwarded, attachments=tuple(body.attachments))
+
+
+def read(raw: bytes) -> Mail:
+    """Raises VorgangError if this is no mail, is encrypted, or is past one of the `limits`."""
+    if len(raw) > MAX_MAIL:
+        raise too_much(MAX_MAIL, "bytes")
+    budget = Budget()
+    top = parse(unwrap(raw), budget)
+    if not _USUAL & top.headers.keys():
+        raise _no_mail(raw)
+    notice = automatic.examine(top)
+    kind, why = automatic.classify(top, notice)
+    mail = replace(glance(raw), kind=kind, why=why)
+    if kind in ("bounce", "delay", "receipt"):
+        action = "failed" if kind == "bounce" else "delayed"
+        failures = () if kind == "receipt" else automatic.failures(top, notice, action)
+        return replace(mail, text=notice.said, failures=failures, returned=automatic.returned(top, notice))
+    if raw.startswith(b"From ") and _NEXT_MAIL.search(top.body):
+        raise VorgangError("This is an mbox file with several mails. Save each as a file of its own.")
+    return _written(mail, top, budget)
+
 
 __all__ = ["MAX_MAIL", "glance", "read", "without"]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from vorgang.formats.mail.charsets import clean, words
-from vorgang.formats.mail.parts import Part
+from vorgang.formats.mail.mime import Part
 
 _MAX_SUBJECT = 2000
 _MAX_PARENTS = 200

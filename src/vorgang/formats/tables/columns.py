@@ -1,8 +1,12 @@
-"""One column: sees all its cells first, and then reads each as the schema's type."""
+"""One column: sees all its cells first, and then reads each as the schema's type.
+
+Decides for a whole column how its numbers and dates are written.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, time, tzinfo
 from decimal import Decimal
 
@@ -10,9 +14,59 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.event_types import is_file, is_prose, main_type
 from vorgang.core.exact_json import Data, Json
-from vorgang.formats.tables import spellings, texts
-from vorgang.formats.tables.conventions import Evidence, spelled
+from vorgang.formats.tables import cells
 from vorgang.formats.tables.parts import Cell, Flaw, Number, Options, Unreadable
+
+_WORDS = {"comma": "a decimal comma", "point": "a decimal point", "dmy": "the day first", "mdy": "the month first"}
+_OPTIONS = {"decimal": "--decimal comma or --decimal point", "dates": "--dates dmy or --dates mdy"}
+
+Witness = tuple[int, str]  # a row's number, and what its cell says
+
+
+def spelled(convention: str) -> str:
+    return _WORDS[convention]
+
+
+@dataclass
+class Evidence:
+    option: str
+    given: str | None
+    only: dict[str, Witness] = field(default_factory=dict)  # the first cell that fits this convention alone
+    either: Witness | None = None  # the first cell whose value depends on the convention
+    short_year: Witness | None = None
+    currencies: dict[str, Witness] = field(default_factory=dict)
+
+    def see(self, readings: Mapping[str, object], witness: Witness) -> None:
+        if len(readings) == 1:
+            self.only.setdefault(next(iter(readings)), witness)
+        elif not self.either and len(set(readings.values())) > 1:
+            self.either = witness
+
+    @property
+    def convention(self) -> str:
+        return self.given or next(iter(self.only), "point" if self.option == "decimal" else "dmy")
+
+    def doubt(self) -> tuple[int, str] | None:
+        """The row and the cause, if the column cannot be read without guessing."""
+        if len(self.currencies) > 1:
+            (row, text), (other_row, other), *_ = self.currencies.values()
+            return other_row, f'"{other}" is in another currency than "{text}" in row {row}. Convert one of them.'
+        if self.given:
+            return None
+        settle = f"Say which with {_OPTIONS[self.option]}."
+        if len(self.only) > 1:
+            (one, (row, text)), (two, (other_row, other)) = self.only.items()
+            cause = f'"{other}" has {_WORDS[two]}, but "{text}" in row {row} has {_WORDS[one]}.'
+            return other_row, f"{cause} Only one can be right. {settle}"
+        if self.either and not self.only:
+            ways = "a decimal comma or a decimal point" if self.option == "decimal" else "the day or the month first"
+            return self.either[0], f'"{self.either[1]}" can be read with {ways}, and no other row tells. {settle}'
+        if self.short_year:
+            row, text = self.short_year
+            rule = f"Write four digits, or pass {_OPTIONS['dates']} to read 00 to 29 as 20xx and the rest as 19xx."
+            return row, f'"{text}" has no century. {rule}'
+        return None
+
 
 _TICKS = ("x", "✓", "✔")
 _TRUTH = dict.fromkeys(("ja", "j", "yes", "y", "wahr", "true", "1", *_TICKS), True)
@@ -41,7 +95,7 @@ class Column:
         self.name, self.listed, self._zone = name, entry is not None, zone
         self._schema = schema if entry is None else entry
         self.kind, self.prose = _kind(self._schema), is_prose(self._schema) or not self._schema
-        self.as_is = texts.folded(name) in map(texts.folded, options.as_is)
+        self.as_is = cells.folded(name) in map(cells.folded, options.as_is)
         self.evidence = Evidence(*(("decimal", options.decimal) if self.kind == "number" else ("dates", options.dates)))
         self.ticked = False  # it has an "x", so an empty cell is a no
         self._commas_separate = True
@@ -67,12 +121,12 @@ class Column:
             self._commas_separate = False
         for entry in map(str, self._entries(cell)):
             if self.kind == "number":
-                values, currency = spellings.numbers(entry)
+                values, currency = cells.numbers(entry)
                 self.evidence.see(values, (row, entry))
                 if currency and values:
                     self.evidence.currencies.setdefault(currency, (row, entry))
             elif self.kind in ("date", "date-time"):
-                days, short = spellings.moments(entry)
+                days, short = cells.moments(entry)
                 self.evidence.see(days, (row, entry))
                 self.evidence.short_year = self.evidence.short_year or ((row, entry) if short else None)
             elif self.kind == "boolean":
@@ -94,15 +148,15 @@ class Column:
         if self.kind in ("date", "date-time"):
             return self._moment(cell)
         if self.kind == "boolean":
-            if (truth := _TRUTH.get(texts.shown(cell).lower())) is None:
+            if (truth := _TRUTH.get(cells.shown(cell).lower())) is None:
                 raise self._is_not(cell, "yes or no")
             return truth
         if self.kind == "choice":
-            return self._choice(texts.shown(cell))
-        return texts.text(cell, self.name, self.as_is)
+            return self._choice(cells.shown(cell))
+        return cells.text(cell, self.name, self.as_is)
 
     def _is_not(self, cell: Cell, wanted: str) -> Unreadable:
-        return Unreadable(f'"{shorten(texts.shown(cell), 60)}" is not {wanted}')
+        return Unreadable(f'"{shorten(cells.shown(cell), 60)}" is not {wanted}')
 
     def _choice(self, word: str) -> Json:
         if word in self._choices:
@@ -110,15 +164,15 @@ class Column:
         if len(alike := [name for name in self._choices if _caseless(name) == _caseless(word)]) == 1:
             return self._choices[alike[0]]
         # Only letters may be spelled differently: "A+" is not "A-".
-        alike = [name for name in self._choices if name.isalpha() and texts.folded(name) == texts.folded(word)]
+        alike = [name for name in self._choices if name.isalpha() and cells.folded(name) == cells.folded(word)]
         if len(alike) == 1 and _caseless(word).isalpha():
             return self._choices[alike[0]]
         raise self._is_not(word, f"one of the choices.{suggest(word[:100], self._choices)}")
 
     def _number(self, cell: Cell) -> int | Decimal:
-        values = spellings.numbers(cell)[0] if isinstance(cell, str) else {}
+        values = cells.numbers(cell)[0] if isinstance(cell, str) else {}
         value = cell.value if isinstance(cell, Number) else values.get(self.evidence.convention)
-        if value is None and spellings.ROUNDED.fullmatch(texts.shown(cell)):
+        if value is None and cells.ROUNDED.fullmatch(cells.shown(cell)):
             raise self._is_not(cell, "exact: a spreadsheet has rounded it. Enter all its digits")
         if value is None:
             raise self._is_not(cell, f"a number with {spelled(self.evidence.convention)}" if values else "a number")
@@ -128,7 +182,7 @@ class Column:
         return int(value) if whole and (main_type(self._schema) == "integer" or "." not in f"{value:f}") else value
 
     def _moment(self, cell: Cell) -> str:
-        values = spellings.moments(cell)[0] if isinstance(cell, str) else {}
+        values = cells.moments(cell)[0] if isinstance(cell, str) else {}
         value = cell if isinstance(cell, datetime) else values.get(self.evidence.convention)
         if value is None and isinstance(cell, Number):
             raise self._is_not(cell, "a date, but a number. Format the cell as a date")

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.exact_json import Data, Json
-from vorgang.formats.tables import spellings
+from vorgang.formats.tables import cells
 from vorgang.operations.attachments import MAX_FILE, Upload
 from vorgang.operations.receiving import refuse_described_files
 from vorgang.web.pages import Tongue
@@ -19,7 +19,7 @@ class Unfit(Exception):
 
 
 def _number(t: Tongue, text: str, control: str) -> int | Decimal:
-    values, currency = spellings.numbers(text)
+    values, currency = cells.numbers(text)
     if not values:
         raise Unfit(t("“{}” is not a number.", "„{}“ ist keine Zahl.", shorten(text, 40)))
     if currency:  # the process names none, so dropping it could turn dollars into euros
@@ -40,7 +40,7 @@ def _number(t: Tongue, text: str, control: str) -> int | Decimal:
 
 
 def _moment(t: Tongue, zone: ZoneInfo, text: str, control: str) -> str:
-    values, short_year = spellings.moments(text)
+    values, short_year = cells.moments(text)
     value = values.get("dmy")
     unclear = short_year or (t.language == "en" and len(set(values.values())) > 1)
     if control == "date":

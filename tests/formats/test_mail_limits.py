@@ -6,8 +6,8 @@ import pytest
 
 from support.letters import JPEG, PDF, PNG, file, html, letter, multi, part
 from vorgang.core.errors import VorgangError, storable
-from vorgang.formats.mail.limits import MAX_MAIL
-from vorgang.formats.mail.reader import glance, read
+from vorgang.formats.mail import glance, read
+from vorgang.formats.mail.message import MAX_MAIL
 
 
 def nested(wrap, levels):

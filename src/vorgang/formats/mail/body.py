@@ -5,14 +5,12 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from vorgang.core.mails import Attachment
-from vorgang.formats.contents import UNKNOWN, file_name, type_of
-from vorgang.formats.mail import markup
+from vorgang.formats.mail import html_text
 from vorgang.formats.mail.charsets import clean, unbase64, words
-from vorgang.formats.mail.history import only_quote, tidy
-from vorgang.formats.mail.limits import MAX_TEXT, Budget, too_much
-from vorgang.formats.mail.parts import MAILS, Part, parse, unwrap
-from vorgang.formats.mail.sealed import EncryptedError, is_sealed, unseal
+from vorgang.formats.mail.message import MAX_TEXT, Attachment, Budget, too_much
+from vorgang.formats.mail.mime import MAILS, EncryptedError, Part, is_sealed, parse, unseal, unwrap
+from vorgang.formats.mail.quotes import only_quote, tidy
+from vorgang.formats.text import UNKNOWN, file_name, type_of
 
 _SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)")
 _EMBEDDED = re.compile(r"data:image/[\w.+-]{1,20};base64,([A-Za-z0-9+/=\r\n]*+)")
@@ -39,7 +37,7 @@ def _better(plain: str, rich: str) -> str:
     few, many = (re.findall(r"\w+", re.sub(r"<[^<>\s]*+>", "", text)) for text in (plain, rich))
     stub = len(few) < 80 and (len(many) > 2 * len(few) + 10 or (_STUB.search(plain) and not _STUB.search(rich)))
     stub = stub or "<html" in plain[:2000].lower()
-    unmarked = markup.QUOTED in rich and not re.search(r"^>", plain, re.M) and not only_quote(rich)
+    unmarked = html_text.QUOTED in rich and not re.search(r"^>", plain, re.M) and not only_quote(rich)
     return rich if many and (not few or stub or unmarked) else plain
 
 
@@ -75,7 +73,7 @@ class Body:
             return ""
         text = part.text()
         if part.type == "text/html" or re.match(r"\s*+<(?:!doctype html|html)[\s>]", text, re.I):
-            text = markup.to_text(_EMBEDDED.sub(self._embedded, text), self.budget)
+            text = html_text.to_text(_EMBEDDED.sub(self._embedded, text), self.budget)
             if len(text) > MAX_TEXT:
                 raise too_much(MAX_TEXT, "bytes of text")
             return text

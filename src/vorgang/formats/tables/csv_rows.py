@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from vorgang.core.errors import VorgangError
 from vorgang.formats.tables.parts import HEAD, MAX_CELL, MAX_ROW, Cell, Grid, Row
-from vorgang.formats.tables.sources import Source
+from vorgang.formats.tables.source import Source
 
 DELIMITERS = ";,\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?[;,\t]*\n?', re.I)

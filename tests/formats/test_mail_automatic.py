@@ -1,8 +1,8 @@
 import pytest
 
 from support.letters import file, html, letter, multi, part
-from vorgang.core.mails import Failure
-from vorgang.formats.mail.reader import glance, read
+from vorgang.formats.mail import glance, read
+from vorgang.formats.mail.message import Failure
 
 DAEMON = "MAILER-DAEMON@example.net"
 ORIGINAL = "Message-ID: <ours@example.com>\nSubject: =?utf-8?q?R=C3=BCckfrage_[K7-?=\n =?utf-8?q?XY]?=\nFrom: schaden@example.com\n\nIhr Flug wurde verzögert."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from html import unescape
 
 from vorgang.formats.mail.charsets import clean
-from vorgang.formats.mail.limits import Budget
+from vorgang.formats.mail.message import Budget
 
 # Starts a line that the markup shows to be a quote. `clean` removes it, so no sender can write it.
 QUOTED = "\x02"

@@ -1,8 +1,8 @@
 import pytest
 
 from support.letters import html, letter, multi, part
-from vorgang.formats.mail.echoes import without
-from vorgang.formats.mail.reader import read
+from vorgang.formats.mail import read
+from vorgang.formats.mail.quotes import without
 
 NEW = "Es war am 3. März."
 OURS = "Bitte nennen Sie uns den Tag."

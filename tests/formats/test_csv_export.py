@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.folders import READER, cli, command, make
-from vorgang.formats.csv_cells import MAX_CELL, as_text
+from vorgang.formats.csv_export import MAX_CELL, as_text
 
 EVENTS = """
 Asked:

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from support.letters import JPEG, PDF, letter
-from vorgang.formats.contents import file_name, type_of
+from vorgang.formats.text import file_name, type_of
 
 OFFICE = "application/vnd.openxmlformats-officedocument."
 

@@ -8,14 +8,15 @@ import vorgang
 from support.folders import EVENTS, READER, make
 from vorgang.bench import case_files
 from vorgang.cli import shared
+from vorgang.formats import yaml
 from vorgang.operations import submitting
-from vorgang.process import loading, yamltree
+from vorgang.process import loading
 from vorgang.process.folders import Folder
 
 
 def test_a_merge_key_fills_in_what_is_not_set():
     text = "a: &a {p: 1, q: 1}\nb: &b {p: 2, r: 2}\nc: {q: 3, <<: [*a, *b]}\nd: {'<<': *a}\ne: !!str 12"
-    data = yamltree.parse(text, "f").json()
+    data = yaml.parse(text, "f").json()
     assert (data["c"], data["d"], data["e"]) == ({"p": 1, "q": 3, "r": 2}, {"<<": {"p": 1, "q": 1}}, "12")
 
 
@@ -41,7 +42,7 @@ MERGES = "k0: &k0 {a: 1}\n" + "".join(f"k{n + 1}: &k{n + 1} {{<<: [{f'*k{n}, ' *
 )
 def test_bad_yaml_is_refused_with_its_cause(text, message):
     with pytest.raises(vorgang.VorgangError, match=message):
-        yamltree.parse(text, "f")
+        yaml.parse(text, "f")
 
 
 def test_indenting_with_no_break_spaces_does_not_move_a_key_up(tmp_path):

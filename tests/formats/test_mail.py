@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.serialization import pkcs7
 
 from support.letters import JPEG, PDF, PNG, file, html, letter, multi, part
 from vorgang.core.errors import VorgangError
-from vorgang.formats.mail.reader import glance, read
+from vorgang.formats.mail import glance, read
 
 TEXT = "Viele Grüße, 500 € für „Köln“"
 

@@ -12,8 +12,8 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.formats.decoding import encoding_of
 from vorgang.formats.tables.parts import MAX_ROW
+from vorgang.formats.text import encoding_of
 
 CHUNK = 1 << 16
 _SAVE = "Save it as .xlsx or CSV."

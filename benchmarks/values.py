@@ -20,13 +20,14 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from vorgang.core import exact_json, grounding
+from vorgang.core import exact_json
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.judging import Accepted, Judge
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
+from vorgang.grounding.evidence import gather
 
 NOW = "2026-03-05T12:00:00Z"
 
@@ -44,7 +45,7 @@ def judge_for(kind, text="", at=NOW, language="en"):
     event = Event(
         **known, version=1, type="Letter", time=moment, recorded=moment, origin="outside", data={"text": text}
     )
-    evidence = grounding.gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
+    evidence = gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
     rest = {"files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
     return Judge(kinds={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
 

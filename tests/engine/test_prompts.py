@@ -67,7 +67,7 @@ def test_words_that_could_mean_two_choices_are_refused(tmp_path, choices):
 
 
 async def test_a_case_over_the_limit_is_refused_before_it_is_searched(asked, monkeypatch):
-    monkeypatch.delattr("vorgang.core.grounding.gather")
+    monkeypatch.delattr("vorgang.grounding.evidence.gather")
     process = await asked("1 " * 200, header=f"{READER}\nlimits: {{input_bytes: 100}}")
     assert await types(process) == ["Asked", "vorgang.agent_failed"]
     assert (await last(process, "vorgang.agent_failed")).data["reason"] == "limit"

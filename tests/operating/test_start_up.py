@@ -33,7 +33,7 @@ async def test_log_and_inbox_import_their_own_store_and_no_worker(tmp_path, open
     own, other = ("psycopg", "apsw") if "://" in place else ("apsw", "psycopg")
     log, inbox = imported(tmp_path, "log", "c"), imported(tmp_path, "inbox")
     assert own in log and not log & {other, *NEVER, *OF_A_PROCESS}
-    assert own in inbox and not inbox & {other, *NEVER, "vorgang.engine.dispatch", "vorgang.core.values"}
+    assert own in inbox and not inbox & {other, *NEVER, "vorgang.engine.dispatch", "vorgang.grounding.finders"}
     assert cli(tmp_path, "log", "c", "--json").stdout == cli(tmp_path, "log", "--json", "--", "c").stdout
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import documents, engine_events, glosses, grounding, narrowing, prompts
+from vorgang.core import engine_events, glosses, prompts
 from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
@@ -16,6 +16,7 @@ from vorgang.core.questions import Question, question_for
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
 from vorgang.core.templates import Scope, render
+from vorgang.grounding import evidence, narrowing, pdf_text
 
 
 def sees(agent: Agent, event: Event) -> bool:
@@ -58,14 +59,14 @@ class Briefing:
         return prompts.readable(self.read, self.process, self._question.passes_files)
 
     @cached_property
-    def _documents(self) -> list[documents.Document]:
-        if not (found := documents.among(self.read, self.case, self.process)):
+    def _documents(self) -> list[pdf_text.Document]:
+        if not (found := pdf_text.among(self.read, self.case, self.process)):
             return []
         limits, model = self.agent.limits(self.settings.limits), self.settings.models.get(self.model)
         # Tool results are left out, or the judge would lose a part of the text that the first prompt has shown.
         own = (shown for event, shown in zip(self.read, self._shown, strict=True) if event.run != self.run)
         taken = "".join([prompts.lines(own), *(message["content"] for message in self._question.opening)])
-        return documents.fitted(found, limits, model, len(taken.encode()))
+        return pdf_text.fitted(found, limits, model, len(taken.encode()))
 
     @cached_property
     def _case_text(self) -> str:
@@ -79,7 +80,7 @@ class Briefing:
     def notes(self) -> Data:
         """What the answer rests on, so that a reviewer can be shown the same."""
         shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
-        more = {"shown": shown, "constants": list(self.agent.constants), **documents.notes(self._documents)}
+        more = {"shown": shown, "constants": list(self.agent.constants), **pdf_text.notes(self._documents)}
         return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
 
     @cached_property
@@ -98,7 +99,7 @@ class Briefing:
         return Judge(
             kinds=kinds,
             filled=filled,
-            evidence=grounding.gather(
+            evidence=evidence.gather(
                 self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
             ),
             files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],

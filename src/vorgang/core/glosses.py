@@ -27,11 +27,11 @@ def _texts(data: Json) -> list[str]:
 
 def of_case(shown: Iterable[tuple[Json, date]], fields: Sequence[Data], today: date, language: str) -> dict[str, Json]:
     """Each date as it is written, with the days that it can mean and that one of `fields` would take."""
-    from vorgang.core import values  # late: its patterns are slow to compile, and reading a folder needs none
+    from vorgang.grounding import finders  # late: its patterns are slow to compile, and reading a folder needs none
 
     found: dict[str, dict[str, None]] = {}
     for data, on in shown if fields else ():
-        for mention in (m for text in _texts(data) for m in values.read(text, on=on, language=language)):
+        for mention in (m for text in _texts(data) for m in finders.read(text, on=on, language=language)):
             for sort, day in mention.states:
                 if sort == "date" and day != mention.text and not all(outside_bounds(day, f, today) for f in fields):
                     found.setdefault(mention.text, {})[day] = None

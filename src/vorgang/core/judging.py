@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from vorgang.core import answers, grounding, narrowing, tidying, wordings
+from vorgang.core import answers, tidying, wordings
 from vorgang.core.event_types import MAX_ERRORS, EventType, is_file
 from vorgang.core.exact_json import Data, JsonError, dumps
-from vorgang.core.grounding import Evidence
 from vorgang.core.settings import Settings
 from vorgang.core.templates import Scope, Template
+from vorgang.grounding import evidence, narrowing
+from vorgang.grounding.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Judge:
                 return Miss("ungrounded", [f"{key}: this field is required, and the case has no value for it."], False)
         if errors := kind.errors(own | filled, self.today):
             return Miss("invalid", errors)
-        misses, backed = grounding.check(kind, own, self.evidence, self.settings, self.today)
+        misses, backed = evidence.check(kind, own, self.evidence, self.settings, self.today)
         misses += [
             f"{leaf.path}: this file is not in the case."
             for leaf in kind.leaves(own)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vorgang.core import documents, engine_events, exact_json, prompts
+from vorgang.core import engine_events, exact_json, prompts
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten
@@ -13,6 +13,7 @@ from vorgang.core.event_types import EventType, record
 from vorgang.core.exact_json import Data, Json, JsonError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
+from vorgang.grounding import pdf_text
 
 VERDICT = EventType(
     name="verdict",
@@ -61,18 +62,16 @@ def sources(case: Case, draft: Event) -> list[Event]:
     ]
 
 
-def pdfs(
-    reviewer: Reviewer, process: Process, settings: Settings, case: Case, draft: Event
-) -> list[documents.Document]:
-    if not (found := documents.among([*sources(case, draft), draft], case, process)):
+def pdfs(reviewer: Reviewer, process: Process, settings: Settings, case: Case, draft: Event) -> list[pdf_text.Document]:
+    if not (found := pdf_text.among([*sources(case, draft), draft], case, process)):
         return []
     limits = reviewer.limits(settings.limits)
     taken = sum(len(message["content"].encode()) for message in messages(reviewer, process, case, draft))
-    return documents.fitted(found, limits, settings.models.get(reviewer.model), taken)
+    return pdf_text.fitted(found, limits, settings.models.get(reviewer.model), taken)
 
 
 def messages(
-    reviewer: Reviewer, process: Process, case: Case, draft: Event, shown: Sequence[documents.Document] = ()
+    reviewer: Reviewer, process: Process, case: Case, draft: Event, shown: Sequence[pdf_text.Document] = ()
 ) -> list[prompts.Message]:
     def question(events: list[tuple[str, Json]]) -> prompts.Message:
         return {"role": "user", "content": f"{prompts.marked(events[:-1])}\n{prompts.marked(events[-1:], 'draft')}"}

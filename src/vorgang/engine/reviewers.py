@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vorgang.core import documents, engine_events, prompts, reviews
+from vorgang.core import engine_events, prompts, reviews
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
@@ -10,6 +10,7 @@ from vorgang.core.steps import Reviewer
 from vorgang.engine import model_calls, pictures
 from vorgang.engine.model_calls import CapReached
 from vorgang.engine.runs import Ending, Run
+from vorgang.grounding import pdf_text
 from vorgang.ports import ModelError, Reply, Request
 
 
@@ -64,7 +65,7 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         request = replace(request, messages=[*request.messages, *prompts.repair(storable(reply.text), [verdict])])
     if verdict["ok"] is not True:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]], **documents.notes(pdfs)}
+    notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]], **pdf_text.notes(pdfs)}
 
     def released(draft: ChangeBuilder) -> str:
         reviews.release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)

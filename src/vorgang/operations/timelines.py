@@ -7,19 +7,20 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 
-from vorgang.core import documents, engine_events
+from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
 from vorgang.core.case_state import State, is_deadline, states_of, timer_of
-from vorgang.core.documents import Document
 from vorgang.core.errors import storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
-from vorgang.core.origins import Origin, Tracker
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.core.templates import templates_in
 from vorgang.engine.context import Context
+from vorgang.grounding import pdf_text
+from vorgang.grounding.pdf_text import Document
+from vorgang.grounding.provenance import Provenance, Tracker
 from vorgang.operations.browsing import processes
 from vorgang.ports import Store
 from vorgang.stores import reads
@@ -66,7 +67,7 @@ class Entry:
     step: Step | None
     step_now: str  # "same", "changed" or "gone"
     spending: Spending
-    origins: list[Origin]
+    origins: list[Provenance]
     pdfs: list[Document]
     quoted: list[str]  # the fields that hold a mail's history
 
@@ -173,7 +174,7 @@ class Timeline:
             step_now="same" if same else "changed" if now else "gone",
             spending=Spending(self._spent.get(event.version, [])),
             origins=list(islice(self.tracker.of(event), MAX_ORIGINS)),
-            pdfs=documents.among([event], self.case, own) if any(documents.pdfs_in(event, own)) else [],
+            pdfs=pdf_text.among([event], self.case, own) if any(pdf_text.pdfs_in(event, own)) else [],
             quoted=[name for name, used in uses.items() if used == {("mail", "quoted")}],
         )
 

@@ -14,8 +14,8 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.origins import Origin
 from vorgang.core.restore_state import PARKED
+from vorgang.grounding.provenance import Provenance
 from vorgang.operations import browsing, timelines, tracing
 from vorgang.operations.timelines import Timeline
 from vorgang.stores import reads
@@ -68,7 +68,7 @@ def _sent(request: Data) -> Data:
 
 class _Asked(NamedTuple):
     event: Event
-    origin: Origin
+    origin: Provenance
 
 
 def _asked(timeline: Timeline, wanted: str) -> _Asked | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from vorgang.core.origins import Origin, Span
+from vorgang.grounding.provenance import Provenance, Span
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,13 @@ class Marks:
 
     def __init__(self) -> None:
         self._places: dict[str, list[tuple[Span | None, Mark]]] = {}
-        self.notes: list[tuple[Mark, Origin]] = []
+        self.notes: list[tuple[Mark, Provenance]] = []
 
-    def add(self, mark: Mark, origin: Origin) -> None:
+    def add(self, mark: Mark, origin: Provenance) -> None:
         self._places.setdefault(origin.field, []).append((origin.span, mark))
         self.notes.append((mark, origin))
 
-    def add_source(self, origin: Origin) -> None:
+    def add_source(self, origin: Provenance) -> None:
         self._places.setdefault(origin.file or origin.source_field, []).insert(0, (origin.source_span, SOURCE))
 
     def whole(self, path: str) -> Mark | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
-from vorgang.core import degraded, documents, engine_events, requests, reviews
+from vorgang.core import degraded, engine_events, requests, reviews
 from vorgang.core.briefings import sees
 from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
@@ -17,6 +17,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Lookup, Process, Step
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, templates_in
+from vorgang.grounding import pdf_text
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class Question:
         if isinstance(step, Lookup):
             return [*facts, self.call, self._within_reach([step.accept, step.fills])]
         facts.append([(event.type, content_of(event), self._schemas(event)) for event in self.read])
-        if pdfs := documents.among(self.read, self.case, self.process):
+        if pdfs := pdf_text.among(self.read, self.case, self.process):
             limits, model = step.limits(self.settings.limits), self.settings.models.get(step.lane)
-            facts.append([pdf.entry for pdf in documents.fitted(pdfs, limits, model, 0)])
+            facts.append([pdf.entry for pdf in pdf_text.fitted(pdfs, limits, model, 0)])
         if not isinstance(step, Agent):
             return [*facts, self.trigger.notes.get("constants")]
         # An agent's `with` is left out: the model never sees it, and it is filled in afresh.

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from vorgang.core import engine_events, requests, values
+from vorgang.core import engine_events, requests
 from vorgang.core.case import Case
-from vorgang.core.documents import Document
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, Leaf, is_file, unknown_type
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.core.values.mentions import Mention, Value, number
-from vorgang.core.values.references import code
+from vorgang.grounding import finders
+from vorgang.grounding.finders.mentions import Mention, Value, number
+from vorgang.grounding.finders.references import code
+from vorgang.grounding.pdf_text import Document
 
 _NOUNS = {"day": "date", "day of month": "date", "weekday": "day", "code": "reference", "email": "address"}
 
@@ -51,7 +52,7 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
     if isinstance(value, int | Decimal):
         return whole(number(value))
     if is_file(leaf.schema):  # its size and hash are bookkeeping, and "IMG_1200.jpg" names no amount
-        found = values.read(value["name"], on=on, language=settings.language)
+        found = finders.read(value["name"], on=on, language=settings.language)
         return [m for m in found if m.states and m.states[0][0] == "code"]
     form = leaf.schema.get("format")
     if form == "email":
@@ -64,7 +65,7 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
             value = f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
         except (ValueError, OverflowError):
             return whole(("code", value))
-    found = values.read(value, on=on, language=settings.language)
+    found = finders.read(value, on=on, language=settings.language)
     return whole(("date", value)) if form == "date" and [m.text for m in found] != [value] else found
 
 
@@ -99,7 +100,7 @@ def gather(
                     if value not in evidence and value not in echoes:
                         evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
     for pdf in documents:
-        for mention in values.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
+        for mention in finders.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
             for value in mention.states:
                 evidence.setdefault(value, Source(pdf.version, pdf.field, mention.start, mention.end, pdf.sha256))
     for constant in constants:

@@ -16,7 +16,7 @@ Span = tuple[int, int]  # in code points, as Python counts too
 
 
 @dataclass(frozen=True, kw_only=True)
-class Origin:
+class Provenance:
     field: str
     span: Span
     source: Event | None = None  # None: one of the step's constants
@@ -34,7 +34,7 @@ class Tracker:
         self._texts = {digest: note for e in reversed(case.events) for digest, note in e.notes.get("texts", {}).items()}
         self._leaves: dict[int, dict[str, list[Leaf]]] = {}
 
-    def of(self, event: Event) -> Iterator[Origin]:
+    def of(self, event: Event) -> Iterator[Provenance]:
         for entry in self._backed(event):
             found = self._leaf(event, entry["field"], entry["span"])
             if found and not found[1]:
@@ -55,13 +55,13 @@ class Tracker:
         if not (leaves := self._leaves[event.version].get(path)):
             return None
         for key in leaves[:-1]:
-            from vorgang.core.grounding import mentions  # late: its patterns are slow to compile
+            from vorgang.grounding.evidence import mentions  # late: its patterns are slow to compile
 
             if any([m.start, m.end] == span for m in mentions(key, self._settings.day_of(event.time), self._settings)):
                 return key, True
         return leaves[-1], False
 
-    def _origin(self, field: str, span: Span, place: Data) -> Origin:
+    def _origin(self, field: str, span: Span, place: Data) -> Provenance:
         while place["version"]:
             source, (start, end) = self._case.at(place["version"]), place["span"]
             # A model only passes on what it was given, so the way leads on to whoever said it first.
@@ -70,7 +70,7 @@ class Tracker:
                 break
             place = earlier["source"]
         else:
-            return Origin(field=field, span=span)
+            return Provenance(field=field, span=span)
         leaf, key = self._leaf(source, place["field"], place["span"]) or (Leaf("", "", {}), False)
         name = leaf.value["name"] if is_file(leaf.schema) else None
         text = self._texts.get(place["file"], {}).get("text", "") if "file" in place else name or leaf.value
@@ -79,7 +79,7 @@ class Tracker:
         if whole:
             text = text if isinstance(text, str) else format(Decimal(text), "f")
             start, end = 0, len(text)
-        return Origin(
+        return Provenance(
             field=field,
             span=span,
             source=source,

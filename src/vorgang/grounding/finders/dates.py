@@ -1,15 +1,94 @@
-"""Dates that name a day of the month, in digits and in words."""
+"""Dates that name a day of the month, in digits and in words.
+
+The names of months and weekdays, and what a day states.
+
+Spans of days, in which one date takes its month or year from the other.
+"""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from functools import partial
 
-from vorgang.core.values import days, words
-from vorgang.core.values.days import LAST, MONTHS, NEXT, SHORT_WEEKDAYS, THIS, WEEKDAYS, exact, inexact, real
-from vorgang.core.values.mentions import Reading, Sense, number, same
-from vorgang.core.values.references import LABEL, code
-from vorgang.core.values.units import NO_AMOUNT
+from vorgang.grounding.finders import number_words
+from vorgang.grounding.finders.mentions import Reading, Sense, Value, number, same
+from vorgang.grounding.finders.numbers import MONEY_BEFORE, NO_AMOUNT
+from vorgang.grounding.finders.references import LABEL, code
+
+_MONTH_NAMES = (
+    "januar january jänner jan",
+    "februar february feber febr feb",
+    "märz maerz march mär mrz mar",
+    "april apr",
+    "mai may",
+    "juni june jun",
+    "juli july jul",
+    "august aug",
+    "september sept sep",
+    "oktober october okt oct",
+    "november nov",
+    "dezember december dez dec",
+)
+MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAY_NAMES = (
+    "montag monday",
+    "dienstag tuesday",
+    "mittwoch wednesday",
+    "donnerstag thursday",
+    "freitag friday",
+    "samstag sonnabend saturday",
+    "sonntag sunday",
+)
+WEEKDAYS = {name: day for day, names in enumerate(_WEEKDAY_NAMES) for name in names.split()}
+# Too like other words to count alone: "so", "do", "sun", "sat".
+_SHORT_NAMES = ("mo mon", "di tue tues", "mi wed weds", "do thu thur thurs", "fr fri", "sa sat", "so sun")
+SHORT_WEEKDAYS = {name: day for day, names in enumerate(_SHORT_NAMES) for name in names.split()}
+LAST = r"(?:letzte|vergangene|vorige)[nmrs]?|last|past|previous"
+NEXT = r"(?:n(?:ä|ae)chste|kommende)[nmrs]?|next|coming|upcoming|following"
+THIS = r"diese[nmrs]?|this"
+
+
+def step(word: str) -> int:
+    """Which way "last", "this" or "next" points."""
+    return -1 if re.fullmatch(LAST, word, re.I) else 1 if re.fullmatch(NEXT, word, re.I) else 0
+
+
+def real(year: int, month: int, day: int) -> list[date]:
+    try:
+        return [date(year, month, day)]
+    except ValueError:
+        return []
+
+
+def stated_by(day: date) -> list[Value]:
+    text = day.isoformat()
+    parts = [("day", text[5:]), ("month", text[:7]), ("day of month", text[8:]), ("weekday", str(day.weekday()))]
+    return [("date", text), *parts]
+
+
+def exact(days: Iterable[date]) -> Sense | None:
+    days = list(days)
+    return ([v for day in days for v in stated_by(day)], [("date", day.isoformat()) for day in days]) if days else None
+
+
+def nearest(days: list[date], on: date) -> list[date]:
+    """Of days in order, the last and the next."""
+    return list(dict.fromkeys([day for day in days if day <= on][-1:] + [day for day in days if day >= on][:1]))
+
+
+def occurrences(month: int, day: int, on: date) -> list[date]:
+    reach = 8 if (month, day) == (2, 29) else 1
+    return nearest(
+        [found for year in range(on.year - reach, on.year + reach + 1) for found in real(year, month, day)], on
+    )
+
+
+def inexact(days: list[date], known: str = "day") -> Sense | None:
+    """Days of which the text gives only a part. As a claim, that part must be backed."""
+    states = [value for day in days for value in stated_by(day) if value[0] != "weekday"]
+    return (states, dict.fromkeys(value for value in states if value[0] == known)) if days else None
+
 
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})(?![^\W\d])"
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
@@ -98,14 +177,14 @@ def _impossible(found: re.Match[str]) -> Sense:
 
 def full_year(spelled: str, on: date) -> int:
     if not spelled.strip().isdecimal():
-        return words.year(spelled)
+        return number_words.year(spelled)
     year = int(spelled)
     return year if year > 99 else year + (2000 if year + 2000 <= on.year + 20 else 1900)
 
 
 def day_number(spelled: str) -> int | None:
     digits = re.match(r"\d+", spelled)
-    return int(digits[0]) if digits else words.ordinal(spelled)
+    return int(digits[0]) if digits else number_words.ordinal(spelled)
 
 
 def _orders_in_use(reading: Reading) -> set[str]:
@@ -161,9 +240,9 @@ def _named(reading: Reading, found: re.Match[str]) -> Sense | None:
         if found["cardinal"] and month_first and goes_on:
             return None  # "last May two cars"
     if year or parts.get("which"):
-        full = full_year(year, reading.on) if year else reading.on.year + days.step(parts["which"])
+        full = full_year(year, reading.on) if year else reading.on.year + step(parts["which"])
         return exact(real(full, month, day)) or _impossible(found)
-    return inexact(days.occurrences(month, day, reading.on)) or _impossible(found)
+    return inexact(occurrences(month, day, reading.on)) or _impossible(found)
 
 
 def _month_of_year(reading: Reading, found: re.Match[str]) -> Sense:
@@ -181,7 +260,7 @@ def _no_year(reading: Reading, in_use: set[str], found: re.Match[str]) -> Sense 
         return None  # "22.04" is a number, unless the words before it say otherwise
     if mark == "/" and not dated and re.fullmatch(r"1/[2348]|2/3|3/4|[357]/8|24/7", found[0]):
         return None
-    options = [days.occurrences(*pair, reading.on) for pair in _orders(reading, in_use, first, second, mark)]
+    options = [occurrences(*pair, reading.on) for pair in _orders(reading, in_use, first, second, mark)]
     meaning = inexact(_on_its_weekday(reading, found, options))
     if meaning and found[2] and not dated and not reading.german and " " not in found[0]:  # "It cost 12.10."
         also = number(Decimal(f"{found[1]}.{found[2]}"))
@@ -196,9 +275,66 @@ def _day_alone(reading: Reading, found: re.Match[str]) -> Sense | None:
     announced = found["which"] or cue.search(before) or _WEEKDAY_BEFORE.search(before)
     if not announced or not (day := day_number(found["day"])):
         return None
-    steps = [days.step(found["which"])] if found["which"] else range(-2, 3)
+    steps = [step(found["which"])] if found["which"] else range(-2, 3)
     months = (divmod(on.year * 12 + on.month - 1 + step, 12) for step in steps)
     options = [option for year, month in months for option in real(year, month + 1, day)]
     if found["which"]:
         return exact(options)
-    return inexact(_on_its_weekday(reading, found, [[near] for near in days.nearest(options, on)]), "day of month")
+    return inexact(_on_its_weekday(reading, found, [[near] for near in nearest(options, on)]), "day of month")
+
+
+_RANGE_START = re.compile(
+    r"(?<![\w.,/])(\d\d?)(?:\.\s?(?:bis(?:\szum)?|und|oder|[-–/])|(?:st|nd|rd|th)?\s(?:to|and|or|until)(?:\sthe)?"
+    r"|(?:st|nd|rd|th)?\s?[-–])\s?(?=\0)"
+)
+_UNTIL = re.compile(r"\s?[-–]\s?|\s(?:bis(?:\szum)?|to|until|through)\s", re.I)
+_RANGE_END = re.compile(rf"(?<=\0)(?:\s?[-–]\s?|\s(?:to|through|until)\s){DAY}(?:,?\s{YEAR}|(?={NO_NOUN}))", re.I)
+
+
+def find(reading: Reading) -> None:
+    _shared_year(reading)
+    _shared_month(reading)
+
+
+def _shared_year(reading: Reading) -> None:
+    """In "28. Februar bis 3. März 2024", the year is also the first date's."""
+    dated = {mention.start: mention for mention in reading.mentions if mention.needs[0][0] == "date"}
+    for index, first in enumerate(reading.mentions):
+        link = _UNTIL.match(reading.text, first.end)
+        if first.needs[0][0] != "day" or not link or not (second := dated.get(link.end())):
+            continue
+        ends = [date.fromisoformat(end) for _, end in second.needs]
+        pairs = [(int(day[:2]), int(day[3:])) for kind, day in first.needs if kind == "day"]
+        starts = (start for end in ends for pair in pairs for start in occurrences(*pair, end)[:1])
+        if meaning := exact(dict.fromkeys(starts)):
+            reading.mentions[index] = reading.mention(first.start, first.end, meaning)
+
+
+def _shared_month(reading: Reading) -> None:
+    """The bare day in "3. bis 5. März" and "March 3-5" takes its month and year from the other."""
+    starting = {mention.start: mention for mention in reading.mentions if mention.text[0].isdigit()}
+    ending = {mention.end: index for index, mention in enumerate(reading.mentions) if mention.text[0].isalpha()}
+
+    def first_day(found: re.Match[str]) -> Sense | None:
+        if not (other := starting.get(found.end())) or MONEY_BEFORE.search(reading.before(found)):
+            return None
+        ends = [date.fromisoformat(day) for kind, day in other.states if kind == "date"]
+        starts = [end.replace(day=int(found[1])) for end in ends if 0 < int(found[1]) < end.day]
+        return exact(starts) if starts and other.needs[0][0] == "date" else inexact(starts)
+
+    def last_day(found: re.Match[str]) -> Sense | None:
+        if (index := ending.get(found.start())) is None or not (day := day_number(found["day"])):
+            return None
+        other = reading.mentions[index]
+        starts = [date.fromisoformat(start) for kind, start in other.states if kind == "date"]
+        if not starts or other.needs[0][0] != "day" or day <= starts[0].day:
+            return None
+        if not found["year"]:
+            return inexact([end for start in starts for end in real(start.year, start.month, day)])
+        year, month = full_year(found["year"], reading.on), starts[0].month
+        if first := exact(real(year, month, starts[0].day)):
+            reading.mentions[index] = reading.mention(other.start, other.end, first)
+        return exact(real(year, month, day))
+
+    reading.take(_RANGE_START, first_day)
+    reading.take(_RANGE_END, last_day)

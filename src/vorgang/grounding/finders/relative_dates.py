@@ -1,12 +1,17 @@
-"""Days that count from the day of writing: "gestern", "next Friday"."""
+"""Days that count from the day of writing: "gestern", "next Friday".
+
+Times of day.
+"""
 
 import re
 from datetime import timedelta
 from functools import partial
 
-from vorgang.core.values import days
-from vorgang.core.values.days import LAST, MONTHS, NEXT, SHORT_WEEKDAYS, THIS, WEEKDAYS
-from vorgang.core.values.mentions import Reading, Sense, same
+from vorgang.grounding.finders import dates as finder_dates
+from vorgang.grounding.finders import number_words
+from vorgang.grounding.finders.dates import LAST, MONTHS, NEXT, SHORT_WEEKDAYS, THIS, WEEKDAYS
+from vorgang.grounding.finders.mentions import Reading, Sense, same
+from vorgang.grounding.finders.numbers import NO_AMOUNT
 
 _DAY_WORDS = {
     (-3,): "vorvorgestern",
@@ -61,7 +66,7 @@ def _day_word(reading: Reading, found: re.Match[str]) -> Sense | None:
     if _counted(reading, found):
         return None
     offsets = list(_DAY_WORDS)[(found.lastindex or 1) - 1]
-    states, needs = days.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
+    states, needs = finder_dates.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
     return states, () if offsets == (0,) else needs  # "today" is true on any day
 
 
@@ -75,7 +80,7 @@ def _weekday(reading: Reading, dates: set[int], found: re.Match[str]) -> Sense |
     date_after = _DATE_AFTER.match(reading.rest, found.end(), found.end() + 12)
     if (date_after and date_after.end() - 1 in dates) or _NO_ONE_DAY.search(before) or _counted(reading, found):
         return same(weekday)  # "Montag, 2. März" is one date
-    step = days.step(pointed["which"]) if pointed else 0
+    step = finder_dates.step(pointed["which"]) if pointed else 0
     back, in_that_week = (today - day) % 7, day - today + 7 * step
     if pointed and pointed["week"]:
         offsets = [in_that_week]
@@ -85,10 +90,65 @@ def _weekday(reading: Reading, dates: set[int], found: re.Match[str]) -> Sense |
         offsets = list(dict.fromkeys([in_that_week, (day - today) % 7]))
     else:
         offsets = [-back, 7 - back] if back else [0, -7, 7]
-    states, needs = days.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
+    states, needs = finder_dates.exact(reading.on + timedelta(offset) for offset in offsets) or ((), ())
     return states, needs if step else [weekday]
 
 
 def _is_abbreviation(word: str, before: str, pointed: bool) -> bool:
     announced = pointed or re.search(r"\b(?:on|by|until|since)\s+$", before, re.I)
     return bool(announced) and (word[0].isupper() or word not in ("sun", "sat"))
+
+
+# German "am" is no time: "3 am Montag", "3 am 4. März".
+_HALF = r"(?P<half>a\.m\b\.?|p\.?m\b|(?<=\d)am\b|am\b(?!\s(?:\d|\0|(?-i:[A-ZÄÖÜ]))))"
+_CLOCK = r"(?:uhr|o['’]?clock)\b"
+_HOURS = "eins?|zwei|drei|vier|fünf|sechs|sieben|acht|neun|elf|zwölf|[a-zü]{0,5}zehn|[a-z]{0,7}zwanzig|" + (
+    "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+)
+_START = r"(?<!\d)(?<!\d[.,:])"
+_PATTERNS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?:(?<=\0)T|{_START})(?P<hour>\d\d?):(?P<minute>\d\d)"
+        rf"(?::\d\d(?:[.,]\d{{1,9}})?(?:[+-]\d\d:?\d\d|\s[+-]\d{{4}})?)?Z?(?!\d)(?:\s?{_HALF})?",
+        rf"{_START}(?P<hour>\d\d?)\s?uhr\s(?P<minute>[0-5]\d)(?![.\w]\w|\.\s?\0){NO_AMOUNT}(?!\s(?-i:[A-ZÄÖÜ]))",
+        rf"{_START}(?<![^\W\d]-)(?<!\w)(?P<hour>\d\d?)(?:\.(?P<minute>\d\d))?(?:(?=\s?{_CLOCK})|\s?{_HALF})",
+        rf"\b(?:(?P<early>halb)\s|(?P<late>half\spast)\s)?(?P<hour>{_HOURS})(?:(?=\s{_CLOCK})|\s{_HALF})",
+        rf"\b(?:(?P<early>halb)|(?P<late>half\spast))\s(?P<hour>{_HOURS}|\d\d?)\b{NO_AMOUNT}",
+    )
+]
+_RANGE_START = re.compile(
+    r"(?<![\w.,:/-])(?P<hour>\d\d?)(?:\.(?P<minute>\d\d))?(?=(?P<link>\s?[-–]\s?|\s(?:bis|und|to|and)\s)\0)", re.I
+)
+
+
+def find_times(reading: Reading) -> None:
+    known = len(reading.mentions)
+    for pattern in _PATTERNS:
+        reading.take(pattern, _time)
+    ends = {mention.start: mention.states[0][1] for mention in reading.mentions[known:]}
+
+    def range_start(found: re.Match[str]) -> Sense | None:
+        """The 14 of "14 bis 16 Uhr", and the 2 of "2-4 pm"."""
+        if not (end := ends.get(found.end("link"))):
+            return None
+        hour, minute = int(found["hour"]), found["minute"] or "00"
+        twelve_hours = re.match(r"[\d:.]+\s?p", reading.text[found.end("link") : found.end("link") + 8], re.I)
+        hour += 12 if twelve_hours and hour + 12 <= int(end[:2]) else 0
+        return same(("time", f"{hour:02}:{minute}")) if hour <= 24 and int(minute) < 60 else None
+
+    if ends:
+        reading.take(_RANGE_START, range_start)
+
+
+def _time(found: re.Match[str]) -> Sense | None:
+    parts = found.groupdict()
+    hour = int(parts["hour"]) if parts["hour"].isdecimal() else number_words.whole(parts["hour"])
+    minute = 30 if parts.get("early") or parts.get("late") else int(parts.get("minute") or 0)
+    if hour is None or hour > 24 or minute > 59:
+        return None
+    if parts.get("early"):
+        hour = hour - 1 if hour > 1 else 12
+    if parts.get("half") and hour <= 12:
+        hour = hour % 12 + (12 if parts["half"][0] in "pP" else 0)
+    return same(("time", f"{hour:02}:{minute:02}"))

@@ -2,13 +2,13 @@ from datetime import date
 
 import pytest
 
-from vorgang.core import values
+from vorgang.grounding import finders
 
 THURSDAY = date(2026, 3, 5)
 
 
 def stated(text, kind, language="de"):
-    found = values.read(text, on=THURSDAY, language=language)
+    found = finders.read(text, on=THURSDAY, language=language)
     return [value for mention in found for sort, value in mention.states if sort == kind]
 
 
@@ -150,8 +150,8 @@ def test_times_are_read_whole(text, times):
     ],
 )
 def test_a_claim_is_backed_by_the_same_value_only(source, claim, backed):
-    states = {value for mention in values.read(source, on=THURSDAY, language="de") for value in mention.states}
-    claims = values.read(claim, on=THURSDAY, language="de")
+    states = {value for mention in finders.read(source, on=THURSDAY, language="de") for value in mention.states}
+    claims = finders.read(claim, on=THURSDAY, language="de")
     assert claims and all(states & set(mention.needs) for mention in claims) == backed
 
 
@@ -220,7 +220,7 @@ def test_dates_are_read_from_the_day_of_writing(text, days):
 
 def test_a_span_counts_in_the_stored_text():
     text = "Tu\u0308r\u00ad am 3. Ma\u0308rz 2026: 80 Euro"
-    found = values.read(text, on=THURSDAY, language="de")
+    found = finders.read(text, on=THURSDAY, language="de")
     assert [text[mention.start : mention.end] for mention in found] == ["3. Ma\u0308rz 2026", "80"]
 
 

@@ -8,7 +8,7 @@ from babel.numbers import format_currency, format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vorgang.core import values
+from vorgang.grounding import finders
 
 DAYS = st.dates(date(1950, 1, 1), date(2080, 1, 1))
 LOCALES = st.sampled_from(["de", "de_AT", "de_CH", "en", "en_GB", "en_IN"])
@@ -23,7 +23,7 @@ TENS = {
 
 
 def stated(text, kind, locale="de", on=date(2026, 3, 5)):
-    found = values.read(SENTENCES[locale[:2]].format(text), on=on, language=locale[:2])
+    found = finders.read(SENTENCES[locale[:2]].format(text), on=on, language=locale[:2])
     return [value for mention in found for sort, value in mention.states if sort == kind]
 
 
@@ -106,6 +106,6 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), min_size=8, max_size=60), st.sampled_from(["de", "en"]))
 def test_any_text_is_read_into_spans_that_do_not_overlap(pieces, language):
     text = "".join(pieces)
-    found = values.read(text, on=date(2026, 3, 5), language=language)
+    found = finders.read(text, on=date(2026, 3, 5), language=language)
     assert all(text[mention.start : mention.end] == mention.text for mention in found)
     assert all(found[index - 1].end <= found[index].start for index in range(1, len(found)))

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from vorgang.core.event_types import EventType, main_type, outside_bounds, record, relocated
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.grounding import Evidence
+from vorgang.grounding.evidence import Evidence
 
 MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards does the work alone
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from vorgang.core.event_types import is_iban
-from vorgang.core.values.mentions import Reading, Sense, same
-from vorgang.core.values.units import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, NO_AMOUNT
+from vorgang.grounding.finders.mentions import Reading, Sense, same
+from vorgang.grounding.finders.numbers import CURRENCY, GAP, MONEY_AFTER, MONEY_BEFORE, NO_AMOUNT
 
 _EMAIL = re.compile(r"(?<![\w.+%-])\w[\w.+%'-]{0,63}@[\w-]+(?:\.[\w-]+)*")
 _PATH = r"[^\s<>\"\0]*[^\s<>\"\0.,;:!?)\]'*“”»«]"

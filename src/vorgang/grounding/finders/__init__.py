@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 
-from vorgang.core.values import compounds, dates, numbers, ranges, references, relative, times, words
-from vorgang.core.values.mentions import Mention, Reading
+from vorgang.grounding.finders import dates, number_words, numbers, references, relative_dates
+from vorgang.grounding.finders.mentions import Mention, Reading
 
 _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|ich|nicht|mein\w*|ein\w*|wurde|mit|von|für|beträgt)\b", re.I)
 _ENGLISH = re.compile(r"\b(?:the|and|is|my|not|of|to|with|for|have|has|it|on)\b", re.I)
@@ -18,17 +18,17 @@ _SHORT = 2000  # characters
 _FINDERS = (
     references.addresses,
     dates.in_full,
-    times.find,
+    relative_dates.find_times,
     references.grouped,
     dates.in_part,
-    ranges.find,
+    dates.find,
     dates.day_alone,
-    relative.find,
+    relative_dates.find,
     numbers.fractions,
     references.codes,
     numbers.in_digits,
-    words.find,
-    compounds.join,
+    number_words.find,
+    number_words.join,
 )
 
 

@@ -1,0 +1,1 @@
+"""No invented values: what a case says, and whether an answer rests on it. Pure."""

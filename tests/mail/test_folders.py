@@ -9,7 +9,7 @@ import vorgang
 from support.desk import INTAKE, PHOTO, desk, drop, mail
 from support.folders import CLAIMS_SCRIPT, cli, cli_json, eventually, last, types, working
 from support.pdfs import at, pdf
-from vorgang.connections import inbox
+from vorgang.connections import mail_folder
 from vorgang.formats import mail as mails
 from vorgang.operations import arrivals, polling
 from vorgang.stores.sql import SqlStore
@@ -24,7 +24,7 @@ async def test_a_mail_counts_once_under_any_name_and_its_file_stays(office):
 
 
 async def test_a_half_written_file_waits_and_holds_up_no_other(office, monkeypatch, caplog):
-    monkeypatch.setattr(inbox, "STILL", 0.01)
+    monkeypatch.setattr(mail_folder, "STILL", 0.01)
     here, raw = await office(), mail("Slow.", ("foto.png", PHOTO))
     half = drop(here.folder, raw[:-60])
     os.utime(half)
@@ -84,14 +84,14 @@ async def test_a_worker_that_dies_over_a_mail_neither_loses_nor_doubles_it(offic
 
 
 async def test_a_slow_mailbox_holds_up_no_work_and_is_waited_for_before_idleness(office, monkeypatch):
-    here, real = await office(), inbox.FolderMailbox.look
+    here, real = await office(), mail_folder.FolderMailbox.look
 
     async def look(self):
         await eventually(lambda: list(here.folder.glob(".vorgang/outbox/*.eml")))
         return await real(self)
 
     monkeypatch.setattr(polling, "HEAD_START", 0.01)
-    monkeypatch.setattr(inbox.FolderMailbox, "look", look)
+    monkeypatch.setattr(mail_folder.FolderMailbox, "look", look)
     await here.process.submit("Asked", {"email": "a@example.org", "text": "x"})
     await here.gets(mail())
     assert (await types(here.process)).count("Sent") == 2

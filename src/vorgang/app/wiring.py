@@ -72,7 +72,7 @@ class Parts:
             from vorgang.connections.python import PythonTarget
 
             return PythonTarget(connection, self._folder)
-        from vorgang.connections.mail import FolderTarget, SmtpTarget
+        from vorgang.connections.smtp import FolderTarget, SmtpTarget
 
         if isinstance(connection, SmtpConnection):
             return SmtpTarget(connection, self._folder)
@@ -85,7 +85,7 @@ class Parts:
             from vorgang.connections.imap import ImapMailbox
 
             return ImapMailbox(connection, self._folder)
-        from vorgang.connections.inbox import FolderMailbox
+        from vorgang.connections.mail_folder import FolderMailbox
 
         return FolderMailbox(connection, self._folder)
 

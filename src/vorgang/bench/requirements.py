@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from vorgang.core import engine_events, requests
+from vorgang.connections import calls
+from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
@@ -84,7 +85,7 @@ def _was_approved(events: Sequence[Event], delivery: Delivery) -> bool:
         if e.type == engine_events.APPROVAL_REQUESTED and e.id in granted
         for call in e.data["calls"]
     ]
-    return any(call["key"] == delivery.key and requests.same(call["request"], delivery.request) for call in shown)
+    return any(call["key"] == delivery.key and calls.same(call["request"], delivery.request) for call in shown)
 
 
 def measure(wanted: Requirement, runs: Sequence[Observed]) -> Data:

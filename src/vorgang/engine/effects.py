@@ -3,7 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
-from vorgang.core import engine_events, gates, requests, restore_state
+from vorgang.connections import calls
+from vorgang.core import engine_events, gates, restore_state
 from vorgang.core.action_history import Leg
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import approvals, protocol, records
@@ -165,7 +166,7 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, 
     scope = plan.scope(leg)
     try:
         via, connection = run.settings.connection(verify.call.form, verify.call.via)
-        request = requests.build(verify.call, connection, scope, "", run.context.clock.now())
+        request = calls.build(verify.call, connection, scope, "", run.context.clock.now())
     except (ExpressionError, VorgangError) as error:
         return "unreadable", f"The target cannot be read: {error}", None, None
     receipt = await outside.call(
@@ -173,7 +174,7 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, 
     )
     if not outside.informative(receipt):
         return "unreadable", f"The target could not be read: {receipt.detail}", request, receipt.result
-    said = f"{requests.summary(request)} answered {shorten(receipt.detail, 400)}"
+    said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
     try:
         if verify.expect.holds({**scope, "result": receipt.result, "verified": receipt.result}):
             return "confirmed", said, request, receipt.result

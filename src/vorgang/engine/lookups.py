@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from vorgang.core import degraded, engine_events, requests
+from vorgang.connections import calls
+from vorgang.core import degraded, engine_events
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Lookup
 from vorgang.core.templates import EmptyValue, ExpressionError, render
@@ -18,7 +19,7 @@ MAX_WAIT = 3600
 async def run_lookup(run: Run, lookup: Lookup) -> None:
     via, connection = run.settings.connection(lookup.call.form, lookup.call.via)
     try:
-        request = requests.build(lookup.call, connection, run.scope(), "", run.context.clock.now())
+        request = calls.build(lookup.call, connection, run.scope(), "", run.context.clock.now())
         if None in request.get("arguments", {}).values() and lookup.otherwise:
             raise EmptyValue("An argument is empty.")
     except EmptyValue as error:
@@ -27,7 +28,7 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
         await _miss(run, lookup, via, "nothing", str(error))
         return
     receipt = await outside.call(run, via, connection, Delivery(request=request, correlation=run.trigger.correlation))
-    said = f"{requests.summary(request)}: {receipt.detail}"
+    said = f"{calls.summary(request)}: {receipt.detail}"
     if not outside.informative(receipt):
         attempt = run.row.counts.get("attempts", 0) + 1
         attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts

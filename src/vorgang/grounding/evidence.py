@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from vorgang.core import engine_events, requests
+from vorgang.connections import calls
+from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
@@ -116,7 +117,7 @@ def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
     starts = (e.data for e in case.events if e.type == engine_events.EFFECT_STARTED) if "action" in event.notes else ()
     sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
     sent += [event.notes["request"]] if "request" in event.notes else []
-    leaves = unknown_type("").leaves([requests.contents(request) for request in sent])
+    leaves = unknown_type("").leaves([calls.contents(request) for request in sent])
     return {value for leaf in leaves for mention in mentions(leaf, on, settings) for value in mention.states}
 
 

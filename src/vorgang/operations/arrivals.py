@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+from vorgang.connections import reply_tokens
 from vorgang.core import exact_json
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event, new_id
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import fields, matching, tokens
+from vorgang.core.intake import fields, matching
 from vorgang.core.steps import Intake, Process
 from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
@@ -45,7 +46,7 @@ class Arrival:
         facts = {
             "step": step.name,
             "sender": self.mail.sender,
-            "subject": shorten(tokens.untagged(self.mail.subject), 1000),
+            "subject": shorten(reply_tokens.untagged(self.mail.subject), 1000),
             "message_id": self.mail.message_id,
             "source": shorten(self.source),
             "raw": self.sha256,
@@ -70,7 +71,7 @@ def draft_for(context: Context, process: Process, case: Case | None, prefix: str
 
 def _own_words_apart(mail: Mail, case: Case) -> Mail:
     """A mail program may quote us with no mark at all."""
-    if not (ours := [start.data["request"]["text"] for start in tokens.sent(case)]):
+    if not (ours := [start.data["request"]["text"] for start in reply_tokens.sent(case)]):
         return mail
     (text, echo), (forwarded, passed_back) = mails.without(mail.text, ours), mails.without(mail.forwarded, ours)
     return replace(
@@ -92,7 +93,7 @@ async def append(
     """The outside event that a person's mail becomes. `given` has the fields that a person has written by hand."""
     case, kind, given = draft.case, draft.process.types[name], given or {}
     mail = await asyncio.to_thread(_own_words_apart, arrival.mail, case)
-    ours = {file["sha256"] for start in tokens.sent(case) for file in start.data["request"]["attachments"]}
+    ours = {file["sha256"] for start in reply_tokens.sent(case) for file in start.data["request"]["attachments"]}
     files = [file for file, _ in arrival.files if file["sha256"] not in ours]
     time = fields.time_of(mail, arrived or draft.now)
     seen = fields.seen(mail, files, time, draft.settings, is_reply=bool(case.events))

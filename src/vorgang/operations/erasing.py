@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from vorgang.connections import outbox
+from vorgang.connections import mail_folder
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
@@ -25,7 +25,7 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
     boxes = [c for c in (FolderConnection(), *context.settings.connections.values()) if isinstance(c, FolderConnection)]
     correlations = {event.correlation for event in case.events}
     try:
-        mails = await asyncio.to_thread(outbox.remove, {folder / box.path for box in boxes}, correlations)
+        mails = await asyncio.to_thread(mail_folder.remove, {folder / box.path for box in boxes}, correlations)
         remains = await context.store.scrub(rewrite)
     except (OSError, StoreError) as error:
         left = (

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.case import Change
 from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import bounces, matching, tokens
+from vorgang.core.intake import bounces, matching
 from vorgang.core.intake.matching import Route
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
@@ -89,7 +90,7 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
         "unmatched": engine_events.MAIL_UNMATCHED,
     }[route.to]
     data: Data = {"step": step.name, "reason": route.reason, "detail": shorten(route.detail, 2000)}
-    data |= {"sender": mail.sender, "subject": shorten(tokens.untagged(mail.subject))}
+    data |= {"sender": mail.sender, "subject": shorten(reply_tokens.untagged(mail.subject))}
     if route.to == "unmatched":
         data["text"] = shorten("\n\n".join(filter(None, (mail.text, mail.forwarded))), 2000)
         data |= {"attachments": [file.name for file in mail.attachments], "suggested": route.case and route.case.id}

@@ -2,7 +2,8 @@
 
 from collections.abc import Container
 
-from vorgang.core import engine_events, requests, trajectory
+from vorgang.connections import calls
+from vorgang.core import engine_events, trajectory
 from vorgang.core.action_history import SUCCESS, action_of
 from vorgang.core.case import ENDS, Case, RunRecord
 from vorgang.core.errors import VorgangError, shorten, storable
@@ -116,6 +117,6 @@ def _touched(case: Case, events: list[Event], trigger: Event) -> list[Data]:
             state = "partly done" if leg.partly else "unknown" if leg.doubts else "not done"
         if (own := leg.attempts[start.data["attempt"] - 1]) not in leg.standing:
             state = "claimed, but not done" if own.outcome in SUCCESS else "declared not done"
-        facts = {"via": start.data["via"], "call": requests.summary(start.data["request"]), "key": start.data["key"]}
+        facts = {"via": start.data["via"], "call": calls.summary(start.data["request"]), "key": start.data["key"]}
         touched.append({**facts, "part": part, "undo": undo, "attempts": start.data["attempt"], "state": state})
     return touched

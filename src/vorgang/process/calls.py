@@ -2,12 +2,12 @@
 
 import re
 
+from vorgang.connections.settings import header_name
 from vorgang.core.event_types import is_email
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Call
 from vorgang.formats.yaml import Node
 from vorgang.process import headers
-from vorgang.process.connection_settings import header_name
 
 
 def _mail(keys: dict[str, Node]) -> Data:

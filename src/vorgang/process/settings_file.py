@@ -8,11 +8,11 @@ from io import StringIO
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
+from vorgang.connections.settings import connection
 from vorgang.core.errors import suggest
 from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
-from vorgang.process.connection_settings import connection
 from vorgang.process.headers import STEP_LIMITS
 from vorgang.process.model_settings import model
 from vorgang.process.web_settings import web

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vorgang.bench.whatif.likeness import content_of
 from vorgang.bench.whatif.records import Record, cause_of
+from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
@@ -13,7 +14,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.intake import bounces, tokens
+from vorgang.core.intake import bounces
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
@@ -50,8 +51,8 @@ async def bounce(context: Context, record: Record, event: Event) -> None:
         return (start.by, start.data["request"]["to"]) == (stored.by, stored.data["request"]["to"])
 
     [case], stored = await context.store.load([event.case]), cause_of(record.case, event)
-    turn = sum(alike(start) for start in tokens.sent(record.case) if start.version < stored.version)
-    if not (starts := list(filter(alike, tokens.sent(case)))[: turn + 1]):
+    turn = sum(alike(start) for start in reply_tokens.sent(record.case) if start.version < stored.version)
+    if not (starts := list(filter(alike, reply_tokens.sent(case)))[: turn + 1]):
         raise VorgangError("That mail would not have been sent.")
     process = await context.definitions.newest()
     draft = ChangeBuilder(case, process, context.settings, context.clock.now())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 
+from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.intake import tokens
 from vorgang.core.steps import Step
 
 # An action's keys derive from its trigger's random id, so they are new in each replay.
@@ -41,7 +41,7 @@ def work_of(step: Step) -> object:
 
 
 def call_of(via: str, request: Data) -> Data:
-    stamps = ("date", "message_id", *tokens.STAMPS) if "to" in request else ()
+    stamps = ("date", "message_id", *reply_tokens.STAMPS) if "to" in request else ()
     return {"via": via, **rekeyed({key: value for key, value in request.items() if key not in stamps})}
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
-from vorgang.core import degraded, engine_events, requests, reviews
+from vorgang.connections import calls
+from vorgang.core import degraded, engine_events, reviews
 from vorgang.core.briefings import sees
 from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
@@ -56,7 +57,7 @@ class Question:
         assert isinstance(self.step, Lookup)
         try:
             via, connection = self.settings.connection(self.step.call.form, self.step.call.via)
-            return call_of(via, requests.build(self.step.call, connection, self.scope, "", self.trigger.time))
+            return call_of(via, calls.build(self.step.call, connection, self.scope, "", self.trigger.time))
         except (ExpressionError, VorgangError):
             return None
 

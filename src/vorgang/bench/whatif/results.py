@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from vorgang.bench.whatif import stories, world
 from vorgang.bench.whatif.replaying import Replay
-from vorgang.core import engine_events, requests, trajectory
+from vorgang.connections.calls import summary
+from vorgang.core import engine_events, trajectory
 from vorgang.core.case import Case
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import ModelCall
@@ -39,7 +40,7 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
 
     def effects(these: list[Data], those: list[Data]) -> list[Data]:
         calls = (shown(call) for call in stories.without(these, those))
-        return [{"via": call.pop("via"), "summary": requests.summary(call), "request": call} for call in calls]
+        return [{"via": call.pop("via"), "summary": summary(call), "request": call} for call in calls]
 
     old, new = stories.effects(before), stories.effects(after)
     added, dropped, differences = effects(new, old), effects(old, new), stories.differences(before, after, shown)

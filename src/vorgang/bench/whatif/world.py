@@ -7,8 +7,9 @@ from datetime import datetime
 from vorgang.bench.whatif.likeness import KEY, call_of, rekeyed
 from vorgang.bench.whatif.outcomes import Outcome
 from vorgang.bench.whatif.records import Record
+from vorgang.connections import calls
 from vorgang.connections.results import result_of
-from vorgang.core import engine_events, exact_json, requests
+from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import Connection
@@ -167,7 +168,7 @@ class World:
 
 
 def spelled(request: Data, what: str) -> str:
-    return f"No record of {requests.summary(request)}. {what}" if request else what
+    return f"No record of {calls.summary(request)}. {what}" if request else what
 
 
 @dataclass(frozen=True)

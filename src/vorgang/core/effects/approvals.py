@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from vorgang.core import engine_events, requests
+from vorgang.connections import calls
+from vorgang.core import engine_events
 from vorgang.core.action_history import Consent, Leg
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.effects import records
@@ -72,7 +73,7 @@ def ask(draft: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) ->
     rule = demanded(plan, leg, versions) or Approval()
     shown, due = _shown(plan, leg, draft.now), draft.now + rule.due if rule.due else None
     again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
-    detail = "; ".join(f'"{entry["via"]}": {requests.summary(entry["request"])}' for entry in shown) + "."
+    detail = "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in shown) + "."
     data = {
         **records.about(plan, leg),
         "reason": "outdated" if again else "approval",

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from vorgang.core import requests
+from vorgang.connections import calls
 from vorgang.core.action_history import Leg
 from vorgang.core.effects import protocol
 from vorgang.core.effects.plans import Plan
@@ -99,4 +99,4 @@ def look_up(leg: Leg) -> str | None:
     request = start.data["request"]
     mark = f"Message-ID {request['message_id']}" if "message_id" in request else f"key {start.data['key']}"
     sent = f"{leg.attempts[0].start.recorded:%Y-%m-%d %H:%M:%S} UTC"
-    return f'In "{start.data["via"]}": {requests.summary(request)}, first sent {sent}, {mark}.'
+    return f'In "{start.data["via"]}": {calls.summary(request)}, first sent {sent}, {mark}.'

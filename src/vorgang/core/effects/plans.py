@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from vorgang.core import requests
+from vorgang.connections import calls, reply_tokens
 from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder, hashed_key
@@ -12,7 +12,6 @@ from vorgang.core.effects import protocol
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import tokens
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
 from vorgang.core.template_scope import scope_for
@@ -54,7 +53,7 @@ class Plan:
         return self.settings.connection(call.form, call.via)
 
     def reach(self, call: Data) -> tuple[str, Connection]:
-        return self.settings.connection(requests.form_of(call["request"]), call["via"])
+        return self.settings.connection(calls.form_of(call["request"]), call["via"])
 
     def granted(self, key: str) -> Data | None:
         """The call with this key as a person has approved it, if that approval stands."""
@@ -113,9 +112,9 @@ class Plan:
 
         def rendered(key: str) -> Data:
             via, connection = self.settings.connection(call.form, call.via)
-            request = requests.build(call, connection, self.scope(leg, key), key, now)
+            request = calls.build(call, connection, self.scope(leg, key), key, now)
             if isinstance(connection, MailConnection) and self.process.intakes:
-                request |= tokens.stamps(request, key, connection, self.case, self.trigger)
+                request |= reply_tokens.stamps(request, key, connection, self.case, self.trigger)
             return {"key": key, "via": via, "request": request}
 
         def fresh(key: str) -> Data:
@@ -124,7 +123,7 @@ class Plan:
                 return {
                     "key": key,
                     "via": approved["via"],
-                    "request": requests.dated(approved["request"], now, self.settings),
+                    "request": calls.dated(approved["request"], now, self.settings),
                 }
             return rendered(key)
 
@@ -137,7 +136,7 @@ class Plan:
             if (
                 denied
                 or (new := rendered(key))["via"] != stored["via"]
-                or not requests.same(new["request"], stored["request"])
+                or not calls.same(new["request"], stored["request"])
             ):
                 return fresh(derive_key(key, leg.resumed.id))
         return stored

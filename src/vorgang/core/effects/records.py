@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from vorgang.core import engine_events, requests
+from vorgang.connections import calls, reply_tokens
+from vorgang.core import engine_events
 from vorgang.core.action_history import NOTHING_HAPPENED, SUCCESS, Leg
 from vorgang.core.case import ReportedSuccess
 from vorgang.core.change import ChangeBuilder
@@ -12,7 +13,6 @@ from vorgang.core.effects.protocol import SEND_WINDOW, Stop
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import tokens
 
 _STOPS = {
     "failed": engine_events.EFFECT_FAILED,
@@ -55,7 +55,7 @@ def start(draft: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
     }
     draft.change.holds |= (once := plan.once())
     if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
-        draft.change.holds[tokens.held_as(tokens.token_of(call["key"]))] = plan.action.id
+        draft.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
     return _append(draft, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
 
 
@@ -163,7 +163,7 @@ def reconcile(draft: ChangeBuilder, before: Plan, started: Event, outcome: str) 
     elif before.halted and leg.denied > started.version:
         conflict = "did happen, although a person has said that it did not"
     if conflict:
-        detail = f"A late receipt shows that {requests.summary(started.data['request'])} {conflict}."
+        detail = f"A late receipt shows that {calls.summary(started.data['request'])} {conflict}."
         data = {
             **about(before, leg),
             "reason": "late_receipt",

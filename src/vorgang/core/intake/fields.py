@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 
+from vorgang.connections import reply_tokens
 from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.intake import tokens
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Intake
 from vorgang.core.template_filters import SETTINGS
@@ -35,7 +35,7 @@ def described(mail: Mail) -> list[tuple[Data, bytes]]:
 
 
 def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, is_reply: bool) -> Data:
-    subject = tokens.untagged(mail.subject)
+    subject = reply_tokens.untagged(mail.subject)
     # A reply's subject is our own words.
     parts = ("" if is_reply else subject, mail.text, mail.forwarded)
     return {

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
+from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
 from vorgang.core.event import Event
-from vorgang.core.intake import tokens
 from vorgang.core.settings import MailConnection, Settings
 from vorgang.formats.mail.message import Mail
 
@@ -32,7 +32,7 @@ class Route:
 
 def id_keys(message_id: str, sender: str | None) -> tuple[str, str]:
     """For a mail's own id: with its sender, and without. Anybody can send any id, so the first counts for more."""
-    return hashed_key("mail id", message_id, tokens.plain(sender or "")), hashed_key("mail id", message_id)
+    return hashed_key("mail id", message_id, reply_tokens.plain(sender or "")), hashed_key("mail id", message_id)
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Signs:
     @cached_property
     def senders(self) -> set[str]:
         own = [c for c in self.settings.connections.values() if isinstance(c, MailConnection)]
-        return {tokens.plain(c.sender) for c in (*own, MailConnection(type="folder"))}
+        return {reply_tokens.plain(c.sender) for c in (*own, MailConnection(type="folder"))}
 
     @cached_property
     def own(self) -> list[str]:
         """The token behind the mail's own id, if it has one like ours."""
-        return tokens.behind_ids(self.mail.message_id or "")
+        return reply_tokens.behind_ids(self.mail.message_id or "")
 
     @cached_property
     def _parents(self) -> tuple[str, ...]:
@@ -58,20 +58,20 @@ class Signs:
 
     @cached_property
     def _written(self) -> list[str]:
-        return tokens.written_in(" ".join([*self.mail.recipients, self.mail.subject]))[:MAX_SIGNS]
+        return reply_tokens.written_in(" ".join([*self.mail.recipients, self.mail.subject]))[:MAX_SIGNS]
 
     @cached_property
     def claimed(self) -> list[str]:
         """The tokens that must be known. Another firm's ids may have our shape, but not our domain."""
         domains = {sender.rpartition("@")[2] for sender in self.senders}
-        return [*tokens.behind_ids(" ".join(self._parents), domains), *self._written]
+        return [*reply_tokens.behind_ids(" ".join(self._parents), domains), *self._written]
 
     @cached_property
     def possible(self) -> list[str]:
         """The tokens that may be ours, the most telling first."""
         returned = self.mail.returned if self.mail.kind in _NOTICES else ""
-        given_back = [*tokens.behind_ids(returned), *tokens.written_in(returned)][:MAX_SIGNS]
-        return [*tokens.behind_ids(" ".join(self._parents)), *self._written, *given_back, *self.own]
+        given_back = [*reply_tokens.behind_ids(returned), *reply_tokens.written_in(returned)][:MAX_SIGNS]
+        return [*reply_tokens.behind_ids(" ".join(self._parents)), *self._written, *given_back, *self.own]
 
     @cached_property
     def theirs(self) -> dict[str, tuple[str, str]]:
@@ -79,7 +79,7 @@ class Signs:
 
     @property
     def keys(self) -> list[str]:
-        return [*map(tokens.held_as, self.possible), *(key for pair in self.theirs.values() for key in pair)]
+        return [*map(reply_tokens.held_as, self.possible), *(key for pair in self.theirs.values() for key in pair)]
 
     @cached_property
     def words(self) -> list[str]:
@@ -93,9 +93,9 @@ class Signs:
 
 def route(signs: Signs, holders: Mapping[str, str], cases: Mapping[str, Case]) -> Route:
     """`cases` has those of `holders`, and those that `signs.words` name."""
-    known = {token: cases[holders[key]] for token in signs.possible if (key := tokens.held_as(token)) in holders}
+    known = {token: cases[holders[key]] for token in signs.possible if (key := reply_tokens.held_as(token)) in holders}
     mail = signs.mail
-    from_us = mail.kind not in _NOTICES and tokens.plain(mail.sender or "") in signs.senders
+    from_us = mail.kind not in _NOTICES and reply_tokens.plain(mail.sender or "") in signs.senders
     if from_us and known and (mail.kind != "person" or not known.keys().isdisjoint(signs.own)):
         return Route("aside", reason="own", detail="It is our own mail, which has come back.")
     return _from_a_person(signs, known, holders, cases) if mail.kind == "person" else _automatic(mail, known)
@@ -106,9 +106,9 @@ def _automatic(mail: Mail, known: Mapping[str, Case]) -> Route:
     if not known:
         return aside
     token, case = next(iter(known.items()))
-    starts = [start for start in tokens.sent(case) if tokens.token_of(start.data["key"]) == token]
+    starts = [start for start in reply_tokens.sent(case) if reply_tokens.token_of(start.data["key"]) == token]
     # What answers our mail carries our marks too, and its bounce says nothing about ours.
-    answer = not known.keys().isdisjoint(tokens.behind_ids("\n".join(_REFERRING.findall(mail.returned))))
+    answer = not known.keys().isdisjoint(reply_tokens.behind_ids("\n".join(_REFERRING.findall(mail.returned))))
     if not starts:  # the case is erased
         return aside
     if mail.kind == "bounce" and not answer:
@@ -122,7 +122,7 @@ def _from_a_person(
     signs: Signs, known: Mapping[str, Case], holders: Mapping[str, str], cases: Mapping[str, Case]
 ) -> Route:
     mail, found = signs.mail, {case.id: case for case in known.values()}
-    inside = {event.notes["mail"]["message_id"] for case in found.values() for event in tokens.received(case)}
+    inside = {event.notes["mail"]["message_id"] for case in found.values() for event in reply_tokens.received(case)}
     for parent, keys in signs.theirs.items():
         if parent not in inside and (holder := next((holders[key] for key in keys if key in holders), None)):
             found.setdefault(holder, cases[holder])
@@ -143,22 +143,22 @@ def _from_a_person(
         return unmatched("erased", f"It belongs to the case {case.id}, which has been erased.")
     if not known.keys().isdisjoint(signs.own):
         return unmatched("own_id", "It has the Message-ID of one of our own mails.")
-    older = {tokens.token_of(start.data["key"]) for start in tokens.sent(case)} if case else set()
+    older = {reply_tokens.token_of(start.data["key"]) for start in reply_tokens.sent(case)} if case else set()
     if any(token not in known and token not in older for token in signs.claimed):
         return unmatched("unknown_token", "It claims to answer a mail of ours that is not on record.")
     if named:
         return unmatched("no_token", f"Its subject names the case {named[0].id}, and nothing proves that it belongs.")
-    if case and tokens.plain(mail.sender) not in _parties(case):
+    if case and reply_tokens.plain(mail.sender) not in _parties(case):
         return unmatched("stranger", f"It points to the case {case.id}, and its sender has no part in that.")
     return Route("reply", case) if case else Route("new")
 
 
 def _subjects(case: Case) -> list[str]:
-    ours = [start.data["request"]["subject"] for start in tokens.sent(case)]
-    return ours + [event.notes["mail"]["subject"] for event in tokens.received(case)]
+    ours = [start.data["request"]["subject"] for start in reply_tokens.sent(case)]
+    return ours + [event.notes["mail"]["subject"] for event in reply_tokens.received(case)]
 
 
 def _parties(case: Case) -> set[str]:
-    written_to = [address for start in tokens.sent(case) for address in start.data["request"]["to"]]
-    heard_from = [event.notes["mail"]["sender"] for event in tokens.received(case)]
-    return {tokens.plain(address) for address in (*written_to, *heard_from) if address}
+    written_to = [address for start in reply_tokens.sent(case) for address in start.data["request"]["to"]]
+    heard_from = [event.notes["mail"]["sender"] for event in reply_tokens.received(case)]
+    return {reply_tokens.plain(address) for address in (*written_to, *heard_from) if address}

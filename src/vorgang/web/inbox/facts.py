@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from vorgang.core import engine_events, exact_json, requests
+from vorgang.connections.calls import form_of
+from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.operations.situations import Situation
@@ -31,7 +32,7 @@ def call(stored: Data) -> Call:
         via=stored["via"],
         part=stored["part"],
         key=request.get("message_id") or stored["key"],
-        form=requests.form_of(request),
+        form=form_of(request),
         request=request,
         content=content,
         exact=exact_json.dumps(request, spaced=True),

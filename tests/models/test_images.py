@@ -10,7 +10,7 @@ from support.folders import READER, types
 from support.providers import PROVIDERS, images, says
 from support.servers import completion
 from vorgang.core.images import admit, measure
-from vorgang.core.providers import ImageLimits
+from vorgang.models.providers import ImageLimits
 from vorgang.ports import Image
 
 EVENTS = "Asked: {from: outside, fields: {text: text, photos: list of file}}\nRead:"

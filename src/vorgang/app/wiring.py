@@ -43,7 +43,7 @@ class Parts:
 
     def _new_model(self, settings: ModelSettings) -> Model:
         if settings.provider == "local":
-            from vorgang.models.local import LocalModel
+            from vorgang.models.embedded import LocalModel
 
             return LocalModel(settings, self._folder)
         if settings.provider == "anthropic":

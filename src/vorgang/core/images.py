@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-from vorgang.core.providers import ImageLimits
+from vorgang.models.providers import ImageLimits
 from vorgang.ports import Image
 
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the JPEG segments that state a size

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlsplit
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
-from vorgang.models.schema_fitting import Fitted
-from vorgang.models.served import ServedModel, count, parameters
+from vorgang.models.http import ServedModel, count, parameters
+from vorgang.models.schema_subset import Fitted
 from vorgang.ports import Clock, Reply, Request
 
 

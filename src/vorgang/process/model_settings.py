@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
-from vorgang.core.providers import PROVIDERS
 from vorgang.core.settings import ModelSettings, Price
 from vorgang.formats.yaml import Node, Readers
+from vorgang.models.providers import PROVIDERS
 
 _ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
 

@@ -64,7 +64,7 @@ class LocalModel:
                 return
             # In a session of its own, so that Ctrl-C reaches the worker alone, which then stops in order.
             self._child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "vorgang.models.local_child", self._source, str(self._noise.fileno())),
+                *(sys.executable, "-P", "-m", "vorgang.models.embedded_child", self._source, str(self._noise.fileno())),
                 stdin=PIPE,
                 stdout=PIPE,
                 pass_fds=[self._noise.fileno()],

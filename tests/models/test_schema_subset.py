@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.providers import PROVIDERS, SCHEMA_RULES, Refused, grammar_rules
-from vorgang.core import providers
 from vorgang.core.event_types import record
-from vorgang.models.schema_fitting import fit
+from vorgang.models import providers
+from vorgang.models.schema_subset import fit
 
 TEXT = {"type": "string"}
 

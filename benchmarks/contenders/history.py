@@ -17,14 +17,13 @@ from tempfile import TemporaryDirectory
 import vorgang
 from contenders import call, office, require, serve
 from contenders.large import BATCH, WRITERS, store_of
-from vorgang.app.stores import open_store
 from vorgang.core import exact_json
 from vorgang.core.action_history import derive_key
 from vorgang.core.case import Case, Change, ReportedSuccess
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import ManualClock
 from vorgang.process.folders import Folder
-from vorgang.stores import reads, rows
+from vorgang.stores import open_store, read, rows
 
 SPAN = timedelta(days=89)
 ORIGINALS = 150  # in each era
@@ -54,8 +53,8 @@ async def _picture(store, case):
     return Picture(
         case,
         texts,
-        await store.read(reads.runs, case.id),
-        await store.read(reads.calls, case.id),
+        await store.read(read.runs, case.id),
+        await store.read(read.calls, case.id),
         *await store.read(_rest, case.id),
     )
 
@@ -166,7 +165,7 @@ async def fill(folder, store, cases):
     async with vorgang.Vorgang(folder) as process:
         photo = {"email": "kundin@example.org", "text": "Noch ein Foto.", "bilder": [folder / office.PHOTO]}
         closed = next(
-            case for case in await process._store.load(await process._store.read(reads.recent, 50)) if case.closed
+            case for case in await process._store.load(await process._store.read(read.recent, 50)) if case.closed
         )
         await process.submit("Antwort eingegangen", photo, case=closed.id)  # the copies have only named this file
         (stray := folder / office.MAIL).write_text(stray.read_text().replace("S-2", closed.id))

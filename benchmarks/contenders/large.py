@@ -12,12 +12,11 @@ from pathlib import Path
 import vorgang
 from contenders import call, require, serve
 from contenders.folders import LONG
-from vorgang.app.stores import open_store
 from vorgang.core.case import Change
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import SystemClock
 from vorgang.process.folders import Folder
-from vorgang.stores import reads
+from vorgang.stores import open_store, read
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
 BATCH = 2000  # cases in a commit
@@ -48,7 +47,7 @@ async def copies(folder, original, oldest, every):
     gc.disable()  # the copies have no cycles, and looking for some would take much of the time
     store, ages = store_of(folder), range(oldest, 0, -every)
     try:
-        [case], runs = await store.load([original]), await store.read(reads.runs, original)
+        [case], runs = await store.load([original]), await store.read(read.runs, original)
         for at in range(0, len(ages), BATCH):
             changes = [change for age in ages[at : at + BATCH] for change in copy(case, runs, age * APART)]
             require(not any(await store.commit(changes)), "a copy was refused.")

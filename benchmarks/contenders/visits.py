@@ -15,7 +15,7 @@ from vorgang.core import engine_events
 from vorgang.core.items import Selection
 from vorgang.operations import users
 from vorgang.operations.following import Place
-from vorgang.stores import feed, items, reads
+from vorgang.stores import feed, items, read
 from vorgang.stores import users as stored_users
 
 FORM = "/forms/Meldung%20eingegangen"
@@ -61,7 +61,7 @@ async def _look(folder):
         if "benchmark" in [user.name for user in await store.read(stored_users.listed)]:
             await users.revoke(store, "benchmark")
         _, token = await users.add(store, "benchmark", ["admin"], [])
-        return token, old, second, middle_case, Place(number, middle.id), waits, await store.read(reads.recent, 1)
+        return token, old, second, middle_case, Place(number, middle.id), waits, await store.read(read.recent, 1)
     finally:
         await store.close()
 

@@ -3,10 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from vorgang.app.stores import open_store
 from vorgang.core.editing.edits import Edit, Publication
 from vorgang.core.settings import Settings
-from vorgang.stores import activations, drafts, publications
+from vorgang.stores import definitions, drafts, open_store, publications
 
 
 @pytest.fixture
@@ -31,8 +30,8 @@ async def test_a_publication_ends_its_draft_once_and_joins_the_versions_from_dis
         await store.write(publications.publish, "two", {"a.md": "2"}, publication, edits)
     assert (
         await store.active() == "two"
-        and await store.read(activations.published, "p")
-        and not await store.read(activations.published, "q")
+        and await store.read(definitions.published, "p")
+        and not await store.read(definitions.published, "q")
     )
     assert (
         await store.read(drafts.draft, "ä") == [Edit("a.md", "2", "typed meanwhile")]

@@ -151,7 +151,7 @@ def test_check_makes_no_store(tmp_path, place):
 def test_check_reads_a_store_of_format_1_and_leaves_it_as_it_is(tmp_path):
     write(tmp_path, {}, TIMER, "store: old.db")
     with closing(apsw.Connection(str(tmp_path / "old.db"))) as store:
-        list(store.execute((Path(__file__).parents[1] / "contract/formats/1.sql").read_text()))
+        list(store.execute((Path(__file__).parents[1] / "stores/formats/1.sql").read_text()))
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     assert survey.of(tmp_path / "old.db", "another", []).samples
     assert not any("cannot be read" in problem.message for problem in about_cases(tmp_path))

@@ -9,7 +9,7 @@ import pytest
 import vorgang
 from support.folders import cli, cli_json, eventually, make, outbox, types, wait_for
 from vorgang import VorgangError
-from vorgang.stores import commits
+from vorgang.stores import commit
 from vorgang.testing import ScriptedModel
 
 
@@ -92,7 +92,7 @@ async def test_a_shared_attachment_goes_with_its_last_case(office, photo, tmp_pa
 
 @pytest.mark.parametrize("place", ["postgres"], indirect=True)
 async def test_a_commit_that_races_for_the_same_file_keeps_it(office, photo, place, monkeypatch):
-    process, go, written, write = await office(), threading.Event(), threading.Event(), commits._Batch.write
+    process, go, written, write = await office(), threading.Event(), threading.Event(), commit._Batch.write
 
     def blocked():
         with psycopg.connect(place) as server:
@@ -105,7 +105,7 @@ async def test_a_commit_that_races_for_the_same_file_keeps_it(office, photo, pla
             go.wait(30)
 
     await process.submit("Asked", {"text": "x", "photo": photo}, case="a")
-    monkeypatch.setattr(commits._Batch, "write", write_and_pause)
+    monkeypatch.setattr(commit._Batch, "write", write_and_pause)
     submitting = asyncio.create_task(process.submit("Asked", {"text": "x", "photo": photo}, case="b"))
     await eventually(written.is_set)
     erasing = asyncio.create_task(process.erase("a", by="clerk"))

@@ -7,13 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from vorgang.app.stores import open_store, store_file
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Model, SystemClock
 from vorgang.process.folders import Folder
-from vorgang.stores import reads
+from vorgang.stores import open_store, read, store_file
 
 if TYPE_CHECKING:
     from vorgang.app.wiring import Parts
@@ -155,7 +154,7 @@ class Vorgang:
         """The events of one case, or of all by case and version. `after` and `limit` page through them."""
         if case is None:
             return await self._store.read(
-                reads.events, (after.case, after.version) if after else None, 2**62 if limit is None else limit, False
+                read.events, (after.case, after.version) if after else None, 2**62 if limit is None else limit, False
             )
         [found] = await self._store.load([storable(case)])
         if not found.events:
@@ -174,7 +173,7 @@ class Vorgang:
         return await mail_lists.listed(self._store, id)
 
     async def inbox(self) -> list["Item"]:
-        if not (waits := await self._store.read(reads.waits)):
+        if not (waits := await self._store.read(read.open_items)):
             return []
         from vorgang.operations import inbox
 

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from vorgang.app.stores import store_file
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
 from vorgang.operations import checking, stranding
 from vorgang.process import loading, settings_file
 from vorgang.process.folders import Folder
-from vorgang.stores import survey
+from vorgang.stores import store_file, survey
 
 
 def check(folder: str | Path = ".") -> list[Problem]:

@@ -5,13 +5,12 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from vorgang.app.stores import store_file
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations import stranding
 from vorgang.process import loading
-from vorgang.stores import survey
+from vorgang.stores import store_file, survey
 
 PATIENCE = 0.1  # seconds for which a page waits
 REST = 30  # a survey is reused for this many times as long as it took, so that typing does not keep the store busy

@@ -22,7 +22,7 @@ from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
 from vorgang.operations import deciding, reporting, submitting
 from vorgang.ports import Delivery, ManualClock
-from vorgang.stores import reads
+from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 
 
@@ -56,8 +56,8 @@ async def attempt(
                 break
             await Worker(context).run(until_idle=True)
         [stored] = await context.store.load(["bench"])
-        figures, calls = await reporting.report(context.store), await context.store.read(reads.calls, "bench")
-        records = await context.store.read(reads.runs, "bench")
+        figures, calls = await reporting.report(context.store), await context.store.read(read.calls, "bench")
+        records = await context.store.read(read.runs, "bench")
     finally:
         await context.store.close()
     mismatches, fields = verdicts.compare(case, stored.events, figures["model_calls"])
@@ -95,7 +95,7 @@ async def _happen(context: Context, clock: ManualClock, happening: Arrival | Rul
             context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base
         )
     elif isinstance(happening, Ruling):
-        if waits := [wait for wait in await context.store.read(reads.waits) if wait.step == happening.step]:
+        if waits := [wait for wait in await context.store.read(read.open_items) if wait.step == happening.step]:
             await deciding.decide(context, waits[0].id, happening.decision)
         elif not happening.if_open:
             raise VorgangError(f"{happening.step or 'The case'} has no open item to decide")

@@ -19,7 +19,7 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.ports import Model, ModelError, Reply, Request, StoreError
 from vorgang.process.folders import Folder
-from vorgang.stores import drafts, reads
+from vorgang.stores import drafts, read
 
 Kind = Literal["bench", "whatif"]
 _FAULT = Problem("The trial has failed. The server's log says why.")
@@ -72,7 +72,7 @@ class Trial:
             self.total = bench.size
             [self.summary] = await bench.run(models, self.results.append)
             return
-        if not (cases := await context.store.read(reads.recent, LAST)):
+        if not (cases := await context.store.read(read.recent, LAST)):
             return
         self.total, files = len(cases), dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
         self.summary = await run_whatif(

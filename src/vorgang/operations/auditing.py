@@ -13,7 +13,7 @@ from vorgang.core.steps import Process
 from vorgang.operations import anchors
 from vorgang.ports import Store, StoreError
 from vorgang.process import loading
-from vorgang.stores import audits, reads
+from vorgang.stores import audits, read
 
 MAX_FINDINGS = 1000  # the rest are only counted, or a ruined store would fill the memory
 
@@ -40,7 +40,7 @@ class _Audit:
     async def _is_attachment(self, case: str, version: int, sha256: str) -> bool:
         """A customer's data or a target's answer may look like a file, and must not set off an alarm."""
         try:
-            [event] = await self._store.read(reads.events, (case, version - 1), 1)
+            [event] = await self._store.read(read.events, (case, version - 1), 1)
             if event.definition not in self._processes:
                 self._processes[event.definition] = loading.load(await self._store.definition(event.definition))
         except StoreError:

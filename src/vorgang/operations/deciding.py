@@ -21,16 +21,16 @@ from vorgang.operations.attachments import texts_of
 from vorgang.operations.decisions import AlreadyDecided, Incomplete, NotOpen
 from vorgang.operations.decisions import Decision as Decision
 from vorgang.operations.situations import Situation, routing_for, situation
-from vorgang.stores import reads
+from vorgang.stores.read import cases_of, open_items
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
     read, texts = set[str](), dict[str, Json]()
     while True:
-        waits = await context.store.read(reads.waits, storable(item))
+        waits = await context.store.read(open_items, storable(item))
         cases = await context.store.load([wait.case for wait in waits])
         is_open = bool(waits) and waits[0] in cases[0].waits
-        cases = cases if is_open else await context.store.load(await context.store.read(reads.cases_of, storable(item)))
+        cases = cases if is_open else await context.store.load(await context.store.read(cases_of, storable(item)))
         if mail := next(_mail_behind(item, cases, is_open), None):
             from vorgang.operations import assigning
 

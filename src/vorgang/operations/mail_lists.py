@@ -5,7 +5,7 @@ from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.ports import Store
-from vorgang.stores import reads
+from vorgang.stores import read
 
 PAGE = 1000
 _STATES = {
@@ -37,15 +37,13 @@ async def listed(store: Store, reference: str | None) -> list[Data]:
     if reference is None:
         after = (engine_events.RECORD, 0)
         while page := [
-            event
-            for event in await store.read(reads.events, after, PAGE)
-            if event.case.startswith(engine_events.RECORD)
+            event for event in await store.read(read.events, after, PAGE) if event.case.startswith(engine_events.RECORD)
         ]:
             for event in page:
                 _take(found, event)
             after = (page[-1].case, page[-1].version)
         return sorted(found.values(), key=lambda mail: mail["time"])
-    if not (cases := await store.load(await store.read(reads.cases_of, storable(reference)))):
+    if not (cases := await store.load(await store.read(read.cases_of, storable(reference)))):
         raise VorgangError(f'There is no case or mail "{shorten(reference, 60)}".')
     for event in cases[0].events:
         _take(found, event)

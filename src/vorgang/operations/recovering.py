@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vorgang.ports import Store
 from vorgang.process import journal
-from vorgang.stores import activations
+from vorgang.stores import definitions
 
 _reported: set[tuple[Path, str]] = set()  # a worker asks ten times a second
 
@@ -14,7 +14,7 @@ _reported: set[tuple[Path, str]] = set()  # a worker asks ten times a second
 async def settle(folder: Path, store: Store) -> None:
     """For whoever holds the folder's lock."""
     if found := await asyncio.to_thread(journal.Journal.found, folder):
-        await asyncio.to_thread(found.close, keep=await store.read(activations.published, found.id))
+        await asyncio.to_thread(found.close, keep=await store.read(definitions.published, found.id))
 
 
 async def recover(folder: Path, store: Store) -> bool:

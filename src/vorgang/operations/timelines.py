@@ -23,7 +23,7 @@ from vorgang.grounding.pdf_text import Document
 from vorgang.grounding.provenance import Provenance, Tracker
 from vorgang.operations.browsing import processes
 from vorgang.ports import Store
-from vorgang.stores import reads
+from vorgang.stores.read import calls, runs
 
 PAGE = 100  # events
 PAGE_TEXT = 300_000  # characters, past which a page ends early
@@ -187,11 +187,11 @@ async def read(context: Context, reader: Store, name: str) -> Timeline | None:
     written = (event for event in case.events if event.run and event.origin == "code")
     timers = {e.run for e in written if isinstance(known[e.definition].steps.get(e.by), Timer | None)}
     timed_by = (
-        {run.id: run.definition for run in await reader.read(reads.runs, case.id) if run.id in timers} if timers else {}
+        {run.id: run.definition for run in await reader.read(runs, case.id) if run.id in timers} if timers else {}
     )
     return Timeline(
         case=case,
-        calls=await reader.read(reads.calls, case.id),
+        calls=await reader.read(calls, case.id),
         processes=known | await processes(context, timed_by.values()),
         timed_by=timed_by,
         newest=await context.definitions.newest(),

@@ -11,7 +11,7 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.engine.context import Context
-from vorgang.stores import reads
+from vorgang.stores import read
 
 
 class NoTrace(VorgangError):
@@ -19,14 +19,14 @@ class NoTrace(VorgangError):
 
 
 async def trace(context: Context, reference: str) -> list[Data]:
-    if not (found := await context.store.read(reads.cases_of, storable(reference))):
+    if not (found := await context.store.read(read.cases_of, storable(reference))):
         raise NoTrace(f'There is no run, event, case or correlation id "{shorten(reference, 60)}".')
     runs = [run for case in await context.store.load(found) for run in await runs_of(context, case, reference)]
     return sorted(runs, key=lambda run: run["started"])
 
 
 async def runs_of(context: Context, case: Case, reference: str, only: Container[str] | None = None) -> list[Data]:
-    records, calls = await context.store.read(reads.runs, case.id), await context.store.read(reads.calls, case.id)
+    records, calls = await context.store.read(read.runs, case.id), await context.store.read(read.calls, case.id)
     sets = {event.definition for event in case.events} | {record.definition for record in records}
     processes = {name: await context.definitions.get(name) for name in sets | {call.definition for call in calls}}
     # Again on reading: a value may have been marked sensitive only after the run had been recorded.

@@ -8,7 +8,7 @@ from vorgang.core import engine_events
 from vorgang.core.audits import Finding, Page
 from vorgang.core.event import chain_hash, payload_digest
 from vorgang.ports import Row, Transaction
-from vorgang.stores import reads, rows
+from vorgang.stores import read, rows
 
 CASES = 500  # in one snapshot. With more, a long audit keeps the database from tidying up behind the workers
 EVENTS = 100  # in memory at once; one may have 2 MB
@@ -118,7 +118,7 @@ def _attachments(tx: Transaction, chains: dict[str, _Chain], found: Page) -> Non
     digests: dict[str, str | None] = {}
     for case, sha256 in tx.all("SELECT case_id, sha256 FROM case_files WHERE case_id = ANY(?)", list(chains)):
         if sha256 not in digests:
-            content = reads.file(tx, sha256)
+            content = read.file(tx, sha256)
             digests[sha256] = None if content is None else hashlib.sha256(content).hexdigest()
         version = chains[case].files.pop(sha256, None)
         if digests[sha256] is None:

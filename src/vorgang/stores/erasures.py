@@ -3,7 +3,7 @@
 from vorgang.core.case import Change
 from vorgang.core.errors import VorgangError
 from vorgang.ports import Transaction
-from vorgang.stores import commits
+from vorgang.stores import commit
 from vorgang.stores.rows import micros
 
 
@@ -14,7 +14,7 @@ def erase(tx: Transaction, tombstone: Change) -> dict[str, int] | None:
     for (step,) in tx.all("SELECT step FROM work WHERE case_id = ? AND token IS NOT NULL AND due > ?", case, now):
         raise VorgangError(f"{step} is running on this case. Try again, or cancel the case first. Nothing was erased.")
     events = tx.all("DELETE FROM payloads WHERE case_id = ? RETURNING version", case)
-    commits.commit(tx, [tombstone], together=True)
+    commit.commit(tx, [tombstone], together=True)
     tx.all("UPDATE cases SET erased = ? WHERE id = ?", now, case)
     tx.all("UPDATE runs SET trail = '[]' WHERE case_id = ?", case)
     tx.all("DELETE FROM work WHERE case_id = ?", case)

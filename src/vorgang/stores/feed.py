@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vorgang.core.event import Event
 from vorgang.ports import Row, Transaction
-from vorgang.stores import reads, rows
+from vorgang.stores import read, rows
 
 PAGE_BYTES = 4_000_000  # past which a page ends early: a thousand large events would take gigabytes
 # A commit holds this lock from before it draws a number until it can be seen, or never will be.
@@ -29,7 +29,7 @@ def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, 
     )
     summed = f"SELECT *, sum(size) OVER (ORDER BY number) - size AS earlier FROM ({sized}) AS sized"
     wanted = f"SELECT number, case_id, version FROM ({summed}) AS summed WHERE earlier < {PAGE_BYTES}"
-    query = f"{reads.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
+    query = f"{read.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
     return [(row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, limit)]
 
 

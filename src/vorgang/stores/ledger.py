@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Spent, cap_in_the_way
 from vorgang.ports import LeaseLost, Row, Transaction
-from vorgang.stores import leases, rows
+from vorgang.stores import queue, rows
 
 _UNANSWERED = ("unreachable", "throttled")  # such tries do not count against an input
 _CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
@@ -24,7 +24,7 @@ def _lock_days(tx: Transaction, calls: Sequence[ModelCall]) -> dict[str, list[in
 
 def reserve(tx: Transaction, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
     days = _lock_days(tx, [one.call for one in wanted])
-    tokens = leases.tokens(tx, [one.fence for one in wanted])
+    tokens = queue.tokens(tx, [one.fence for one in wanted])
     made: dict[str, list[Row]] = {one.call.case: [] for one in wanted}
     columns = "case_id, id, correlation, version, outcome, coalesce(cost, 0)"
     for row in tx.all(f"SELECT {columns} FROM calls WHERE case_id = ANY(?)", list(made)):

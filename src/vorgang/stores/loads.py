@@ -5,7 +5,7 @@ from vorgang.core.exact_json import Data
 from vorgang.core.overviews import Backlog, Load
 from vorgang.core.restore_state import PARKED
 from vorgang.ports import Transaction
-from vorgang.stores import reads, rows
+from vorgang.stores import read, rows
 
 _DEADLINE = """(token IS NULL AND counts LIKE '%"deadline"%')"""
 
@@ -14,7 +14,7 @@ def load(tx: Transaction, recent: int) -> Load:
     work = tx.all(f"SELECT step, count(*), count(*) FILTER (WHERE {_DEADLINE}) FROM work GROUP BY step")
     items = tx.all("SELECT step, count(*) FROM items WHERE closed IS NULL AND step IS NOT NULL GROUP BY step")
     # Counting all events would take seconds in a large store.
-    cases = reads.recent(tx, recent)
+    cases = read.recent(tx, recent)
     return Load(
         working={step: count - deadlines for step, count, deadlines in work},
         deadlines={step: deadlines for step, _, deadlines in work},
@@ -35,11 +35,11 @@ def backlog(tx: Transaction, step: str, deadlines: bool, limit: int) -> Backlog:
 
 
 _FIGURES = {
-    "cases": ("cases", f"SELECT count(*) FROM (SELECT id AS case_id FROM cases) AS c WHERE NOT {reads.IS_RECORD}"),
-    "events": ("type count", f"SELECT type, count(*) FROM events WHERE NOT {reads.IS_RECORD} GROUP BY 1"),
+    "cases": ("cases", f"SELECT count(*) FROM (SELECT id AS case_id FROM cases) AS c WHERE NOT {read.IS_RECORD}"),
+    "events": ("type count", f"SELECT type, count(*) FROM events WHERE NOT {read.IS_RECORD} GROUP BY 1"),
     "mail": (
         "type count",
-        f"SELECT type, count(*) FROM events WHERE case_id > '{engine_events.RECORD}' AND {reads.IS_RECORD} GROUP BY 1",
+        f"SELECT type, count(*) FROM events WHERE case_id > '{engine_events.RECORD}' AND {read.IS_RECORD} GROUP BY 1",
     ),
     "calls": (
         "step model outcome repair count unpriced estimated input_tokens output_tokens seconds cost",

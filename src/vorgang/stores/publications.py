@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from vorgang.core.editing.edits import Edit, Publication, Version
 from vorgang.ports import Transaction
 from vorgang.stores import drafts
-from vorgang.stores.activations import activate, published
+from vorgang.stores.definitions import activate, published
 from vorgang.stores.rows import moment
 
 

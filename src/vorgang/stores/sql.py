@@ -9,15 +9,7 @@ from vorgang.core.case import Case, Change, Refusal, Work
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.restore_state import RestoreRecord
 from vorgang.ports import LeaseLost, Transaction
-from vorgang.stores import (
-    activations,
-    commits,
-    leases,
-    ledger,
-    reads,
-    restores,
-    retention,
-)
+from vorgang.stores import commit, definitions, ledger, queue, read, restores, retention
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
@@ -31,19 +23,19 @@ class SqlStore(ABC):
     async def write(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T: ...
 
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
-        return await self.write(commits.commit, changes, together)
+        return await self.write(commit.commit, changes, together)
 
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
-        return await self.write(leases.claim, room, lease)
+        return await self.write(queue.claim, room, lease)
 
     async def startable(self, each: int) -> list[Work]:
-        return await self.read(leases.startable, each)
+        return await self.read(queue.startable, each)
 
     async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
-        return await self.write(leases.claim_row, id, lane, lease)
+        return await self.write(queue.claim_row, id, lane, lease)
 
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
-        await self.write(leases.renew, held, lease)
+        await self.write(queue.renew, held, lease)
 
     async def reserve(self, wanted: Sequence[Reservation]) -> list[Cap | LeaseLost | None]:
         return await self.write(ledger.reserve, wanted)
@@ -52,7 +44,7 @@ class SqlStore(ABC):
         await self.write(ledger.book, calls)
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
-        await self.write(activations.activate, definition, files)
+        await self.write(definitions.activate, definition, files)
 
     async def wake_released(self) -> None:
         await self.write(restores.wake)
@@ -61,22 +53,22 @@ class SqlStore(ABC):
         return await self.read(restores.history)
 
     async def load(self, cases: Sequence[str]) -> list[Case]:
-        return await self.read(reads.load, cases)
+        return await self.read(read.load, cases)
 
     async def holders(self, keys: Sequence[str]) -> dict[str, str]:
-        return await self.read(reads.holders, keys)
+        return await self.read(read.holders, keys)
 
     async def next_due(self) -> tuple[datetime | None, bool]:
-        return await self.read(leases.next_due)
+        return await self.read(queue.next_due)
 
     async def active(self) -> str | None:
-        return await self.read(activations.active)
+        return await self.read(definitions.active)
 
     async def definition(self, definition: str) -> Mapping[str, str]:
-        return await self.read(activations.definition, definition)
+        return await self.read(definitions.definition, definition)
 
     async def file(self, sha256: str) -> bytes | None:
-        return await self.read(reads.file, sha256)
+        return await self.read(read.file, sha256)
 
     async def expire_trails(self, age: timedelta, limit: int) -> int:
         return await self.write(retention.expire_trails, age, limit)

@@ -10,7 +10,8 @@ from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.errors import Problem
 from vorgang.ports import StoreError, Transaction
-from vorgang.stores import activations, migrations, reads
+from vorgang.stores import definitions as store_definitions
+from vorgang.stores import migrations, read
 
 MAX_SHAPES = 2000  # one case of each is read whole
 PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a store that is down
@@ -43,9 +44,9 @@ def _survey(tx: Transaction, definition: str, finals: Sequence[str]) -> Survey:
         return Survey()
     shapes = tx.all(_SHAPES, list(finals), MAX_SHAPES + 1)
     counts = {case: count for count, case in shapes[:MAX_SHAPES]}
-    cases = [case for case in reads.load(tx, list(counts)) if not (case.erased or case.closed)]
+    cases = [case for case in read.load(tx, list(counts)) if not (case.erased or case.closed)]
     used = {row.definition for case in cases for rows in (case.events, case.work) for row in rows}
-    definitions = {name: activations.definition(tx, name) for name in used}
+    definitions = {name: store_definitions.definition(tx, name) for name in used}
     return Survey([(case, counts[case.id]) for case in cases], definitions, len(shapes) <= MAX_SHAPES)
 
 

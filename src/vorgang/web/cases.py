@@ -18,7 +18,7 @@ from vorgang.core.restore_state import PARKED
 from vorgang.grounding.provenance import Provenance
 from vorgang.operations import browsing, timelines, tracing
 from vorgang.operations.timelines import Timeline
-from vorgang.stores import reads
+from vorgang.stores import read
 from vorgang.web.access import Reader, Tracer
 from vorgang.web.marks import Mark, Marks
 from vorgang.web.pages import case_url, page, tongue
@@ -133,7 +133,7 @@ async def trace(
     request: Request, site: Here, user: Tracer, case: str, run: str | None = None, skip: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
     timeline = await timeline_of(request, site, case)
-    records, found = await site.reader.read(reads.runs, timeline.case.id), timeline.case
+    records, found = await site.reader.read(read.runs, timeline.case.id), timeline.case
     told = [*(record.id for record in records), *(e.run for e in found.events if e.run)]
     ids = [id for id in dict.fromkeys([*told, *(call.run for call in timeline.calls)]) if run in (None, id)]
     if run is not None and not ids:

@@ -8,12 +8,12 @@ from typing import Any
 from babel import dates
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from vorgang.app.stores import open_store
 from vorgang.core.errors import shorten
 from vorgang.core.periods import Grid, Period
 from vorgang.operations import trends
 from vorgang.operations.changes import Alteration
 from vorgang.operations.counting import Counter, Latest
+from vorgang.stores import open_store
 from vorgang.web import charts
 from vorgang.web.access import Reader
 from vorgang.web.measures import Measures

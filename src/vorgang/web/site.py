@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from vorgang.app.api import Vorgang
-from vorgang.app.stores import open_store
 from vorgang.core.settings import Settings
 from vorgang.engine.context import Context
 from vorgang.ports import Store
+from vorgang.stores import open_store
 
 
 @dataclass(kw_only=True)

@@ -13,7 +13,7 @@ from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Process, Step
 from vorgang.engine.context import Definitions
 from vorgang.ports import Store
-from vorgang.stores import reads
+from vorgang.stores import read as store_read
 
 
 def cause_of(case: Case, event: Event) -> Event:
@@ -69,6 +69,6 @@ async def read(store: Store, definitions: Definitions, name: str) -> Record:
     # The case comes first: a worker may be at it, and each event that is read must find its run and its calls.
     [case] = await store.load([name])
     refuse_erased(case)
-    runs, calls = await store.read(reads.runs, name), await store.read(reads.calls, name)
+    runs, calls = await store.read(store_read.runs, name), await store.read(store_read.calls, name)
     used = {event.definition for event in case.events} | {run.definition for run in runs}
     return Record(case, runs, calls, {definition: await definitions.get(definition) for definition in used})

@@ -24,7 +24,7 @@ from vorgang.engine.context import Context
 from vorgang.engine.runs import Run
 from vorgang.operations import cancelling
 from vorgang.ports import Clock, ManualClock, Store, StoreError
-from vorgang.stores import reads
+from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 
 
@@ -59,7 +59,7 @@ class Replay:
             await self._work(rest, wall)
             [self.case], self.calls = (
                 await store.load([self.record.case.id]),
-                await store.read(reads.calls, self.record.case.id),
+                await store.read(read.calls, self.record.case.id),
             )
         finally:
             await store.close()

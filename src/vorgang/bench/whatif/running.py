@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from vorgang.app.stores import open_store
 from vorgang.app.wiring import Parts
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.whatif import records, results
@@ -20,7 +19,7 @@ from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process import checks, loading
 from vorgang.process.folders import Folder
-from vorgang.stores import reads
+from vorgang.stores import open_store, read
 
 # An edited agent is really asked for each. Too few, and a rare change goes unseen; too many, and a trial costs money.
 LAST = 20
@@ -90,7 +89,7 @@ async def _chosen(store: Store, cases: Sequence[str], last: int) -> list[str]:
         if not case.events:
             raise VorgangError(f'There is no case "{shorten(name, 60)}".')
         records.refuse_erased(case)
-    if not (names := names or (await store.read(reads.recent, min(last, 2**62)))[::-1]):
+    if not (names := names or (await store.read(read.recent, min(last, 2**62)))[::-1]):
         raise VorgangError('The store has no cases yet. "vorgang bench" tries the files on written ones.')
     return names
 

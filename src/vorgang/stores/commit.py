@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from vorgang.core.case import Change, Refusal
 from vorgang.core.event import chain_hash, payload_digest, payload_text
 from vorgang.ports import Row, Transaction
-from vorgang.stores import feed, leases, rows
+from vorgang.stores import feed, queue, rows
 from vorgang.stores.rows import micros
 
 _MOVED = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
@@ -51,7 +51,7 @@ class _Batch:
         cases = tx.all(locked, list({change.case for change in changes}))
         self._heads, self._erased = {row[0]: row[1:3] for row in cases}, {row[0] for row in cases if row[3] is not None}
         fences = [change.fence for change in changes if change.fence]
-        self._tokens = leases.tokens(tx, fences)
+        self._tokens = queue.tokens(tx, fences)
         keys = [key for change in changes for key in (*change.holds, *change.frees)]
         held = tx.all("SELECT key, owner, case_id FROM keys WHERE key = ANY(?)", keys) if keys else []
         self._keys_before = {row[0]: row for row in held}

@@ -23,7 +23,7 @@ from vorgang.core.case import Change
 from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits
 from vorgang.ports import StoreBusy, StoreError
-from vorgang.stores import migrations, reads
+from vorgang.stores import migrations, read
 from vorgang.stores import postgres as module
 
 
@@ -77,7 +77,7 @@ async def test_the_database_itself_refuses_to_change_an_event(url, store_at):
     ):
         with pytest.raises(psycopg.Error, match="append-only"):
             sql(url, statement)
-    assert await store.read(reads.events, None, 9) == change.events
+    assert await store.read(read.events, None, 9) == change.events
 
 
 async def test_s1_a_transaction_that_commits_after_a_later_one_is_handled_too(url, tmp_path, opened):
@@ -209,8 +209,8 @@ async def test_a_cut_commit_stores_once_and_reports_success(cutter, store_at, pa
     late = Change(case="e", expected=None, record=finished(replace(work, case="e")).record)
     assert await cut(store.commit([late])) == [None]
     assert (
-        len(await store.read(reads.events, None, 9)),
-        [len(await store.read(reads.runs, case)) for case in "cde"],
+        len(await store.read(read.events, None, 9)),
+        [len(await store.read(read.runs, case)) for case in "cde"],
     ) == (3, [1, 1, 1])
 
 
@@ -232,7 +232,7 @@ async def test_sessions_that_an_operator_ends_lose_nothing(url, store_at):
     appending = asyncio.create_task(append())
     for _ in range(10):
         await asyncio.to_thread(sql, url, f"SELECT pg_terminate_backend(pid) {others}")
-    assert (await appending, len(await store.read(reads.events, None, 99))) == ([[None]] * 30, 30)
+    assert (await appending, len(await store.read(read.events, None, 99))) == ([[None]] * 30, 30)
 
 
 APPENDER = """
@@ -357,7 +357,7 @@ async def test_a_run_reads_no_whole_table_whatever_the_statistics_say(url, store
         store.load(["c"]),
         store.next_due(),
         store.holders(["k"]),
-        store.read(reads.recent, 1),
-        store.read(reads.runs, "c"),
+        store.read(read.recent, 1),
+        store.read(read.runs, "c"),
     )
     assert len(touched) > 15 and {statement: rows for statement, rows in touched.items() if rows > 20} == {}

@@ -61,7 +61,7 @@ def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: 
     return [rows.to_event(row) for row in tx.all(page, *(after or ("", 0)), limit)]
 
 
-def waits(tx: Transaction, item: str | None = None) -> list[OpenItem]:
+def open_items(tx: Transaction, item: str | None = None) -> list[OpenItem]:
     oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
     found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
     return [rows.to_wait(row) for row in found]

@@ -9,14 +9,13 @@ import pytest
 
 from support.changes import LEASE, NOW, ROOM, asked, finished, model_call
 from support.folders import READER, eventually, make, types, working
-from vorgang.app.stores import open_store
 from vorgang.core.case import Case, Change, OpenItem, PreleasedWork, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits, Settings
 from vorgang.engine.batches import Shared
 from vorgang.ports import LeaseLost, StoreBusy
-from vorgang.stores import loads, reads
+from vorgang.stores import loads, open_store, read
 
 
 @pytest.fixture
@@ -57,7 +56,7 @@ async def test_a_stale_change_is_refused_and_its_batch_is_not(store):
 
 async def test_a_batch_that_belongs_together_is_all_or_nothing(store):
     assert any(await store.commit([asked("c"), asked("c")], together=True))
-    assert await store.read(reads.events, None, 10) == []
+    assert await store.read(read.events, None, 10) == []
 
 
 async def test_a_key_has_one_owner_until_that_owner_frees_it(store):
@@ -119,7 +118,7 @@ async def test_a_reservation_counts_until_it_is_booked(store, clock):
     first, second = await store.reserve([wanted("1"), wanted("2")])
     assert (first, second[0], (await store.reserve([wanted("2")]))[0][0]) == (None, "cost_per_day", "cost_per_day")
     await store.book([booked := replace(call, outcome="accepted", cost=Decimal("0.000000001"))])
-    assert await store.read(reads.calls, "c") == [booked]
+    assert await store.read(read.calls, "c") == [booked]
     lost, granted = await store.reserve([wanted("3", replace(work, token="old")), wanted("2")])
     assert (type(lost), granted) == (LeaseLost, None)
 
@@ -137,7 +136,7 @@ async def test_of_racing_owners_one_gets_the_key(stores):
         answers = await asyncio.gather(*(store.commit([one]) for store, one in zip(stores, changes, strict=True)))
         winner = (await stores[0].holders([key]))[key]
         assert answers == [[None if one.case == winner else Refusal("held", winner)] for one in changes]
-    assert len(await stores[0].read(reads.events, None, 99)) == 5
+    assert len(await stores[0].read(read.events, None, 99)) == 5
 
 
 async def test_many_claimers_never_share_a_case(stores):
@@ -227,7 +226,7 @@ async def test_a_batch_equals_its_changes_one_by_one(store, seed):
                     [event.data for event in case.events],
                     sorted((work.step, work.id.count("+"), bool(work.token), work.due) for work in case.work),
                     [wait.version for wait in case.waits],
-                    len(await store.read(reads.runs, case.id)),
+                    len(await store.read(read.runs, case.id)),
                 )
                 for case in await store.load(names)
             ],
@@ -245,7 +244,7 @@ async def test_a_change_that_breaks_an_index_fails_alone(store):
     commit = Shared(store.commit)
     first, second, third = await asyncio.gather(commit(good), commit(bad), commit(asked("e")), return_exceptions=True)
     assert (first, third) == (None, None) and isinstance(second, Exception) and not isinstance(second, StoreBusy)
-    assert [event.case for event in await store.read(reads.events, None, 9)] == ["b", "c", "e"]
+    assert [event.case for event in await store.read(read.events, None, 9)] == ["b", "c", "e"]
 
 
 AWKWARD = ['a"b', "a'b", "a\\", "\\N", "\\.", '\\"', "{a,b}", "a,b", "a", "b", "NULL", "null", "?", "$1", "%s", "a b", "1", "01", "Z", "ä", "Ａ", "😀"]  # fmt: skip
@@ -259,18 +258,18 @@ async def test_awkward_case_ids_stay_apart_and_sort_by_their_bytes(store):
     claimed = await store.claim({"": 99}, LEASE)
     assert sorted(work.case for work in claimed) == sorted(AWKWARD)
     assert not any(await store.commit([finished(work) for work in claimed]))
-    paged = await store.read(reads.events, None, 1)
-    while page := await store.read(reads.events, (paged[-1].case, 1), 3):
+    paged = await store.read(read.events, None, 1)
+    while page := await store.read(read.events, (paged[-1].case, 1), 3):
         paged += page
     assert [event.case for event in paged] == sorted(AWKWARD, key=str.encode)
-    assert await store.read(reads.recent, 99) == sorted(AWKWARD, key=str.encode, reverse=True)
+    assert await store.read(read.recent, 99) == sorted(AWKWARD, key=str.encode, reverse=True)
 
 
 async def test_items_that_opened_together_come_in_one_order(store):
     cases = list("dbeac")
     waits = [OpenItem(id=case, case=case, version=1, kind="task", step=None, trigger=1) for case in cases]
     await store.commit([asked(wait.case, opens=[wait]) for wait in waits])
-    assert [wait.case for wait in await store.read(reads.waits)] == sorted(cases)
+    assert [wait.case for wait in await store.read(read.open_items)] == sorted(cases)
 
 
 UNSTORABLE = ['{"amount": NaN}', '{"note": "a", "note": "b"}', '{"note": "\\ud800"}', '{"note": "\\u0000"}', '{"\\u0000": 1}', "a\0\ud800"]  # fmt: skip

@@ -1,6 +1,6 @@
 """Writes the fixtures of today's format. Run it until the format is released, and never after.
 
-PYTHONPATH=tests .venv/bin/python tests/contract/formats/make.py
+PYTHONPATH=tests .venv/bin/python tests/stores/formats/make.py
 """
 
 import asyncio

@@ -8,7 +8,7 @@ import pytest
 
 import vorgang
 from support.folders import READER, make
-from vorgang.stores import leases, migrations, rows
+from vorgang.stores import migrations, queue, rows
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_the_database_itself_refuses_to_change_an_event(stored, sql):
 
 
 def test_claiming_reads_no_whole_table(stored):
-    for query, arguments in ((leases.STARTABLE, ("", 0, 0, 1)), (leases.LANES, ())):
+    for query, arguments in ((queue.STARTABLE, ("", 0, 0, 1)), (queue.LANES, ())):
         plan = [row[3] for row in stored.execute(f"EXPLAIN QUERY PLAN {query}", arguments)]
         assert [
             line for line in plan if "TEMP B-TREE" in line or (line.startswith("SCAN") and "lanes" not in line)

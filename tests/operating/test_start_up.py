@@ -10,7 +10,7 @@ from support.folders import cli, command, make
 from vorgang.cli import shortcut
 
 NEVER = {"pydantic", "rich", "httpx2", "mcp", "opentelemetry", "mistralrs", "temporalio", "fastapi", "aiosmtplib"}
-OF_A_PROCESS = {"jinja2", "jsonschema_rs", "babel", "text_to_num", "vorgang.engine.runs", "vorgang.core.steps"}
+OF_A_PROCESS = {"jinja2", "jsonschema_rs", "babel", "text_to_num", "vorgang.engine.run", "vorgang.core.steps"}
 
 
 def imported(folder, *words):

@@ -3,12 +3,12 @@ from datetime import timedelta
 import vorgang
 from support import shop
 from support.folders import cli, edit, make
-from vorgang.engine import retention
+from vorgang.engine import worker
 from vorgang.testing import ScriptedModel
 
 
 async def test_old_trajectories_lose_their_content_and_no_figure_changes(office, clock, tmp_path, monkeypatch):
-    monkeypatch.setattr(retention, "BATCH", 2)
+    monkeypatch.setattr(worker, "BATCH", 2)
     process = await office(settings="keep_trajectories: 3 days")
     for case in ("old", "older", "new"):
         clock.advance(timedelta(days=2 * (case == "new")))

@@ -13,7 +13,7 @@ from support import shop
 from support.folders import CLAIM, CLAIMS_SCRIPT, EVENTS, READER, answer, edit, eventually, make, types, working
 from support.servers import completion, free_port, in_turn, served
 from vorgang.core import prompts
-from vorgang.engine import model_calls
+from vorgang.engine import model_call
 
 REPLY = {"email": CLAIM["email"], "text": "Anbei."}
 YES, NO = {"ok": True, "befunde": []}, {"ok": False, "befunde": ["Zusage"]}
@@ -106,7 +106,7 @@ async def test_a_reworded_prompt_or_a_moved_file_changes_nothing(claims, opened,
 async def test_calls_with_no_fingerprint_are_taken_to_have_had_the_folders_settings(
     claims, opened, unchanged, whatif, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(model_calls, "fingerprint", lambda *_: None)
+    monkeypatch.setattr(model_call, "fingerprint", lambda *_: None)
     process = await opened(claims, CLAIMS_SCRIPT)
     await process.submit("Meldung eingegangen", CLAIM)
     await process.run(until_idle=True)

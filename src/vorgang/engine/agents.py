@@ -14,9 +14,9 @@ from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Agent, Mode
 from vorgang.core.templates import render
 from vorgang.core.tools import Offer, Use
-from vorgang.engine import model_calls, pictures, tool_reads
-from vorgang.engine.model_calls import CapReached
-from vorgang.engine.runs import Ending, Run
+from vorgang.engine import model_call, pictures, tool_reads
+from vorgang.engine.model_call import CapReached
+from vorgang.engine.run import Ending, Run
 from vorgang.engine.tool_reads import Down
 from vorgang.ports import ModelError, Reply, Request
 
@@ -86,7 +86,7 @@ class _Conversation:
             self.processes[definition] = await self.run.context.definitions.get(definition)
         run, briefing = self.run, self._briefing(model)
         run.note("read_case", versions=[event.version for event in briefing.read])
-        model_calls.refuse_oversize(run, briefing.size)
+        model_call.refuse_oversize(run, briefing.size)
         messages, rounds = briefing.messages(), 0
         opening = Request(
             step=self.agent.name,
@@ -108,7 +108,7 @@ class _Conversation:
                 tools=[offer.as_json() for offer in left],
             )
             weigh = partial(self._weigh, briefing, left)
-            (reply, verdict), self.call = await model_calls.ask(run, model, request, self.repair, weigh)
+            (reply, verdict), self.call = await model_call.ask(run, model, request, self.repair, weigh)
             if isinstance(verdict, Accepted):
                 return self._written(verdict, {**briefing.notes(), "repairs": self.repair, "backed": verdict.backed})
             if isinstance(verdict, list):
@@ -154,7 +154,7 @@ class _Conversation:
     def _outage(self, error: ModelError) -> Ending:
         run, mode = self.run, self.agent.degraded
         spare = mode if mode and self.agent.model in mode.if_down and not self.model_down else None
-        if later := model_calls.try_later(run, error, self.repair, patient=not spare):
+        if later := model_call.try_later(run, error, self.repair, patient=not spare):
             return later
         if error.outcome in ("too_long", "too_large"):
             return self._failed("limit", str(error))

@@ -18,7 +18,7 @@ from vorgang.engine.lookups import run_lookup
 from vorgang.engine.people import hand_over, run_person
 from vorgang.engine.reviewers import held, run_reviewer
 from vorgang.engine.rules import run_rule
-from vorgang.engine.runs import Run, Stopping
+from vorgang.engine.run import Run, Stopping
 from vorgang.engine.timers import run_timer
 from vorgang.ports import LeaseLost, StoreError
 

@@ -15,8 +15,8 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Effect, Step
 from vorgang.core.templates import ExpressionError
-from vorgang.engine import outside
-from vorgang.engine.runs import KeyHeld, Run
+from vorgang.engine import outside_call
+from vorgang.engine.run import KeyHeld, Run
 from vorgang.ports import Delivery, LeaseLost, Receipt
 
 _DOUBTED = "The store was restored from a backup, and this may have happened since the backup was made."
@@ -127,7 +127,7 @@ async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
         keyed=data["repeat"] == "keyed",
         files=found,
     )
-    return await outside.call(run, *plan.reach(data), delivery, started)
+    return await outside_call.call(run, *plan.reach(data), delivery, started)
 
 
 async def _send(run: Run, started: Event) -> None:
@@ -169,10 +169,10 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, 
         request = calls.build(verify.call, connection, scope, "", run.context.clock.now())
     except (ExpressionError, VorgangError) as error:
         return "unreadable", f"The target cannot be read: {error}", None, None
-    receipt = await outside.call(
+    receipt = await outside_call.call(
         run, via, connection, Delivery(request=request, correlation=run.trigger.correlation, verifies=True)
     )
-    if not outside.informative(receipt):
+    if not outside_call.informative(receipt):
         return "unreadable", f"The target could not be read: {receipt.detail}", request, receipt.result
     said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
     try:

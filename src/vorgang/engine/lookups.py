@@ -7,8 +7,8 @@ from vorgang.core import degraded, engine_events
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Lookup
 from vorgang.core.templates import EmptyValue, ExpressionError, render
-from vorgang.engine import outside
-from vorgang.engine.runs import Run
+from vorgang.engine import outside_call
+from vorgang.engine.run import Run
 from vorgang.ports import Delivery, Receipt
 
 # With `otherwise` the read is optional, and a customer should not wait long for it.
@@ -27,9 +27,11 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
             raise
         await _miss(run, lookup, via, "nothing", str(error))
         return
-    receipt = await outside.call(run, via, connection, Delivery(request=request, correlation=run.trigger.correlation))
+    receipt = await outside_call.call(
+        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation)
+    )
     said = f"{calls.summary(request)}: {receipt.detail}"
-    if not outside.informative(receipt):
+    if not outside_call.informative(receipt):
         attempt = run.row.counts.get("attempts", 0) + 1
         attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts
         wait = max(min(2 ** (attempt - 1), MAX_WAIT), receipt.wait or 0)

@@ -4,7 +4,7 @@ from vorgang.core import engine_events
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.event import Event
 from vorgang.core.steps import Person
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 
 
 async def hand_over(run: Run, task: Event) -> None:

@@ -7,7 +7,7 @@ from vorgang.core import exact_json, images
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.formats.excerpts import inert
 from vorgang.models.providers import image_limits
 from vorgang.ports import Image, Request

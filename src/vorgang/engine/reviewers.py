@@ -7,9 +7,9 @@ from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Reviewer
-from vorgang.engine import model_calls, pictures
-from vorgang.engine.model_calls import CapReached
-from vorgang.engine.runs import Ending, Run
+from vorgang.engine import model_call, pictures
+from vorgang.engine.model_call import CapReached
+from vorgang.engine.run import Ending, Run
 from vorgang.grounding import pdf_text
 from vorgang.ports import ModelError, Reply, Request
 
@@ -51,9 +51,9 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
     repair = run.row.counts.get("repairs", 0)
     while True:
         try:
-            (reply, verdict), _ = await model_calls.ask(run, reviewer.model, request, repair, _weigh)
+            (reply, verdict), _ = await model_call.ask(run, reviewer.model, request, repair, _weigh)
         except ModelError as error:
-            return model_calls.try_later(run, error, repair) or held(run, reviewer, "ausgefallen", [str(error)])
+            return model_call.try_later(run, error, repair) or held(run, reviewer, "ausgefallen", [str(error)])
         except CapReached as cap:
             return held(run, reviewer, "ausgefallen", [str(cap)], cap.limit)
         if not isinstance(verdict, str):

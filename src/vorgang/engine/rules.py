@@ -2,7 +2,7 @@
 
 from vorgang.core.steps import Rule
 from vorgang.core.templates import render
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 
 
 async def run_rule(run: Run, rule: Rule) -> None:

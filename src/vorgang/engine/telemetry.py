@@ -16,7 +16,7 @@ from vorgang.connections import calls
 from vorgang.core import engine_events
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import ModelSettings
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.ports import Delivery, ModelError, Receipt, Reply, Request
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.steps import Timer
 from vorgang.core.templates import render
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 
 
 def _due(run: Run, timer: Timer) -> datetime:

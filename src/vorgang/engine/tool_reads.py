@@ -9,8 +9,8 @@ from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Tool
 from vorgang.core.templates import render
 from vorgang.core.tools import Offer, Use
-from vorgang.engine import outside
-from vorgang.engine.runs import Run
+from vorgang.engine import outside_call
+from vorgang.engine.run import Run
 from vorgang.formats.excerpts import inert
 from vorgang.ports import Delivery
 
@@ -25,7 +25,7 @@ async def offer(run: Run, tool: Tool) -> Offer:
     via, connection = run.settings.connection("mcp", tool.via)
     if not isinstance(connection, McpConnection) or tool.name not in connection.read_only:
         raise VorgangError(f'"{tool.name}" is not in the read_only list of "{via}", so no agent may call it.')
-    receipt = await outside.call(
+    receipt = await outside_call.call(
         run, via, connection, Delivery(request={"tool": None}, correlation=run.trigger.correlation)
     )
     if receipt.outcome != "accepted" or not receipt.result:
@@ -48,7 +48,9 @@ async def offer(run: Run, tool: Tool) -> Offer:
 async def _read(run: Run, use: Use) -> Data:
     request = {"tool": use.offer.tool, "arguments": use.arguments}
     via, connection = run.settings.connection("mcp", use.offer.via)
-    receipt = await outside.call(run, via, connection, Delivery(request=request, correlation=run.trigger.correlation))
+    receipt = await outside_call.call(
+        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation)
+    )
     if receipt.result is None and receipt.outcome != "rejected":
         raise Down(via, receipt.detail)
     ok, result = receipt.outcome == "accepted", receipt.result or {}

@@ -1,16 +1,41 @@
-"""A worker: claims what can start, runs it, and keeps its leases alive."""
+"""A worker: claims what can start, runs it, and keeps its leases alive.
+
+Lets old trajectories expire, a few at a time, between a worker's claims.
+"""
 
 import asyncio
 import logging
 import time
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from vorgang.core.case import Case, Work
 from vorgang.engine.context import Context
 from vorgang.engine.dispatch import execute
-from vorgang.engine.retention import Retention
 from vorgang.ports import StoreBusy, StoreError
+
+BATCH = 100  # with more, runs wait longer for the store; with fewer, a busy store outgrows its retention
+EVERY = timedelta(minutes=1)
+
+
+class Retention:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._caught_up: datetime | None = None
+
+    async def apply(self) -> bool:
+        """Whether there is more to do at once."""
+        if (age := self._context.settings.keep_trajectories) is None:
+            return False
+        now = self._context.clock.now()
+        if self._caught_up and abs(now - self._caught_up) < EVERY:
+            return False
+        if await self._context.store.expire_trails(age, BATCH) == BATCH:
+            return True
+        self._caught_up = now
+        return False
+
 
 POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
 HORIZON = 60  # seconds; `until_idle` waits for what is due this soon

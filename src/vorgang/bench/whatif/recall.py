@@ -16,7 +16,7 @@ from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
 from vorgang.engine.reviewers import held
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.stores import read
 
 _NO_CAPS = Limits(

@@ -21,7 +21,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Lookup, Reviewer
 from vorgang.engine import dispatch
 from vorgang.engine.context import Context
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.operations import cancelling
 from vorgang.ports import Clock, ManualClock, Store, StoreError
 from vorgang.stores import read

@@ -16,7 +16,7 @@ from vorgang.core.settings import Connection
 from vorgang.core.steps import Agent, Effect, Lookup, Operation
 from vorgang.core.templates import Scope, Template
 from vorgang.core.trajectory import MARK
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.ports import Delivery, Receipt, Target
 
 _NO_RECORD = "whatif has no record of this call."

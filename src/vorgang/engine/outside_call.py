@@ -9,7 +9,7 @@ from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
 from vorgang.core.settings import Connection
 from vorgang.engine import telemetry
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 from vorgang.ports import Delivery, Receipt
 
 

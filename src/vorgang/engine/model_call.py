@@ -13,7 +13,7 @@ from vorgang.core.errors import spell_duration, storable
 from vorgang.core.event import new_id
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
 from vorgang.engine import telemetry
-from vorgang.engine.runs import Ending, Run, Stopping
+from vorgang.engine.run import Ending, Run, Stopping
 from vorgang.models.providers import image_limits
 from vorgang.ports import LeaseLost, ModelError, Reply, Request
 

@@ -24,10 +24,10 @@ from vorgang.core import exact_json
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
-from vorgang.core.judging import Accepted, Judge
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.grounding.evidence import gather
+from vorgang.steps.agent.answer import Accepted, Judge
 
 NOW = "2026-03-05T12:00:00Z"
 

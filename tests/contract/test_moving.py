@@ -16,8 +16,8 @@ import pytest
 from support import shop
 from support.folders import READER, cli, cli_json, eventually, make, outbox, types
 from vorgang import VorgangError
-from vorgang.core.effects.protocol import SEND_WINDOW
 from vorgang.operations import export_files
+from vorgang.steps.effect.next_move import SEND_WINDOW
 from vorgang.stores import copying, migrations
 
 SQLITE = ".vorgang/store.db"

@@ -9,9 +9,9 @@ import pytest
 from support.folders import READER, types
 from support.providers import PROVIDERS, images, says
 from support.servers import completion
-from vorgang.core.images import admit, measure
 from vorgang.models.providers import ImageLimits
 from vorgang.ports import Image
+from vorgang.steps.agent.images import admit, measure
 
 EVENTS = "Asked: {from: outside, fields: {text: text, photos: list of file}}\nRead:"
 

@@ -10,8 +10,9 @@ import vorgang
 from support.folders import step
 from vorgang.core.editing import rights
 from vorgang.core.settings import Settings
-from vorgang.process import checks, loading, starters, step_files
+from vorgang.process import checks, loading, starters
 from vorgang.process.folders import Folder
+from vorgang.steps import kinds
 
 EXAMPLES = Path(vorgang.__file__).parent / "examples"
 GUIDE = re.findall(r"```\w+\n(.*?)```", (Path(__file__).parents[2] / "docs/add-a-step.md").read_text(), re.S)
@@ -53,13 +54,13 @@ Paid:
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     """Most files are the same in every row of the table."""
-    read = step_files.read
+    read = kinds.read
 
     def once(file, text, types):
         key = (file, text, repr([(kind.name, kind.schema, kind.outside) for kind in types.values()]))
         return _READ.get(key) or _READ.setdefault(key, read(file, text, types))
 
-    monkeypatch.setattr(step_files, "read", once)
+    monkeypatch.setattr(kinds, "read", once)
     monkeypatch.setattr(loading.event_types, "read", _events)
 
 

@@ -12,8 +12,8 @@ import vorgang
 from support import shop
 from support.folders import CLAIM, CLAIMS_SCRIPT, EVENTS, READER, answer, edit, eventually, make, types, working
 from support.servers import completion, free_port, in_turn, served
-from vorgang.core import prompts
 from vorgang.engine import model_call
+from vorgang.steps.agent import prompt
 
 REPLY = {"email": CLAIM["email"], "text": "Anbei."}
 YES, NO = {"ok": True, "befunde": []}, {"ok": False, "befunde": ["Zusage"]}
@@ -97,7 +97,7 @@ async def test_a_reworded_prompt_or_a_moved_file_changes_nothing(claims, opened,
     process = await opened(claims, CLAIMS_SCRIPT)
     await process.submit("Meldung eingegangen", CLAIM)
     await process.run(until_idle=True)
-    monkeypatch.setattr(prompts, "marked", lambda *_: "worded anew")
+    monkeypatch.setattr(prompt, "marked", lambda *_: "worded anew")
     edit(claims / "erstbearbeiter.md", "examples:", "# Beispiele\nexamples:")
     (claims / "erstbearbeiter.md").rename(claims / "aufnahme.md")
     await unchanged(claims)

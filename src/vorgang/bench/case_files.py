@@ -15,8 +15,8 @@ from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
 from vorgang.operations import submitting
 from vorgang.operations.decisions import Decision
-from vorgang.process import headers
 from vorgang.process.folders import read_text
+from vorgang.steps import header
 
 Bounds = tuple[int, int | None]
 OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")
@@ -124,7 +124,7 @@ class _Reader:
         }
 
     def _type(self, name: str, node: Node) -> str:
-        return headers.known(name, node, self.process.types)
+        return header.known(name, node, self.process.types)
 
     def _dependency(self, name: str, node: Node) -> str:
         used = [call.via for step in self.process.steps.values() for call in step.calls if call.via]
@@ -162,7 +162,7 @@ class _Reader:
             )
         try:
             kind = submitting.outside_type(self.process, name)
-            data = headers.data_for(value, kind.schema) or {}
+            data = header.data_for(value, kind.schema) or {}
             if errors := kind.errors(submitting.checked(kind, data, {}, self.base)):
                 raise VorgangError(*errors)
         except VorgangError as error:
@@ -172,11 +172,11 @@ class _Reader:
     def _expected(self, node: Node) -> Arrival:
         name, value = self._one(node)
         kind = self.process.types[self._type(name, node)]
-        headers.refuse_strangers(value, [kind])
+        header.refuse_strangers(value, [kind])
         for key, wanted in value.pairs().items():
             if main_type(kind.fields.get(key)) == "string" and isinstance(wanted.content, dict):
                 wanted.keyed(["contains"], ["contains"])["contains"].names()
-        return Arrival(name, headers.data_for(value, kind.schema) or {})
+        return Arrival(name, header.data_for(value, kind.schema) or {})
 
 
 def _bounds(node: Node) -> Bounds:

@@ -13,7 +13,7 @@ from vorgang.core.ledger import ModelCall
 from vorgang.core.steps import Gate, Process
 from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery
-from vorgang.process import headers
+from vorgang.steps import header
 
 _KINDS = ("after", "leads_to", "model_calls_per_input", "approved")
 
@@ -50,16 +50,14 @@ def read(node: Node, process: Process) -> Requirement:
         )
     if "never" in keys and "leads_to" not in keys:
         raise keys["never"].error('In a requirement, "never" goes with "leads_to".')
-    every, leads_to, never = (
-        headers.heard(keys[k], types) if k in keys else () for k in ("every", "leads_to", "never")
-    )
+    every, leads_to, never = (header.heard(keys[k], types) if k in keys else () for k in ("every", "leads_to", "never"))
     calls = keys.get("model_calls_per_input")
     return Requirement(
         name=keys["requirement"].name(),
         place=node,
         tag=keys["for"].name() if "for" in keys else None,
         every=every,
-        after=headers.gates(keys["after"], types) if "after" in keys else (),
+        after=header.gates(keys["after"], types) if "after" in keys else (),
         leads_to=leads_to,
         never=never,
         most_calls=calls.keyed(["at_most"], ["at_most"])["at_most"].integer(0) if calls else None,

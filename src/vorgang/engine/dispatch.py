@@ -11,16 +11,17 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.steps import Agent, Effect, Lookup, Person, Process, Reviewer, Rule, Timer
 from vorgang.core.template_scope import joined
 from vorgang.core.templates import ExpressionError
-from vorgang.engine import effects, telemetry
-from vorgang.engine.agents import run_agent
+from vorgang.engine import telemetry
 from vorgang.engine.context import Context
-from vorgang.engine.lookups import run_lookup
-from vorgang.engine.people import hand_over, run_person
-from vorgang.engine.reviewers import held, run_reviewer
-from vorgang.engine.rules import run_rule
 from vorgang.engine.run import Run, Stopping
-from vorgang.engine.timers import run_timer
 from vorgang.ports import LeaseLost, StoreError
+from vorgang.steps.agent.run import run_agent
+from vorgang.steps.effect import run as effect_run
+from vorgang.steps.lookup import run_lookup
+from vorgang.steps.person import hand_over, run_person
+from vorgang.steps.reviewer import held, run_reviewer
+from vorgang.steps.rule import run_rule
+from vorgang.steps.timer import run_timer
 
 MAX_TAKEOVERS = 3  # a run that kills its worker must not kill every worker in turn
 UNWANTED = "its when or joins does not hold"
@@ -95,8 +96,8 @@ async def execute(
 
 async def _give_up(run: Run, reason: str, detail: str) -> None:
     def settle(draft: ChangeBuilder) -> str:
-        if effects.begun(run):
-            return effects.interrupt(run, draft, reason, shorten(detail, 2000))
+        if effect_run.begun(run):
+            return effect_run.interrupt(run, draft, reason, shorten(detail, 2000))
         if isinstance(run.step, Reviewer):
             return held(run, run.step, "ausgefallen", [detail])(draft)
         return run.fail(draft, engine_events.STEP_FAILED, reason, shorten(detail, 2000))
@@ -117,7 +118,7 @@ def _comes_first(work: Work, run: Run) -> bool:
 
 
 async def _perform(run: Run, perform: Perform) -> None:
-    step, begun = run.step, effects.begun(run) or "deadline" in run.row.counts  # what has begun is taken to its end
+    step, begun = run.step, effect_run.begun(run) or "deadline" in run.row.counts  # what has begun is taken to its end
     if run.lease.takeovers >= MAX_TAKEOVERS:
         await _give_up(run, "crashed", f"A worker stopped {run.lease.takeovers} times in the middle of this run.")
     elif not begun and not _wanted(run):
@@ -132,7 +133,7 @@ async def _perform(run: Run, perform: Perform) -> None:
             return run.fail(draft, engine_events.LIMIT_REACHED, "limit", detail, limit="events_per_case")
 
         await run.commit(capped)
-    elif not effects.touched(run) and (gate := gates.unpassed(step, run.process, run.newest, run.case, run.trigger)):
+    elif not effect_run.touched(run) and (gate := gates.unpassed(step, run.process, run.newest, run.case, run.trigger)):
         await _give_up(
             run, "gate", f"{gates.spelled(gate)} is not among the causes of this event, so nothing was done."
         )
@@ -159,4 +160,4 @@ async def run_by_kind(run: Run) -> None:
     elif isinstance(step, Lookup):
         await run_lookup(run, step)
     elif isinstance(step, Effect):
-        await effects.run_effect(run)
+        await effect_run.run_effect(run)

@@ -13,7 +13,7 @@ from vorgang.core.change import ChangeBuilder, hashed_key
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event, new_id
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import fields, matching
+from vorgang.core.intake import matching
 from vorgang.core.steps import Intake, Process
 from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
@@ -21,6 +21,7 @@ from vorgang.formats import mail as mails
 from vorgang.formats.mail.message import Mail
 from vorgang.operations.attachments import texts_of
 from vorgang.operations.submitting import MAX_DATA
+from vorgang.steps import intake
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ class Arrival:
 
     @cached_property
     def files(self) -> list[tuple[Data, bytes]]:
-        return fields.described(self.mail)
+        return intake.described(self.mail)
 
     def keep(self, draft: ChangeBuilder, step: Intake, **more: object) -> Data:
         """Stores the raw mail with a change, and gives the event's notes. No model or template sees those."""
@@ -95,15 +96,15 @@ async def append(
     mail = await asyncio.to_thread(_own_words_apart, arrival.mail, case)
     ours = {file["sha256"] for start in reply_tokens.sent(case) for file in start.data["request"]["attachments"]}
     files = [file for file, _ in arrival.files if file["sha256"] not in ours]
-    time = fields.time_of(mail, arrived or draft.now)
-    seen = fields.seen(mail, files, time, draft.settings, is_reply=bool(case.events))
+    time = intake.time_of(mail, arrived or draft.now)
+    seen = intake.seen(mail, files, time, draft.settings, is_reply=bool(case.events))
     try:
-        data = fields.filled(step, kind, seen, case.id, draft.settings, given) | given
+        data = intake.filled(step, kind, seen, case.id, draft.settings, given) | given
     except ExpressionError as error:
         raise VorgangError(str(error)) from None
     if (size := len(exact_json.dumps(data).encode())) > MAX_DATA:
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
-    used = set(fields.hashes_in(data))
+    used = set(intake.hashes_in(data))
     draft.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
     texts = await texts_of(draft.change.files) if draft.change.files else {}
     told = arrival.keep(draft, step, **notes) | texts

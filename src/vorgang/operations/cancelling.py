@@ -3,14 +3,13 @@
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import DOUBTS, ChangeBuilder
-from vorgang.core.effects import records
-from vorgang.core.effects.plans import Plan
-from vorgang.core.effects.unfinished import begun_actions, restored
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
 from vorgang.core.steps import Effect
 from vorgang.engine.context import Context
 from vorgang.operations.submitting import existing, identifier
+from vorgang.steps.effect import record
+from vorgang.steps.effect.plan import Plan, begun_actions, restored
 
 
 async def cancel(context: Context, name: str, by: str, why: str | None) -> Event:
@@ -34,7 +33,7 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
             asking = any((wait.step, wait.trigger) == place for wait in draft.case.waits)
             if not plan.action.undoing and not asking:
                 draft.process = plan.process  # an item must name files that have its step
-                records.halt(draft, Plan.of(draft, plan.step, plan.trigger), restored=place in held)
+                record.halt(draft, Plan.of(draft, plan.step, plan.trigger), restored=place in held)
         await context.definitions.activate()
         if await context.commit(draft.change) is None:
             return event

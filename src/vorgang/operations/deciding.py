@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from math import ceil
 
-from vorgang.core import engine_events, exact_json, reviews
+from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
-from vorgang.core.effects import approvals, records
-from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
@@ -21,6 +19,9 @@ from vorgang.operations.attachments import texts_of
 from vorgang.operations.decisions import AlreadyDecided, Incomplete, NotOpen
 from vorgang.operations.decisions import Decision as Decision
 from vorgang.operations.situations import Situation, routing_for, situation
+from vorgang.steps import reviewer
+from vorgang.steps.effect import approval, record
+from vorgang.steps.effect.plan import Plan
 from vorgang.stores.read import cases_of, open_items
 
 
@@ -120,12 +121,12 @@ def _apply(draft: ChangeBuilder, at: Situation, decision: Decision, texts: Data)
     if word == "write":
         _write(draft, at, decision, by, texts)
     elif word == "approve" and isinstance(at.step, Reviewer):
-        reviews.release(draft, at.step, at.trigger, by, by_person=True, notes={})
+        reviewer.release(draft, at.step, at.trigger, by, by_person=True, notes={})
     elif word == "reject" and at.plan:
         detail = f"{by} has rejected it" + (f": {why}" if why else ".")
-        approvals.lapse(draft, Plan.of(draft, at.plan.step, at.trigger), "rejected", detail)
+        approval.lapse(draft, Plan.of(draft, at.plan.step, at.trigger), "rejected", detail)
     elif at.plan and at.plan.halted and word in ("done", "not-done"):
-        records.halt(draft, Plan.of(draft, at.plan.step, at.trigger))
+        record.halt(draft, Plan.of(draft, at.plan.step, at.trigger))
     elif word not in ("dismiss", "reject"):
         if at.plan and word in ("done", "undo"):
             _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)

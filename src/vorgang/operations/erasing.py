@@ -7,13 +7,13 @@ from vorgang.connections import mail_folder
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
-from vorgang.core.effects.unfinished import why_open
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
 from vorgang.operations.submitting import existing, identifier
 from vorgang.ports import StoreError
+from vorgang.steps.effect.plan import why_open
 from vorgang.stores import erasures
 
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
-from vorgang.core.intake import fields
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Fills, Intake, Process
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, render, templates_in
 from vorgang.operations.arrivals import Arrival
 from vorgang.operations.situations import Situation
+from vorgang.steps import intake
 
 
 def _fillable(kind: EventType, fills: Fills, scope: Scope) -> Data:
@@ -66,6 +66,6 @@ def from_mail(
     step: Intake, kind: EventType, arrival: Arrival, at: Situation, settings: Settings
 ) -> Mapping[str, object]:
     """The fields that the mail itself can fill."""
-    files, time = [file for file, _ in arrival.files], fields.time_of(arrival.mail, at.event.recorded)
-    mail = fields.seen(arrival.mail, files, time, settings, is_reply=kind.name == step.reply)
-    return _fillable(kind, step.fills_for(kind), fields.scope(mail, at.case.id, settings))
+    files, time = [file for file, _ in arrival.files], intake.time_of(arrival.mail, at.event.recorded)
+    mail = intake.seen(arrival.mail, files, time, settings, is_reply=kind.name == step.reply)
+    return _fillable(kind, step.fills_for(kind), intake.scope(mail, at.case.id, settings))

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from vorgang.core import engine_events
 from vorgang.core.case import OpenItem
-from vorgang.core.effects import choices, protocol
 from vorgang.core.exact_json import Data
 from vorgang.core.items import Listing, Selection
 from vorgang.engine.context import Context
 from vorgang.operations.offers import offered
 from vorgang.operations.situations import Situation, situations
 from vorgang.ports import Store
+from vorgang.steps.effect import choices, next_move
 from vorgang.stores import items as stored_items
 
 
@@ -52,7 +52,7 @@ def _detail(at: Situation) -> str:
 
 def item(now: datetime, at: Situation) -> Item:
     data = at.event.data if at.event.type.startswith(engine_events.PREFIX) else {}
-    locked = protocol.locked_until(at.leg) if at.leg else None
+    locked = next_move.locked_until(at.leg) if at.leg else None
     *_, root = at.case.chain(at.withheld)
     about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
     return Item(

@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from vorgang.core.change import hashed_key
-from vorgang.core.effects import choices
-from vorgang.core.effects.choices import DISMISS
 from vorgang.core.i18n import Phrase
 from vorgang.core.steps import Effect, Process
 from vorgang.operations import mail_items
 from vorgang.operations.situations import Situation, routing_for
+from vorgang.steps.effect import choices
+from vorgang.steps.effect.choices import DISMISS
 
 _NOT_SENT = Phrase("Nothing is sent.", "Nichts wird gesendet.")
 _INSTEAD = Phrase("You write {} in its place.", "Sie schreiben stattdessen {}.")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from vorgang.core import engine_events, gates
 from vorgang.core.action_history import Leg, action_of
 from vorgang.core.case import Case, OpenItem
-from vorgang.core.effects.plans import Plan
 from vorgang.core.event import Event
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
 from vorgang.ports import Store
+from vorgang.steps.effect.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)

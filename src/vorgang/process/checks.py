@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from vorgang.core.errors import Problem, suggest
 from vorgang.core.event_types import main_type
 from vorgang.core.exact_json import Json
-from vorgang.core.intake import fields as mail_fields
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Step, Timer
 from vorgang.core.template_scope import NAMES
 from vorgang.core.templates import Template
-from vorgang.process import effect_checks, event_types, gate_checks, graphs, intake_checks
+from vorgang.process import event_types, gate_checks, graphs
+from vorgang.steps import intake
+from vorgang.steps import intake as mail_fields
+from vorgang.steps.effect import checks
 
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
-    found = [*_flow(process), *effect_checks.problems(process, settings), *gate_checks.problems(process, settings)]
-    found += [*intake_checks.problems(process, settings), *_webhooks(process, settings)]
+    found = [*_flow(process), *checks.problems(process, settings), *gate_checks.problems(process, settings)]
+    found += [*intake.problems(process, settings), *_webhooks(process, settings)]
     for step in process.steps.values():
         found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
         found += _model(step, step.model, "model", settings) if isinstance(step, Agent | Reviewer) else []

@@ -3,12 +3,13 @@
 import re
 from datetime import date
 
-from vorgang.core import engine_events, wordings
+from vorgang.core import engine_events
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.event_types import FIELD_TYPES, EventType, main_type, nullable, record
 from vorgang.core.exact_json import Data
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
+from vorgang.steps.agent import prompt
 
 FILE = "events.yaml"
 _SHAPES = ("fields", "schema", "like")
@@ -124,7 +125,7 @@ def _worded_choices(node: Node) -> Data:
         for other in (other for other in wording if other != choice):
             if words.lower() in (other.lower(), wording[other].lower()):
                 raise node.pairs()[choice].error(f'"{words}" would stand for both "{choice}" and "{other}".')
-    return {"type": "string", "enum": list(wording), wordings.KEY: wording}
+    return {"type": "string", "enum": list(wording), prompt.KEY: wording}
 
 
 def _choices(node: Node) -> Data:

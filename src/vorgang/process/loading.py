@@ -7,7 +7,8 @@ from vorgang.core import exact_json
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event_types import ENGINE_TYPES
 from vorgang.core.steps import Process, Step
-from vorgang.process import event_types, step_files
+from vorgang.process import event_types
+from vorgang.steps import kinds
 
 
 def load(files: Mapping[str, str]) -> Process:
@@ -22,7 +23,7 @@ def load(files: Mapping[str, str]) -> Process:
         if file == event_types.FILE:
             continue
         try:
-            step = step_files.read(file, text, {**declared, **ENGINE_TYPES})
+            step = kinds.read(file, text, {**declared, **ENGINE_TYPES})
         except VorgangError as error:
             problems += error.problems
             continue

@@ -13,9 +13,9 @@ from vorgang.core.errors import suggest
 from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
-from vorgang.process.headers import STEP_LIMITS
 from vorgang.process.model_settings import model
 from vorgang.process.web_settings import web
+from vorgang.steps.header import STEP_LIMITS
 
 FILE = "vorgang.yaml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -8,8 +8,7 @@ from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
 from vorgang.connections import calls
-from vorgang.core import degraded, engine_events, reviews
-from vorgang.core.briefings import sees
+from vorgang.core import degraded, engine_events
 from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
@@ -19,6 +18,8 @@ from vorgang.core.steps import Agent, Lookup, Process, Step
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, templates_in
 from vorgang.grounding import pdf_text
+from vorgang.steps import reviewer
+from vorgang.steps.agent.briefing import sees
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Question:
         """What the model is shown, apart from the results of its own tool calls."""
         step = self.step
         if not isinstance(step, Agent):
-            return [*reviews.sources(self.case, self.trigger), self.trigger]
+            return [*reviewer.sources(self.case, self.trigger), self.trigger]
 
         def shown(event: Event) -> Event:
             fields = (step.reads or {}).get(event.type) or event.data

@@ -7,7 +7,7 @@ from decimal import Decimal
 from vorgang.bench.whatif.outcomes import FAILURES, Outcome, outcomes
 from vorgang.bench.whatif.questions import Question
 from vorgang.bench.whatif.records import Record
-from vorgang.core import engine_events, reviews
+from vorgang.core import engine_events
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.event import new_id
 from vorgang.core.exact_json import Data
@@ -15,8 +15,9 @@ from vorgang.core.ledger import ModelCall, Reservation, cost_of, fingerprint
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
-from vorgang.engine.reviewers import held
 from vorgang.engine.run import Run
+from vorgang.steps import reviewer
+from vorgang.steps.reviewer import held
 from vorgang.stores import read
 
 _NO_CAPS = Limits(
@@ -137,7 +138,7 @@ def _end(run: Run, draft: ChangeBuilder, now: Question, stored: Outcome) -> str:
         if "held" in event.notes:
             return held(run, step, event.notes["held"], event.notes["findings"], cap)(draft)
         findings: Data = {key: event.notes[key] for key in ("findings", "partly_read") if key in event.notes}
-        reviews.release(draft, step, run.trigger, step.name, by_person=False, notes=findings)
+        reviewer.release(draft, step, run.trigger, step.name, by_person=False, notes=findings)
         return run.reached(draft)
     if event.type in FAILURES:
         if daily := bool(cap and cap.endswith("_per_day")):

@@ -13,7 +13,6 @@ from vorgang.bench.whatif.records import Record, cause_of
 from vorgang.bench.whatif.world import World, trusting
 from vorgang.core import engine_events
 from vorgang.core.case import Case, Change
-from vorgang.core.effects.plans import Plan
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
@@ -24,6 +23,7 @@ from vorgang.engine.context import Context
 from vorgang.engine.run import Run
 from vorgang.operations import cancelling
 from vorgang.ports import Clock, ManualClock, Store, StoreError
+from vorgang.steps.effect.plan import Plan
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import fields
 
-from vorgang.core import exact_json, wordings
+from vorgang.core import exact_json
 from vorgang.core.editing.edits import Objection
 from vorgang.core.editing.formulas import ALL
 from vorgang.core.editing.guards import Guards
 from vorgang.core.editing.step_rights import shape
 from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
 from vorgang.core.exact_json import Data, Json
+from vorgang.steps.agent import prompt
 
 _FILE = "events.yaml"
-_WORDS = ("description", wordings.KEY)
+_WORDS = ("description", prompt.KEY)
 _FREE = (
     *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Literal
 
 from vorgang.core import exact_json
-from vorgang.core.effects import protocol
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Phrase
@@ -16,6 +15,7 @@ from vorgang.core.steps import Process, Reviewer
 from vorgang.operations import gaps, mail_items, offers
 from vorgang.operations.arrivals import Arrival
 from vorgang.operations.situations import Situation, routing_for
+from vorgang.steps.effect import next_move
 from vorgang.web.inbox import words
 from vorgang.web.pages import Tongue
 
@@ -74,7 +74,7 @@ def _result_schema(t: Tongue, paths: list[tuple[str, ...]]) -> Data:
 def _locked(t: Tongue, now: datetime, at: Situation, word: str) -> str | None:
     if at.wait.kind == "approval" and at.wait.due and at.wait.due <= now:
         return t("The deadline has passed.", "Die Frist ist verstrichen.")
-    until = protocol.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
+    until = next_move.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
     if until and until > now:
         return t(
             "Locked until {}, since the request may still be under way. Look again after that, and reload this page.",

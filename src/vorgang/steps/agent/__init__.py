@@ -1,0 +1,1 @@
+"""An agent: asks a model, and writes its checked answer."""

@@ -1,0 +1,204 @@
+"""Judges a model's answer: its form, whether the case backs its values, and the step's own check.
+
+Finds the JSON object in what a model wrote. It never completes or mends a broken one.
+
+Undoes what a provider's structured output does to an answer: the letter case of choices, and null for "absent".
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from vorgang.core import exact_json
+from vorgang.core.event_types import MAX_ERRORS, EventType, is_file, pointed
+from vorgang.core.exact_json import Data, Json, JsonError, dumps
+from vorgang.core.settings import Settings
+from vorgang.core.templates import Scope, Template
+from vorgang.grounding import evidence, narrowing
+from vorgang.grounding.evidence import Evidence
+from vorgang.steps.agent import prompt
+
+_TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
+_THOUGHTS = {
+    **{f"<{tag}>": f"</{tag}>" for tag in _TAGS},
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis": "<|channel|>final",
+}
+_OPENS, _CLOSES = ("|".join(map(re.escape, marks)) for marks in (_THOUGHTS, _THOUGHTS.values()))
+_LANDMARK = re.compile(
+    rf"""(?P<opens>{_OPENS})|{_CLOSES}|(?P<json>(?:\[\s{{0,80}})?\{{\s*+(?:["'“„}}]|/[/*]|\w++\s*+:|$))""", re.I | re.A
+)
+_TOKEN = re.compile(
+    rf"""(?:"(?:[^"\\]|\\.)*+"?|(?<=[\s:,{{\[])'[^'\n]*+')|(?P<closes>{_CLOSES})|[{{}}\[\]]""", re.S | re.I
+)
+# What stands beside an object that is only a piece of a larger one.
+_GOES_ON = re.compile(r'\s*+(?:[}\]]|,\s*+"[^"\n]{0,200}"\s*+:)')
+_AFTER_A_KEY = re.compile(r'"\s{0,8}:\s{0,8}$')
+
+
+def extract(text: str) -> Data:
+    """The one object outside the model's thoughts. Tags inside its strings are left alone."""
+    starts: list[int] = []
+    position = 0
+    while landmark := _LANDMARK.search(text, position):
+        if landmark["json"]:
+            starts.append(landmark.start())
+            position = _past(text, landmark.start())
+        elif landmark["opens"]:
+            closes = re.compile(re.escape(_THOUGHTS[landmark["opens"].lower()]), re.I)
+            if not (closing := closes.search(text, landmark.end())):
+                raise JsonError("the answer ends inside its thoughts")
+            position = closing.end()
+        else:  # some chat templates write the opening tag themselves: all so far was thought
+            starts, position = [], landmark.end()
+    if len(starts) == 1:
+        return _object_at(text, starts[0])
+    found = {exact_json.dumps(_sorted(value)): value for value in (_object_at(text, start) for start in starts)}
+    if len(found) != 1:
+        raise JsonError(f"it has {len(found)} different JSON objects" if found else "it has no JSON object")
+    return next(iter(found.values()))
+
+
+def _object_at(text: str, start: int) -> Data:
+    try:
+        value, end = exact_json.parse_at(text, start)
+    except JsonError as error:
+        raise JsonError(f"the JSON is broken: {error}") from None
+    if not isinstance(value, dict):
+        raise JsonError("the JSON is broken: it is a list, not one object")
+    if _GOES_ON.match(text, end) or _AFTER_A_KEY.search(text[max(0, start - 20) : start]):
+        raise JsonError("the JSON is broken: its brackets do not match")
+    return value
+
+
+def _sorted(value: Json) -> Json:
+    """For comparing by spelling, since to Python 1 and true are equal."""
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(entry) for entry in value] if isinstance(value, list) else value
+
+
+def _past(text: str, start: int) -> int:
+    """The end of a value, whole or broken, so that an object inside it is not taken for the answer."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        if token["closes"]:
+            return token.start()
+        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if depth == 0:
+            return token.end()
+    return len(text)
+
+
+Offered = Callable[[Data], list[Json] | None]
+
+
+def _parts(schemas: list[Json], root: Data, seen: set[int]) -> Iterator[Data]:
+    for schema in schemas:
+        if isinstance(schema, dict) and id(schema) not in seen:
+            seen.add(id(schema))
+            yield schema
+            below = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, [])]
+            target = pointed(root, schema["$ref"]) if "$ref" in schema else None
+            yield from _parts([*below, target or None], root, seen)
+
+
+def tidied(kind: EventType, own: Data, filled: Data, offered: Offered) -> Data:
+    def below(parts: list[Data], key: str) -> list[Json]:
+        return [part.get("properties", {}).get(key, part.get("additionalProperties")) for part in parts]
+
+    def stays_null(parts: list[Data], key: str) -> bool:
+        field = _parts(below(parts, key), kind.schema, set())
+        return any("null" in part.get("type", "") for part in field) or any(key in p.get("required", []) for p in parts)
+
+    def tidy(value: Json, schemas: list[Json], nulls: bool) -> Json:
+        parts = list(_parts(schemas, kind.schema, set()))
+        if isinstance(value, dict):
+            kept = [key for key in value if value[key] is not None or (nulls and stays_null(parts, key))]
+            return {key: tidy(value[key], below(parts, key), nulls) for key in kept}
+        if isinstance(value, list):
+            return [tidy(entry, [part.get("items") for part in parts], nulls) for entry in value]
+        if not isinstance(value, str):
+            return value
+        choices = [choice for part in parts for choice in part.get("enum") or offered(part) or [part.get("const")]]
+        alike = {choice for choice in choices if isinstance(choice, str) and choice.lower() == value.lower()}
+        return alike.pop() if len(alike) == 1 else value
+
+    if kind.validator.is_valid(own | filled):
+        return own
+    # A union's branches are offered as one object, so the other branches' fields come back as null.
+    gentle, bare = (dict(tidy(own, [kind.schema], nulls)) for nulls in (True, False))
+    return bare if not kind.validator.is_valid(gentle | filled) and kind.validator.is_valid(bare | filled) else gentle
+
+
+@dataclass(frozen=True)
+class Accepted:
+    type: str
+    data: Data
+    backed: list[Data] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Miss:
+    outcome: str  # for the ledger
+    errors: list[str]
+    repairable: bool = True
+
+    @property
+    def reason(self) -> str:
+        """For vorgang.agent_failed. A claim that the check does not bear out lacks its ground as a number can."""
+        return "ungrounded" if self.outcome == "unproven" else self.outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judge:
+    kinds: Mapping[str, EventType]  # what may be written
+    filled: Mapping[str, Data]  # for each of them, the fields that are the engine's
+    evidence: Evidence
+    files: list[Data]  # those that the agent has seen
+    accept: Mapping[str, Template]
+    scope: Scope
+    settings: Settings
+    today: date
+
+    def judge(self, text: str) -> Accepted | Miss:
+        try:
+            name, data = self._unwrap(extract(text))
+        except JsonError as error:
+            return Miss("invalid", [f"The answer cannot be read: {error}."])
+        kind, filled = self.kinds[name], self.filled[name]
+        own = prompt.meant(kind, {key: value for key, value in data.items() if key not in filled})
+        own = tidied(kind, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
+        for key in kind.schema.get("required", []):
+            offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)
+            if offered == [] and key not in filled and own.get(key) is None and "null" not in kind.fields[key]["type"]:
+                return Miss("ungrounded", [f"{key}: this field is required, and the case has no value for it."], False)
+        if errors := kind.errors(own | filled, self.today):
+            return Miss("invalid", errors)
+        misses, backed = evidence.check(kind, own, self.evidence, self.settings, self.today)
+        misses += [
+            f"{leaf.path}: this file is not in the case."
+            for leaf in kind.leaves(own)
+            if is_file(leaf.schema) and leaf.value not in self.files
+        ]
+        if misses:
+            return Miss("ungrounded", list(dict.fromkeys(misses))[:MAX_ERRORS])
+        data = kind.fit(own | filled)
+        if (check := self.accept.get(name)) and not check.holds({**self.scope, "answer": kind.complete(data)}):
+            return Miss("unproven", [f'"{name}" counts only if this holds, and it does not: {check.source[3:-3]}'])
+        return Accepted(name, data, backed)
+
+    def _unwrap(self, answer: Data) -> tuple[str, Data]:
+        if len(self.kinds) == 1:
+            return next(iter(self.kinds)), answer
+        event = answer["event"] if list(answer) == ["event"] else None
+        if not isinstance(event, dict) or set(event) != {"type", "data"} or not isinstance(event["data"], dict):
+            raise JsonError('it must have the form {"event": {"type": "...", "data": {...}}}')
+        # Not every provider keeps the letter case of an enum.
+        for name in sorted(self.kinds, key=lambda name: name != event["type"]):
+            if name.casefold() == str(event["type"]).casefold():
+                return name, event["data"]
+        raise JsonError(f"event.type must be one of {dumps(list(self.kinds), spaced=True)}")

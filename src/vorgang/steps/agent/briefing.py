@@ -1,0 +1,160 @@
+"""All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge.
+
+What an agent is asked, as far as it is the same for every case.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from vorgang.core import engine_events
+from vorgang.core.case import Case
+from vorgang.core.errors import VorgangError
+from vorgang.core.event import Event
+from vorgang.core.event_types import EventType, is_file
+from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Agent, Mode, Process
+from vorgang.core.templates import Scope, render
+from vorgang.grounding import evidence, narrowing, pdf_text
+from vorgang.steps.agent import prompt
+from vorgang.steps.agent.answer import Judge
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    kinds: dict[str, EventType]  # what may be written
+    asked: list[EventType]  # the same, in the model's words and without the engine's fields
+    opening: list[prompt.Message]
+    dates: list[Data]  # the fields that take one
+    passes_files: bool
+
+
+def question_for(agent: Agent, writes: tuple[str, ...], process: Process, language: str) -> Question:
+    if (key := (Question, agent.name, writes, language)) not in process.prepared:
+        kinds = {name: process.types[name] for name in writes}
+        asked = [prompt.worded(kind.without(agent.fills_for(kind))) for kind in kinds.values()]
+        process.prepared[key] = Question(
+            kinds=kinds,
+            asked=asked,
+            opening=prompt.opening(agent, process, asked, language),
+            dates=prompt.date_fields(asked),
+            passes_files=any('"x-type":"file"' in dumps(kind.schema) for kind in asked),
+        )
+    question: Question = process.prepared[key]
+    return question
+
+
+def sees(agent: Agent, event: Event) -> bool:
+    if agent.reads:
+        return event.type in agent.reads
+    return not event.type.startswith(engine_events.PREFIX) or event.type in (*agent.hears, engine_events.TOOL_READ)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    agent: Agent
+    mode: Mode | None
+    process: Process
+    settings: Settings
+    case: Case
+    scope: Scope
+    now: datetime
+    version: int  # later events are not read: the rules have not seen them yet
+    run: str
+    processes: Mapping[str, Process]  # those under which the case's events were written
+    model: str  # which is asked
+
+    @cached_property
+    def read(self) -> list[Event]:
+        def shown(event: Event) -> Event:
+            fields = (self.agent.reads or {}).get(event.type)
+            return (
+                event if fields is None else replace(event, data={k: v for k, v in event.data.items() if k in fields})
+            )
+
+        return [
+            shown(event)
+            for event in self.case.events
+            if (event.version <= self.version and sees(self.agent, event))
+            or (event.type, event.run) == (engine_events.TOOL_READ, self.run)
+        ]
+
+    @cached_property
+    def _shown(self) -> list[tuple[str, Json]]:
+        return prompt.readable(self.read, self.process, self._question.passes_files)
+
+    @cached_property
+    def _documents(self) -> list[pdf_text.Document]:
+        if not (found := pdf_text.among(self.read, self.case, self.process)):
+            return []
+        limits, model = self.agent.limits(self.settings.limits), self.settings.models.get(self.model)
+        # Tool results are left out, or the judge would lose a part of the text that the first prompt has shown.
+        own = (shown for event, shown in zip(self.read, self._shown, strict=True) if event.run != self.run)
+        taken = "".join([prompt.lines(own), *(message["content"] for message in self._question.opening)])
+        return pdf_text.fitted(found, limits, model, len(taken.encode()))
+
+    @cached_property
+    def _case_text(self) -> str:
+        return prompt.lines([*self._shown, *(pdf.entry for pdf in self._documents)])
+
+    @property
+    def size(self) -> int:
+        """Bytes that the prompt has at least. Known before the search for values, which takes seconds a megabyte."""
+        return len(self._case_text.encode())
+
+    def notes(self) -> Data:
+        """What the answer rests on, so that a reviewer can be shown the same."""
+        shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
+        more = {"shown": shown, "constants": list(self.agent.constants), **pdf_text.notes(self._documents)}
+        return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
+
+    @cached_property
+    def _question(self) -> Question:
+        return question_for(self.agent, (self.mode or self.agent).writes, self.process, self.settings.language)
+
+    @cached_property
+    def judge(self) -> Judge:
+        agent, today, kinds = self.agent, self.settings.day_of(self.now), self._question.kinds
+        filled = {name: kind.fit(render(agent.fills_for(kind), self.scope)) for name, kind in kinds.items()}
+        for name, kind in kinds.items():
+            # No answer could mend the engine's own fields, so none is paid for.
+            if filled[name] and (errors := kind.only(filled[name]).errors(filled[name])):
+                raise VorgangError(*(f'"{name}": {error}' for error in errors))
+        leaves = (leaf for event in self.read for leaf in self.process.type(event.type).leaves(event.data))
+        return Judge(
+            kinds=kinds,
+            filled=filled,
+            evidence=evidence.gather(
+                self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
+            ),
+            files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],
+            accept=agent.accept,
+            scope=self.scope,
+            settings=self.settings,
+            today=today,
+        )
+
+    def messages(self) -> list[prompt.Message]:
+        question, today = self._question, self.judge.today
+        # Only evidence is spelled out: a model's "3 March" must not gain a year here.
+        dated = [
+            (shown, self.settings.day_of(event.time))
+            for event, (_, shown) in zip(self.read, self._shown, strict=True)
+            if event.origin not in ("engine", "model")
+        ]
+        dates = prompt.of_case(dated, question.dates, today, self.settings.language)
+        for pdf in self._documents:  # one that is full of dates must not cost the others theirs
+            written = [(pdf.text, self.settings.day_of(pdf.arrival.time))]
+            more = prompt.of_case(written, question.dates, today, self.settings.language)
+            dates |= {
+                text: days for text, days in more.items() if text not in dates and len(dates) < prompt.MAX_GLOSSES
+            }
+        case = prompt.question(self._case_text, dates)
+        if self.mode:
+            case += f"\nSome data could not be read ({self.mode.name}). Do not guess it."
+        return [*map(dict, question.opening), {"role": "user", "content": case}]
+
+    def schema(self, *, narrow: bool) -> Data:
+        return narrowing.answer_schema(self._question.asked, self.judge.evidence if narrow else None, self.judge.today)

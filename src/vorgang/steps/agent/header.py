@@ -1,0 +1,122 @@
+"""Reads the header of an agent."""
+
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from vorgang.core.errors import suggest
+from vorgang.core.event_types import EventType
+from vorgang.core.steps import Agent, Example, Mode, Step, Tool
+from vorgang.core.templates import Template
+from vorgang.formats.yaml import Node
+from vorgang.steps import header
+from vorgang.steps.header import Types
+
+KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded")
+
+
+def agent(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    if not shared["body"]:
+        raise keys["writes"].error("An agent needs instructions. Write them below the header.")
+    tools = (
+        [_tool(entry) for entry in keys["tools"].entries() if entry.content != "read_case"] if "tools" in keys else []
+    )
+    if len({(tool.via, tool.name) for tool in tools}) < len(tools):
+        raise keys["tools"].error("A tool is listed twice.")
+    writes = header.written(keys["writes"], types)
+    kinds = [types[name] for name in writes]
+    header.refuse_strangers(keys.get("with"), kinds)
+    asked = {kind.name: kind.without(shared["fills"]) for kind in kinds}
+    plain = Agent(**shared, writes=writes, model=keys["model"].name() if "model" in keys else "default")
+    for kind in kinds if "with" in keys else []:
+        header.refuse_misfit(plain.fills_for(kind), kind, keys["with"], whole=False)
+    return replace(
+        plain,
+        tools=tuple(tools),
+        reads=_reads(keys["reads"], types) if "reads" in keys else None,
+        constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
+        examples=tuple(example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
+        accept=_accept(keys["accept"], writes) if "accept" in keys else {},
+        degraded=_mode(keys["degraded"], plain, types) if "degraded" in keys else None,
+    )
+
+
+def _tool(node: Node) -> Tool:
+    keys = node.keyed(("tool", "pin"), ["tool"]) if isinstance(node.content, dict) else {"tool": node}
+    via, dot, name = keys["tool"].name().partition(".")
+    if not (via and dot and name):
+        raise keys["tool"].must_be("read_case, or CONNECTION.TOOL")
+    return Tool(via=via, name=name, pin=header.fills(keys.get("pin")), line=node.line)
+
+
+def _reads(node: Node, types: Types) -> dict[str, tuple[str, ...] | None]:
+    """Event types, each alone or with the only fields that are shown of it."""
+    reads: dict[str, tuple[str, ...] | None] = {}
+    for entry in node.entries():
+        if isinstance(entry.content, str):
+            reads[header.heard(entry, types)[0]] = None
+            continue
+        for name, fields in entry.pairs().items():
+            kind = types[header.known(name, fields, types)]
+            header.refuse_strangers(replace(fields, content=dict.fromkeys(fields.names(), fields)), [kind])
+            reads[name] = fields.names()
+    if not reads:
+        raise node.error('"reads" names no event type.')
+    return reads
+
+
+def _accept(node: Node, writes: tuple[str, ...]) -> dict[str, Template]:
+    nodes = node.keyed(writes) if isinstance(node.content, dict) else dict.fromkeys(writes, node)
+    return {name: condition for name, entry in nodes.items() if (condition := header.condition(entry))}
+
+
+def _mode(node: Node, plain: Agent, types: Types) -> Mode:
+    keys = node.keyed(("name", "if_down", "writes", "notice", "model", "with"), ("name", "if_down"))
+    writes = header.written(keys["writes"], types) if "writes" in keys else plain.writes
+    if more := next((name for name in writes if name not in plain.writes), None):
+        raise keys["writes"].error(
+            f'A degraded mode may write fewer types, not more. The agent does not write "{more}".'
+        )
+    mode = Mode(
+        name=keys["name"].name(),
+        if_down=keys["if_down"].names(),
+        writes=writes,
+        notice=keys["notice"].text().strip() if "notice" in keys else None,
+        model=keys["model"].name() if "model" in keys else None,
+        fills=header.fills(keys.get("with")),
+    )
+    own_down = plain.model in mode.if_down
+    if not own_down and (stray := keys.get("model") or keys.get("with")):
+        raise stray.error(f'"{stray.key}" is for when the model is down. Add "{plain.model}" to if_down.')
+    if mode.model and ("with" in keys or mode.model == plain.model):
+        raise keys["model"].error('Give either another model, or "with" to write the event with no model.')
+    if own_down and not mode.model:
+        if len(writes) != 1:
+            raise node.error('With no model, the mode needs exactly one type under "writes". Or name another "model".')
+        header.refuse_strangers(keys.get("with"), [kind := types[writes[0]]])
+        header.refuse_misfit({**plain.fills_for(kind), **mode.fills}, kind, node, whole=True)
+    return mode
+
+
+def _constant(node: Node) -> Decimal | str:
+    node.text()
+    return Decimal(value) if type(value := node.json()) in (int, Decimal) else node.text()
+
+
+def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
+    keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
+    name = keys["writes"].name() if "writes" in keys else next(iter(asked))
+    if name not in asked:
+        raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
+    kind = asked[name]
+    data = header.data_for(keys["with"], kind.schema) if "with" in keys and keys["with"].pairs() else {}
+    data = {key: value for key, value in data.items() if key in kind.fields or key not in types.get(name, kind).fields}
+    if errors := kind.errors(data):
+        raise node.error(f"This example would teach a wrong answer. {errors[0]}")
+    if isinstance(keys["given"].content, str):
+        return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
+    events = [(heard, value) for entry in keys["given"].entries() for heard, value in entry.pairs().items()]
+    for heard, value in events:
+        header.known(heard, value, types)
+    given = tuple((heard, header.data_for(value, types[heard].schema) or {}) for heard, value in events)
+    return Example(given=given, writes=name, data=data, line=node.line)

@@ -1,0 +1,159 @@
+"""An agent's read-only tools: what the model is offered, and which of its calls may be made.
+
+An agent's tools at work: each result becomes an event, and so evidence.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vorgang.core import engine_events, exact_json
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.errors import VorgangError, shorten, suggest
+from vorgang.core.event import new_id
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, JsonError
+from vorgang.core.settings import McpConnection
+from vorgang.core.steps import Tool
+from vorgang.core.templates import render
+from vorgang.engine import outside_call
+from vorgang.engine.run import Run
+from vorgang.formats.excerpts import inert
+from vorgang.ports import Delivery
+from vorgang.steps.agent import prompt
+from vorgang.steps.agent.answer import Miss, extract
+
+MAX_CALLS = 5  # in one round
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    via: str
+    tool: str
+    description: str
+    schema: Data  # the server's, for all arguments
+    pinned: Data
+
+    @property
+    def name(self) -> str:
+        """As providers allow it to be spelt."""
+        return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.via}__{self.tool}")[-64:]
+
+    @property
+    def open_arguments(self) -> EventType:
+        return EventType(
+            name=self.tool, schema={"type": "object", **self.schema, "additionalProperties": False}
+        ).without(self.pinned)
+
+    def as_json(self) -> Data:
+        return {"name": self.name, "description": self.description, "parameters": self.open_arguments.schema}
+
+
+@dataclass(frozen=True)
+class Use:
+    offer: Offer
+    arguments: Data
+
+
+def in_text(text: str) -> list[tuple[str, str]]:
+    """A model with no tool calls of its own asks with {"tool": ..., "arguments": ...}."""
+    try:
+        answer = extract(text)
+    except JsonError:
+        return []
+    return (
+        [(str(answer["tool"]), exact_json.dumps(answer["arguments"]))] if answer.keys() == {"tool", "arguments"} else []
+    )
+
+
+def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use] | Miss:
+    if len(calls) > MAX_CALLS:
+        return Miss("invalid", [f"That is {len(calls)} tool calls at once, and {MAX_CALLS} is the limit."])
+    uses = []
+    for name, text in calls:
+        offer = next((o for o in offers if name in (o.name, o.tool, f"{o.via}.{o.tool}")), None)
+        if offer is None:
+            left = f"These are: {', '.join(o.name for o in offers)}." if offers else "Give your answer now."
+            return Miss("invalid", [f'"{shorten(name, 80)}" is not a tool that you may call. {left}'])
+        try:
+            given = exact_json.parse(text or "{}")
+        except JsonError as error:
+            return Miss("invalid", [f"The arguments of {offer.name} cannot be read: {error}."])
+        if not isinstance(given, dict):
+            return Miss("invalid", [f"The arguments of {offer.name} must be an object."])
+        kind = offer.open_arguments
+        # Only what was offered gets through: an argument that the server has not declared could outflank a pin.
+        own = {
+            k: v
+            for k, v in given.items()
+            if k in kind.fields and (v is not None or k in kind.schema.get("required", []))
+        }
+        if errors := kind.errors(own):
+            return Miss("invalid", errors)
+        uses.append(Use(offer, own | offer.pinned))
+    return uses
+
+
+class Down(Exception):
+    def __init__(self, via: str, detail: str) -> None:
+        super().__init__(f'"{via}" is down. {detail}')
+        self.via = via
+
+
+async def offer(run: Run, tool: Tool) -> Offer:
+    via, connection = run.settings.connection("mcp", tool.via)
+    if not isinstance(connection, McpConnection) or tool.name not in connection.read_only:
+        raise VorgangError(f'"{tool.name}" is not in the read_only list of "{via}", so no agent may call it.')
+    receipt = await outside_call.call(
+        run, via, connection, Delivery(request={"tool": None}, correlation=run.trigger.correlation)
+    )
+    if receipt.outcome != "accepted" or not receipt.result:
+        raise Down(via, receipt.detail)
+    listed = receipt.result["json"]
+    if tool.name not in listed:
+        raise VorgangError(f'"{via}" has no tool "{tool.name}".{suggest(tool.name, listed)}')
+    schema, pinned = listed[tool.name]["schema"], render(tool.pin, run.scope())
+    for name, value in pinned.items():
+        # A misspelt or empty pin would leave the real argument to the model, or switch its filter off.
+        if name not in schema.get("properties", {}):
+            raise VorgangError(
+                f'"{tool.name}" has no argument "{name}" to pin.{suggest(name, schema.get("properties", {}))}'
+            )
+        if value in (None, ""):
+            raise VorgangError(f'The pinned argument "{name}" of "{tool.name}" is empty for this case.')
+    return Offer(via=via, tool=tool.name, description=listed[tool.name]["description"], schema=schema, pinned=pinned)
+
+
+async def _read(run: Run, use: Use) -> Data:
+    request = {"tool": use.offer.tool, "arguments": use.arguments}
+    via, connection = run.settings.connection("mcp", use.offer.via)
+    receipt = await outside_call.call(
+        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation)
+    )
+    if receipt.result is None and receipt.outcome != "rejected":
+        raise Down(via, receipt.detail)
+    ok, result = receipt.outcome == "accepted", receipt.result or {}
+    found = (result["text"] if result["json"] is None else result["json"]) if ok else shorten(receipt.detail)
+    if (size := max(len(exact_json.dumps(found).encode()), result.get("bytes", 0))) > run.limits.tool_result_bytes:
+        run.note("limit", limit="tool_result_bytes")
+        ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
+    data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
+
+    def record(draft: ChangeBuilder) -> None:
+        run.write(draft, engine_events.TOOL_READ, data, notes={"request": request})
+
+    await run.commit(record)
+    return data
+
+
+async def use_all(run: Run, uses: list[Use]) -> list[prompt.Message]:
+    """Makes the calls, and returns them and their results as turns of the conversation."""
+    calls, results = [], []
+    for use in uses:
+        data, call = await _read(run, use), new_id()[:9]
+        asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
+        function = {"name": use.offer.name, "arguments": inert(exact_json.dumps(asked))}
+        calls.append({"id": call, "type": "function", "function": function})
+        content = prompt.marked([(use.offer.name, data["result"] if data["ok"] else {"error": data["result"]})])
+        results.append({"role": "tool", "tool_call_id": call, "content": content})
+    return [{"role": "assistant", "content": "", "tool_calls": calls}, *results]

@@ -1,0 +1,105 @@
+"""Approvals: a person sees the exact requests, and only those are sent."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from vorgang.connections import calls
+from vorgang.core import engine_events
+from vorgang.core.action_history import Consent, Leg
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.errors import VorgangError
+from vorgang.core.exact_json import Data
+from vorgang.core.settings import McpConnection
+from vorgang.core.steps import Approval, Effect, Step
+from vorgang.core.templates import ExpressionError
+from vorgang.steps.effect import record
+from vorgang.steps.effect.next_move import Stop
+from vorgang.steps.effect.plan import Plan
+
+
+def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
+    try:
+        return rule.when is None or rule.when.holds(plan.scope(leg))
+    except ExpressionError:
+        return True  # who cannot tell must ask
+
+
+def demanded(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
+    """The rule that wants an approval for this call. A step's `when` cannot waive the operator's."""
+    rules = [step.approval for step in versions if isinstance(step, Effect) and step.approval]
+    if rule := next((rule for rule in rules if _applies(plan, leg, rule)), None):
+        return rule
+    connection, tool = plan.connection(leg)[1], plan.operation(leg).call.fields.get("tool")
+    guarded = isinstance(connection, McpConnection) and tool not in (
+        *connection.read_only,
+        *connection.without_approval,
+    )
+    # Once asked, always asked: removing the key from the file does not answer an open or refused question.
+    return next(iter(rules), Approval()) if guarded or plan.action.consents else None
+
+
+def cleared(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> bool:
+    """May the next attempt be sent?"""
+    if leg.undo:  # a person has just asked for it
+        return True
+    key = plan.next_call(leg, now)["key"]
+    # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
+    return plan.granted(key) is not None or bool(leg.doubts) or demanded(plan, leg, versions) is None
+
+
+def pending(plan: Plan) -> Consent | None:
+    return next((consent for consent in plan.action.consents if consent.state == "open"), None)
+
+
+def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
+    """This call, and the later ones as far as they are known. One that needs a result is asked for in its turn."""
+    shown: list[Data] = []
+    for part in plan.open_parts():
+        other = plan.action.leg(part.name)
+        if other is not leg and not shown:
+            continue
+        try:
+            if other is not leg and (part.needs_results or (part.when and not part.when.holds(plan.scope(other)))):
+                continue
+            shown.append({"part": part.name, **plan.next_call(other, now)})
+        except (ExpressionError, VorgangError):
+            if other is leg:
+                raise
+    return shown
+
+
+def ask(draft: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
+    """Opens the item, and returns its deadline."""
+    rule = demanded(plan, leg, versions) or Approval()
+    shown, due = _shown(plan, leg, draft.now), draft.now + rule.due if rule.due else None
+    again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
+    detail = "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in shown) + "."
+    data = {
+        **record.about(plan, leg),
+        "reason": "outdated" if again else "approval",
+        "detail": f"New input came after the approval and before the call. {detail}" if again else detail,
+        "role": rule.role,
+        "due": due and due.isoformat(),
+        "calls": shown,
+    }
+    event = draft.append(engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger)
+    draft.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
+    # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
+    if not plan.action.touched:
+        draft.change.holds |= plan.once()
+        draft.change.frees |= plan.once()
+    return due
+
+
+def lapse(draft: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None:
+    """The approval was `rejected`, or has `expired`."""
+    asked = plan.action.consents[-1].asked
+    leg = plan.action.leg(asked.data["part"])
+    name = engine_events.APPROVAL_REJECTED if outcome == "rejected" else engine_events.APPROVAL_EXPIRED
+    draft.close(lambda wait: wait.id == asked.id)
+    data = {**record.about(plan, leg), "reason": outcome, "detail": detail}
+    event = draft.report(plan.step, plan.trigger, name, data, outcome)
+    if plan.action.touched:
+        record.stop(draft, plan, leg, Stop("failed", outcome, detail))
+    elif outcome == "expired" and outcome not in plan.step.outcomes and not plan.process.listeners(name):
+        draft.open(event, "failed", plan.step.name, plan.trigger)  # or nobody would ever know

@@ -1,0 +1,111 @@
+"""Reads the header of an effect."""
+
+from datetime import timedelta
+from typing import Any
+
+from vorgang.core import templates
+from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
+from vorgang.core.templates import Template
+from vorgang.formats.yaml import Node
+from vorgang.steps import calls, header
+from vorgang.steps.header import Types
+
+_OPERATION = ("call", "repeat", "exists", "verify")
+KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes")
+_REPEATS = (
+    '"repeat" is missing. Say what a second, identical call would do: safe (no harm), keyed (the target knows the '
+    "key), natural_key (the target says that it exists), or never (it would happen twice; right for mail)."
+)
+
+
+def effect(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    kinds = [types[header.one_written(keys["writes"], types)]] if "writes" in keys else []
+    header.refuse_strangers(keys.get("with"), kinds)
+    for kind in kinds:
+        header.refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
+    if "parts" in keys:
+        if stray := next((key for key in (*_OPERATION, "undo") if key in keys), None):
+            raise keys[stray].error(f'With "parts", "{stray}" belongs inside a part.')
+        parts = _parts(keys["parts"])
+    else:
+        parts = [_part("", None, keys, keys["kind"])]
+    once_per = _once_per(keys["once_per"]) if "once_per" in keys else None
+    return Effect(
+        **shared,
+        writes=tuple(kind.name for kind in kinds),
+        parts=tuple(parts),
+        once_per=once_per,
+        approval=_approval(keys["approval"]) if "approval" in keys else None,
+    )
+
+
+def _approval(node: Node) -> Approval:
+    if isinstance(node.content, dict):
+        return Approval(**node.read({"role": Node.name, "when": header.condition, "due": Node.duration}))
+    if node.name().lower() in ("false", "no", "nein", "none", "off"):
+        raise node.error('Leave "approval" out if none is wanted. For an MCP tool, only the operator can waive it.')
+    return Approval(role=None if node.name().lower() in ("true", "yes", "ja") else node.name())
+
+
+def _once_per(node: Node) -> Template:
+    compiled = templates.template("{{ case_id }}" if node.text() == "case" else node.text(), node.file, node.line)
+    if compiled.literal or not compiled.uses:
+        raise node.must_be('"case", or a template such as "{{ event.rechnung }}"')
+    return compiled
+
+
+def _parts(node: Node) -> list[Part]:
+    parts: dict[str, Part] = {}
+    for entry in node.entries():
+        keys = entry.keyed(("name", "when", *_OPERATION, "undo"), ["name"])
+        name = keys["name"].name()
+        if name in parts:
+            raise keys["name"].error(f'Line {parts[name].line} has a part "{name}" already.')
+        parts[name] = _part(name, header.condition(keys.get("when")), keys, entry)
+    if not parts:
+        raise node.error('"parts" is empty.')
+    return list(parts.values())
+
+
+def _part(name: str, when: Template | None, keys: dict[str, Node], place: Node) -> Part:
+    do, undo = _operation(keys, place), None
+    if "undo" in keys and keys["undo"].content != "none":
+        if isinstance(keys["undo"].content, str):
+            raise keys["undo"].must_be('"none", or a block with call and repeat')
+        undo = _operation(keys["undo"].keyed(_OPERATION), keys["undo"])
+    return Part(name=name, when=when, do=do, undo=undo, line=place.line)
+
+
+def _operation(keys: dict[str, Node], place: Node) -> Operation:
+    if "call" not in keys:
+        raise place.error('"call" is missing.')
+    call = calls.read(keys["call"])
+    if "repeat" not in keys:
+        raise keys["call"].error(_REPEATS)
+    repeat = keys["repeat"].choice("safe", "keyed", "natural_key", "never")
+    if repeat == "natural_key" and "exists" not in keys:
+        raise keys["repeat"].error('natural_key needs "exists": the answer that means "I have that already".')
+    if repeat != "natural_key" and "exists" in keys:
+        raise keys["exists"].error(f'"exists" belongs to "repeat: natural_key", and this call is {repeat}.')
+    if call.form == "mail" and repeat in ("keyed", "natural_key"):
+        raise keys["repeat"].error(
+            f"A mail server delivers a mail again whatever its id, so it cannot be {repeat}. Use never."
+        )
+    verify = _verify(keys["verify"]) if "verify" in keys else None
+    exists = header.condition(keys.get("exists"))
+    return Operation(call=call, repeat=repeat, exists=exists, verify=verify, line=keys["repeat"].line)
+
+
+def _verify(node: Node) -> Verify:
+    keys = node.keyed(("call", "expect", "within", "after"), ("call", "expect"))
+    expect = header.condition(keys["expect"])
+    if not expect or not any(root in ("result", "verified") for root, *_ in expect.uses):
+        raise keys["expect"].error(
+            '"expect" does not look at "result", so it could not tell whether the effect happened.'
+        )
+    return Verify(
+        call=calls.read(keys["call"], reading=True),
+        expect=expect,
+        within=keys["within"].duration() if "within" in keys else timedelta(seconds=30),
+        after=keys["after"].duration() if "after" in keys else timedelta(0),
+    )

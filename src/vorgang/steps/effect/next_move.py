@@ -1,0 +1,129 @@
+"""What next for one call? The whole rule, with no templates in it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from vorgang.core.action_history import Leg
+from vorgang.core.errors import spell_duration
+from vorgang.core.settings import Connection
+from vorgang.core.steps import Operation
+
+# From recording the start to sending. Too short, and a busy worker gives attempts up unsent;
+# too long, and a person waits before they may say "not done".
+SEND_WINDOW = timedelta(seconds=5)
+MAX_PAUSE = timedelta(hours=1)
+MAX_RETRY_AFTER = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Send:
+    pass
+
+
+@dataclass(frozen=True)
+class Read:
+    since: datetime
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Pause:
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Stop:
+    kind: str  # failed, unknown or unconfirmed
+    reason: str
+    detail: str
+    limit: str | None = None  # the bound that ended the attempts
+
+
+NextMove = Send | Read | Pause | Stop
+
+
+def done(leg: Leg, operation: Operation) -> bool:
+    return leg.declared or leg.confirmed or (leg.success is not None and operation.verify is None)
+
+
+def why_not_again(leg: Leg, operation: Operation, connection: Connection, at: datetime) -> str | None:
+    """Why an attempt in doubt may not be repeated at that time. The stricter of then and now applies."""
+    first = leg.doubts[0]
+    classes = {operation.repeat, first.start.data["repeat"]}
+    if "never" in classes or len(classes) > 1:
+        return "This call must not be repeated on a guess."
+    if "keyed" in classes:
+        until, lifetime = first.time("key_until"), connection.key_valid_for
+        over = at + SEND_WINDOW + connection.timeout
+        # A short lifetime cannot cover a whole time-out. Half of it is then kept as the margin.
+        over = min(over, at + lifetime / 2) if lifetime else over
+        if not until or not lifetime or over >= min(until, first.start.recorded + lifetime):
+            return "The target may have forgotten the key by now, so a repeat could act twice."
+    return None
+
+
+def next_move(leg: Leg, operation: Operation, connection: Connection, now: datetime) -> NextMove:
+    """For a leg that is not done."""
+    if leg.success:
+        return _read(leg, operation, now) or _unconfirmed(leg)
+    if leg.partly:
+        return Stop("failed", "partly", leg.partly.last.data["detail"])
+    tries = [a for a in leg.standing if not leg.resumed or a.start.version > leg.resumed.version]
+    due, obstacle, said = now, None, "The worker stopped before it had recorded an answer."
+    if leg.standing and (answer := leg.standing[-1].answer):
+        said = _sentence(answer.data["detail"])
+    if tries:
+        last = tries[-1]
+        backoff = min(timedelta(seconds=2 ** min(len(tries) - 1, 20)), MAX_PAUSE)
+        due = max(now, last.last.recorded + backoff, last.time("retry_at") or now)
+        if last.outcome == "rejected":
+            obstacle = ""
+        elif len(tries) >= connection.attempts:
+            obstacle = f"That was attempt {len(tries)} of {connection.attempts}."
+        elif due - now > MAX_RETRY_AFTER:
+            obstacle = f"The target asks for a pause of {spell_duration(due - now)}."
+    if leg.doubts and obstacle is None:
+        obstacle = why_not_again(leg, operation, connection, due)
+    if obstacle is None:
+        return Pause(due) if due > now else Send()
+    limit = "attempts" if len(tries) >= connection.attempts else None
+    if not leg.doubts:
+        return Stop("failed", tries[-1].outcome, f"{said} {obstacle}".strip(), limit)
+    if leg.standing[-1].outcome != "ambiguous":
+        said += " An earlier attempt may have arrived."
+    # "Not found" licenses nothing: the first request may still be on its way.
+    looked = f" {leg.check.data['detail']}" if leg.check else ""
+    return _read(leg, operation, now) or Stop("unknown", "ambiguous", f"{said} {obstacle}".strip() + looked, limit)
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def _read(leg: Leg, operation: Operation, now: datetime) -> Read | Pause | None:
+    if operation.verify is None or leg.check:
+        return None
+    since = max(attempt.last.recorded for attempt in leg.standing) + operation.verify.after
+    since = max(since, leg.resumed.recorded) if leg.resumed else since
+    return Pause(since) if now < since else Read(since, since + operation.verify.within)
+
+
+def _unconfirmed(leg: Leg) -> Stop:
+    assert leg.check and leg.success
+    detail = (
+        f"The target said that it was done ({leg.success.last.data['detail'].rstrip('.')}). {leg.check.data['detail']}"
+    )
+    return Stop("unconfirmed", leg.check.data["verdict"], detail)
+
+
+def next_look(read: Read, now: datetime) -> datetime | None:
+    """When to read again: often at first, then rarely, and once more at the very end."""
+    if now >= read.until:
+        return None
+    pause = min(max((now - read.since) / 2, timedelta(seconds=0.25)), timedelta(minutes=5))
+    return min(now + pause, read.until)
+
+
+def locked_until(leg: Leg) -> datetime | None:
+    """Until then, a request in doubt may still be under way, and nobody can know that it is not done."""
+    return max((over for attempt in leg.doubts if (over := attempt.time("over_by"))), default=None)

@@ -1,0 +1,214 @@
+"""An action as a whole: which part is next, what its templates see, and what it sends.
+
+The actions that a cancellation or an erasure finds unfinished.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from vorgang.connections import calls, reply_tokens
+from vorgang.core import engine_events, restore_state
+from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
+from vorgang.core.case import Case, Work
+from vorgang.core.change import DOUBTS, ChangeBuilder, hashed_key
+from vorgang.core.errors import VorgangError
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
+from vorgang.core.settings import Connection, MailConnection, Settings
+from vorgang.core.steps import Effect, Operation, Part, Process
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import Scope, render
+from vorgang.steps.effect import next_move
+
+
+@dataclass(frozen=True)
+class Plan:
+    process: Process
+    settings: Settings
+    step: Effect
+    case: Case
+    trigger: Event
+
+    @classmethod
+    def of(cls, draft: ChangeBuilder, step: Effect, trigger: Event) -> "Plan":
+        return cls(draft.process, draft.settings, step, draft.case, trigger)
+
+    @cached_property
+    def action(self) -> Action:
+        return action_of(self.case, self.step.name, self.trigger)
+
+    @property
+    def halted(self) -> bool:
+        """Its case was cancelled. Nothing more is sent for it, unless a person has it undone."""
+        return self.case.cut_off(self.trigger) and not self.action.undoing
+
+    def operation(self, leg: Leg) -> Operation:
+        part = next(part for part in self.step.parts if part.name == leg.part)
+        return part.undo if leg.undo and part.undo else part.do
+
+    def connection(self, leg: Leg) -> tuple[str, Connection]:
+        """A stored request belongs to the connection that it was made for, whatever the file says by now."""
+        if leg.attempts and not leg.open_to_change:
+            return self.reach(leg.attempts[-1].start.data)
+        if not leg.attempts and (approved := self.granted(self.key(leg))):
+            return self.reach(approved)
+        call = self.operation(leg).call
+        return self.settings.connection(call.form, call.via)
+
+    def reach(self, call: Data) -> tuple[str, Connection]:
+        return self.settings.connection(calls.form_of(call["request"]), call["via"])
+
+    def granted(self, key: str) -> Data | None:
+        """The call with this key as a person has approved it, if that approval stands."""
+        standing = [c for c in self.action.consents if c.state in ("granted", "used") and not c.outdated(self.case)]
+        return next((call for c in reversed(standing) for call in c.asked.data["calls"] if call["key"] == key), None)
+
+    def is_done(self, part: Part, undo: bool = False) -> bool:
+        leg = self.action.leg(part.name, undo)
+        return next_move.done(leg, self.operation(leg))
+
+    def reversible(self) -> list[Part]:
+        """What an undo has to take back, last first."""
+        return [part for part in reversed(self.step.parts) if part.undo and self.action.leg(part.name).touched]
+
+    def open_parts(self) -> list[Part]:
+        """Those that may be left to do, with no condition evaluated."""
+        if self.action.undoing:
+            return [part for part in self.reversible() if not self.is_done(part, undo=True)]
+        legs = [self.action.leg(part.name) for part in self.step.parts]
+        reached = max((index for index, leg in enumerate(legs) if leg.attempts or leg.declared), default=0)
+        return [part for part in self.step.parts[reached:] if not self.is_done(part)]
+
+    def current(self) -> Leg | None:
+        for part in self.open_parts():
+            leg = self.action.leg(part.name, self.action.undoing)
+            if leg.undo or leg.attempts or not part.when or part.when.holds(self.scope(leg)):
+                return leg
+        return None
+
+    def label(self, part: str) -> str:
+        return part or self.step.name
+
+    def key(self, leg: Leg) -> str:
+        if leg.attempts:
+            return str(leg.attempts[-1].start.data["key"])
+        return derive_key(self.action.id, leg.part, "undo" * leg.undo) if leg.part or leg.undo else self.action.id
+
+    @cached_property
+    def _base(self) -> Scope:
+        return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
+
+    def scope(self, leg: Leg, key: str | None = None) -> Scope:
+        """A counter-action sees the key and the result of what it takes back."""
+
+        def facts(done: Leg) -> Data:
+            return {"key": self.key(done), "result": done.result, "verified": done.verified}
+
+        own = facts(self.action.leg(leg.part))
+        parts = {part.name: facts(self.action.leg(part.name)) for part in self.step.parts}
+        action = {"key": key if key and not leg.undo else own["key"]}
+        return {**self._base, "action": action, "parts": parts, "result": own["result"], "verified": own["verified"]}
+
+    def next_call(self, leg: Leg, now: datetime) -> Data:
+        """The `key`, `via` and `request` of the next attempt."""
+        key, call = self.key(leg), self.operation(leg).call
+
+        def rendered(key: str) -> Data:
+            via, connection = self.settings.connection(call.form, call.via)
+            request = calls.build(call, connection, self.scope(leg, key), key, now)
+            if isinstance(connection, MailConnection) and self.process.intakes:
+                request |= reply_tokens.stamps(request, key, connection, self.case, self.trigger)
+            return {"key": key, "via": via, "request": request}
+
+        def fresh(key: str) -> Data:
+            """What was approved is what is sent, whatever the file says by now."""
+            if approved := self.granted(key):
+                return {
+                    "key": key,
+                    "via": approved["via"],
+                    "request": calls.dated(approved["request"], now, self.settings),
+                }
+            return rendered(key)
+
+        if not leg.attempts:
+            return fresh(key)
+        stored = {name: leg.attempts[-1].start.data[name] for name in ("key", "via", "request")}
+        if leg.resumed and leg.open_to_change:
+            # A target would only replay its "done" for the old key, and would refuse a corrected request under it.
+            denied = any(attempt.outcome in SUCCESS and attempt.start.data["key"] == key for attempt in leg.attempts)
+            if (
+                denied
+                or (new := rendered(key))["via"] != stored["via"]
+                or not calls.same(new["request"], stored["request"])
+            ):
+                return fresh(derive_key(key, leg.resumed.id))
+        return stored
+
+    def once(self) -> dict[str, str]:
+        """The keys that make this the only action of its kind. Either one outlives a rename of the other."""
+        if self.step.once_per is None or self.action.allowed_twice or self.action.undoing:
+            return {}
+        for leg in self.action.legs.values():
+            if leg.attempts:
+                return dict.fromkeys(leg.attempts[0].start.notes.get("once", []), self.action.id)
+        if not (value := " ".join(self.step.once_per.text(self._base).split())):
+            raise VorgangError(f"{self.step.file}:{self.step.once_per.line}  once_per is empty for this event.")
+        owners = [("step", self.step.name), *(("writes", name) for name in self.step.writes)]
+        return {hashed_key("once", *owner, value): self.action.id for owner in owners}
+
+    def outcome(self) -> tuple[Data, Data]:
+        """The data and the notes of the event that says that it is done."""
+        legs = [self.action.leg(part.name) for part in self.step.parts if self.is_done(part)]
+        proofs = {self.label(leg.part): _proof(leg) for leg in legs}
+        weakest = next((word for word in ("unverified", "declared") if word in proofs.values()), "verified")
+        notes: Data = {"action": self.action.id, "effect": weakest if legs else "skipped", "parts": proofs}
+        if not self.step.writes:
+            return {"step": self.step.name, "action": self.action.id}, notes
+        fills = {name: fill for name, fill in self.step.fills.items() if name not in self.action.fields}
+        data = render(fills, self.scope(legs[-1] if legs else self.action.leg(self.step.parts[-1].name)))
+        return self.process.types[self.step.writes[0]].fit(data | self.action.fields), notes
+
+
+def _proof(leg: Leg) -> str:
+    return "verified" if leg.confirmed else "declared" if leg.declared else "unverified"
+
+
+def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
+    """Each action for which a call was started: its latest start, its trigger, and how it stands."""
+    starts = {event.data["action"]: event for event in case.events if event.type == engine_events.EFFECT_STARTED}
+    triggers = {event.id: event for event in case.events}
+    return [
+        (start, trigger, action_of(case, start.by, trigger))
+        for start in starts.values()
+        if (trigger := triggers.get(start.cause or ""))
+    ]
+
+
+def restored(case: Case) -> list[Work]:
+    """The actions that the old store may have sent after its backup was made, and that nobody has vouched for."""
+    return [work for work in case.work if work.due == restore_state.PARKED or restore_state.DOUBTED in work.counts]
+
+
+def _asks(step: str | None, item: str) -> str:
+    return f"An action of {step} waits for a person. Decide the item {item} first."
+
+
+def why_open(case: Case, now: datetime) -> str | None:
+    """What keeps the case from being erased: without its events, nobody could bring that action to an end."""
+    if doubt := next((wait for wait in case.waits if wait.kind in DOUBTS), None):
+        return _asks(doubt.step, doubt.id)
+    if held := restored(case):
+        return f"An action of {held[0].step} is held since a restore. Release effects, or cancel the case."
+    for start, trigger, action in begun_actions(case):
+        place = (start.by, trigger.version)
+        for wait in case.waits:
+            if (wait.step, wait.trigger) == place and action.touched:
+                return _asks(wait.step, wait.id)
+        if action.touched and any((work.step, work.version) == place for work in case.work):
+            return f"An action of {start.by} has begun. Let a worker finish it, or cancel the case."
+        for leg in action.legs.values():
+            unanswered = replace(leg, attempts=[attempt for attempt in leg.attempts if not attempt.answer])
+            if (until := next_move.locked_until(unanswered)) and until > now:
+                return f"A request of {start.by} may be under way until {until:%H:%M:%S} UTC. Try again then."
+    return None

@@ -1,0 +1,183 @@
+"""Writes down what happens to an action."""
+
+from datetime import timedelta
+
+from vorgang.connections import calls, reply_tokens
+from vorgang.core import engine_events
+from vorgang.core.action_history import NOTHING_HAPPENED, SUCCESS, Leg
+from vorgang.core.case import ReportedSuccess
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.errors import shorten
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
+from vorgang.steps.effect import choices
+from vorgang.steps.effect.next_move import SEND_WINDOW, Stop
+from vorgang.steps.effect.plan import Plan
+
+_STOPS = {
+    "failed": engine_events.EFFECT_FAILED,
+    "unknown": engine_events.EFFECT_UNKNOWN,
+    "unconfirmed": engine_events.EFFECT_UNCONFIRMED,
+}
+
+
+def about(plan: Plan, leg: Leg) -> Data:
+    return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
+
+
+def _append(draft: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
+    return draft.append(name, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes)
+
+
+def _claim(draft: ChangeBuilder, plan: Plan, start: Event, verdict: str) -> None:
+    day, version = plan.settings.day_of(draft.now), plan.process.version_of(plan.step)
+    draft.change.claims.append(
+        ReportedSuccess(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict)
+    )
+
+
+def start(draft: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
+    call = plan.next_call(leg, draft.now)
+    _, connection = plan.reach(call)
+    send_by, lifetime = draft.now + SEND_WINDOW, connection.key_valid_for
+    key_until = (draft.now + lifetime).isoformat() if lifetime else None
+    for earlier in reversed(leg.attempts):  # the target counts from when it first saw the key
+        if earlier.start.data["key"] == call["key"] and earlier.outcome != "not_sent":
+            key_until = earlier.start.data["key_until"]
+    data = {
+        **about(plan, leg),
+        "attempt": len(leg.attempts) + 1,
+        **call,
+        "repeat": plan.operation(leg).repeat,
+        "send_by": send_by.isoformat(),
+        "over_by": (send_by + connection.timeout).isoformat(),
+        "key_until": key_until,
+    }
+    draft.change.holds |= (once := plan.once())
+    if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
+        draft.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
+    return _append(draft, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
+
+
+def answer(
+    draft: ChangeBuilder, plan: Plan, started: Event, outcome: str, detail: str, result: Data | None, wait: float | None
+) -> None:
+    leg = plan.action.leg(started.data["part"], started.data["undo"])
+    retry_at = (draft.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
+    facts = {"attempt": started.data["attempt"], "outcome": outcome, "detail": shorten(detail, 1000)}
+    _append(
+        draft,
+        plan,
+        engine_events.EFFECT_ANSWERED,
+        {**about(plan, leg), **facts, "result": result, "retry_at": retry_at},
+    )
+    if outcome in SUCCESS and not leg.success:
+        verdict = "confirmed" if leg.confirmed else "pending" if plan.operation(leg).verify else "unverified"
+        _claim(draft, plan, started, verdict)
+
+
+def check(
+    draft: ChangeBuilder, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
+) -> None:
+    facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
+    _append(draft, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
+    if leg.success:
+        _claim(draft, plan, leg.success.start, verdict)
+
+
+def _progress(plan: Plan) -> Data:
+    """While undoing, "done" is what still stands, and "open" what is left to take back."""
+    standing = [p for p in plan.step.parts if plan.is_done(p) and not (p.undo and plan.is_done(p, undo=True))]
+    return {"done": [plan.label(p.name) for p in standing], "open": [plan.label(p.name) for p in plan.open_parts()]}
+
+
+def stop(draft: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
+    offered = list(choices.offered(plan, leg, why.kind, draft.now))
+    data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
+    draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
+    if not plan.action.touched:
+        draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
+
+
+def halt(draft: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
+    """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
+    if not plan.action.touched and not restored:
+        draft.change.frees |= _held(plan)
+    elif parts := plan.open_parts():
+        leg = plan.action.leg(parts[0].name)
+        if restored:
+            kind, detail = "unknown", "The store was restored from a backup, and this may have happened since."
+        elif leg.doubts:
+            kind, detail = "unknown", "A request had been started, and may have arrived."
+        elif leg.success:
+            kind, detail = "unconfirmed", "The target said that it was done, and no read-back has confirmed it."
+        else:
+            kind, detail = "failed", "The action is half done."
+        stop(draft, plan, leg, Stop(kind, "cancelled", f"The case was cancelled. {detail}"))
+
+
+def _held(plan: Plan) -> dict[str, str]:
+    starts = (attempt.start for leg in plan.action.legs.values() for attempt in leg.attempts)
+    return {key: plan.action.id for event in starts for key in event.notes.get("once", [])}
+
+
+def finish(draft: ChangeBuilder, plan: Plan) -> None:
+    if plan.action.undoing:
+        undone = [plan.label(part.name) for part in plan.reversible()]
+        kept = [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]
+        data = {"step": plan.step.name, "action": plan.action.id, "undone": undone, "kept": kept}
+        _append(draft, plan, engine_events.EFFECT_UNDONE, data)
+        draft.change.frees |= {} if kept else _held(plan)
+        return
+    data, notes = plan.outcome()
+    name = plan.step.writes[0] if plan.step.writes else engine_events.EFFECT_DONE
+    draft.append(
+        name, data, by=plan.step.name, origin="code" if plan.step.writes else "engine", cause=plan.trigger, notes=notes
+    )
+
+
+def duplicate(draft: ChangeBuilder, plan: Plan, first_case: str) -> None:
+    where = "this case" if first_case == plan.case.id else f"the case {first_case}"
+    detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
+    data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
+    draft.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind="duplicate")
+
+
+def reconcile(draft: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
+    """A receipt has come from a worker that had lost its lease. It may settle a doubt, or prove a person wrong."""
+    action = before.action
+    leg = action.leg(started.data["part"], started.data["undo"])
+    if outcome == "ambiguous":
+        return
+    later = [a for a in leg.attempts if a.start.version > started.version and a.outcome not in NOTHING_HAPPENED]
+    conflict = None
+    if outcome in NOTHING_HAPPENED:
+        if leg.declared and all(a.start.id == started.id or a.outcome in NOTHING_HAPPENED for a in leg.attempts):
+            conflict = "did not happen, although a person has said that it did"
+    elif later and (started.data["repeat"] == "never" or later[-1].start.data["key"] != started.data["key"]):
+        conflict = "did happen, and it has been sent again since. It may have happened twice"
+    elif action.undoing and not leg.undo:
+        conflict = "did happen. Make sure that the undo has taken it back"
+    elif action.dismissed:
+        conflict = "did happen, although its item was dismissed"
+    elif before.halted and leg.denied > started.version:
+        conflict = "did happen, although a person has said that it did not"
+    if conflict:
+        detail = f"A late receipt shows that {calls.summary(started.data['request'])} {conflict}."
+        data = {
+            **about(before, leg),
+            "reason": "late_receipt",
+            "detail": detail,
+            **_progress(before),
+            "next": ["dismiss"],
+        }
+        draft.fail(before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
+        return
+    for wait in draft.case.waits:
+        asked = draft.case.at(wait.version).data
+        if wait.kind == "unknown" and asked["reason"] != "late_receipt" and about(before, leg).items() <= asked.items():
+            draft.close(wait.__eq__)
+            if before.halted:
+                halt(draft, Plan.of(draft, before.step, before.trigger))
+            else:
+                draft.queue(before.step, before.trigger)

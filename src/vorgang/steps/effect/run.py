@@ -1,0 +1,211 @@
+"""Runs an effect: does what the protocol says, until it is finished, must wait, or needs a person."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from vorgang.connections import calls
+from vorgang.core import engine_events, gates, restore_state
+from vorgang.core.action_history import Leg
+from vorgang.core.change import ChangeBuilder
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
+from vorgang.core.steps import Effect, Step
+from vorgang.core.templates import ExpressionError
+from vorgang.engine import outside_call
+from vorgang.engine.run import KeyHeld, Run
+from vorgang.ports import Delivery, LeaseLost, Receipt
+from vorgang.steps.effect import approval, next_move
+from vorgang.steps.effect.next_move import Pause, Read, Stop
+from vorgang.steps.effect.plan import Plan
+from vorgang.steps.effect.record import answer, check, duplicate, finish, reconcile, start, stop
+
+_DOUBTED = "The store was restored from a backup, and this may have happened since the backup was made."
+
+
+def _plan(run: Run, draft: ChangeBuilder | None = None) -> Plan:
+    assert isinstance(run.step, Effect)
+    return Plan(run.process, run.settings, run.step, draft.case if draft else run.case, run.trigger)
+
+
+def begun(run: Run) -> bool:
+    return isinstance(run.step, Effect) and _plan(run).action.begun
+
+
+def touched(run: Run) -> bool:
+    return isinstance(run.step, Effect) and _plan(run).action.touched
+
+
+def interrupt(run: Run, draft: ChangeBuilder, reason: str, detail: str) -> str:
+    """An error in the middle of an action. Its item must still tell the truth about the outside world."""
+    plan = _plan(run, draft)
+    if not (parts := plan.open_parts()):
+        detail = f"The effect has happened, but its event could not be written. {detail}"
+        return run.fail(draft, engine_events.STEP_FAILED, reason, detail, routed=False)
+    leg = plan.action.leg(parts[0].name, plan.action.undoing)
+    kind = "unknown" if leg.doubts else "unconfirmed" if leg.success else "failed"
+    stop(draft, plan, leg, Stop(kind, reason, detail))
+    return "failed"
+
+
+def _await_approval(run: Run, draft: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> str:
+    if (consent := approval.pending(plan)) is None:
+        due = approval.ask(draft, plan, leg, versions)
+    else:
+        due = consent.asked.data["due"] and datetime.fromisoformat(consent.asked.data["due"])
+    if due and due <= draft.now:
+        run.note("limit", limit="due")
+        approval.lapse(draft, plan, "expired", "Nobody has approved it in time, so it was not sent.")
+        return "limit reached"
+    if due:
+        draft.queue(run.step, run.trigger, due=due, counts={"deadline": 1})
+    return run.reached(draft)
+
+
+async def run_effect(run: Run) -> None:
+    upcoming: list[Event | Read] = []
+    versions = gates.versions(run.step, run.process, run.newest)
+    paused = restore_state.paused(await run.context.moves())
+
+    def advance(draft: ChangeBuilder) -> str | None:
+        upcoming.clear()
+        plan = _plan(run, draft)
+        if plan.action.ended:
+            return "goal reached"
+        if (leg := plan.current()) is None:
+            finish(draft, plan)
+            return run.reached(draft)
+        move = next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], draft.now)
+        if isinstance(move, Stop):
+            if move.limit:
+                run.note("limit", limit=move.limit)
+            stop(draft, plan, leg, move)
+            return "failed"
+        if isinstance(move, Pause) or run.stopping:
+            return run.wait(draft, move.until if isinstance(move, Pause) else None)
+        if not isinstance(move, Read) and restore_state.DOUBTED in run.row.counts:
+            stop(draft, plan, leg, Stop("unknown", "restored", _DOUBTED))
+            return "failed"
+        if not isinstance(move, Read) and not approval.cleared(plan, leg, versions, draft.now):
+            return _await_approval(run, draft, plan, leg, versions)
+        if paused and not isinstance(move, Read):
+            run.note("paused", detail="Effects are paused after a restore.")
+            return run.wait(draft, due=restore_state.PARKED)
+        # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
+        upcoming.append(move if isinstance(move, Read) else start(draft, plan, leg))
+        return None
+
+    try:
+        while not await run.commit(advance):
+            if isinstance(upcoming[0], Event):
+                await _send(run, upcoming[0])
+            elif await _read(run, upcoming[0]):
+                return
+        if paused and not restore_state.paused(await run.context.moves()):
+            await run.context.store.wake_released()  # the release came too early to see this action
+    except KeyHeld as held:
+        first = held.case
+
+        def refuse(draft: ChangeBuilder) -> str:
+            duplicate(draft, _plan(run, draft), first)
+            return "failed"
+
+        await run.commit(refuse)
+
+
+async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
+    data = started.data
+    files = {
+        file["sha256"]: await run.context.store.file(file["sha256"]) for file in data["request"].get("attachments", [])
+    }
+    if None in files.values():
+        return Receipt("rejected", "An attachment is not in the store.")
+    found = {sha256: content for sha256, content in files.items() if content is not None}
+    delivery = Delivery(
+        request=data["request"],
+        correlation=started.correlation,
+        key=data["key"],
+        keyed=data["repeat"] == "keyed",
+        files=found,
+    )
+    return await outside_call.call(run, *plan.reach(data), delivery, started)
+
+
+async def _send(run: Run, started: Event) -> None:
+    plan = _plan(run)
+    leg = plan.action.leg(started.data["part"], started.data["undo"])
+    receipt, flaw = await _attempt(run, plan, started), None
+    if (exists := plan.operation(leg).exists) and receipt.result and receipt.outcome in ("rejected", "ambiguous"):
+        try:
+            if exists.holds({**plan.scope(leg), "result": receipt.result}):
+                receipt = replace(receipt, outcome="exists", detail=f"It exists already: {receipt.detail}")
+        except ExpressionError as error:
+            flaw = error if receipt.outcome == "rejected" else None  # an error page need not have the usual fields
+
+    def record(draft: ChangeBuilder) -> None:
+        answer(draft, _plan(run, draft), started, receipt.outcome, receipt.detail, receipt.result, receipt.wait)
+
+    def record_late(draft: ChangeBuilder) -> None:
+        before = _plan(run, draft)
+        record(draft)
+        reconcile(draft, before, started, receipt.outcome)
+
+    try:
+        await run.commit(record)
+    except LeaseLost:
+        [run.case] = await run.context.store.load([run.case.id])
+        await run.commit(record_late, fenced=False)
+        raise
+    if flaw:
+        raise flaw
+
+
+async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, Data | None]:
+    """One read-back: its verdict, a sentence about it, the request and the result."""
+    verify = plan.operation(leg).verify
+    assert verify
+    scope = plan.scope(leg)
+    try:
+        via, connection = run.settings.connection(verify.call.form, verify.call.via)
+        request = calls.build(verify.call, connection, scope, "", run.context.clock.now())
+    except (ExpressionError, VorgangError) as error:
+        return "unreadable", f"The target cannot be read: {error}", None, None
+    receipt = await outside_call.call(
+        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation, verifies=True)
+    )
+    if not outside_call.informative(receipt):
+        return "unreadable", f"The target could not be read: {receipt.detail}", request, receipt.result
+    said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
+    try:
+        if verify.expect.holds({**scope, "result": receipt.result, "verified": receipt.result}):
+            return "confirmed", said, request, receipt.result
+    except ExpressionError as error:
+        if receipt.outcome == "accepted":  # "not found" needs no fields to be an answer
+            return "unreadable", f"The read-back cannot be judged: {error}", request, receipt.result
+    return "contradicted", f"The read-back does not show it: {said}", request, receipt.result
+
+
+async def _read(run: Run, read: Read) -> bool:
+    """True if the run has ended, to look again later."""
+    plan = _plan(run)
+    leg = plan.current()
+    assert leg
+    verdict, detail, request, seen = await _look(run, plan, leg)
+    run.note("verification", part=leg.part, verdict=verdict, detail=detail)
+    # The last word of the target counts, even if the final look does not get through.
+    window = max(attempt.last.version for attempt in leg.attempts)
+    if verdict == "unreadable" and run.row.counts.get("contradicted") == window:
+        verdict, detail = "contradicted", f"The read-back did not show it. {detail}"
+    version = run.case.version
+
+    def settle(draft: ChangeBuilder) -> str | None:
+        if any(event.type == engine_events.EFFECT_ANSWERED for event in draft.case.events[version:]):
+            return None  # a late receipt has changed the question
+        if verdict != "confirmed" and request and (again := next_move.next_look(read, draft.now)):
+            return run.wait(draft, again, {"contradicted": window if verdict == "contradicted" else 0})
+        if verdict != "confirmed" and request:
+            run.note("limit", limit="within")
+        check(draft, plan, leg, verdict, detail, request, seen)
+        return None
+
+    return bool(await run.commit(settle))

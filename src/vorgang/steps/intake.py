@@ -1,0 +1,138 @@
+"""Reads the header of an intake step.
+
+What can be known to be wrong with the mailboxes of a process.
+
+What the templates of an intake step see of a mail, and the event that they make of it.
+"""
+
+import hashlib
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from os.path import normpath
+from typing import Any
+
+from vorgang.connections import reply_tokens
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.event import holds_file
+from vorgang.core.event_types import EventType
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.settings import INBOX, FolderConnection, ImapConnection, Settings
+from vorgang.core.steps import Intake, Process, Step
+from vorgang.core.template_filters import SETTINGS
+from vorgang.core.templates import Scope, render
+from vorgang.formats.mail.message import Mail
+from vorgang.formats.yaml import Node
+from vorgang.steps import header
+from vorgang.steps.header import Types
+
+KEYS = ("via", "new", "reply")
+SHARED = ("name", "kind", "with")  # mail wakes it, and no event
+
+
+def intake(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    kinds = {key: types[header.one_written(keys[key], types)] for key in ("new", "reply") if key in keys}
+    if not kinds:
+        raise keys["kind"].error('An intake needs "new", "reply" or both: the event types that a mail becomes.')
+    for key, kind in kinds.items():
+        if not kind.outside:
+            raise keys[key].error(f'Mail comes from outside, so "{kind.name}" needs "from: outside" in events.yaml.')
+    header.refuse_strangers(keys.get("with"), list(kinds.values()))
+    step = Intake(
+        **shared,
+        writes=tuple(dict.fromkeys(kind.name for kind in kinds.values())),
+        via=keys["via"].name() if "via" in keys else None,
+        new=kinds["new"].name if "new" in kinds else None,
+        reply=kinds["reply"].name if "reply" in kinds else None,
+    )
+    for key, kind in kinds.items():
+        header.refuse_misfit(step.fills_for(kind), kind, keys.get("with", keys[key]), whole=True)
+    return step
+
+
+def problems(process: Process, settings: Settings) -> Iterator[Problem]:
+    readers: dict[object, Intake] = {}
+    for step in process.intakes:
+        line = step.lines.get("via", step.lines["kind"])
+        try:
+            name, box = settings.mailbox(step.via)
+        except VorgangError as error:
+            yield from error.at(step.file, line).problems
+            continue
+        if step.via and name not in settings.connections:
+            message = f'vorgang.yaml has no connection "{name}", so mail is only taken from {INBOX}.'
+            yield Problem(message, step.file, line, warning=True)
+        place = (box.host, box.port, box.user, box.mailbox) if isinstance(box, ImapConnection) else normpath(box.inbox)
+        if place in _outboxes(process, settings):
+            message = f'Our own mail is written to {place}. Give the intake a folder of its own, and each call a "via".'
+            yield Problem(message, step.file, line)
+        if (first := readers.setdefault(place, step)) is not step:
+            yield Problem(f"{first.file} reads the same mailbox, and a mail is taken in only once.", step.file, line)
+
+
+def _outboxes(process: Process, settings: Settings) -> set[str]:
+    paths = {FolderConnection().path}
+    for call in (call for step in process.steps.values() for call in step.calls if call.form == "mail"):
+        with suppress(VorgangError):  # that call has its own message
+            if isinstance(connection := settings.connection("mail", call.via)[1], FolderConnection):
+                paths.add(connection.path)
+    return set(map(normpath, paths))
+
+
+MEMBERS = (
+    *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),
+    *("content", "text", "quoted", "forwarded", "attachments", "images", "documents"),
+)
+_EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # before that, the sender's clock was never set
+
+
+def time_of(mail: Mail, arrived: datetime) -> datetime:
+    """A relative date in it counts from when it was written."""
+    date = mail.date and mail.date.replace(tzinfo=mail.date.tzinfo or UTC)
+    return date.astimezone(UTC) if date and _EARLIEST <= date <= arrived else arrived
+
+
+def described(mail: Mail) -> list[tuple[Data, bytes]]:
+    def description(name: str, kind: str, content: bytes) -> Data:
+        return {"name": name, "type": kind, "size": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+
+    return [(description(file.name, file.type, file.content), file.content) for file in mail.attachments]
+
+
+def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, is_reply: bool) -> Data:
+    subject = reply_tokens.untagged(mail.subject)
+    # A reply's subject is our own words.
+    parts = ("" if is_reply else subject, mail.text, mail.forwarded)
+    return {
+        "sender": mail.sender,
+        "name": mail.name,
+        "recipients": list(mail.recipients),
+        "subject": subject,
+        "date": time.astimezone(settings.timezone).isoformat(timespec="seconds"),
+        "message_id": mail.message_id,
+        "is_reply": is_reply,
+        "content": "\n\n".join(part.strip() for part in parts if part.strip()),
+        "text": mail.text,
+        "quoted": mail.quoted,
+        "forwarded": mail.forwarded,
+        "attachments": files,
+        "images": [file for file in files if file["type"].startswith("image/")],
+        "documents": [file for file in files if not file["type"].startswith("image/")],
+    }
+
+
+def scope(mail: Data, case: str, settings: Settings) -> Scope:
+    return {"mail": mail, "case_id": case, SETTINGS: settings}
+
+
+def filled(step: Intake, kind: EventType, mail: Data, case: str, settings: Settings, given: Container[str]) -> Data:
+    fills = {name: fill for name, fill in step.fills_for(kind).items() if name not in given}
+    return kind.fit(render(fills, scope(mail, case, settings)))
+
+
+def hashes_in(value: Json) -> Iterator[str]:
+    if holds_file(value):
+        yield value["sha256"]
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from hashes_in(entry)

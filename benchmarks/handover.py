@@ -12,9 +12,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from vorgang.operations.scaffolding import EXAMPLES
 from vorgang.process import loading
-from vorgang.process.folders import Folder
+from vorgang.process.examples import EXAMPLES
+from vorgang.process.folder import Folder
 
 KNOWN, UNSEEN = (Path(__file__).with_name(f"requests-{name}.jsonl") for name in ("known", "unseen"))
 

@@ -11,8 +11,8 @@ from support import shop
 from support import temporal as temporal_support
 from support.folders import command, make
 from support.servers import Http, Smtp, need
-from vorgang.operations import definitions
 from vorgang.ports import ManualClock
+from vorgang.process import live
 from vorgang.testing import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
@@ -22,8 +22,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
     """Files count at once. The tests about half-saved files undo this."""
-    monkeypatch.setattr(definitions, "STILL", 0)
-    monkeypatch.setattr(definitions, "LOOK_EVERY", 0.01)
+    monkeypatch.setattr(live, "STILL", 0)
+    monkeypatch.setattr(live, "LOOK_EVERY", 0.01)
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ from vorgang.core.action_history import derive_key
 from vorgang.core.case import Case, Change, ReportedSuccess
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import ManualClock
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import open_store, read, rows
 
 SPAN = timedelta(days=89)

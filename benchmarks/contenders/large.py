@@ -15,7 +15,7 @@ from contenders.folders import LONG
 from vorgang.core.case import Change
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import SystemClock
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import open_store, read
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these

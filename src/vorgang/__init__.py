@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.event import Event
     from vorgang.fleet.queues import Fleet
-    from vorgang.operations.checking import graph
     from vorgang.operations.inbox import Item
-    from vorgang.operations.scaffolding import init
+    from vorgang.process.examples import init
+    from vorgang.process.loading import graph
 
 __all__ = [
     "Event",
@@ -43,9 +43,9 @@ _HOMES = {
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.event": ("Event",),
     "fleet.queues": ("Fleet",),
-    "operations.checking": ("graph",),
+    "process.loading": ("graph",),
     "operations.inbox": ("Item",),
-    "operations.scaffolding": ("init",),
+    "process.examples": ("init",),
 }
 
 if not TYPE_CHECKING:

@@ -11,7 +11,7 @@ import pytest
 
 import vorgang
 from support.folders import CLAIM, CLAIMS_SCRIPT, edit, eventually, last, outbox, types, working
-from vorgang.operations import definitions
+from vorgang.process import live
 
 ASKED = ["Meldung eingegangen", "Fall geprüft", "Bild fehlt", "Nachfrage vorbereitet", "Nachfrage verschickt"]
 
@@ -173,13 +173,13 @@ async def test_d3_the_old_file_serves_until_the_new_one_is_whole(claims, opened,
         await eventually(lambda: outbox(claims))
         assert "Sage nichts zu." in await prompt_of_next_claim()
 
-        monkeypatch.setattr(definitions, "STILL", 3600)
-        monkeypatch.setattr(definitions, "PATIENCE", 0.05)
+        monkeypatch.setattr(live, "STILL", 3600)
+        monkeypatch.setattr(live, "PATIENCE", 0.05)
         path.write_text(whole[:-30])  # valid, but only half saved
         assert "Sage nichts zu." in await prompt_of_next_claim()
 
         path.write_text(whole)
-        monkeypatch.setattr(definitions, "STILL", 0)
+        monkeypatch.setattr(live, "STILL", 0)
         assert "Sage nie etwas zu." in await prompt_of_next_claim()
     assert await types(process) == ASKED * 4
 

@@ -11,7 +11,7 @@ from vorgang.cli import shared
 from vorgang.formats import yaml
 from vorgang.operations import submitting
 from vorgang.process import loading
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 
 
 def test_a_merge_key_fills_in_what_is_not_set():

@@ -3,11 +3,11 @@
 import pytest
 
 from vorgang.core.errors import VorgangError
-from vorgang.process import settings_file
+from vorgang.process import settings
 
 
 def read(entry):
-    return settings_file.read(f"models:\n  default: {{model: m, {entry}}}", "").models["default"]
+    return settings.read(f"models:\n  default: {{model: m, {entry}}}", "").models["default"]
 
 
 @pytest.mark.parametrize(

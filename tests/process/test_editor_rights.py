@@ -11,7 +11,7 @@ from support.folders import step
 from vorgang.core.editing import rights
 from vorgang.core.settings import Settings
 from vorgang.process import checks, loading, starters
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.steps import kinds
 
 EXAMPLES = Path(vorgang.__file__).parent / "examples"

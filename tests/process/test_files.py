@@ -7,7 +7,7 @@ import pytest
 import vorgang
 from support.folders import EVENTS, READER, edit, make, step
 from vorgang.process import loading
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -5,7 +5,7 @@ import pytest
 from support.folders import READER, make, step
 from vorgang.core.editing.edits import Publication
 from vorgang.process import disk, journal, loading
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import publications
 
 

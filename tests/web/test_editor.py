@@ -12,7 +12,7 @@ from support.folders import CLAIM, CLAIMS_SCRIPT, EVENTS, READER, edit, eventual
 from vorgang.core.editing import edits
 from vorgang.ports import StoreError
 from vorgang.process import examiner, journal
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import drafts, publications
 
 PAGE = {"Accept": "text/html"}

@@ -11,7 +11,7 @@ from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Model, SystemClock
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import open_store, read, store_file
 
 if TYPE_CHECKING:

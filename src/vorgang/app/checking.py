@@ -4,15 +4,15 @@ from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
-from vorgang.operations import checking, stranding
-from vorgang.process import loading, settings_file
-from vorgang.process.folders import Folder
+from vorgang.operations import stranding
+from vorgang.process import loading, settings
+from vorgang.process.folder import Folder
 from vorgang.stores import store_file, survey
 
 
 def check(folder: str | Path = ".") -> list[Problem]:
     """The folder's errors and warnings. It reads the store if there is one, stores nothing and calls nothing else."""
-    settings, process, problems = checking.inspect(Folder(Path(folder)))
+    settings, process, problems = loading.inspect(Folder(Path(folder)))
     if settings and process:
         problems += _stranded(store_file(Path(folder), settings) or settings.store, process)
     return problems
@@ -24,7 +24,7 @@ def _stranded(store: Path | str, process: Process) -> list[Problem]:
         processes = {name: loading.load(files) for name, files in seen.definitions.items()}
     except VorgangError as error:
         cause = f"The store cannot be read, so open cases were not checked: {error}"
-        return [Problem(cause, None if isinstance(store, Path) else settings_file.FILE, warning=True)]
+        return [Problem(cause, None if isinstance(store, Path) else settings.FILE, warning=True)]
     found = stranding.problems(process, seen.samples, processes)
     if not seen.whole:
         cause = f"Only the {survey.MAX_SHAPES} most common histories of open cases were checked. More may be stranded."

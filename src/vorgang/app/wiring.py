@@ -19,9 +19,9 @@ from vorgang.core.settings import (
 from vorgang.core.steps import Process
 from vorgang.engine import telemetry
 from vorgang.engine.context import Context
-from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Mailbox, Model, Store, Target
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
+from vorgang.process.live import LiveDefinitions
 
 
 class Parts:

@@ -15,7 +15,7 @@ from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
 from vorgang.operations import submitting
 from vorgang.operations.decisions import Decision
-from vorgang.process.folders import read_text
+from vorgang.process.folder import read_text
 from vorgang.steps import header
 
 Bounds = tuple[int, int | None]

@@ -18,9 +18,9 @@ from vorgang.core.errors import VorgangError, suggest
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.operations import checking
 from vorgang.ports import Model, ModelError, SystemClock
-from vorgang.process.folders import Folder
+from vorgang.process import loading
+from vorgang.process.folder import Folder
 
 OnCase = Callable[[Data], None] | None
 
@@ -43,9 +43,9 @@ class Bench:
     def __init__(self, folder: str | Path, options: Options, edited: tuple[Settings, Process] | None = None) -> None:
         """`edited` has been checked, and takes the place of the folder's own files."""
         self._path, self._repeat, only = Path(folder).absolute(), options.repeat, options.only
-        settings, process, problems = (*edited, []) if edited else checking.inspect(Folder(self._path))
+        settings, process, problems = (*edited, []) if edited else loading.inspect(Folder(self._path))
         if not settings or not process:
-            raise checking.errors(problems)
+            raise loading.errors(problems)
         self._settings, self._process = settings, process
         cases, self._requirements = case_files.read(self._path, process, settings)
         self._cases = [case for case in cases if not only or only.casefold() in case.name.casefold()]

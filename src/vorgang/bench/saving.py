@@ -16,8 +16,8 @@ from vorgang.core.event_types import EventType, is_file, is_prose
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.operations import checking
-from vorgang.process.folders import Folder
+from vorgang.process import loading
+from vorgang.process.folder import Folder
 
 _WARNINGS = (
     "This case and its attachments hold personal data. Replace it before you commit or share them.",
@@ -139,9 +139,9 @@ def _fields(kind: EventType, data: Data, *, prose: bool) -> Data:
 
 
 async def save(folder: Path, stored: Vorgang, case: str) -> Data:
-    settings, process, problems = checking.inspect(Folder(folder))
+    settings, process, problems = loading.inspect(Folder(folder))
     if not settings or not process:
-        raise checking.errors(problems)
+        raise loading.errors(problems)
     events, stem = await stored.log(case), _file_name(case)
     if events[-1].type == engine_events.ERASED:
         raise VorgangError(f"The case {case} has been erased. Nothing was saved.")

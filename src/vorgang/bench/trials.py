@@ -18,7 +18,7 @@ from vorgang.core.settings import ModelSettings, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.ports import Model, ModelError, Reply, Request, StoreError
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
 from vorgang.stores import drafts, read
 
 Kind = Literal["bench", "whatif"]

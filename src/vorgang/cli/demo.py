@@ -14,8 +14,8 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import DEFAULT_MODEL
-from vorgang.operations.scaffolding import init
-from vorgang.process.folders import Folder
+from vorgang.process.examples import init
+from vorgang.process.folder import Folder
 
 
 def prepare(folder: Path, model: str | None) -> None:

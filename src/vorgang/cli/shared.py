@@ -62,7 +62,7 @@ def on(context: typer.Context, work: Callable[["vorgang.Vorgang"], Awaitable[T]]
 
 
 def settings_of(context: typer.Context) -> "Settings":
-    from vorgang.process.folders import Folder
+    from vorgang.process.folder import Folder
 
     return Folder(context.obj).settings(reading_only=True)
 

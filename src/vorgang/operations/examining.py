@@ -11,11 +11,11 @@ from vorgang.core.roles import User
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.operations.drafting import Draft
-from vorgang.process import checks, examiner, loading, settings_file
-from vorgang.process.folders import Folder
+from vorgang.process import checks, examiner, loading, settings
+from vorgang.process.folder import Folder
 
 _ASK = 'An admin sees it with "vorgang check".'  # the message itself could quote a secret
-SETTINGS = Problem(f"The settings have an error. {_ASK}", settings_file.FILE)
+SETTINGS = Problem(f"The settings have an error. {_ASK}", settings.FILE)
 CLASH = (
     "Somebody else has changed this file since the draft began. Nothing was overwritten.",
     "Jemand anderes hat diese Datei geändert, seit der Entwurf begonnen wurde. Es wurde nichts überschrieben.",

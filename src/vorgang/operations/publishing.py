@@ -10,10 +10,10 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.roles import User
 from vorgang.engine.context import Context
-from vorgang.operations import drafting, examining, recovering
+from vorgang.operations import drafting, examining
 from vorgang.operations.drafting import Draft
-from vorgang.process import journal
-from vorgang.process.folders import Folder
+from vorgang.process import journal, live
+from vorgang.process.folder import Folder
 from vorgang.stores import publications
 
 MAX_NOTE = 1000
@@ -68,7 +68,7 @@ async def publish(context: Context, folder: Path, user: User, drafter: str, note
 
 async def _publish(context: Context, folder: Path, user: User, publication: Publication, reviewed: str) -> None:
     with journal.locked(folder):
-        await recovering.settle(folder, context.store)
+        await live.settle(folder, context.store)
         draft = await drafting.opened(context, folder, publication.drafter)
         if not draft.edits:
             raise _refusal("There is no draft to publish.", "Es gibt keinen Entwurf zum Veröffentlichen.")
@@ -79,7 +79,7 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
             await asyncio.to_thread(_write, draft, publication.id)
             await context.store.write(publications.publish, process.id, process.files, publication, draft.edits)
         finally:
-            await recovering.settle(folder, context.store)
+            await live.settle(folder, context.store)
 
 
 def _write(draft: Draft, id: str) -> None:

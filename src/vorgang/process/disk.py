@@ -11,7 +11,7 @@ from vorgang.core.editing.edits import Objection
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.formats.text import decode, encoding_of
 from vorgang.process import event_types
-from vorgang.process.folders import MAX_BYTES, Folder, _is_step
+from vorgang.process.folder import MAX_BYTES, Folder, _is_step
 
 _NAME = re.compile(r"[^\W_][\w -]{0,60}(?<! )\.md")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\.md")  # Windows could not check the folder out

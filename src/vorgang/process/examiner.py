@@ -17,7 +17,7 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
 from vorgang.formats import yaml
 from vorgang.process import event_types, loading
-from vorgang.process.folders import _HEADER
+from vorgang.process.folder import _HEADER
 
 SECONDS = 5.0  # of processor time. Too low, and a large process cannot be edited; too high, and other editors wait.
 MEMORY = 2**31

@@ -1,13 +1,20 @@
-"""Turns the texts of a folder, or of a stored set, into a process."""
+"""Turns the texts of a folder, or of a stored set, into a process.
+
+Reads a folder and says what is wrong with it.
+"""
 
 import hashlib
 from collections.abc import Mapping
+from pathlib import Path
 
 from vorgang.core import exact_json
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event_types import ENGINE_TYPES
+from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
-from vorgang.process import event_types
+from vorgang.process import checks, event_types
+from vorgang.process.folder import Folder
+from vorgang.process.graph import as_mermaid, as_text
 from vorgang.steps import kinds
 
 
@@ -34,3 +41,29 @@ def load(files: Mapping[str, str]) -> Process:
         raise VorgangError(*problems)
     digest = hashlib.sha256(exact_json.dumps(files).encode()).hexdigest()
     return Process(id=digest[:16], files=files, declared=declared, steps=steps)
+
+
+def inspect(folder: Folder) -> tuple[Settings | None, Process | None, list[Problem]]:
+    """The process comes back only if it has no error."""
+    settings, process, problems = None, None, list[Problem]()
+    try:
+        settings = folder.settings()
+    except VorgangError as error:
+        problems += error.problems
+    try:
+        process = load(folder.files())
+    except VorgangError as error:
+        problems += error.problems
+    if settings and process:
+        problems += checks.problems(process, settings)
+    return settings, process if all(problem.warning for problem in problems) else None, list(dict.fromkeys(problems))
+
+
+def errors(problems: list[Problem]) -> VorgangError:
+    return VorgangError(*(problem for problem in problems if not problem.warning))
+
+
+def graph(folder: str | Path = ".", *, mermaid: bool = False) -> str:
+    """The process as a tree of text, or as a Mermaid flowchart."""
+    process = load(Folder(Path(folder)).files())
+    return as_mermaid(process) if mermaid else as_text(process)

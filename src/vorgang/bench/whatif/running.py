@@ -14,11 +14,10 @@ from vorgang.bench.whatif.replaying import Replay
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.operations import checking
-from vorgang.operations.definitions import LiveDefinitions
 from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process import checks, loading
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
+from vorgang.process.live import LiveDefinitions
 from vorgang.stores import open_store, read
 
 # An edited agent is really asked for each. Too few, and a rare change goes unseen; too many, and a trial costs money.
@@ -77,7 +76,7 @@ def _edited(home: Folder, files: str | Path | Edits | None) -> tuple[Folder, Pro
         source.settings(),
         loading.load({name: text for name, text in texts.items() if text is not None}),
     )
-    if (refusal := checking.errors(list(checks.problems(process, settings)))).problems:
+    if (refusal := loading.errors(list(checks.problems(process, settings)))).problems:
         raise refusal
     return source, process, settings
 

@@ -1,17 +1,47 @@
-"""Keeps the store's active set of definitions in step with the folder."""
+"""Keeps the store's active set of definitions in step with the folder.
+
+Ends a publication that was broken off. The store says whether it has happened: if not, the old files come back.
+"""
 
 import asyncio
 import logging
 import time
+from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.engine.batches import shared_look
-from vorgang.operations import checking, recovering
 from vorgang.ports import Store
 from vorgang.process import journal, loading
-from vorgang.process.folders import Folder
+from vorgang.process.folder import Folder
+from vorgang.stores import definitions
+
+_reported: set[tuple[Path, str]] = set()  # a worker asks ten times a second
+
+
+async def settle(folder: Path, store: Store) -> None:
+    """For whoever holds the folder's lock."""
+    if found := await asyncio.to_thread(journal.Journal.found, folder):
+        await asyncio.to_thread(found.close, keep=await store.read(definitions.published, found.id))
+
+
+async def recover(folder: Path, store: Store) -> bool:
+    """False while the folder may hold half of a change."""
+    try:
+        if journal.is_open(folder):
+            with journal.locked(folder):
+                await settle(folder, store)
+    except journal.Busy:
+        return False
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        if (folder, str(error)) not in _reported:
+            _reported.add((folder, str(error)))
+            message = "%s  A publication was broken off, and cannot be taken back: %s. The last valid version stays."
+            logging.getLogger("vorgang").error(message, journal.FILE, error, extra={"facts": {}})
+        return False
+    return True
+
 
 # Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
 STILL = 1.0
@@ -77,9 +107,9 @@ class LiveDefinitions:
         return time.monotonic() - self._seen[1] >= STILL
 
     async def _take(self, stamp: object, still: bool) -> bool:
-        if not await recovering.recover(self._folder.path, self._store):
+        if not await recover(self._folder.path, self._store):
             return False
-        settings, process, problems = await asyncio.to_thread(checking.inspect, self._folder)
+        settings, process, problems = await asyncio.to_thread(loading.inspect, self._folder)
         # Asked after reading, and before the stamp is: a publication that has ended meanwhile has changed that.
         if journal.is_open(self._folder.path):
             return False
@@ -99,9 +129,9 @@ class LiveDefinitions:
         elif active and (hasattr(self, "settings") or settings):
             self.settings = getattr(self, "settings", None) or settings  # type: ignore[assignment]
             message = "%s\nThe folder has errors. The last valid version stays in force."
-            log.error(message, checking.errors(problems), extra={"facts": {}})
+            log.error(message, loading.errors(problems), extra={"facts": {}})
         else:
-            raise checking.errors(problems)
+            raise loading.errors(problems)
         self._taken = stamp
         return True
 

@@ -11,12 +11,12 @@ from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.settings import Settings
 from vorgang.formats import yaml
 from vorgang.formats.text import decode
-from vorgang.process import settings_file
+from vorgang.process import settings
 
 MAX_BYTES = 2_000_000
 _HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
-_SETTINGS = (settings_file.FILE, ".env")
-_YAML = ("events.yaml", settings_file.FILE)
+_SETTINGS = (settings.FILE, ".env")
+_YAML = ("events.yaml", settings.FILE)
 
 
 def read_text(path: Path, name: str) -> str:
@@ -65,10 +65,10 @@ class Folder:
             ):
                 raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
-        return settings_file.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)
+        return settings.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)
 
     def has_settings(self) -> bool:
-        return any(name == settings_file.FILE and size > 0 for name, size, _ in self.stamp())
+        return any(name == settings.FILE and size > 0 for name, size, _ in self.stamp())
 
     def files(self) -> dict[str, str]:
         """events.yaml and the steps."""

@@ -1,0 +1,261 @@
+"""Reads vorgang.yaml.
+
+Reads `web` in vorgang.yaml.
+
+Reads one entry under `models` in vorgang.yaml.
+"""
+
+import base64
+import ipaddress
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from io import StringIO
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from vorgang.connections.settings import connection
+from vorgang.core.errors import suggest
+from vorgang.core.roles import BUILT_IN
+from vorgang.core.settings import Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node, Readers
+from vorgang.models.providers import PROVIDERS
+from vorgang.steps.header import STEP_LIMITS
+
+
+def _secret(node: Node) -> str:
+    # No message here may quote the value.
+    if not node.variable:
+        raise node.error('A secret must come from the environment or from .env. Write "${NAME}".')
+    return node.header_value()
+
+
+def _signing_secret(node: Node) -> str:
+    encoded = _secret(node).removeprefix("whsec_").rstrip("=")
+    encoded += "=" * (-len(encoded) % 4)
+    try:
+        if len(base64.b64decode(encoded, validate=True)) >= 24:
+            return encoded
+    except ValueError:
+        pass
+    raise node.error('The secret must be "whsec_" and at least 24 bytes in base64. Try: openssl rand -base64 32')
+
+
+def _proxy_secret(node: Node) -> str:
+    if len(secret := _secret(node)) < 32:
+        raise node.error("The secret must have at least 32 characters. Try: openssl rand -hex 32")
+    return secret
+
+
+def _matching(node: Node, pattern: str, what: str) -> str:
+    if not re.fullmatch(pattern, node.text(), re.ASCII):
+        raise node.must_be(what)
+    return node.text()
+
+
+def _header(node: Node) -> str:
+    return _matching(node, r"[\w-]+", "the name of a header")
+
+
+def _host(node: Node) -> str:
+    return _matching(node, r"[\w-]+(\.[\w-]+)*", "a name such as vorgang.example.org, with no scheme or port").lower()
+
+
+def _network(node: Node) -> str:
+    try:
+        return str(ipaddress.ip_network(node.text()))
+    except ValueError:
+        raise node.must_be("an address such as 127.0.0.1, or a network such as 10.0.0.0/24") from None
+
+
+def _webhook(name: str, node: Node) -> Webhook:
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+        raise node.error("A webhook's name is part of its address, so it may have only a to z, digits, - and _.")
+    readers: Readers = {
+        "secret": lambda node: tuple(map(_signing_secret, node.entries())),
+        "types": Node.names,
+        "tolerance": Node.duration,
+    }
+    given = node.read(readers, ("secret", "types"))
+    return Webhook(secrets=given.pop("secret"), line=node.line, **given)
+
+
+def _roles(node: Node, declared: Sequence[str]) -> tuple[str, ...]:
+    # Any other name would count as a department's role, so a misspelt "viewer" could decide.
+    known = [*BUILT_IN, *declared]
+    for role in (role for role in node.names() if role not in known):
+        raise node.error(f'There is no role "{role}".{suggest(role, known)} List your own under "roles".')
+    return node.names()
+
+
+def _sign_in(node: Node, declared: Sequence[str]) -> ProxySignIn:
+    readers: Readers = {
+        "secret": lambda node: tuple(map(_proxy_secret, node.entries())),
+        "groups": lambda node: {group: _roles(roles, declared) for group, roles in node.pairs().items()},
+        "user_header": _header,
+        "groups_header": _header,
+    }
+    given = node.read(readers, ("secret", "groups"))
+    return ProxySignIn(secrets=given.pop("secret"), **given)
+
+
+def web(node: Node, roles: Sequence[str]) -> WebSettings:
+    readers: Readers = {
+        "hosts": lambda node: tuple(map(_host, node.entries())),
+        "proxies": lambda node: tuple(map(_network, node.entries())),
+        "forms_per_hour": Node.integer,
+        "sign_in": lambda node: _sign_in(node, roles),
+        "webhooks": lambda node: {name: _webhook(name, entry) for name, entry in node.pairs().items()},
+    }
+    return WebSettings(**node.read(readers))
+
+
+_ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
+
+
+def _price(node: Node) -> Price:
+    def rate(node: Node) -> Decimal:
+        # A price list has three decimals, and means them.
+        return replace(node, content=re.sub(r"(?<=\.\d{3})$", "0", node.text())).number(0)
+
+    rates = node.read(dict.fromkeys(("input", "output", "cached_input", "cache_write", "per_hour"), rate))
+    if rates.keys() != {"per_hour"} and not rates.keys() >= {"input", "output"}:
+        raise node.error("A price needs both input and output (per million tokens), or per_hour.")
+    return Price(**rates)
+
+
+def _provider(node: Node) -> str:
+    return "llamacpp" if node.text() == "llama.cpp" else node.choice("local", *PROVIDERS)
+
+
+_SHARED: Readers = {
+    "provider": _provider,
+    "model": Node.text,
+    "price": _price,
+    "narrow": Node.boolean,
+    "temperature": lambda node: node.number(0),
+}
+_SERVED: Readers = {
+    "base_url": Node.url,
+    "api_key": Node.header_value,
+    "context": Node.integer,
+    "concurrency": Node.integer,
+    "images": Node.boolean,
+    "max_tokens_key": lambda node: node.choice("max_tokens", "max_completion_tokens"),
+}
+_OWN: dict[str, Readers] = {
+    "azure": {"bearer_token": Node.header_value, "api_version": Node.text},
+    "anthropic": {"bearer_token": Node.header_value, "max_tokens_key": lambda node: node.choice("max_tokens")},
+}
+
+
+def model(node: Node) -> ModelSettings:
+    keys = node.pairs()
+    name = _provider(keys["provider"]) if "provider" in keys else "local"
+    if name == "local":
+        if "provider" not in keys and "base_url" in keys:
+            raise node.error('A model on a server needs "provider: openai", or the name of another provider.')
+        return ModelSettings(**node.read(_SHARED))
+    provider = PROVIDERS[name]
+    required = ["model"] if provider.base_url else ["base_url", "model"]
+    given = node.read({**_SHARED, **_SERVED, **_OWN.get(name, {})}, required)
+    if name in _OWN and ("api_key" in given) == ("bearer_token" in given):
+        raise node.error(f'"provider: {name}" needs exactly one of api_key and bearer_token.')
+    defaults: dict[str, Any] = {
+        key: getattr(provider, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")
+    }
+    address = urlsplit(given.get("base_url", ""))
+    if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
+        cause = '"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.'
+        raise keys["base_url"].error(f'{cause} The deployment is "model", and Claude needs "provider: anthropic".')
+    if name == "openai" and (address.hostname or "").endswith(("api.openai.com", ".azure.com")):
+        defaults["max_tokens_key"] = "max_completion_tokens"
+    if name == "openai" and address.port == 11434:
+        defaults["context"] = PROVIDERS["ollama"].context
+    if name == "anthropic" and (price := given.get("price")) and price.cache_write is None:
+        given["price"] = replace(price, cache_write=price.input * _ANTHROPIC_WRITE)
+    return ModelSettings(**(defaults | given))
+
+
+FILE = "vorgang.yaml"
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_LIMITS: Readers = {
+    **STEP_LIMITS,
+    "events_per_case": Node.integer,
+    "model_calls_per_day": lambda node: node.integer(0),
+    "cost_per_day": lambda node: node.number(0),
+}
+
+
+def read(
+    text: str, dotenv: str, *, reading_only: bool = False, calls_model: Callable[[str], bool] | None = None
+) -> Settings:
+    """With `reading_only`, just what it takes to look into the store: that must work without anybody's keys."""
+    readers: dict[str, Callable[[Node], Any]] = {
+        "store": _store,
+        "language": lambda node: node.choice("de", "en"),
+        "timezone": _timezone,
+        "models": lambda node: {"default": ModelSettings()} | {name: model(n) for name, n in node.pairs().items()},
+        "connections": lambda node: {name: connection(n) for name, n in node.pairs().items()},
+        "limits": lambda node: Limits(**node.read(_LIMITS)),
+        "roles": Node.names,
+        "lease": Node.duration,
+        "keep_trajectories": Node.duration,
+        "web": lambda node: web(node, _expand(nodes["roles"], variables).names() if "roles" in nodes else ()),
+    }
+    variables: dict[str, str | None] = dict(os.environ)
+    if dotenv:
+        from dotenv import dotenv_values
+
+        variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
+    nodes = yaml.parse(text, FILE).keyed(readers)
+    if calls_model and "models" in nodes:
+        nodes["models"] = _without_keys(nodes["models"], calls_model)
+    wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]
+    return Settings(**{key: readers[key](_expand(nodes[key], variables)) for key in wanted})
+
+
+def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
+    def keyless(model: Node) -> Node:
+        given = model.pairs()
+        keys = given.keys() & {"api_key", "bearer_token"}
+        return replace(
+            model, content=given | {key: replace(given[key], content="key-of-another-machine") for key in keys}
+        )
+
+    entries = models.pairs().items()
+    return replace(models, content={name: model if calls_model(name) else keyless(model) for name, model in entries})
+
+
+def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
+    if isinstance(node.content, dict):
+        return replace(node, content={key: _expand(value, variables) for key, value in node.content.items()})
+    if isinstance(node.content, list):
+        return replace(node, content=[_expand(entry, variables) for entry in node.content])
+    values = {name: variables.get(name) for name in _VARIABLE.findall(node.content)}
+    for name, value in values.items():
+        if not value:
+            raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
+    if not values:
+        return node
+    return replace(
+        node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
+    )
+
+
+def _store(node: Node) -> str:
+    if "://" in node.text() and not node.text().startswith(("postgresql://", "postgres://")):
+        raise node.error('"store" must be the path of a SQLite file, or begin with postgresql://.')
+    return node.text()
+
+
+def _timezone(node: Node) -> ZoneInfo:
+    try:
+        return ZoneInfo(node.text())
+    except (KeyError, ValueError, OSError):
+        raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None

@@ -9,7 +9,7 @@ import pytest
 from support.pdfs import PICTURE, at, locked, pdf, terms
 from vorgang.formats import pdf as reader
 from vorgang.formats.excerpts import beginning
-from vorgang.operations import attachments
+from vorgang.intake import attachments
 
 
 async def test_pages_are_read_in_order_with_their_umlauts():

@@ -9,7 +9,7 @@ from support.folders import EVENTS, READER, make
 from vorgang.bench import case_files
 from vorgang.cli import shared
 from vorgang.formats import yaml
-from vorgang.operations import submitting
+from vorgang.intake import submit
 from vorgang.process import loading
 from vorgang.process.folder import Folder
 
@@ -93,8 +93,8 @@ async def test_a_repeat_stays_one_although_its_file_is_described_otherwise(tmp_p
     (paper := tmp_path / "a?.txt").write_text("Hello")
     first = await process.submit("Asked", {"text": "x", "paper": paper})
     assert (first.data["paper"]["name"], first.data["paper"]["type"]) == ("a_.txt", "text/plain")
-    entry = submitting.Entry(type="Asked", data=first.data)
+    entry = submit.Entry(type="Asked", data=first.data)
     older = replace(first, data={"text": "x", "paper": {**first.data["paper"], "type": "application/octet-stream"}})
-    assert submitting._repeated(entry, older) is older
+    assert submit._repeated(entry, older) is older
     with pytest.raises(vorgang.VorgangError, match="different content"):
-        submitting._repeated(entry, replace(older, data={"text": "x", "paper": {**older.data["paper"], "sha256": ""}}))
+        submit._repeated(entry, replace(older, data={"text": "x", "paper": {**older.data["paper"], "sha256": ""}}))

@@ -68,11 +68,11 @@ class Vorgang:
         expected_version: int | None = None,
     ) -> Event:
         """Appends an outside event. A `Path` in a file field is attached. The same `id` again changes nothing."""
-        from vorgang.operations import submitting
+        from vorgang.intake import submit
 
         fields = {} if data is None else dict(data) if isinstance(data, Mapping) else data
         context = await self._context()
-        return await submitting.submit(context, type, fields, case=case, key=id, at=at, expected=expected_version)
+        return await submit.submit(context, type, fields, case=case, key=id, at=at, expected=expected_version)
 
     async def import_files(
         self,
@@ -98,7 +98,7 @@ class Vorgang:
         The options are those of the command. `on_progress` gets the stage, the rows done, and their total or None.
         """
         from vorgang.formats.tables.parts import Options
-        from vorgang.operations import importing
+        from vorgang.intake import table_import
 
         options = Options(
             type=type,
@@ -116,7 +116,9 @@ class Vorgang:
             hidden_rows=hidden_rows,
             skip_bad=skip_bad,
         )
-        return await importing.import_files(await self._context(), [Path(file) for file in files], options, on_progress)
+        return await table_import.import_files(
+            await self._context(), [Path(file) for file in files], options, on_progress
+        )
 
     async def run(
         self,
@@ -129,7 +131,8 @@ class Vorgang:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
         from vorgang.app import wiring
         from vorgang.engine.worker import Worker
-        from vorgang.operations import polling, standing
+        from vorgang.intake import mail_polling
+        from vorgang.operations import standing
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
@@ -144,7 +147,7 @@ class Vorgang:
             await run(context, fleet, until_idle, stop, mailbox)
             return
         wiring.warm_up(context, await context.definitions.newest())
-        await polling.beside(
+        await mail_polling.beside(
             lambda: Worker(context).run(until_idle=until_idle, stop=stop), context, mailbox, until_idle, stop
         )
 

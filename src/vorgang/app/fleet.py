@@ -8,11 +8,11 @@ from vorgang.app import wiring
 from vorgang.core.errors import VorgangError
 from vorgang.engine.context import Context
 from vorgang.fleet.queues import Fleet, queue_of
-from vorgang.operations import polling
+from vorgang.intake import mail_polling
 
 
 async def run(
-    context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None, mailbox: polling.Opener
+    context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None, mailbox: mail_polling.Opener
 ) -> None:
     if not find_spec("temporalio"):
         raise VorgangError("Running with Temporal needs an extra: pip install 'vorgang[temporal]'")
@@ -29,4 +29,4 @@ async def run(
             await FleetWorker(context, fleet, temporal).run(until_idle=until_idle, stop=stop)
 
     # Every fleet has a worker that relays, and the others need not all log in to the mailbox.
-    await (polling.beside(work, context, mailbox, until_idle, stop) if fleet.relay else work())
+    await (mail_polling.beside(work, context, mailbox, until_idle, stop) if fleet.relay else work())

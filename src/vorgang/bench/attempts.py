@@ -20,7 +20,8 @@ from vorgang.core.exact_json import Data
 from vorgang.core.settings import Connection
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
-from vorgang.operations import deciding, reporting, submitting
+from vorgang.intake import submit
+from vorgang.operations import deciding, reporting
 from vorgang.ports import Delivery, ManualClock
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
@@ -91,9 +92,7 @@ async def attempt(
 
 async def _happen(context: Context, clock: ManualClock, happening: Arrival | Ruling | timedelta, base: Path) -> None:
     if isinstance(happening, Arrival):
-        await submitting.submit(
-            context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base
-        )
+        await submit.submit(context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base)
     elif isinstance(happening, Ruling):
         if waits := [wait for wait in await context.store.read(read.open_items) if wait.step == happening.step]:
             await deciding.decide(context, waits[0].id, happening.decision)

@@ -13,7 +13,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
-from vorgang.operations import submitting
+from vorgang.intake import submit
 from vorgang.operations.decisions import Decision
 from vorgang.process.folder import read_text
 from vorgang.steps import header
@@ -110,7 +110,7 @@ class _Reader:
         if node is None:
             return None
         try:
-            return submitting.moment(node.text(), self.settings.timezone)
+            return submit.moment(node.text(), self.settings.timezone)
         except VorgangError as error:
             raise error.at(node.file, node.line) from None
 
@@ -161,9 +161,9 @@ class _Reader:
                 "if_open" in keys and keys["if_open"].boolean(),
             )
         try:
-            kind = submitting.outside_type(self.process, name)
+            kind = submit.outside_type(self.process, name)
             data = header.data_for(value, kind.schema) or {}
-            if errors := kind.errors(submitting.checked(kind, data, {}, self.base)):
+            if errors := kind.errors(submit.checked(kind, data, {}, self.base)):
                 raise VorgangError(*errors)
         except VorgangError as error:
             raise error.at(node.file, node.line) from None

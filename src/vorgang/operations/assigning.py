@@ -9,10 +9,11 @@ from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
-from vorgang.operations import arrivals, intake, mail_items, submitting
-from vorgang.operations.arrivals import Arrival
+from vorgang.intake import mail, submit
+from vorgang.intake.mail import Arrival
+from vorgang.intake.submit import existing
+from vorgang.operations import mail_items
 from vorgang.operations.decisions import AlreadyDecided, Decision
-from vorgang.operations.submitting import existing
 from vorgang.ports import Store
 
 
@@ -22,8 +23,8 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
     decision.require_role(None)
     decision.require_unchanged(mail_items.stamp(source, process))
     _refuse_unfit(home, source, process, decision)
-    by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
-    own, changes = arrivals.draft_for(context, process, home), list[Change]()
+    by, why = submit.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
+    own, changes = mail.draft_for(context, process, home), list[Change]()
     taken: Event | None = None
     if decision.word != "dismiss":
         draft, taken = await _take_in(context, own, source, decision, by)
@@ -57,12 +58,12 @@ async def stored(store: Store, source: Event) -> Arrival:
     facts = source.notes["mail"]
     if (raw := await store.file(facts["raw"])) is None:
         raise VorgangError("The mail is not in the store.")
-    return await asyncio.to_thread(arrivals.read, raw, facts["source"])
+    return await asyncio.to_thread(mail.read, raw, facts["source"])
 
 
 async def _target(context: Context, source: Event, arrival: Arrival, decision: Decision) -> Case | None:
     if decision.word == "retry":
-        if (route := await intake.route_of(context, arrival)).to not in ("new", "reply"):
+        if (route := await mail.route_of(context, arrival)).to not in ("new", "reply"):
             raise VorgangError(f"The mail is still unmatched. {route.detail}")
         return route.case
     if decision.case is None and source.type != engine_events.MAIL_NOTED:
@@ -76,7 +77,7 @@ async def _target(context: Context, source: Event, arrival: Arrival, decision: D
 def _type(step: Intake, case: Case | None, decision: Decision) -> str:
     if decision.type and decision.type not in step.writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(step.writes)}.")
-    return decision.type or intake.type_for(step, case is not None)
+    return decision.type or mail.type_for(step, case is not None)
 
 
 async def _take_in(
@@ -87,11 +88,9 @@ async def _take_in(
     if arrival.flaw and decision.word != "write":
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
     case = await _target(context, source, arrival, decision)
-    draft = own if case and case.id == own.case.id else arrivals.draft_for(context, own.process, case)
+    draft = own if case and case.id == own.case.id else mail.draft_for(context, own.process, case)
     name = _type(step, case, decision)
-    given = submitting.checked(
-        own.process.types[name], {} if decision.data is None else decision.data, draft.change.files
-    )
+    given = submit.checked(own.process.types[name], {} if decision.data is None else decision.data, draft.change.files)
     facts = {"record": source.case, "assigned_by": by, "whole": source.notes["mail"]["whole"]}
-    event = await arrivals.append(context, draft, step, name, arrival, arrived=source.recorded, given=given, **facts)
+    event = await mail.append(context, draft, step, name, arrival, arrived=source.recorded, given=given, **facts)
     return draft, event

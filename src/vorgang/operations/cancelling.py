@@ -7,7 +7,7 @@ from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
 from vorgang.core.steps import Effect
 from vorgang.engine.context import Context
-from vorgang.operations.submitting import existing, identifier
+from vorgang.intake.submit import existing, identifier
 from vorgang.steps.effect import record
 from vorgang.steps.effect.plan import Plan, begun_actions, restored
 

@@ -14,8 +14,9 @@ from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
-from vorgang.operations import inbox, offers, submitting
-from vorgang.operations.attachments import texts_of
+from vorgang.intake import submit
+from vorgang.intake.attachments import texts_of
+from vorgang.operations import inbox, offers
 from vorgang.operations.decisions import AlreadyDecided, Incomplete, NotOpen
 from vorgang.operations.decisions import Decision as Decision
 from vorgang.operations.situations import Situation, routing_for, situation
@@ -108,7 +109,7 @@ def _refuse_unfit(draft: ChangeBuilder, at: Situation, decision: Decision) -> No
 def _apply(draft: ChangeBuilder, at: Situation, decision: Decision, texts: Data) -> Event:
     _refuse_unfit(draft, at, decision)
     word, aside = decision.word, at.is_input or at.reason == "late_receipt"
-    by, why = submitting.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
+    by, why = submit.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
     data = {"item": at.wait.id, "step": at.wait.step, "decision": word, "by": by, "why": why}
     notes = _about_action(draft, at, decision) if at.plan and not aside else {}
     notes |= texts if "fields" in notes else {}
@@ -150,7 +151,7 @@ def _about_action(draft: ChangeBuilder, at: Situation, decision: Decision) -> Da
         if not at.plan.step.writes or at.plan.action.undoing:
             raise VorgangError("No event with fields follows here, so there is no use for data.")
         kind = at.process.types[at.plan.step.writes[0]]
-        notes["fields"] = submitting.checked(kind, decision.data, draft.change.files)
+        notes["fields"] = submit.checked(kind, decision.data, draft.change.files)
         if errors := kind.only(notes["fields"]).errors(notes["fields"]):
             raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
     return notes
@@ -179,7 +180,7 @@ def _write(draft: ChangeBuilder, at: Situation, decision: Decision, by: str, tex
     if name is None or name not in writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
     kind = draft.process.types[name]
-    given = submitting.checked(kind, {} if decision.data is None else decision.data, draft.change.files)
+    given = submit.checked(kind, {} if decision.data is None else decision.data, draft.change.files)
     fills = {field: fill for field, fill in at.step.fills_for(kind).items() if field not in given}
     try:
         filled = render(fills, scope_for(draft.process, draft.settings, at.step, draft.case, at.trigger))

@@ -11,7 +11,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
-from vorgang.operations.submitting import existing, identifier
+from vorgang.intake.submit import existing, identifier
 from vorgang.ports import StoreError
 from vorgang.steps.effect.plan import why_open
 from vorgang.stores import erasures

@@ -10,7 +10,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Fills, Intake, Process
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, render, templates_in
-from vorgang.operations.arrivals import Arrival
+from vorgang.intake.mail import Arrival
 from vorgang.operations.situations import Situation
 from vorgang.steps import intake
 

@@ -13,8 +13,8 @@ from vorgang.core import restore_state
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.event import new_id
 from vorgang.core.exact_json import Data
+from vorgang.intake.submit import identifier
 from vorgang.operations.export_files import Reader, Writer
-from vorgang.operations.submitting import identifier
 from vorgang.ports import Clock, Store
 from vorgang.steps.effect.next_move import SEND_WINDOW
 from vorgang.stores import copying

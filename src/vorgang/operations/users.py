@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from vorgang.core.errors import VorgangError, storable, suggest
 from vorgang.core.roles import BUILT_IN, Kind, User
-from vorgang.operations.submitting import identifier
+from vorgang.intake.submit import identifier
 from vorgang.ports import Store
 from vorgang.stores import users
 

@@ -14,7 +14,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
 from vorgang.core.steps import Process
-from vorgang.operations import submitting
+from vorgang.intake import submit
 from vorgang.web.pages import page, see, tongue
 from vorgang.web.rates import Allowances
 from vorgang.web.sheets import posts
@@ -97,10 +97,10 @@ async def send(request: Request, site: Here, name: str) -> Response:
     if sheet.errors:
         return _form(request, kind, sheet, key, 422, None)
     try:
-        entry = await asyncio.to_thread(submitting.prepare, site.context, process, kind.name, data)
+        entry = await asyncio.to_thread(submit.prepare_submission, site.context, process, kind.name, data)
     except VorgangError:  # the fields have passed, so it is a limit on the whole
         return _form(request, kind, sheet, key, 413, posts.too_much(t))
     # With the content in the key, whoever goes back and reports something else has a second case.
     entry = replace(entry, key=hashed_key("form", key, kind.name, exact_json.dumps(entry.data)))
-    [(event, _)] = await submitting.store(site.context, process, [entry])
+    [(event, _)] = await submit.store(site.context, process, [entry])
     return see(f"{form_url(kind.name)}?received={event.case}")

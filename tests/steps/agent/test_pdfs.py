@@ -8,7 +8,7 @@ import vorgang
 from support.folders import CLAIMS_SCRIPT, READER, cli, edit, last, make
 from support.pdfs import PICTURE, pdf, terms
 from vorgang.formats import pdf as reader
-from vorgang.operations import attachments
+from vorgang.intake import attachments
 from vorgang.testing import ScriptedModel
 
 EVENTS = """

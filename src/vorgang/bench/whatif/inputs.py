@@ -14,11 +14,11 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.intake import bounces
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
-from vorgang.operations import deciding, submitting
+from vorgang.intake import mail_matching, submit
+from vorgang.operations import deciding
 from vorgang.ports import Store
 
 
@@ -35,13 +35,11 @@ async def _content(real: Store, file: Data) -> bytes:
 
 async def arrive(context: Context, real: Store, record: Record, event: Event) -> None:
     process = await context.definitions.newest()
-    submitting.outside_type(process, event.type)
+    submit.outside_type(process, event.type)
     files = {file["sha256"]: await _content(real, file) for file in _files(record, event)}
     texts = {"texts": event.notes["texts"]} if "texts" in event.notes else {}
-    entry = submitting.Entry(
-        type=event.type, data=event.data, case=event.case, time=event.time, files=files, texts=texts
-    )
-    await submitting.store(context, process, [entry])
+    entry = submit.Entry(type=event.type, data=event.data, case=event.case, time=event.time, files=files, texts=texts)
+    await submit.store(context, process, [entry])
 
 
 async def bounce(context: Context, record: Record, event: Event) -> None:
@@ -56,7 +54,7 @@ async def bounce(context: Context, record: Record, event: Event) -> None:
         raise VorgangError("That mail would not have been sent.")
     process = await context.definitions.newest()
     draft = ChangeBuilder(case, process, context.settings, context.clock.now())
-    bounces.record(draft, starts[-1], process, event.data, event.by, {})
+    mail_matching.record(draft, starts[-1], process, event.data, event.by, {})
     await context.commit(draft.change)
 
 

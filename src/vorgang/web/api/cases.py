@@ -11,7 +11,8 @@ from vorgang.core.case import Case
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
-from vorgang.operations import receiving, tracing
+from vorgang.intake import submit
+from vorgang.operations import tracing
 from vorgang.web import files
 from vorgang.web.access import Reader, Submitter, Tracer
 from vorgang.web.api.messages import Limit, answer, body_of, onward
@@ -44,7 +45,7 @@ async def _case(site: Site, id: str) -> Case:
 async def _append(
     site: Site, user: User, key: str | None, body: Data, case: str | None, version: int | None
 ) -> Response:
-    sent = receiving.Submission(
+    sent = submit.Submission(
         sender=user.name,
         type=body["type"],
         data=body.get("data", {}),
@@ -53,7 +54,7 @@ async def _append(
         expected=version,
         key=_key(user, key),
     )
-    event, new = await receiving.receive(site.context, sent)
+    event, new = await submit.receive(site.context, sent)
     headers = {"Location": f"/api/cases/{quote(event.case, safe='')}/events"}
     return answer(event.as_json(), 201, headers if new else headers | {"Idempotent-Replayed": "true"})
 

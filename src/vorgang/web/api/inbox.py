@@ -6,7 +6,8 @@ from fastapi import HTTPException, Query, Request, Response
 
 from vorgang.core.errors import shorten, storable
 from vorgang.core.items import KINDS, Selection
-from vorgang.operations import deciding, inbox, receiving
+from vorgang.intake import submit
+from vorgang.operations import deciding, inbox
 from vorgang.operations.decisions import Decision
 from vorgang.stores import items as stored_items
 from vorgang.web.access import Reader
@@ -51,6 +52,6 @@ async def decide(request: Request, site: Here, user: Reader, item: str) -> Respo
     if wait is None:
         raise HTTPException(404, f'There is no item "{shorten(item, 60)}".')
     body = await body_of(request, DECISION)
-    receiving.refuse_described_files(body, "")
+    submit.refuse_described_files(body, "")
     decision = Decision(word=body.pop("decision"), by=user.name, user=user, **body)
     return answer((await deciding.decide(site.context, item, decision)).as_json(), 201)

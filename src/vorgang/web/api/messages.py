@@ -11,7 +11,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
-from vorgang.operations.submitting import MAX_DATA
+from vorgang.intake.submit import MAX_DATA
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
 

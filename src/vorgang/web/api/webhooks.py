@@ -9,7 +9,7 @@ from fastapi import HTTPException, Request, Response
 
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.settings import Webhook
-from vorgang.operations import receiving
+from vorgang.intake import submit
 from vorgang.web.api.messages import answer, body_of
 from vorgang.web.api.shapes import WEBHOOK, described, json_of, router_for
 from vorgang.web.site import Here
@@ -49,7 +49,7 @@ async def receive_webhook(request: Request, site: Here, name: str) -> Response:
     body = await body_of(request, WEBHOOK)
     if (kind := body["type"]) not in hook.types:
         raise HTTPException(403, f'This webhook does not take "{shorten(kind, 80)}".{suggest("", hook.types)}')
-    sent = receiving.Submission(
+    sent = submit.Submission(
         sender=f"webhook {name}",
         type=kind,
         data=body.get("data", {}),
@@ -57,5 +57,5 @@ async def receive_webhook(request: Request, site: Here, name: str) -> Response:
         at=body.get("timestamp"),
         key=("webhook", name, id),
     )
-    event, _ = await receiving.receive(site.context, sent)
+    event, _ = await submit.receive(site.context, sent)
     return answer({"case": event.case, "version": event.version, "id": event.id}, 201)

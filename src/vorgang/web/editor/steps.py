@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, HTTPException, Response
 
 from vorgang.core.editing import edits
 from vorgang.core.editing.edits import Edit, Objection, Refused
+from vorgang.intake.submit import identifier
 from vorgang.operations import drafting
-from vorgang.operations.submitting import identifier
 from vorgang.process import starters
 from vorgang.stores import drafts
 from vorgang.web.editor.desk import AtDesk, Desk

@@ -12,8 +12,8 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Phrase
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
+from vorgang.intake.mail import Arrival
 from vorgang.operations import gaps, mail_items, offers
-from vorgang.operations.arrivals import Arrival
 from vorgang.operations.situations import Situation, routing_for
 from vorgang.steps.effect import next_move
 from vorgang.web.inbox import words

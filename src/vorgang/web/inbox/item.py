@@ -9,8 +9,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.intake.mail import Arrival
 from vorgang.operations import assigning, deciding, inbox
-from vorgang.operations.arrivals import Arrival
 from vorgang.operations.decisions import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
 from vorgang.operations.situations import Situation, situation
 from vorgang.ports import StoreError

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from vorgang.core import exact_json
 from vorgang.core.event_types import is_file, is_prose, main_type
 from vorgang.core.exact_json import Data, Json
-from vorgang.operations.attachments import Upload
+from vorgang.intake.attachments import Upload
 from vorgang.web.names import field_name
 from vorgang.web.pages import Tongue
 

@@ -8,8 +8,8 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.exact_json import Data, Json
 from vorgang.formats.tables import cells
-from vorgang.operations.attachments import MAX_FILE, Upload
-from vorgang.operations.receiving import refuse_described_files
+from vorgang.intake.attachments import MAX_FILE, Upload
+from vorgang.intake.submit import refuse_described_files
 from vorgang.web.pages import Tongue
 from vorgang.web.sheets.controls import Field
 

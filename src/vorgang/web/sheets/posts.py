@@ -8,8 +8,8 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from vorgang.operations.attachments import MAX_FILE, MAX_FILES, Upload
-from vorgang.operations.submitting import MAX_DATA
+from vorgang.intake.attachments import MAX_FILE, MAX_FILES, Upload
+from vorgang.intake.submit import MAX_DATA
 from vorgang.web.guard import MAX_BODY
 from vorgang.web.pages import Tongue
 

@@ -7,7 +7,7 @@ from itertools import islice
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
-from vorgang.operations.attachments import MAX_FILE, Upload
+from vorgang.intake.attachments import MAX_FILE, Upload
 from vorgang.ports import Store
 from vorgang.web.guard import MAX_BODY
 from vorgang.web.pages import Tongue

@@ -13,10 +13,9 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.tables.parts import Options
-from vorgang.operations import import_rows, submitting
-from vorgang.operations.import_keys import Keyed, Sorter
-from vorgang.operations.import_rows import Bad, Good
-from vorgang.operations.import_spool import BATCH, BATCH_BYTES, Spool
+from vorgang.intake import submit, table_rows
+from vorgang.intake.table_dedupe import BATCH, BATCH_BYTES, Keyed, Sorter, Spool
+from vorgang.intake.table_rows import Bad, Good
 
 MAX_PROBLEMS = 20
 _CHOICES = {"decimal": ("comma", "point"), "dates": ("dmy", "mdy"), "hidden_rows": ("include", "skip")}
@@ -72,7 +71,7 @@ class _Import:
                     self.refuse(bad)
             batch.clear()
 
-        with closing(import_rows.rows(self.context, self.process, path, self.options)) as rows:
+        with closing(table_rows.read_rows(self.context, self.process, path, self.options)) as rows:
             while True:
                 try:
                     row = next(rows)
@@ -95,7 +94,7 @@ class _Import:
         done, total = 0, self.spool.size
         try:
             for batch in self.spool.batches():
-                results = await submitting.store(self.context, self.process, batch)
+                results = await submit.store(self.context, self.process, batch)
                 stored = [event.case for event, new in results if new]
                 self.counts["stored"] += len(stored)
                 self.counts["known"] += len(batch) - len(stored)
@@ -117,7 +116,7 @@ async def import_files(
 ) -> dict[str, int]:
     process, options = await context.definitions.newest(), _checked(options)
     if options.type:
-        submitting.outside_type(process, options.type)
+        submit.outside_type(process, options.type)
     mails = [path for path in paths if path.suffix.lower() == ".eml"]
     counts = dict.fromkeys(("stored", "cases", "known", *(["skipped"] if options.skip_bad else [])), 0)
     try:
@@ -129,9 +128,9 @@ async def import_files(
             if job.problems:
                 raise VorgangError(*job.problems, f"… and {job.unnamed} more. {_NOTHING}" if job.unnamed else _NOTHING)
             if mails:  # before the rows, since an unreadable mail must keep them out too
-                from vorgang.operations import intake
+                from vorgang.intake import mail
 
-                counts |= await intake.take_files(context, mails, options.type)
+                counts |= await mail.take_files(context, mails, options.type)
             await job.store()
     except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
         raise VorgangError(f"The temporary file of the import failed: {error}. Make room, or set TMPDIR.") from None

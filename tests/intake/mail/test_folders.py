@@ -11,7 +11,8 @@ from support.folders import CLAIMS_SCRIPT, cli, cli_json, eventually, last, type
 from support.pdfs import at, pdf
 from vorgang.connections import mail_folder
 from vorgang.formats import mail as mails
-from vorgang.operations import arrivals, polling
+from vorgang.intake import mail as intake_mail
+from vorgang.intake import mail_polling
 from vorgang.stores.sql import SqlStore
 
 
@@ -51,10 +52,10 @@ async def test_a_mail_past_a_limit_goes_to_a_person_and_blocks_none(office, monk
 
 
 async def test_a_mail_that_breaks_the_reader_blocks_none_and_a_person_is_told(office, monkeypatch):
-    def read(raw, source, real=arrivals.read):
+    def read(raw, source, real=intake_mail.read):
         return real(raw, source) if b"Poison" not in raw else 1 / 0
 
-    monkeypatch.setattr(arrivals, "read", read)
+    monkeypatch.setattr(intake_mail, "read", read)
     here = await office(more="  box: {type: folder, poll: 0.05s}", intake=INTAKE + "via: box", send=None, timer=None)
     drop(here.folder, mail("Poison"), mail())
     async with working(here.process):
@@ -90,7 +91,7 @@ async def test_a_slow_mailbox_holds_up_no_work_and_is_waited_for_before_idleness
         await eventually(lambda: list(here.folder.glob(".vorgang/outbox/*.eml")))
         return await real(self)
 
-    monkeypatch.setattr(polling, "HEAD_START", 0.01)
+    monkeypatch.setattr(mail_polling, "HEAD_START", 0.01)
     monkeypatch.setattr(mail_folder.FolderMailbox, "look", look)
     await here.process.submit("Asked", {"email": "a@example.org", "text": "x"})
     await here.gets(mail())

@@ -14,8 +14,8 @@ from vorgang.formats.tables import json_rows, read
 from vorgang.formats.tables.header_row import Headers
 from vorgang.formats.tables.parts import Options, Record
 from vorgang.formats.tables.source import opened
-from vorgang.operations import submitting
-from vorgang.operations.submitting import Entry
+from vorgang.intake import submit
+from vorgang.intake.submit import Entry
 
 _ABOVE = "This row looks like data, but stands above the header. Move the header up, or delete the row."
 
@@ -44,7 +44,7 @@ def _entry(context: Context, process: Process, record: Record, options: Options,
         name, data = str(data["type"]), data["data"]
     else:
         name = _type(process, options)
-    prepare = partial(submitting.prepare, context, process, name, case=case, key=key, at=at, base=base)
+    prepare = partial(submit.prepare_submission, context, process, name, case=case, key=key, at=at, base=base)
     try:
         return prepare(data)
     except VorgangError:
@@ -69,7 +69,9 @@ def _by_column(problem: Problem, kind: str, columns: dict[str, str]) -> Problem:
     return replace(problem, message=f'Column "{name}": {cause}') if name else problem
 
 
-def rows(context: Context, process: Process, path: Path, options: Options) -> Generator[Good | Bad | None, None, None]:
+def read_rows(
+    context: Context, process: Process, path: Path, options: Options
+) -> Generator[Good | Bad | None, None, None]:
     """None is a sign of life. What is wrong with the whole file is raised."""
     with opened(path) as source:
         records: read.Records
@@ -77,7 +79,7 @@ def rows(context: Context, process: Process, path: Path, options: Options) -> Ge
         if (form := source.kind(options.encoding)) == "json":
             records = json_rows.records(source, options)
         else:
-            event_type = submitting.outside_type(process, _type(process, options))
+            event_type = submit.outside_type(process, _type(process, options))
             headers = Headers(event_type, options, context.settings.timezone)
             kind, columns = event_type.name, headers.column_of
             records = (read.from_workbook if form == "xlsx" else read.from_text)(source, headers, options)

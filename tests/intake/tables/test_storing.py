@@ -8,13 +8,13 @@ import pytest
 
 from support.folders import cli, step
 from vorgang.cli import importing as command
-from vorgang.operations import import_spool, importing
+from vorgang.intake import table_dedupe, table_import
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(import_spool, "BATCH", 2)
-    monkeypatch.setattr(importing, "BATCH", 2)
+    monkeypatch.setattr(table_dedupe, "BATCH", 2)
+    monkeypatch.setattr(table_import, "BATCH", 2)
     monkeypatch.setattr(logging.getLogger("vorgang"), "propagate", True)
 
 

@@ -72,7 +72,7 @@ class _Watch:
         return True
 
     async def _take(self, letter: Letter, key: str) -> bool:
-        from vorgang.operations import intake
+        from vorgang.intake import mail
 
         process = await self._context.definitions.newest()
         tries, last = self._stuck.get(key, (0, 0.0))
@@ -80,10 +80,10 @@ class _Watch:
         if resting or not isinstance(step := process.steps.get(self._step), Intake):
             return False
         try:
-            if (raw := await self._box.fetch(letter, intake.wanted_of(letter.size))) is None:
+            if (raw := await self._box.fetch(letter, mail.wanted_of(letter.size))) is None:
                 return False
-            arrival = await asyncio.to_thread(intake.arrival_of, raw, letter.size, letter.name)
-            await intake.take(self._context, process, step, arrival, key)
+            arrival = await asyncio.to_thread(mail.arrival_of, raw, letter.size, letter.name)
+            await mail.take(self._context, process, step, arrival, key)
         except (MailboxDown, StoreBusy):
             raise
         except Exception as error:
@@ -93,7 +93,7 @@ class _Watch:
                 log.warning(message, letter.name, error, exc_info=not expected)
             if tries + 1 >= TRIES:
                 cause = str(error) if expected else f"{type(error).__name__}."
-                await intake.take(self._context, process, step, intake.stuck(letter, cause))
+                await mail.take(self._context, process, step, mail.stuck(letter, cause))
             self._stuck[key] = tries + 1, time.monotonic()
             return False
         return True

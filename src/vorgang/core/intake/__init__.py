@@ -1,1 +1,0 @@
-"""What becomes of a mail that has come in."""

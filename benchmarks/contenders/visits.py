@@ -12,10 +12,11 @@ from prometheus_client.utils import floatToGoString
 from contenders import office, require
 from contenders.large import store_of
 from vorgang.core import engine_events
-from vorgang.core.items import Selection
+from vorgang.inbox import queries
+from vorgang.inbox.queries import Selection
 from vorgang.operations import users
 from vorgang.operations.following import Place
-from vorgang.stores import feed, items, read
+from vorgang.stores import feed, read
 from vorgang.stores import users as stored_users
 
 FORM = "/forms/Meldung%20eingegangen"
@@ -56,7 +57,7 @@ async def _look(folder):
     try:
         (oldest, second), last = await store.read(_landmarks)
         [(number, middle)] = await store.read(feed.page, last // 2, last, 1)
-        waits = (await store.read(items.listing, Selection(limit=10**9))).waits
+        waits = (await store.read(queries.listing, Selection(limit=10**9))).waits
         old, middle_case = await store.load([oldest, middle.case])
         if "benchmark" in [user.name for user in await store.read(stored_users.listed)]:
             await users.revoke(store, "benchmark")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.event import Event
     from vorgang.fleet.queues import Fleet
-    from vorgang.operations.inbox import Item
+    from vorgang.inbox.item import Item
     from vorgang.process.examples import init
     from vorgang.process.loading import graph
 
@@ -44,7 +44,7 @@ _HOMES = {
     "core.event": ("Event",),
     "fleet.queues": ("Fleet",),
     "process.loading": ("graph",),
-    "operations.inbox": ("Item",),
+    "inbox.item": ("Item",),
     "process.examples": ("init",),
 }
 

@@ -8,11 +8,11 @@ import pytest
 
 from support.folders import make
 from support.pages import MARKUP, controls, send, words
-from vorgang.core.items import Selection
 from vorgang.core.roles import User
-from vorgang.operations import deciding
-from vorgang.operations.decisions import AlreadyDecided, Decision, Forbidden, NotOpen
-from vorgang.stores import items
+from vorgang.inbox import decide as inbox_decide
+from vorgang.inbox import queries
+from vorgang.inbox.decision import AlreadyDecided, Decision, Forbidden, NotOpen
+from vorgang.inbox.queries import Selection
 from vorgang.web.inbox import listing
 
 EVENTS = "Asked: {from: outside, public: true, fields: {text: text, who: [lead, clerk, any]}}\nAnswered: {fields: {text: text}}"
@@ -49,7 +49,7 @@ async def test_items_are_listed_by_deadline_then_age_and_a_cursor_outlives_a_dec
     store = (await process._context()).store
 
     async def listed(**wanted):
-        found = await store.read(items.listing, Selection(**wanted))
+        found = await store.read(queries.listing, Selection(**wanted))
         return " ".join(wait.case for wait in found.waits), found.total
 
     assert await listed() == ("c2 c1 c4 c0 c3", 5)
@@ -64,7 +64,7 @@ async def test_a_users_role_is_checked_where_the_decision_is_made(tasks):
     context = await process._context()
 
     async def decide(item, role):
-        return await deciding.decide(
+        return await inbox_decide.decide(
             context, item, Decision(word="dismiss", by=role, user=User(name=role, roles=(role,)))
         )
 

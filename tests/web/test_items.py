@@ -15,9 +15,9 @@ from support.letters import PNG
 from support.pages import MARKUP, controls, errors, send, words
 from support.pdfs import at, pdf
 from support.servers import DROP
-from vorgang.core.items import KINDS
-from vorgang.operations import deciding
-from vorgang.operations.decisions import Changed, Decision
+from vorgang.inbox import decide
+from vorgang.inbox.decision import Changed, Decision
+from vorgang.inbox.queries import KINDS
 from vorgang.web.inbox import words as wording
 from vorgang.web.names import ITEM_KINDS
 
@@ -93,7 +93,7 @@ async def test_an_approval_shows_the_mail_and_news_since_the_page_stop_the_click
         said in words(again) for said in ("has changed", "Outdated", "Stop!", "looks fine")
     )
     with pytest.raises(Changed):
-        await deciding.decide(
+        await decide.decide(
             await process._context(),
             item.id,
             Decision(word="approve", by="a", seen=controls(shown)["approve"][".seen"]),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from vorgang.app.wiring import Parts
     from vorgang.engine.context import Context
     from vorgang.fleet.queues import Fleet
-    from vorgang.operations.inbox import Item
+    from vorgang.inbox.item import Item
 
 
 class Vorgang:
@@ -171,16 +171,16 @@ class Vorgang:
 
     async def mail(self, id: str | None = None) -> list[dict[str, Any]]:
         """The mail that had no case, or that of one case, or one mail. `attachment` gives the bytes for its `raw`."""
-        from vorgang.operations import mail_lists
+        from vorgang.inbox import unmatched_mail
 
-        return await mail_lists.listed(self._store, id)
+        return await unmatched_mail.listed(self._store, id)
 
     async def inbox(self) -> list["Item"]:
         if not (waits := await self._store.read(read.open_items)):
             return []
-        from vorgang.operations import inbox
+        from vorgang.inbox import item
 
-        return await inbox.items(await self._context(), waits)
+        return await item.items(await self._context(), waits)
 
     async def decide(
         self,
@@ -198,11 +198,11 @@ class Vorgang:
 
         `case` is where a mail belongs.
         """
-        from vorgang.operations import deciding
+        from vorgang.inbox import decide
 
         fields = dict(data) if isinstance(data, Mapping) else data
-        said = deciding.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
-        return await deciding.decide(await self._context(), item, said)
+        said = decide.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
+        return await decide.decide(await self._context(), item, said)
 
     async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:
         """Stops the case's work, timers and items. What is in doubt about the outside world stays in the inbox."""

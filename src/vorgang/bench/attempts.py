@@ -20,8 +20,9 @@ from vorgang.core.exact_json import Data
 from vorgang.core.settings import Connection
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
+from vorgang.inbox import decide
 from vorgang.intake import submit
-from vorgang.operations import deciding, reporting
+from vorgang.operations import reporting
 from vorgang.ports import Delivery, ManualClock
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
@@ -95,7 +96,7 @@ async def _happen(context: Context, clock: ManualClock, happening: Arrival | Rul
         await submit.submit(context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base)
     elif isinstance(happening, Ruling):
         if waits := [wait for wait in await context.store.read(read.open_items) if wait.step == happening.step]:
-            await deciding.decide(context, waits[0].id, happening.decision)
+            await decide.decide(context, waits[0].id, happening.decision)
         elif not happening.if_open:
             raise VorgangError(f"{happening.step or 'The case'} has no open item to decide")
     else:

@@ -13,8 +13,8 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
+from vorgang.inbox.decision import Decision
 from vorgang.intake import submit
-from vorgang.operations.decisions import Decision
 from vorgang.process.folder import read_text
 from vorgang.steps import header
 

@@ -8,7 +8,7 @@ from vorgang.cli.output import cost, count, say, table
 from vorgang.core.exact_json import Data, dumps
 
 if TYPE_CHECKING:
-    from vorgang.operations.inbox import Item
+    from vorgang.inbox.item import Item
 
 PAUSED = (
     "Effects are paused, since another copy of this store may have carried some out. "

@@ -15,7 +15,7 @@ from vorgang.core.exact_json import Json
 from vorgang.core.outlooks import Pause, outlook
 from vorgang.core.steps import Person, Process, Step, Timer
 from vorgang.core.templates import Template
-from vorgang.operations import situations
+from vorgang.inbox import situation
 from vorgang.process.event_types import FILE
 
 _FALLBACK = re.compile(r"\b(default|if|or|and|is)\b")
@@ -90,7 +90,7 @@ class _Prospects:
         step, listeners = pause.step, self.new.listeners(pause.trigger.type)
         if same := next((s for s in listeners if (s.name, s.kind) == (step.name, step.kind)), None):
             return self.new, same
-        return self.new if situations.heirs_of(step, pause.own, self.new, pause.trigger) else pause.own, step
+        return self.new if situation.heirs_of(step, pause.own, self.new, pause.trigger) else pause.own, step
 
     def _written(self, pause: Pause) -> list[str]:
         """What the pause can end with, of the types that the new files would route."""

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.inbox.decision import Forbidden, NotOpen
 from vorgang.intake.submit import Conflict, Erased
-from vorgang.operations.decisions import Forbidden, NotOpen
 from vorgang.operations.following import UnknownPlace
 from vorgang.operations.tracing import NoTrace
 from vorgang.ports import StoreError

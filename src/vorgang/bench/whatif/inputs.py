@@ -17,8 +17,8 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
+from vorgang.inbox import decide as inbox_decide
 from vorgang.intake import mail_matching, submit
-from vorgang.operations import deciding
 from vorgang.ports import Store
 
 
@@ -88,7 +88,7 @@ async def decide(context: Context, real: Store, record: Record, event: Event, sc
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(await _content(real, file))
         paths.append((file, path))
-    decision = deciding.Decision(
+    decision = inbox_decide.Decision(
         word=event.data["decision"],
         by=event.data["by"],
         why=event.data["why"],
@@ -96,7 +96,7 @@ async def decide(context: Context, real: Store, record: Record, event: Event, sc
         data=_attached(data, paths),
         result=event.notes.get("result"),
     )
-    await deciding.decide(context, wait.id, decision)
+    await inbox_decide.decide(context, wait.id, decision)
 
 
 def _typed_in(context: Context, record: Record, written: Event) -> Data:

@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import HTTPException, Query, Request, Response
 
 from vorgang.core.errors import shorten, storable
-from vorgang.core.items import KINDS, Selection
+from vorgang.inbox import decide as inbox_decide
+from vorgang.inbox import item
+from vorgang.inbox import queries as stored_items
+from vorgang.inbox.decision import Decision
+from vorgang.inbox.queries import KINDS, Selection
 from vorgang.intake import submit
-from vorgang.operations import deciding, inbox
-from vorgang.operations.decisions import Decision
-from vorgang.stores import items as stored_items
 from vorgang.web.access import Reader
 from vorgang.web.api.messages import Limit, answer, body_of, onward
 from vorgang.web.api.shapes import DECISION, described, json_of, router_for
@@ -33,7 +34,7 @@ async def list_items(
         raise HTTPException(422, "after: there is no such item.")
     roles = None if role is None else (storable(role) or None,)
     wanted = Selection(roles=roles, kind=kind, after=after, limit=limit + 1)
-    items, listing = await inbox.page(site.context, site.reader, wanted)
+    items, listing = await item.page(site.context, site.reader, wanted)
     beyond = [wait.id for wait in listing.waits[limit:]]
     return answer(
         {
@@ -54,4 +55,4 @@ async def decide(request: Request, site: Here, user: Reader, item: str) -> Respo
     body = await body_of(request, DECISION)
     submit.refuse_described_files(body, "")
     decision = Decision(word=body.pop("decision"), by=user.name, user=user, **body)
-    return answer((await deciding.decide(site.context, item, decision)).as_json(), 201)
+    return answer((await inbox_decide.decide(site.context, item, decision)).as_json(), 201)

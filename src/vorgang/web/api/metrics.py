@@ -9,7 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.items import KINDS
+from vorgang.inbox.queries import KINDS
 
 TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BY_AGENT = {

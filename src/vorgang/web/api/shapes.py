@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from vorgang.core.event_types import EventType, nullable, record
 from vorgang.core.exact_json import Data
-from vorgang.core.items import KINDS
+from vorgang.inbox.queries import KINDS
 
 _TEXT, _COUNT, _OBJECT = {"type": "string"}, {"type": "integer", "minimum": 0}, {"type": "object"}
 _TIME = {"type": "string", "format": "date-time"}

@@ -12,9 +12,9 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Phrase
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
+from vorgang.inbox import choices, mail_items
+from vorgang.inbox.situation import Situation, routing_for
 from vorgang.intake.mail import Arrival
-from vorgang.operations import gaps, mail_items, offers
-from vorgang.operations.situations import Situation, routing_for
 from vorgang.steps.effect import next_move
 from vorgang.web.inbox import words
 from vorgang.web.pages import Tongue
@@ -91,12 +91,12 @@ def _writing(
     assert at.step
     process = routing_for(at, "write", newest)
     for name in (name for name in at.step.answers if name in process.types and name in at.process.types):
-        asks, held = gaps.to_write(at, name, process, settings), at.wait.kind == "held"
+        asks, held = choices.to_write(at, name, process, settings), at.wait.kind == "held"
         yield replace(
             plain,
             id=f"write-{at.step.answers.index(name)}",
             label=plain.label if held else name,
-            does=words.say(t, offers.offered(now, at, name)["write"] + offers.sequel(at, name, newest)),
+            does=words.say(t, choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
             type=name,
             asks=asks,
             draft=at.trigger.data if held else None,
@@ -114,7 +114,7 @@ def _for_mail(t: Tongue, at: Situation, plain: Button, arrival: Arrival | None, 
         if not name or not arrival:
             continue
         kind = at.process.types[name]
-        known = gaps.from_mail(step, kind, arrival, at, settings)
+        known = choices.from_mail(step, kind, arrival, at, settings)
         required = [key for key in kind.schema.get("required", ()) if key not in known]
         failing = dict.fromkeys(step.fills_for(kind).keys() - known.keys())
         one = replace(
@@ -137,27 +137,27 @@ def buttons(
     t: Tongue, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
 ) -> list[Button]:
     found: list[Button] = []
-    for word, does in offers.offered(now, at).items():
+    for word, does in choices.offered(now, at).items():
         if word == "approve" and isinstance(at.step, Reviewer):
-            does += offers.sequel(at, at.step.writes[0], newest)
+            does += choices.sequel(at, at.step.writes[0], newest)
         if word == "reject" and at.plan and "rejected" in at.plan.step.outcomes:
-            does += offers.sequel(at, at.plan.step.outcomes["rejected"], newest)
+            does += choices.sequel(at, at.plan.step.outcomes["rejected"], newest)
         button = Button(
             id=word,
             word=word,
             label=words.label(t, at.wait.kind, word),
             does=words.say(t, does),
-            seen=offers.stamp(now, at, word, newest),
+            seen=choices.stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),
         )
         if at.wait.kind == "unmatched" and word in ("approve", "write"):
             found += _for_mail(t, at, button, arrival, settings)
         elif word == "write":
             found += _writing(t, now, at, button, newest, settings)
-        elif word == "done" and at.step and (wanted := gaps.to_finish(at)):
+        elif word == "done" and at.step and (wanted := choices.to_finish(at)):
             blanks = dict.fromkeys(wanted[0].fields.keys() & at.step.fills.keys())
             found.append(replace(button, asks=wanted[0], draft=wanted[1], blanks=blanks))
-        elif paths := gaps.of_result(at, word):
+        elif paths := choices.of_result(at, word):
             schema = {} if paths == [()] else _result_schema(t, paths)
             found.append(replace(button, asks=EventType(name=word, schema=schema), into="result"))
         else:

@@ -6,7 +6,7 @@ from vorgang.connections.calls import form_of
 from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
-from vorgang.operations.situations import Situation
+from vorgang.inbox.situation import Situation
 
 MAX_EVENTS = 6  # of each sort; the case's own page has all
 

@@ -9,12 +9,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.inbox import decide as inbox_decide
+from vorgang.inbox import item, queries, unmatched_mail
+from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
+from vorgang.inbox.situation import Situation, situation
 from vorgang.intake.mail import Arrival
-from vorgang.operations import assigning, deciding, inbox
-from vorgang.operations.decisions import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
-from vorgang.operations.situations import Situation, situation
 from vorgang.ports import StoreError
-from vorgang.stores import items
 from vorgang.web.access import Reader
 from vorgang.web.inbox import facts, words
 from vorgang.web.inbox.buttons import Button, buttons
@@ -46,7 +46,7 @@ class View:
 
 
 async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
-    if (wait := await site.reader.read(items.one, storable(id))) is None:
+    if (wait := await site.reader.read(queries.one, storable(id))) is None:
         raise HTTPException(404)
     return (await site.reader.load([wait.case]))[0], wait
 
@@ -54,7 +54,9 @@ async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
 async def _view(t: Tongue, site: Site, case: Case, wait: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
     at = await situation(site.context, case, wait, newest)
-    arrival = await assigning.stored(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
+    arrival = (
+        await unmatched_mail.stored(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
+    )
 
     def laid_out() -> View:
         found = buttons(t, now, at, newest, site.settings, arrival)
@@ -82,7 +84,7 @@ def _open(request: Request, view: View, post: Post | None, status: int = 200, *n
         status,
         view=view,
         at=view.at,
-        item=inbox.item(view.now, view.at),
+        item=item.item(view.now, view.at),
         facts=facts,
         words=words,
         post=post,
@@ -92,7 +94,7 @@ def _open(request: Request, view: View, post: Post | None, status: int = 200, *n
 
 
 def _closed(request: Request, case: Case, wait: OpenItem, post: Post | None) -> Response:
-    gone, typed = deciding.why_gone([case], wait.id), _typed(post)
+    gone, typed = inbox_decide.why_gone([case], wait.id), _typed(post)
     event = gone.event if isinstance(gone, AlreadyDecided) else None
     word = post and post.one(".choice")
     if event and not typed and (event.by, event.data["decision"]) == (request.state.user.name, word):
@@ -124,7 +126,7 @@ async def _unfit_case(t: Tongue, site: Site, name: str) -> str | None:
 
 @router.post("/inbox/{id}")
 async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
-    t, known = tongue(request), await site.reader.read(items.one, storable(id))
+    t, known = tongue(request), await site.reader.read(queries.one, storable(id))
     if not user.may_decide(known.role if known else None):
         raise HTTPException(
             403, t("Your roles do not allow you to decide this.", "Mit Ihren Rollen dürfen Sie das nicht entscheiden.")
@@ -152,7 +154,7 @@ async def decide(request: Request, site: Here, user: Reader, id: str) -> Respons
             return _open(request, view, post, 422)
     said = {"why": post.one(".why").strip() or None, "type": button.type, "case": target, **button.given(typed)}
     try:
-        await deciding.decide(
+        await inbox_decide.decide(
             site.context, id, Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said)
         )
     except StoreError:

@@ -9,11 +9,10 @@ from fastapi import APIRouter, Query, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.errors import storable
 from vorgang.core.event_types import is_prose
-from vorgang.core.items import KINDS, Selection, roles_of
-from vorgang.operations import deciding
-from vorgang.operations.decisions import AlreadyDecided
-from vorgang.operations.situations import Situation, situations
-from vorgang.stores import items
+from vorgang.inbox import decide, queries
+from vorgang.inbox.decision import AlreadyDecided
+from vorgang.inbox.queries import KINDS, Selection, roles_of
+from vorgang.inbox.situation import Situation, situations
 from vorgang.web import forms, pages
 from vorgang.web.access import Reader
 from vorgang.web.inbox import words
@@ -34,8 +33,8 @@ def excerpt(at: Situation) -> str:
 
 
 async def _decided(site: Site, item: str) -> dict[str, object] | None:
-    wait = await site.reader.read(items.one, storable(item)) if item else None
-    gone = wait and deciding.why_gone(await site.reader.load([wait.case]), wait.id)
+    wait = await site.reader.read(queries.one, storable(item)) if item else None
+    gone = wait and decide.why_gone(await site.reader.load([wait.case]), wait.id)
     return {"wait": wait, "event": gone.event} if isinstance(gone, AlreadyDecided) else None
 
 
@@ -54,7 +53,7 @@ async def show(
     kind, mine = kind if kind in KINDS else "", Selection(roles=roles_of(user))
     roles = (storable(role),) if role else mine.roles if show == "mine" else None
     listing = await site.reader.read(
-        items.listing, Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE)
+        queries.listing, Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE)
     )
 
     def link(**changed: object) -> str:

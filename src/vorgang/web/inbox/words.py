@@ -5,7 +5,7 @@ from datetime import datetime
 from babel.dates import format_timedelta
 
 from vorgang.core.i18n import Phrase
-from vorgang.operations.situations import Situation
+from vorgang.inbox.situation import Situation
 from vorgang.web.inbox.causes import CAUSES
 from vorgang.web.names import field_name
 from vorgang.web.pages import Tongue

@@ -14,12 +14,12 @@ from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
+from vorgang.inbox import choices
+from vorgang.inbox import item as inbox_item
+from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
+from vorgang.inbox.situation import Situation, routing_for, situation
 from vorgang.intake import submit
 from vorgang.intake.attachments import texts_of
-from vorgang.operations import inbox, offers
-from vorgang.operations.decisions import AlreadyDecided, Incomplete, NotOpen
-from vorgang.operations.decisions import Decision as Decision
-from vorgang.operations.situations import Situation, routing_for, situation
 from vorgang.steps import reviewer
 from vorgang.steps.effect import approval, record
 from vorgang.steps.effect.plan import Plan
@@ -34,9 +34,9 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         is_open = bool(waits) and waits[0] in cases[0].waits
         cases = cases if is_open else await context.store.load(await context.store.read(cases_of, storable(item)))
         if mail := next(_mail_behind(item, cases, is_open), None):
-            from vorgang.operations import assigning
+            from vorgang.inbox import unmatched_mail
 
-            if event := await assigning.decide(context, *mail, decision):
+            if event := await unmatched_mail.decide(context, *mail, decision):
                 return event
             continue
         if not is_open:
@@ -45,7 +45,7 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         newest, now = await context.definitions.newest(), context.clock.now()
         at = await situation(context, cases[0], waits[0], newest)
         if decision.seen is not None:
-            decision.require_unchanged(offers.stamp(now, at, decision.word, newest))
+            decision.require_unchanged(choices.stamp(now, at, decision.word, newest))
         draft = ChangeBuilder(cases[0], routing_for(at, decision.word, newest), context.settings, now)
         event = _apply(draft, at, decision, texts)
         if draft.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
@@ -87,7 +87,7 @@ def why_gone(cases: list[Case], item: str) -> NotOpen:
 
 
 def _refuse_unfit(draft: ChangeBuilder, at: Situation, decision: Decision) -> None:
-    item = inbox.item(draft.now, at)
+    item = inbox_item.item(draft.now, at)
     if decision.word not in item.choices:
         listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
         raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this item. These are:{listed}')

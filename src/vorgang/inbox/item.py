@@ -6,13 +6,13 @@ from datetime import datetime
 from vorgang.core import engine_events
 from vorgang.core.case import OpenItem
 from vorgang.core.exact_json import Data
-from vorgang.core.items import Listing, Selection
 from vorgang.engine.context import Context
-from vorgang.operations.offers import offered
-from vorgang.operations.situations import Situation, situations
+from vorgang.inbox import queries as stored_items
+from vorgang.inbox.choices import offered
+from vorgang.inbox.queries import Listing, Selection
+from vorgang.inbox.situation import Situation, situations
 from vorgang.ports import Store
 from vorgang.steps.effect import choices, next_move
-from vorgang.stores import items as stored_items
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,7 @@
-"""A person's decision on a mail that has not reached the steps: an unmatched one, or one that was set aside."""
+"""A person's decision on a mail that has not reached the steps: an unmatched one, or one that was set aside.
+
+Lists the mail that has come in: that which has no case, or that of one case.
+"""
 
 import asyncio
 
@@ -7,14 +10,16 @@ from vorgang.core.case import Case, Change
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
+from vorgang.inbox import mail_items
+from vorgang.inbox.decision import AlreadyDecided, Decision
 from vorgang.intake import mail, submit
 from vorgang.intake.mail import Arrival
 from vorgang.intake.submit import existing
-from vorgang.operations import mail_items
-from vorgang.operations.decisions import AlreadyDecided, Decision
 from vorgang.ports import Store
+from vorgang.stores import read
 
 
 async def decide(context: Context, home: Case, source: Event, decision: Decision) -> Event | None:
@@ -94,3 +99,46 @@ async def _take_in(
     facts = {"record": source.case, "assigned_by": by, "whole": source.notes["mail"]["whole"]}
     event = await mail.append(context, draft, step, name, arrival, arrived=source.recorded, given=given, **facts)
     return draft, event
+
+
+PAGE = 1000
+_STATES = {
+    engine_events.MAIL_UNMATCHED: "unmatched",
+    engine_events.MAIL_SET_ASIDE: "set aside",
+    engine_events.MAIL_NOTED: "noted",
+    engine_events.MAIL_BOUNCED: "bounce",
+}
+
+
+def _take(found: dict[str, Data], event: Event) -> None:
+    if mail := event.notes.get("mail"):
+        is_record, state = event.case.startswith(engine_events.RECORD), _STATES.get(event.type)
+        found[event.id] = {
+            "id": event.case if is_record else event.id,
+            "time": event.recorded,
+            "state": state or "taken in",
+            "reason": event.data["reason"] if state else None,
+            "case": None if is_record else event.case,
+            **{key: mail[key] for key in ("sender", "subject", "raw")},
+        }
+    elif "mail_to" in event.notes and event.cause in found:
+        case = event.notes["mail_to"]
+        found[event.cause] |= {"state": "taken in", "case": case} if case else {"state": "dismissed"}
+
+
+async def listed(store: Store, reference: str | None) -> list[Data]:
+    found: dict[str, Data] = {}
+    if reference is None:
+        after = (engine_events.RECORD, 0)
+        while page := [
+            event for event in await store.read(read.events, after, PAGE) if event.case.startswith(engine_events.RECORD)
+        ]:
+            for event in page:
+                _take(found, event)
+            after = (page[-1].case, page[-1].version)
+        return sorted(found.values(), key=lambda mail: mail["time"])
+    if not (cases := await store.load(await store.read(read.cases_of, storable(reference)))):
+        raise VorgangError(f'There is no case or mail "{shorten(reference, 60)}".')
+    for event in cases[0].events:
+        _take(found, event)
+    return [mail for id, mail in found.items() if reference in (id, cases[0].id)]

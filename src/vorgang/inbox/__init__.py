@@ -1,0 +1,1 @@
+"""The items that wait for a person, and their decisions."""

@@ -15,7 +15,7 @@ from vorgang.core import engine_events
 from vorgang.inbox import queries
 from vorgang.inbox.queries import Selection
 from vorgang.operations import users
-from vorgang.operations.following import Place
+from vorgang.reports.feed import Place
 from vorgang.stores import feed, read
 from vorgang.stores import users as stored_users
 

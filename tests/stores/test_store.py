@@ -15,7 +15,8 @@ from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits, Settings
 from vorgang.engine.batches import Shared
 from vorgang.ports import LeaseLost, StoreBusy
-from vorgang.stores import loads, open_store, read
+from vorgang.reports import totals
+from vorgang.stores import open_store, read
 
 
 @pytest.fixture
@@ -164,7 +165,7 @@ async def test_racing_workers_keep_a_daily_cap_together(stores, limits):
     leased = await stores[0].claim({"": 20}, LEASE)
     wanted = [Reservation(model_call(work.id, work.case, "0.1"), work, limits, 0) for work in leased]
     answers = await asyncio.gather(*(stores[number % 4].reserve([one]) for number, one in enumerate(wanted)))
-    [booked] = (await stores[0].read(loads.figures))["calls"]
+    [booked] = (await stores[0].read(totals.store_figures))["calls"]
     assert (len(answers), answers.count([None]), booked["count"], booked["cost"]) == (20, 7, 7, Decimal("0.7"))
 
 

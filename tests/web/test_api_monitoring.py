@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.folders import eventually
 from support.office import office, refusal
 from vorgang.ports import StoreError
-from vorgang.stores import loads
+from vorgang.reports import totals
 from vorgang.web.api import monitoring
 
 READER = "listens: Anything\nwrites: Answered"
@@ -45,7 +45,7 @@ async def test_slow_figures_are_counted_in_the_background_and_only_once(tmp_path
     await process.submit("Anything")
 
     async def slowly(query, read=store.read):
-        if query is loads.figures:
+        if query is totals.store_figures:
             asked.append(1)
             await go.wait()
         return await read(query)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.desk import Desk, desk, mail
 from support.folders import READER, make
 from support.pdfs import pdf
-from vorgang.core import exact_json, searching
-from vorgang.operations import browsing
+from vorgang.core import exact_json
+from vorgang.reports import search
 
 EVENTS = """\
 Asked: {from: outside, fields: {text: text, paper: optional file}}
@@ -109,8 +109,8 @@ async def test_a_search_finds_words_however_they_are_typed_and_none_after_erasur
 
 
 async def test_a_search_out_of_time_says_so_and_goes_on_with_no_gap(tmp_path, place, opened, served, monkeypatch):
-    monkeypatch.setattr(browsing, "PAGE", 3)
-    monkeypatch.setattr(browsing, "SECONDS", 0)
+    monkeypatch.setattr(search, "PAGE", 3)
+    monkeypatch.setattr(search, "SECONDS", 0)
     process = await opened(make(tmp_path, EVENTS, f"store: {place}"))
     for number in range(10, 24):
         await process.submit("Asked", {"text": "rare" if number in (10, 12, 15) else "usual"}, case=f"c{number}")
@@ -149,8 +149,8 @@ _WORDS = st.text('aäÄeEoöuüÜsSßz1-%"\\😀', min_size=1, max_size=8)
 
 @given(_WORDS, _WORDS, _WORDS)
 def test_the_database_is_never_asked_for_more_than_a_match_has(before, word, after):
-    text, wanted = f"{before} {word} {after}", searching.folded(word)
-    start, end = searching.place(wanted, text)
-    assert searching.place(wanted, f"#😀 {word} #") == (3, 3 + len(word)) and start < end
+    text, wanted = f"{before} {word} {after}", search.folded(word)
+    start, end = search.place(wanted, text)
+    assert search.place(wanted, f"#😀 {word} #") == (3, 3 + len(word)) and start < end
     for spelling in (word, word.upper(), wanted, wanted.replace("ue", "ü").replace("ss", "ß")):
-        assert searching.anchor(wanted) in exact_json.dumps(spelling).lower()
+        assert search.anchor(wanted) in exact_json.dumps(spelling).lower()

@@ -10,7 +10,7 @@ from support.pdfs import pdf
 from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.event_types import ENGINE_TYPES, main_type
-from vorgang.operations import browsing, timelines
+from vorgang.reports import search, timeline
 from vorgang.web.pages import case_url
 
 EVENTS = """\
@@ -184,7 +184,7 @@ async def test_what_follows_a_fallback_is_marked_as_degraded(tmp_path, opened, s
 
 
 async def test_a_long_case_with_any_id_is_read_page_by_page(tmp_path, opened, served, monkeypatch):
-    monkeypatch.setattr(timelines, "PAGE", 2)
+    monkeypatch.setattr(timeline, "PAGE", 2)
     process = await opened(make(tmp_path, EVENTS, reader=READER), {"reader": {"amount": 5}})
     client = await (await served(process)).client("viewer")
     for case in ("a/b/../c", "..", "100% <b>?#&", "/ü"):
@@ -201,7 +201,7 @@ async def test_a_long_case_with_any_id_is_read_page_by_page(tmp_path, opened, se
 
 
 async def test_long_texts_end_a_page_early_and_no_event_is_skipped(tmp_path, opened, served, monkeypatch):
-    monkeypatch.setattr(timelines, "PAGE_TEXT", 100)
+    monkeypatch.setattr(timeline, "PAGE_TEXT", 100)
     process = await opened(make(tmp_path, EVENTS))
     for length in (200, 1, 200, 1):
         await process.submit("Asked", {"text": "x" * length}, case="c")
@@ -267,8 +267,8 @@ async def test_every_page_needs_a_reader(tmp_path, opened, served):
 async def test_a_clerk_finds_a_case_and_follows_a_number_by_pointer_keyboard_and_touch(
     grounded, served, browser, monkeypatch
 ):
-    monkeypatch.setattr(browsing, "PAGE", 1)
-    monkeypatch.setattr(browsing, "SECONDS", 0)
+    monkeypatch.setattr(search, "PAGE", 1)
+    monkeypatch.setattr(search, "SECONDS", 0)
     for number in range(6):
         await grounded.submit("Asked", {"text": "Other."}, case=f"newer{number}")
     server = await served(grounded)

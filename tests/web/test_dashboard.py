@@ -9,11 +9,10 @@ import pytest
 
 from support import shop
 from support.folders import edit, eventually, make
-from vorgang.core.periods import DAYS, Grid
-from vorgang.operations import counting
-from vorgang.operations.trends import trends
 from vorgang.ports import ModelError, StoreError
-from vorgang.stores import trends as stored
+from vorgang.reports import trend_queries as stored
+from vorgang.reports.trend_queries import DAYS, Grid
+from vorgang.reports.trends import Counter, trends
 from vorgang.stores.postgres import PostgresStore
 from vorgang.stores.sqlite import SqliteStore
 from vorgang.web import charts
@@ -60,7 +59,7 @@ class Office:
 
     async def figures(self, period="90d", step=None):
         store = self.process._store
-        counter = counting.Counter(store, None, self.clock, lambda: BERLIN)
+        counter = Counter(store, None, self.clock, lambda: BERLIN)
         return trends((await counter.latest()).count, period, step)
 
     async def fill(self):
@@ -305,7 +304,7 @@ async def test_a_large_store_is_counted_aside_once_for_all_and_a_failure_is_told
     await own.ask()
     assert "0 of 2 answers" in (await counted()).text and set(held.stores) == {aside}
 
-    counter = server.site.kept[counting.Counter]
+    counter = server.site.kept[Counter]
     counter._rests_until, held.fault = 0, StoreError("The server db.example.org is gone.")
     page = await eventually(counted)
     assert "could not be counted" in page.text and "0 of 2 answers" in page.text and "db.example" not in page.text

@@ -132,7 +132,7 @@ class Vorgang:
         from vorgang.app import wiring
         from vorgang.engine.worker import Worker
         from vorgang.intake import mail_polling
-        from vorgang.operations import standing
+        from vorgang.reports import standing
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
@@ -227,9 +227,9 @@ class Vorgang:
 
     async def trace(self, id: str) -> list[dict[str, Any]]:
         """The runs that belong to a run, event, case or correlation id, each with its `trail` and what it `touched`."""
-        from vorgang.operations import tracing
+        from vorgang.reports import trace
 
-        return await tracing.trace(await self._context(), id)
+        return await trace.trace(await self._context(), id)
 
     async def export(self, file: str | Path, *, move: bool = False) -> dict[str, Any]:
         """Writes the whole store into a new file. `move` seals the store first."""
@@ -261,11 +261,11 @@ class Vorgang:
 
     async def standing(self) -> dict[str, Any]:
         """`sealed`, `effects_paused`, the `paused_actions`, and the record of `moves`. `report` has them too."""
-        from vorgang.operations import standing
+        from vorgang.reports import standing
 
         return await standing.standing(self._store)
 
     async def report(self) -> dict[str, Any]:
-        from vorgang.operations import reporting
+        from vorgang.reports import totals
 
-        return await reporting.report(self._store)
+        return await totals.report(self._store)

@@ -22,8 +22,8 @@ from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
 from vorgang.inbox import decide
 from vorgang.intake import submit
-from vorgang.operations import reporting
 from vorgang.ports import Delivery, ManualClock
+from vorgang.reports import totals
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 
@@ -58,7 +58,7 @@ async def attempt(
                 break
             await Worker(context).run(until_idle=True)
         [stored] = await context.store.load(["bench"])
-        figures, calls = await reporting.report(context.store), await context.store.read(read.calls, "bench")
+        figures, calls = await totals.report(context.store), await context.store.read(read.calls, "bench")
         records = await context.store.read(read.runs, "bench")
     finally:
         await context.store.close()

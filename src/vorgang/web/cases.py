@@ -16,8 +16,10 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.restore_state import PARKED
 from vorgang.grounding.provenance import Provenance
-from vorgang.operations import browsing, timelines, tracing
-from vorgang.operations.timelines import Timeline
+from vorgang.reports import search
+from vorgang.reports import timeline as report_timeline
+from vorgang.reports.timeline import Timeline
+from vorgang.reports.trace import runs_of
 from vorgang.stores import read
 from vorgang.web.access import Reader, Tracer
 from vorgang.web.marks import Mark, Marks
@@ -34,7 +36,7 @@ def _missing(request: Request) -> HTTPException:
 
 
 async def timeline_of(request: Request, site: Site, case: str) -> Timeline:
-    if (timeline := await timelines.read(site.context, site.reader, case)) is None:
+    if (timeline := await report_timeline.read(site.context, site.reader, case)) is None:
         raise _missing(request)
     return timeline
 
@@ -49,11 +51,11 @@ async def listed(request: Request, site: Here, user: Reader, q: str = "", after:
     if len(q := q.strip()) > MAX_QUERY:
         said = tongue(request)("A search may have {} characters.", "Eine Suche darf {} Zeichen haben.", MAX_QUERY)
         raise HTTPException(422, said)
-    if (found := await browsing.find(site.context, site.reader, q, after)) is None:
+    if (found := await search.find(site.context, site.reader, q, after)) is None:
         raise _missing(request)
     rows, scan = found
     onward = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
-    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, onward=onward, size=browsing.PAGE)
+    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, onward=onward, size=search.PAGE)
 
 
 def _sent(request: Data) -> Data:
@@ -105,7 +107,7 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
         marks=marks,
         asked=asked,
         window=window,
-        gist=browsing.gist(case.events[0]),
+        gist=search.gist(case.events[0]),
         is_record=case.id.startswith(engine_events.RECORD),
         parked=PARKED,
         link=link,
@@ -138,7 +140,7 @@ async def trace(
     ids = [id for id in dict.fromkeys([*told, *(call.run for call in timeline.calls)]) if run in (None, id)]
     if run is not None and not ids:
         raise HTTPException(404, tongue(request)("The case has no such run.", "Diesen Lauf hat der Vorgang nicht."))
-    runs = await tracing.runs_of(replace(site.context, store=site.reader), found, found.id, ids[skip : skip + RUNS])
+    runs = await runs_of(replace(site.context, store=site.reader), found, found.id, ids[skip : skip + RUNS])
     return await asyncio.to_thread(
         page,
         request,

@@ -9,10 +9,9 @@ from babel import dates
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from vorgang.core.errors import shorten
-from vorgang.core.periods import Grid, Period
-from vorgang.operations import trends
-from vorgang.operations.changes import Alteration
-from vorgang.operations.counting import Counter, Latest
+from vorgang.reports import trends
+from vorgang.reports.trend_queries import Grid, Period
+from vorgang.reports.trends import Alteration, Counter, Latest
 from vorgang.stores import open_store
 from vorgang.web import charts
 from vorgang.web.access import Reader

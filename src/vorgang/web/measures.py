@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from math import floor, log10
 
-from vorgang.operations.trends import Ratio
+from vorgang.reports.trends import Ratio
 from vorgang.web import charts
 from vorgang.web.pages import Tongue
 

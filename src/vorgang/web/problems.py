@@ -12,9 +12,9 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.inbox.decision import Forbidden, NotOpen
 from vorgang.intake.submit import Conflict, Erased
-from vorgang.operations.following import UnknownPlace
-from vorgang.operations.tracing import NoTrace
 from vorgang.ports import StoreError
+from vorgang.reports.feed import UnknownPlace
+from vorgang.reports.trace import NoTrace
 from vorgang.web.pages import page, tongue
 
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}

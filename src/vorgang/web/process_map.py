@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
-from vorgang.core.overviews import Load
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.core.trajectory import without_secrets
-from vorgang.stores import loads
+from vorgang.reports import totals
+from vorgang.reports.search import Load
 from vorgang.web import drawing, step_facts
 from vorgang.web.access import Reader
 from vorgang.web.cases import event_url, timeline_of
@@ -43,7 +43,7 @@ async def _load(site: Site) -> Load:
     async with (kept := _kept(site)).counting:
         if kept.load is None or time.monotonic() >= kept.until:
             began = time.monotonic()
-            kept.load = await site.reader.read(loads.load, RECENT)
+            kept.load = await site.reader.read(totals.load, RECENT)
             kept.until = began + min(20 * (time.monotonic() - began), 10)
         return kept.load
 
@@ -118,7 +118,9 @@ async def one_step(
         changed=changed,
         changes=await asyncio.to_thread(_changes, text(process, step), text(newest, now)) if now and changed else [],
         file=text(process, step) if whole else None,
-        backlog=None if written else await site.reader.read(loads.backlog, step.name, isinstance(step, Timer), BACKLOG),
+        backlog=None
+        if written
+        else await site.reader.read(totals.backlog, step.name, isinstance(step, Timer), BACKLOG),
         most=BACKLOG,
         event_url=event_url,
         parked=PARKED,

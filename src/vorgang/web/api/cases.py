@@ -12,7 +12,7 @@ from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
 from vorgang.intake import submit
-from vorgang.operations import tracing
+from vorgang.reports import trace
 from vorgang.web import files
 from vorgang.web.access import Reader, Submitter, Tracer
 from vorgang.web.api.messages import Limit, answer, body_of, onward
@@ -100,4 +100,4 @@ async def get_file(
 @router.get("/api/traces/{id:path}", **described(200, json_of("Trace"), 404, 422))
 async def get_trace(site: Here, user: Tracer, id: str) -> Response:
     """The trajectories that belong to a run, event, case or correlation id."""
-    return answer({"runs": await tracing.trace(replace(site.context, store=site.slow_reader), id)})
+    return answer({"runs": await trace.trace(replace(site.context, store=site.slow_reader), id)})

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from fastapi import HTTPException, Response
 
-from vorgang.operations import reporting
+from vorgang.reports import totals
 from vorgang.web.access import Monitor
 from vorgang.web.api import metrics
 from vorgang.web.api.messages import answer
@@ -61,7 +61,7 @@ async def get_health(site: Here) -> Response:
 @router.get("/metrics", **described(200, {"text/plain": {}}))
 async def get_metrics(site: Here, user: Monitor) -> Response:
     """The figures of the whole store, for Prometheus."""
-    look = site.kept.setdefault(get_metrics, _Look(lambda: reporting.report(site.slow_reader)))
+    look = site.kept.setdefault(get_metrics, _Look(lambda: totals.report(site.slow_reader)))
     if (report := look.kept) is None or look.took < QUICK:
         report = await asyncio.shield(look.start())
     elif time.monotonic() - look.began > REST * look.took:

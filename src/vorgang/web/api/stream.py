@@ -11,8 +11,8 @@ from fastapi.responses import StreamingResponse
 
 from vorgang.core import exact_json
 from vorgang.core.roles import User
-from vorgang.operations.following import Feed, Place
 from vorgang.ports import StoreError
+from vorgang.reports.feed import Feed, Place
 from vorgang.web import access
 from vorgang.web.access import Reader
 from vorgang.web.api.messages import Limit, answer, onward

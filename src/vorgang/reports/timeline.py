@@ -21,8 +21,8 @@ from vorgang.engine.context import Context
 from vorgang.grounding import pdf_text
 from vorgang.grounding.pdf_text import Document
 from vorgang.grounding.provenance import Provenance, Tracker
-from vorgang.operations.browsing import processes
 from vorgang.ports import Store
+from vorgang.reports.search import processes
 from vorgang.stores.read import calls, runs
 
 PAGE = 100  # events

@@ -1,0 +1,206 @@
+"""The figures of a period, and of each of its hours or days. What `report` also gives is defined there.
+
+Counts a store for the figures over time. A large one is counted in the background, and only while somebody looks.
+
+When the files and the models of a process have changed.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from itertools import pairwise
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from vorgang.core.exact_json import Data
+from vorgang.engine.batches import shared_look
+from vorgang.ports import Clock, Store
+from vorgang.reports import trend_queries
+from vorgang.reports.totals import _calls, _claims, _sum, _tally
+from vorgang.reports.trend_queries import Grid, Period
+
+Known = dict[str, dict[str, int]]  # for each set of definitions, a hash of each of its files
+
+
+@dataclass(frozen=True)
+class Alteration:
+    time: datetime  # for a model: a moment in the slot in which it happened
+    what: Literal["started", "added", "edited", "removed", "switched", "set up"]
+    name: str = ""  # of the file or the model
+    step: str | None = None  # that uses the model
+
+    @property
+    def kind(self) -> str:
+        return "model" if self.step else "file"
+
+
+async def of_files(store: Store, activations: list[Data], known: Known) -> list[Alteration]:
+    """`known` is kept between calls: a set never changes, and there may be hundreds."""
+    found = [Alteration(first["time"], "started") for first in activations[:1]]
+    for id in {row["definition"] for row in activations} - known.keys():
+        known[id] = {name: hash(text) for name, text in (await store.definition(id)).items()}
+    for before, after in pairwise(activations):
+        old, new = known[before["definition"]], known[after["definition"]]
+        for name in sorted(name for name in old | new if old.get(name) != new.get(name)):
+            found.append(
+                Alteration(after["time"], "added" if name not in old else "edited" if name in new else "removed", name)
+            )
+    return found
+
+
+def of_models(uses: list[Data]) -> Iterator[Alteration]:
+    models: dict[str, str] = {}
+    settings: dict[tuple[str, str], str] = {}
+    for use in sorted(uses, key=lambda use: use["time"]):
+        step, model = use["step"], use["model"]
+        if use["settings"] is None:
+            if models.setdefault(step, model) != model:
+                models[step] = model
+                yield Alteration(use["time"], "switched", model, step)
+        elif settings.setdefault((step, model), use["settings"]) != use["settings"]:
+            settings[step, model] = use["settings"]
+            yield Alteration(use["time"], "set up", model, step)
+
+
+SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
+# Between two counts of a large store: so many seconds at least, and so many times as long as the last one took.
+# Less, and an open dashboard takes the disk and a core from the workers; more, and its figures are old.
+REST, REST_FACTOR = 30, 20
+RETRY = 5  # seconds after a count has failed
+
+
+@dataclass(frozen=True)
+class Count:
+    grid: Grid
+    sums: dict[str, list[Data]]
+    changes: list[Alteration]
+
+
+@dataclass(frozen=True)
+class Latest:
+    count: Count | None
+    counting: bool = False  # a newer one is under way
+    failed: bool = False  # the last try to get a newer one
+
+
+class Counter:
+    """Every count takes all days afresh. None is ever finished: a bounce contradicts last week's mail."""
+
+    def __init__(self, reader: Store, connect: Callable[[], Store], clock: Clock, zone: Callable[[], ZoneInfo]) -> None:
+        self._reader, self._connect, self._clock, self._zone = reader, connect, clock, zone
+        self._known: Known = {}
+        self._at_once = shared_look(lambda: self._count(reader))
+        self._last: Count | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._failed, self._rests_until = False, 0.0
+
+    async def latest(self) -> Latest:
+        if await self._reader.read(trend_queries.is_small):
+            return Latest(await self._at_once())
+        if self._task is None and time.monotonic() >= self._rests_until:
+            self._task = asyncio.create_task(self._in_background())
+        return Latest(self._last, self._task is not None, self._failed and self._task is None)
+
+    async def _in_background(self) -> None:
+        began, rest = time.monotonic(), float(RETRY)
+        try:
+            store = self._connect()  # its own, so that neither a page nor a step waits behind it
+            try:
+                await self._count(store)
+            finally:
+                await store.close()
+            self._failed, rest = False, max(REST, REST_FACTOR * (time.monotonic() - began))
+        except Exception:
+            self._failed = True
+            logging.getLogger("vorgang").exception("The dashboard could not be counted.", extra={"facts": {}})
+        finally:
+            self._task, self._rests_until = None, time.monotonic() + rest
+
+    async def _count(self, store: Store) -> Count:
+        """A transaction for each sum: a long one would keep SQLite from emptying its log."""
+        grid = Grid(self._clock.now(), self._zone())
+        sums = {name: await store.read(trend_queries.series, name, grid) for name in SUMS}
+        altered = await of_files(store, await store.read(trend_queries.series, "activations", grid), self._known)
+        altered += of_models(await store.read(trend_queries.series, "models", grid))
+        self._last = Count(grid, sums, sorted(altered, key=lambda change: change.time))
+        return self._last
+
+
+# These calls brought no answer, so they can neither fit a schema nor miss it. An outage must not improve a rate.
+_SILENT = ("reserved", "cancelled", "throttled", "unreachable", "rejected", "too_long", "timeout", "error")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    part: int | Decimal | None  # None: it is not known
+    whole: int
+    more: Data = field(default_factory=dict)  # what one must know to read it right
+    partial: bool = False  # the part is larger, by an unknown amount
+
+    @property
+    def value(self) -> float | None:
+        """None where there was nothing to measure, which is not the same as nothing having gone wrong."""
+        return float(self.part) / self.whole if self.whole and self.part is not None else None
+
+
+@dataclass(frozen=True)
+class Trends:
+    starts: list[datetime]  # of the hours or days
+    totals: dict[str, Ratio]
+    buckets: list[dict[str, Ratio]]
+    changes: list[list[Alteration]]  # for each bucket; those of all steps, since one step's change tells on others
+    waiting: int  # items that are open now
+    waiting_since: datetime | None
+
+
+def _cost(rows: list[Data], cases: int) -> Ratio:
+    priced = [row["cost"] for row in rows if row["cost"] is not None]
+    more = {"calls": _sum(rows), "unpriced": _sum(rows, "unpriced"), "estimated": _sum(rows, "estimated")}
+    return Ratio(sum(priced, Decimal(0)) if priced else None, cases, more, more["unpriced"] > 0)
+
+
+def _ratios(sums: dict[str, list[Data]]) -> dict[str, Ratio]:
+    answered = [row for row in sums["calls"] if row["outcome"] not in _SILENT]
+    claims, calls, runs, decisions = _claims(sums["claims"]), _calls(answered), _sum(sums["runs"]), sums["decisions"]
+    checked = claims["effects_confirmed"] + claims["effects_contradicted"]
+    longest = max((row["longest"] for row in decisions), default=0) / 1000
+    return {
+        "contradictions": Ratio(claims["effects_contradicted"], checked, claims),
+        "misses": Ratio(
+            calls["schema_misses"], _sum(answered), calls | {"silent": _sum(sums["calls"]) - _sum(answered)}
+        ),
+        "repairs": Ratio(calls["repair_calls"], _sum(answered), calls),
+        "handovers": Ratio(_sum(sums["items"]), runs, _tally(sums["items"], "kind")),
+        "cost": _cost(sums["costs"], _sum(sums["cases"])),
+        "waiting": Ratio(Decimal(_sum(decisions, "milliseconds")) / 1000, _sum(decisions), {"longest": longest}),
+        "degraded": Ratio(_sum(sums["runs"], "degraded"), runs),
+    }
+
+
+def steps(count: Count) -> set[str]:
+    """All that have figures, whether the process still has them or not."""
+    return {row["step"] for rows in count.sums.values() for row in rows if row.get("step")}
+
+
+def trends(count: Count, period: Period, step: str | None = None) -> Trends:
+    grid, bucket_of = count.grid, count.grid.buckets(period)
+    starts = grid.starts[period]
+    own = {
+        name: [row for row in rows if not step or row.get("step", step) == step] for name, rows in count.sums.items()
+    }
+    waiting = own.pop("open")
+    within = {name: [row for row in rows if row["slot"] in bucket_of] for name, rows in own.items()}
+    buckets = [{name: list[Data]() for name in within} for _ in starts]
+    for name, rows in within.items():
+        for row in rows:
+            buckets[bucket_of[row["slot"]]][name].append(row)
+    changes = [list[Alteration]() for _ in starts]
+    for change in count.changes:
+        if (slot := grid.slot(change.time)) in bucket_of:
+            changes[bucket_of[slot]].append(change)
+    since = min((row["since"] for row in waiting), default=None)
+    return Trends(starts, _ratios(within), [_ratios(bucket) for bucket in buckets], changes, _sum(waiting), since)

@@ -11,13 +11,13 @@ from prometheus_client.utils import floatToGoString
 
 from contenders import office, require
 from contenders.large import store_of
+from vorgang.admin import users
+from vorgang.admin import users as stored_users
 from vorgang.core import engine_events
 from vorgang.inbox import queries
 from vorgang.inbox.queries import Selection
-from vorgang.operations import users
 from vorgang.reports.feed import Place
 from vorgang.stores import feed, read
-from vorgang.stores import users as stored_users
 
 FORM = "/forms/Meldung%20eingegangen"
 NOBODY = "Eichhörnchenschaden"

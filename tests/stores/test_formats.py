@@ -15,9 +15,9 @@ import pytest
 
 import vorgang
 from support.folders import cli_json, make, outbox, types
-from vorgang.operations import users
+from vorgang.admin import users
+from vorgang.admin import users as stored_users
 from vorgang.stores import drafts, feed, migrations, publications
-from vorgang.stores import users as stored_users
 
 FIXTURES = Path(__file__).parent / "formats"
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import async_playwright
 
 from support.servers import need
-from vorgang.operations import users
+from vorgang.admin import users
 from vorgang.web.server import serving
 from vorgang.web.site import Site, site_for
 

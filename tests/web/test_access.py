@@ -7,9 +7,8 @@ from fastapi import APIRouter, Request
 from support.folders import edit
 from support.office import ASKED, PROOF, WEB, office, refusal
 from vorgang import VorgangError
-from vorgang.operations import users
-from vorgang.stores import copying
-from vorgang.stores import users as stored_users
+from vorgang.admin import export_file, users
+from vorgang.admin import users as stored_users
 from vorgang.web import app, guard
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
@@ -25,7 +24,7 @@ async def test_secrets_are_kept_as_hashes_and_end_with_their_user(tmp_path, open
         await users.add(store, "admin", ["viewer"], [])
     with pytest.raises(VorgangError, match='Did you mean "viewer"'):
         await users.add(store, "other", ["veiwer"], [])
-    stored = await store.read(copying.dump, lambda tables: str([list(table.rows) for table in tables]))
+    stored = await store.read(export_file.dump, lambda tables: str([list(table.rows) for table in tables]))
     assert "admin" in stored and not any(secret[3:] in stored for secret in secrets.values())
 
     async def valid():

@@ -7,7 +7,7 @@ import pytest
 
 from support.folders import eventually, make
 from support.office import office, refusal
-from vorgang.operations import users
+from vorgang.admin import users
 from vorgang.stores import feed
 from vorgang.web.api import stream
 

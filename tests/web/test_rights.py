@@ -5,7 +5,7 @@ import re
 from fastapi.routing import iter_route_contexts
 
 from support.office import WEB, office
-from vorgang.operations import users
+from vorgang.admin import users
 from vorgang.web.app import app_for
 
 OPEN, SIGNED = "anybody", "whoever has a webhook's secret"

@@ -1,5 +1,5 @@
 from support.folders import READER, make
-from vorgang.stores import moves
+from vorgang.admin import backup
 
 
 async def test_a_clerk_signs_in_by_keyboard_and_out_again(tmp_path, opened, served, browser):
@@ -19,7 +19,7 @@ async def test_whoever_cannot_send_just_now_is_told_how_to_keep_their_entries(tm
     for path, site in (("/sign-out", "same-origin"), ("/sign-in", "same-origin"), ("/inbox/a", "cross-site")):
         asked = (await stranger.post(path, headers=ours | {"Sec-Fetch-Site": site})).text
         assert again not in asked and 'id="token"' in asked
-    await server.site.context.store.write(moves.seal, "move")
+    await server.site.context.store.write(backup.record_seal, "move")
     sealed = await editor.post("/editor/files/reader.md", data={"text": "a"}, headers=ours)
     assert sealed.status_code == 503 and again in sealed.text
 

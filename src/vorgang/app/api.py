@@ -206,24 +206,24 @@ class Vorgang:
 
     async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:
         """Stops the case's work, timers and items. What is in doubt about the outside world stays in the inbox."""
-        from vorgang.operations import cancelling
+        from vorgang.admin import cancel
 
-        return await cancelling.cancel(await self._context(), case, by, why)
+        return await cancel.cancel(await self._context(), case, by, why)
 
     async def erase(self, case: str, *, by: str, rewrite: bool = True) -> dict[str, Any]:
         """Removes the case's content for good. Counts what went, and says what `remains` in the database's files."""
-        from vorgang.operations import erasing
+        from vorgang.admin import erase
 
-        return await erasing.erase(await self._context(), self._folder.path, case, by, rewrite)
+        return await erase.erase(await self._context(), self._folder.path, case, by, rewrite)
 
     async def audit(
         self, case: str | None = None, *, anchor: str | Path | None = None, save_anchor: str | Path | None = None
     ) -> dict[str, Any]:
         """Checks one case, or all. `problems` counts what was changed or is missing, and `findings` names it."""
-        from vorgang.operations import auditing
+        from vorgang.admin import audit
 
         old, new = (None if name is None else Path(name) for name in (anchor, save_anchor))
-        return await auditing.audit(self._store, case and storable(case), old, new)
+        return await audit.audit(self._store, case and storable(case), old, new)
 
     async def trace(self, id: str) -> list[dict[str, Any]]:
         """The runs that belong to a run, event, case or correlation id, each with its `trail` and what it `touched`."""
@@ -233,31 +233,31 @@ class Vorgang:
 
     async def export(self, file: str | Path, *, move: bool = False) -> dict[str, Any]:
         """Writes the whole store into a new file. `move` seals the store first."""
-        from vorgang.operations import moving
+        from vorgang.admin import backup
 
         # On a connection of its own, or a worker of this object would have to wait for it.
         store = open_store(self._folder.path, self._settings, self._clock)
         try:
-            return await moving.export(store, self._clock, Path(file), move=move)
+            return await backup.export(store, self._clock, Path(file), move=move)
         finally:
             await store.close()
 
     async def restore(self, file: str | Path) -> dict[str, Any]:
         """Fills an empty store. Unless this completes a move, effects are paused until `release`."""
-        from vorgang.operations import moving
+        from vorgang.admin import backup
 
-        return await moving.restore(self._store, Path(file))
+        return await backup.restore(self._store, Path(file))
 
     async def release(self, *, by: str, except_cases: Sequence[str] = ()) -> None:
         """Ends the pause. The actions that wait in `except_cases` go to the inbox unsent."""
-        from vorgang.operations import moving
+        from vorgang.admin import backup
 
-        await moving.release(self._store, by, [except_cases] if isinstance(except_cases, str) else except_cases)
+        await backup.release(self._store, by, [except_cases] if isinstance(except_cases, str) else except_cases)
 
     async def unseal(self, *, by: str) -> None:
-        from vorgang.operations import moving
+        from vorgang.admin import backup
 
-        await moving.unseal(self._store, by)
+        await backup.unseal(self._store, by)
 
     async def standing(self) -> dict[str, Any]:
         """`sealed`, `effects_paused`, the `paused_actions`, and the record of `moves`. `report` has them too."""

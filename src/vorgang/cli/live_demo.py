@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+from vorgang.admin import users
 from vorgang.app.api import Vorgang
 from vorgang.cli import demo
 from vorgang.cli.output import say
 from vorgang.cli.story import Storyteller
 from vorgang.core.errors import VorgangError
-from vorgang.operations import users
 from vorgang.web.server import _listen, serving
 from vorgang.web.site import Site, site_for
 

@@ -9,9 +9,9 @@ import typer
 from typer import Option
 
 import vorgang
+from vorgang.admin import users as stored_users
 from vorgang.cli.output import say, say_json, table
 from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
-from vorgang.stores import users as stored_users
 
 if TYPE_CHECKING:
     from vorgang.web.site import Site
@@ -23,7 +23,7 @@ user = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, list 
 
 @asynccontextmanager
 async def workbench(process: "vorgang.Vorgang", host: str, port: int) -> AsyncIterator["Site"]:
-    from vorgang.operations import users
+    from vorgang.admin import users
     from vorgang.web.server import serving
     from vorgang.web.site import site_for
 
@@ -70,7 +70,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a user, and print their token once."""
-    from vorgang.operations import users
+    from vorgang.admin import users
 
     async def work(process: "vorgang.Vorgang") -> None:
         own = await process._context()
@@ -100,7 +100,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 @user.command()
 def revoke(context: typer.Context, name: str) -> None:
     """End a user's token, links and sessions."""
-    from vorgang.operations import users
+    from vorgang.admin import users
 
     on(context, lambda process: users.revoke(process._store, name))
     say(f"{name} has no access any more.")
@@ -113,6 +113,6 @@ def link(
     url: Annotated[str, Option(metavar="ADDRESS", help="Where the workbench is.")] = ADDRESS,
 ) -> None:
     """Print a sign-in link that works once, within an hour."""
-    from vorgang.operations import users
+    from vorgang.admin import users
 
     say(f"{url.rstrip('/')}/sign-in?link={on(context, lambda process: users.grant(process._store, name, 'link'))}")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from vorgang.admin import users
 from vorgang.core.roles import Right, User
-from vorgang.operations import users
 from vorgang.web import proxies
 from vorgang.web.pages import tongue
 from vorgang.web.site import Site

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from vorgang.operations import users
+from vorgang.admin import users
 from vorgang.web.access import SESSION_COOKIE, from_our_page
 from vorgang.web.pages import page, see, tongue
 from vorgang.web.site import Here

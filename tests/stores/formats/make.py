@@ -19,8 +19,9 @@ import apsw.shell
 import vorgang
 from support import postgres
 from support.folders import cli_json, make
+from vorgang.admin import users
 from vorgang.core.editing.edits import Edit, mark_of
-from vorgang.operations import publishing, users
+from vorgang.operations import publishing
 from vorgang.ports import ManualClock
 from vorgang.stores import drafts, migrations
 from vorgang.testing import ScriptedModel

@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from vorgang.admin import cancel
 from vorgang.app.wiring import Parts
 from vorgang.bench.fixed import Fixed
 from vorgang.bench.whatif import inputs, pacing
@@ -21,7 +22,6 @@ from vorgang.core.steps import Agent, Effect, Lookup, Reviewer
 from vorgang.engine import dispatch
 from vorgang.engine.context import Context
 from vorgang.engine.run import Run
-from vorgang.operations import cancelling
 from vorgang.ports import Clock, ManualClock, Store, StoreError
 from vorgang.steps.effect.plan import Plan
 from vorgang.stores import read
@@ -74,7 +74,7 @@ class Replay:
             elif event.type == engine_events.MAIL_BOUNCED:
                 await inputs.bounce(self._context, self.record, event)
             elif event.type == engine_events.CANCELLED:
-                await cancelling.cancel(self._context, event.case, event.by, event.data["why"])
+                await cancel.cancel(self._context, event.case, event.by, event.data["why"])
             else:
                 await inputs.decide(self._context, self._real, self.record, event, self._scratch)
         except StoreError:

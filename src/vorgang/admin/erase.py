@@ -1,20 +1,48 @@
-"""Erases what a case knows about people. Its skeleton, its costs and its hashed keys stay."""
+"""Erases what a case knows about people. Its skeleton, its costs and its hashed keys stay.
+
+The transactions that remove content: a whole case's, or that of old trajectories.
+"""
 
 import asyncio
 from pathlib import Path
 
 from vorgang.connections import mail_folder
 from vorgang.core import engine_events
-from vorgang.core.case import Case
+from vorgang.core.case import Case, Change
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
 from vorgang.intake.submit import existing, identifier
-from vorgang.ports import StoreError
+from vorgang.ports import StoreError, Transaction
 from vorgang.steps.effect.plan import why_open
-from vorgang.stores import erasures
+from vorgang.stores import commit
+from vorgang.stores.rows import micros
+
+
+def delete_content(tx: Transaction, tombstone: Change) -> dict[str, int] | None:
+    case, now = tombstone.case, micros(tx.now)
+    if tx.all("SELECT version FROM cases WHERE id = ? FOR UPDATE", case) != [(tombstone.expected,)]:
+        return None
+    for (step,) in tx.all("SELECT step FROM work WHERE case_id = ? AND token IS NOT NULL AND due > ?", case, now):
+        raise VorgangError(f"{step} is running on this case. Try again, or cancel the case first. Nothing was erased.")
+    events = tx.all("DELETE FROM payloads WHERE case_id = ? RETURNING version", case)
+    commit.commit(tx, [tombstone], together=True)
+    tx.all("UPDATE cases SET erased = ? WHERE id = ?", now, case)
+    tx.all("UPDATE runs SET trail = '[]' WHERE case_id = ?", case)
+    tx.all("DELETE FROM work WHERE case_id = ?", case)
+    tx.all("UPDATE items SET closed = ? WHERE case_id = ? AND closed IS NULL", now, case)
+    return {"events": len(events), **_detach(tx, case)}
+
+
+def _detach(tx: Transaction, case: str) -> dict[str, int]:
+    own = [row[0] for row in tx.all("DELETE FROM case_files WHERE case_id = ? RETURNING sha256", case)]
+    # A commit that attaches one of these locks it too. So either it is seen below, or it stores the file anew.
+    tx.all("SELECT sha256 FROM files WHERE sha256 = ANY(?) ORDER BY sha256 FOR UPDATE", own)
+    unshared = "(SELECT 1 FROM case_files AS other WHERE other.sha256 = files.sha256 LIMIT 1) IS NULL"
+    gone = tx.all(f"DELETE FROM files WHERE sha256 = ANY(?) AND {unshared} RETURNING sha256", own)
+    return {"attachments": len(gone), "shared": len(own) - len(gone)}
 
 
 async def erase(context: Context, folder: Path, name: str, by: str, rewrite: bool) -> Data:
@@ -51,4 +79,4 @@ async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None
         engine_events.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False
     )
     await context.definitions.activate()
-    return await context.store.write(erasures.erase, draft.change)
+    return await context.store.write(delete_content, draft.change)

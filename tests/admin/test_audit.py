@@ -4,7 +4,7 @@ import pytest
 
 from support.folders import cli, cli_json, make, working
 from vorgang import VorgangError
-from vorgang.stores import audits
+from vorgang.admin import audit
 
 A = "case_id = 'a'"
 TABLES = ("events", "payloads", "work", "items", "calls", "runs", "claims", "keys", "case_files")
@@ -37,8 +37,8 @@ def named(found):
 
 @pytest.fixture
 async def filled(office, photo, monkeypatch):
-    monkeypatch.setattr(audits, "CASES", 2)
-    monkeypatch.setattr(audits, "EVENTS", 3)
+    monkeypatch.setattr(audit, "CASES", 2)
+    monkeypatch.setattr(audit, "EVENTS", 3)
     process = await office()
     for case in "0ab":
         await process.submit("Asked", {"text": "x", "photo": photo if case == "a" else None}, case=case)

@@ -16,9 +16,9 @@ import pytest
 from support import shop
 from support.folders import READER, cli, cli_json, eventually, make, outbox, types
 from vorgang import VorgangError
-from vorgang.operations import export_files
+from vorgang.admin import export_file
 from vorgang.steps.effect.next_move import SEND_WINDOW
-from vorgang.stores import copying, migrations
+from vorgang.stores import migrations
 
 SQLITE = ".vorgang/store.db"
 EVENTS = "Asked: {from: outside, fields: {text: text, scan: optional file}}\nRead: {fields: {amount: money}}\nSent: {}"
@@ -99,14 +99,14 @@ async def test_a_store_moves_to_postgres_and_back_with_every_row(new, postgres, 
 
 async def test_an_export_is_one_snapshot_and_holds_no_writer_up(new, place, tmp_path, monkeypatch):
     source, target = await ask(await new(place), "early"), await new()
-    loop, line = asyncio.get_running_loop(), export_files._line
+    loop, line = asyncio.get_running_loop(), export_file._line
 
     def submitting_meanwhile(value):
         if isinstance(value, dict) and value.get("table") == "events":
             asyncio.run_coroutine_threadsafe(ask(source, "late", "early"), loop).result(30)
         return line(value)
 
-    monkeypatch.setattr(export_files, "_line", submitting_meanwhile)
+    monkeypatch.setattr(export_file, "_line", submitting_meanwhile)
     await source.export(tmp_path / "backup")
     await target.restore(tmp_path / "backup")
     assert (len(await source.log()), len(await target.log())) == (3, 1)
@@ -183,7 +183,7 @@ async def test_a_sealed_store_can_only_be_read(new, place, tmp_path):
         with pytest.raises(VorgangError, match="sealed"):
             await refused
     with connect(source, place) as store:
-        for table in set(copying.schema()) - {"moves"}:
+        for table in set(export_file.schema()) - {"moves"}:
             with pytest.raises((apsw.Error, psycopg.Error), match="sealed"):
                 store.execute(f"INSERT INTO {table} DEFAULT VALUES")
     assert await types(source) == ["Asked"] and (await source.report())["sealed"]
@@ -220,7 +220,7 @@ async def test_a_move_that_breaks_off_can_be_repeated_or_called_off(new, place, 
 
     async def break_off():
         with monkeypatch.context() as patch, pytest.raises(VorgangError, match=r"No space left.*\n.*sealed.*unseal"):
-            patch.setattr(export_files, "_line", full)
+            patch.setattr(export_file, "_line", full)
             await source.export(tmp_path / "move", move=True)
         assert list(tmp_path.glob("move*")) == []
 

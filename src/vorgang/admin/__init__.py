@@ -1,0 +1,1 @@
+"""Looking after a store: cancel, erase, audit, backup and users."""

@@ -3,10 +3,10 @@
 import pytest
 
 from support.folders import READER, make, step
-from vorgang.core.editing.edits import Publication
-from vorgang.process import disk, journal, loading
+from vorgang.editor import files, publish
+from vorgang.editor.edits import Publication
+from vorgang.process import journal, loading
 from vorgang.process.folder import Folder
-from vorgang.stores import publications
 
 
 def half_written(folder, monkeypatch, writes):
@@ -47,7 +47,7 @@ async def test_a_publication_that_the_store_knows_stays(tmp_path, opened, monkey
     half_written(tmp_path, monkeypatch, 4)
     after = loading.load(Folder(tmp_path).files())
     await process._store.write(
-        publications.publish, after.id, after.files, Publication(id="p", author="a", drafter="a", note="n"), []
+        publish.record_publication, after.id, after.files, Publication(id="p", author="a", drafter="a", note="n"), []
     )
     assert await in_force(process) == after.files == Folder(tmp_path).files() and "b.md" in after.files
     assert not journal.is_open(tmp_path)
@@ -77,4 +77,4 @@ async def test_a_worker_neither_takes_up_nor_takes_back_what_is_being_written(tm
 )
 def test_a_file_keeps_its_encoding_and_line_ends_if_the_text_allows(tmp_path, old, text, new):
     (tmp_path / "a.md").write_bytes(old)
-    assert disk.read(tmp_path).encoded("a.md", text) == new
+    assert files.read(tmp_path).encoded("a.md", text) == new

@@ -17,7 +17,9 @@ import vorgang
 from support.folders import cli_json, make, outbox, types
 from vorgang.admin import users
 from vorgang.admin import users as stored_users
-from vorgang.stores import drafts, feed, migrations, publications
+from vorgang.editor import draft as editor_draft
+from vorgang.editor import publish
+from vorgang.stores import feed, migrations
 
 FIXTURES = Path(__file__).parent / "formats"
 
@@ -46,12 +48,12 @@ async def has_its_workbench(store, dump):
     assert not await users.holder(store, secrets["gone"], "token")
     assert [user.name for user in await store.read(stored_users.listed) if user.revoked] == ["gone"]
     [draft], published = (
-        await store.read(drafts.draft, "editor"),
-        (await store.read(publications.versions, 2, 1))[0].publication,
+        await store.read(editor_draft.draft, "editor"),
+        (await store.read(publish.versions, 2, 1))[0].publication,
     )
     assert draft.base == (await store.definition(await store.active()))["reader.md"]
     assert draft.text == f"{draft.base}Bitte.\n" and (published.author, published.note) == ("editor", "Auf Deutsch.")
-    assert await store.write(drafts.spend, date(2026, 3, 5), 0, Decimal(0)) == (3, Decimal("0.25"))
+    assert await store.write(editor_draft.spend, date(2026, 3, 5), 0, Decimal(0)) == (3, Decimal("0.25"))
 
 
 @pytest.fixture

@@ -9,11 +9,10 @@ from urllib.parse import quote
 import pytest
 
 from support.folders import CLAIM, CLAIMS_SCRIPT, EVENTS, READER, edit, eventually, make, outbox, step, types, working
-from vorgang.core.editing import edits
+from vorgang.editor import check_child, draft, edits, publish
 from vorgang.ports import StoreError
-from vorgang.process import examiner, journal
+from vorgang.process import journal
 from vorgang.process.folder import Folder
-from vorgang.stores import drafts, publications
 
 PAGE = {"Accept": "text/html"}
 SECRET = "hunter2-hunter2"
@@ -48,7 +47,7 @@ class Desk:
         return answer.json()["detail"] if status != 303 else ""
 
     async def draft(self, name=None):
-        return await self.server.site.reader.read(drafts.draft, name or self.name)
+        return await self.server.site.reader.read(draft.draft, name or self.name)
 
     async def publish(self, status=303, of="", note="Why"):
         reviewed = edits.mark_of(await self.draft(of))
@@ -193,7 +192,7 @@ async def test_files_that_take_for_ever_to_read_are_an_error_and_the_check_goes_
     levels = "".join(f", &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(5))
     slow = step(READER + "\nwith: {note: [&a0 '{{ event.text }}'" + levels + "]}")  # 100,000 templates
     with monkeypatch.context() as patch:
-        patch.setattr(examiner, "SECONDS", 0.2)
+        patch.setattr(check_child, "SECONDS", 0.2)
         assert "too much time or memory" in await desk.check("reader.md", slow)
     assert "No errors" in await desk.check("reader.md", step(READER, "Quick."))
 
@@ -278,7 +277,7 @@ async def test_whatever_stops_a_publication_leaves_the_files_and_the_draft_as_th
             assert ("may not write" in await desk.read("")) == (words == "may not write")
         before["reader.md"] = before.pop("late", before["reader.md"])
         assert contents(folder) == before and len(await desk.draft()) == 2
-    assert len(await desk.server.site.reader.read(publications.versions, 9, 9)) == 1
+    assert len(await desk.server.site.reader.read(publish.versions, 9, 9)) == 1
 
 
 async def test_whatif_tries_the_draft_on_the_sites_model_and_changes_nothing(at, folder):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
-from vorgang.operations import stranding
+from vorgang.editor import stranded_cases
 from vorgang.process import loading, settings
 from vorgang.process.folder import Folder
 from vorgang.stores import store_file, survey
@@ -25,7 +25,7 @@ def _stranded(store: Path | str, process: Process) -> list[Problem]:
     except VorgangError as error:
         cause = f"The store cannot be read, so open cases were not checked: {error}"
         return [Problem(cause, None if isinstance(store, Path) else settings.FILE, warning=True)]
-    found = stranding.problems(process, seen.samples, processes)
+    found = stranded_cases.problems(process, seen.samples, processes)
     if not seen.whole:
         cause = f"Only the {survey.MAX_SHAPES} most common histories of open cases were checked. More may be stranded."
         found.append(Problem(cause, warning=True))

@@ -16,10 +16,11 @@ from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
 from vorgang.core.settings import ModelSettings, Settings
 from vorgang.core.steps import Process
+from vorgang.editor import draft
 from vorgang.engine.context import Context
 from vorgang.ports import Model, ModelError, Reply, Request, StoreError
 from vorgang.process.folder import Folder
-from vorgang.stores import drafts, read
+from vorgang.stores import read
 
 Kind = Literal["bench", "whatif"]
 _FAULT = Problem("The trial has failed. The server's log says why.")
@@ -100,7 +101,7 @@ class _Lent:
     async def ask(self, request: Request) -> Reply:
         trial, store, limits = self.trial, self.context.store, self.context.settings.limits
         day = self.context.settings.day_of(self.context.clock.now())
-        calls, spent = await store.write(drafts.spend, day, 0, Decimal(0))
+        calls, spent = await store.write(draft.spend, day, 0, Decimal(0))
         if calls >= limits.model_calls_per_day:
             trial.stop("model_calls_per_day")
         elif self.settings.price and spent >= limits.cost_per_day:
@@ -120,7 +121,7 @@ class _Lent:
         finally:
             cost = cost_of(self.settings.price, usage, time.monotonic() - began)
             trial.calls, trial.cost = trial.calls + 1, trial.cost if cost is None else (trial.cost or 0) + cost
-            await asyncio.shield(store.write(drafts.spend, day, 1, cost or Decimal(0)))
+            await asyncio.shield(store.write(draft.spend, day, 1, cost or Decimal(0)))
 
     async def close(self) -> None:
         pass

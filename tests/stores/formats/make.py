@@ -20,10 +20,10 @@ import vorgang
 from support import postgres
 from support.folders import cli_json, make
 from vorgang.admin import users
-from vorgang.core.editing.edits import Edit, mark_of
-from vorgang.operations import publishing
+from vorgang.editor import draft, publish
+from vorgang.editor.edits import Edit, mark_of
 from vorgang.ports import ManualClock
-from vorgang.stores import drafts, migrations
+from vorgang.stores import migrations
 from vorgang.testing import ScriptedModel
 
 STEM = Path(__file__).with_name(str(len(migrations.SQLITE)))
@@ -44,10 +44,12 @@ async def _edit(process, folder):
     editor, _ = await users.add(context.store, "editor", ["editor"], [])
     text = (folder / "reader.md").read_text()
     published = Edit("reader.md", text, text.replace("Do it.", "Lies den Betrag."))
-    await context.store.write(drafts.save, "editor", [published])
-    await publishing.publish(context, folder, editor, "editor", "Auf Deutsch.", mark_of([published]))
-    await context.store.write(drafts.save, "editor", [Edit("reader.md", published.text, f"{published.text}Bitte.\n")])
-    await context.store.write(drafts.spend, date(2026, 3, 5), 2, Decimal("0.25"))
+    await context.store.write(draft.store_edits, "editor", [published])
+    await publish.publish(context, folder, editor, "editor", "Auf Deutsch.", mark_of([published]))
+    await context.store.write(
+        draft.store_edits, "editor", [Edit("reader.md", published.text, f"{published.text}Bitte.\n")]
+    )
+    await context.store.write(draft.spend, date(2026, 3, 5), 2, Decimal("0.25"))
 
 
 async def original(folder):

@@ -7,15 +7,14 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Depends, HTTPException, Query, Request, Response
 
-from vorgang.app.open_cases import OpenCases
-from vorgang.core.editing import differences, edits
-from vorgang.core.editing.edits import Objection, Refused
-from vorgang.core.editing.guards import Guards
 from vorgang.core.errors import storable
 from vorgang.core.roles import User
 from vorgang.core.steps import Process, Step
-from vorgang.operations import drafting, examining, publishing
-from vorgang.operations.drafting import Draft
+from vorgang.editor import check, diff, edits, publish
+from vorgang.editor.draft import Draft, opened
+from vorgang.editor.edits import Objection, Refused
+from vorgang.editor.open_case_sample import OpenCases
+from vorgang.editor.protected import Guards
 from vorgang.process import event_types
 from vorgang.web.access import Editor
 from vorgang.web.pages import page, tongue
@@ -58,7 +57,7 @@ class Desk:
         return self.url(f"/files/{quote(name, safe='')}")
 
     async def again(self) -> "Desk":
-        draft = await drafting.opened(self.site.context, self.site.folder, self.draft.author)
+        draft = await opened(self.site.context, self.site.folder, self.draft.author)
         return Desk(self.request, self.site, self.user, draft)
 
     def entries(self, process: Process) -> list[Entry]:
@@ -77,7 +76,7 @@ class Desk:
     async def show(
         self, template: str, status: int = 200, *, refusal: Sequence[Objection] = (), **values: Any
     ) -> Response:
-        findings, draft = await examining.examine(self.draft), self.draft
+        findings, draft = await check.examine(self.draft), self.draft
         stranded: Sequence[object] | None = []
         if findings.loaded and draft.edits:
             cases: OpenCases = self.site.kept.setdefault(OpenCases, OpenCases(self.site.folder))
@@ -90,11 +89,11 @@ class Desk:
             "warnings": [*(stranded or ()), *(problem for problem in findings.problems if problem.warning)],
             "pending": stranded is None,
             "refusal": refusal,
-            "read_only": None if draft.disk.writable else publishing.READ_ONLY,
+            "read_only": None if draft.disk.writable else publish.READ_ONLY,
             "kinds": _KINDS,
             "most": MAX_FINDINGS,
             "mark": edits.mark,
-            "difference": differences.rows,
+            "difference": diff.rows,
         }
         return page(self.request, f"editor/{template}.html", status, **(shared | values))
 
@@ -117,7 +116,7 @@ async def _desk(
     if whose not in ("", user.name) and not user.may("admin"):
         said = "Only an admin may open somebody else's draft.", "Fremde Entwürfe darf nur die Administration öffnen."
         raise HTTPException(403, tongue(request)(*said))
-    return Desk(request, site, user, await drafting.opened(site.context, site.folder, storable(whose) or user.name))
+    return Desk(request, site, user, await opened(site.context, site.folder, storable(whose) or user.name))
 
 
 AtDesk = Annotated[Desk, Depends(_desk)]

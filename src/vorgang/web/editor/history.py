@@ -4,10 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
-from vorgang.core.editing import edits
-from vorgang.core.editing.edits import Edit, Refused, Version
-from vorgang.operations import drafting
-from vorgang.stores import publications
+from vorgang.editor import draft, edits, publish
+from vorgang.editor.edits import Edit, Refused, Version
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import see, tongue
 
@@ -25,7 +23,7 @@ async def _changes(desk: Desk, version: Version) -> list[Edit]:
 async def listed(
     desk: AtDesk, upto: Annotated[int, Query(ge=1, le=_LAST)] = _LAST, published: bool = False
 ) -> Response:
-    found = await desk.site.reader.read(publications.versions, upto, PAGE + 1)
+    found = await desk.site.reader.read(publish.versions, upto, PAGE + 1)
     return await desk.show(
         "history",
         versions=[(version, await _changes(desk, version)) for version in found[:PAGE]],
@@ -36,7 +34,7 @@ async def listed(
 
 
 async def _version(desk: Desk, number: int) -> dict[str, Any]:
-    found = await desk.site.reader.read(publications.versions, number, 2)
+    found = await desk.site.reader.read(publish.versions, number, 2)
     if not found or found[0].number != number:
         raise HTTPException(404, tongue(desk.request)("There is no such version.", "Diese Fassung gibt es nicht."))
     return {"version": found[0], "former": next(iter(found[1:]), None), "changes": await _changes(desk, found[0])}
@@ -52,7 +50,7 @@ async def go_back(desk: AtDesk, number: Number) -> Response:
     values = await _version(desk, number)
     files = await desk.site.reader.definition(values["version"].definition)
     try:
-        await drafting.go_back(desk.site.context, desk.draft, files)
+        await draft.go_back(desk.site.context, desk.draft, files)
     except Refused as refused:
         return await desk.refuse(refused, "version", **values)
     return see(desk.url("/draft"))

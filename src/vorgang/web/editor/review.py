@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
-from vorgang.core.editing import edits
-from vorgang.core.editing.edits import Objection, Refused
-from vorgang.operations import drafting, publishing
+from vorgang.editor import draft, edits
+from vorgang.editor import publish as editor_publish
+from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import see
 
@@ -15,7 +15,7 @@ Text = Annotated[str, Form()]
 
 
 def values(desk: Desk, note: str = "") -> dict[str, Any]:
-    return {"reviewed": edits.mark_of(desk.draft.edits), "note": note, "longest": publishing.MAX_NOTE}
+    return {"reviewed": edits.mark_of(desk.draft.edits), "note": note, "longest": editor_publish.MAX_NOTE}
 
 
 @router.get("/draft")
@@ -26,7 +26,7 @@ async def show(desk: AtDesk) -> Response:
 @router.post("/publish")
 async def publish(desk: AtDesk, note: Text = "", reviewed: Text = "") -> Response:
     try:
-        await publishing.publish(desk.site.context, desk.site.folder, desk.user, desk.draft.author, note, reviewed)
+        await editor_publish.publish(desk.site.context, desk.site.folder, desk.user, desk.draft.author, note, reviewed)
     except Refused as refused:
         desk = await desk.again()
         return await desk.refuse(refused, "review", **values(desk, note))
@@ -36,6 +36,6 @@ async def publish(desk: AtDesk, note: Text = "", reviewed: Text = "") -> Respons
 @router.post("/discard")
 async def discard(desk: AtDesk, reviewed: Text = "") -> Response:
     if reviewed != edits.mark_of(desk.draft.edits):
-        return await desk.refuse(Refused(Objection(None, None, *publishing.UNSEEN)), "review", **values(desk))
-    await drafting.discard(desk.site.context, desk.draft, [edit.file for edit in desk.draft.edits])
+        return await desk.refuse(Refused(Objection(None, None, *editor_publish.UNSEEN)), "review", **values(desk))
+    await draft.discard(desk.site.context, desk.draft, [edit.file for edit in desk.draft.edits])
     return see("/editor")

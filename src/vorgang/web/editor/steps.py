@@ -4,12 +4,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from vorgang.core.editing import edits
-from vorgang.core.editing.edits import Edit, Objection, Refused
+from vorgang.editor import draft, edits, files
+from vorgang.editor.draft import add_step, discard, save, type_names, typed
+from vorgang.editor.edits import Edit, Objection, Refused
 from vorgang.intake.submit import identifier
-from vorgang.operations import drafting
-from vorgang.process import starters
-from vorgang.stores import drafts
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import see, tongue
 
@@ -25,11 +23,11 @@ _OTHER_WINDOW = (
 
 
 async def _overview(desk: Desk, **form: str) -> dict[str, Any]:
-    others = await desk.site.reader.read(drafts.authors) if desk.user.may("admin") else {}
+    others = await desk.site.reader.read(draft.authors) if desk.user.may("admin") else {}
     return {
         "others": {name: saved for name, saved in others.items() if name != desk.draft.author},
-        "types": drafting.type_names(desk.draft),
-        "offered": starters.KINDS if desk.user.may("admin") else _FOR_EDITORS,
+        "types": type_names(desk.draft),
+        "offered": files.KINDS if desk.user.may("admin") else _FOR_EDITORS,
         "form": form,
     }
 
@@ -41,15 +39,15 @@ async def overview(desk: AtDesk) -> Response:
 
 @router.post("/steps")
 async def add(desk: AtDesk, name: Text, listens: Text, kind: Text = "agent", writes: Text = "") -> Response:
-    if kind not in starters.KINDS:
-        raise HTTPException(422, f"kind must be one of {', '.join(starters.KINDS)}.")
+    if kind not in files.KINDS:
+        raise HTTPException(422, f"kind must be one of {', '.join(files.KINDS)}.")
     written = list(dict.fromkeys(identifier(one, "An event type") for one in writes.split(",")[:20] if one.strip()))
     named, german = (
         (identifier(name, "The name"), identifier(listens, "An event type")),
         desk.site.settings.language == "de",
     )
     try:
-        file = await drafting.add_step(desk.site.context, desk.draft, kind, *named, written, german)
+        file = await add_step(desk.site.context, desk.draft, kind, *named, written, german)
     except Refused as refused:
         form = await _overview(desk, name=name, listens=listens, kind=kind, writes=writes)
         return await desk.refuse(refused, "overview", **form)
@@ -82,12 +80,12 @@ async def change(
 ) -> Response:
     """`base` is the file as the page found it, after a "=" if there was one. `seen` marks what the page last showed."""
     draft, context = desk.draft, desk.site.context
-    edit, text = draft.edit(name), drafting.typed(text)
+    edit, text = draft.edit(name), typed(text)
     if action == "discard":
-        await drafting.discard(context, draft, [name] if edit in draft.edits else [])
+        await discard(context, draft, [name] if edit in draft.edits else [])
         return see(desk.file_url(name) if name in draft.disk.files else desk.url())
     if base is not None and edit not in draft.edits:
-        edit = Edit(name, drafting.typed(base[1:]) if base.startswith("=") else None, edit.text)
+        edit = Edit(name, typed(base[1:]) if base.startswith("=") else None, edit.text)
     elif action != "keep" and seen and seen != edits.mark(edit.text) and text != edit.text:
         refused = Refused(Objection(name, None, *_OTHER_WINDOW))
         return await desk.refuse(refused, "file", **_file(desk, name) | {"text": text, "other": True})
@@ -97,7 +95,7 @@ async def change(
     else:
         changed = Edit(name, edit.base, None if action == "remove" else text)
     try:
-        await drafting.save(context, draft, [changed])
+        await save(context, draft, [changed])
     except Refused as refused:
         if draft.misplaced([name]):  # there is no page for it
             return desk.problem(refused)

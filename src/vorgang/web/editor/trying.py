@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from vorgang.bench.trials import Kind, Trial
-from vorgang.core.editing.edits import Objection, Refused
 from vorgang.core.exact_json import Data
-from vorgang.operations import examining
+from vorgang.editor import check
+from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor import review
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.pages import page, see, tongue
@@ -38,7 +38,7 @@ async def _results(desk: Desk, trial: Trial) -> list[Data]:
 async def start(desk: AtDesk, kind: Annotated[Kind, Form()]) -> Response:
     site = desk.site
     try:
-        edited = (await examining.examine(desk.draft)).cleared(desk.user)
+        edited = (await check.examine(desk.draft)).cleared(desk.user)
         if other := _running(desk):
             raise Refused(
                 Objection(

@@ -1,20 +1,63 @@
-"""Puts a draft in force: all of its files or none. It has happened once the store says so."""
+"""Puts a draft in force: all of its files or none. It has happened once the store says so.
+
+Who published which version.
+"""
 
 import asyncio
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vorgang.core.editing import edits
-from vorgang.core.editing.edits import Objection, Publication, Refused
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.roles import User
+from vorgang.editor import check, draft, edits
+from vorgang.editor.draft import Draft, opened, typed
+from vorgang.editor.edits import Edit, Objection, Publication, Refused, Version
 from vorgang.engine.context import Context
-from vorgang.operations import drafting, examining
-from vorgang.operations.drafting import Draft
+from vorgang.ports import Transaction
 from vorgang.process import journal, live
 from vorgang.process.folder import Folder
-from vorgang.stores import publications
+from vorgang.stores.definitions import activate, published
+from vorgang.stores.rows import moment
+
+
+def record_publication(
+    tx: Transaction, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
+) -> None:
+    if published(tx, publication.id):
+        return
+    activate(tx, definition, files)
+    [(number,)] = tx.all("SELECT max(number) FROM activations")
+    row = (number, publication.id, publication.author, publication.drafter, publication.note)
+    tx.insert("publications", "number, id, author, drafter, note", [row])
+    # What was typed meanwhile stays a draft, and now begins from the published text.
+    texts, own = {edit.file: edit.text for edit in edits}, draft.draft(tx, publication.drafter)
+    draft.store_edits(tx, publication.drafter, [Edit(e.file, texts[e.file], e.text) for e in own if e.file in texts])
+
+
+def versions(tx: Transaction, upto: int, limit: int) -> list[Version]:
+    # Two workers that see the same edit may both activate it. That is one version.
+    found = tx.all(
+        """SELECT number, definition, former, time, id, author, drafter, note FROM (
+            SELECT number, definition, time, lag(definition) OVER (ORDER BY number) AS former FROM activations
+        ) AS changes LEFT JOIN publications USING (number)
+        WHERE number <= ? AND (former IS NULL OR former <> definition OR id IS NOT NULL)
+        ORDER BY number DESC LIMIT ?""",
+        upto,
+        limit,
+    )
+    return [
+        Version(
+            number=number,
+            definition=definition,
+            former=former,
+            time=moment(time),
+            publication=Publication(id=id, author=author, drafter=drafter, note=note) if id else None,
+        )
+        for number, definition, former, time, id, author, drafter, note in found
+    ]
+
 
 MAX_NOTE = 1000
 READ_ONLY = (
@@ -35,7 +78,7 @@ def _refusal(english: str, german: str, file: str | None = None, status: int = 4
 
 async def publish(context: Context, folder: Path, user: User, drafter: str, note: str, reviewed: str) -> None:
     """`reviewed` is the mark of the draft as the user has seen it."""
-    if not (note := drafting.typed(note).strip()) or len(note) > MAX_NOTE:
+    if not (note := typed(note).strip()) or len(note) > MAX_NOTE:
         raise _refusal(
             f"Say in a note what changes and why, in at most {MAX_NOTE} characters.",
             f"Schreiben Sie in die Notiz, was sich ändert und warum, in höchstens {MAX_NOTE} Zeichen.",
@@ -69,15 +112,15 @@ async def publish(context: Context, folder: Path, user: User, drafter: str, note
 async def _publish(context: Context, folder: Path, user: User, publication: Publication, reviewed: str) -> None:
     with journal.locked(folder):
         await live.settle(folder, context.store)
-        draft = await drafting.opened(context, folder, publication.drafter)
+        draft = await opened(context, folder, publication.drafter)
         if not draft.edits:
             raise _refusal("There is no draft to publish.", "Es gibt keinen Entwurf zum Veröffentlichen.")
         if reviewed != edits.mark_of(draft.edits):
             raise _refusal(*UNSEEN)
-        _, process = (await examining.examine(draft)).cleared(user)
+        _, process = (await check.examine(draft)).cleared(user)
         try:
             await asyncio.to_thread(_write, draft, publication.id)
-            await context.store.write(publications.publish, process.id, process.files, publication, draft.edits)
+            await context.store.write(record_publication, process.id, process.files, publication, draft.edits)
         finally:
             await live.settle(folder, context.store)
 

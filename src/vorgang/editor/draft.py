@@ -1,21 +1,53 @@
-"""A user's draft: kept in the store, so that it outlasts a restart and no worker ever sees it."""
+"""A user's draft: kept in the store, so that it outlasts a restart and no worker ever sees it.
+
+Each user's draft, and what trying drafts has cost.
+"""
 
 import asyncio
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
-from vorgang.core.editing import edits
-from vorgang.core.editing.edits import Edit, Files, Objection, Refused
 from vorgang.core.errors import storable
 from vorgang.core.steps import Process
+from vorgang.editor import edits, files
+from vorgang.editor.edits import Edit, Files, Objection, Refused
+from vorgang.editor.files import Disk
 from vorgang.engine.context import Context
-from vorgang.process import disk, event_types, starters
-from vorgang.process.disk import Disk
-from vorgang.stores import drafts
+from vorgang.ports import Transaction
+from vorgang.process import event_types
+from vorgang.stores import rows
+
+_AGAIN = "ON CONFLICT (author, file) DO UPDATE SET base = excluded.base, body = excluded.body, saved = excluded.saved"
+
+
+def draft(tx: Transaction, author: str) -> list[Edit]:
+    return [Edit(*row) for row in tx.all("SELECT file, base, body FROM drafts WHERE author = ? ORDER BY file", author)]
+
+
+def authors(tx: Transaction) -> dict[str, datetime]:
+    found = tx.all("SELECT author, max(saved) FROM drafts GROUP BY author ORDER BY 2 DESC, 1")
+    return {author: rows.moment(saved) for author, saved in found}
+
+
+def store_edits(tx: Transaction, author: str, edits: Sequence[Edit]) -> None:
+    tx.all("DELETE FROM drafts WHERE author = ? AND file = ANY(?)", author, [e.file for e in edits if e.base == e.text])
+    kept = [(author, e.file, e.base, e.text, rows.micros(tx.now)) for e in edits if e.base != e.text]
+    tx.insert("drafts", "author, file, base, body, saved", kept, _AGAIN)
+
+
+def spend(tx: Transaction, day: date, calls: int, cost: Decimal) -> tuple[int, Decimal]:
+    added = """INSERT INTO trial_days VALUES (?, ?, ?) ON CONFLICT (day) DO UPDATE
+        SET calls = trial_days.calls + excluded.calls, cost = trial_days.cost + excluded.cost RETURNING calls, cost"""
+    sums = tx.all(added, day.isoformat(), calls, rows.billionths(cost))
+    sums += tx.all("SELECT calls, cost FROM days WHERE day = ?", day.isoformat())
+    return sum(row[0] for row in sums), rows.money(sum(row[1] for row in sums))
+
 
 MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
 MAX_FILES = 100
@@ -57,7 +89,7 @@ class Draft:
 
 async def opened(context: Context, folder: Path, author: str) -> Draft:
     await context.definitions.refresh()
-    found, own = await asyncio.to_thread(disk.read, folder), await context.store.read(drafts.draft, author)
+    found, own = await asyncio.to_thread(files.read, folder), await context.store.read(draft, author)
     return Draft(author, own, found, await context.definitions.newest())
 
 
@@ -79,11 +111,11 @@ async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
     if len({edit.file for edit in (*draft.edits, *changes)}) > MAX_FILES:
         cause = f"A draft may change {MAX_FILES} files.", f"Ein Entwurf darf {MAX_FILES} Dateien ändern."
         raise Refused(Objection(None, None, *cause), status=413)
-    await context.store.write(drafts.save, draft.author, changes)
+    await context.store.write(store_edits, draft.author, changes)
 
 
 async def discard(context: Context, draft: Draft, names: Sequence[str]) -> None:
-    await context.store.write(drafts.save, draft.author, [Edit(name, None, None) for name in names])
+    await context.store.write(store_edits, draft.author, [Edit(name, None, None) for name in names])
 
 
 def type_names(draft: Draft) -> list[str]:
@@ -97,13 +129,13 @@ async def add_step(
     context: Context, draft: Draft, kind: str, name: str, listens: str, writes: Sequence[str], german: bool
 ) -> str:
     """Returns the new file's name. Types that events.yaml lacks are added to it."""
-    if (file := starters.file_for(name)) in draft.files:
+    if (file := files.file_for(name)) in draft.files:
         cause = (
             "There is such a step already. Choose another name.",
             "Diesen Schritt gibt es schon. Wählen Sie einen anderen Namen.",
         )
         raise Refused(Objection(file, None, *cause))
-    text, types = starters.starter(kind, name, listens, writes, type_names(draft), german)
+    text, types = files.starter(kind, name, listens, writes, type_names(draft), german)
     changes, events = [Edit(file, draft.edit(file).base, typed(text))], draft.edit(event_types.FILE)
     if types:
         changes.append(Edit(events.file, events.base, typed((events.text or "").rstrip("\n") + "\n" + types)))

@@ -8,9 +8,10 @@ import pytest
 
 import vorgang
 from support.folders import step
-from vorgang.core.editing import rights
 from vorgang.core.settings import Settings
-from vorgang.process import checks, loading, starters
+from vorgang.editor import rights
+from vorgang.editor.files import KINDS, starter
+from vorgang.process import checks, loading
 from vorgang.process.folder import Folder
 from vorgang.steps import kinds
 
@@ -273,10 +274,10 @@ def test_a_gate_that_an_editor_adds_is_announced_and_then_holds_against_them():
     assert [one.file for one in rights.objections(after, before)] == ["neu.md"]
 
 
-@pytest.mark.parametrize("kind", starters.KINDS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_each_starter_loads_and_only_those_that_call_out_take_an_admin(kind):
     before, _ = start("claims")
-    text, types = starters.starter(kind, 'Neu: "1"', "Meldung eingegangen", ["A", "B #2"], before.declared, True)
+    text, types = starter(kind, 'Neu: "1"', "Meldung eingegangen", ["A", "B #2"], before.declared, True)
     files = {**before.files, "neu.md": text, "events.yaml": before.files["events.yaml"] + types}
     if kind == "intake":
         files["neu.md"] = text.replace("with:", 'with:\n  email: "{{ mail.sender }}"')

@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass, field
 from functools import lru_cache
 
-from vorgang.core.editing import rights
-from vorgang.core.editing.edits import Files, Objection
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
+from vorgang.editor import rights
+from vorgang.editor.edits import Files, Objection
 from vorgang.formats import yaml
 from vorgang.process import event_types, loading
 from vorgang.process.folder import _HEADER

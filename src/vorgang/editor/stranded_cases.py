@@ -1,22 +1,77 @@
-"""The edits that leave an open case with no way on. The engine keeps a chain's old routing, so most edits do not."""
+"""The edits that leave an open case with no way on. The engine keeps a chain's old routing, so most edits do not.
+
+What can still happen in an open case, going by the routing alone. Every condition is taken to be able to hold.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from vorgang.core import gates, outlooks
+from vorgang.core import engine_events, gates
 from vorgang.core.case import Case
 from vorgang.core.errors import Problem, shorten
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file, main_type
 from vorgang.core.exact_json import Json
-from vorgang.core.outlooks import Pause, outlook
-from vorgang.core.steps import Person, Process, Step, Timer
+from vorgang.core.steps import Effect, Person, Process, Step, Timer
 from vorgang.core.templates import Template
 from vorgang.inbox import situation
 from vorgang.process.event_types import FILE
+
+
+@dataclass(frozen=True)
+class Outlook:
+    steps: dict[str, Step]
+    types: set[str]
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A timer or a person that the case waits for, or will. What follows it takes the newest routing."""
+
+    step: Step
+    own: Process
+    trigger: Event
+    item: bool = False
+    before: frozenset[str] = frozenset()  # the types that can be written on the way to it
+
+
+def outlook(process: Process, case: Case, coming: Iterable[str], without: str = "") -> Outlook:
+    """What the `coming` types can lead to, on paths along which no event of the type `without` is written."""
+    had, found = {event.type for event in case.events}, Outlook({}, set(coming) - {without})
+
+    def wakes(step: Step) -> bool:
+        known = had | found.types
+        return not found.types.isdisjoint(step.hears) and known >= set(step.joins) and bool(known & set(step.listens))
+
+    while woken := [step for step in process.steps.values() if step.name not in found.steps and wakes(step)]:
+        found.steps.update({step.name: step for step in woken})
+        found.types.update(name for step in woken for name in step.outputs if name != without)
+    return found
+
+
+def replies(process: Process, case: Case) -> set[str]:
+    """The outside types that can follow. The one that opened the case is taken not to come again."""
+    return {name for name, kind in process.declared.items() if kind.outside} - {case.events[0].type}
+
+
+def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
+    def from_step(step: Step, own: Process, trigger: Event) -> Iterator[Pause]:
+        ahead = Outlook({"": step}, set()) if isinstance(step, Timer | Person) else outlook(own, case, step.outputs)
+        later = [found for found in ahead.steps.values() if isinstance(found, Timer | Person)]
+        return (Pause(found, own, trigger, before=frozenset(ahead.types)) for found in later)
+
+    for work in case.work:
+        own = processes[work.definition]
+        if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and "deadline" in work.counts):
+            yield from from_step(step, own, case.at(work.version))
+    for wait in case.waits:
+        own, trigger = processes[case.at(wait.version).definition], case.at(wait.trigger)
+        if wait.reason != engine_events.BOUNCED and (step := own.steps.get(wait.step or "")):
+            yield from from_step(step, own, trigger) if isinstance(step, Effect) else [Pause(step, own, trigger, True)]
+
 
 _FALLBACK = re.compile(r"\b(default|if|or|and|is)\b")
 _CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
@@ -79,7 +134,7 @@ class _Prospects:
 
     @cached_property
     def _pauses(self) -> list[Pause]:
-        return list(outlooks.pauses(self.case, self.processes))
+        return list(pauses(self.case, self.processes))
 
     @cached_property
     def _old(self) -> Process:
@@ -103,7 +158,7 @@ class _Prospects:
 
     @cached_property
     def _coming(self) -> set[str]:
-        return outlooks.replies(self.new, self.case) | {name for pause in self._pauses for name in self._written(pause)}
+        return replies(self.new, self.case) | {name for pause in self._pauses for name in self._written(pause)}
 
     def _at_type(self, name: str, cause: str, way_out: str) -> _Finding:
         return _Finding(FILE, self.new.type(name).line or 1, cause, way_out)
@@ -150,12 +205,12 @@ class _Prospects:
     def _replies(self) -> Iterator[_Finding]:
         if self.case.work or self.case.waits or any(_leads_on(self.new, name) for name in self._coming):
             return
-        awaited = sorted(outlooks.replies(self._old, self.case))
+        awaited = sorted(replies(self._old, self.case))
         yield from (self._lost_reply(name) for name in awaited if _leads_on(self._old, name))
 
     def _joins(self) -> Iterator[_Finding]:
         case, old = self.case, self._old
-        before = outlook(old, case, outlooks.replies(old, case) | {n for p in self._pauses for n in p.step.answers})
+        before = outlook(old, case, replies(old, case) | {n for p in self._pauses for n in p.step.answers})
         after, ran = outlook(self.new, case, self._coming), {event.by for event in case.events if event.run}
         ran |= {work.step for work in case.work}
         for step in self.new.steps.values():

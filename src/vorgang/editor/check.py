@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from vorgang.core.editing.edits import Objection, Refused
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.roles import User
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.operations.drafting import Draft
-from vorgang.process import checks, examiner, loading, settings
+from vorgang.editor import check_child
+from vorgang.editor.draft import Draft
+from vorgang.editor.edits import Objection, Refused
+from vorgang.process import checks, loading, settings
 from vorgang.process.folder import Folder
 
 _ASK = 'An admin sees it with "vorgang check".'  # the message itself could quote a secret
@@ -50,15 +51,15 @@ class Findings:
 
 
 @lru_cache(16)
-def _read(before: _Files, after: _Files) -> tuple[examiner.Report, Process | None]:
-    report = examiner.examine(dict(before), dict(after))
+def _read(before: _Files, after: _Files) -> tuple[check_child.Report, Process | None]:
+    report = check_child.examine(dict(before), dict(after))
     return report, None if report.problems else loading.load(dict(after))
 
 
 def _examine(draft: Draft) -> Findings:
     obstacles = draft.misplaced([edit.file for edit in draft.edits])
     obstacles += [Objection(edit.file, None, *CLASH) for edit in draft.clashes]
-    report, process = examiner.Report([]), draft.live if draft.files == draft.live.files else None
+    report, process = check_child.Report([]), draft.live if draft.files == draft.live.files else None
     if process is None:
         report, process = _read(tuple(draft.live.files.items()), tuple(draft.files.items()))
     # A link could lead to any file, and a message could quote it.

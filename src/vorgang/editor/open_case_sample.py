@@ -8,7 +8,7 @@ from pathlib import Path
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.operations import stranding
+from vorgang.editor import stranded_cases
 from vorgang.process import loading
 from vorgang.stores import store_file, survey
 
@@ -39,7 +39,7 @@ class OpenCases:
                 known, sets = {**self._processes, live.id: live}, self._seen.definitions
                 self._processes = {name: known.get(name) or loading.load(files) for name, files in sets.items()}
                 self._until, self._found = began + REST * (time.monotonic() - began), {}
-            found = stranding.problems(draft, self._seen.samples, self._processes)
+            found = stranded_cases.problems(draft, self._seen.samples, self._processes)
         except VorgangError:
             found = [Problem("The store cannot be read, so open cases were not checked.", warning=True)]
         if not self._seen.whole:

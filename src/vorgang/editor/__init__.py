@@ -1,0 +1,1 @@
+"""Changing a process in the browser: drafts, checks, rights and publishing."""

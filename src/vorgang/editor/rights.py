@@ -1,0 +1,330 @@
+"""Whether an editor may turn one process into another. It goes by what the files mean, never by their text.
+
+What an editor may change in a step. A key that is not listed here as theirs must stay as it is.
+
+What an editor may change in events.yaml. A keyword that is not listed here as theirs must stay as it is.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, fields, is_dataclass
+
+from vorgang.core import exact_json
+from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
+from vorgang.core.templates import Template, templates_in
+from vorgang.editor import protected
+from vorgang.editor.edits import Objection
+from vorgang.editor.protected import ALL, Guards
+from vorgang.steps.agent import prompt
+
+_FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after"}
+_FREE: Mapping[type[Step], set[str]] = {
+    Agent: _FLOW | {"reads", "constants", "examples", "accept"},
+    Rule: _FLOW | {"branches"},
+    Timer: _FLOW | {"wait", "until", "unless"},
+    Person: _FLOW | {"role", "due"},
+    Reviewer: _FLOW | {"examples"},
+}
+_PLACES = ("file", "line", "lines")
+_STEP_KEYS = {"fills": "with", "own_limits": "limits", "branches": "rules", "gives_back": "takes_over"}
+_CALLERS: Mapping[type[Step], tuple[str, str]] = {
+    Effect: ("acts on another system", "wirkt auf ein anderes System"),
+    Lookup: ("reads from another system", "liest aus einem anderen System"),
+    Intake: ("reads a mailbox", "liest ein Postfach"),
+}
+_GATE = ("is a gate", "ist eine Schranke")
+
+
+def shape(value: object) -> object:
+    """Equal for two things that mean the same, wherever they stand. 1, 1.0 and true are three things."""
+    if isinstance(value, Template):
+        return ("template", value.source)
+    if is_dataclass(value):
+        return (type(value), [shape(getattr(value, f.name)) for f in fields(value) if f.name not in _PLACES])
+    if isinstance(value, Mapping):
+        return {key: shape(entry) for key, entry in value.items()}
+    return [shape(entry) for entry in value] if isinstance(value, list | tuple) else repr(value)
+
+
+def _key(step: Step, old: Step | None, name: str) -> str:
+    """The header's word for a field."""
+    if isinstance(step, Effect) and isinstance(old, Effect) and name == "parts" and "parts" not in step.lines:
+        one, other = old.parts[0], step.parts[0]
+        pairs = {key: (getattr(one.do, key), getattr(other.do, key)) for key in ("call", "repeat", "exists", "verify")}
+        return next((key for key, (a, b) in pairs.items() if shape(a) != shape(b)), "undo")
+    return "releases" if isinstance(step, Reviewer) and name == "writes" else _STEP_KEYS.get(name, name)
+
+
+def _at(step: Step, key: str, english: str, german: str) -> Objection:
+    return Objection(step.file, step.lines.get(key, 1), english, german)
+
+
+def _fixed(step: Step, key: str, why: tuple[str, str] | None = None) -> Objection:
+    if key == "body":
+        return _at(step, key, "The instructions of a reviewer change.", "Die Anweisung eines Prüfers ändert sich.")
+    if why:
+        return _at(
+            step, key, f'{step.name} {why[0]}, and "{key}" changes.', f"{step.name} {why[1]}, und „{key}“ ändert sich."
+        )
+    return _at(step, key, f'"{key}" of {step.name} changes.', f"„{key}“ von {step.name} ändert sich.")
+
+
+def added(step: Step) -> Iterator[Objection]:
+    if type(step) not in _FREE:
+        english, german = _CALLERS.get(type(step), _GATE)
+        yield _at(step, "kind", f"{step.name} is new, and {english}.", f"{step.name} ist neu und {german}.")
+        return
+    for field in (f for f in fields(step) if f.name not in (*_FREE[type(step)], *_PLACES, "name")):
+        usual = field.default_factory() if field.default_factory is not MISSING else field.default
+        if getattr(step, field.name) != {"model": "default", "gives_back": ()}.get(field.name, usual):
+            key = _key(step, None, field.name)
+            yield _at(step, key, f'The new step {step.name} has "{key}".', f"Der neue Schritt {step.name} hat „{key}“.")
+
+
+def step_removed(step: Step, guards: Guards) -> Iterator[Objection]:
+    if guards.keeps(step) or step.calls or step.own_limits:
+        english, german = _CALLERS.get(type(step), ("holds a safeguard", "enthält eine Sicherung"))
+        english, german = _GATE if step.name in guards.gates and type(step) in _FREE else (english, german)
+        yield Objection(
+            step.file,
+            None,
+            f"{step.name} {english}, and would be removed or renamed.",
+            f"{step.name} {german} und würde entfernt oder umbenannt.",
+        )
+
+
+def _free(old: Step, new: Step, guards: Guards) -> set[str]:
+    if isinstance(old, Reviewer):  # its words are the gate
+        return set()
+    if old.name in guards.gates:
+        wider = isinstance(old, Person) and not old.joins and set(old.listens) <= set(new.listens)
+        return {"body", "examples", *(["listens"] if wider else [])}
+    free = _FREE[type(old)] - (set() if set(old.only_after) <= set(new.only_after) else {"only_after"})
+    free -= {"outcomes"} if guards.keeps(old) else set()  # what its guard refuses would come out as a failure
+    if isinstance(old, Agent) and isinstance(new, Agent):
+        conditions = guards.conditions(old)
+        steered = [(name, field) for name, field in guards.steering if name in old.writes]
+        fills = [guards.fills(old, name, field) for name, field in guards.watched if name in old.writes]
+        on_event = any(use == ("event",) for t in templates_in([conditions, fills]) for use in t.uses)
+        taken = {
+            "accept": not old.accept.items() <= new.accept.items(),
+            "when": old.when in conditions,
+            "listens": on_event or old.tools,
+            "joins": on_event or old.tools,
+            "reads": old.tools or old.model != "default",  # what is sent to that server
+            "constants": any(field not in old.fills for _, field in steered),  # they pass for grounded
+        }
+        free -= {name for name, reason in taken.items() if reason}
+    return free
+
+
+def changed(old: Step, new: Step, guards: Guards) -> Iterator[Objection]:
+    free = _free(old, new, guards)
+    why = _CALLERS.get(type(old), _GATE) if old.name in guards.gates else None
+    for name in (field.name for field in fields(old) if field.name not in (*free, *_PLACES)):
+        if shape(getattr(old, name)) != shape(getattr(new, name)):
+            yield _fixed(new, _key(new, old, name), why)
+    for name, field in sorted(guards.watched) if "fills" in free else ():
+        if name in old.writes and shape(guards.fills(old, name, field)) != shape(guards.fills(new, name, field)):
+            yield _at(
+                new,
+                "with",
+                f'A gate or a call relies on "{name}.{field}", and that would be filled otherwise.',
+                f"Eine Schranke oder ein Aufruf verlässt sich auf „{name}.{field}“, und das würde anders gefüllt.",
+            )
+
+
+def templates(old: Step | None, new: Step, swollen: tuple[set[str], set[str]]) -> Iterator[Objection]:
+    """`swollen` has the steps that are so before and after."""
+    known, own = ([template for template, _ in step.templates()] if step else [] for step in (old, new))
+    for template in (template for template in own if own.count(template) > known.count(template)):
+        if word := protected.stranger(template):
+            yield Objection(
+                new.file,
+                template.line,
+                f'With "{word}", a template could reach the settings or hold up the server.',
+                f"Mit „{word}“ könnte eine Vorlage Einstellungen lesen oder den Server aufhalten.",
+            )
+            return
+    grows = new.name in swollen[1] and (own != known or new.name not in swollen[0])
+    if grows or (own != known and protected.too_many(new)):
+        yield _at(
+            new,
+            "with",
+            f"The templates of {new.name} could make so much text or work that the server stalls.",
+            f"Die Vorlagen von {new.name} könnten so viel Text oder Arbeit erzeugen, dass der Server stockt.",
+        )
+
+
+_FILE = "events.yaml"
+_WORDS = ("description", prompt.KEY)
+_FREE_IN_TYPE = (
+    *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
+    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
+)
+_TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
+_SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
+Cause = tuple[str, str]
+
+
+def _unworded(schema: Json) -> Json:
+    if not isinstance(schema, dict):
+        return schema
+    kept = {key: entry for key, entry in schema.items() if key not in _WORDS}
+    if isinstance(kept.get("properties"), dict):
+        kept["properties"] = {name: _unworded(field) for name, field in kept["properties"].items()}
+    return kept | ({"items": _unworded(kept["items"])} if "items" in kept else {})
+
+
+def _strangers(schema: Json) -> Iterator[str]:
+    """The keywords of a new field that are not on the list."""
+    if not isinstance(schema, dict) or "type" not in schema:
+        yield "schema"
+        return
+    if "object" in schema["type"] and schema.get("additionalProperties") is not False:
+        yield "schema"
+    for key, entry in schema.items():
+        if key in ("properties", "items"):
+            for name, below in entry.items() if key == "properties" else [("", entry)]:
+                if not (is_file(schema) and name == "sha256" and below == _SHA256):
+                    yield from _strangers(below)
+        elif key not in _FREE_IN_TYPE and (key, entry) not in (("x-grounded", True), ("additionalProperties", False)):
+            yield _TYPE_KEYS.get(key) or key
+
+
+def _field(old: EventType, new: EventType, name: str, guards: Guards) -> Cause | None:
+    before, after, place = old.fields.get(name), new.fields.get(name), f"{new.name}.{name}"
+    was, now = (name in kind.schema.get("required", []) for kind in (old, new))
+    if (shape(_unworded(before)), was) == (shape(_unworded(after)), now):
+        return None
+    if not guards.watched.isdisjoint([(old.name, name), (old.name, ALL)]):
+        return (
+            f'A gate or a call relies on "{place}", and that changes.',
+            f"Eine Schranke oder ein Aufruf verlässt sich auf „{place}“, und das ändert sich.",
+        )
+    if old.outside and (before is not None or now):
+        return (
+            f'"{place}" changes what is accepted from outside.',
+            f"„{place}“ ändert, was von außen angenommen wird.",
+        )
+    if '"x-sensitive":true' in exact_json.dumps(before):
+        return f'"{place}" is sensitive, and changes.', f"„{place}“ ist vertraulich und ändert sich."
+    lasting = before.get("pattern") if isinstance(before, dict) else None
+    if word := next(_strangers(after), "pattern" if lasting else None) if after is not None else None:
+        return f'"{place}" changes, and has or had "{word}".', f"„{place}“ ändert sich und hat oder hatte „{word}“."
+    return None
+
+
+def _frame(schema: Data) -> dict[str, object]:
+    return {key: shape(entry) for key, entry in schema.items() if key not in ("properties", "required", *_WORDS)}
+
+
+def _causes(old: EventType, new: EventType, guards: Guards) -> Iterator[Cause]:
+    process = guards.process
+    guarded = any(guards.keeps(step) for step in (*process.listeners(old.name), *guards.writers(old.name)))
+    free = ("schema", "description", "line", *(() if guarded or old.outside else ("final",)))
+    keys = [f.name for f in fields(old) if f.name not in free and getattr(old, f.name) != getattr(new, f.name)]
+    before, after = _frame(old.schema), _frame(new.schema)
+    keys += [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    for key in (_TYPE_KEYS.get(key, key) for key in keys):
+        yield f'"{key}" changes for "{new.name}".', f"„{key}“ ändert sich für „{new.name}“."
+    named = [*old.fields, *new.fields, *old.schema.get("required", []), *new.schema.get("required", [])]
+    yield from filter(None, (_field(old, new, name, guards) for name in dict.fromkeys(named)))
+
+
+def type_objections(new: EventType, guards: Guards) -> Iterator[Objection]:
+    old = guards.process.declared.get(new.name) or EventType(name=new.name, schema=record({}, []))
+    return (Objection(_FILE, new.line, *cause) for cause in _causes(old, new, guards))
+
+
+def type_removed(old: EventType) -> Iterator[Objection]:
+    """Declared anew by the next draft, it would have lost its marks."""
+    if old.outside or '"x-sensitive":true' in exact_json.dumps(old.schema):
+        yield Objection(
+            _FILE,
+            None,
+            f'"{old.name}" comes from outside or has a sensitive field, and would be removed or renamed.',
+            f"„{old.name}“ kommt von außen oder hat ein vertrauliches Feld und würde entfernt oder umbenannt.",
+        )
+
+
+def objections(before: Process, after: Process) -> list[Objection]:
+    """What in the change takes an admin."""
+    guards = Guards(before)
+    found = [*_steps(guards, after), *_types(guards, after), *_writers(guards, after), *_loops(guards, after)]
+    # A way round is mostly what follows from one of these, and would only be said twice.
+    return list(dict.fromkeys(found or _ways_round(guards, after)))
+
+
+def new_gates(before: Process, after: Process) -> list[str]:
+    """The steps that an editor cannot take back once they are published."""
+    old, new = Guards(before), Guards(after)
+    kept = {name for name, step in before.steps.items() if old.keeps(step)}
+    return [name for name, step in after.steps.items() if new.keeps(step) and name not in kept]
+
+
+def _steps(guards: Guards, after: Process) -> Iterator[Objection]:
+    before = guards.process
+    swollen = protected.swollen(before), protected.swollen(after)
+    for name, step in before.steps.items():
+        if type(after.steps.get(name)) is not type(step):
+            yield from step_removed(step, guards)
+    for name, step in after.steps.items():
+        old = before.steps[name] if type(before.steps.get(name)) is type(step) else None
+        found = list(changed(old, step, guards) if old else added(step))
+        yield from found or templates(old, step, swollen)
+
+
+def _types(guards: Guards, after: Process) -> Iterator[Objection]:
+    for name, kind in {**guards.process.declared, **after.declared}.items():
+        yield from type_objections(kind, guards) if name in after.declared else type_removed(kind)
+
+
+def _writers(guards: Guards, after: Process) -> Iterator[Objection]:
+    for step in after.steps.values():
+        old = guards.process.steps.get(step.name)
+        old = old if type(old) is type(step) else None
+        # On a failure, a type is written with none of the conditions that hold for the step's own answer.
+        ways = [*(("writes", name) for name in step.writes), *step.outcomes.items()]
+        known = [*(("writes", name) for name in old.writes), *old.outcomes.items()] if old else []
+        for name in (name for way, name in ways if (way, name) not in known and guards.reserved(name, step)):
+            yield Objection(
+                step.file,
+                step.lines.get("writes") or step.lines.get("rules"),
+                f'{step.name} would write "{name}", on which a gate or a call relies.',
+                f"{step.name} würde „{name}“ schreiben. Darauf verlässt sich eine Schranke oder ein Aufruf.",
+            )
+
+
+def _loops(guards: Guards, after: Process) -> Iterator[Objection]:
+    known = {step.name for step in guards.repeating()}
+    if found := [step for step in Guards(after).repeating() if step.name not in known]:
+        names = ", ".join(step.name for step in found)
+        step = next((step for step in found if guards.process.files.get(step.file) != after.files[step.file]), found[0])
+        yield Objection(
+            step.file,
+            step.lines.get("listens"),
+            f"These steps would run in a loop with no person in it: {names}.",
+            f"Diese Schritte liefen in einer Schleife, an der kein Mensch beteiligt ist: {names}.",
+        )
+
+
+def _ways_round(guards: Guards, after: Process) -> Iterator[Objection]:
+    """Each new way to a call must pass all the gates of one of the old ways."""
+    before = guards.process
+    old, new = guards.ways(before), guards.ways(after)
+    moved = [s for s in after.steps.values() if s.name not in before.steps or s.routing != before.steps[s.name].routing]
+    for target in (step for step in after.steps.values() if step.calls):
+        for way in (way for way in new[target.name] if not any(known <= way for known in old[target.name])):
+            missed = min((sorted(known - way) for known in old[target.name]), key=lambda m: (len(m), m), default=[])
+            gates = ", ".join(f"{gate} ({written})" for gate, written in missed) or "–"
+            step = next((s for s in moved if new[s.name] != old.get(s.name) and s.name in before.steps), None)
+            step = step or next(iter(moved), target)
+            yield Objection(
+                step.file,
+                step.lines.get("listens"),
+                f"{target.name} could be reached without passing this gate: {gates}.",
+                f"{target.name} wäre an dieser Schranke vorbei erreichbar: {gates}.",
+            )
+            return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vorgang.app.api import Vorgang
-    from vorgang.app.checking import check
+    from vorgang.app.check import check
     from vorgang.bench.running import run_bench
     from vorgang.bench.whatif.running import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
@@ -37,7 +37,7 @@ __all__ = [
 # Imported on first use, so that `vorgang --help` answers at once.
 _HOMES = {
     "app.api": ("Vorgang",),
-    "app.checking": ("check",),
+    "app.check": ("check",),
     "bench.running": ("run_bench",),
     "bench.whatif.running": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vorgang.app.api import Vorgang
     from vorgang.app.check import check
-    from vorgang.bench.running import run_bench
-    from vorgang.bench.whatif.running import run_whatif
+    from vorgang.bench.run import run_bench
+    from vorgang.bench.whatif.run import run_whatif
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.event import Event
     from vorgang.fleet.queues import Fleet
@@ -38,8 +38,8 @@ __all__ = [
 _HOMES = {
     "app.api": ("Vorgang",),
     "app.check": ("check",),
-    "bench.running": ("run_bench",),
-    "bench.whatif.running": ("run_whatif",),
+    "bench.run": ("run_bench",),
+    "bench.whatif.run": ("run_whatif",),
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.event": ("Event",),
     "fleet.queues": ("Fleet",),

@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from vorgang.bench import tables
-from vorgang.bench.figures import SHARES
+from vorgang.bench.statistics import SHARES
 from vorgang.core.exact_json import Data, Json, dumps
 
 

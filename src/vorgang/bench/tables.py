@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from vorgang.bench.figures import SHARES
+from vorgang.bench.statistics import SHARES
 from vorgang.core.exact_json import Data
 
 Row = tuple[object, ...]

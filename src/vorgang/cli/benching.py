@@ -52,7 +52,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Run cases/*.yaml in a scratch store."""
-    from vorgang.bench.running import Bench, Options
+    from vorgang.bench.run import Bench, Options
     from vorgang.cli import bench_views
 
     options = Options(
@@ -105,9 +105,9 @@ def _try_path(path: Path) -> None:
 
 
 def _save(context: typer.Context, case: str, as_json: bool) -> None:
-    from vorgang.bench import saving
+    from vorgang.bench import save_case
 
-    saved = on(context, lambda stored: saving.save(context.obj, stored, case))
+    saved = on(context, lambda stored: save_case.save(context.obj, stored, case))
     if as_json:
         say_json(saved)
         return

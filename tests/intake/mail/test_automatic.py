@@ -8,7 +8,7 @@ import pytest
 import vorgang
 from support.desk import CUSTOMER, PHOTO, SEND, drop, mail, reply, report
 from support.folders import edit, last, outbox, types
-from vorgang.bench import saving
+from vorgang.bench import save_case
 
 ROBOT = {"Auto_Submitted": "auto-replied"}
 
@@ -125,7 +125,7 @@ async def test_whatif_and_the_bench_play_a_case_that_came_by_mail_and_never_poll
     assert [result[key] for key in ("differences", "unfit", "assumed")] == [[], [], []]
     edit(desk.folder / "timer.md", "7 days", "8 days")
     assert vorgang.check(desk.folder) == []
-    await saving.save(desk.folder, desk.process, case)
+    await save_case.save(desk.folder, desk.process, case)
     assert [one["wrong"] for one in (await vorgang.run_bench(desk.folder))["results"]] == [[]]
     assert (await desk.process.report())["cases"] == 1
 

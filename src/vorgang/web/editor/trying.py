@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from vorgang.bench.trials import Kind, Trial
+from vorgang.bench.draft_trial import Kind, Trial
 from vorgang.core.exact_json import Data
 from vorgang.editor import check
 from vorgang.editor.edits import Objection, Refused

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from vorgang.app.wiring import Parts
-from vorgang.bench.fixed import Fixed
-from vorgang.bench.whatif import records, results
-from vorgang.bench.whatif.replaying import Replay
+from vorgang.bench.run import Fixed
+from vorgang.bench.whatif import compare, stored_case
+from vorgang.bench.whatif.replay import Replay
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -45,7 +45,7 @@ async def run_whatif(
     home, clock = Folder(Path(folder).absolute()), clock or SystemClock()
     source, process, settings = await asyncio.to_thread(_edited, home, files)
     before = settings if source is home else home.settings()
-    sums, kept, stopped = results.Sums(), list[dict[str, Any]](), None
+    sums, kept, stopped = compare.Sums(), list[dict[str, Any]](), None
     async with AsyncExitStack() as stack:
         store = open_store(home.path, before, clock)
         stack.push_async_callback(store.close)
@@ -56,11 +56,11 @@ async def run_whatif(
             # Each scratch ledger knows one case, so the day's caps are kept here.
             if stopped := _cap_reached(sums, settings):
                 break
-            record = await records.read(store, stored, name)
+            record = await stored_case.read(store, stored, name)
             with TemporaryDirectory(prefix="vorgang-whatif-") as scratch:
                 replay = Replay(record, store, Fixed(process, settings), before, parts, Path(scratch))
                 await replay.play(now, clock)
-            sums.add(result := results.result(replay, process, settings))
+            sums.add(result := compare.result(replay, process, settings))
             (on_case or kept.append)(result)
     return {**sums.as_json(), "stopped": stopped, **({} if on_case else {"results": kept})}
 
@@ -87,12 +87,12 @@ async def _chosen(store: Store, cases: Sequence[str], last: int) -> list[str]:
         [case] = await store.load([name])
         if not case.events:
             raise VorgangError(f'There is no case "{shorten(name, 60)}".')
-        records.refuse_erased(case)
+        stored_case.refuse_erased(case)
     if not (names := names or (await store.read(read.recent, min(last, 2**62)))[::-1]):
         raise VorgangError('The store has no cases yet. "vorgang bench" tries the files on written ones.')
     return names
 
 
-def _cap_reached(sums: results.Sums, settings: Settings) -> str | None:
+def _cap_reached(sums: compare.Sums, settings: Settings) -> str | None:
     spent = {"cost_per_day": sums.costs["spent"], "model_calls_per_day": sums.asked.total()}
     return next((name for name, used in spent.items() if used and used >= getattr(settings.limits, name)), None)

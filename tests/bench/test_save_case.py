@@ -9,7 +9,7 @@ import pytest
 
 import vorgang
 from support.folders import EVENTS, READER, answer, cli, edit, make
-from vorgang.bench import saving, yamltext
+from vorgang.bench import save_case
 from vorgang.formats import yaml
 from vorgang.ports import ManualClock
 from vorgang.testing import ScriptedModel
@@ -49,7 +49,7 @@ async def test_what_a_person_wrote_is_replayed_or_expected_of_a_better_model(tmp
         await process.submit("Asked", {"text": "5 Euro"}, case="1")
         await process.run(until_idle=True)
         await answer(process, "write", data={"amount": 5})
-        await saving.save(folder, process, "1")
+        await save_case.save(folder, process, "1")
     results = [await replayed(folder, {"reader": said}) for said in ("no", {"amount": 5}, {"amount": None})]
     assert [(one["right"], one["needed_person"]) for one in results] == [(True, True), (True, False), (False, False)]
     assert [dict(one["fields"])["Read.amount"] for one in results] == [False, True, False]
@@ -71,7 +71,7 @@ async def test_stubs_answer_as_the_connection_did(tmp_path, http):
     async with vorgang.Vorgang(folder) as process:
         await process.submit("Asked", {"text": "x"}, case="1")
         await process.run(until_idle=True)
-        await saving.save(folder, process, "1")
+        await save_case.save(folder, process, "1")
     data = {event["type"]: event["data"] for event in (await replayed(folder, {}))["events"]}
     assert (data["Read"]["amount"], data["Ordered"], len(server.seen)) == (7, {"ours": True}, 2)
 
@@ -82,7 +82,7 @@ async def test_a_case_that_the_files_no_longer_take_leaves_nothing_behind(tmp_pa
         await process.submit("Asked", {"text": "x"}, case="1")
         edit(folder / "events.yaml", "text: text", "words: text")
         with pytest.raises(vorgang.VorgangError, match="Nothing was saved"):
-            await saving.save(folder, process, "1")
+            await save_case.save(folder, process, "1")
     assert list((folder / "cases").iterdir()) == []
 
 
@@ -92,7 +92,7 @@ def test_any_text_is_read_back_as_it_was_written():
     for _ in range(100):
         text = "".join(dice.choices(pieces, k=dice.randrange(8)))
         value = [{"a: b": [text, {"n": Decimal("1.840"), "null": None}, [text, True]], "text": text, "none": {}}]
-        assert yaml.parse("\n".join(yamltext.lines(value)), "file").json() == value
+        assert yaml.parse("\n".join(save_case.yaml_lines(value)), "file").json() == value
 
 
 async def test_a_saved_case_runs_without_its_mcp_server(tmp_path):
@@ -109,7 +109,7 @@ async def test_a_saved_case_runs_without_its_mcp_server(tmp_path):
         )
         await process.run(until_idle=True)
         happened = [event.type for event in await process.log()]
-        await saving.save(folder, process, "R-1")
+        await save_case.save(folder, process, "R-1")
     edit(folder / "vorgang.yaml", "bench_reads: true", "bench_reads: false")
     [result] = (await vorgang.run_bench(folder, only="R-1", models=models))["results"]
     assert "Antwort verschickt" in happened
@@ -128,7 +128,7 @@ async def test_an_agents_tool_answers_as_it_did(tmp_path):
         await process.submit("Asked", {"text": "NR-100234"}, case="1")
         await process.run(until_idle=True)
         *_, read, written = await process.log()
-        saved = await saving.save(folder, process, "1")
+        saved = await save_case.save(folder, process, "1")
     server.unlink()
     result = await replayed(folder, script)
     assert [event["data"] for event in result["events"][1:]] == [read.data, written.data]

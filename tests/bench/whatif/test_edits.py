@@ -45,7 +45,7 @@ async def claimed(claims, opened, clock):
 
 
 def insert_fraud_check(claims):
-    page = (Path(__file__).parents[2] / "docs/add-a-step.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/add-a-step.md").read_text()
     (events, line), [file] = (re.findall(rf"```{kind}\n(.*?)```", page, re.S) for kind in ("yaml", "markdown"))
     (claims / "events.yaml").write_text((claims / "events.yaml").read_text() + events)
     (claims / "betrugspruefung.md").write_text(file)

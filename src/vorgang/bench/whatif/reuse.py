@@ -4,9 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from vorgang.bench.whatif.outcomes import FAILURES, Outcome, outcomes
-from vorgang.bench.whatif.questions import Question
-from vorgang.bench.whatif.records import Record
+from vorgang.bench.whatif.stored_case import FAILURES, Outcome, Question, Record, outcomes
 from vorgang.core import engine_events
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.event import new_id

@@ -9,8 +9,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-from vorgang.bench.running import Bench, Options
-from vorgang.bench.whatif.running import LAST, run_whatif
+from vorgang.bench.run import Bench, Options
+from vorgang.bench.whatif.run import LAST, run_whatif
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of

@@ -233,7 +233,7 @@ async def test_a_reviewer_that_met_a_cap_is_asked_only_once_there_is_room(tmp_pa
 
 
 async def test_tool_results_are_reused_also_by_an_edited_agent(tmp_path, opened, unchanged, whatif):
-    server = Path(__file__).parents[1] / "support/mcp_server.py"
+    server = Path(__file__).parents[2] / "support/mcp_server.py"
     settings = f"connections:\n  bank: {{type: mcp, command: [python, '{server}'], read_only: [read]}}"
     header = READER + "\ntools: [{tool: bank.read, pin: {owner: '{{ event.email }}'}}]"
     read = {"tool": "bank__read", "arguments": {}}

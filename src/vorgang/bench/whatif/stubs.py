@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from vorgang.bench.whatif.likeness import KEY, call_of, rekeyed
-from vorgang.bench.whatif.outcomes import Outcome
-from vorgang.bench.whatif.records import Record
+from vorgang.bench.whatif.stored_case import Outcome, Record
 from vorgang.connections import calls
 from vorgang.connections.results import result_of
 from vorgang.core import engine_events, exact_json

@@ -1,23 +1,68 @@
-"""Saves a stored case as a bench case."""
+"""Saves a stored case as a bench case.
+
+Writes YAML that is read back exactly. No value can become a key, a comment or a value of another type.
+"""
 
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from decimal import Decimal
 from math import ceil
 from pathlib import Path
 
 from vorgang.app.api import Vorgang
-from vorgang.bench import case_files, recorded, yamltext
+from vorgang.bench import case_files
+from vorgang.bench import stubs as bench_stubs
 from vorgang.core import engine_events
-from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.errors import Problem, VorgangError, ambiguity
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file, is_prose
-from vorgang.core.exact_json import Data, Json
+from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.process import loading
 from vorgang.process.folder import Folder
+
+_PLAIN_KEY = re.compile(r"[^\W\d]\w*(?:[ .-]\w+)*")
+_WIDTH = 100
+
+
+def _quoted(text: str) -> str:
+    # Files are normalised as they are read, and YAML takes some unprintable characters for line ends.
+    stable = unicodedata.is_normalized("NFC", text)
+    return "".join(c if c.isprintable() and (stable or c.isascii()) else f"\\U{ord(c):08x}" for c in dumps(text))
+
+
+def _key(name: str) -> str:
+    return name if _PLAIN_KEY.fullmatch(name) else _quoted(name)
+
+
+def _inline(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_key(key)}: {_inline(entry)}" for key, entry in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    if isinstance(value, Decimal) and ambiguity(dumps(value)):
+        return dumps(value) + "0"
+    return _quoted(value) if isinstance(value, str) else dumps(value)
+
+
+def yaml_lines(value: Json) -> Iterator[str]:
+    if isinstance(value, list) and value:
+        for entry in value:
+            first, *rest = yaml_lines(entry)
+            yield from (f"- {first}", *(f"  {line}" for line in rest))
+    elif isinstance(value, dict) and value:
+        for key, entry in value.items():
+            if isinstance(entry, dict | list) and len(_inline(entry)) > _WIDTH:
+                yield from (f"{_key(key)}:", *(f"  {line}" for line in yaml_lines(entry)))
+            else:
+                yield f"{_key(key)}: {_inline(entry)}"
+    else:
+        yield _inline(value)
+
 
 _WARNINGS = (
     "This case and its attachments hold personal data. Replace it before you commit or share them.",
@@ -147,13 +192,13 @@ async def save(folder: Path, stored: Vorgang, case: str) -> Data:
         raise VorgangError(f"The case {case} has been erased. Nothing was saved.")
     cancelled = next((event.version for event in events if event.type == engine_events.CANCELLED), None)
     events = events[: cancelled - 1] if cancelled else events
-    stubs, gaps = recorded.stubs(events, await stored.trace(case), process)
+    stubs, gaps = bench_stubs.stubs(events, await stored.trace(case), process)
     gaps += ["The case was cancelled. Only what came before that is saved."] if cancelled else []
     writer, warnings = _Writer(events, process, settings, stem), [*_WARNINGS, *gaps]
     entry = writer.case(case, stubs)
     if "expect" not in entry:
         warnings.append("No step has finished in this case. Write under expect what should happen.")
-    lines = [*(f"# {warning}" for warning in warnings), *yamltext.lines([entry]), ""]
+    lines = [*(f"# {warning}" for warning in warnings), *yaml_lines([entry]), ""]
     contents = {name: await stored.attachment(digest) for name, digest in writer.files.items()}
     file, attachments = folder / f"cases/{stem}.yaml", folder / f"cases/{stem}.files"
     if taken := next((path for path in (file, attachments) if path.exists() or path.is_symlink()), None):

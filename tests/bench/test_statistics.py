@@ -9,8 +9,8 @@ import vorgang
 from support.folders import EVENTS, READER, cli, cli_json, make
 from support.servers import completion, in_turn, served
 from vorgang.app.wiring import Parts
-from vorgang.bench import shares
-from vorgang.bench.running import Bench, Options
+from vorgang.bench import statistics
+from vorgang.bench.run import Bench, Options
 from vorgang.testing import ScriptedModel
 
 FIFTY = "- {name: fifty, given: [Asked: {text: 50 or 60 Euro}], expect: [Read: {amount: 50}]}\n"
@@ -26,13 +26,13 @@ def bench_folder(path, cases=FIFTY, **files):
 def test_repeats_do_not_narrow_an_interval():
     once = [(str(case), case < 8, 1) for case in range(10)]
     for tallies in (once, once * 5):
-        share = shares.share(tallies)
+        share = statistics.share(tallies)
         assert [round(share[key], 4) for key in ("share", "low", "high")] == [0.8, 0.4902, 0.9433]
 
 
 def test_pass_k_is_the_chance_that_k_runs_all_end_right():
     tallies = [("a", 3, 3), ("b", 2, 3)]
-    assert [shares.pass_k(tallies, k)["share"] for k in (1, 2, 3)] == [0.833333, 0.666667, 0.5]
+    assert [statistics.pass_k(tallies, k)["share"] for k in (1, 2, 3)] == [0.833333, 0.666667, 0.5]
 
 
 async def test_getting_through_and_ending_right_are_counted_apart(tmp_path):

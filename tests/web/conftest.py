@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright
 
 from support.servers import need
 from vorgang.admin import users
-from vorgang.web.server import serving
+from vorgang.web.app import serving
 from vorgang.web.site import Site, site_for
 
 

@@ -9,7 +9,7 @@ from support.office import ASKED, PROOF, WEB, office, refusal
 from vorgang import VorgangError
 from vorgang.admin import export_file, users
 from vorgang.admin import users as stored_users
-from vorgang.web import app, guard
+from vorgang.web import app, security
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
 
@@ -129,7 +129,7 @@ async def test_forwarded_addresses_and_host_names_count_only_if_named(tmp_path, 
 async def test_a_request_is_cut_off_at_its_limit_whether_it_announces_its_size_or_not(
     tmp_path, opened, served, monkeypatch
 ):
-    monkeypatch.setattr(guard, "MAX_BODY", 1000)
+    monkeypatch.setattr(security, "MAX_BODY", 1000)
     client = await (await served(await opened(office(tmp_path)))).client("clerk")
 
     async def pieces():

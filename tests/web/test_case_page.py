@@ -11,7 +11,7 @@ from vorgang.core.case import Case
 from vorgang.core.change import ChangeBuilder
 from vorgang.core.event_types import ENGINE_TYPES, main_type
 from vorgang.reports import search, timeline
-from vorgang.web.pages import case_url
+from vorgang.web.render import case_url
 
 EVENTS = """\
 Asked: {from: outside, fields: {text: text, files: optional list of file}}

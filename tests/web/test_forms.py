@@ -12,8 +12,8 @@ from support.folders import make
 from support.letters import JPEG, PNG
 from support.pages import MARKUP, controls, errors, send, words
 from support.pdfs import at, pdf
-from vorgang.web import guard, rates
-from vorgang.web.sheets import entries, posts
+from vorgang.web import security
+from vorgang.web.forms import fields, posts
 
 EVENTS = """
 Asked:
@@ -196,8 +196,8 @@ async def test_a_form_without_its_key_or_from_another_site_is_shown_again(site):
 async def test_files_past_a_limit_are_refused_by_name_and_the_text_is_kept(site, monkeypatch):
     process, client = await site()
     page = await client.get("/forms/Asked")
-    monkeypatch.setattr(entries, "MAX_FILE", 1_000_000)
-    monkeypatch.setattr(guard, "MAX_BODY", 2_000_000)
+    monkeypatch.setattr(fields, "MAX_FILE", 1_000_000)
+    monkeypatch.setattr(security, "MAX_BODY", 2_000_000)
     monkeypatch.setattr(posts, "MAX_FILES", 3)
     for contents, status, said in (
         ([b""], 422, "„0.png“ ist leer"),
@@ -246,8 +246,8 @@ async def test_past_its_allowance_an_address_waits_and_its_body_is_not_read(site
 
 
 def test_allowances_are_by_address_or_network_and_their_number_is_bounded(clock, monkeypatch):
-    monkeypatch.setattr(rates, "MAX_ADDRESSES", 3)
-    allowances = rates.Allowances()
+    monkeypatch.setattr(security, "MAX_ADDRESSES", 3)
+    allowances = security.Allowances()
     hosts = ("192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:db8::2", "2001:db8:1::1", "192.0.2.2", "192.0.2.1")
     assert [allowances.wait(host, 1, clock.now()) for host in hosts] == [0, 3600, 0, 3600, 0, 0, 0]
     assert [bool(allowances.wait("", 7, clock.now())) for _ in range(8)] == [False] * 7 + [True]

@@ -18,7 +18,7 @@ from support.servers import DROP
 from vorgang.inbox import decide
 from vorgang.inbox.decision import Changed, Decision
 from vorgang.inbox.queries import KINDS
-from vorgang.web.inbox import words as wording
+from vorgang.web.inbox import texts as wording
 from vorgang.web.names import ITEM_KINDS
 
 EVENTS = """

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 import vorgang
 from support.folders import READER, edit, make
 from support.plans import tangle
-from vorgang.core.layers import lay_out
 from vorgang.process import loading
 from vorgang.process.folder import Folder
+from vorgang.web.map.layout import lay_out
 
 _SIZES = st.lists(st.tuples(st.integers(60, 220), st.integers(30, 120)), min_size=1, max_size=12)
 # For each text: whether it leaves its box, or covers another.

@@ -13,7 +13,7 @@ from vorgang.cli import demo
 from vorgang.cli.output import say
 from vorgang.cli.story import Storyteller
 from vorgang.core.errors import VorgangError
-from vorgang.web.server import _listen, serving
+from vorgang.web.app import _listen, serving
 from vorgang.web.site import Site, site_for
 
 HOST = "127.0.0.1"

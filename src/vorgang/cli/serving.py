@@ -24,7 +24,7 @@ user = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, list 
 @asynccontextmanager
 async def workbench(process: "vorgang.Vorgang", host: str, port: int) -> AsyncIterator["Site"]:
     from vorgang.admin import users
-    from vorgang.web.server import serving
+    from vorgang.web.app import serving
     from vorgang.web.site import site_for
 
     async with site_for(process) as site, serving(site, host, port) as address:

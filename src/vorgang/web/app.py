@@ -1,14 +1,26 @@
-"""Puts the routes together."""
+"""Puts the routes together.
 
+Serves the site on a socket, in the running event loop.
+"""
+
+import asyncio
+import errno
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
 
+import uvicorn
 from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
-from vorgang.web import api, cases, dashboard, editor, files, forms, problems, process_map, signing_in
-from vorgang.web.guard import Guard
+from vorgang.core.errors import VorgangError
+from vorgang.web import api, cases, dashboard, editor, problems, render, sign_in
+from vorgang.web.forms import page
 from vorgang.web.inbox import item, listing
-from vorgang.web.pages import see
+from vorgang.web.map.page import router
+from vorgang.web.render import see
+from vorgang.web.security import Guard
 from vorgang.web.site import Site
 
 ROUTERS = [
@@ -16,12 +28,12 @@ ROUTERS = [
     *api.ROUTERS,
     cases.router,
     editor.router,
-    files.router,
-    process_map.router,
-    forms.router,
+    cases.router,
+    router,
+    page.router,
     listing.router,
     item.router,
-    signing_in.router,
+    sign_in.router,
 ]
 
 
@@ -47,3 +59,47 @@ def app_for(site: Site) -> FastAPI:
     problems.install(app)
     app.add_middleware(Guard, site=site)
     return app
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they are the worker's, which finishes its calls to the outside first
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        option = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
+        raise VorgangError(f"Cannot listen on {host}:{port}: {cause}. Try another {option}.") from None
+    # asyncio sets this only on sockets of its own making. Without it, each answer's body waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@asynccontextmanager
+async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
+    """Yields the address. Port 0 takes a free one."""
+    # No access log: a path can hold a sign-in link or what somebody has searched for.
+    options = uvicorn.Config(
+        app_for(site),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,  # the guard believes only the proxies that the settings name
+        timeout_graceful_shutdown=5,
+    )
+    with _listen(host, port) as listener:
+        await asyncio.to_thread(render.warm_up)
+        server = _Server(options)
+        running = asyncio.create_task(server.serve([listener]))
+        shown = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        try:
+            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
+        finally:
+            site.closing = server.should_exit = True
+            await running

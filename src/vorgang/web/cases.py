@@ -1,30 +1,80 @@
-"""The list of cases, one case's timeline, and its trajectories."""
+"""The list of cases, one case's timeline, and its trajectories.
+
+Attachments. Anybody may have sent one, so none ever runs as a page.
+
+Which words of an event are marked on the case page: backed values, and the source that a reader has asked for.
+"""
 
 import asyncio
+import mimetypes
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
+from pathlib import PurePosixPath
 from typing import Annotated, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from vorgang.core import engine_events, exact_json
+from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.restore_state import PARKED
-from vorgang.grounding.provenance import Provenance
+from vorgang.formats import mail as mails
+from vorgang.formats.text import UNKNOWN, file_name, type_of
+from vorgang.grounding.provenance import Provenance, Span
 from vorgang.reports import search
 from vorgang.reports import timeline as report_timeline
 from vorgang.reports.timeline import Timeline
 from vorgang.reports.trace import runs_of
 from vorgang.stores import read
-from vorgang.web.access import Reader, Tracer
-from vorgang.web.marks import Mark, Marks
-from vorgang.web.pages import case_url, page, tongue
+from vorgang.web.render import case_url, page, tongue
+from vorgang.web.showing import PICTURES
+from vorgang.web.sign_in import Reader, Tracer
 from vorgang.web.site import Here, Site
+
+
+@dataclass(frozen=True)
+class Mark:
+    """With no `href`, it is the source itself."""
+
+    id: str
+    href: str | None = None
+
+
+SOURCE = Mark("source")
+
+
+class Marks:
+    """What `values.html` knows as `origins`."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, list[tuple[Span | None, Mark]]] = {}
+        self.notes: list[tuple[Mark, Provenance]] = []
+
+    def add(self, mark: Mark, origin: Provenance) -> None:
+        self._places.setdefault(origin.field, []).append((origin.span, mark))
+        self.notes.append((mark, origin))
+
+    def add_source(self, origin: Provenance) -> None:
+        self._places.setdefault(origin.file or origin.source_field, []).insert(0, (origin.source_span, SOURCE))
+
+    def whole(self, path: str) -> Mark | None:
+        return next((mark for _, mark in self._places.get(path, ())), None)
+
+    def pieces(self, path: str, text: str) -> Iterator[tuple[str, Mark | None]]:
+        """Cut here and not in a script, which would count an emoji twice."""
+        done, places = 0, [(span or (0, len(text)), mark) for span, mark in self._places.get(path, ())]
+        for (start, end), mark in sorted(places, key=lambda place: place[0][0]):
+            if done <= start < end <= len(text):
+                yield from ((text[done:start], None), (text[start:end], mark))
+                done = end
+        yield text[done:], None
+
 
 MAX_QUERY = 200  # characters, as many as a case id may have
 RUNS = 30  # on one page of trajectories
@@ -152,3 +202,45 @@ async def trace(
         event_url=event_url,
         moment=datetime.fromisoformat,
     )
+
+
+_POLICY = "sandbox; default-src 'none'; img-src 'self'; frame-ancestors 'none'"
+_TEXTS = (".txt", ".csv", ".tsv", ".json", ".md", ".log", ".ics", ".vcf")
+
+
+def _name(wish: str, kind: str) -> str:
+    """The ending is the content's: it decides what a double click does, and the wish is anybody's word."""
+    name = file_name(wish)
+    fitting = _TEXTS if kind == "text/plain" else () if kind == UNKNOWN else mimetypes.guess_all_extensions(kind)
+    if PurePosixPath(name).suffix.lower() in fitting:
+        return name
+    return name + ((kind != UNKNOWN and mimetypes.guess_extension(kind)) or ".bin")
+
+
+async def _stored(request: Request, site: Site, sha256: str) -> bytes:
+    content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
+    if content is None:
+        said = tongue(request)("There is no such file, or no longer.", "Diese Datei gibt es nicht oder nicht mehr.")
+        raise HTTPException(404, said)
+    return content
+
+
+@router.get("/files/{sha256}")
+async def show(request: Request, site: Here, user: Reader, sha256: str, name: str = "") -> Response:
+    content = await _stored(request, site, sha256)
+    kind = await asyncio.to_thread(type_of, content)
+    name, inline = _name(name, kind), kind in PICTURES
+    plain = re.sub(r"[^A-Za-z0-9._-]", "_", name)
+    how = f"{'inline' if inline else 'attachment'}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
+    headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY}
+    return Response(content, media_type=kind if inline else UNKNOWN, headers=headers)
+
+
+@router.get("/files/{sha256}/mail")
+async def as_mail(request: Request, site: Here, user: Reader, sha256: str) -> Response:
+    """Apart from the case page, since reading a large mail takes long."""
+    try:
+        mail = await asyncio.to_thread(mails.read, await _stored(request, site, sha256))
+    except VorgangError:
+        mail = None
+    return page(request, "mail.html", mail=mail, sha256=sha256)

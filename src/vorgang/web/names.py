@@ -6,7 +6,7 @@ from vorgang.core.engine_events import TITLES
 from vorgang.core.i18n import Phrase
 
 if TYPE_CHECKING:
-    from vorgang.web.pages import Tongue
+    from vorgang.web.render import Translator
 
 ITEM_KINDS = {
     "approval": Phrase("Approval", "Genehmigung"),
@@ -20,12 +20,12 @@ ITEM_KINDS = {
 }
 
 
-def type_name(t: "Tongue", name: str) -> str:
+def type_name(t: "Translator", name: str) -> str:
     """A process's own types are the department's words already."""
     return t(*TITLES[name]) if name in TITLES else name
 
 
-def item_kind(t: "Tongue", kind: str) -> str:
+def item_kind(t: "Translator", kind: str) -> str:
     return t(ITEM_KINDS[kind].english, ITEM_KINDS[kind].german)
 
 

@@ -15,7 +15,7 @@ from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
 from vorgang.reports.feed import UnknownPlace
 from vorgang.reports.trace import NoTrace
-from vorgang.web.pages import page, tongue
+from vorgang.web.render import page, tongue
 
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
 

@@ -1,5 +1,5 @@
 """The HTTP API, for programs."""
 
-from vorgang.web.api import cases, description, inbox, monitoring, stream, webhooks
+from vorgang.web.api import cases, inbox, monitoring, schemas, stream, webhooks
 
-ROUTERS = [cases.router, inbox.router, stream.router, webhooks.router, monitoring.router, description.router]
+ROUTERS = [cases.router, inbox.router, stream.router, webhooks.router, monitoring.router, schemas.router]

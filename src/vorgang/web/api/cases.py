@@ -13,10 +13,9 @@ from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
 from vorgang.intake import submit
 from vorgang.reports import trace
-from vorgang.web import files
-from vorgang.web.access import Reader, Submitter, Tracer
-from vorgang.web.api.messages import Limit, answer, body_of, onward
-from vorgang.web.api.shapes import NEW_CASE, NEW_EVENT, described, json_of, router_for
+from vorgang.web import cases
+from vorgang.web.api.schemas import NEW_CASE, NEW_EVENT, Limit, answer, body_of, described, json_of, onward, router_for
+from vorgang.web.sign_in import Reader, Submitter, Tracer
 from vorgang.web.site import Here, Site
 
 router = router_for("Cases")
@@ -94,7 +93,7 @@ async def get_file(
     request: Request, site: Here, user: Reader, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> Response:
     """The bytes of an attachment."""
-    return await files.show(request, site, user, sha256)
+    return await cases.show(request, site, user, sha256)
 
 
 @router.get("/api/traces/{id:path}", **described(200, json_of("Trace"), 404, 422))

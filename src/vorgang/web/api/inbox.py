@@ -11,9 +11,8 @@ from vorgang.inbox import queries as stored_items
 from vorgang.inbox.decision import Decision
 from vorgang.inbox.queries import KINDS, Selection
 from vorgang.intake import submit
-from vorgang.web.access import Reader
-from vorgang.web.api.messages import Limit, answer, body_of, onward
-from vorgang.web.api.shapes import DECISION, described, json_of, router_for
+from vorgang.web.api.schemas import DECISION, Limit, answer, body_of, described, json_of, onward, router_for
+from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here
 
 router = router_for("Inbox")

@@ -13,10 +13,9 @@ from vorgang.core import exact_json
 from vorgang.core.roles import User
 from vorgang.ports import StoreError
 from vorgang.reports.feed import Feed, Place
-from vorgang.web import access
-from vorgang.web.access import Reader
-from vorgang.web.api.messages import Limit, answer, onward
-from vorgang.web.api.shapes import described, json_of, router_for
+from vorgang.web import sign_in
+from vorgang.web.api.schemas import Limit, answer, described, json_of, onward, router_for
+from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
 router = router_for("Events")
@@ -33,7 +32,7 @@ async def _live(request: Request, site: Site, user: User, feed: Feed, place: Pla
         while not site.closing and (user.created or time.monotonic() - began < PROXY_LIFE):
             events, place = await feed.after(place, 100)
             if events or time.monotonic() - checked > 1:
-                if (await access.identify(site, request))[0] != user:
+                if (await sign_in.identify(site, request))[0] != user:
                     return
                 checked = time.monotonic()
             if events or time.monotonic() - spoke > QUIET:

@@ -10,8 +10,7 @@ from fastapi import HTTPException, Request, Response
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.settings import Webhook
 from vorgang.intake import submit
-from vorgang.web.api.messages import answer, body_of
-from vorgang.web.api.shapes import WEBHOOK, described, json_of, router_for
+from vorgang.web.api.schemas import WEBHOOK, answer, body_of, described, json_of, router_for
 from vorgang.web.site import Here
 
 router = router_for("Webhooks")

@@ -16,11 +16,11 @@ from vorgang.editor.edits import Objection, Refused
 from vorgang.editor.open_case_sample import OpenCases
 from vorgang.editor.protected import Guards
 from vorgang.process import event_types
-from vorgang.web.access import Editor
-from vorgang.web.pages import page, tongue
+from vorgang.web.map.step_facts import _KINDS
 from vorgang.web.problems import for_a_person, problem
+from vorgang.web.render import page, tongue
+from vorgang.web.sign_in import Editor
 from vorgang.web.site import Here, Site
-from vorgang.web.step_facts import _KINDS
 
 MAX_FINDINGS = 50
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from vorgang.editor import draft, edits, publish
 from vorgang.editor.edits import Edit, Refused, Version
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.pages import see, tongue
+from vorgang.web.render import see, tongue
 
 router = APIRouter(prefix="/editor/history")
 PAGE, _LAST = 20, 2**62

@@ -8,7 +8,7 @@ from vorgang.editor import draft, edits
 from vorgang.editor import publish as editor_publish
 from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.pages import see
+from vorgang.web.render import see
 
 router = APIRouter(prefix="/editor")
 Text = Annotated[str, Form()]

@@ -9,7 +9,7 @@ from vorgang.editor.draft import add_step, discard, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
 from vorgang.intake.submit import identifier
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.pages import see, tongue
+from vorgang.web.render import see, tongue
 
 router = APIRouter(prefix="/editor")
 Text = Annotated[str, Form()]

@@ -10,7 +10,7 @@ from vorgang.editor import check
 from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor import review
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.pages import page, see, tongue
+from vorgang.web.render import page, see, tongue
 
 router = APIRouter(prefix="/editor/trial")
 

@@ -1,4 +1,7 @@
-"""The buttons of an item: one for each choice, with what it does and the fields that it needs."""
+"""The buttons of an item: one for each choice, with what it does and the fields that it needs.
+
+What is known about an item, picked from its case.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +9,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from vorgang.core import exact_json
+from vorgang.connections.calls import form_of
+from vorgang.core import engine_events, exact_json
+from vorgang.core.event import Event
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Phrase
@@ -16,8 +21,8 @@ from vorgang.inbox import choices, mail_items
 from vorgang.inbox.situation import Situation, routing_for
 from vorgang.intake.mail import Arrival
 from vorgang.steps.effect import next_move
-from vorgang.web.inbox import words
-from vorgang.web.pages import Tongue
+from vorgang.web.inbox import texts
+from vorgang.web.render import Translator
 
 _LITERAL = re.compile(r'-?(0|[1-9][0-9]{0,50})(\.[0-9]{1,40})?|true|false|"[^"\\\x00-\x1f]*"')
 _REPLY = Phrase(
@@ -59,7 +64,7 @@ def _literal(typed: Json) -> Json:
     return exact_json.parse(typed) if _LITERAL.fullmatch(typed) else typed
 
 
-def _result_schema(t: Tongue, paths: list[tuple[str, ...]]) -> Data:
+def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
     if paths == [()]:
         hint = t(
             'As it stands in the other system. Put digits that are a text, not a number, in "quotes".',
@@ -71,7 +76,7 @@ def _result_schema(t: Tongue, paths: list[tuple[str, ...]]) -> Data:
     return record(below, [])
 
 
-def _locked(t: Tongue, now: datetime, at: Situation, word: str) -> str | None:
+def _locked(t: Translator, now: datetime, at: Situation, word: str) -> str | None:
     if at.wait.kind == "approval" and at.wait.due and at.wait.due <= now:
         return t("The deadline has passed.", "Die Frist ist verstrichen.")
     until = next_move.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
@@ -86,7 +91,7 @@ def _locked(t: Tongue, now: datetime, at: Situation, word: str) -> str | None:
 
 
 def _writing(
-    t: Tongue, now: datetime, at: Situation, plain: Button, newest: Process, settings: Settings
+    t: Translator, now: datetime, at: Situation, plain: Button, newest: Process, settings: Settings
 ) -> Iterator[Button]:
     assert at.step
     process = routing_for(at, "write", newest)
@@ -96,7 +101,7 @@ def _writing(
             plain,
             id=f"write-{at.step.answers.index(name)}",
             label=plain.label if held else name,
-            does=words.say(t, choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
+            does=texts.say(t, choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
             type=name,
             asks=asks,
             draft=at.trigger.data if held else None,
@@ -104,7 +109,9 @@ def _writing(
         )
 
 
-def _for_mail(t: Tongue, at: Situation, plain: Button, arrival: Arrival | None, settings: Settings) -> Iterator[Button]:
+def _for_mail(
+    t: Translator, at: Situation, plain: Button, arrival: Arrival | None, settings: Settings
+) -> Iterator[Button]:
     step = mail_items.step_for(at.event, at.process)
     assert step
     for way, name, does, label in (
@@ -118,13 +125,13 @@ def _for_mail(t: Tongue, at: Situation, plain: Button, arrival: Arrival | None, 
         required = [key for key in kind.schema.get("required", ()) if key not in known]
         failing = dict.fromkeys(step.fills_for(kind).keys() - known.keys())
         one = replace(
-            plain, id=f"{plain.word}-{way}", label=label, does=words.say(t, does.of(name)), needs_case=way == "reply"
+            plain, id=f"{plain.word}-{way}", label=label, does=texts.say(t, does.of(name)), needs_case=way == "reply"
         )
         if plain.word == "write":
             yield replace(
                 one,
                 label=t("{}, with your entries", "{}, mit Ihren Angaben", label),
-                does=words.say(t, does.of(name) + _BY_HAND),
+                does=texts.say(t, does.of(name) + _BY_HAND),
                 type=name,
                 asks=replace(kind, schema=kind.schema | {"required": required}),
                 blanks=failing,
@@ -134,7 +141,7 @@ def _for_mail(t: Tongue, at: Situation, plain: Button, arrival: Arrival | None, 
 
 
 def buttons(
-    t: Tongue, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
+    t: Translator, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
 ) -> list[Button]:
     found: list[Button] = []
     for word, does in choices.offered(now, at).items():
@@ -145,8 +152,8 @@ def buttons(
         button = Button(
             id=word,
             word=word,
-            label=words.label(t, at.wait.kind, word),
-            does=words.say(t, does),
+            label=texts.label(t, at.wait.kind, word),
+            does=texts.say(t, does),
             seen=choices.stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),
         )
@@ -163,3 +170,64 @@ def buttons(
         else:
             found.append(button)
     return found
+
+
+MAX_EVENTS = 6  # of each sort; the case's own page has all
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    via: str
+    part: str
+    key: str
+    form: str
+    request: Data
+    content: Json  # its arguments or its body
+    exact: str
+
+
+def call(stored: Data) -> Call:
+    request = stored["request"]
+    try:
+        content = exact_json.parse(request["body"]) if request.get("body") else request.get("arguments")
+    except exact_json.JsonError:
+        content = request["body"]
+    return Call(
+        via=stored["via"],
+        part=stored["part"],
+        key=request.get("message_id") or stored["key"],
+        form=form_of(request),
+        request=request,
+        content=content,
+        exact=exact_json.dumps(request, spaced=True),
+    )
+
+
+def calls(at: Situation) -> list[Call]:
+    """Those that an approval would send, or the last one that was tried."""
+    if at.wait.kind == "approval":
+        return [call(stored) for stored in at.event.data["calls"]]
+    if at.event.type == engine_events.MAIL_BOUNCED:
+        return [call(event.data) for event in at.case.events if event.id == at.event.cause]
+    return [call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
+
+
+def from_outside(at: Situation) -> tuple[list[Event], int]:
+    """What began this and the latest input, and how many more there are."""
+    outside = [event for event in at.case.events if event.origin == "outside"]
+    *_, root = at.case.chain(at.withheld)
+    wanted = {root.id, *(event.id for event in (*outside[:1], *outside[-MAX_EVENTS:]))}
+    shown = [event for event in outside if event.id in wanted]
+    return shown, len(outside) - len(shown)
+
+
+def worked_out(at: Situation) -> list[Event]:
+    """What the steps have written on the way here. A held draft is shown apart."""
+    own = (
+        e
+        for e in at.case.ancestors([at.withheld])
+        if e.origin != "outside" and not e.type.startswith(engine_events.PREFIX)
+    )
+    found = [e for e in own if e.data and not (at.wait.kind == "held" and e is at.trigger)][:MAX_EVENTS]
+    released = {event.notes.get("released") for event in found}  # a release repeats its draft
+    return [event for event in reversed(found) if event.id not in released]

@@ -15,13 +15,14 @@ from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete
 from vorgang.inbox.situation import Situation, situation
 from vorgang.intake.mail import Arrival
 from vorgang.ports import StoreError
-from vorgang.web.access import Reader
-from vorgang.web.inbox import facts, words
+from vorgang.web.forms import posts
+from vorgang.web.forms.form import Form
+from vorgang.web.forms.posts import Post
+from vorgang.web.inbox import buttons as inbox_buttons
+from vorgang.web.inbox import texts
 from vorgang.web.inbox.buttons import Button, buttons
-from vorgang.web.pages import Tongue, page, see, tongue
-from vorgang.web.sheets import posts
-from vorgang.web.sheets.posts import Post
-from vorgang.web.sheets.sheet import Sheet
+from vorgang.web.render import Translator, page, see, tongue
+from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
 router = APIRouter(include_in_schema=False)
@@ -41,7 +42,7 @@ class View:
     now: datetime
     arrival: Arrival | None
     buttons: list[Button]
-    sheets: dict[str, Sheet]
+    sheets: dict[str, Form]
     pressed: Button | None
 
 
@@ -51,7 +52,7 @@ async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
     return (await site.reader.load([wait.case]))[0], wait
 
 
-async def _view(t: Tongue, site: Site, case: Case, wait: OpenItem, post: Post | None) -> View:
+async def _view(t: Translator, site: Site, case: Case, wait: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
     at = await situation(site.context, case, wait, newest)
     arrival = (
@@ -62,7 +63,7 @@ async def _view(t: Tongue, site: Site, case: Case, wait: OpenItem, post: Post | 
         found = buttons(t, now, at, newest, site.settings, arrival)
         pressed = next((button for button in found if post and button.id == post.one(".choice")), None)
         sheets = {
-            one.id: Sheet(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.draft)
+            one.id: Form(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.draft)
             for one in found
             if one.asks
         }
@@ -85,8 +86,8 @@ def _open(request: Request, view: View, post: Post | None, status: int = 200, *n
         view=view,
         at=view.at,
         item=item.item(view.now, view.at),
-        facts=facts,
-        words=words,
+        facts=inbox_buttons,
+        words=texts,
         post=post,
         notice=notice,
         typed={} if view.pressed else _typed(post),
@@ -99,7 +100,7 @@ def _closed(request: Request, case: Case, wait: OpenItem, post: Post | None) -> 
     word = post and post.one(".choice")
     if event and not typed and (event.by, event.data["decision"]) == (request.state.user.name, word):
         return see(f"/inbox?decided={wait.id}")  # a double click
-    values = {"case": case, "wait": wait, "event": event, "typed": typed, "late": post is not None, "words": words}
+    values = {"case": case, "wait": wait, "event": event, "typed": typed, "late": post is not None, "words": texts}
     return page(request, "item_closed.html", 409 if post else 200, **values)
 
 
@@ -117,7 +118,7 @@ async def show(request: Request, site: Here, user: Reader, id: str) -> Response:
     return await _current(request, site, id, None)
 
 
-async def _unfit_case(t: Tongue, site: Site, name: str) -> str | None:
+async def _unfit_case(t: Translator, site: Site, name: str) -> str | None:
     [case] = await site.reader.load([storable(name)])
     if case.events and not case.erased and not case.id.startswith(engine_events.RECORD):
         return None

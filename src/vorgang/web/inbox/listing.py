@@ -13,9 +13,10 @@ from vorgang.inbox import decide, queries
 from vorgang.inbox.decision import AlreadyDecided
 from vorgang.inbox.queries import KINDS, Selection, roles_of
 from vorgang.inbox.situation import Situation, situations
-from vorgang.web import forms, pages
-from vorgang.web.access import Reader
-from vorgang.web.inbox import words
+from vorgang.web import render
+from vorgang.web.forms.page import form_url, title_of
+from vorgang.web.inbox import texts
+from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
 PAGE = 25
@@ -61,7 +62,7 @@ async def show(
         return "/inbox?" + urlencode({name: value for name, value in query.items() if value})
 
     if page > (last := max(-(-listing.total // PAGE), 1)):
-        return pages.see(link(page=last))
+        return render.see(link(page=last))
     by_kind, by_role, overdue = Counter[str](), Counter[str | None](), 0
     for tally in listing.tallies:
         by_role[tally.role] += tally.count
@@ -69,7 +70,7 @@ async def show(
             by_kind[tally.kind] += tally.count
             overdue += tally.overdue * (kind in ("", tally.kind))
     public = [one for one in (await site.context.definitions.newest()).declared.values() if one.public]
-    return pages.page(
+    return render.page(
         request,
         "inbox.html",
         rows=[(at, excerpt(at)) for at in await situations(site.context, site.reader, listing.waits)],
@@ -83,7 +84,7 @@ async def show(
             "overdue": overdue,
         },
         link=link,
-        words=words,
+        words=texts,
         decided=await _decided(site, decided),
-        forms=[(forms.form_url(one.name), forms.title_of(one)) for one in public],
+        forms=[(form_url(one.name), title_of(one)) for one in public],
     )

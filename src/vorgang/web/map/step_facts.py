@@ -9,7 +9,7 @@ from vorgang.core.exact_json import Json
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template
 from vorgang.web.names import type_name
-from vorgang.web.pages import Tongue
+from vorgang.web.render import Translator
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _KINDS = {
@@ -24,18 +24,18 @@ _KINDS = {
 }
 
 
-def kind_name(t: Tongue, step: Step) -> str:
+def kind_name(t: Translator, step: Step) -> str:
     return t(*_KINDS[step.kind])
 
 
-def _span(t: Tongue, length: timedelta) -> str:
+def _span(t: Translator, length: timedelta) -> str:
     """Exactly: 36 hours are not 2 days."""
     seconds = length.total_seconds()
     unit, size = next((unit for unit in _UNITS if seconds % unit[1] == 0), _UNITS[-1])
     return units.format_unit(seconds / size, f"duration-{unit}", locale=t.language)
 
 
-def _types(t: Tongue, names: Iterable[str], between: str = ", ") -> str:
+def _types(t: Translator, names: Iterable[str], between: str = ", ") -> str:
     return between.join(type_name(t, name) for name in names)
 
 
@@ -51,7 +51,7 @@ def _written(fill: Json) -> Json:
     return fill.source if isinstance(fill, Template) else fill
 
 
-def guards(t: Tongue, step: Step) -> Iterator[str]:
+def guards(t: Translator, step: Step) -> Iterator[str]:
     """What must have happened before it may act."""
     for gate in step.only_after:
         yield t("Only after: {}", "Nur nach: {}", _types(t, gate, t(" or ", " oder ")))
@@ -60,7 +60,7 @@ def guards(t: Tongue, step: Step) -> Iterator[str]:
         yield f"{title}: {approval.role}" if approval.role else title
 
 
-def remarks(t: Tongue, step: Step) -> Iterator[str]:
+def remarks(t: Translator, step: Step) -> Iterator[str]:
     if isinstance(step, Timer):
         yield t("until a date", "bis zu einem Datum") if step.until else _span(t, step.wait)
         yield from [t("unless: {}", "entfällt bei: {}", _types(t, step.unless))] if step.unless else []
@@ -74,7 +74,7 @@ def remarks(t: Tongue, step: Step) -> Iterator[str]:
         yield t("under a condition", "unter einer Bedingung")
 
 
-def facts(t: Tongue, step: Step) -> dict[str, Json]:
+def facts(t: Translator, step: Step) -> dict[str, Json]:
     found: dict[str, Json] = {
         t("Listens to", "Hört auf"): _types(t, step.hears),
         t("Only if", "Nur wenn"): _condition(step.when),

@@ -1,7 +1,14 @@
-"""Stands before every route: who is asking, from where, with how much; and what a browser may do with the answer."""
+"""Stands before every route: who is asking, from where, with how much; and what a browser may do with the answer.
 
+How often one address may send a form.
+"""
+
+import ipaddress
 import logging
+from collections import OrderedDict
+from datetime import datetime
 from functools import lru_cache
+from math import ceil
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
@@ -11,9 +18,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from vorgang.ports import StoreError
-from vorgang.web import access, proxies, signing_in
-from vorgang.web.pages import tongue
+from vorgang.web import proxies, sign_in
 from vorgang.web.problems import for_a_person, problem, refused
+from vorgang.web.render import tongue
 from vorgang.web.site import Site
 
 MAX_BODY = 70_000_000  # bytes; the largest attachment fits, as base64 too
@@ -86,18 +93,50 @@ class Guard:
             return problem(
                 request, 421, ['This server does not know this name. Add it to "web: hosts" in vorgang.yaml.']
             )
-        if access.is_open(path):
+        if sign_in.is_open(path):
             return None
-        user, by_itself = await access.identify(self._site, request)
+        user, by_itself = await sign_in.identify(self._site, request)
         if user is None:
             if for_a_person(request):
-                return signing_in.form(request, 401)
+                return sign_in.form(request, 401)
             cause = 'Send a valid token as "Authorization: Bearer TOKEN".'
             return problem(request, 401, [cause], {"WWW-Authenticate": "Bearer"})
         if not user.roles:
             said = t("None of your groups has a role here.", "Keiner Ihrer Gruppen ist hier eine Rolle zugeordnet.")
             return problem(request, 403, [said])
         request.state.user = user
-        if by_itself and request.method not in ("GET", "HEAD") and not access.from_our_page(request):
-            return problem(request, 403, [t(*signing_in.FOREIGN)])
+        if by_itself and request.method not in ("GET", "HEAD") and not sign_in.from_our_page(request):
+            return problem(request, 403, [t(*sign_in.FOREIGN)])
         return None
+
+
+HOUR = 3600
+MAX_ADDRESSES = 50_000  # some 10 MB. Past that, the one that has been quiet longest starts afresh
+
+
+def sender(host: str) -> str:
+    """One household has a whole IPv6 network to pick addresses from."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host[:64]
+    if isinstance(address, ipaddress.IPv4Address):
+        return str(address)
+    return str(address.ipv4_mapped or int(address) >> 64)
+
+
+class Allowances:
+    """An hour's allowance can be used at once, and comes back evenly."""
+
+    def __init__(self) -> None:
+        self._whole_again: OrderedDict[str, float] = OrderedDict()
+
+    def wait(self, host: str, per_hour: int, now: datetime) -> int:
+        """Takes one from the allowance and gives 0, or gives the seconds until there is one again."""
+        key, moment = sender(host), now.timestamp()
+        owed = min(max(self._whole_again.pop(key, 0) - moment, 0), HOUR)
+        wait = max(ceil(round(owed + HOUR / per_hour - HOUR, 3)), 0)
+        self._whole_again[key] = moment + owed + (0 if wait else HOUR / per_hour)
+        if len(self._whole_again) > MAX_ADDRESSES:
+            self._whole_again.popitem(last=False)
+        return wait

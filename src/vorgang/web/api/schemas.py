@@ -1,12 +1,24 @@
-"""The JSON Schemas of what the API takes and gives. Requests are checked by the very ones that it publishes."""
+"""The JSON Schemas of what the API takes and gives. Requests are checked by the very ones that it publishes.
 
-from typing import Any
+Reads and writes the API's JSON. FastAPI's own way would turn 1200.50 into a float.
 
-from fastapi import APIRouter, Response
+The OpenAPI document. It has the process's own event types as they are now, so a generated client knows them.
+"""
 
-from vorgang.core.event_types import EventType, nullable, record
-from vorgang.core.exact_json import Data
+import asyncio
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from vorgang.core import exact_json
+from vorgang.core.errors import VorgangError
+from vorgang.core.event_types import EventType, is_file, nullable, record, relocated
+from vorgang.core.exact_json import Data, Json
 from vorgang.inbox.queries import KINDS
+from vorgang.intake.submit import MAX_DATA
+from vorgang.web.site import Here
 
 _TEXT, _COUNT, _OBJECT = {"type": "string"}, {"type": "integer", "minimum": 0}, {"type": "object"}
 _TIME = {"type": "string", "format": "date-time"}
@@ -114,3 +126,71 @@ def described(status: int, content: Data, *refusals: int, takes: EventType | Non
 def router_for(tag: str) -> APIRouter:
     """A function's name is its operation's id, which generated clients take for their method."""
     return APIRouter(tags=[tag], default_response_class=Response, generate_unique_id_function=lambda route: route.name)
+
+
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
+
+
+def _parsed(raw: bytes, shape: EventType) -> Data:
+    # The room is for files. As tiny values, the same bytes would take gigabytes once they are parsed.
+    if sum(map(raw.count, b",[{")) > MAX_DATA:
+        raise HTTPException(413, f"Apart from files, the data may have {MAX_DATA} bytes.")
+    try:
+        body = exact_json.parse(raw.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise HTTPException(400, f"The body is not UTF-8, at byte {error.start + 1}.") from None
+    except exact_json.JsonError as error:
+        raise HTTPException(400, f"The body is not usable as JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise VorgangError("The body must be a JSON object.")
+    if errors := shape.errors(body):
+        raise VorgangError(*errors)
+    return body
+
+
+async def body_of(request: Request, shape: EventType) -> Data:
+    return await asyncio.to_thread(_parsed, await request.body(), shape)
+
+
+def answer(value: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(exact_json.dumps(value), status, headers, "application/json")
+
+
+def onward(request: Request, after: object) -> str:
+    """The address of the next page: the same path and filters."""
+    path = request.scope["raw_path"].decode("latin-1")
+    return f"{path}?{urlencode({**request.query_params, 'after': after})}"
+
+
+router = router_for("Description")
+
+
+def _with_uploads(schema: Json) -> Json:
+    if is_file(schema):
+        return UPLOAD | {key: schema[key] for key in ("type", "description") if key in schema}
+    if isinstance(schema, dict):
+        return {key: _with_uploads(entry) for key, entry in schema.items()}
+    return [_with_uploads(entry) for entry in schema] if isinstance(schema, list) else schema
+
+
+def _either(shape: EventType, kinds: list[EventType]) -> Data:
+    """The body once for each event type that it can carry."""
+    options = []
+    for index, kind in enumerate(kinds):
+        data = relocated(_with_uploads(kind.schema), f"/components/schemas/{shape.name}/oneOf/{index}/properties/data")
+        fields = shape.schema["properties"] | {"type": {"const": kind.name}, "data": data}
+        required = ["type", "data"] if kind.errors({}) else ["type"]
+        options.append(shape.schema | {"title": kind.name, "properties": fields, "required": required})
+    return {"oneOf": options} if options else shape.schema
+
+
+@router.get("/openapi.json", include_in_schema=False)
+async def get_description(request: Request, site: Here) -> Response:
+    outside = [kind for kind in (await site.context.definitions.newest()).declared.values() if kind.outside]
+    hooked = [kind for kind in outside if any(kind.name in hook.types for hook in site.settings.web.webhooks.values())]
+    schemas = ANSWERS | {DECISION.name: DECISION.schema}
+    for shape, kinds in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
+        schemas[shape.name] = _either(shape, kinds)
+    bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}
+    components = {"schemas": schemas, "securitySchemes": {"token": bearer}}
+    return answer(request.app.openapi() | {"components": components, "security": [{"token": []}]})

@@ -29,7 +29,7 @@ _TEMPLATES.globals.update(
 )
 
 
-class Tongue:
+class Translator:
     """`t` in a template: `t("Inbox", "Eingang")`, `t("{} cases", "{} Vorgänge", count)`, `t.time(event.time)`."""
 
     def __init__(self, language: str, settings: Settings) -> None:
@@ -60,10 +60,10 @@ def warm_up() -> None:
         numbers.format_decimal(1, locale=locale)
 
 
-def tongue(request: Request) -> Tongue:
+def tongue(request: Request) -> Translator:
     settings = request.app.state.site.settings
     wishes = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), settings.language)
-    return Tongue(next(wish for wish in wishes if wish in LANGUAGES), settings)
+    return Translator(next(wish for wish in wishes if wish in LANGUAGES), settings)
 
 
 def case_url(case: str) -> str:

@@ -14,10 +14,10 @@ from vorgang.core.steps import Process, Step, Timer
 from vorgang.core.trajectory import without_secrets
 from vorgang.reports import totals
 from vorgang.reports.search import Load
-from vorgang.web import drawing, step_facts
-from vorgang.web.access import Reader
 from vorgang.web.cases import event_url, timeline_of
-from vorgang.web.pages import Tongue, page, tongue
+from vorgang.web.map import layout, step_facts
+from vorgang.web.render import Translator, page, tongue
+from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
 RECENT = 1000  # cases, in which the events are counted
@@ -30,7 +30,7 @@ class _Kept:
     load: Load | None = None
     until: float = 0
     counting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    drawings: dict[str, tuple[str, drawing.Drawing]] = field(default_factory=dict)  # by language, with their files' id
+    drawings: dict[str, tuple[str, layout.Drawing]] = field(default_factory=dict)  # by language, with their files' id
 
 
 def _kept(site: Site) -> _Kept:
@@ -48,7 +48,7 @@ async def _load(site: Site) -> Load:
         return kept.load
 
 
-def _counts(t: Tongue, process: Process, load: Load) -> dict[str, tuple[int, str]]:
+def _counts(t: Translator, process: Process, load: Load) -> dict[str, tuple[int, str]]:
     """Each number with its words, under the key that its places on the page have."""
     counts = {f"type {name}": (n := load.events.get(name, 0), f"{t.number(n)} ×") for name in process.types}
     for name, step in process.steps.items():
@@ -73,7 +73,7 @@ def _step_url(name: str) -> str:
 async def show(request: Request, site: Here, user: Reader) -> Response:
     t, process, drawings = tongue(request), await site.context.definitions.newest(), _kept(site).drawings
     if (drawn := drawings.get(t.language)) is None or drawn[0] != process.id:
-        drawn = drawings[t.language] = (process.id, await asyncio.to_thread(drawing.draw, t, process))
+        drawn = drawings[t.language] = (process.id, await asyncio.to_thread(layout.draw, t, process))
     counts = _counts(t, process, await _load(site))
     return page(request, "map.html", process=process, drawing=drawn[1], counts=counts, about=step_facts, url=_step_url)
 

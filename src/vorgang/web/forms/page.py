@@ -15,11 +15,11 @@ from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
 from vorgang.core.steps import Process
 from vorgang.intake import submit
-from vorgang.web.pages import page, see, tongue
-from vorgang.web.rates import Allowances
-from vorgang.web.sheets import posts
-from vorgang.web.sheets.controls import headed
-from vorgang.web.sheets.sheet import Sheet
+from vorgang.web.forms import posts
+from vorgang.web.forms.fields import headed
+from vorgang.web.forms.form import Form
+from vorgang.web.render import page, see, tongue
+from vorgang.web.security import Allowances
 from vorgang.web.site import Here, Site
 
 router = APIRouter(include_in_schema=False)
@@ -49,7 +49,7 @@ def _page(request: Request, kind: EventType, template: str, status: int = 200, *
     return page(request, template, status, **shared, **values)
 
 
-def _form(request: Request, kind: EventType, sheet: Sheet, key: str, status: int, notice: str | None) -> Response:
+def _form(request: Request, kind: EventType, sheet: Form, key: str, status: int, notice: str | None) -> Response:
     return _page(
         request, kind, "form.html", status, intro=headed(kind.description)[1], sheet=sheet, key=key, notice=notice
     )
@@ -60,7 +60,7 @@ async def show(request: Request, site: Here, name: str, received: str = "") -> R
     _, kind = await _public(site, name)
     if _REFERENCE.fullmatch(received):  # not looked up, or the page would tell which cases there are
         return _page(request, kind, "form_received.html", reference=received)
-    sheet = Sheet(kind, tongue(request), site.settings, site.context.clock.now(), public=True)
+    sheet = Form(kind, tongue(request), site.settings, site.context.clock.now(), public=True)
     return _form(request, kind, sheet, new_id(26), 200, None)
 
 
@@ -80,7 +80,7 @@ async def send(request: Request, site: Here, name: str) -> Response:
     if refusal := _too_often(request, site, kind):
         return refusal
     post = await posts.read(request)
-    sheet = await asyncio.to_thread(Sheet, kind, t, site.settings, site.context.clock.now(), post=post, public=True)
+    sheet = await asyncio.to_thread(Form, kind, t, site.settings, site.context.clock.now(), post=post, public=True)
     key = post.one(".key")
     if post.excess:
         return _form(request, kind, sheet, key if _KEY.fullmatch(key) else new_id(26), 413, posts.too_much(t))

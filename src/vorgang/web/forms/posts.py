@@ -10,8 +10,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from vorgang.intake.attachments import MAX_FILE, MAX_FILES, Upload
 from vorgang.intake.submit import MAX_DATA
-from vorgang.web.guard import MAX_BODY
-from vorgang.web.pages import Tongue
+from vorgang.web.render import Translator
+from vorgang.web.security import MAX_BODY
 
 MAX_FIELDS = 5000
 
@@ -28,7 +28,7 @@ class Post:
         return next(iter(self.texts.get(name, ())), "")
 
 
-def too_much(t: Tongue) -> str:
+def too_much(t: Translator) -> str:
     return t(
         "That is too much. There can be {} MB in a file and {} MB in all, {} files, and {} MB of text.",
         "Das ist zu viel. Möglich sind {} MB je Datei und {} MB insgesamt, {} Dateien und {} MB Text.",

@@ -1,0 +1,232 @@
+"""The fields of one form, and the data that they hold.
+
+Lays a schema out as fields, filled with what was posted or with a draft's values.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from vorgang.core.event import holds_file
+from vorgang.core.event_types import EventType, main_type
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.settings import Settings
+from vorgang.intake.attachments import MAX_FILE, Upload
+from vorgang.ports import Store
+from vorgang.web.forms import fields
+from vorgang.web.forms.fields import Field
+from vorgang.web.forms.posts import MAX_FIELDS, Post
+from vorgang.web.names import field_name
+from vorgang.web.render import Translator
+from vorgang.web.security import MAX_BODY
+
+MAX_ROWS = 50  # of a list of groups
+MAX_DEPTH = 4  # below that a schema, which may refer to itself, is asked for as JSON
+Path = tuple[str | int, ...]
+
+
+def _below(name: str, key: str) -> str:
+    """Browsers mangle quotes and line breaks in a name, and a dot separates."""
+    own = re.sub(r'[%"\\\x00-\x1f]', lambda found: quote(found[0]), key).replace(".", "%2E")
+    return f"{name}.{own}" if name else own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    kind: EventType
+    t: Translator
+    zone: ZoneInfo
+    post: Post | None
+    public: bool  # descriptions are written for its reader, and not for a model
+
+    def _schema(self, path: Path) -> tuple[Data, bool]:
+        """Less the branch that only allows null, and whether null is allowed."""
+        schema = self.kind.schema_at(*path)
+        branches = schema.get("anyOf") or schema.get("oneOf") or []
+        if len(real := [one for one in branches if one != {"type": "null"}]) == 1 and isinstance(real[0], dict):
+            rest = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "type")}
+            return rest | real[0], len(branches) > 1
+        return schema, "null" in schema.get("type", ())
+
+    def field(self, path: Path, name: str, value: Json, required: bool = True, within: bool = True) -> Field:
+        """`within`: the group that it is in has to be filled in."""
+        (schema, nullable), listed, key = self._schema(path), None, str(path[-1]) if path else ""
+        description = str(schema.get("description") or "") if path else ""
+        if main_type(schema) == "array" and fields.control_for(entry := self._schema((*path, 0))[0]) != "json":
+            listed, schema = schema, entry
+        control = fields.control_for(schema)
+        if control == "group" and len(path) > MAX_DEPTH:
+            control, schema, listed = "json", listed or schema, None
+        if not path and not schema.get("properties") and not self.kind.open:
+            control = "group"
+        label, hint = fields.headed(description) if self.public and description else (field_name(key), description)
+        demanded = required and within and not nullable and (listed is None or listed.get("minItems", 0) > 0)
+        field = Field(
+            name=name or ("" if control == "group" else ".data"),
+            label=label or self.t("Details", "Angaben"),
+            control=control,
+            schema=schema,
+            listed=listed,
+            required=required,
+            demanded=demanded and bool(path or control == "group"),
+            nullable=nullable,
+            hints=[*filter(None, [hint]), *fields.hints_for(self.t, control, schema, listed)],
+            options=fields.options_for(self.t, schema) if control == "choice" else {},
+        )
+        if control != "group":
+            self._fill(field, value)
+        elif listed is None:
+            field.parts = self._parts(path, field, value)
+        else:
+            field.parts = self._rows(path, field, value if isinstance(value, list) else [])
+        return field
+
+    def _parts(self, path: Path, group: Field, value: Json) -> dict[str, Field]:
+        known, needed = value if isinstance(value, dict) else {}, group.schema.get("required", ())
+        return {
+            key: self.field((*path, key), _below(group.name, key), known.get(key), key in needed, group.demanded)
+            for key in group.schema.get("properties", {})
+        }
+
+    def _rows(self, path: Path, rows: Field, values: list[Json]) -> dict[str, Field]:
+        assert rows.listed is not None
+        count = max(len(values) + 1, rows.listed.get("minItems", 0))
+        if self.post:
+            sent = (
+                re.match(rf"{re.escape(rows.name)}\.(\d{{1,3}})\.", name)
+                for name in (*self.post.texts, *self.post.files)
+            )
+            posted = max((int(found[1]) + 1 for found in sent if found), default=0)
+            count = max(count, min(posted + (self.post.one(".more") == rows.name), MAX_ROWS))
+        found = {}
+        for index in range(min(count, rows.listed.get("maxItems") or count)):
+            value = values[index] if index < len(values) else None
+            found[str(index)] = row = self.field((*path, index), f"{rows.name}.{index}", value, required=False)
+            row.label, row.hints = f"{rows.label} {index + 1}", []
+        return found
+
+    def _fill(self, field: Field, value: Json) -> None:
+        entries = [] if value is None else value if field.listed is not None and isinstance(value, list) else [value]
+        if field.control == "file":
+            field.kept = [entry for entry in entries if holds_file(entry)]
+            field.typed = [file["sha256"] for file in field.kept]
+        else:
+            field.typed = [fields.spelled(self.t, self.zone, field.control, entry) for entry in entries]
+        if self.post:
+            field.typed = self.post.texts.get(field.name, [])
+            field.files = self.post.files.get(field.name, []) if field.control == "file" else []
+        if field.control == "file":
+            field.typed = [file["sha256"] for file in field.kept if file["sha256"] in field.typed]
+
+
+_ABSENT = object()
+
+
+def _described(value: Json) -> Json:
+    """For the schema's rules, which know a file by its description."""
+    if isinstance(value, Upload):
+        return {"name": value.name, "type": "", "size": len(value.content), "sha256": "0" * 64}
+    if isinstance(value, dict):
+        return {key: _described(entry) for key, entry in value.items()}
+    return [_described(entry) for entry in value] if isinstance(value, list) else value
+
+
+def _within(field: Field) -> Iterator[Field]:
+    yield field
+    for part in field.parts.values():
+        yield from _within(part)
+
+
+class Form:
+    limits, max_rows = (MAX_FILE, MAX_BODY), MAX_ROWS
+
+    def __init__(
+        self,
+        kind: EventType,
+        t: Translator,
+        settings: Settings,
+        now: datetime,
+        *,
+        post: Post | None = None,
+        draft: Data | None = None,
+        public: bool = False,
+    ) -> None:
+        self._kind, self._t, self._zone, self._today = kind, t, settings.timezone, settings.day_of(now)
+        self.root = Layout(kind=kind, t=t, zone=self._zone, post=post, public=public).field((), "", draft)
+        self.fields = list(_within(self.root))
+        self._places: dict[Path, Field] = {}
+
+    @property
+    def errors(self) -> list[Field]:
+        return [field for field in self.fields if field.error]
+
+    def bound(self, field: Field, key: str) -> str:
+        return str(fields.day_bound(field.schema, key, self._today) or "")
+
+    async def take_over_files(self, store: Store) -> None:
+        """Those of the draft that are still ticked. A new file takes the place of a single one."""
+        for field in (field for field in self.fields if field.listed is not None or not field.files):
+            for file in reversed([file for file in field.kept if file["sha256"] in field.typed]):
+                field.files = [Upload(file["name"], await store.file(file["sha256"]) or b""), *field.files]
+
+    def read(self) -> Json:
+        """The data, if there are no `errors` afterwards."""
+        data = self._value(self.root, ())
+        data = {} if data is _ABSENT else data
+        for error in islice(self._kind.validator.iter_errors(_described(data)), 1000):
+            path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
+            path = (*path, str(facts["property"])) if keyword == "required" else path
+            field = next(self._places[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self._places)
+            # A value that could not be read is missing from the data, and has its message already.
+            if not any(part.error for part in _within(field)):
+                fits = path in self._places or keyword != "required"
+                field.error = fields.broken(self._t, keyword if fits else "", facts, field)
+        return data
+
+    def _value(self, field: Field, path: Path) -> Json:
+        self._places[path] = field
+        if field.blank and path:
+            if not field.required or field.nullable:
+                return None if field.required else _ABSENT
+            if field.listed is not None and not field.listed.get("minItems"):
+                return []
+            if field.control != "group" or field.listed is not None:
+                field.error = fields.missing(self._t, field)
+                return _ABSENT
+        if field.control == "group" and field.listed is not None:
+            filled = [row for row in field.parts.values() if not row.blank]
+            return [self._value(row, (*path, index)) for index, row in enumerate(filled)]
+        if field.control == "group":
+            values = {key: self._value(part, (*path, key)) for key, part in field.parts.items()}
+            return {key: value for key, value in values.items() if value is not _ABSENT}
+        try:
+            found = self._entries(field)
+            if field.listed is None and len(found) > 1:
+                raise fields.Unfit(self._t("Please give only one.", "Hier ist nur eine Angabe möglich."))
+        except fields.Unfit as error:
+            field.error = str(error)
+            return _ABSENT
+        return found if field.listed is not None else next(iter(found), _ABSENT)
+
+    def _entries(self, field: Field) -> list[Json]:
+        t, texts = self._t, field.typed
+        if field.control == "file":
+            return [fields.checked_file(t, file) for file in field.files]
+        if field.listed is not None and field.control != "choice":
+            texts = [line for text in texts for line in text.split("\n")]
+        if len(texts) > MAX_FIELDS:
+            raise fields.Unfit(fields.broken(t, "maxItems", {"limit": MAX_FIELDS}, field))
+        found = [fields.value_of(t, self._zone, field, text) for text in texts if text.strip()]
+        if field.control == "date" and found:
+            first, last = (fields.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))
+            if first and min(found) < first.isoformat():
+                raise fields.Unfit(
+                    t("It cannot be before {}.", "Das Datum darf nicht vor dem {} liegen.", t.day(first))
+                )
+            if last and max(found) > last.isoformat():
+                raise fields.Unfit(t("It cannot be after {}.", "Das Datum darf nicht nach dem {} liegen.", t.day(last)))
+        return found

@@ -7,7 +7,7 @@ import pytest
 import vorgang
 from support.folders import EVENTS, READER, make
 from vorgang.bench import case_files
-from vorgang.cli import shared
+from vorgang.cli import options
 from vorgang.formats import yaml
 from vorgang.intake import submit
 from vorgang.process import loading
@@ -82,10 +82,10 @@ def test_bench_cases_count_whatever_the_case_of_their_ending(tmp_path):
     ],
 )
 def test_a_data_file_is_refused_with_its_cause(tmp_path, monkeypatch, text, message):
-    monkeypatch.setattr(shared, "MAX_JSON", 100)
+    monkeypatch.setattr(options, "MAX_JSON", 100)
     (tmp_path / "data.json").write_text(text)
     with pytest.raises(vorgang.VorgangError, match=message):
-        shared.json_option(f"@{tmp_path}/data.json", "--data")
+        options.json_option(f"@{tmp_path}/data.json", "--data")
 
 
 async def test_a_repeat_stays_one_although_its_file_is_described_otherwise(tmp_path, opened):

@@ -3,8 +3,8 @@
 import pytest
 
 from support.folders import edit, last, make, types
-from vorgang.cli import trajectories, views
-from vorgang.cli.story import Storyteller
+from vorgang.cli import views
+from vorgang.cli.timeline import Storyteller
 from vorgang.core.settings import Settings
 
 OTHERS = "More: {from: outside}\nNoted: {fields: {note: optional text}}\nRead: {fields: {amount: optional money}}\n"
@@ -51,7 +51,7 @@ async def test_an_old_event_is_shown_prompted_and_counted_as_it_was_written(tmp_
     assert item.about == [{"type": "Asked", "data": asked.data}] and (await process.log("c"))[0] == asked
     Storyteller(Settings()).tell(asked)
     views.inbox([item], Settings().timezone)
-    trajectories.show(await process.trace("c"), Settings().timezone)
+    views.show(await process.trace("c"), Settings().timezone)
     assert capsys.readouterr().out.count("It costs 1200 EUR.") == 2
     await process.decide(item.id, "write", by="clerk", data={"note": "seen"})
 

@@ -14,9 +14,8 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import benching, importing, mail, moving, output, serving, shortcut, upkeep, views, whatif
-from vorgang.cli.output import count, say, say_json
-from vorgang.cli.shared import (
+from vorgang.cli import admin, bench, intake, output, shortcut, views, whatif
+from vorgang.cli.options import (
     AsCsv,
     AsJson,
     LogFormat,
@@ -27,6 +26,8 @@ from vorgang.cli.shared import (
     settings_of,
     stop_on_signals,
 )
+from vorgang.cli.output import count, say, say_json
+from vorgang.cli.serve import PORT, serve, user
 from vorgang.core.errors import Problem, VorgangError
 
 DECISIONS = ("approve", "reject", "done", "not-done", "retry", "undo", "write", "dismiss")
@@ -58,7 +59,7 @@ def demo(
     model: Annotated[str | None, Option(metavar="NAME", help="Another model from the hub, or a folder.")] = None,
     serve: Annotated[bool, Option("--serve", help="Open the workbench, and watch the cases arrive.")] = False,
     port: Annotated[
-        int | None, Option(metavar="N", min=0, max=65535, help=f"Default: {serving.PORT}. 0 takes a free one.")
+        int | None, Option(metavar="N", min=0, max=65535, help=f"Default: {PORT}. 0 takes a free one.")
     ] = None,
 ) -> None:
     """Run the claims example on the embedded model."""
@@ -70,9 +71,9 @@ def demo(
     async def work() -> None:
         home, stop = folder or Path(mkdtemp(prefix="vorgang-demo-")), stop_on_signals()
         if serve:
-            from vorgang.cli.live_demo import live_demo
+            from vorgang.cli.demo import live_demo
 
-            await live_demo(home, model, serving.PORT if port is None else port, stop)
+            await live_demo(home, model, PORT if port is None else port, stop)
         else:
             from vorgang.cli.demo import demo as show
 
@@ -138,7 +139,7 @@ def submit(
     say_json(event.as_json()) if as_json else say(event.case)
 
 
-app.command("import")(importing.import_)
+app.command("import")(intake.import_)
 
 
 @app.command()
@@ -157,7 +158,7 @@ def run(
 ) -> None:
     """Work on the cases, and show each event."""
     from vorgang.cli.fleet import fleet_of
-    from vorgang.cli.story import Storyteller
+    from vorgang.cli.timeline import Storyteller
 
     fleet = fleet_of(temporal, take or [], rate or [], prefix, no_relay)
     observe(log)
@@ -187,13 +188,13 @@ def log(
     as_csv: AsCsv = False,
 ) -> None:
     """Show the events of one case, or of all."""
-    from vorgang.cli.story import Storyteller
+    from vorgang.cli.timeline import Storyteller
 
     one_format(as_json, as_csv)
     if as_csv:
-        from vorgang.cli import spreadsheets
+        from vorgang.cli import csv_export
 
-        return on(context, lambda process: spreadsheets.log(process, case, settings_of(context)))
+        return on(context, lambda process: csv_export.log(process, case, settings_of(context)))
     teller = Storyteller(settings_of(context))
 
     async def work(process: "vorgang.Vorgang") -> None:
@@ -214,13 +215,13 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show what runs did, and what they touched."""
-    from vorgang.cli import trajectories
+    from vorgang.cli import views
 
     runs = on(context, lambda process: process.trace(id))
     for one in runs if as_json else []:
         say_json(one)
     if not as_json:
-        trajectories.show(runs, settings_of(context).timezone)
+        views.show(runs, settings_of(context).timezone)
 
 
 @app.command()
@@ -234,9 +235,9 @@ def inbox(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = False
     one_format(as_json, as_csv)
     items = on(context, look)
     if as_csv:
-        from vorgang.cli import spreadsheets
+        from vorgang.cli import csv_export
 
-        spreadsheets.inbox(items, settings_of(context))
+        csv_export.inbox(items, settings_of(context))
         return
     for item in items if as_json else []:
         say_json(item.as_json())
@@ -272,23 +273,23 @@ def report(context: typer.Context, as_json: AsJson = False, as_csv: AsCsv = Fals
     one_format(as_json, as_csv)
     figures = on(context, lambda process: process.report())
     if as_csv:
-        from vorgang.cli import spreadsheets
+        from vorgang.cli import csv_export
 
-        spreadsheets.report(figures, settings_of(context))
+        csv_export.report(figures, settings_of(context))
         return
     say_json(figures) if as_json else views.report(figures, settings_of(context).timezone)
 
 
-for command in moving.COMMANDS:
+for command in admin.COMMANDS:
     app.command()(command)
-app.command()(mail.mail)
-app.command()(serving.serve)
-app.add_typer(serving.user, name="user")
-app.command()(benching.bench)
+app.command()(intake.mail)
+app.command()(serve)
+app.add_typer(user, name="user")
+app.command()(bench.bench)
 app.command()(whatif.whatif)
-app.command()(upkeep.cancel)
-app.command()(upkeep.erase)
-app.command()(upkeep.audit)
+app.command()(admin.cancel)
+app.command()(admin.erase)
+app.command()(admin.audit)
 
 
 def _take(line: shortcut.Line) -> None:

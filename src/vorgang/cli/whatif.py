@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 import vorgang
+from vorgang.cli.options import AsJson
 from vorgang.cli.output import cost, count, say, say_json, table
-from vorgang.cli.shared import AsJson
 from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data, Json, dumps
 

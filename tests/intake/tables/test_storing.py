@@ -7,7 +7,7 @@ import logging
 import pytest
 
 from support.folders import cli, step
-from vorgang.cli import importing as command
+from vorgang.cli import intake as command
 from vorgang.intake import table_dedupe, table_import
 
 

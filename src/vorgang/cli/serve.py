@@ -10,8 +10,8 @@ from typer import Option
 
 import vorgang
 from vorgang.admin import users as stored_users
+from vorgang.cli.options import AsJson, LogFormat, observe, on, stop_on_signals
 from vorgang.cli.output import say, say_json, table
-from vorgang.cli.shared import AsJson, LogFormat, observe, on, stop_on_signals
 
 if TYPE_CHECKING:
     from vorgang.web.site import Site

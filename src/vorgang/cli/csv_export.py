@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from vorgang.cli.output import safe, say
-from vorgang.cli.story import unread
+from vorgang.cli.timeline import unread
 from vorgang.core import engine_events
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json

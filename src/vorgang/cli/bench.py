@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from vorgang.cli.options import AsJson, on
 from vorgang.cli.output import say, say_json
-from vorgang.cli.shared import AsJson, on
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 

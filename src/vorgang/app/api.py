@@ -199,9 +199,10 @@ class Vorgang:
         `case` is where a mail belongs.
         """
         from vorgang.inbox import decide
+        from vorgang.inbox.decision import Decision
 
         fields = dict(data) if isinstance(data, Mapping) else data
-        said = decide.Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
+        said = Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
         return await decide.decide(await self._context(), item, said)
 
     async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:

@@ -53,8 +53,8 @@ def app_for(site: Site) -> FastAPI:
     )
     app.state.site = site
     app.get("/", include_in_schema=False)(_home)
-    for router in ROUTERS:
-        app.include_router(router)
+    for routes in ROUTERS:
+        app.include_router(routes)
     app.mount("/static", StaticFiles(packages=[("vorgang.web", "static")]))
     problems.install(app)
     app.add_middleware(Guard, site=site)

@@ -16,7 +16,7 @@ from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.steps import reviewer
 from vorgang.steps.reviewer import held
-from vorgang.stores import read
+from vorgang.stores import read as store_read
 
 _NO_CAPS = Limits(
     model_calls_per_input=10**9, model_calls_per_day=10**9, cost_per_case=Decimal("Inf"), cost_per_day=Decimal("Inf")
@@ -110,7 +110,7 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
     """An edited cap, or a step put in before this one, may leave less room for its calls, or more."""
     if not calls and not stored.cap:
         return True
-    chain, ledger = run.trigger.correlation, [*await run.context.store.read(read.calls, run.case.id), *calls]
+    chain, ledger = run.trigger.correlation, [*await run.context.store.read(store_read.calls, run.case.id), *calls]
     decided = (event for event in run.case.events if event.type == engine_events.DECIDED and event.correlation == chain)
     since = max((event.version for event in decided if event.data["decision"] == "retry"), default=0)
     made = sum(

@@ -34,6 +34,7 @@ from vorgang.core.templates import ExpressionError, Scope, render, templates_in
 from vorgang.engine.context import Context, Definitions
 from vorgang.grounding import pdf_text
 from vorgang.inbox import decide as inbox_decide
+from vorgang.inbox.decision import Decision
 from vorgang.intake import mail_matching, submit
 from vorgang.ports import Store
 from vorgang.steps import reviewer
@@ -283,7 +284,7 @@ async def decide(context: Context, real: Store, record: Record, event: Event, sc
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(await _content(real, file))
         paths.append((file, path))
-    decision = inbox_decide.Decision(
+    decision = Decision(
         word=event.data["decision"],
         by=event.data["by"],
         why=event.data["why"],

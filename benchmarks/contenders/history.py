@@ -44,7 +44,7 @@ class Picture:
 def _rest(tx, case):
     claims = tx.all("SELECT id, step, file_version, verdict FROM claims WHERE case_id = ?", case)
     items = tx.all(f"SELECT {rows.ITEM}, opened, closed FROM items WHERE case_id = ?", case)
-    return claims, [(rows.to_wait(row), *row[-2:]) for row in items]
+    return claims, [(rows.to_item(row), *row[-2:]) for row in items]
 
 
 async def _picture(store, case):
@@ -108,7 +108,7 @@ def copy(picture, begins, serial, settings):
     change = Change(case=name, expected=0, events=events)
     change.queue = [replace(work, id=ids[work.id], case=name, due=work.due + later) for work in case.work]
     change.opens = [replace(wait, id=ids[wait.id], case=name) for wait, _, _ in picture.items]
-    change.claims = [
+    change.successes = [
         ReportedSuccess(id=ids[id], step=step, file_version=version, day=settings.day_of(times[id]), verdict=verdict)
         for id, step, version, verdict in picture.claims
     ]

@@ -128,7 +128,7 @@ class Store(Protocol):
     async def wake_released(self) -> None:
         """Makes the actions due that were parked after a restore, unless effects are still paused."""
 
-    async def expire_trails(self, age: timedelta, limit: int) -> int:
+    async def expire_trajectories(self, age: timedelta, limit: int) -> int:
         """Takes the content out of up to `limit` trajectories that are older than `age`, and counts them."""
 
     async def scrub(self, rewrite: bool) -> str | None:

@@ -171,7 +171,7 @@ async def test_racing_workers_keep_a_daily_cap_together(stores, limits):
 
 def handing_on(work):
     following = replace(work, id=f"{work.id}+", due=NOW, token=None)
-    return finished(work, queue=[following], onward=PreleasedWork(replace(following, token=f"{work.token}+"), LEASE))
+    return finished(work, queue=[following], preleased=PreleasedWork(replace(following, token=f"{work.token}+"), LEASE))
 
 
 async def test_a_handed_on_row_is_leased_like_a_claimed_one(store, clock):
@@ -181,11 +181,11 @@ async def test_a_handed_on_row_is_leased_like_a_claimed_one(store, clock):
     for _ in range(3):
         clock.advance(LEASE / 2)
         assert await store.claim(ROOM, LEASE) == []
-        await store.renew([change.onward.work], LEASE)
+        await store.renew([change.preleased.work], LEASE)
     clock.advance(LEASE)
     [taken] = await store.claim(ROOM, LEASE)
-    assert (taken.id, taken.takeovers) == (change.onward.work.id, 1)
-    assert await store.commit([handing_on(change.onward.work), finished(taken)]) == [Refusal("fenced"), None]
+    assert (taken.id, taken.takeovers) == (change.preleased.work.id, 1)
+    assert await store.commit([handing_on(change.preleased.work), finished(taken)]) == [Refusal("fenced"), None]
     assert sorted(work.step for work in (await store.load(["c"]))[0].work) == ["a", "b"]
 
 
@@ -203,7 +203,7 @@ def any_changes(chance, cases, leases):
             wait = OpenItem(id=f"{prefix}{number}", case=case.id, version=number, kind="task", step=None, trigger=1)
             change = Change(case=case.id, expected=None, opens=[wait], closes=[f"{prefix}{chance.randint(0, number)}"])
         elif kind == "hand on":
-            leases.append((change := handing_on(work)).onward.work)
+            leases.append((change := handing_on(work)).preleased.work)
         else:
             change = Change(case=case.id, expected=None, frees=key) if kind == "free" else finished(work)
         changes.append(change)
@@ -226,7 +226,7 @@ async def test_a_batch_equals_its_changes_one_by_one(store, seed):
                 (
                     [event.data for event in case.events],
                     sorted((work.step, work.id.count("+"), bool(work.token), work.due) for work in case.work),
-                    [wait.version for wait in case.waits],
+                    [wait.version for wait in case.items],
                     len(await store.read(read.runs, case.id)),
                 )
                 for case in await store.load(names)

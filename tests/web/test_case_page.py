@@ -133,7 +133,7 @@ async def test_expired_and_erased_content_is_said_to_be_gone(grounded, served, c
     server = await served(grounded)
     client, file = await server.client("auditor"), (await grounded.log())[0].data["files"][0]["sha256"]
     clock.advance(timedelta(days=2))
-    await server.site.context.store.expire_trails(timedelta(days=1), 100)
+    await server.site.context.store.expire_trajectories(timedelta(days=1), 100)
     page = (await client.get("/trace?case=c")).text
     assert "end of its retention period" in page and "987654" not in page
     await grounded.erase("c", by="Datenschutz")

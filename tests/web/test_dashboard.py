@@ -137,7 +137,7 @@ async def test_the_totals_are_those_of_the_report_and_outlast_erasure_and_retent
     assert (reader["handovers"], reader["contradictions"], reader["cost"]) == ((1, 4), (0, 0), (report["cost"], 11))
 
     own.clock.advance(timedelta(hours=2))
-    assert await own.process._store.expire_trails(timedelta(0), 100)
+    assert await own.process._store.expire_trajectories(timedelta(0), 100)
     in_doubt = {item.case for item in await own.process.inbox() if item.kind == "unconfirmed"}
     for case in {event.case for event in await own.process.log()} - in_doubt:
         await own.process.erase(case, by="admin", rewrite=False)  # it closes their items, which nobody has decided
@@ -193,7 +193,7 @@ async def test_changes_of_files_and_models_are_found_on_their_day(office, place,
     await own.process.erase(first_on_the_new, by="admin", rewrite=False)
     (own.folder / "clerk.md").rename(own.folder / "desk.md")
     await day("reader.md", "if_down: default, writes: Read}", "if_down: spare, writes: Read}\nmodel: spare")
-    await own.process._store.expire_trails(timedelta(0), 100)
+    await own.process._store.expire_trajectories(timedelta(0), 100)
     expected = [(-4, "started", ""), (-3, "edited", "reader.md"), (-1, "set up", "default")]
     expected += [(0, "removed", "clerk.md"), (0, "added", "desk.md"), (0, "edited", "reader.md")]
     assert changes(await own.figures()) == [*expected, (0, "switched", "spare")]

@@ -50,7 +50,7 @@ async def test_items_are_listed_by_deadline_then_age_and_a_cursor_outlives_a_dec
 
     async def listed(**wanted):
         found = await store.read(queries.listing, Selection(**wanted))
-        return " ".join(wait.case for wait in found.waits), found.total
+        return " ".join(wait.case for wait in found.items), found.total
 
     assert await listed() == ("c2 c1 c4 c0 c3", 5)
     assert await listed(roles=("clerk", None), offset=1, limit=2) == ("c4 c0", 4)

@@ -22,26 +22,26 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
             raise VorgangError(f'{case.id} is a mail, and no case. Close its item with "dismiss".')
         if (earlier := case.cancellation) and case.closed and not case.work:
             return earlier
-        draft = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
+        builder = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
         plans = await _unfinished(context, case)
-        _clear(draft, plans)
+        _clear(builder, plans)
         data, notes = {"by": by, "why": why and storable(why)}, {"closes": True}
-        event = draft.append(engine_events.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
+        event = builder.append(engine_events.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
         held = {(work.step, work.version) for work in restored(case)}
         for plan in plans:
             place = (plan.step.name, plan.trigger.version)
-            asking = any((wait.step, wait.trigger) == place for wait in draft.case.waits)
+            asking = any((wait.step, wait.trigger) == place for wait in builder.case.items)
             if not plan.action.undoing and not asking:
-                draft.process = plan.process  # an item must name files that have its step
-                record.halt(draft, Plan.of(draft, plan.step, plan.trigger), restored=place in held)
+                builder.process = plan.process  # an item must name files that have its step
+                record.halt(builder, Plan.of(builder, plan.step, plan.trigger), restored=place in held)
         await context.definitions.activate()
-        if await context.commit(draft.change) is None:
+        if await context.commit(builder.change) is None:
             return event
 
 
 async def _unfinished(context: Context, case: Case) -> list[Plan]:
     """The actions that have begun, or may have before a restore, and still have a row or an item."""
-    pending = {(work.step, work.version) for work in case.work} | {(wait.step, wait.trigger) for wait in case.waits}
+    pending = {(work.step, work.version) for work in case.work} | {(wait.step, wait.trigger) for wait in case.items}
     files = {(start.by, trigger.version): start.definition for start, trigger, _ in begun_actions(case)}
     files |= {(work.step, work.version): work.definition for work in restored(case)}
     plans = []
@@ -54,11 +54,11 @@ async def _unfinished(context: Context, case: Case) -> list[Plan]:
     return plans
 
 
-def _clear(draft: ChangeBuilder, plans: list[Plan]) -> None:
+def _clear(builder: ChangeBuilder, plans: list[Plan]) -> None:
     """A leased row goes too: its run can then store nothing but its cost and a receipt. A person's undo goes on."""
     undoing = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.undoing}
     touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}
-    draft.dequeue(lambda work: (work.step, work.version) not in undoing)
-    draft.close(
+    builder.dequeue(lambda work: (work.step, work.version) not in undoing)
+    builder.close(
         lambda wait: wait.kind not in DOUBTS and not (wait.kind == "failed" and (wait.step, wait.trigger) in touched)
     )

@@ -65,8 +65,8 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
 
 async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None:
     """None if the case has moved on."""
-    draft = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
-    if obstacle := why_open(case, draft.now):
+    builder = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
+    if obstacle := why_open(case, builder.now):
         raise VorgangError(f"{obstacle} Nothing was erased.")
     # First, since only this case's content tells which records of mail were assigned to it.
     assigned = {event.notes["mail"].get("record", case.id) for event in case.events if "mail" in event.notes}
@@ -75,8 +75,8 @@ async def _empty(context: Context, case: Case, by: str) -> dict[str, int] | None
     ):
         if not record.erased and await _empty(context, record, by) is None:
             return None
-    draft.append(
+    builder.append(
         engine_events.ERASED, {"by": by}, by=by, origin="person", cause=None, notes={"closes": True}, heard=False
     )
     await context.definitions.activate()
-    return await context.store.write(delete_content, draft.change)
+    return await context.store.write(delete_content, builder.change)

@@ -107,7 +107,7 @@ async def attempt(
         "no_failure": no_failure,
         "no_failure_and_right": no_failure and not mismatches,
         "all_agents": no_failure and all(counts["passed"] for counts in by_agent.values()),
-        "needed_person": bool(stored.waits) or any(event.type == engine_events.DECIDED for event in stored.events),
+        "needed_person": bool(stored.items) or any(event.type == engine_events.DECIDED for event in stored.events),
         **{key: figures[key] for key in (*COUNTS, "cost", "model_seconds")},
         "cached_tokens": sum(call.usage.cached_tokens for call in calls),
         "scripted_calls": sum(asked.values()),

@@ -173,7 +173,7 @@ def is_failure(event: Event) -> bool:
 def counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
     calls = [call for call in all_calls if call.step == step]
     events = [event for event in case.events if event.by == step and event.run]
-    items = {wait.id for wait in case.waits} | {e.data["item"] for e in case.events if e.type == engine_events.DECIDED}
+    items = {wait.id for wait in case.items} | {e.data["item"] for e in case.events if e.type == engine_events.DECIDED}
     failed = {event.run for event in events if is_failure(event)}
     passed = {call.run for call in calls if call.outcome == "accepted"} - failed
     return {

@@ -78,12 +78,12 @@ def unread(event: Event) -> Iterator[str]:
 
 class Storyteller:
     def __init__(self, settings: Settings) -> None:
-        self._zone, self._tongue = settings.timezone, int(settings.language == "de")
+        self._zone, self._translator = settings.timezone, int(settings.language == "de")
         self._heading: tuple[str, object] | None = None
         self._versions: dict[str, int] = {}
 
     def _word(self, key: str, value: object = "") -> str:
-        return _WORDS[key][self._tongue].format(value)
+        return _WORDS[key][self._translator].format(value)
 
     def _remarks(self, event: Event) -> Iterator[str]:
         notes, data = event.notes, event.data if event.type.startswith(engine_events.PREFIX) else {}
@@ -104,14 +104,14 @@ class Storyteller:
     def tell(self, event: Event) -> None:
         time = event.time.astimezone(self._zone)
         if self._heading != (heading := (event.case, time.date())):
-            day = f"{time:%d.%m.%Y}" if self._tongue else f"{time:%Y-%m-%d}"
+            day = f"{time:%d.%m.%Y}" if self._translator else f"{time:%Y-%m-%d}"
             noun = self._word("mail" if event.case.startswith(engine_events.RECORD) else "case")
             say("\n" * bool(self._heading) + f"{noun} {event.case}, {day}", bold=True)
             self._heading = heading
         if len(self._versions) > 10_000:
             self._versions.clear()
         self._versions[event.id] = event.version
-        title = TITLES[event.type][self._tongue] if event.type in TITLES else event.type
+        title = TITLES[event.type][self._translator] if event.type in TITLES else event.type
         colour = (
             "red"
             if "reason" in event.data and event.type in TITLES and "role" not in event.data and event.type not in _QUIET

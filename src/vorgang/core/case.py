@@ -72,7 +72,7 @@ class Case:
     id: str
     events: tuple[Event, ...] = ()
     work: tuple[Work, ...] = ()
-    waits: tuple[OpenItem, ...] = ()
+    items: tuple[OpenItem, ...] = ()
 
     @property
     def version(self) -> int:
@@ -172,13 +172,13 @@ class Change:
     events: list[Event] = field(default_factory=list)
     dequeue: list[str] = field(default_factory=list)
     queue: list[Work] = field(default_factory=list)
-    onward: PreleasedWork | None = None  # in place of the queued row with its id
+    preleased: PreleasedWork | None = None  # in place of the queued row with its id
     opens: list[OpenItem] = field(default_factory=list)
     closes: list[str] = field(default_factory=list)
     holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
     frees: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
-    claims: list[ReportedSuccess] = field(default_factory=list)
+    successes: list[ReportedSuccess] = field(default_factory=list)
     record: RunRecord | None = None
 
 

@@ -30,7 +30,7 @@ def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
     found: list[State] = []
     if closing and closing.notes["closes"]:
         found.append("cancelled" if closing.type == engine_events.CANCELLED else "closed")
-    if case.waits:
+    if case.items:
         found.append("person")
     if busy:
         found.append("running" if any(work.due < PARKED for work in busy) else "paused")

@@ -75,7 +75,7 @@ class ChangeBuilder:
         )
         closed = origin == "outside" and self.case.closed
         self.change.events.append(event)
-        self.case = Case(self.case.id, (*self.case.events, event), self.case.work, self.case.waits)
+        self.case = Case(self.case.id, (*self.case.events, event), self.case.work, self.case.items)
         if timers := self.process.cancelled_by.get(name):
             self.dequeue(lambda work: work.step in timers and _waits(work))
         if closed:
@@ -116,14 +116,14 @@ class ChangeBuilder:
         self.set_work(tuple([work for work in self.case.work if work.id not in gone]))
 
     def set_work(self, work: tuple[Work, ...]) -> None:
-        self.case = Case(self.case.id, self.case.events, work, self.case.waits)
+        self.case = Case(self.case.id, self.case.events, work, self.case.items)
 
     def open(self, event: Event, kind: str, step: str | None, trigger: Event, **terms: Any) -> None:
         wait = OpenItem(
             id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version, **terms
         )
         self.change.opens.append(wait)
-        self.case = replace(self.case, waits=(*self.case.waits, wait))
+        self.case = replace(self.case, items=(*self.case.items, wait))
 
     def follow_up(self, event: Event, task: Event) -> None:
         """A further item for the person who holds the case."""
@@ -131,9 +131,9 @@ class ChangeBuilder:
         self.open(event, "task", task.by, trigger, role=task.data["role"])
 
     def close(self, which: Callable[[OpenItem], bool]) -> None:
-        gone = [wait.id for wait in self.case.waits if which(wait)]
+        gone = [wait.id for wait in self.case.items if which(wait)]
         self.change.closes += gone
-        self.case = replace(self.case, waits=tuple(wait for wait in self.case.waits if wait.id not in gone))
+        self.case = replace(self.case, items=tuple(wait for wait in self.case.items if wait.id not in gone))
 
     def _heard(self, step: Step, trigger: Event) -> bool:
         # A step that answers its own failure with a failure would otherwise feed itself for ever.

@@ -67,7 +67,7 @@ def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
         own = processes[work.definition]
         if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and "deadline" in work.counts):
             yield from from_step(step, own, case.at(work.version))
-    for wait in case.waits:
+    for wait in case.items:
         own, trigger = processes[case.at(wait.version).definition], case.at(wait.trigger)
         if wait.reason != engine_events.BOUNCED and (step := own.steps.get(wait.step or "")):
             yield from from_step(step, own, trigger) if isinstance(step, Effect) else [Pause(step, own, trigger, True)]
@@ -145,7 +145,7 @@ class _Prospects:
         step, listeners = pause.step, self.new.listeners(pause.trigger.type)
         if same := next((s for s in listeners if (s.name, s.kind) == (step.name, step.kind)), None):
             return self.new, same
-        return self.new if situation.heirs_of(step, pause.own, self.new, pause.trigger) else pause.own, step
+        return self.new if situation.retry_steps_of(step, pause.own, self.new, pause.trigger) else pause.own, step
 
     def _written(self, pause: Pause) -> list[str]:
         """What the pause can end with, of the types that the new files would route."""
@@ -203,7 +203,7 @@ class _Prospects:
             yield _Finding(file, line, cause, "Keep that type, and who writes it, until they are given back.")
 
     def _replies(self) -> Iterator[_Finding]:
-        if self.case.work or self.case.waits or any(_leads_on(self.new, name) for name in self._coming):
+        if self.case.work or self.case.items or any(_leads_on(self.new, name) for name in self._coming):
             return
         awaited = sorted(replies(self._old, self.case))
         yield from (self._lost_reply(name) for name in awaited if _leads_on(self._old, name))

@@ -75,7 +75,7 @@ class Context:
         return True
 
     def announce(self, committed: Sequence[Change]) -> None:
-        if any(change.queue and not change.onward for change in committed):
+        if any(change.queue and not change.preleased for change in committed):
             self.wake.set()
         for event in (event for change in committed for event in change.events):
             try:

@@ -63,14 +63,14 @@ async def execute(
     case: Case,
     stop: asyncio.Event,
     perform: Perform | None = None,
-    goes_on: bool = False,
+    may_prelease: bool = False,
 ) -> Run:
     """`perform` takes the place of `run_by_kind`, once conditions, caps and gates have let the run through.
 
-    With `goes_on`, the caller must execute the run's `onward` row too, if it has one.
+    With `may_prelease`, the caller must execute the run's `onward` row too, if it has one.
     """
     run = await _choose(context, lease, case, stop)
-    run.goes_on = goes_on
+    run.may_prelease = may_prelease
     watch = telemetry.watch(run)
     try:
         try:
@@ -95,12 +95,12 @@ async def execute(
 
 
 async def _give_up(run: Run, reason: str, detail: str) -> None:
-    def settle(draft: ChangeBuilder) -> str:
+    def settle(builder: ChangeBuilder) -> str:
         if effect_run.begun(run):
-            return effect_run.interrupt(run, draft, reason, shorten(detail, 2000))
+            return effect_run.interrupt(run, builder, reason, shorten(detail, 2000))
         if isinstance(run.step, Reviewer):
-            return held(run, run.step, "ausgefallen", [detail])(draft)
-        return run.fail(draft, engine_events.STEP_FAILED, reason, shorten(detail, 2000))
+            return held(run, run.step, "ausgefallen", [detail])(builder)
+        return run.fail(builder, engine_events.STEP_FAILED, reason, shorten(detail, 2000))
 
     await run.commit(settle)
 
@@ -127,10 +127,10 @@ async def _perform(run: Run, perform: Perform) -> None:
         detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
         run.note("limit", limit="events_per_case", detail=detail)
 
-        def capped(draft: ChangeBuilder) -> str:
+        def capped(builder: ChangeBuilder) -> str:
             if isinstance(step, Reviewer):
-                return held(run, step, "ausgefallen", [detail], "events_per_case")(draft)
-            return run.fail(draft, engine_events.LIMIT_REACHED, "limit", detail, limit="events_per_case")
+                return held(run, step, "ausgefallen", [detail], "events_per_case")(builder)
+            return run.fail(builder, engine_events.LIMIT_REACHED, "limit", detail, limit="events_per_case")
 
         await run.commit(capped)
     elif not effect_run.touched(run) and (gate := gates.unpassed(step, run.process, run.newest, run.case, run.trigger)):

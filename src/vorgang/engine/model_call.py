@@ -143,4 +143,4 @@ def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True)
         hopeless = error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES
     if hopeless or wait > MAX_WAIT:
         return None
-    return lambda draft: run.wait(draft, draft.now + timedelta(seconds=wait), {**counts, "repairs": repair})
+    return lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {**counts, "repairs": repair})

@@ -53,8 +53,8 @@ class Run:
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
         self.trail: list[Data] = []
-        self.goes_on = False  # its worker would take the case's next row as well
-        self.onward: Work | None = None  # that row, once it is stored with a lease
+        self.may_prelease = False  # its worker would take the case's next row as well
+        self.preleased: Work | None = None  # that row, once it is stored with a lease
         self._stop, self._started, self._began = stop, context.clock.now(), time.monotonic()
 
     @property
@@ -99,18 +99,23 @@ class Run:
         noted = len(self.trail)
         while True:
             del self.trail[noted:]
-            draft = ChangeBuilder(self.case, process or self.process, self.settings, self.context.clock.now(), self.id)
-            draft.change.fence = self.lease if fenced else None
-            if end := decide(draft):
-                self._lay_down(draft)
-                draft.change.record = self._record(end, draft.case)
-                if self.goes_on and fenced and draft.change.events and not self.stopping:
-                    self._hand_on(draft)
-            elif not draft.change.events:
+            builder = ChangeBuilder(
+                self.case, process or self.process, self.settings, self.context.clock.now(), self.id
+            )
+            builder.change.fence = self.lease if fenced else None
+            if end := decide(builder):
+                self._remove_work_row(builder)
+                builder.change.record = self._record(end, builder.case)
+                if self.may_prelease and fenced and builder.change.events and not self.stopping:
+                    self._prelease_next(builder)
+            elif not builder.change.events:
                 return None
-            refusal = await self.context.commit(draft.change)
+            refusal = await self.context.commit(builder.change)
             if refusal is None:
-                self.case, self.onward = draft.case, draft.change.onward.work if draft.change.onward else None
+                self.case, self.preleased = (
+                    builder.case,
+                    builder.change.preleased.work if builder.change.preleased else None,
+                )
                 self.end = end
                 return end
             if refusal.reason == "fenced":
@@ -119,16 +124,16 @@ class Run:
                 raise KeyHeld(refusal.case or "")
             self.case = await self.context.load(self.case.id)
 
-    def _lay_down(self, draft: ChangeBuilder) -> None:
-        draft.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in draft.change.queue)
+    def _remove_work_row(self, builder: ChangeBuilder) -> None:
+        builder.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in builder.change.queue)
 
-    def _hand_on(self, draft: ChangeBuilder) -> None:
+    def _prelease_next(self, builder: ChangeBuilder) -> None:
         """Saves a claim and a reading. Only within a lane, where the worker's room for it is this run's own."""
-        first = next_in_case(draft.case.work, draft.now)
-        if first and first.lane == self.lease.lane and any(first is work for work in draft.change.queue):
-            leased = first.leased(new_id(), draft.now + self.settings.lease)
-            draft.change.onward = PreleasedWork(leased, self.settings.lease)
-            draft.set_work(tuple(leased if work is first else work for work in draft.case.work))
+        first = next_in_case(builder.case.work, builder.now)
+        if first and first.lane == self.lease.lane and any(first is work for work in builder.change.queue):
+            leased = first.leased(new_id(), builder.now + self.settings.lease)
+            builder.change.preleased = PreleasedWork(leased, self.settings.lease)
+            builder.set_work(tuple(leased if work is first else work for work in builder.case.work))
 
     async def abandon(self) -> None:
         """A run that lost its lease may still say what it did."""
@@ -152,33 +157,35 @@ class Run:
         )
 
     def write(
-        self, draft: ChangeBuilder, name: str, data: Data, origin: Origin = "code", notes: Data | None = None
+        self, builder: ChangeBuilder, name: str, data: Data, origin: Origin = "code", notes: Data | None = None
     ) -> str:
-        draft.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
-        return self.reached(draft)
+        builder.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
+        return self.reached(builder)
 
     async def skip(self, why: str) -> None:
         self.note("skipped", why=why)
-        await self.commit(lambda draft: "goal reached")
+        await self.commit(lambda builder: "goal reached")
 
-    def reached(self, draft: ChangeBuilder) -> str:
-        return "completed degraded" if draft.case.events[-1].notes.get("degraded") else "goal reached"
+    def reached(self, builder: ChangeBuilder) -> str:
+        return "completed degraded" if builder.case.events[-1].notes.get("degraded") else "goal reached"
 
-    def fail(self, draft: ChangeBuilder, name: str, reason: str, detail: str, routed: bool = True, **more: Json) -> str:
-        draft.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
+    def fail(
+        self, builder: ChangeBuilder, name: str, reason: str, detail: str, routed: bool = True, **more: Json
+    ) -> str:
+        builder.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
         return "limit reached" if reason == "limit" else "failed"
 
     def wait(
         self,
-        draft: ChangeBuilder,
+        builder: ChangeBuilder,
         until: datetime | None = None,
         counts: Mapping[str, int] | None = None,
         **special: Any,
     ) -> str:
         """Gives the case back. The same run goes on when it is due."""
-        draft.dequeue(lambda work: work.id == self.id)
+        builder.dequeue(lambda work: work.id == self.id)
         kept = {"id": self.id, "lane": self.row.lane, "counts": {**self.row.counts, **(counts or {})}}
-        draft.queue(self.step, self.trigger, **{**kept, "due": until or draft.now, **special})
+        builder.queue(self.step, self.trigger, **{**kept, "due": until or builder.now, **special})
         if until:
             self.note("wait", until=until.isoformat())
         return "waiting"

@@ -31,7 +31,7 @@ class Retention:
         now = self._context.clock.now()
         if self._caught_up and abs(now - self._caught_up) < EVERY:
             return False
-        if await self._context.store.expire_trails(age, BATCH) == BATCH:
+        if await self._context.store.expire_trajectories(age, BATCH) == BATCH:
             return True
         self._caught_up = now
         return False
@@ -103,8 +103,8 @@ class Worker:
         """Runs a row, and each one that its run hands on."""
         task = asyncio.current_task()
         assert task
-        while (run := await execute(self._context, work, case, self._stop, goes_on=True)).onward:
-            work, case = run.onward, run.case
+        while (run := await execute(self._context, work, case, self._stop, may_prelease=True)).preleased:
+            work, case = run.preleased, run.case
             self._running[task] = work
 
     async def _rest(self, until_idle: bool) -> bool:

@@ -56,7 +56,7 @@ def _task(at: Situation, writable: Phrase | None, runs: Phrase) -> dict[str, Phr
             "If that gives the case back, this item stays, so that you can pass it to the steps.",
             "Geben Sie den Vorgang damit zurück, bleibt dieser Eintrag offen, damit Sie ihn weitergeben können.",
         )
-    if at.is_input and at.heirs and not at.case.takeover:
+    if at.is_input and at.retry_steps and not at.case.takeover:
         offers["retry"] = Phrase("Gives this event to {}.", "Gibt diesen Eingang an {}.").of(runs)
     return offers | DISMISS
 
@@ -75,7 +75,7 @@ def _held(at: Situation, writable: Phrase | None, runs: Phrase) -> dict[str, Phr
 
 def offered(now: datetime, at: Situation, only: str | None = None) -> dict[str, Phrase]:
     """`only` words "write" for this one type, whose fields the reader has in sight."""
-    runs, kind = Phrase(" and ", " und ").join([step.name for step in at.heirs]), at.wait.kind
+    runs, kind = Phrase(" and ", " und ").join([step.name for step in at.retry_steps]), at.item.kind
     if kind == "unmatched":
         return mail_items.offered(at.event, at.process)
     if at.step is None:
@@ -83,7 +83,7 @@ def offered(now: datetime, at: Situation, only: str | None = None) -> dict[str, 
             "Opens the case again and gives this event to {}.",
             "Öffnet den Vorgang wieder und gibt diesen Eingang an {}.",
         )
-        return ({"retry": again.of(runs)} if at.heirs else {}) | DISMISS
+        return ({"retry": again.of(runs)} if at.retry_steps else {}) | DISMISS
     if at.reason == "late_receipt":
         return DISMISS
     if kind in ("duplicate", "approval"):
@@ -118,15 +118,15 @@ def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
 
     The case's version would not do: timers and other items move it on, and change nothing about this one.
     """
-    if at.wait.kind == "unmatched":
+    if at.item.kind == "unmatched":
         return mail_items.stamp(at.event, newest)
     news = sum(event.origin == "outside" for event in at.case.events)
-    facts: list[object] = [at.wait.id, offered(now, at).get(word), news, at.case.closed, bool(at.case.takeover)]
+    facts: list[object] = [at.item.id, offered(now, at).get(word), news, at.case.closed, bool(at.case.takeover)]
     facts.append(at.leg and [(attempt.start.id, attempt.outcome) for attempt in at.leg.attempts])
     # What was shown for an approval is sent whatever the file says by now.
-    if word not in ("dismiss", "reject") and at.wait.kind != "approval":
+    if word not in ("dismiss", "reject") and at.item.kind != "approval":
         process = routing_for(at, word, newest)
-        steps = [*at.heirs, *([at.step] if at.step else [])]
+        steps = [*at.retry_steps, *([at.step] if at.step else [])]
         facts += [process.files.get(step.file) for step in steps]
         answers = at.step.answers if at.step else ()
         facts += [(process.type(name).schema, sequel(at, name, newest)) for name in answers]

@@ -31,7 +31,7 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
     while True:
         waits = await context.store.read(open_items, storable(item))
         cases = await context.store.load([wait.case for wait in waits])
-        is_open = bool(waits) and waits[0] in cases[0].waits
+        is_open = bool(waits) and waits[0] in cases[0].items
         cases = cases if is_open else await context.store.load(await context.store.read(cases_of, storable(item)))
         if mail := next(_mail_behind(item, cases, is_open), None):
             from vorgang.inbox import unmatched_mail
@@ -46,16 +46,16 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         at = await situation(context, cases[0], waits[0], newest)
         if decision.seen is not None:
             decision.require_unchanged(choices.stamp(now, at, decision.word, newest))
-        draft = ChangeBuilder(cases[0], routing_for(at, decision.word, newest), context.settings, now)
-        event = _apply(draft, at, decision, texts)
-        if draft.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
-            read, texts = set(draft.change.files), await texts_of(draft.change.files)
+        builder = ChangeBuilder(cases[0], routing_for(at, decision.word, newest), context.settings, now)
+        event = _apply(builder, at, decision, texts)
+        if builder.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
+            read, texts = set(builder.change.files), await texts_of(builder.change.files)
             continue
         if decision.word in ("done", "write") and isinstance(at.step, Effect):
-            await _hold_once(context, draft, Plan.of(draft, at.step, at.trigger))
+            await _hold_once(context, builder, Plan.of(builder, at.step, at.trigger))
         await context.definitions.activate()
         # The case's version guards the item: of two people who decide at once, the second finds it closed.
-        if await context.commit(draft.change) is None:
+        if await context.commit(builder.change) is None:
             return event
 
 
@@ -68,12 +68,12 @@ def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[
                 yield case, event
 
 
-async def _hold_once(context: Context, draft: ChangeBuilder, plan: Plan) -> None:
+async def _hold_once(context: Context, builder: ChangeBuilder, plan: Plan) -> None:
     """What a person has done by hand has been done: the next one is its duplicate."""
     with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
         keys = plan.once()
         taken = await context.store.holders(list(keys))
-        draft.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
+        builder.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
 
 
 def why_gone(cases: list[Case], item: str) -> NotOpen:
@@ -86,15 +86,15 @@ def why_gone(cases: list[Case], item: str) -> NotOpen:
     return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')
 
 
-def _refuse_unfit(draft: ChangeBuilder, at: Situation, decision: Decision) -> None:
-    item = inbox_item.item(draft.now, at)
+def _refuse_unfit(builder: ChangeBuilder, at: Situation, decision: Decision) -> None:
+    item = inbox_item.item(builder.now, at)
     if decision.word not in item.choices:
         listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
         raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this item. These are:{listed}')
-    if item.kind == "approval" and item.due and item.due <= draft.now:
+    if item.kind == "approval" and item.due and item.due <= builder.now:
         raise VorgangError("The deadline of this approval has passed. A worker will record that it has expired.")
     if item.locked_until and decision.word in ("not-done", "undo"):
-        wait = ceil((item.locked_until - draft.now).total_seconds())
+        wait = ceil((item.locked_until - builder.now).total_seconds())
         raise VorgangError(
             f'The request may still be under way. Look again in {wait} s; "{decision.word}" unlocks then.'
         )
@@ -106,40 +106,40 @@ def _refuse_unfit(draft: ChangeBuilder, at: Situation, decision: Decision) -> No
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
 
 
-def _apply(draft: ChangeBuilder, at: Situation, decision: Decision, texts: Data) -> Event:
-    _refuse_unfit(draft, at, decision)
+def _apply(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Data) -> Event:
+    _refuse_unfit(builder, at, decision)
     word, aside = decision.word, at.is_input or at.reason == "late_receipt"
     by, why = submit.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
-    data = {"item": at.wait.id, "step": at.wait.step, "decision": word, "by": by, "why": why}
-    notes = _about_action(draft, at, decision) if at.plan and not aside else {}
+    data = {"item": at.item.id, "step": at.item.step, "decision": word, "by": by, "why": why}
+    notes = _about_action(builder, at, decision) if at.plan and not aside else {}
     notes |= texts if "fields" in notes else {}
     if at.step is None and word == "retry":
         notes["closes"] = False
     if not aside:
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
-        draft.dequeue(lambda work: (work.step, work.version) == (at.wait.step, at.wait.trigger))
-    event = draft.append(engine_events.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
+        builder.dequeue(lambda work: (work.step, work.version) == (at.item.step, at.item.trigger))
+    event = builder.append(engine_events.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
     if word == "write":
-        _write(draft, at, decision, by, texts)
+        _write(builder, at, decision, by, texts)
     elif word == "approve" and isinstance(at.step, Reviewer):
-        reviewer.release(draft, at.step, at.trigger, by, by_person=True, notes={})
+        reviewer.release(builder, at.step, at.trigger, by, by_person=True, notes={})
     elif word == "reject" and at.plan:
         detail = f"{by} has rejected it" + (f": {why}" if why else ".")
-        approval.lapse(draft, Plan.of(draft, at.plan.step, at.trigger), "rejected", detail)
+        approval.lapse(builder, Plan.of(builder, at.plan.step, at.trigger), "rejected", detail)
     elif at.plan and at.plan.halted and word in ("done", "not-done"):
-        record.halt(draft, Plan.of(draft, at.plan.step, at.trigger))
+        record.halt(builder, Plan.of(builder, at.plan.step, at.trigger))
     elif word not in ("dismiss", "reject"):
         if at.plan and word in ("done", "undo"):
-            _rehearse(Plan.of(draft, at.plan.step, at.trigger), draft)
-        for step in at.heirs:
-            draft.queue(step, at.withheld)
+            _rehearse(Plan.of(builder, at.plan.step, at.trigger), builder)
+        for step in at.retry_steps:
+            builder.queue(step, at.withheld)
     # Giving the case back does not answer the customer's message, so that item stays.
-    if not (at.is_input and at.case.takeover and not draft.case.takeover):
-        draft.close(at.wait.__eq__)
+    if not (at.is_input and at.case.takeover and not builder.case.takeover):
+        builder.close(at.item.__eq__)
     return event
 
 
-def _about_action(draft: ChangeBuilder, at: Situation, decision: Decision) -> Data:
+def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision) -> Data:
     assert at.plan
     notes: Data = {"action": at.plan.action.id} | ({"part": at.leg.part, "undo": at.leg.undo} if at.leg else {})
     if decision.result is not None:
@@ -151,17 +151,17 @@ def _about_action(draft: ChangeBuilder, at: Situation, decision: Decision) -> Da
         if not at.plan.step.writes or at.plan.action.undoing:
             raise VorgangError("No event with fields follows here, so there is no use for data.")
         kind = at.process.types[at.plan.step.writes[0]]
-        notes["fields"] = submit.checked(kind, decision.data, draft.change.files)
+        notes["fields"] = submit.checked(kind, decision.data, builder.change.files)
         if errors := kind.only(notes["fields"]).errors(notes["fields"]):
             raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
     return notes
 
 
-def _rehearse(plan: Plan, draft: ChangeBuilder) -> None:
+def _rehearse(plan: Plan, builder: ChangeBuilder) -> None:
     """What is missing is asked for now, while the person is still here."""
     try:
         if leg := plan.current():
-            plan.next_call(leg, draft.now)
+            plan.next_call(leg, builder.now)
         elif plan.step.writes and not plan.action.undoing:
             kind = plan.process.types[plan.step.writes[0]]
             if errors := kind.errors(plan.outcome()[0]):
@@ -173,22 +173,22 @@ def _rehearse(plan: Plan, draft: ChangeBuilder) -> None:
         ) from None
 
 
-def _write(draft: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Data) -> None:
+def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Data) -> None:
     assert at.step
-    writes = [name for name in at.step.answers if name in draft.process.types]
+    writes = [name for name in at.step.answers if name in builder.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)
     if name is None or name not in writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
-    kind = draft.process.types[name]
-    given = submit.checked(kind, {} if decision.data is None else decision.data, draft.change.files)
+    kind = builder.process.types[name]
+    given = submit.checked(kind, {} if decision.data is None else decision.data, builder.change.files)
     fills = {field: fill for field, fill in at.step.fills_for(kind).items() if field not in given}
     try:
-        filled = render(fills, scope_for(draft.process, draft.settings, at.step, draft.case, at.trigger))
+        filled = render(fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger))
     except ExpressionError as error:
         raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
     notes: Data = {"for": at.step.name} | (
-        {"gives_back": at.wait.step} if name in getattr(at.step, "gives_back", ()) else {}
+        {"gives_back": at.item.step} if name in getattr(at.step, "gives_back", ()) else {}
     )
     # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
     notes |= {"joined": [at.trigger.id]} if at.is_input else {}
-    draft.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes | texts)
+    builder.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes | texts)

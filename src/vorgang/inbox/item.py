@@ -45,7 +45,7 @@ class Item:
 def _detail(at: Situation) -> str:
     if at.event.origin == "outside":
         return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
-    if at.wait.kind == "held":
+    if at.item.kind == "held":
         return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
     return str(at.event.data["detail"])
 
@@ -56,19 +56,19 @@ def item(now: datetime, at: Situation) -> Item:
     *_, root = at.case.chain(at.withheld)
     about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
     return Item(
-        id=at.wait.id,
-        case=at.wait.case,
-        kind=at.wait.kind,
-        step=at.wait.step,
+        id=at.item.id,
+        case=at.item.case,
+        kind=at.item.kind,
+        step=at.item.step,
         reason=at.reason,
         detail=_detail(at),
         time=at.event.recorded,
         choices={word: does.english for word, does in offered(now, at).items()},
-        role=at.wait.role,
-        due=at.wait.due,
+        role=at.item.role,
+        due=at.item.due,
         about=list(about.values()),
         calls=data.get("calls", []),
-        outdated=any(event.origin == "outside" for event in at.case.events[at.wait.version :]),
+        outdated=any(event.origin == "outside" for event in at.case.events[at.item.version :]),
         done=data.get("done", []),
         open=data.get("open", []),
         look_up=choices.look_up(at.leg) if at.leg else None,
@@ -84,4 +84,4 @@ async def items(context: Context, waits: list[OpenItem]) -> list[Item]:
 async def page(context: Context, reader: Store, wanted: Selection) -> tuple[list[Item], Listing]:
     """The next page comes after the last of the listing's `waits`."""
     listing = await reader.read(stored_items.listing, wanted)
-    return [item(context.clock.now(), at) for at in await situations(context, reader, listing.waits)], listing
+    return [item(context.clock.now(), at) for at in await situations(context, reader, listing.items)], listing

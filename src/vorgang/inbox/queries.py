@@ -40,7 +40,7 @@ class Tally:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
-    waits: list[OpenItem]
+    items: list[OpenItem]
     total: int  # on all pages of the selection
     tallies: list[Tally]  # of the whole inbox, whatever the selection
     now: datetime
@@ -66,11 +66,11 @@ def listing(tx: Transaction, wanted: Selection) -> Listing:
         tests[f"({_ORDER}) > (SELECT {_ORDER} FROM items WHERE id = ?)"] = wanted.after
     where = " AND ".join(["closed IS NULL", *tests])
     page = f"SELECT {rows.ITEM} FROM items WHERE {where} ORDER BY {_ORDER} LIMIT ? OFFSET ?"
-    waits = [rows.to_wait(row) for row in tx.all(page, *tests.values(), wanted.limit, wanted.offset)]
+    waits = [rows.to_item(row) for row in tx.all(page, *tests.values(), wanted.limit, wanted.offset)]
     tallies = [Tally(*row) for row in tx.all(_TALLIES, rows.micros(tx.now))]
     total = sum(tally.count for tally in tallies if wanted.takes(tally.role, tally.kind))
-    return Listing(waits=waits, total=total, tallies=tallies, now=tx.now)
+    return Listing(items=waits, total=total, tallies=tallies, now=tx.now)
 
 
 def one(tx: Transaction, item: str) -> OpenItem | None:
-    return next((rows.to_wait(row) for row in tx.all(f"SELECT {rows.ITEM} FROM items WHERE id = ?", item)), None)
+    return next((rows.to_item(row) for row in tx.all(f"SELECT {rows.ITEM} FROM items WHERE id = ?", item)), None)

@@ -15,21 +15,21 @@ from vorgang.steps.effect.plan import Plan
 @dataclass(frozen=True, kw_only=True)
 class Situation:
     case: Case
-    wait: OpenItem
+    item: OpenItem
     process: Process
     step: Step | None
-    heirs: tuple[Step, ...] = ()  # what "retry" runs
+    retry_steps: tuple[Step, ...] = ()  # what "retry" runs
     plan: Plan | None = None  # for an action that has begun or been stopped
     leg: Leg | None = None
     current: bool = True  # False: the action keeps its old file
 
     @property
     def event(self) -> Event:
-        return self.case.at(self.wait.version)
+        return self.case.at(self.item.version)
 
     @property
     def trigger(self) -> Event:
-        return self.case.at(self.wait.trigger)
+        return self.case.at(self.item.trigger)
 
     @property
     def is_input(self) -> bool:
@@ -56,7 +56,7 @@ def _is_input(event: Event) -> bool:
     )
 
 
-def heirs_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
+def retry_steps_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
     """The step under its new name, or what was put in before it. Never another step that has had its turn."""
     listeners = newest.listeners(trigger.type)
     if step.name not in newest.steps:
@@ -69,9 +69,9 @@ async def situation(context: Context, case: Case, wait: OpenItem, newest: Proces
     event, trigger = case.at(wait.version), case.at(wait.trigger)
     newest = newest or await context.definitions.newest()
     if wait.step is None:
-        return Situation(case=case, wait=wait, process=newest, step=None, heirs=newest.listeners(event.type))
+        return Situation(case=case, item=wait, process=newest, step=None, retry_steps=newest.listeners(event.type))
     if event.type in (engine_events.MAIL_UNMATCHED, engine_events.MAIL_BOUNCED):  # no run stands behind these
-        return Situation(case=case, wait=wait, process=newest, step=None)
+        return Situation(case=case, item=wait, process=newest, step=None)
     opener = event
     if _is_input(event):
         opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == wait.step)
@@ -85,22 +85,22 @@ async def situation(context: Context, case: Case, wait: OpenItem, newest: Proces
         leg = plan.action.leg(event.data["part"], event.data["undo"]) if "part" in event.data else None
         return Situation(
             case=case,
-            wait=wait,
+            item=wait,
             process=process,
             step=step,
-            heirs=(step,),
+            retry_steps=(step,),
             plan=plan,
             leg=leg,
             current=process is newest,
         )
-    heirs = (same,) if same else heirs_of(step, process, newest, trigger)
-    if heirs:
+    retry_steps = (same,) if same else retry_steps_of(step, process, newest, trigger)
+    if retry_steps:
         process, step = newest, same or step
-    at = Situation(case=case, wait=wait, process=process, step=step, heirs=heirs or (step,))
+    at = Situation(case=case, item=wait, process=process, step=step, retry_steps=retry_steps or (step,))
     if not at.is_input:
         return at
     listeners = newest.listeners(at.withheld.type)
-    return replace(at, heirs=tuple(s for s in listeners if event.origin == "outside" or s.name == event.by))
+    return replace(at, retry_steps=tuple(s for s in listeners if event.origin == "outside" or s.name == event.by))
 
 
 async def situations(context: Context, store: Store, waits: list[OpenItem]) -> list[Situation]:
@@ -108,7 +108,7 @@ async def situations(context: Context, store: Store, waits: list[OpenItem]) -> l
     cases = {case.id: case for case in await store.load(list({wait.case for wait in waits}))}
     newest = await context.definitions.newest() if waits else None
     return [
-        await situation(context, cases[wait.case], wait, newest) for wait in waits if wait in cases[wait.case].waits
+        await situation(context, cases[wait.case], wait, newest) for wait in waits if wait in cases[wait.case].items
     ]
 
 

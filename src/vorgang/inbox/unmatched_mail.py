@@ -32,8 +32,8 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
     own, changes = mail.draft_for(context, process, home), list[Change]()
     taken: Event | None = None
     if decision.word != "dismiss":
-        draft, taken = await _take_in(context, own, source, decision, by)
-        changes += [] if draft is own else [draft.change]
+        builder, taken = await _take_in(context, own, source, decision, by)
+        changes += [] if builder is own else [builder.change]
     data = {"item": source.id, "step": source.data["step"], "decision": decision.word, "by": by, "why": why}
     notes = {"mail_to": taken and taken.case}
     decided = own.append(engine_events.DECIDED, data, by=by, origin="person", cause=source, notes=notes, heard=False)
@@ -93,12 +93,14 @@ async def _take_in(
     if arrival.flaw and decision.word != "write":
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
     case = await _target(context, source, arrival, decision)
-    draft = own if case and case.id == own.case.id else mail.draft_for(context, own.process, case)
+    builder = own if case and case.id == own.case.id else mail.draft_for(context, own.process, case)
     name = _type(step, case, decision)
-    given = submit.checked(own.process.types[name], {} if decision.data is None else decision.data, draft.change.files)
+    given = submit.checked(
+        own.process.types[name], {} if decision.data is None else decision.data, builder.change.files
+    )
     facts = {"record": source.case, "assigned_by": by, "whole": source.notes["mail"]["whole"]}
-    event = await mail.append(context, draft, step, name, arrival, arrived=source.recorded, given=given, **facts)
-    return draft, event
+    event = await mail.append(context, builder, step, name, arrival, arrived=source.recorded, given=given, **facts)
+    return builder, event
 
 
 PAGE = 1000

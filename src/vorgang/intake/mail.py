@@ -49,9 +49,9 @@ class Arrival:
     def files(self) -> list[tuple[Data, bytes]]:
         return intake.described(self.mail)
 
-    def keep(self, draft: ChangeBuilder, step: Intake, **more: object) -> Data:
+    def keep(self, builder: ChangeBuilder, step: Intake, **more: object) -> Data:
         """Stores the raw mail with a change, and gives the event's notes. No model or template sees those."""
-        draft.change.files[self.sha256] = self.raw
+        builder.change.files[self.sha256] = self.raw
         facts = {
             "step": step.name,
             "sender": self.mail.sender,
@@ -90,7 +90,7 @@ def _own_words_apart(mail: Mail, case: Case) -> Mail:
 
 async def append(
     context: Context,
-    draft: ChangeBuilder,
+    builder: ChangeBuilder,
     step: Intake,
     name: str,
     arrival: Arrival,
@@ -100,27 +100,27 @@ async def append(
     **notes: object,
 ) -> Event:
     """The outside event that a person's mail becomes. `given` has the fields that a person has written by hand."""
-    case, kind, given = draft.case, draft.process.types[name], given or {}
+    case, kind, given = builder.case, builder.process.types[name], given or {}
     mail = await asyncio.to_thread(_own_words_apart, arrival.mail, case)
     ours = {file["sha256"] for start in reply_tokens.sent(case) for file in start.data["request"]["attachments"]}
     files = [file for file, _ in arrival.files if file["sha256"] not in ours]
-    time = intake.time_of(mail, arrived or draft.now)
-    seen = intake.seen(mail, files, time, draft.settings, is_reply=bool(case.events))
+    time = intake.time_of(mail, arrived or builder.now)
+    seen = intake.seen(mail, files, time, builder.settings, is_reply=bool(case.events))
     try:
-        data = intake.filled(step, kind, seen, case.id, draft.settings, given) | given
+        data = intake.filled(step, kind, seen, case.id, builder.settings, given) | given
     except ExpressionError as error:
         raise VorgangError(str(error)) from None
     if (size := len(exact_json.dumps(data).encode())) > MAX_DATA:
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
     used = set(intake.hashes_in(data))
-    draft.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
-    texts = await texts_of(draft.change.files) if draft.change.files else {}
-    told = arrival.keep(draft, step, **notes) | texts
-    event = draft.append(name, data, by="outside", origin="outside", cause=None, notes=told, time=time)
+    builder.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
+    texts = await texts_of(builder.change.files) if builder.change.files else {}
+    told = arrival.keep(builder, step, **notes) | texts
+    event = builder.append(name, data, by="outside", origin="outside", cause=None, notes=told, time=time)
     if mail.message_id:
         keys = mail_matching.id_keys(mail.message_id, mail.sender)
         taken = await context.store.holders(keys)
-        draft.change.holds |= {key: event.id for key in keys if key not in taken}
+        builder.change.holds |= {key: event.id for key in keys if key not in taken}
     return event
 
 
@@ -173,20 +173,20 @@ def type_for(step: Intake, is_reply: bool) -> str:
 async def _drafted(context: Context, process: Process, step: Intake, arrival: Arrival) -> tuple[str, ChangeBuilder]:
     route, mail = await route_of(context, arrival), arrival.mail
     if route.to in ("new", "reply"):
-        draft = draft_for(context, process, route.case)
+        builder = draft_for(context, process, route.case)
         try:
-            await append(context, draft, step, type_for(step, route.to == "reply"), arrival)
-            return route.to, draft
+            await append(context, builder, step, type_for(step, route.to == "reply"), arrival)
+            return route.to, builder
         except StoreError:
             raise
         except VorgangError as error:
             route = Route("unmatched", route.case, "misfit", shorten(str(error), 2000))
     if route.start:
-        draft, sent_under = draft_for(context, process, route.case), route.start.definition
-        facts, notes = mail_matching.facts(mail, route.start), arrival.keep(draft, step)
-        mail_matching.record(draft, route.start, await context.definitions.get(sent_under), facts, step.name, notes)
-        return route.to, draft
-    draft = draft_for(context, process, route.case if route.to == "note" else None, engine_events.RECORD)
+        builder, sent_under = draft_for(context, process, route.case), route.start.definition
+        facts, notes = mail_matching.facts(mail, route.start), arrival.keep(builder, step)
+        mail_matching.record(builder, route.start, await context.definitions.get(sent_under), facts, step.name, notes)
+        return route.to, builder
+    builder = draft_for(context, process, route.case if route.to == "note" else None, engine_events.RECORD)
     name = {
         "note": engine_events.MAIL_NOTED,
         "aside": engine_events.MAIL_SET_ASIDE,
@@ -197,11 +197,11 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
     if route.to == "unmatched":
         data["text"] = shorten("\n\n".join(filter(None, (mail.text, mail.forwarded))), 2000)
         data |= {"attachments": [file.name for file in mail.attachments], "suggested": route.case and route.case.id}
-    notes = arrival.keep(draft, step)
-    event = draft.append(name, data, by=step.name, origin="engine", cause=None, notes=notes, heard=False)
+    notes = arrival.keep(builder, step)
+    event = builder.append(name, data, by=step.name, origin="engine", cause=None, notes=notes, heard=False)
     if route.to == "unmatched":
-        draft.open(event, "unmatched", step.name, event, reason=route.reason)
-    return route.to, draft
+        builder.open(event, "unmatched", step.name, event, reason=route.reason)
+    return route.to, builder
 
 
 async def take(
@@ -215,12 +215,12 @@ async def take(
             if place and place not in holders:
                 await context.commit(Change(case=holder, expected=None, holds={place: place}))
             return "known", holder
-        became, draft = await _drafted(context, process, step, arrival)
-        draft.change.holds |= dict.fromkeys(keys, draft.change.events[0].id)
+        became, builder = await _drafted(context, process, step, arrival)
+        builder.change.holds |= dict.fromkeys(keys, builder.change.events[0].id)
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
-        if await context.commit(draft.change) is None:
-            return became, draft.case.id
+        if await context.commit(builder.change) is None:
+            return became, builder.case.id
 
 
 def _step_for(process: Process, type: str | None) -> Intake:

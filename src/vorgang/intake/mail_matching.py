@@ -186,30 +186,30 @@ def facts(mail: Mail, start: Event) -> Data:
     }
 
 
-def record(draft: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Data) -> Event:
-    heard = not draft.overrun
-    event = draft.append(
+def record(builder: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Data) -> Event:
+    heard = not builder.overrun
+    event = builder.append(
         engine_events.MAIL_BOUNCED, data, by=by, origin="engine", cause=start, notes=notes, heard=heard
     )
-    _, _, trigger, *_ = draft.case.chain(event)
-    leg = action_of(draft.case, start.by, trigger).leg(start.data["part"], start.data["undo"])
+    _, _, trigger, *_ = builder.case.chain(event)
+    leg = action_of(builder.case, start.by, trigger).leg(start.data["part"], start.data["undo"])
     # A bounce can overtake the server's receipt. The receipt's claim then finds this verdict, and keeps it.
     claimed = (a for a in leg.attempts if a.outcome == "accepted" or (a.answer is None and a is leg.attempts[-1]))
     if attempt := next((a for a in claimed if a.start.data["key"] == start.data["key"]), None):
-        version, day = sent_under.version_of(sent_under.steps[start.by]), draft.settings.day_of(attempt.start.time)
-        draft.change.claims.append(
+        version, day = sent_under.version_of(sent_under.steps[start.by]), builder.settings.day_of(attempt.start.time)
+        builder.change.successes.append(
             ReportedSuccess(id=attempt.start.id, step=start.by, file_version=version, day=day, verdict="contradicted")
         )
-    woken = [draft.process.steps[work.step] for work in draft.change.queue]
-    if not any(_takes_up(step, draft, event) for step in woken):
-        draft.open(event, "failed", start.by, event, reason=engine_events.BOUNCED)
+    woken = [builder.process.steps[work.step] for work in builder.change.queue]
+    if not any(_takes_up(step, builder, event) for step in woken):
+        builder.open(event, "failed", start.by, event, reason=engine_events.BOUNCED)
     return event
 
 
-def _takes_up(step: Step, draft: ChangeBuilder, event: Event) -> bool:
-    scope = scope_for(draft.process, draft.settings, step, draft.case, event)
+def _takes_up(step: Step, builder: ChangeBuilder, event: Event) -> bool:
+    scope = scope_for(builder.process, builder.settings, step, builder.case, event)
     try:
-        if not joined(step, draft.case, event) or (step.when and not step.when.holds(scope)):
+        if not joined(step, builder.case, event) or (step.when and not step.when.holds(scope)):
             return False
         return not isinstance(step, Rule) or any(not b.when or b.when.holds(scope) for b in step.branches)
     except ExpressionError:

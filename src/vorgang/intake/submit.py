@@ -138,11 +138,11 @@ async def store(context: Context, process: Process, entries: Sequence[Entry]) ->
                 continue
             if entry.files and entry.texts is None:
                 entry = entries[index] = replace(entry, texts=await texts_of(entry.files))
-            draft = _draft(context, process, entry, cases)
-            cases[draft.case.id] = draft.case
-            changes.append(draft.change)
-            results.append((draft.case.events[-1], True))
-            known |= {entry.key: draft.case.events[-1]} if entry.key else {}
+            builder = _draft(context, process, entry, cases)
+            cases[builder.case.id] = builder.case
+            changes.append(builder.change)
+            results.append((builder.case.events[-1], True))
+            known |= {entry.key: builder.case.events[-1]} if entry.key else {}
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
         if await context.commit_together(changes):
@@ -171,14 +171,14 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
         raise Conflict(
             f"The case {name}{taken} is at version {case.version}, not {entry.expected}. Nothing was stored."
         )
-    draft = ChangeBuilder(case, process, context.settings, now)
+    builder = ChangeBuilder(case, process, context.settings, now)
     notes = ({"key": entry.key} if entry.key else {}) | entry.notes | (entry.texts or {})
-    event = draft.append(
+    event = builder.append(
         entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time
     )
-    draft.change.files = entry.files
-    draft.change.holds = {entry.key: event.id} if entry.key else {}
-    return draft
+    builder.change.files = entry.files
+    builder.change.holds = {entry.key: event.id} if entry.key else {}
+    return builder
 
 
 def _content(value: Json) -> Json:

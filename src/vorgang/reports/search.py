@@ -116,7 +116,7 @@ class Backlog:
     """The first of what one step has in hand."""
 
     work: list[Work]
-    waits: list[OpenItem]
+    items: list[OpenItem]
 
 
 _JOINED = f"SELECT {rows.SKELETON}, body FROM payloads JOIN events USING (case_id, version) WHERE case_id = ANY(?)"
@@ -192,7 +192,7 @@ def _glances(tx: Transaction, found: dict[str, Excerpt | None]) -> list[Glance]:
         events[row[0]].append(rows.to_event((*row[:-1], _ERASED) if row[0] in erased and not row[-1] else row))
     work = [rows.to_work(row) for row in tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", cases)]
     open_items = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL AND case_id = ANY(?)"
-    waits = [rows.to_wait(row) for row in tx.all(open_items, cases)]
+    waits = [rows.to_item(row) for row in tx.all(open_items, cases)]
     return [
         Glance(
             case=Case(

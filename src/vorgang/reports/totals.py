@@ -40,7 +40,7 @@ def backlog(tx: Transaction, step: str, deadlines: bool, limit: int) -> Backlog:
     items = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL AND step = ? ORDER BY opened, id LIMIT ?"
     return Backlog(
         [rows.to_work(row) for row in tx.all(work, step, limit)],
-        [rows.to_wait(row) for row in tx.all(items, step, limit)],
+        [rows.to_item(row) for row in tx.all(items, step, limit)],
     )
 
 

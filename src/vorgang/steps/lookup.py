@@ -48,7 +48,9 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
             and attempt < attempts
             and wait <= (OPTIONAL_WAIT if lookup.otherwise else MAX_WAIT)
         ):
-            await run.commit(lambda draft: run.wait(draft, draft.now + timedelta(seconds=wait), {"attempts": attempt}))
+            await run.commit(
+                lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {"attempts": attempt})
+            )
             return
         if attempt >= attempts:
             run.note("limit", limit="attempts")
@@ -57,7 +59,7 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
         kind = run.process.types[lookup.writes[0]]
         data = kind.fit(render(lookup.fills_for(kind), {**run.scope(), "result": receipt.result}))
         notes = {"via": via, "lookup": "found", "request": request}
-        await run.commit(lambda draft: run.write(draft, kind.name, data, notes=notes))
+        await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
     else:
         await _miss(run, lookup, via, "not_accepted", said)
 
@@ -81,7 +83,7 @@ async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) ->
     run.note("otherwise", reason=reason)
     if lookup.otherwise is None:
         cause = "unavailable" if reason == "down" else reason
-        await run.commit(lambda draft: run.fail(draft, engine_events.STEP_FAILED, cause, detail))
+        await run.commit(lambda builder: run.fail(builder, engine_events.STEP_FAILED, cause, detail))
         return
     kind = run.process.types[lookup.otherwise]
     data = kind.fit(render(lookup.fills_otherwise(kind), run.scope()))
@@ -90,7 +92,7 @@ async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) ->
     if reason == "down":
         notes["degraded"] = [degraded.mark(lookup.degraded, [via])]
         data = degraded.with_notice(lookup.degraded, kind, data, data) if lookup.degraded else data
-    await run.commit(lambda draft: run.write(draft, kind.name, data, notes=notes))
+    await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
 
 
 KEYS = ("call", "accept", "writes", "otherwise", "degraded")

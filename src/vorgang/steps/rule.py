@@ -13,4 +13,4 @@ async def run_rule(run: Run, rule: Rule) -> None:
         return
     data = run.process.types[branch.writes].fit(render(branch.fills, scope))
     run.note("rule", line=branch.line, writes=branch.writes)
-    await run.commit(lambda draft: run.write(draft, branch.writes, data))
+    await run.commit(lambda builder: run.write(builder, branch.writes, data))

@@ -34,15 +34,15 @@ async def run_timer(run: Run, timer: Timer) -> None:
     def restarts(work: Work) -> bool:
         return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
 
-    def decide(draft: ChangeBuilder) -> str:
-        draft.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
-        later = draft.case.events[run.trigger.version :]
+    def decide(builder: ChangeBuilder) -> str:
+        builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
+        later = builder.case.events[run.trigger.version :]
         if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
             return "goal reached"
-        if draft.now < due:
-            return run.wait(draft, due, {"deadline": 1, mark: 1})
+        if builder.now < due:
+            return run.wait(builder, due, {"deadline": 1, mark: 1})
         data = process.types[timer.writes[0]].fit(render(timer.fills, run.scope()))
-        return run.write(draft, timer.writes[0], data)
+        return run.write(builder, timer.writes[0], data)
 
     await run.commit(decide, process=process if run.context.clock.now() >= due else None)

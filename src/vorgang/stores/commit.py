@@ -104,16 +104,16 @@ class _Batch:
             self._tokens.pop(gone, None)
             writes.queued.pop(gone, None)
         for work in change.queue:
-            if (onward := change.onward) and onward.work.id == work.id:
-                writes.queued[work.id] = rows.of_work(onward.work, due=self._tx.now + onward.lease)
-                self._tokens[work.id] = onward.work.token or ""
+            if (preleased := change.preleased) and preleased.work.id == work.id:
+                writes.queued[work.id] = rows.of_work(preleased.work, due=self._tx.now + preleased.lease)
+                self._tokens[work.id] = preleased.work.token or ""
             else:
                 writes.queued[work.id] = rows.of_work(work)
 
     def _attach(self, change: Change) -> None:
         writes, case = self._writes, change.case
         for wait in change.opens:
-            writes.opened.append((*rows.of_wait(wait), self._now))
+            writes.opened.append((*rows.of_item(wait), self._now))
         writes.closed += change.closes
         for key, owner in change.holds.items():
             self._keys.setdefault(key, (key, owner, case))
@@ -123,7 +123,7 @@ class _Batch:
         for sha256, content in change.files.items():
             writes.files[sha256] = content
             writes.case_files.add((sha256, case))
-        for claim in change.claims:
+        for claim in change.successes:
             writes.claims.append((claim.id, case, claim.step, claim.file_version, claim.day.isoformat(), claim.verdict))
         if change.record:
             writes.runs.append(rows.of_run(change.record))

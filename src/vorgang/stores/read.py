@@ -31,7 +31,7 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
     events = by_case(f"{_EVENTS} WHERE case_id = ANY(?) ORDER BY case_id, version", 0, rows.to_event)
     work = by_case(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", 1, rows.to_work)
-    waits = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_wait)
+    waits = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_item)
     return [Case(case, tuple(events[case]), tuple(work[case]), tuple(waits[case])) for case in cases]
 
 
@@ -64,7 +64,7 @@ def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: 
 def open_items(tx: Transaction, item: str | None = None) -> list[OpenItem]:
     oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
     found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
-    return [rows.to_wait(row) for row in found]
+    return [rows.to_item(row) for row in found]
 
 
 def cases_of(tx: Transaction, reference: str) -> list[str]:

@@ -7,7 +7,7 @@ from vorgang.ports import Transaction
 from vorgang.stores.rows import micros
 
 
-def expire_trails(tx: Transaction, age: timedelta, limit: int) -> int:
+def expire_trajectories(tx: Transaction, age: timedelta, limit: int) -> int:
     now = micros(tx.now)
     old = "SELECT id, started, trail FROM runs WHERE expired IS NULL AND trail <> '[]' AND started < ?"
     found = tx.all(f"{old} ORDER BY started LIMIT ? FOR UPDATE SKIP LOCKED", now - age // timedelta.resolution, limit)

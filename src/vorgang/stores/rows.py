@@ -75,11 +75,11 @@ def to_work(r: Row) -> Work:
     )  # fmt: skip
 
 
-def of_wait(w: OpenItem) -> Row:
+def of_item(w: OpenItem) -> Row:
     return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None, w.reason)
 
 
-def to_wait(r: Row) -> OpenItem:
+def to_item(r: Row) -> OpenItem:
     due = moment(r[7]) if r[7] else None
     return OpenItem(
         id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8]

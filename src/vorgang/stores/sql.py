@@ -70,5 +70,5 @@ class SqlStore(ABC):
     async def file(self, sha256: str) -> bytes | None:
         return await self.read(read.file, sha256)
 
-    async def expire_trails(self, age: timedelta, limit: int) -> int:
-        return await self.write(retention.expire_trails, age, limit)
+    async def expire_trajectories(self, age: timedelta, limit: int) -> int:
+        return await self.write(retention.expire_trajectories, age, limit)

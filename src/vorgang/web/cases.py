@@ -32,7 +32,7 @@ from vorgang.reports import timeline as report_timeline
 from vorgang.reports.timeline import Timeline
 from vorgang.reports.trace import runs_of
 from vorgang.stores import read
-from vorgang.web.render import case_url, page, tongue
+from vorgang.web.render import case_url, page, translator
 from vorgang.web.showing import PICTURES
 from vorgang.web.sign_in import Reader, Tracer
 from vorgang.web.site import Here, Site
@@ -82,7 +82,7 @@ router = APIRouter(include_in_schema=False)
 
 
 def _missing(request: Request) -> HTTPException:
-    return HTTPException(404, tongue(request)("There is no such case.", "Diesen Vorgang gibt es nicht."))
+    return HTTPException(404, translator(request)("There is no such case.", "Diesen Vorgang gibt es nicht."))
 
 
 async def timeline_of(request: Request, site: Site, case: str) -> Timeline:
@@ -99,13 +99,13 @@ def event_url(case: str, version: int, **more: object) -> str:
 @router.get("/cases")
 async def listed(request: Request, site: Here, user: Reader, q: str = "", after: str | None = None) -> Response:
     if len(q := q.strip()) > MAX_QUERY:
-        said = tongue(request)("A search may have {} characters.", "Eine Suche darf {} Zeichen haben.", MAX_QUERY)
+        said = translator(request)("A search may have {} characters.", "Eine Suche darf {} Zeichen haben.", MAX_QUERY)
         raise HTTPException(422, said)
     if (found := await search.find(site.context, site.reader, q, after)) is None:
         raise _missing(request)
     rows, scan = found
-    onward = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
-    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, onward=onward, size=search.PAGE)
+    preleased = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
+    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, preleased=preleased, size=search.PAGE)
 
 
 def _sent(request: Data) -> Data:
@@ -189,7 +189,7 @@ async def trace(
     told = [*(record.id for record in records), *(e.run for e in found.events if e.run)]
     ids = [id for id in dict.fromkeys([*told, *(call.run for call in timeline.calls)]) if run in (None, id)]
     if run is not None and not ids:
-        raise HTTPException(404, tongue(request)("The case has no such run.", "Diesen Lauf hat der Vorgang nicht."))
+        raise HTTPException(404, translator(request)("The case has no such run.", "Diesen Lauf hat der Vorgang nicht."))
     runs = await runs_of(replace(site.context, store=site.reader), found, found.id, ids[skip : skip + RUNS])
     return await asyncio.to_thread(
         page,
@@ -198,7 +198,7 @@ async def trace(
         case=found,
         runs=sorted(runs, key=lambda one: one["started"]),
         only=run,
-        onward=skip + RUNS < len(ids) and "/trace?" + urlencode({"case": found.id, "skip": skip + RUNS}),
+        preleased=skip + RUNS < len(ids) and "/trace?" + urlencode({"case": found.id, "skip": skip + RUNS}),
         event_url=event_url,
         moment=datetime.fromisoformat,
     )
@@ -220,7 +220,7 @@ def _name(wish: str, kind: str) -> str:
 async def _stored(request: Request, site: Site, sha256: str) -> bytes:
     content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
     if content is None:
-        said = tongue(request)("There is no such file, or no longer.", "Diese Datei gibt es nicht oder nicht mehr.")
+        said = translator(request)("There is no such file, or no longer.", "Diese Datei gibt es nicht oder nicht mehr.")
         raise HTTPException(404, said)
     return content
 

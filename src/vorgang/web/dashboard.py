@@ -21,7 +21,7 @@ from vorgang.reports import trends
 from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest, Ratio
 from vorgang.stores import open_store
-from vorgang.web.render import Translator, page, tongue
+from vorgang.web.render import Translator, page, translator
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
@@ -181,7 +181,7 @@ def _labels(t: Translator, grid: Grid, period: Period) -> tuple[list[str], dict[
 
 
 def _drawn(request: Request, latest: Latest, period: Period, step: str, steps: set[str]) -> Response:
-    t, values = tongue(request), dict[str, Any]()
+    t, values = translator(request), dict[str, Any]()
     if count := latest.count:
         steps = steps | trends.steps(count)
         if step and step not in steps:

@@ -15,7 +15,7 @@ from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
 from vorgang.reports.feed import UnknownPlace
 from vorgang.reports.trace import NoTrace
-from vorgang.web.render import page, tongue
+from vorgang.web.render import page, translator
 
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
 
@@ -46,7 +46,7 @@ async def refused(request: Request, error: Exception) -> Response:
         logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
         cause = "The store cannot be used just now. The server's log says why."
         if for_a_person(request):
-            cause = tongue(request)(
+            cause = translator(request)(
                 cause, "Der Speicher ist gerade nicht nutzbar. Den Grund nennt das Protokoll des Servers."
             )
         return problem(request, 503, [cause], {"Retry-After": "10"})

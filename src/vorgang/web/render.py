@@ -60,7 +60,7 @@ def warm_up() -> None:
         numbers.format_decimal(1, locale=locale)
 
 
-def tongue(request: Request) -> Translator:
+def translator(request: Request) -> Translator:
     settings = request.app.state.site.settings
     wishes = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), settings.language)
     return Translator(next(wish for wish in wishes if wish in LANGUAGES), settings)
@@ -72,7 +72,7 @@ def case_url(case: str) -> str:
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    t, user = tongue(request), getattr(request.state, "user", None)
+    t, user = translator(request), getattr(request.state, "user", None)
     other = request.url.include_query_params(lang="en" if t.language == "de" else "de")
     shared = {
         "t": t,

@@ -20,7 +20,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from vorgang.ports import StoreError
 from vorgang.web import proxies, sign_in
 from vorgang.web.problems import for_a_person, problem, refused
-from vorgang.web.render import tongue
+from vorgang.web.render import translator
 from vorgang.web.site import Site
 
 MAX_BODY = 70_000_000  # bytes; the largest attachment fits, as base64 too
@@ -88,7 +88,7 @@ class Guard:
                 await problem(request, 500, ["The server's log says what went wrong."])(scope, receive, marked)
 
     async def _refusal(self, request: Request) -> Response | None:
-        path, t = request.scope["path"], tongue(request)
+        path, t = request.scope["path"], translator(request)
         if path != "/healthz" and not proxies.is_our_name(request, self._site.settings.web.hosts):
             return problem(
                 request, 421, ['This server does not know this name. Add it to "web: hosts" in vorgang.yaml.']

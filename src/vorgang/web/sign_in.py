@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from vorgang.admin import users
 from vorgang.core.roles import Right, User
 from vorgang.web import proxies
-from vorgang.web.render import page, see, tongue
+from vorgang.web.render import page, see, translator
 from vorgang.web.site import Here, Site
 
 SESSION_COOKIE = "vorgang_session"
@@ -48,7 +48,7 @@ def _needs(right: Right) -> Callable[[Request], Awaitable[User]]:
     async def check(request: Request) -> User:
         user: User = request.state.user
         if not user.may(right):
-            said = tongue(request)("Your roles do not allow this: {}.", "Ihre Rollen erlauben das nicht: {}.")
+            said = translator(request)("Your roles do not allow this: {}.", "Ihre Rollen erlauben das nicht: {}.")
             raise HTTPException(403, said.format(", ".join(user.roles)))
         return user
 
@@ -68,21 +68,21 @@ Field = Annotated[str, Form()]
 router = APIRouter(include_in_schema=False)
 
 
-def form(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
+def form(request: Request, status: int, preleased: str | None = None, failed: bool = False) -> Response:
     asked = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
-    onward = onward or (asked if request.method == "GET" else "/")
+    preleased = preleased or (asked if request.method == "GET" else "/")
     # Signing in here would leave the one page from which the browser can still send what was typed.
     unsent = (
         request.method == "POST" and request.scope["path"] not in ("/sign-in", "/sign-out") and from_our_page(request)
     )
-    response = page(request, "sign_in.html", status, onward=onward, failed=failed, unsent=unsent)
+    response = page(request, "sign_in.html", status, preleased=preleased, failed=failed, unsent=unsent)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
-async def _enter(request: Request, site: Here, name: str, onward: str) -> Response:
-    response = see(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")  # never to another site
+async def _enter(request: Request, site: Here, name: str, preleased: str) -> Response:
+    response = see(preleased if re.fullmatch(r"/(?![/\\])[!-~]*", preleased) else "/")  # never to another site
     session = await users.grant(site.context.store, name, "session")
     # The origin tells of TLS even where the proxy that ends it is not named in the settings.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
@@ -99,13 +99,15 @@ async def show(request: Request, site: Here, link: str | None = None) -> Respons
 
 
 @router.post("/sign-in")
-async def sign_in(request: Request, site: Here, token: Field = "", link: Field = "", onward: Field = "/") -> Response:
+async def sign_in(
+    request: Request, site: Here, token: Field = "", link: Field = "", preleased: Field = "/"
+) -> Response:
     if not from_our_page(request):
-        raise HTTPException(403, tongue(request)(*FOREIGN))
+        raise HTTPException(403, translator(request)(*FOREIGN))
     proof = users.spend(site.context.store, link, "link") if link else users.holder(site.reader, token.strip(), "token")
     if user := await proof:
-        return await _enter(request, site, user.name, onward)
-    return form(request, 401, onward, failed=True)
+        return await _enter(request, site, user.name, preleased)
+    return form(request, 401, preleased, failed=True)
 
 
 @router.post("/sign-out")

@@ -111,7 +111,7 @@ def effects_of(case: Case) -> list[Data]:
 
 def end(case: Case) -> Data:
     told = _told(case.events)
-    waiting = sorted(({"kind": wait.kind, "step": wait.step} for wait in case.waits), key=str)
+    waiting = sorted(({"kind": wait.kind, "step": wait.step} for wait in case.items), key=str)
     return {"event": told[-1].type if told else None, "closed": case.closed, "items": waiting}
 
 
@@ -120,7 +120,7 @@ def same_end(before: Case, after: Case, shared: Container[str]) -> bool:
 
     def state(case: Case) -> list[object]:
         ending, latest = end(case), {event.type: content_of(event) for event in case.events if event.type in shared}
-        items = [(wait.kind, wait.step or "", content_of(case.at(wait.version)).get("calls")) for wait in case.waits]
+        items = [(wait.kind, wait.step or "", content_of(case.at(wait.version)).get("calls")) for wait in case.items]
         own_end = ending["event"] not in shared and not str(ending["event"]).startswith(engine_events.PREFIX)
         own_end = own_end and not same(before.events, after.events)
         return [latest, ending["closed"], sorted(items, key=str), own_end and _gist(_told(case.events)[-1])]

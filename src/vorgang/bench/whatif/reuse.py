@@ -50,13 +50,13 @@ class Recall:
             await run.context.reserve(Reservation(call, run.lease, _NO_CAPS, 0))
             self.reused.add(call.id)
 
-        def settle(draft: ChangeBuilder) -> str:
+        def settle(builder: ChangeBuilder) -> str:
             if isinstance(run.step, Agent):
-                draft.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
-                draft.close(lambda wait: wait.step == run.step.name and wait.kind == "failed")
+                builder.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
+                builder.close(lambda wait: wait.step == run.step.name and wait.kind == "failed")
             for read in stored.tool_reads:
-                run.write(draft, read.type, read.data, notes={"request": read.notes["request"]})
-            return _end(run, draft, now, stored)
+                run.write(builder, read.type, read.data, notes={"request": read.notes["request"]})
+            return _end(run, builder, now, stored)
 
         await run.commit(settle)
         return True
@@ -130,23 +130,23 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
     )
 
 
-def _end(run: Run, draft: ChangeBuilder, now: Question, stored: Outcome) -> str:
+def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> str:
     step, event, cap = run.step, stored.event, stored.cap.data["limit"] if stored.cap else None
     if isinstance(step, Reviewer):
         if "held" in event.notes:
-            return held(run, step, event.notes["held"], event.notes["findings"], cap)(draft)
+            return held(run, step, event.notes["held"], event.notes["findings"], cap)(builder)
         findings: Data = {key: event.notes[key] for key in ("findings", "partly_read") if key in event.notes}
-        reviewer.release(draft, step, run.trigger, step.name, by_person=False, notes=findings)
-        return run.reached(draft)
+        reviewer.release(builder, step, run.trigger, step.name, by_person=False, notes=findings)
+        return run.reached(builder)
     if event.type in FAILURES:
         if daily := bool(cap and cap.endswith("_per_day")):
-            tomorrow = run.settings.day_of(draft.now) + timedelta(days=1)
-            run.wait(draft, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
-        draft.fail(step, run.trigger, event.type, event.data, routed=not daily)
+            tomorrow = run.settings.day_of(builder.now) + timedelta(days=1)
+            run.wait(builder, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
+        builder.fail(step, run.trigger, event.type, event.data, routed=not daily)
         return "waiting" if daily else "failed"
     data, notes = event.data, {key: note for key, note in event.notes.items() if key not in _OF_ITS_CASE}
     if isinstance(step, Agent) and event.origin == "model":
         kind = run.process.types[event.type]
         data = kind.fit(data | render(step.fills_for(kind), now.scope))
-        notes["read"] = [read.version for read in (*now.read, *draft.change.events)]
-    return run.write(draft, event.type, data, event.origin, notes)
+        notes["read"] = [read.version for read in (*now.read, *builder.change.events)]
+    return run.write(builder, event.type, data, event.origin, notes)

@@ -249,9 +249,9 @@ async def bounce(context: Context, record: Record, event: Event) -> None:
     if not (starts := list(filter(alike, reply_tokens.sent(case)))[: turn + 1]):
         raise VorgangError("That mail would not have been sent.")
     process = await context.definitions.newest()
-    draft = ChangeBuilder(case, process, context.settings, context.clock.now())
-    mail_matching.record(draft, starts[-1], process, event.data, event.by, {})
-    await context.commit(draft.change)
+    builder = ChangeBuilder(case, process, context.settings, context.clock.now())
+    mail_matching.record(builder, starts[-1], process, event.data, event.by, {})
+    await context.commit(builder.change)
 
 
 def _put_to_a_person(case: Case, item: Event) -> list[object]:
@@ -268,7 +268,7 @@ def _put_to_a_person(case: Case, item: Event) -> list[object]:
 async def decide(context: Context, real: Store, record: Record, event: Event, scratch: Path) -> None:
     [case] = await context.store.load([event.case])
     item, step = cause_of(record.case, event), event.data["step"]
-    if not (waits := [wait for wait in case.waits if wait.step == step]):
+    if not (waits := [wait for wait in case.items if wait.step == step]):
         raise VorgangError("There would be nothing to decide.")
     asked = _put_to_a_person(record.case, item)
     if not (fitting := [wait for wait in waits if _put_to_a_person(case, case.at(wait.version)) == asked]):

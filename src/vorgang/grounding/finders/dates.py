@@ -232,12 +232,12 @@ def _named(reading: Reading, found: re.Match[str]) -> Sense | None:
     if not year:
         bare, month_first = found["cardinal"] or found["day"].isdecimal(), found.start("month") < found.start("day")
         verb = found["month"] == "may" and not (month_first and found["day"][0].isdigit()) and "of " not in found[0]
-        goes_on = not re.match(NO_NOUN, reading.after(found), re.I)
-        if verb and goes_on and not re.search(r"\d\w\w", found[0]) and not _DATED.search(before):
+        may_prelease = not re.match(NO_NOUN, reading.after(found), re.I)
+        if verb and may_prelease and not re.search(r"\d\w\w", found[0]) and not _DATED.search(before):
             return None  # "3 may be enough"
         if bare and month_first and _WHOLE_MONTH.search(before):
             return None  # "im März 3 Fenster"
-        if found["cardinal"] and month_first and goes_on:
+        if found["cardinal"] and month_first and may_prelease:
             return None  # "last May two cars"
     if year or parts.get("which"):
         full = full_year(year, reading.on) if year else reading.on.year + step(parts["which"])

@@ -51,7 +51,7 @@ class _Conversation:
             data = kind.fit(render({**self.agent.fills_for(kind), **mode.fills}, run.scope()))
             return self._written(Accepted(kind.name, data), {})
         if model != run.lease.lane:  # a merged trigger or an edit has changed the model: its own limit must hold
-            return lambda draft: run.wait(draft, lane=model)
+            return lambda builder: run.wait(builder, lane=model)
         try:
             offers = [await tools.offer(run, tool) for tool in self.agent.tools if tool.via not in self.down]
             return await self._ask(model, offers)
@@ -146,10 +146,10 @@ class _Conversation:
         if self.mode:
             data = degraded.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
             notes = {**notes, "degraded": [degraded.mark(self.mode, self.down)]}
-        return lambda draft: self.run.write(draft, answer.type, data, "model" if self.call else "code", notes)
+        return lambda builder: self.run.write(builder, answer.type, data, "model" if self.call else "code", notes)
 
     def _failed(self, reason: str, detail: str) -> Ending:
-        return lambda draft: self.run.fail(draft, engine_events.AGENT_FAILED, reason, shorten(detail, 2000))
+        return lambda builder: self.run.fail(builder, engine_events.AGENT_FAILED, reason, shorten(detail, 2000))
 
     def _outage(self, error: ModelError) -> Ending:
         run, mode = self.run, self.agent.degraded
@@ -159,7 +159,7 @@ class _Conversation:
         if error.outcome in ("too_long", "too_large"):
             return self._failed("limit", str(error))
         if spare:
-            return lambda draft: run.wait(draft, counts={"model_down": 1, "outages": 0}, lane=spare.model or "")
+            return lambda builder: run.wait(builder, counts={"model_down": 1, "outages": 0}, lane=spare.model or "")
         return self._failed("unavailable", str(error))
 
     def _capped(self, cap: CapReached) -> Ending:
@@ -167,11 +167,11 @@ class _Conversation:
         detail = f"{cap} It runs by itself tomorrow." if daily else str(cap)
         detail += f" The last answer was refused: {self.missed}" if self.missed else ""
 
-        def end(draft: ChangeBuilder) -> str:
+        def end(builder: ChangeBuilder) -> str:
             if daily:
-                tomorrow = run.settings.day_of(draft.now) + timedelta(days=1)
-                run.wait(draft, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
-            ending = run.fail(draft, engine_events.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
+                tomorrow = run.settings.day_of(builder.now) + timedelta(days=1)
+                run.wait(builder, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
+            ending = run.fail(builder, engine_events.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
             return "waiting" if daily else ending
 
         return end
@@ -182,16 +182,16 @@ async def run_agent(run: Run, agent: Agent) -> None:
     end = await talk.hold()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
 
-    def settle(draft: ChangeBuilder) -> str:
+    def settle(builder: ChangeBuilder) -> str:
         # This run stands for every trigger up to the version that it read, so none is answered twice.
-        draft.dequeue(lambda work: work.step == agent.name and work.version <= talk.version)
-        news = [event for event in draft.case.events[talk.version :] if event.origin == "outside"]
+        builder.dequeue(lambda work: work.step == agent.name and work.version <= talk.version)
+        news = [event for event in builder.case.events[talk.version :] if event.origin == "outside"]
         if talk.call and talk.call.outcome == "accepted" and stale < MAX_STALE and any(sees(agent, e) for e in news):
             # To the back of the queue: the rules must see the news before a model does, and it may end the case.
-            run.wait(draft, counts={"stale": stale + 1, "repairs": 0}, rank=2)
+            run.wait(builder, counts={"stale": stale + 1, "repairs": 0}, rank=2)
             return "stale"
-        draft.close(lambda wait: wait.step == agent.name and wait.kind == "failed")
-        return end(draft)
+        builder.close(lambda wait: wait.step == agent.name and wait.kind == "failed")
+        return end(builder)
 
     if await run.commit(settle) == "stale" and talk.call:
         await run.context.book(replace(talk.call, outcome="stale"))

@@ -139,8 +139,8 @@ async def _read(run: Run, use: Use) -> Data:
         ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
     data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
 
-    def record(draft: ChangeBuilder) -> None:
-        run.write(draft, engine_events.TOOL_READ, data, notes={"request": request})
+    def record(builder: ChangeBuilder) -> None:
+        run.write(builder, engine_events.TOOL_READ, data, notes={"request": request})
 
     await run.commit(record)
     return data

@@ -68,10 +68,10 @@ def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
     return shown
 
 
-def ask(draft: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
+def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
     """Opens the item, and returns its deadline."""
     rule = demanded(plan, leg, versions) or Approval()
-    shown, due = _shown(plan, leg, draft.now), draft.now + rule.due if rule.due else None
+    shown, due = _shown(plan, leg, builder.now), builder.now + rule.due if rule.due else None
     again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
     detail = "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in shown) + "."
     data = {
@@ -82,24 +82,26 @@ def ask(draft: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) ->
         "due": due and due.isoformat(),
         "calls": shown,
     }
-    event = draft.append(engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger)
-    draft.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
+    event = builder.append(
+        engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger
+    )
+    builder.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
     # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
     if not plan.action.touched:
-        draft.change.holds |= plan.once()
-        draft.change.frees |= plan.once()
+        builder.change.holds |= plan.once()
+        builder.change.frees |= plan.once()
     return due
 
 
-def lapse(draft: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None:
+def lapse(builder: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None:
     """The approval was `rejected`, or has `expired`."""
     asked = plan.action.consents[-1].asked
     leg = plan.action.leg(asked.data["part"])
     name = engine_events.APPROVAL_REJECTED if outcome == "rejected" else engine_events.APPROVAL_EXPIRED
-    draft.close(lambda wait: wait.id == asked.id)
+    builder.close(lambda wait: wait.id == asked.id)
     data = {**record.about(plan, leg), "reason": outcome, "detail": detail}
-    event = draft.report(plan.step, plan.trigger, name, data, outcome)
+    event = builder.report(plan.step, plan.trigger, name, data, outcome)
     if plan.action.touched:
-        record.stop(draft, plan, leg, Stop("failed", outcome, detail))
+        record.stop(builder, plan, leg, Stop("failed", outcome, detail))
     elif outcome == "expired" and outcome not in plan.step.outcomes and not plan.process.listeners(name):
-        draft.open(event, "failed", plan.step.name, plan.trigger)  # or nobody would ever know
+        builder.open(event, "failed", plan.step.name, plan.trigger)  # or nobody would ever know

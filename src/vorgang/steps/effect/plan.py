@@ -31,8 +31,8 @@ class Plan:
     trigger: Event
 
     @classmethod
-    def of(cls, draft: ChangeBuilder, step: Effect, trigger: Event) -> "Plan":
-        return cls(draft.process, draft.settings, step, draft.case, trigger)
+    def of(cls, builder: ChangeBuilder, step: Effect, trigger: Event) -> "Plan":
+        return cls(builder.process, builder.settings, step, builder.case, trigger)
 
     @cached_property
     def action(self) -> Action:
@@ -196,13 +196,13 @@ def _asks(step: str | None, item: str) -> str:
 
 def why_open(case: Case, now: datetime) -> str | None:
     """What keeps the case from being erased: without its events, nobody could bring that action to an end."""
-    if doubt := next((wait for wait in case.waits if wait.kind in DOUBTS), None):
+    if doubt := next((wait for wait in case.items if wait.kind in DOUBTS), None):
         return _asks(doubt.step, doubt.id)
     if held := restored(case):
         return f"An action of {held[0].step} is held since a restore. Release effects, or cancel the case."
     for start, trigger, action in begun_actions(case):
         place = (start.by, trigger.version)
-        for wait in case.waits:
+        for wait in case.items:
             if (wait.step, wait.trigger) == place and action.touched:
                 return _asks(wait.step, wait.id)
         if action.touched and any((work.step, work.version) == place for work in case.work):

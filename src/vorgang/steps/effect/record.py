@@ -25,22 +25,22 @@ def about(plan: Plan, leg: Leg) -> Data:
     return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
 
 
-def _append(draft: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
-    return draft.append(name, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes)
+def _append(builder: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
+    return builder.append(name, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes)
 
 
-def _claim(draft: ChangeBuilder, plan: Plan, start: Event, verdict: str) -> None:
-    day, version = plan.settings.day_of(draft.now), plan.process.version_of(plan.step)
-    draft.change.claims.append(
+def _claim(builder: ChangeBuilder, plan: Plan, start: Event, verdict: str) -> None:
+    day, version = plan.settings.day_of(builder.now), plan.process.version_of(plan.step)
+    builder.change.successes.append(
         ReportedSuccess(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict)
     )
 
 
-def start(draft: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
-    call = plan.next_call(leg, draft.now)
+def start(builder: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
+    call = plan.next_call(leg, builder.now)
     _, connection = plan.reach(call)
-    send_by, lifetime = draft.now + SEND_WINDOW, connection.key_valid_for
-    key_until = (draft.now + lifetime).isoformat() if lifetime else None
+    send_by, lifetime = builder.now + SEND_WINDOW, connection.key_valid_for
+    key_until = (builder.now + lifetime).isoformat() if lifetime else None
     for earlier in reversed(leg.attempts):  # the target counts from when it first saw the key
         if earlier.start.data["key"] == call["key"] and earlier.outcome != "not_sent":
             key_until = earlier.start.data["key_until"]
@@ -53,36 +53,42 @@ def start(draft: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
         "over_by": (send_by + connection.timeout).isoformat(),
         "key_until": key_until,
     }
-    draft.change.holds |= (once := plan.once())
+    builder.change.holds |= (once := plan.once())
     if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
-        draft.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
-    return _append(draft, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
+        builder.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
+    return _append(builder, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
 
 
 def answer(
-    draft: ChangeBuilder, plan: Plan, started: Event, outcome: str, detail: str, result: Data | None, wait: float | None
+    builder: ChangeBuilder,
+    plan: Plan,
+    started: Event,
+    outcome: str,
+    detail: str,
+    result: Data | None,
+    wait: float | None,
 ) -> None:
     leg = plan.action.leg(started.data["part"], started.data["undo"])
-    retry_at = (draft.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
+    retry_at = (builder.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
     facts = {"attempt": started.data["attempt"], "outcome": outcome, "detail": shorten(detail, 1000)}
     _append(
-        draft,
+        builder,
         plan,
         engine_events.EFFECT_ANSWERED,
         {**about(plan, leg), **facts, "result": result, "retry_at": retry_at},
     )
     if outcome in SUCCESS and not leg.success:
         verdict = "confirmed" if leg.confirmed else "pending" if plan.operation(leg).verify else "unverified"
-        _claim(draft, plan, started, verdict)
+        _claim(builder, plan, started, verdict)
 
 
 def check(
-    draft: ChangeBuilder, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
+    builder: ChangeBuilder, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
 ) -> None:
     facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
-    _append(draft, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
+    _append(builder, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
     if leg.success:
-        _claim(draft, plan, leg.success.start, verdict)
+        _claim(builder, plan, leg.success.start, verdict)
 
 
 def _progress(plan: Plan) -> Data:
@@ -91,18 +97,18 @@ def _progress(plan: Plan) -> Data:
     return {"done": [plan.label(p.name) for p in standing], "open": [plan.label(p.name) for p in plan.open_parts()]}
 
 
-def stop(draft: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
-    offered = list(choices.offered(plan, leg, why.kind, draft.now))
+def stop(builder: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
+    offered = list(choices.offered(plan, leg, why.kind, builder.now))
     data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
-    draft.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
+    builder.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
     if not plan.action.touched:
-        draft.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
+        builder.change.frees |= _held(plan)  # nothing has happened, so the next one is no duplicate
 
 
-def halt(draft: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
+def halt(builder: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
     """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
     if not plan.action.touched and not restored:
-        draft.change.frees |= _held(plan)
+        builder.change.frees |= _held(plan)
     elif parts := plan.open_parts():
         leg = plan.action.leg(parts[0].name)
         if restored:
@@ -113,7 +119,7 @@ def halt(draft: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
             kind, detail = "unconfirmed", "The target said that it was done, and no read-back has confirmed it."
         else:
             kind, detail = "failed", "The action is half done."
-        stop(draft, plan, leg, Stop(kind, "cancelled", f"The case was cancelled. {detail}"))
+        stop(builder, plan, leg, Stop(kind, "cancelled", f"The case was cancelled. {detail}"))
 
 
 def _held(plan: Plan) -> dict[str, str]:
@@ -121,29 +127,29 @@ def _held(plan: Plan) -> dict[str, str]:
     return {key: plan.action.id for event in starts for key in event.notes.get("once", [])}
 
 
-def finish(draft: ChangeBuilder, plan: Plan) -> None:
+def finish(builder: ChangeBuilder, plan: Plan) -> None:
     if plan.action.undoing:
         undone = [plan.label(part.name) for part in plan.reversible()]
         kept = [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]
         data = {"step": plan.step.name, "action": plan.action.id, "undone": undone, "kept": kept}
-        _append(draft, plan, engine_events.EFFECT_UNDONE, data)
-        draft.change.frees |= {} if kept else _held(plan)
+        _append(builder, plan, engine_events.EFFECT_UNDONE, data)
+        builder.change.frees |= {} if kept else _held(plan)
         return
     data, notes = plan.outcome()
     name = plan.step.writes[0] if plan.step.writes else engine_events.EFFECT_DONE
-    draft.append(
+    builder.append(
         name, data, by=plan.step.name, origin="code" if plan.step.writes else "engine", cause=plan.trigger, notes=notes
     )
 
 
-def duplicate(draft: ChangeBuilder, plan: Plan, first_case: str) -> None:
+def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str) -> None:
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
     detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
     data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
-    draft.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind="duplicate")
+    builder.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind="duplicate")
 
 
-def reconcile(draft: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
+def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
     """A receipt has come from a worker that had lost its lease. It may settle a doubt, or prove a person wrong."""
     action = before.action
     leg = action.leg(started.data["part"], started.data["undo"])
@@ -171,13 +177,13 @@ def reconcile(draft: ChangeBuilder, before: Plan, started: Event, outcome: str) 
             **_progress(before),
             "next": ["dismiss"],
         }
-        draft.fail(before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
+        builder.fail(before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
         return
-    for wait in draft.case.waits:
-        asked = draft.case.at(wait.version).data
+    for wait in builder.case.items:
+        asked = builder.case.at(wait.version).data
         if wait.kind == "unknown" and asked["reason"] != "late_receipt" and about(before, leg).items() <= asked.items():
-            draft.close(wait.__eq__)
+            builder.close(wait.__eq__)
             if before.halted:
-                halt(draft, Plan.of(draft, before.step, before.trigger))
+                halt(builder, Plan.of(builder, before.step, before.trigger))
             else:
-                draft.queue(before.step, before.trigger)
+                builder.queue(before.step, before.trigger)

@@ -23,9 +23,9 @@ from vorgang.steps.effect.record import answer, check, duplicate, finish, reconc
 _DOUBTED = "The store was restored from a backup, and this may have happened since the backup was made."
 
 
-def _plan(run: Run, draft: ChangeBuilder | None = None) -> Plan:
+def _plan(run: Run, builder: ChangeBuilder | None = None) -> Plan:
     assert isinstance(run.step, Effect)
-    return Plan(run.process, run.settings, run.step, draft.case if draft else run.case, run.trigger)
+    return Plan(run.process, run.settings, run.step, builder.case if builder else run.case, run.trigger)
 
 
 def begun(run: Run) -> bool:
@@ -36,30 +36,30 @@ def touched(run: Run) -> bool:
     return isinstance(run.step, Effect) and _plan(run).action.touched
 
 
-def interrupt(run: Run, draft: ChangeBuilder, reason: str, detail: str) -> str:
+def interrupt(run: Run, builder: ChangeBuilder, reason: str, detail: str) -> str:
     """An error in the middle of an action. Its item must still tell the truth about the outside world."""
-    plan = _plan(run, draft)
+    plan = _plan(run, builder)
     if not (parts := plan.open_parts()):
         detail = f"The effect has happened, but its event could not be written. {detail}"
-        return run.fail(draft, engine_events.STEP_FAILED, reason, detail, routed=False)
+        return run.fail(builder, engine_events.STEP_FAILED, reason, detail, routed=False)
     leg = plan.action.leg(parts[0].name, plan.action.undoing)
     kind = "unknown" if leg.doubts else "unconfirmed" if leg.success else "failed"
-    stop(draft, plan, leg, Stop(kind, reason, detail))
+    stop(builder, plan, leg, Stop(kind, reason, detail))
     return "failed"
 
 
-def _await_approval(run: Run, draft: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> str:
+def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> str:
     if (consent := approval.pending(plan)) is None:
-        due = approval.ask(draft, plan, leg, versions)
+        due = approval.ask(builder, plan, leg, versions)
     else:
         due = consent.asked.data["due"] and datetime.fromisoformat(consent.asked.data["due"])
-    if due and due <= draft.now:
+    if due and due <= builder.now:
         run.note("limit", limit="due")
-        approval.lapse(draft, plan, "expired", "Nobody has approved it in time, so it was not sent.")
+        approval.lapse(builder, plan, "expired", "Nobody has approved it in time, so it was not sent.")
         return "limit reached"
     if due:
-        draft.queue(run.step, run.trigger, due=due, counts={"deadline": 1})
-    return run.reached(draft)
+        builder.queue(run.step, run.trigger, due=due, counts={"deadline": 1})
+    return run.reached(builder)
 
 
 async def run_effect(run: Run) -> None:
@@ -67,32 +67,32 @@ async def run_effect(run: Run) -> None:
     versions = gates.versions(run.step, run.process, run.newest)
     paused = restore_state.paused(await run.context.moves())
 
-    def advance(draft: ChangeBuilder) -> str | None:
+    def advance(builder: ChangeBuilder) -> str | None:
         upcoming.clear()
-        plan = _plan(run, draft)
+        plan = _plan(run, builder)
         if plan.action.ended:
             return "goal reached"
         if (leg := plan.current()) is None:
-            finish(draft, plan)
-            return run.reached(draft)
-        move = next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], draft.now)
+            finish(builder, plan)
+            return run.reached(builder)
+        move = next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], builder.now)
         if isinstance(move, Stop):
             if move.limit:
                 run.note("limit", limit=move.limit)
-            stop(draft, plan, leg, move)
+            stop(builder, plan, leg, move)
             return "failed"
         if isinstance(move, Pause) or run.stopping:
-            return run.wait(draft, move.until if isinstance(move, Pause) else None)
+            return run.wait(builder, move.until if isinstance(move, Pause) else None)
         if not isinstance(move, Read) and restore_state.DOUBTED in run.row.counts:
-            stop(draft, plan, leg, Stop("unknown", "restored", _DOUBTED))
+            stop(builder, plan, leg, Stop("unknown", "restored", _DOUBTED))
             return "failed"
-        if not isinstance(move, Read) and not approval.cleared(plan, leg, versions, draft.now):
-            return _await_approval(run, draft, plan, leg, versions)
+        if not isinstance(move, Read) and not approval.cleared(plan, leg, versions, builder.now):
+            return _await_approval(run, builder, plan, leg, versions)
         if paused and not isinstance(move, Read):
             run.note("paused", detail="Effects are paused after a restore.")
-            return run.wait(draft, due=restore_state.PARKED)
+            return run.wait(builder, due=restore_state.PARKED)
         # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
-        upcoming.append(move if isinstance(move, Read) else start(draft, plan, leg))
+        upcoming.append(move if isinstance(move, Read) else start(builder, plan, leg))
         return None
 
     try:
@@ -106,8 +106,8 @@ async def run_effect(run: Run) -> None:
     except KeyHeld as held:
         first = held.case
 
-        def refuse(draft: ChangeBuilder) -> str:
-            duplicate(draft, _plan(run, draft), first)
+        def refuse(builder: ChangeBuilder) -> str:
+            duplicate(builder, _plan(run, builder), first)
             return "failed"
 
         await run.commit(refuse)
@@ -142,13 +142,13 @@ async def _send(run: Run, started: Event) -> None:
         except ExpressionError as error:
             flaw = error if receipt.outcome == "rejected" else None  # an error page need not have the usual fields
 
-    def record(draft: ChangeBuilder) -> None:
-        answer(draft, _plan(run, draft), started, receipt.outcome, receipt.detail, receipt.result, receipt.wait)
+    def record(builder: ChangeBuilder) -> None:
+        answer(builder, _plan(run, builder), started, receipt.outcome, receipt.detail, receipt.result, receipt.wait)
 
-    def record_late(draft: ChangeBuilder) -> None:
-        before = _plan(run, draft)
-        record(draft)
-        reconcile(draft, before, started, receipt.outcome)
+    def record_late(builder: ChangeBuilder) -> None:
+        before = _plan(run, builder)
+        record(builder)
+        reconcile(builder, before, started, receipt.outcome)
 
     try:
         await run.commit(record)
@@ -198,14 +198,14 @@ async def _read(run: Run, read: Read) -> bool:
         verdict, detail = "contradicted", f"The read-back did not show it. {detail}"
     version = run.case.version
 
-    def settle(draft: ChangeBuilder) -> str | None:
-        if any(event.type == engine_events.EFFECT_ANSWERED for event in draft.case.events[version:]):
+    def settle(builder: ChangeBuilder) -> str | None:
+        if any(event.type == engine_events.EFFECT_ANSWERED for event in builder.case.events[version:]):
             return None  # a late receipt has changed the question
-        if verdict != "confirmed" and request and (again := next_move.next_look(read, draft.now)):
-            return run.wait(draft, again, {"contradicted": window if verdict == "contradicted" else 0})
+        if verdict != "confirmed" and request and (again := next_move.next_look(read, builder.now)):
+            return run.wait(builder, again, {"contradicted": window if verdict == "contradicted" else 0})
         if verdict != "confirmed" and request:
             run.note("limit", limit="within")
-        check(draft, plan, leg, verdict, detail, request, seen)
+        check(builder, plan, leg, verdict, detail, request, seen)
         return None
 
     return bool(await run.commit(settle))

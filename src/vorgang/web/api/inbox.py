@@ -34,12 +34,12 @@ async def list_items(
     roles = None if role is None else (storable(role) or None,)
     wanted = Selection(roles=roles, kind=kind, after=after, limit=limit + 1)
     items, listing = await item.page(site.context, site.reader, wanted)
-    beyond = [wait.id for wait in listing.waits[limit:]]
+    beyond = [wait.id for wait in listing.items[limit:]]
     return answer(
         {
             "items": [item.as_json() for item in items if item.id not in beyond],
             "total": listing.total,
-            "next": onward(request, listing.waits[limit - 1].id) if beyond else None,
+            "next": onward(request, listing.items[limit - 1].id) if beyond else None,
         }
     )
 

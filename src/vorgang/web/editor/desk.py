@@ -18,7 +18,7 @@ from vorgang.editor.protected import Guards
 from vorgang.process import event_types
 from vorgang.web.map.step_facts import _KINDS
 from vorgang.web.problems import for_a_person, problem
-from vorgang.web.render import page, tongue
+from vorgang.web.render import page, translator
 from vorgang.web.sign_in import Editor
 from vorgang.web.site import Here, Site
 
@@ -104,7 +104,7 @@ class Desk:
         return self.problem(refused)
 
     def problem(self, refused: Refused) -> Response:
-        t = tongue(self.request)
+        t = translator(self.request)
         places = [":".join(str(part) for part in (one.file, one.line) if part) for one in refused.objections]
         causes = [f"{at}  {t(o.english, o.german)}".strip() for at, o in zip(places, refused.objections, strict=True)]
         return problem(self.request, refused.status, causes)
@@ -115,7 +115,7 @@ async def _desk(
 ) -> Desk:
     if whose not in ("", user.name) and not user.may("admin"):
         said = "Only an admin may open somebody else's draft.", "Fremde Entwürfe darf nur die Administration öffnen."
-        raise HTTPException(403, tongue(request)(*said))
+        raise HTTPException(403, translator(request)(*said))
     return Desk(request, site, user, await opened(site.context, site.folder, storable(whose) or user.name))
 
 

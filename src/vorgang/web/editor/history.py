@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from vorgang.editor import draft, edits, publish
 from vorgang.editor.edits import Edit, Refused, Version
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import see, tongue
+from vorgang.web.render import see, translator
 
 router = APIRouter(prefix="/editor/history")
 PAGE, _LAST = 20, 2**62
@@ -36,7 +36,7 @@ async def listed(
 async def _version(desk: Desk, number: int) -> dict[str, Any]:
     found = await desk.site.reader.read(publish.versions, number, 2)
     if not found or found[0].number != number:
-        raise HTTPException(404, tongue(desk.request)("There is no such version.", "Diese Fassung gibt es nicht."))
+        raise HTTPException(404, translator(desk.request)("There is no such version.", "Diese Fassung gibt es nicht."))
     return {"version": found[0], "former": next(iter(found[1:]), None), "changes": await _changes(desk, found[0])}
 
 

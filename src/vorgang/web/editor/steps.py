@@ -9,7 +9,7 @@ from vorgang.editor.draft import add_step, discard, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
 from vorgang.intake.submit import identifier
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import see, tongue
+from vorgang.web.render import see, translator
 
 router = APIRouter(prefix="/editor")
 Text = Annotated[str, Form()]
@@ -65,7 +65,7 @@ async def show(desk: AtDesk, name: str) -> Response:
     if name not in desk.draft.files and name not in (edit.file for edit in desk.draft.edits):
         if objections := desk.draft.misplaced([name]):
             return desk.problem(Refused(*objections, status=404))
-        raise HTTPException(404, tongue(desk.request)("There is no such step.", "Diesen Schritt gibt es nicht."))
+        raise HTTPException(404, translator(desk.request)("There is no such step.", "Diesen Schritt gibt es nicht."))
     return await desk.show("file", **_file(desk, name))
 
 

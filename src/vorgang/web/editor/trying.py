@@ -10,7 +10,7 @@ from vorgang.editor import check
 from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor import review
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import page, see, tongue
+from vorgang.web.render import page, see, translator
 
 router = APIRouter(prefix="/editor/trial")
 
@@ -71,6 +71,6 @@ async def stop(desk: AtDesk) -> Response:
     if trial := _running(desk):
         if trial.by != desk.user.name and not desk.user.may("admin"):
             said = "This trial is somebody else's.", "Diesen Probelauf hat jemand anderes gestartet."
-            raise HTTPException(403, tongue(desk.request)(*said))
+            raise HTTPException(403, translator(desk.request)(*said))
         trial.stop()
     return see(desk.url("/trial"))

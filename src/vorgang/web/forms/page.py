@@ -18,7 +18,7 @@ from vorgang.intake import submit
 from vorgang.web.forms import posts
 from vorgang.web.forms.fields import headed
 from vorgang.web.forms.form import Form
-from vorgang.web.render import page, see, tongue
+from vorgang.web.render import page, see, translator
 from vorgang.web.security import Allowances
 from vorgang.web.site import Here, Site
 
@@ -45,7 +45,11 @@ async def _public(site: Site, name: str) -> tuple[Process, EventType]:
 
 def _page(request: Request, kind: EventType, template: str, status: int = 200, **values: object) -> Response:
     # The folder's name is the operator's own business.
-    shared = {"title": title_of(kind), "url": form_url(kind.name), "process_name": tongue(request)("Form", "Formular")}
+    shared = {
+        "title": title_of(kind),
+        "url": form_url(kind.name),
+        "process_name": translator(request)("Form", "Formular"),
+    }
     return page(request, template, status, **shared, **values)
 
 
@@ -60,7 +64,7 @@ async def show(request: Request, site: Here, name: str, received: str = "") -> R
     _, kind = await _public(site, name)
     if _REFERENCE.fullmatch(received):  # not looked up, or the page would tell which cases there are
         return _page(request, kind, "form_received.html", reference=received)
-    sheet = Form(kind, tongue(request), site.settings, site.context.clock.now(), public=True)
+    sheet = Form(kind, translator(request), site.settings, site.context.clock.now(), public=True)
     return _form(request, kind, sheet, new_id(26), 200, None)
 
 
@@ -76,7 +80,7 @@ def _too_often(request: Request, site: Site, kind: EventType) -> Response | None
 
 @router.post("/forms/{name:path}")
 async def send(request: Request, site: Here, name: str) -> Response:
-    (process, kind), t = await _public(site, name), tongue(request)
+    (process, kind), t = await _public(site, name), translator(request)
     if refusal := _too_often(request, site, kind):
         return refusal
     post = await posts.read(request)

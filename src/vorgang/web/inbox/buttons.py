@@ -77,7 +77,7 @@ def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
 
 
 def _locked(t: Translator, now: datetime, at: Situation, word: str) -> str | None:
-    if at.wait.kind == "approval" and at.wait.due and at.wait.due <= now:
+    if at.item.kind == "approval" and at.item.due and at.item.due <= now:
         return t("The deadline has passed.", "Die Frist ist verstrichen.")
     until = next_move.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
     if until and until > now:
@@ -96,7 +96,7 @@ def _writing(
     assert at.step
     process = routing_for(at, "write", newest)
     for name in (name for name in at.step.answers if name in process.types and name in at.process.types):
-        asks, held = choices.to_write(at, name, process, settings), at.wait.kind == "held"
+        asks, held = choices.to_write(at, name, process, settings), at.item.kind == "held"
         yield replace(
             plain,
             id=f"write-{at.step.answers.index(name)}",
@@ -152,12 +152,12 @@ def buttons(
         button = Button(
             id=word,
             word=word,
-            label=texts.label(t, at.wait.kind, word),
+            label=texts.label(t, at.item.kind, word),
             does=texts.say(t, does),
             seen=choices.stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),
         )
-        if at.wait.kind == "unmatched" and word in ("approve", "write"):
+        if at.item.kind == "unmatched" and word in ("approve", "write"):
             found += _for_mail(t, at, button, arrival, settings)
         elif word == "write":
             found += _writing(t, now, at, button, newest, settings)
@@ -205,7 +205,7 @@ def call(stored: Data) -> Call:
 
 def calls(at: Situation) -> list[Call]:
     """Those that an approval would send, or the last one that was tried."""
-    if at.wait.kind == "approval":
+    if at.item.kind == "approval":
         return [call(stored) for stored in at.event.data["calls"]]
     if at.event.type == engine_events.MAIL_BOUNCED:
         return [call(event.data) for event in at.case.events if event.id == at.event.cause]
@@ -228,6 +228,6 @@ def worked_out(at: Situation) -> list[Event]:
         for e in at.case.ancestors([at.withheld])
         if e.origin != "outside" and not e.type.startswith(engine_events.PREFIX)
     )
-    found = [e for e in own if e.data and not (at.wait.kind == "held" and e is at.trigger)][:MAX_EVENTS]
+    found = [e for e in own if e.data and not (at.item.kind == "held" and e is at.trigger)][:MAX_EVENTS]
     released = {event.notes.get("released") for event in found}  # a release repeats its draft
     return [event for event in reversed(found) if event.id not in released]

@@ -21,7 +21,7 @@ from vorgang.web.forms.posts import Post
 from vorgang.web.inbox import buttons as inbox_buttons
 from vorgang.web.inbox import texts
 from vorgang.web.inbox.buttons import Button, buttons
-from vorgang.web.render import Translator, page, see, tongue
+from vorgang.web.render import Translator, page, see, translator
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
@@ -108,9 +108,9 @@ async def _current(
     request: Request, site: Site, id: str, post: Post | None, status: int = 200, *notice: str
 ) -> Response:
     case, wait = await _find(site, id)
-    if wait not in case.waits:
+    if wait not in case.items:
         return _closed(request, case, wait, post)
-    return _open(request, await _view(tongue(request), site, case, wait, post), post, status, *notice)
+    return _open(request, await _view(translator(request), site, case, wait, post), post, status, *notice)
 
 
 @router.get("/inbox/{id}")
@@ -127,14 +127,14 @@ async def _unfit_case(t: Translator, site: Site, name: str) -> str | None:
 
 @router.post("/inbox/{id}")
 async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
-    t, known = tongue(request), await site.reader.read(queries.one, storable(id))
+    t, known = translator(request), await site.reader.read(queries.one, storable(id))
     if not user.may_decide(known.role if known else None):
         raise HTTPException(
             403, t("Your roles do not allow you to decide this.", "Mit Ihren Rollen dürfen Sie das nicht entscheiden.")
         )
     post = await posts.read(request)
     case, wait = await _find(site, id)
-    if wait not in case.waits:
+    if wait not in case.items:
         return _closed(request, case, wait, post)
     view = await _view(t, site, case, wait, post)
     if post.excess:

@@ -73,7 +73,7 @@ async def show(
     return render.page(
         request,
         "inbox.html",
-        rows=[(at, excerpt(at)) for at in await situations(site.context, site.reader, listing.waits)],
+        rows=[(at, excerpt(at)) for at in await situations(site.context, site.reader, listing.items)],
         listing=listing,
         chosen={"show": show, "role": role, "kind": kind, "page": page, "last": last},
         counts={

@@ -188,11 +188,11 @@ def _best(table: dict[str, Phrase], *keys: str) -> Phrase:
 
 
 def headline(t: Translator, at: Situation) -> str:
-    return say(t, _best(HEADLINES, f"{at.wait.kind} {at.reason}", at.wait.kind).of(field_name(at.wait.step or "")))
+    return say(t, _best(HEADLINES, f"{at.item.kind} {at.reason}", at.item.kind).of(field_name(at.item.step or "")))
 
 
 def cause(t: Translator, at: Situation) -> str:
-    return say(t, _best(CAUSES, f"{at.wait.kind} {at.reason}", at.reason, at.wait.kind))
+    return say(t, _best(CAUSES, f"{at.item.kind} {at.reason}", at.reason, at.item.kind))
 
 
 def label(t: Translator, kind: str, word: str) -> str:

@@ -16,7 +16,7 @@ from vorgang.reports import totals
 from vorgang.reports.search import Load
 from vorgang.web.cases import event_url, timeline_of
 from vorgang.web.map import layout, step_facts
-from vorgang.web.render import Translator, page, tongue
+from vorgang.web.render import Translator, page, translator
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
@@ -71,7 +71,7 @@ def _step_url(name: str) -> str:
 
 @router.get("/map")
 async def show(request: Request, site: Here, user: Reader) -> Response:
-    t, process, drawings = tongue(request), await site.context.definitions.newest(), _kept(site).drawings
+    t, process, drawings = translator(request), await site.context.definitions.newest(), _kept(site).drawings
     if (drawn := drawings.get(t.language)) is None or drawn[0] != process.id:
         drawn = drawings[t.language] = (process.id, await asyncio.to_thread(layout.draw, t, process))
     counts = _counts(t, process, await _load(site))
@@ -81,7 +81,7 @@ async def show(request: Request, site: Here, user: Reader) -> Response:
 @router.get("/map/counts")
 async def counted(request: Request, site: Here, user: Reader) -> Response:
     process = await site.context.definitions.newest()
-    return JSONResponse({"definition": process.id, "counts": _counts(tongue(request), process, await _load(site))})
+    return JSONResponse({"definition": process.id, "counts": _counts(translator(request), process, await _load(site))})
 
 
 def _changes(then: str, now: str) -> list[tuple[str, str]]:
@@ -94,7 +94,7 @@ async def one_step(
     request: Request, site: Here, user: Reader, name: str = "", case: str | None = None, event: int = 0
 ) -> Response:
     """As it is now, or as it was when it wrote this event."""
-    t, newest, written = tongue(request), await site.context.definitions.newest(), None
+    t, newest, written = translator(request), await site.context.definitions.newest(), None
     process, step = newest, newest.steps.get(name) if case is None else None
     if case is not None and 0 < event <= (timeline := await timeline_of(request, site, case)).case.version:
         process, step = timeline.author(written := timeline.case.at(event))

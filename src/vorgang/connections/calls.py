@@ -51,17 +51,6 @@ def summary(request: Data) -> str:
     )
 
 
-def contents(request: Data) -> list[Json]:
-    """The values in a request, unescaped."""
-    if "path" not in request:
-        return [request.get(key) for key in ("arguments", "to", "subject", "text")]
-    try:
-        body, encoded = exact_json.parse(request["body"] or "null"), request["path"]
-    except exact_json.JsonError:
-        body, encoded = None, f"{request['path']}&{request['body']}"
-    return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
-
-
 def one_line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 

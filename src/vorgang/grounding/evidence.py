@@ -1,17 +1,18 @@
 """No invented values: what a case backs, and which values in an answer it does not."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from urllib.parse import unquote
 
-from vorgang.connections import calls
-from vorgang.core import engine_events
+from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, Leaf, is_file, unknown_type
-from vorgang.core.exact_json import Data
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.grounding import finders
@@ -117,8 +118,19 @@ def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
     starts = (e.data for e in case.events if e.type == engine_events.EFFECT_STARTED) if "action" in event.notes else ()
     sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
     sent += [event.notes["request"]] if "request" in event.notes else []
-    leaves = unknown_type("").leaves([calls.contents(request) for request in sent])
+    leaves = unknown_type("").leaves([_request_values(request) for request in sent])
     return {value for leaf in leaves for mention in mentions(leaf, on, settings) for value in mention.states}
+
+
+def _request_values(request: Data) -> list[Json]:
+    """The values in a request, unescaped."""
+    if "path" not in request:
+        return [request.get(key) for key in ("arguments", "to", "subject", "text")]
+    try:
+        body, encoded = exact_json.parse(request["body"] or "null"), request["path"]
+    except exact_json.JsonError:
+        body, encoded = None, f"{request['path']}&{request['body']}"
+    return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
 
 
 def _definite(mention: Mention) -> bool:

@@ -1,8 +1,12 @@
 """A model's entry in vorgang.yaml."""
 
+from dataclasses import replace
+
 import pytest
 
 from vorgang.core.errors import VorgangError
+from vorgang.core.ledger import fingerprint
+from vorgang.core.settings import Limits, Settings
 from vorgang.process import settings
 
 
@@ -39,3 +43,10 @@ def test_the_defaults_suit_the_server(entry, limit, context):
 def test_a_mistake_is_named_with_its_line(entry, said):
     with pytest.raises(VorgangError, match=rf"vorgang.yaml:2.*{said}"):
         read(entry)
+
+
+def test_the_cost_of_an_image_is_known_and_is_no_part_of_the_fingerprint():
+    model = read("provider: anthropic, api_key: k")
+    assert model.image_tokens == 5000
+    both = Settings(models={"with": model, "without": replace(model, image_tokens=0)})
+    assert fingerprint(both, "with", Limits()) == fingerprint(both, "without", Limits())

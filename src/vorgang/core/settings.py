@@ -106,6 +106,8 @@ class ModelSettings:
     price: Price | None = None
     narrow: bool = True
     images: bool = False
+    # The most that one image can cost. It follows from provider and model, so `repr` keeps it out of the fingerprint.
+    image_tokens: int = field(default=0, repr=False)
     context: int | None = None
     temperature: Decimal | None = None
     max_tokens_key: str = "max_tokens"

@@ -23,7 +23,7 @@ from vorgang.core.roles import BUILT_IN
 from vorgang.core.settings import Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
-from vorgang.models.providers import PROVIDERS
+from vorgang.models.providers import PROVIDERS, image_limits
 from vorgang.steps.header import STEP_LIMITS
 
 
@@ -168,6 +168,7 @@ def model(node: Node) -> ModelSettings:
     defaults: dict[str, Any] = {
         key: getattr(provider, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")
     }
+    defaults["image_tokens"] = image_limits(name, given["model"]).tokens
     address = urlsplit(given.get("base_url", ""))
     if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
         cause = '"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.'

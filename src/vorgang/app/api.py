@@ -97,7 +97,7 @@ class Vorgang:
 
         The options are those of the command. `on_progress` gets the stage, the rows done, and their total or None.
         """
-        from vorgang.formats.tables.parts import Options
+        from vorgang.formats.tables.options import Options
         from vorgang.intake import table_import
 
         options = Options(

@@ -12,7 +12,7 @@ import apsw
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.formats.tables.parts import Options
+from vorgang.formats.tables.options import Options
 from vorgang.intake import submit, table_rows
 from vorgang.intake.table_dedupe import BATCH, BATCH_BYTES, Keyed, Sorter, Spool
 from vorgang.intake.table_rows import Bad, Good

@@ -12,7 +12,8 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.tables import json_rows, read
 from vorgang.formats.tables.header_row import Headers
-from vorgang.formats.tables.parts import Options, Record
+from vorgang.formats.tables.options import Options
+from vorgang.formats.tables.rows import Record
 from vorgang.formats.tables.source import opened
 from vorgang.intake import submit
 from vorgang.intake.submit import Entry
@@ -76,7 +77,7 @@ def read_rows(
     with opened(path) as source:
         records: read.Records
         kind, columns = "", dict[str, str]()
-        if (form := source.kind(options.encoding)) == "json":
+        if (form := source.detect_format(options.encoding)) == "json":
             records = json_rows.records(source, options)
         else:
             event_type = submit.outside_type(process, _type(process, options))

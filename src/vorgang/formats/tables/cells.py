@@ -10,7 +10,7 @@ from datetime import datetime, time
 from decimal import Decimal
 
 from vorgang.core.errors import shorten
-from vorgang.formats.tables.parts import Cell, Flaw, Number, Unreadable
+from vorgang.formats.tables.rows import Cell, Flaw, Number, Unreadable
 
 _CURRENCY = r"[€$£¥]|(?i:euro?)|US\$|USD|GBP|CHF|Fr\.|PLN|CZK|DKK|SEK|NOK|HUF|JPY"
 _AMOUNT = re.compile(

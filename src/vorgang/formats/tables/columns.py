@@ -15,7 +15,8 @@ from vorgang.core.errors import shorten, suggest
 from vorgang.core.event_types import is_file, is_prose, main_type
 from vorgang.core.exact_json import Data, Json
 from vorgang.formats.tables import cells
-from vorgang.formats.tables.parts import Cell, Flaw, Number, Options, Unreadable
+from vorgang.formats.tables.options import Options
+from vorgang.formats.tables.rows import Cell, Flaw, Number, Unreadable
 
 _WORDS = {"comma": "a decimal comma", "point": "a decimal point", "dmy": "the day first", "mdy": "the month first"}
 _OPTIONS = {"decimal": "--decimal comma or --decimal point", "dates": "--dates dmy or --dates mdy"}

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 
 from vorgang.core.errors import VorgangError
-from vorgang.formats.tables.parts import HEAD, MAX_CELL, MAX_ROW, Cell, Grid, Row
+from vorgang.formats.tables.rows import HEAD, MAX_CELL, MAX_ROW, Cell, Grid, Row
 from vorgang.formats.tables.source import Source
 
 DELIMITERS = ";,\t|"

@@ -10,7 +10,8 @@ from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, main_type
 from vorgang.core.exact_json import Data
 from vorgang.formats.tables.cells import folded, shown
 from vorgang.formats.tables.columns import Column
-from vorgang.formats.tables.parts import MAX_COLUMNS, Options, Row, filled
+from vorgang.formats.tables.options import Options
+from vorgang.formats.tables.rows import MAX_COLUMNS, Row, filled
 
 MAX_NESTING = 5  # deeper fields come as JSON in a cell; a schema that refers to itself has no end
 

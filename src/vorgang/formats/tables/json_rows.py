@@ -7,7 +7,8 @@ from itertools import islice
 
 from vorgang.core import exact_json
 from vorgang.core.errors import suggest
-from vorgang.formats.tables.parts import MAX_ROW, Options, Record
+from vorgang.formats.tables.options import Options
+from vorgang.formats.tables.rows import MAX_ROW, Record
 from vorgang.formats.tables.source import Source
 
 _SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)  # only finds the end: jsontext judges the value

@@ -16,7 +16,8 @@ from vorgang.core.exact_json import Data
 from vorgang.formats.tables import cells, csv_rows
 from vorgang.formats.tables.cells import folded, shown
 from vorgang.formats.tables.header_row import Headers, Place, letter
-from vorgang.formats.tables.parts import HEAD, TOTALS, Cell, Grid, Number, Options, Record, Row, Unreadable, filled
+from vorgang.formats.tables.options import Options
+from vorgang.formats.tables.rows import HEAD, TOTALS, Cell, Grid, Number, Record, Row, Unreadable, filled
 from vorgang.formats.tables.source import Source
 
 _LABEL = re.compile(

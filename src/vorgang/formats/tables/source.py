@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.formats.tables.parts import MAX_ROW
+from vorgang.formats.tables.rows import MAX_ROW
 from vorgang.formats.text import encoding_of
 
 CHUNK = 1 << 16
@@ -42,7 +42,7 @@ class Source:
         self.file.seek(0)
         return iter(partial(self.file.read, CHUNK), b"")
 
-    def kind(self, encoding: str | None) -> str:
+    def detect_format(self, encoding: str | None) -> str:
         """One of "xlsx", "json" and "csv". For the last two, it settles the encoding."""
         head = next(self.chunks(), b"")
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):

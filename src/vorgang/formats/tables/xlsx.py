@@ -26,7 +26,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.exact_json import MAX_DEPTH
-from vorgang.formats.tables.parts import MAX_CELL, MAX_COLUMNS, MAX_ROW, TOTALS, Cell, Flaw, Number, Row, filled
+from vorgang.formats.tables.rows import MAX_CELL, MAX_COLUMNS, MAX_ROW, TOTALS, Cell, Flaw, Number, Row, filled
 from vorgang.formats.tables.source import CHUNK, Source
 
 MAX_UNPACKED = 2_000_000_000

@@ -1,6 +1,6 @@
-"""What the readers share: their options, their limits, and what they pass on."""
+"""The cells, rows and records that the readers pass on, and the limits on their size."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -12,31 +12,6 @@ MAX_CELL = 2_000_000
 MAX_COLUMNS = 1000
 HEAD = 100  # the header is among this many first rows, empty ones apart
 TOTALS = "This row looks like a total, not like a case. Delete it, or leave it out with --skip-bad."
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """What the user has said about the files."""
-
-    type: str | None = None
-    case: str | None = None
-    id: str | None = None
-    at: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    dates: str | None = None
-    hidden_rows: str | None = None
-    rename: Mapping[str, str] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    as_is: Sequence[str] = ()
-    skip_bad: bool = False
-
-    @property
-    def roles(self) -> dict[str, str]:
-        """The columns that are not fields."""
-        return {role: name for role, name in (("case", self.case), ("id", self.id), ("at", self.at)) if name}
 
 
 class Unreadable(ValueError):

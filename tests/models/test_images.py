@@ -95,7 +95,7 @@ def test_size_has_limits(limits, why):
 
 HEADERS = {
     "png": png(3, 3),
-    "jpeg": b"\xff\xd8\xff\xe0\x00\x04ab\xff\xc2\x00\x11\x08\x00\x03\x00\x03",
+    "jpeg": b"\xff\xd8\xff\xe0\x00\x04ab\xff\xc2\x00\x11\x08\x00\x03\x00\x03\x01",
     "gif": b"GIF89a\x03\x00\x03\x00",
     "webp": b"RIFF\0\0\0\0WEBPVP8X" + bytes(8) + b"\x02\0\0\x02\0\0",
 }

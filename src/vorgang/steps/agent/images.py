@@ -1,11 +1,9 @@
-"""Which files a model can be shown. A file's content says what it is, never its name.
+"""Adds the images of the events that a step reads to its request. Only a file's content says that it is one."""
 
-Adds the images of the events that a step reads to its question.
-"""
-
-import struct
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from io import BytesIO
 
 from vorgang.core import exact_json
 from vorgang.core.event import Event
@@ -16,48 +14,30 @@ from vorgang.formats.excerpts import inert
 from vorgang.models.providers import ImageLimits, image_limits
 from vorgang.ports import Image, Request
 
-_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the JPEG segments that state a size
+_SIGNATURES = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n.{4}IHDR)|(?P<jpeg>\xff\xd8)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.S
+)
 
 
-def _jpeg(content: bytes) -> tuple[int, ...]:
-    at = 2
-    for _ in range(10_000):
-        mark, kind, length = struct.unpack_from(">BBH", content, at)
-        if mark != 0xFF:
-            break
-        if kind in _FRAMES:
-            return struct.unpack_from(">HH", content, at + 5)
-        at += 1 if kind == 0xFF else 2 + length
-    return (0, 0)
+def measure(content: bytes) -> tuple[str, tuple[int, int]] | None:
+    """The format, and the width and height in pixels. None for any other file, and for a broken header."""
+    import imagesize  # late, since it loads an HTTP client that would slow every command's start
 
-
-def _webp(content: bytes) -> tuple[int, ...]:
-    if content[12:16] == b"VP8X":
-        return tuple(int.from_bytes(edge, "little") + 1 for edge in struct.unpack_from("3s3s", content, 24))
-    if content[12:16] == b"VP8L":
-        [bits] = struct.unpack_from("<I", content, 21)
-        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
-    return tuple(edge & 0x3FFF for edge in struct.unpack_from("<HH", content, 26))
-
-
-def measure(content: bytes) -> tuple[str, tuple[int, ...]] | None:
-    """The format and the two edges in pixels, from the header."""
-    try:
-        if content.startswith(b"\x89PNG\r\n\x1a\n") and content[12:16] == b"IHDR":
-            return "png", struct.unpack_from(">II", content, 16)
-        if content.startswith(b"\xff\xd8"):
-            return "jpeg", _jpeg(content)
-        if content.startswith((b"GIF87a", b"GIF89a")):
-            return "animated gif" if b"NETSCAPE2.0" in content else "gif", struct.unpack_from("<HH", content, 6)
-        return ("webp", _webp(content)) if content[:4] + content[8:12] == b"RIFFWEBP" else None
-    except struct.error:
+    signature = _SIGNATURES.match(content)
+    if not signature:
         return None
+    edges = imagesize.get(BytesIO(content), exif_rotation=False)
+    if min(edges) <= 0:
+        return None
+    if signature["gif"] and b"NETSCAPE2.0" in content:
+        return "animated gif", edges
+    return str(signature.lastgroup), edges
 
 
 def admit(name: str, content: bytes, taken: Sequence[Image], limits: ImageLimits) -> Image | str:
-    """The image, or why it is left out."""
-    kind, edges = measure(content) or ("", (0, 0))
-    if kind not in limits.formats or not all(edges):
+    """The file as an image that fits into the call beside those already taken, or else why it is left out."""
+    image_format, edges = measure(content) or ("", (0, 0))
+    if image_format not in limits.formats:
         return f"it is not a readable image of type {', '.join(limits.formats)}"
     if len(content) > limits.each:
         return f"it has over {limits.each} bytes"
@@ -67,10 +47,11 @@ def admit(name: str, content: bytes, taken: Sequence[Image], limits: ImageLimits
         return f"only {limits.count} images fit into one call"
     if len(content) + sum(len(image.content) for image in taken) > limits.total:
         return f"only {limits.total} bytes of images fit into one call"
-    return Image(name, f"image/{kind}", content)
+    return Image(name, f"image/{image_format}", content)
 
 
 async def attach(run: Run, model: str, read: Iterable[Event], request: Request) -> Request:
+    """The request with the images that fit, and a note to the model on which files are shown and which are not."""
     settings = run.settings.models.get(model)
     if not settings or not settings.images:
         return request

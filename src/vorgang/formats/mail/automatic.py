@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from vorgang.core.errors import VorgangError
 from vorgang.formats.mail import headers, html_text
-from vorgang.formats.mail.charsets import clean, words
+from vorgang.formats.mail.charsets import clean, decode_words
 from vorgang.formats.mail.message import Budget, Failure, Kind
 from vorgang.formats.mail.mime import MAILS, Part, parse, split, unwrap
 from vorgang.formats.mail.quotes import tidy
@@ -215,7 +215,11 @@ def _decoded(raw: bytes) -> str:
         mail = parse(unwrap(raw), Budget())
     except VorgangError:
         mail = split(unwrap(raw))
-    head = [f"{name.title()}: {words(value[:5000])}" for name, values in mail.headers.items() for value in values[:50]]
+    head = [
+        f"{name.title()}: {decode_words(value[:5000])}"
+        for name, values in mail.headers.items()
+        for value in values[:50]
+    ]
     # The few that identify the mail come first, so that no cut loses them.
     head.sort(key=lambda line: not line.startswith(("Message-Id:", "Subject:", "From:", "To:", "Reply-To:")))
     return "\n".join([*head, "", _text(mail)]).strip()[:_KEPT]

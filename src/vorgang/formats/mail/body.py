@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from vorgang.formats.mail import html_text
-from vorgang.formats.mail.charsets import clean, unbase64, words
+from vorgang.formats.mail.charsets import clean, decode_words, unbase64
 from vorgang.formats.mail.message import MAX_TEXT, Attachment, Budget, too_much
 from vorgang.formats.mail.mime import MAILS, EncryptedError, Part, is_sealed, parse, unseal, unwrap
 from vorgang.formats.mail.quotes import only_quote, tidy
@@ -100,7 +100,7 @@ class Body:
 
     def _mail(self, mail: Part) -> None:
         place = len(self.mails)
-        head = [f"{label}: {words(mail.get(name)[:2000])}" for name, label in _SHOWN.items() if mail.get(name)]
+        head = [f"{label}: {decode_words(mail.get(name)[:2000])}" for name, label in _SHOWN.items() if mail.get(name)]
         text = self.text_of(mail)
         self.mails.insert(place, tidy("\n".join([*head, "", text])))
 

@@ -1,4 +1,4 @@
-"""From bytes to text, whatever the label says."""
+"""Decodes the bytes of a mail into text, even where the charset's label or the encoding is wrong."""
 
 import binascii
 import codecs
@@ -7,24 +7,15 @@ import unicodedata
 from encodings.aliases import aliases
 from itertools import groupby
 
-# Mail programs name the narrow charset and write its wider successor.
-_MEANT = {
-    "ascii": "cp1252",
-    "latin_1": "cp1252",
-    "iso8859_9": "cp1254",
-    "tis_620": "cp874",
-    "windows_874": "cp874",
-    "iso_8859_8_i": "iso8859_8",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "euc_kr": "cp949",
-    "shift_jis": "cp932",
-    "sjis": "cp932",
-    "windows_31j": "cp932",
-    "big5": "cp950",
-    "iso2022_jp": "iso2022_jp_ext",
-}
-_KNOWN = {*aliases.values(), *_MEANT.values(), "koi8_u"}
+import webencodings
+
+# The web's table of labels reads a narrow charset as its wider successor, which is what mail programs write.
+# For these three, Python has a codec that fits mail better than the one that the table names.
+_WIDER = {"gbk": "gb18030", "big5": "cp950", "iso-2022-jp": "iso2022_jp_ext"}
+# A browser refuses ISO-2022-KR ("replacement"), and takes the label "unicode" for UTF-16. Mail must do neither.
+_WEB_ONLY = ("replacement", "x-user-defined", "utf-16le", "utf-16be")
+_WEB_SPELLING = {"latin_1": "latin1", "iso2022_jp": "iso-2022-jp"}
+_PYTHON_CODECS = {*aliases.values(), "cp874"}
 _MULTIBYTE = ("gb", "euc", "cp932", "cp949", "cp950", "big5")
 _CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or "\ufffd" for byte in range(256))
 _STRAY = {0xDC00 + byte: _CP1252[byte] for byte in range(128, 256)}
@@ -42,10 +33,13 @@ _NOT_BASE64 = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghij
 
 
 def _codec(label: str) -> str | None:
+    """Python's codec for a charset's label, or None. Mail also uses charsets that the web lacks, such as UTF-7."""
     name = re.sub(r"[^a-z0-9]+", "_", label[:40].lower()).strip("_").removeprefix("x_")
     name = aliases.get(name, name)
-    name = _MEANT.get(name, name)
-    return name if name in _KNOWN else None
+    web = webencodings.lookup(_WEB_SPELLING.get(name, name.replace("_", "-")))
+    if web and web.name not in _WEB_ONLY:
+        return _WIDER.get(web.name) or str(web.codec_info.name).replace("-", "_")
+    return name if name in _PYTHON_CODECS else None
 
 
 def _attempt(data: bytes, codec: str | None, errors: str = "strict") -> str | None:
@@ -56,6 +50,7 @@ def _attempt(data: bytes, codec: str | None, errors: str = "strict") -> str | No
 
 
 def decode(data: bytes, label: str = "") -> str:
+    """Decodes by the label, as UTF-8 or as Windows-1252. The order is fixed, so the result never varies."""
     codec = _codec(label) or ("iso2022_jp_ext" if b"\x1b$B" in data else "utf_8")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
@@ -76,7 +71,7 @@ def decode(data: bytes, label: str = "") -> str:
 
 
 def clean(text: str) -> str:
-    """Text that every store can hold, in NFC, with plain line ends and blanks."""
+    """The text in NFC, with plain line ends and blanks, and no character that is unseen or cannot be stored."""
     text = _UNSEEN.sub("", _BREAKS.sub("\n", text)).replace("\xa0", " ")
     text = re.sub("[\ud800-\udfff]", "\ufffd", text)
     if text.isascii():
@@ -87,14 +82,14 @@ def clean(text: str) -> str:
 
 
 def unbase64(data: bytes) -> bytes:
-    """Also with stray characters, and with padding that is missing or stands in the middle."""
+    """Decodes base64, even with stray characters, or with padding that is missing or stands in the middle."""
     letters = data.translate(None, _NOT_BASE64)
     pieces = re.split(rb"=+", letters, maxsplit=100_000) if b"=" in letters[:-2] else [letters]
     whole = (piece.replace(b"=", b"") for piece in pieces)
-    return b"".join(binascii.a2b_base64((p[:-1] if len(p) % 4 == 1 else p) + b"==") for p in whole)
+    return b"".join(binascii.a2b_base64((piece[:-1] if len(piece) % 4 == 1 else piece) + b"==") for piece in whole)
 
 
-def words(header: str) -> str:
+def decode_words(header: str) -> str:
     """A header's value on one line, with its encoded words (RFC 2047) decoded."""
     pieces: list[tuple[str | None, bytes]] = []
     end = 0

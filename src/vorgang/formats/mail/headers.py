@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from vorgang.formats.mail.charsets import clean, words
+from vorgang.formats.mail.charsets import clean, decode_words
 from vorgang.formats.mail.mime import Part
 
 _MAX_SUBJECT = 2000
@@ -44,10 +44,10 @@ def _mailboxes(header: str) -> list[tuple[str, str]]:
         comment = " ".join(t[1:-1] for t in tokens if t[0] == "(")
         rest = "".join(t for t in tokens if t[0] not in "<(").strip()
         if angled:
-            name = words(re.sub(r'\\(.)|"', r"\1", before + rest) or comment)
+            name = decode_words(re.sub(r'\\(.)|"', r"\1", before + rest) or comment)
             found += [(name, address) for address in angled]
         elif "@" in rest:
-            found.append((words(comment), rest.rpartition(":")[2].strip()))
+            found.append((decode_words(comment), rest.rpartition(":")[2].strip()))
         before = f"{rest}, " if rest and not angled and "@" not in rest else ""  # Muster, Erika <...>
     return found
 
@@ -71,7 +71,7 @@ def addresses(mail: Part, names: tuple[str, ...] = _RECIPIENTS) -> tuple[str, ..
 
 
 def subject(mail: Part) -> str:
-    return words(mail.get("subject")[: 10 * _MAX_SUBJECT])[:_MAX_SUBJECT].strip()
+    return decode_words(mail.get("subject")[: 10 * _MAX_SUBJECT])[:_MAX_SUBJECT].strip()
 
 
 def untagged(mail: Part) -> str:
@@ -88,7 +88,7 @@ def is_reply(mail: Part) -> bool:
 
 
 def ids(header: str) -> list[str]:
-    text = words(header) if header.startswith("=?") else clean(header)
+    text = decode_words(header) if header.startswith("=?") else clean(header)
     found = re.findall(r"<([^<>]{1,900})>", text) or [word for word in text.split() if "@" in word and len(word) < 900]
     return [f"<{bare}>" for entry in found if (bare := "".join(entry.split()).strip("<>"))]
 

@@ -15,7 +15,7 @@ from functools import cached_property
 from urllib.parse import unquote_to_bytes
 
 from vorgang.core.errors import VorgangError
-from vorgang.formats.mail.charsets import decode, unbase64, words
+from vorgang.formats.mail.charsets import decode, decode_words, unbase64
 from vorgang.formats.mail.message import MAX_DEPTH, MAX_HEADERS, Budget, too_much
 
 MAILS = ("message/rfc822", "message/global")
@@ -72,7 +72,9 @@ class Part:
 
     @cached_property
     def name(self) -> str:
-        return words(_parameters(self.get("content-disposition")).get("filename") or self.parameters.get("name", ""))
+        return decode_words(
+            _parameters(self.get("content-disposition")).get("filename") or self.parameters.get("name", "")
+        )
 
     def content(self) -> bytes:
         encoding = self.token("content-transfer-encoding")

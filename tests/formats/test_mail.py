@@ -219,6 +219,9 @@ def test_a_photo_alone_has_no_text_and_an_empty_file_is_left_out():
     [
         ("filename*=iso-8859-1'de'T%FCr.pdf; filename=Tur.pdf", "Tür.pdf"),
         ("filename*1*=%BCr; filename*0*=utf-8''T%C3;\n filename*2=\".pdf\"", "Tür.pdf"),
+        ("filename*=utf-8''T%FCr.pdf", "Tür.pdf"),
+        ("filename*=idna''T%FCr.pdf", "Tür.pdf"),
+        ("filename*=a.pdf; filename*0=a.pdf", "a.pdf"),
         ('filename="=?utf-8?q?T=C3=BCr?=.pdf"', "Tür.pdf"),
         ("filename=Tür vorn.pdf; size=3", "Tür vorn.pdf"),
         ('filename="a; b=c.pdf"', "a; b=c.pdf"),

@@ -50,6 +50,20 @@ def test_a_refusal_names_its_cause(build, cause):
     assert glance(raw).text == ""
 
 
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: "<div>" * 100_000,
+        lambda: "<p " + " ".join(f"a{n}" for n in range(200_000)) + ">",
+        lambda: "<p>" + "".join(f"<b id={n}>" for n in range(3000)) + "<p> " * 3000,
+    ],
+    ids=["deep nesting", "many attributes", "unclosed tags before many paragraphs"],
+)
+def test_html_that_would_overwhelm_a_browsers_parser_is_read(build):
+    assert read(letter(html(build() + "Ende"))).text == "Ende"
+
+
 def test_a_bounce_that_gives_back_a_huge_mail_is_still_a_bounce():
     raw = letter("User unknown\n\nMessage-ID: <1@x>\n\n" + "QUJD\n" * 500_000, sender="mailer-daemon@example.net")
     assert "<1@x>" in read(raw).returned

@@ -1,1 +1,1 @@
-"""Reads the files that people send: mail, tables and PDFs."""
+"""Reads and writes file formats: mail, tables, PDF, YAML and plain text. Nothing here knows of a case."""

@@ -21,7 +21,7 @@ _MONTH_DAY = re.compile(rf"(?=\D*\d)[\d .,/-]{{0,4}}{_MONTH}[\d .,/-]{{0,11}}", 
 _INNER_FORMULA = re.compile(r'(?<=[,;\n])(?=[" \t]*(?:=|[-+@][^\n,;]*(?:\w\(|\|)))')
 
 
-def _converted(text: str) -> bool:
+def _would_be_converted(text: str) -> bool:
     """Whether a spreadsheet would take it for a formula, a number or a date."""
     first = unicodedata.normalize("NFKC", text[:1])
     if first.startswith((*"=+-@'\u2212", " ")) or not first.isprintable():
@@ -32,7 +32,10 @@ def _converted(text: str) -> bool:
 
 
 def as_text(text: str) -> str:
-    cell = "'" * _converted(text) + _INNER_FORMULA.sub("'", text[: 2 * MAX_CELL])
+    """A cell that a spreadsheet shows as text and never runs as a formula, cut to Excel's limit."""
+    cell = _INNER_FORMULA.sub("'", text[: 2 * MAX_CELL])
+    if _would_be_converted(text):
+        cell = "'" + cell
     if len(units := cell.encode("utf-16-le")) <= 2 * MAX_CELL:
         return cell
     mark = f" [cut: the whole has {len(text)} characters]"
@@ -40,8 +43,11 @@ def as_text(text: str) -> str:
 
 
 class Cells:
+    """Writes numbers, times and truth values as Excel in one language reads them."""
+
     def __init__(self, language: str, zone: ZoneInfo) -> None:
-        self._german, self._zone = language == "de", zone
+        self._german = language == "de"
+        self._zone = zone
         self.delimiter = ";" if self._german else ","
 
     def typed(self, value: Json) -> str | None:
@@ -49,7 +55,8 @@ class Cells:
         if value is None:
             return ""
         if isinstance(value, bool):
-            return (("FALSCH", "WAHR") if self._german else ("FALSE", "TRUE"))[value]
+            true, false = ("WAHR", "FALSCH") if self._german else ("TRUE", "FALSE")
+            return true if value else false
         if isinstance(value, int | float | Decimal):
             digits = format(Decimal(str(value)), "f").replace(".", "," if self._german else ".")
             return digits if abs(value) < 10**_DIGITS else f"'{digits}"
@@ -68,7 +75,7 @@ class Cells:
 
 
 def words(value: Json) -> str:
-    """A list has an entry a line, and a file is its name."""
+    """A value as plain text: a list with one entry on each line, and a file as its name."""
     if isinstance(value, list):
         return "\n".join(map(words, value))
     if isinstance(value, dict) and value.keys() == {"name", "type", "size", "sha256"}:

@@ -7,7 +7,7 @@ _LOOSE_END = re.compile(r"[^\s\d]+(?=\s)")
 
 
 def beginning(text: str, length: int) -> str:
-    """Ends with a line, or else with a word that has no digit: half of "12 500,50" would be another number."""
+    """Cuts a text to this length, after a line or a word with no digit: half of "12 500,50" is another number."""
     if len(text) <= length:
         return text
     if (end := text.rfind("\n", 0, length + 1)) < length * 0.8:
@@ -18,13 +18,15 @@ def beginning(text: str, length: int) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Excerpt:
+    """A marked passage with the text around it."""
+
     before: str
     marked: str
     after: str
 
 
 def excerpt(text: str, start: int, end: int, reach: int = 90) -> Excerpt:
-    """Cut between words, where there are any."""
+    """The passage with up to `reach` characters on each side, cut between words where there are any."""
     before, after = text[max(0, start - reach) : start], text[end : end + reach]
     if start > reach:
         before = "… " + (before.partition(" ")[2] or before)
@@ -34,5 +36,5 @@ def excerpt(text: str, start: int, end: int, reach: int = 90) -> Excerpt:
 
 
 def inert(text: str) -> str:
-    """With no "<" left, a text can close neither our marks nor a turn of the model's chat template."""
+    """Escapes each "<", so that the text can close neither our marks nor a turn of the model's chat template."""
     return text.replace("<", "\\u003c")

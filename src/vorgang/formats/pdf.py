@@ -17,7 +17,7 @@ MAX_TEXT = 200_000  # characters. Every run on the case loads them
 MAX_SECONDS = 30
 MAX_MEMORY = 1_000_000_000
 _AT_ONCE = 2  # or a burst of submits would take MAX_MEMORY each
-_turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
+_slots = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 _FLAWS = {
     "blank": "No text on {}: it may be a scan.",
     "pictured": "A picture and hardly any text on {}: it may be a scan.",
@@ -28,7 +28,8 @@ _FLAWS = {
 
 def _pages(numbers: list[int]) -> str:
     more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
-    return f"page{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+    noun = "pages" if len(numbers) > 1 else "page"
+    return f"{noun} {', '.join(map(str, numbers[:10]))}{more}"
 
 
 @dataclass
@@ -46,14 +47,16 @@ class _Reading:
         if "text" not in message:
             self.facts |= message
             return
-        text, room = message["text"], max(0, self.most - self.length)
+        text = message["text"]
+        room = max(0, self.most - self.length)
         self.full = len(text) > room or not message["whole"]
         self.texts.append(beginning(text, room))
-        self.length += len(text) + bool(text)
+        if text:
+            self.length += len(text) + 1  # with the line end that joins the pages
         if message["flaw"]:
             self.flaws.setdefault(message["flaw"], []).append(len(self.texts))
 
-    def _stop(self, late: bool) -> str | None:
+    def _why_incomplete(self, timed_out: bool) -> str | None:
         facts, read = self.facts, len(self.texts)
         if self.full:
             return f"The text is too long, and was kept only up to a part of page {read} of {facts['pages']}."
@@ -61,17 +64,19 @@ class _Reading:
             cause = "The PDF is protected by a password." if facts.get("encrypted") else "The PDF is damaged."
             return None if facts.get("pages") else cause
         where = f" at page {read + 1} of {facts['pages']}" if "pages" in facts else ""
-        if late:
+        if timed_out:
             return f"Reading stopped{where}: it took too long."
         if facts.get("started"):
             return f"Reading stopped{where}: the PDF is damaged, or needs too much time or memory."
         return "The program that reads PDFs could not be started."
 
-    def note(self, late: bool) -> Data:
+    def result(self, timed_out: bool) -> Data:
         gaps = [_FLAWS[flaw].format(_pages(numbers)) for flaw, numbers in self.flaws.items()]
-        gaps += filter(None, [self._stop(late)])
-        gaps += ["It is an XFA form, whose entries are not read."] if self.facts.get("dynamic") else []
-        gaps += ["The files that are embedded in it are not read."] if self.facts.get("embedded") else []
+        gaps += filter(None, [self._why_incomplete(timed_out)])
+        if self.facts.get("dynamic"):
+            gaps.append("It is an XFA form, whose entries are not read.")
+        if self.facts.get("embedded"):
+            gaps.append("The files that are embedded in it are not read.")
         return {"text": "\n".join(filter(None, self.texts)), "pages": self.facts.get("pages"), "gaps": gaps}
 
 
@@ -106,15 +111,16 @@ async def _listen(child: Process, content: bytes, reading: _Reading) -> None:
 
 
 async def read(content: bytes, most: int = MAX_TEXT) -> Data:
-    """`text`, `pages`, and in `gaps` a sentence for each thing that the text lacks. No file makes this raise."""
-    reading, late = _Reading(most), False
-    async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE)):
+    """A PDF's `text`, `pages`, and in `gaps` a sentence for each thing that the text lacks. No file makes it raise."""
+    reading = _Reading(most)
+    timed_out = False
+    async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE)):
         try:
             child = await _start(most)
             async with asyncio.timeout(MAX_SECONDS):
                 await _listen(child, content, reading)
         except TimeoutError:
-            late = True
+            timed_out = True
         except (OSError, ValueError):  # no process is to be had, or it died in the middle of a line
             pass
-    return reading.note(late)
+    return reading.result(timed_out)

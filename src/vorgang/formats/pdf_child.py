@@ -35,15 +35,20 @@ def _far_apart(letters: Any, before: int, after: int) -> bool:
 def _printed(page: Any, most: int) -> tuple[str, bool]:
     """The page's text, and whether its font hides which letters it draws."""
     letters = page.get_textpage()
-    found, unnamed, last = list[str](), 0, -1
+    found: list[str] = []
+    unnamed = 0
+    last_digit = -1
     for index in range(min(letters.count_chars(), most)):
         code = raw.FPDFText_GetUnicode(letters, index)
-        letter = "-" if code == 2 else chr(code) if code <= sys.maxunicode else "\ufffd"  # 2 ends a divided line
+        letter = chr(code) if code <= sys.maxunicode else "\ufffd"
+        if code == 2:  # the hyphen of a word that is divided at the end of a line
+            letter = "-"
         unnamed += raw.FPDFText_HasUnicodeMapError(letters, index) == 1
         # In a table, 2 pieces at 450,00 must not read as "2 450,00".
-        if letter.isdigit() and last == index - 2 >= 0 and found[-1] == " " and _far_apart(letters, last, index):
-            found[-1] = "\t"
-        last = index if letter.isdigit() else last
+        if letter.isdigit():
+            if last_digit == index - 2 >= 0 and found[-1] == " " and _far_apart(letters, last_digit, index):
+                found[-1] = "\t"
+            last_digit = index
         found.append(letter)
     return "".join(found), unnamed > len(found) / 2
 
@@ -60,10 +65,10 @@ def _filled_in(page: Any, form: Any) -> Iterator[str]:
     """Form fields, and what was typed onto a form that has none."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)
-        kind = raw.FPDFAnnot_GetSubtype(note)
-        if kind == raw.FPDF_ANNOT_WIDGET:
+        subtype = raw.FPDFAnnot_GetSubtype(note)
+        if subtype == raw.FPDF_ANNOT_WIDGET:
             yield _field(form, note)
-        elif kind == raw.FPDF_ANNOT_FREETEXT:
+        elif subtype == raw.FPDF_ANNOT_FREETEXT:
             yield _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
         raw.FPDFPage_CloseAnnot(note)
 
@@ -99,7 +104,8 @@ def _read(content: bytes, most: int) -> None:
         except pdfium.PdfiumError:
             _say(text="", flaw="broken", whole=True)
             continue
-        flaw = "garbled" if garbled else "blank" if not text else "pictured" if pictured else None
+        flaws = {"garbled": garbled, "blank": not text, "pictured": pictured}
+        flaw = next((name for name, applies in flaws.items() if applies), None)
         _say(text=text[: most + 1], flaw=flaw, whole=whole)
     _say(done=True)
 

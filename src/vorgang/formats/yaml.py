@@ -1,7 +1,4 @@
-"""YAML in which every value knows its line, and nothing is guessed: `no`, `01067` and `12:30` stay text.
-
-YAML text as a tree of the library's nodes, or a message that names what is wrong with it.
-"""
+"""Reads YAML so that every value knows its line, and nothing is guessed: `no`, `01067` and `12:30` stay text."""
 
 import re
 import warnings
@@ -39,82 +36,14 @@ _ODD_INDENT = re.compile(f"^[ -]*[{_ODD}]", re.M)
 _ODD_SPACE = re.compile(f"^[ -]*[{_ODD}]|^[^:#]*:[{_ODD}]")
 _RETYPE = "This line has a no-break space, as text from a web page or Word does. Type an ordinary space in its place."
 
-
-def refuse_odd_indentation(text: str, file: str) -> None:
-    """YAML takes a no-break space for a letter, so a key that is indented with it silently moves up a level."""
-    if not _ODD_INDENT.search(text):
-        return
-    with suppress(YAMLError, ValueError, OverflowError, AssertionError):  # `compose` explains these
-        for before, token in pairwise(YAML(typ="safe", pure=True).scan(text)):
-            if (
-                isinstance(before, KeyToken)
-                and isinstance(token, ScalarToken)
-                and token.plain
-                and token.value[:1].isspace()
-            ):
-                raise VorgangError(Problem(_RETYPE, file, token.start_mark.line + 1))
-
-
-def _refuse_oversize(root: Any, file: str, first_line: int) -> None:
-    sizes: dict[int, tuple[int, int] | None] = {}  # each node is counted once, however many aliases it has
-
-    def size(node: Any) -> tuple[int, int]:
-        if isinstance(node, ScalarNode):
-            return 1, len(node.value)
-        line = node.start_mark.line + first_line
-        if id(node) not in sizes:
-            sizes[id(node)] = None
-            below = [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
-            parts = [size(part) for part in below]
-            sizes[id(node)] = 1 + sum(values for values, _ in parts), sum(text for _, text in parts)
-        if (found := sizes[id(node)]) is None:
-            raise VorgangError(Problem("This value contains itself, through an alias.", file, line))
-        if found[0] > MAX_VALUES or found[1] > MAX_TEXT:
-            cause = (
-                f"The file has more than {MAX_VALUES} values or {MAX_TEXT} characters, counting each use of an alias."
-            )
-            raise VorgangError(Problem(cause, file, line))
-        return found
-
-    size(root)
-
-
-def _explained(error: YAMLError, text: str) -> tuple[str, int]:
-    cause = " ".join(str(getattr(error, "problem", None) or error).split()).removeprefix("but ")
-    mark = getattr(error, "problem_mark", None)
-    if "expected ',' or" in cause or "end of stream" in cause or "expected ':'" in cause:
-        mark = getattr(error, "context_mark", None) or mark  # where the bracket or quote was opened
-    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-    for near, content in list(enumerate(text.split("\n")))[max(0, line - 1) : line + 1]:  # it shows a line later
-        if _ODD_SPACE.match(content):
-            return _RETYPE, near
-    hint = next((f" {hint}" for start, hint in _HINTS.items() if start in cause), "")
-    return f"This is not valid YAML: {cause}.{hint}", line
-
-
-def compose(text: str, file: str, first_line: int) -> Any:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            root = YAML(typ="safe", pure=True).compose(text)
-        if root:
-            _refuse_oversize(root, file, first_line)
-    except RecursionError:
-        raise VorgangError(Problem(f"The file is nested deeper than {MAX_DEPTH} levels.", file)) from None
-    except YAMLError as error:
-        cause, line = _explained(error, text)
-        raise VorgangError(Problem(cause, file, line + first_line)) from None
-    except (ValueError, OverflowError, AssertionError):  # the library has no error of its own for these
-        cause = "This is not valid YAML: a \\U escape names no character, or a %YAML line no known version."
-        raise VorgangError(Problem(cause, file)) from None
-    return root
-
-
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,50})(\.[0-9]{1,50})?")
 _TRUTH = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
 class Node:
+    """A YAML value with its place. Its methods read it as one type, or raise a VorgangError that names the line."""
+
     content: "str | list[Node] | dict[str, Node]"
     file: str
     line: int
@@ -175,7 +104,7 @@ class Node:
         return length
 
     def entries(self) -> list["Node"]:
-        """One value may stand for a list of one."""
+        """The entries of a list. A single value stands for a list of one."""
         if self.empty:
             raise self.error(f'"{self.key}" has no value.')
         return self.content if isinstance(self.content, list) else [self]
@@ -191,7 +120,9 @@ class Node:
         return self.content
 
     def keyed(self, allowed: Iterable[str], required: Iterable[str] = ()) -> dict[str, "Node"]:
-        pairs, allowed = self.pairs(), list(allowed)
+        """The pairs, after checking that each key is allowed and none that is required is missing."""
+        pairs = self.pairs()
+        allowed = list(allowed)
         for key, value in pairs.items():
             if key not in allowed:
                 raise value.error(f'Unknown key "{shorten(key, 60)}".{suggest(key, allowed)}')
@@ -201,6 +132,7 @@ class Node:
         return pairs
 
     def read(self, readers: "Readers", required: Iterable[str] = ()) -> dict[str, Any]:
+        """Each key's value as its reader returns it. A key with no reader is refused."""
         return {key: readers[key](value) for key, value in self.keyed(readers, required).items()}
 
     def url(self) -> str:
@@ -219,6 +151,7 @@ class Node:
         return self.text().strip()
 
     def json(self) -> Json:
+        """The value as JSON. Only a scalar without quotes can become a number, a truth value or null."""
         if isinstance(self.content, dict):
             return {key: value.json() for key, value in self.content.items()}
         if isinstance(self.content, list):
@@ -233,34 +166,93 @@ class Node:
 Readers = Mapping[str, Callable[[Node], Any]]
 
 
-def _tagged_as_text(node: Any, text: str) -> bool:
-    return text.startswith("!!str", node.start_mark.index)
+def refuse_odd_indentation(text: str, file: str) -> None:
+    """Raises VorgangError for a key indented with a no-break space, which YAML would silently move up a level."""
+    if not _ODD_INDENT.search(text):
+        return
+    with suppress(YAMLError, ValueError, OverflowError, AssertionError):  # `_compose` explains these
+        for before, token in pairwise(YAML(typ="safe", pure=True).scan(text)):
+            is_plain_key = isinstance(before, KeyToken) and isinstance(token, ScalarToken) and token.plain
+            if is_plain_key and token.value[:1].isspace():
+                raise VorgangError(Problem(_RETYPE, file, token.start_mark.line + 1))
+
+
+def _refuse_oversize(root: Any, file: str, first_line: int) -> None:
+    sizes: dict[int, tuple[int, int] | None] = {}  # each node is counted once, however many aliases it has
+
+    def size(node: Any) -> tuple[int, int]:
+        if isinstance(node, ScalarNode):
+            return 1, len(node.value)
+        line = node.start_mark.line + first_line
+        if id(node) not in sizes:
+            sizes[id(node)] = None
+            below = [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
+            parts = [size(part) for part in below]
+            sizes[id(node)] = 1 + sum(values for values, _ in parts), sum(text for _, text in parts)
+        if (found := sizes[id(node)]) is None:
+            raise VorgangError(Problem("This value contains itself, through an alias.", file, line))
+        if found[0] > MAX_VALUES or found[1] > MAX_TEXT:
+            cause = (
+                f"The file has more than {MAX_VALUES} values or {MAX_TEXT} characters, counting each use of an alias."
+            )
+            raise VorgangError(Problem(cause, file, line))
+        return found
+
+    size(root)
+
+
+def _explained(error: YAMLError, text: str) -> tuple[str, int]:
+    """The library's error as a message with a hint, and the line that it is about, counted from 0."""
+    cause = " ".join(str(getattr(error, "problem", None) or error).split()).removeprefix("but ")
+    mark = getattr(error, "problem_mark", None)
+    if "expected ',' or" in cause or "end of stream" in cause or "expected ':'" in cause:
+        mark = getattr(error, "context_mark", None) or mark  # where the bracket or quote was opened
+    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+    for near, content in list(enumerate(text.split("\n")))[max(0, line - 1) : line + 1]:  # it shows a line later
+        if _ODD_SPACE.match(content):
+            return _RETYPE, near
+    hint = next((f" {hint}" for start, hint in _HINTS.items() if start in cause), "")
+    return f"This is not valid YAML: {cause}.{hint}", line
+
+
+def _compose(text: str, file: str, first_line: int) -> Any:
+    """The library's tree of nodes, or None for an empty text."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = YAML(typ="safe", pure=True).compose(text)
+        if root:
+            _refuse_oversize(root, file, first_line)
+    except RecursionError:
+        raise VorgangError(Problem(f"The file is nested deeper than {MAX_DEPTH} levels.", file)) from None
+    except YAMLError as error:
+        cause, line = _explained(error, text)
+        raise VorgangError(Problem(cause, file, line + first_line)) from None
+    except (ValueError, OverflowError, AssertionError):  # the library has no error of its own for these
+        cause = "This is not valid YAML: a \\U escape names no character, or a %YAML line no known version."
+        raise VorgangError(Problem(cause, file)) from None
+    return root
 
 
 def parse(text: str, file: str, first_line: int = 1) -> Node:
+    """Parses a text that starts at `first_line` of the file. Raises VorgangError with the line of a mistake."""
+
     def convert(node: Any, key: str, line: int, depth: int) -> Node:
         here = Node("", file, line, key)
-        if depth > exact_json.MAX_DEPTH:
-            raise here.error(f"The file is nested deeper than {exact_json.MAX_DEPTH} levels.")
+        if depth > MAX_DEPTH:
+            raise here.error(f"The file is nested deeper than {MAX_DEPTH} levels.")
         if str(node.tag).startswith("!"):
             raise here.error('A value that starts with "!" needs quotes.')
         if isinstance(node, ScalarNode):
             try:
                 # An escaped pair of surrogates, as JSON writers spell an emoji, is one character.
                 value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-                return Node(
-                    exact_json.plain(value, key),
-                    file,
-                    line,
-                    key,
-                    bare=not node.style and not _tagged_as_text(node, text),
-                )
+                bare = not node.style and not text.startswith("!!str", node.start_mark.index)
+                return Node(exact_json.plain(value, key), file, line, key, bare=bare)
             except exact_json.JsonError as error:
                 raise here.error(f"{error}.") from None
         if not isinstance(node, MappingNode):
-            return Node(
-                [convert(e, key, e.start_mark.line + first_line, depth + 1) for e in node.value], file, line, key
-            )
+            entries = [convert(entry, key, entry.start_mark.line + first_line, depth + 1) for entry in node.value]
+            return Node(entries, file, line, key)
         pairs: dict[str, Node] = {}
         merges = False
         for name_node, value in node.value:
@@ -273,9 +265,10 @@ def parse(text: str, file: str, first_line: int = 1) -> Node:
             pairs[word] = convert(value, word, name.line, depth + 1)
             merges |= word == "<<" and name.bare
         # "<<: *usual" fills in the keys that are not set here. Of several, the first wins.
-        for usual in pairs.pop("<<").entries() if merges else []:
-            pairs |= {word: value for word, value in usual.pairs().items() if word not in pairs}
+        if merges:
+            for usual in pairs.pop("<<").entries():
+                pairs |= {word: value for word, value in usual.pairs().items() if word not in pairs}
         return Node(pairs, file, line, key)
 
-    root = compose(text, file, first_line)
+    root = _compose(text, file, first_line)
     return convert(root, "", first_line, 0) if root else Node("", file, first_line, "", bare=True)

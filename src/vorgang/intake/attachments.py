@@ -11,7 +11,7 @@ from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event_types import PDF, is_file, main_type
 from vorgang.core.exact_json import Data, Json, child
 from vorgang.formats import pdf
-from vorgang.formats.text import file_name, type_of
+from vorgang.formats.files import file_name, type_of
 
 MAX_FILE = 50_000_000
 MAX_FILES = 1000  # different ones, in one event

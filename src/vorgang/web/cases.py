@@ -25,7 +25,7 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.restore_state import PARKED
 from vorgang.formats import mail as mails
-from vorgang.formats.text import UNKNOWN, file_name, type_of
+from vorgang.formats.files import UNKNOWN, file_name, type_of
 from vorgang.grounding.provenance import Provenance, Span
 from vorgang.reports import search
 from vorgang.reports import timeline as report_timeline

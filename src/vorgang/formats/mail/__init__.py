@@ -1,7 +1,4 @@
-"""Reads a mail as it was sent: its new text, its history, its files, and whether a person wrote it.
-
-From the bytes of a mail to a `Mail`.
-"""
+"""Reads a mail as it was sent: its new text, its history, its files, and whether a person wrote it."""
 
 import re
 from dataclasses import replace
@@ -14,11 +11,15 @@ from vorgang.formats.mail.message import MAX_MAIL, Budget, Mail, too_much
 from vorgang.formats.mail.mime import Part, parse, split, unwrap
 from vorgang.formats.mail.quotes import without
 
+__all__ = ["MAX_MAIL", "glance", "read", "without"]
+
 _USUAL = {"from", "to", "subject", "date", "message-id", "received", "return-path", "mime-version", "content-type"}
 _NEXT_MAIL = re.compile(rb"\nFrom \S{1,200} +\w{3} \w{3} +\d\d? \d\d:\d\d.{1,40}\n[\w-]{1,40}: ")
 
 
-def _outline(top: Part) -> Mail:
+def glance(raw: bytes) -> Mail:
+    """Reads only the headers, for a mail that `read` refuses. Never raises."""
+    top = split(unwrap(raw))
     sender, name = headers.author(top)
     kind, why = automatic.classify(top, automatic.Notice("", "", ()))
     return Mail(
@@ -39,19 +40,14 @@ def _outline(top: Part) -> Mail:
     )
 
 
-def glance(raw: bytes) -> Mail:
-    """What the headers alone say, for a mail that `read` refuses. Never raises."""
-    return _outline(split(unwrap(raw)))
-
-
-def _no_mail(raw: bytes) -> VorgangError:
+def _not_a_mail(raw: bytes) -> VorgangError:
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         return VorgangError("This is not a mail but an Office file, such as Outlook's .msg. Save the mail as .eml.")
     cause = "it does not start with headers such as From or Subject" if raw.strip() else "it is empty"
     return VorgangError(f"This is not a mail: {cause}.")
 
 
-def _written(mail: Mail, top: Part, budget: Budget) -> Mail:
+def _with_body(mail: Mail, top: Part, budget: Budget) -> Mail:
     body = Body(budget)
     whole = body.text_of(top)
     budget.spend(sum(len(text.encode()) for text in (whole, *body.mails)), "bytes of text")
@@ -64,13 +60,13 @@ def _written(mail: Mail, top: Part, budget: Budget) -> Mail:
 
 
 def read(raw: bytes) -> Mail:
-    """Raises VorgangError if this is no mail, is encrypted, or is past one of the `limits`."""
+    """Reads a whole mail. Raises VorgangError if it is no mail, is encrypted, or is past a limit in `message`."""
     if len(raw) > MAX_MAIL:
         raise too_much(MAX_MAIL, "bytes")
     budget = Budget()
     top = parse(unwrap(raw), budget)
     if not _USUAL & top.headers.keys():
-        raise _no_mail(raw)
+        raise _not_a_mail(raw)
     notice = automatic.examine(top)
     kind, why = automatic.classify(top, notice)
     mail = replace(glance(raw), kind=kind, why=why)
@@ -80,7 +76,4 @@ def read(raw: bytes) -> Mail:
         return replace(mail, text=notice.said, failures=failures, returned=automatic.returned(top, notice))
     if raw.startswith(b"From ") and _NEXT_MAIL.search(top.body):
         raise VorgangError("This is an mbox file with several mails. Save each as a file of its own.")
-    return _written(mail, top, budget)
-
-
-__all__ = ["MAX_MAIL", "glance", "read", "without"]
+    return _with_body(mail, top, budget)

@@ -5,12 +5,12 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from vorgang.formats.files import UNKNOWN, file_name, type_of
 from vorgang.formats.mail import html_text
 from vorgang.formats.mail.charsets import clean, decode_words, unbase64
 from vorgang.formats.mail.message import MAX_TEXT, Attachment, Budget, too_much
 from vorgang.formats.mail.mime import MAILS, EncryptedError, Part, is_sealed, parse, unseal, unwrap
 from vorgang.formats.mail.quotes import only_quote, tidy
-from vorgang.formats.text import UNKNOWN, file_name, type_of
 
 _SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7-signature|pgp-signature|pgp-keys|applefile)")
 _EMBEDDED = re.compile(r"data:image/[\w.+-]{1,20};base64,([A-Za-z0-9+/=\r\n]*+)")
@@ -19,30 +19,34 @@ _SHOWN = {"from": "From", "date": "Date", "to": "To", "subject": "Subject"}
 
 
 def _unflow(text: str, *, delete_space: bool) -> str:
-    """RFC 3676: a line that ends in a blank goes on in the next, if that is quoted as deeply."""
-    pieces, open_depth = [], None
+    """Joins flowed lines (RFC 3676): one that ends in a blank goes on in the next, if that is quoted as deeply."""
+    pieces = []
+    open_depth = None
     for line in text.split("\n"):
-        rest = line.lstrip(">")
-        depth, rest = len(line) - len(rest), rest.removeprefix(" ")
+        depth = len(line) - len(line.lstrip(">"))
+        rest = line[depth:].removeprefix(" ")
         if depth != open_depth or rest == "-- ":
-            pieces.append("\n" + ">" * depth + " " * bool(depth))
+            pieces.append("\n" + ">" * depth + (" " if depth else ""))
         flows = rest.endswith(" ") and rest != "-- " and bool(rest.strip() or depth == open_depth)
         pieces.append(rest[:-1] if flows and delete_space else rest)
         open_depth = depth if flows else None
     return "".join(pieces)[1:]
 
 
-def _better(plain: str, rich: str) -> str:
+def _choose_form(plain: str, rich: str) -> str:
     """The plain form of a text, unless it is only a stand-in, or only the other form shows what is quoted."""
-    few, many = (re.findall(r"\w+", re.sub(r"<[^<>\s]*+>", "", text)) for text in (plain, rich))
-    stub = len(few) < 80 and (len(many) > 2 * len(few) + 10 or (_STUB.search(plain) and not _STUB.search(rich)))
-    stub = stub or "<html" in plain[:2000].lower()
+    plain_words, rich_words = (re.findall(r"\w+", re.sub(r"<[^<>\s]*+>", "", text)) for text in (plain, rich))
+    much_shorter = len(rich_words) > 2 * len(plain_words) + 10
+    points_to_html = _STUB.search(plain) and not _STUB.search(rich)
+    stub = (len(plain_words) < 80 and (much_shorter or points_to_html)) or "<html" in plain[:2000].lower()
     unmarked = html_text.QUOTED in rich and not re.search(r"^>", plain, re.M) and not only_quote(rich)
-    return rich if many and (not few or stub or unmarked) else plain
+    return rich if rich_words and (not plain_words or stub or unmarked) else plain
 
 
 @dataclass
 class Body:
+    """Collects the files and the attached mails of one mail, while `text_of` goes through its parts."""
+
     budget: Budget
     attachments: list[Attachment] = field(default_factory=list)
     mails: list[str] = field(default_factory=list)  # attached ones, as text
@@ -54,7 +58,8 @@ class Body:
         if part.type == "multipart/alternative" and part.children:
             texts = [(self.text_of(child), child.type == "text/plain") for child in part.children]
             plain = next((text for text, is_plain in texts if is_plain and text.strip()), "")
-            return _better(plain, next((text for text, is_plain in texts[::-1] if not is_plain and text.strip()), ""))
+            rich = next((text for text, is_plain in reversed(texts) if not is_plain and text.strip()), "")
+            return _choose_form(plain, rich)
         if part.children:
             return "\n\n".join(filter(None, map(self.text_of, part.children)))
         if _SIGNATURES.fullmatch(part.type):
@@ -62,18 +67,18 @@ class Body:
         shown = part.type in ("text/plain", "text/html", "text/enriched") or part.type.startswith("multipart/")
         disposition = part.token("content-disposition")
         if shown and disposition != "attachment" and not (part.name and part.depth):
-            return self._written(part)
+            return self._shown_text(part)
         if part.type not in ("text/x-amp-html", "text/watch-html"):  # the same text once more
-            self._file(part, inline=disposition == "inline" or (not disposition and "content-id" in part.headers))
+            self._add_part(part, inline=disposition == "inline" or (not disposition and "content-id" in part.headers))
         return ""
 
-    def _written(self, part: Part) -> str:
+    def _shown_text(self, part: Part) -> str:
         if part.type != "text/html" and type_of(content := part.content()).startswith(("image/", "application/pdf")):
             self._add(part.name, content, inline=True)  # a file that was sent without its type
             return ""
         text = part.text()
         if part.type == "text/html" or re.match(r"\s*+<(?:!doctype html|html)[\s>]", text, re.I):
-            text = html_text.to_text(_EMBEDDED.sub(self._embedded, text), self.budget)
+            text = html_text.to_text(_EMBEDDED.sub(self._add_embedded, text), self.budget)
             if len(text) > MAX_TEXT:
                 raise too_much(MAX_TEXT, "bytes of text")
             return text
@@ -85,20 +90,20 @@ class Body:
             text = _unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
         return text.replace("\ufffc", "")  # where Apple Mail shows a picture
 
-    def _embedded(self, picture: re.Match[str]) -> str:
+    def _add_embedded(self, picture: re.Match[str]) -> str:
         self._add("", unbase64(picture[1].encode()), inline=True)
         return ""
 
-    def _file(self, part: Part, *, inline: bool) -> None:
+    def _add_part(self, part: Part, *, inline: bool) -> None:
         content = part.content()
         if part.type in MAILS or (part.name.lower().endswith(".eml") and type_of(content) == MAILS[0]):
             mail = parse(unwrap(content), self.budget, part.depth + 1)
             with suppress(EncryptedError):  # the mail around it can still be read
                 if mail.headers:
-                    return self._mail(mail)
+                    return self._add_mail(mail)
         return self._add(part.name, content, inline=inline)
 
-    def _mail(self, mail: Part) -> None:
+    def _add_mail(self, mail: Part) -> None:
         place = len(self.mails)
         head = [f"{label}: {decode_words(mail.get(name)[:2000])}" for name, label in _SHOWN.items() if mail.get(name)]
         text = self.text_of(mail)
@@ -111,7 +116,7 @@ class Body:
         # A picture may come twice, once for each form of the text.
         if any(known.content == content and (inline or known.name == name) for known in self.attachments):
             return
-        kind = type_of(content)
-        ending = "" if kind == UNKNOWN else mimetypes.guess_extension(kind) or ""
+        media_type = type_of(content)
+        ending = "" if media_type == UNKNOWN else mimetypes.guess_extension(media_type) or ""
         name = file_name(name if name.strip(". /\\") else f"attachment-{len(self.attachments) + 1}{ending}")
-        self.attachments.append(Attachment(name=name, type=kind, content=content, inline=inline))
+        self.attachments.append(Attachment(name=name, type=media_type, content=content, inline=inline))

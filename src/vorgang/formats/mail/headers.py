@@ -1,4 +1,4 @@
-"""Addresses, ids and dates, and what makes a mail this mail."""
+"""Reads a mail's headers: its addresses, subject, ids and date, and the fingerprint that identifies it."""
 
 import hashlib
 import re
@@ -38,11 +38,12 @@ def _mailboxes(header: str) -> list[tuple[str, str]]:
             entries.append([])
         else:
             entries[-1].append(token)
-    found, before = [], ""
+    found = []
+    before = ""
     for tokens in entries:
-        angled = [t[1:-1].strip() for t in tokens if t[0] == "<" and len(t) > 1]
-        comment = " ".join(t[1:-1] for t in tokens if t[0] == "(")
-        rest = "".join(t for t in tokens if t[0] not in "<(").strip()
+        angled = [token[1:-1].strip() for token in tokens if token[0] == "<" and len(token) > 1]
+        comment = " ".join(token[1:-1] for token in tokens if token[0] == "(")
+        rest = "".join(token for token in tokens if token[0] not in "<(").strip()
         if angled:
             name = decode_words(re.sub(r'\\(.)|"', r"\1", before + rest) or comment)
             found += [(name, address) for address in angled]
@@ -62,10 +63,14 @@ def _valid(address: str) -> str | None:
 def author(mail: Part) -> tuple[str | None, str | None]:
     """Address and name, if the mail names exactly one sender."""
     found = _mailboxes(", ".join(dict.fromkeys(mail.headers.get("from", []))))
-    return (_valid(found[0][1]), found[0][0][:200] or None) if len(found) == 1 else (None, None)
+    if len(found) != 1:
+        return None, None
+    [(name, address)] = found
+    return _valid(address), name[:200] or None
 
 
 def addresses(mail: Part, names: tuple[str, ...] = _RECIPIENTS) -> tuple[str, ...]:
+    """The valid addresses in these headers, each once."""
     found = (box for name in names for box in _mailboxes(", ".join(mail.headers.get(name, []))))
     return tuple(dict.fromkeys(valid for _, address in found if (valid := _valid(address))))
 
@@ -88,18 +93,21 @@ def is_reply(mail: Part) -> bool:
 
 
 def ids(header: str) -> list[str]:
+    """The message ids in a header, each in angle brackets."""
     text = decode_words(header) if header.startswith("=?") else clean(header)
     found = re.findall(r"<([^<>]{1,900})>", text) or [word for word in text.split() if "@" in word and len(word) < 900]
     return [f"<{bare}>" for entry in found if (bare := "".join(entry.split()).strip("<>"))]
 
 
 def parents(mail: Part) -> tuple[str, ...]:
+    """The ids of the mails that this one answers, the latest first. A cut list keeps the thread's first mail."""
     direct, earlier = (ids(" ".join(mail.headers.get(name, []))) for name in ("in-reply-to", "references"))
     found = tuple(dict.fromkeys([*direct, *reversed(earlier)]))
     return found if len(found) <= _MAX_PARENTS else (*found[: _MAX_PARENTS - 1], found[-1])
 
 
 def date(mail: Part) -> datetime | None:
+    """The Date header, in UTC if it names no zone. None if it is missing or invalid."""
     try:
         moment = parsedate_to_datetime(mail.get("date")[:200])
         moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -110,7 +118,7 @@ def date(mail: Part) -> datetime | None:
 
 
 def fingerprint(mail: Part) -> str:
-    """Of a mail whose body is not cut up yet."""
+    """A hash that is the same however the mail was saved or delivered. Needs the uncut body that `split` gives."""
     digest = hashlib.sha256()
     for name in _OWN:
         values = [_SPAM.sub("", subject(mail))] if name == "subject" else mail.headers.get(name, [])

@@ -1,6 +1,7 @@
-"""HTML as the text that its reader sees.
+"""Turns HTML into the text that its reader sees, and marks the lines that are quoted.
 
-The standard library's parser takes quadratic time on unclosed tags, so one expression finds the tags here.
+One expression finds the tags, in linear time. The standard parser is quadratic on unclosed tags. A browser's parser,
+such as Lexbor, copies them into each later paragraph, so that 14 kB of HTML can take 400 MB.
 """
 
 import re
@@ -32,6 +33,8 @@ _CLOSED_BY_NEXT = {"p", "li", "td", "th", "a"}
 
 @dataclass
 class _Element:
+    """An element that is open, with what it inherits from those around it."""
+
     name: str
     hidden: bool = False
     quoted: bool = False
@@ -41,13 +44,15 @@ class _Element:
     tight: bool = False  # Outlook makes a paragraph of each line
 
 
-def _quotes(name: str, attributes: dict[str, str], style: str) -> bool:
+def _is_quote(name: str, attributes: dict[str, str], style: str) -> bool:
     if name == "blockquote":  # without its bar it only indents
         return "border:none" not in style or "border-left" in style or attributes.get("type") == "cite"
     return any(_QUOTE.search(attributes.get(key, "").lower()) for key in ("class", "id", "name"))
 
 
 class _Page:
+    """Collects the visible text while tags open and close."""
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.open = [_Element("")]
@@ -65,7 +70,8 @@ class _Page:
             return
         if self.counts["pre"]:
             for index, line in enumerate(text.split("\n")):
-                self.breaks += index > 0
+                if index:
+                    self.breaks += 1
                 self._put(line)
             return
         self.gap = self.gap or (" " if text[0].isspace() else "")
@@ -77,45 +83,46 @@ class _Page:
             return
         quoted = self.history or self.open[-1].quoted
         if self.breaks or quoted != self.in_quote or not self.pieces:
-            self.gap = "\n" * min(self.breaks or 1, 2) + QUOTED * quoted + self.bullet
+            self.gap = "\n" * min(self.breaks or 1, 2) + (QUOTED if quoted else "") + self.bullet
         self.pieces.append(self.gap + text)
-        self.breaks, self.gap, self.bullet, self.in_quote = 0, "", "", quoted
+        self.breaks = 0
+        self.gap = self.bullet = ""
+        self.in_quote = quoted
         self.cell_opens = False
 
-    def _apart(self, element: _Element) -> None:
+    def _break_around(self, element: _Element) -> None:
         if element.name in ("td", "th"):
-            self.breaks, self.cell_opens = (
-                self.breaks if len(self.pieces) == element.start else min(self.breaks, 1),
-                False,
-            )
+            if len(self.pieces) > element.start:
+                self.breaks = min(self.breaks, 1)
+            self.cell_opens = False
         elif not (element.hidden or self.cell_opens) and (element.name in _PARAGRAPHS or element.name in _LINES):
             self.breaks = max(self.breaks, 1 if element.tight or element.name in _LINES else 2)
 
     def start(self, name: str, source: str) -> None:
         if name in _CLOSED_BY_NEXT and self.open[-1].name == name:
             self.end(name)
-        attributes = {key.lower(): a or b or c for key, a, b, c in _ATTRIBUTE.findall(source[:5000])}
+        attributes = {key.lower(): "".join(value) for key, *value in _ATTRIBUTE.findall(source[:5000])}
         style = "".join(attributes.get("style", "").lower().split())
         outer = self.open[-1]
         element = _Element(
             name,
             hidden=outer.hidden or name == "template" or "hidden" in attributes or bool(_HIDDEN.search(style)),
-            quoted=outer.quoted or _quotes(name, attributes, style),
-            link=clean(_entities(attributes.get("href", ""))).strip() if name == "a" else "",
+            quoted=outer.quoted or _is_quote(name, attributes, style),
+            link=clean(_unescape(attributes.get("href", ""))).strip() if name == "a" else "",
             start=len(self.pieces),
             tight=name == "p" and (bool(self.lists) or "msonormal" in attributes.get("class", "").lower()),
         )
         self.history |= bool(_HISTORY.search(attributes.get("id", "").lower()))
-        self._apart(element)
+        self._break_around(element)
         if name in ("ul", "ol"):
             self.lists.append(element)
         if not element.hidden:
-            self._mark(name)
+            self._start_cell_or_line(name)
         if name not in _EMPTY:
             self.open.append(element)
             self.counts[name] += 1
 
-    def _mark(self, name: str) -> None:
+    def _start_cell_or_line(self, name: str) -> None:
         if name == "br":
             self.breaks += 1
         elif name in ("td", "th"):
@@ -123,8 +130,10 @@ class _Page:
             if len(self.pieces) == self.open[-1].start:
                 return
             self.breaks = 0
-            # An empty cell keeps its place, so that values stay in their columns.
-            self.gap = self.gap[-60:] + "| " if "|" in self.gap else " " if self.pieces[-1][-1] == ":" else " | "
+            if "|" in self.gap:  # an empty cell keeps its place, so that values stay in their columns
+                self.gap = self.gap[-60:] + "| "
+            else:
+                self.gap = " " if self.pieces[-1].endswith(":") else " | "
         elif name == "li":
             around = self.lists[-1] if self.lists else _Element("ul")
             around.items += 1
@@ -142,38 +151,42 @@ class _Page:
             self.counts[element.name] -= 1
             if element.name in ("ul", "ol"):
                 self.lists.pop()
-            self._apart(element)
+            self._break_around(element)
             if element.name == name:
                 return
 
 
-def _entities(text: str) -> str:
+def _unescape(text: str) -> str:
     return unescape(re.sub(r"&#\d{10,}", "\ufffd", text)) if "&" in text else text
 
 
 def to_text(html: str, budget: Budget) -> str:
+    """The visible text, with QUOTED at the start of each quoted line. Raises VorgangError past a limit."""
     budget.spend(len(html), "characters of HTML")
-    html, page, at = clean(html), _Page(), 0
+    html = clean(html)
+    page = _Page()
+    at = 0
     unclosed = set()
     while tag := _TAG.search(html, at):
         budget.spend(1, "HTML tags")
         if tag.start() > at:
-            page.write(clean(_entities(html[at : tag.start()])))
-        at, name = tag.end(), (tag[2] or "").lower()
+            page.write(clean(_unescape(html[at : tag.start()])))
+        at = tag.end()
+        closing, name, attributes = tag[1], (tag[2] or "").lower(), tag[3]
         if not name:
             continue
-        if tag[3].startswith("@") or re.match(r"\.[\w.-]+@", tag[3]):
+        if attributes.startswith("@") or re.match(r"\.[\w.-]+@", attributes):
             page.write(tag[0])  # an address in brackets that nobody escaped
-        elif tag[1]:
+        elif closing:
             page.end(name)
         elif name not in _UNREAD:
-            page.start(name, tag[3])
-        elif name not in unclosed and not tag[3].endswith("/"):
+            page.start(name, attributes)
+        elif name not in unclosed and not attributes.endswith("/"):
             if end := _UNREAD[name].search(html, at):
                 at = end.start()
             elif name in ("script", "style"):
                 at = len(html)
             else:
                 unclosed.add(name)
-    page.write(clean(_entities(html[at:])))
+    page.write(clean(_unescape(html[at:])))
     return "".join(page.pieces).strip("\n")

@@ -1,7 +1,4 @@
-"""A mail that has come in, as it was read. All of it is its sender's word.
-
-How much a mail may hold. Each limit bounds the time or the memory that reading one takes.
-"""
+"""A mail as it was read, and the limits on how much one may hold."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,47 +7,7 @@ from typing import Literal
 
 from vorgang.core.errors import VorgangError
 
-# "receipt" covers notices of relay, delivery and reading.
-Kind = Literal["person", "auto_reply", "bulk", "bounce", "delay", "receipt"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Attachment:
-    name: str  # never empty, and without a path or a control character
-    type: str  # from the content
-    content: bytes
-    inline: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Failure:
-    """A recipient whom a mail has not reached, or not yet."""
-
-    recipient: str | None
-    status: str | None  # such as "5.1.1"
-    detail: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mail:
-    kind: Kind
-    why: str  # what shows the kind, such as a header; empty for a person's
-    fingerprint: str  # the same for one mail however it was saved or delivered, and for no other
-    sender: str | None  # From, if that is exactly one valid address
-    name: str | None
-    recipients: tuple[str, ...]  # To, Cc and the envelope's headers
-    subject: str
-    date: datetime | None
-    message_id: str | None  # ids keep their angle brackets
-    parents: tuple[str, ...]  # In-Reply-To, then References from the latest back
-    text: str  # what the sender has written anew
-    quoted: str  # the history that a reply quotes
-    forwarded: str  # mail that the sender passes on, inline or attached
-    attachments: tuple[Attachment, ...]
-    failures: tuple[Failure, ...] = ()  # of a bounce or a delay notice
-    returned: str = ""  # what a notice gives back of the mail that it is about, with its headers decoded
-
-
+# Each limit bounds the time or the memory that reading one mail takes.
 MAX_MAIL = 50_000_000  # bytes; encoding makes 25 MB of attachments about 35 MB
 MAX_HEADERS = 500_000  # bytes, of one part
 MAX_PARTS = 1000
@@ -73,13 +30,57 @@ _LIMITS = {
     "bytes of text": MAX_TEXT,
 }
 
+# "receipt" covers notices of relay, delivery and reading.
+MailKind = Literal["person", "auto_reply", "bulk", "bounce", "delay", "receipt"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attachment:
+    """A file or an inline picture of a mail."""
+
+    name: str  # never empty, and without a path or a control character
+    type: str  # from the content
+    content: bytes
+    inline: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A recipient whom a mail has not reached, or not yet."""
+
+    recipient: str | None
+    status: str | None  # such as "5.1.1"
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mail:
+    """A mail that has come in. All of it is its sender's word, and none of it is verified."""
+
+    kind: MailKind
+    why: str  # what shows the kind, such as a header; empty for a person's
+    fingerprint: str  # the same for one mail however it was saved or delivered, and for no other
+    sender: str | None  # From, if that is exactly one valid address
+    name: str | None
+    recipients: tuple[str, ...]  # To, Cc and the envelope's headers
+    subject: str
+    date: datetime | None
+    message_id: str | None  # ids keep their angle brackets
+    parents: tuple[str, ...]  # In-Reply-To, then References from the latest back
+    text: str  # what the sender has written anew
+    quoted: str  # the history that a reply quotes
+    forwarded: str  # mail that the sender passes on, inline or attached
+    attachments: tuple[Attachment, ...]
+    failures: tuple[Failure, ...] = ()  # of a bounce or a delay notice
+    returned: str = ""  # what a notice gives back of the mail that it is about, with its headers decoded
+
 
 def too_much(limit: int, what: str) -> VorgangError:
     return VorgangError(f"The mail has more than {limit:,} {what}.")
 
 
 class Budget:
-    """What one mail has used, together with all the mails inside it."""
+    """Counts what one mail uses, together with all the mails inside it, and refuses it past a limit."""
 
     def __init__(self) -> None:
         self._used: Counter[str] = Counter()

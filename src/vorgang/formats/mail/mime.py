@@ -1,15 +1,13 @@
-"""Cuts a mail into its MIME parts.
+"""Cuts a mail into its MIME parts. An S/MIME signature is taken off unchecked, and what is encrypted is refused.
 
-The standard library's parser goes line by line, recurses without a limit and gives up at the first bad header.
-This one searches for boundaries, and counts what it finds.
-
-S/MIME and PGP. A signature is taken off unchecked, and what is encrypted is refused.
+The standard `email` package loses text and files where a boundary, a folded header or base64 is broken.
 """
 
 import binascii
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote_to_bytes
@@ -24,10 +22,12 @@ _FIELD = re.compile(rb"([A-Za-z0-9][!-9;-~]{0,99})[ \t]*:(.*)", re.S)
 _BLANK = re.compile(rb"\n\r?\n")
 _PARAMETER = re.compile(r"""[;\s]([\w-]{1,40})(?:\*(\d{1,3}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*+))""")
 _BOUNDARY = re.compile(rb"^--(\S{1,200})[ \t]*\r?\ncontent-", re.M | re.I)
+_PKCS7 = bytes.fromhex("06092a864886f70d0107")  # the object id, less the last byte that says which content
+_MAX_CHUNKS = 200_000
 
 
 def _parameters(header: str) -> dict[str, str]:
-    """With the continuations and charsets of RFC 2231, which go before a plain value of the same name."""
+    """A header's parameters by name. A value in the form of RFC 2231 goes before a plain one of the same name."""
     plain: dict[str, str] = {}
     pieces: dict[str, dict[int, tuple[bool, str]]] = {}
     for name, number, encoded, quoted, bare in _PARAMETER.findall(header[:20_000]):
@@ -48,6 +48,8 @@ def _parameters(header: str) -> dict[str, str]:
 
 @dataclass
 class Part:
+    """A whole mail, or one MIME part of it."""
+
     headers: dict[str, list[str]]  # by lower-case name; unfolded, with encoded words left as they are
     body: bytes  # as it was sent; once a multipart is cut up, only what follows its last boundary
     depth: int = 0
@@ -77,16 +79,15 @@ class Part:
         )
 
     def content(self) -> bytes:
+        """The body with its transfer encoding undone."""
         encoding = self.token("content-transfer-encoding")
         if encoding == "base64":
             return self._unbase64()
         if encoding == "quoted-printable":
             return binascii.a2b_qp(re.sub(rb"=[ \t]{1,80}(?=\r?\n)", b"=", self.body))
         if "uue" in encoding and (start := re.search(rb"^begin \d+ .*\n", self.body, re.M)):
-            try:
+            with suppress(ValueError):
                 return codecs.decode(self.body[start.start() :].replace(b"\r", b"") + b"\nend\n", "uu")
-            except ValueError:
-                pass
         return self.body
 
     def _unbase64(self) -> bytes:
@@ -103,7 +104,8 @@ class Part:
         return unbase64(encoded) + (b"\n" + rest if rest else b"")
 
     def text(self) -> str:
-        content, label = self.content(), self.parameters.get("charset", "")
+        content = self.content()
+        label = self.parameters.get("charset", "")
         if not label and self.type == "text/html":
             meta = re.search(rb"charset=[\"']?([\w-]+)", content[:2000], re.I)
             label = meta[1].decode() if meta else ""
@@ -117,22 +119,24 @@ class Part:
 
 
 def unwrap(raw: bytes) -> bytes:
-    """Without what saving a mail as a file adds to it."""
+    """Removes what saving a mail as a file adds: a byte order mark, odd line ends, an mbox's first line."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = raw.decode("utf-16", "replace").encode()
     raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
     first = re.search(rb"\r{0,2}\n|\r", raw[:MAX_HEADERS])
-    if first and first[0] in (b"\r", b"\r\r\n"):
-        raw = raw.replace(b"\r\n", b"\n") if first[0] != b"\r" else raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if first and first[0] == b"\r\r\n":
+        raw = raw.replace(b"\r\n", b"\n")
+    elif first and first[0] == b"\r":
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return raw.partition(b"\n")[2] if re.match(rb">?From (?!\s*:)", raw[:100]) else raw
 
 
 def split(raw: bytes) -> Part:
-    """Headers and body. Looks at no more than MAX_HEADERS bytes, and never raises."""
+    """Splits a part into its headers and its uncut body. Reads at most MAX_HEADERS bytes, and never raises."""
     if raw.startswith((b"\n", b"\r\n")):
         return Part({}, raw.partition(b"\n")[2])
     blank = _BLANK.search(raw, 0, MAX_HEADERS)
-    end, start = blank.span() if blank else (min(len(raw), MAX_HEADERS),) * 2
+    end, start = blank.span() if blank else (MAX_HEADERS, MAX_HEADERS)
     lines = raw[:end].split(b"\n")
     last = max((i for i, line in enumerate(lines) if _FIELD.match(line)), default=-1)
     fields: list[tuple[str, list[bytes]]] = []
@@ -163,6 +167,7 @@ def _continues(value: list[bytes], line: bytes) -> bool:
 
 
 def _sections(body: bytes, boundary: bytes, budget: Budget) -> tuple[list[bytes], bytes]:
+    """The pieces between the boundaries, and what follows the closing one."""
     sections: list[bytes] = []
     start = None
     body = b"\n" + body
@@ -177,6 +182,7 @@ def _sections(body: bytes, boundary: bytes, budget: Budget) -> tuple[list[bytes]
 
 
 def parse(raw: bytes, budget: Budget, depth: int = 0, default: str = "text/plain") -> Part:
+    """Cuts a mail into its tree of parts, leaving attached mails whole. Raises VorgangError past a limit."""
     if depth > MAX_DEPTH:
         raise too_much(MAX_DEPTH, "levels of parts within parts")
     part = split(raw)
@@ -193,33 +199,34 @@ def parse(raw: bytes, budget: Budget, depth: int = 0, default: str = "text/plain
         if not sections and (used := _BOUNDARY.search(part.body, 0, 100_000)):
             sections, rest = _sections(part.body, used[1], budget)
         if sections:
-            part.body, inner = rest, MAILS[0] if part.type == "multipart/digest" else "text/plain"
+            part.body = rest
+            inner = MAILS[0] if part.type == "multipart/digest" else "text/plain"
             sections.reverse()
             while sections:  # each is let go as soon as it is read
                 part.children.append(parse(sections.pop(), budget, depth + 1, inner))
     return part
 
 
-_PKCS7 = bytes.fromhex("06092a864886f70d0107")  # the object id, less the last byte that says which content
-_MAX_CHUNKS = 200_000
-
-
 class EncryptedError(VorgangError):
+    """The content of a mail is encrypted with S/MIME or PGP."""
+
     def __init__(self) -> None:
         super().__init__("The mail is encrypted, so it cannot be read. Ask its sender for one that is not.")
 
 
 def is_sealed(part: Part) -> bool:
-    """Whether the mail's content is inside this part. A signed document that is attached has its own name."""
+    """Whether this part wraps the mail's content in a signature or a cipher. An attached signed file does not."""
     wrapped = part.type.endswith("pkcs7-mime") and (not part.depth or part.name.lower() in ("", "smime.p7m"))
     return wrapped or part.type == "multipart/encrypted"
 
 
-def _header(data: bytes, at: int) -> tuple[int, int]:
+def _ber_element(data: bytes, at: int) -> tuple[int, int]:
     """Where the value of the BER element at this place starts, and its length."""
     first = int.from_bytes(data[at + 1 : at + 2])
-    extra = first - 128 if first >= 128 else 0
-    return at + 2 + extra, int.from_bytes(data[at + 2 : at + 2 + extra]) if first >= 128 else first
+    if first < 128:
+        return at + 2, first
+    start = at + 2 + first - 128
+    return start, int.from_bytes(data[at + 2 : start])
 
 
 def unseal(part: Part) -> bytes:
@@ -231,11 +238,12 @@ def unseal(part: Part) -> bytes:
     at = found + len(_PKCS7) + 1
     for wrapper in (b"\xa0", b"\x24"):
         if data[at : at + 1] == wrapper:
-            at, _ = _header(data, at)
+            at, _ = _ber_element(data, at)
     chunks: list[bytes] = []
     while data[at : at + 1] == b"\x04" and len(chunks) < _MAX_CHUNKS:
-        start, length = _header(data, at)
-        chunks.append(data[start : (at := start + length)])
+        start, length = _ber_element(data, at)
+        at = start + length
+        chunks.append(data[start:at])
     if not chunks or at >= len(data) or len(chunks) == _MAX_CHUNKS:
         raise VorgangError("The mail is wrapped in a signature that is damaged, so it cannot be read.")
     return b"".join(chunks)

@@ -1,20 +1,18 @@
-"""Sorts each line of a text into what is new, what is quoted and what is forwarded.
+"""Tells what a sender has written anew from what the mail quotes or forwards.
 
-The lines by which mail programs announce a quoted or a forwarded mail.
-
-Finds our own words where a reply repeats them with no sign of a quote.
+`sort` goes by the marks that mail programs set. `without` finds our own words where a reply repeats them unmarked.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from typing import Literal
 
 from vorgang.formats.mail.charsets import clean
 from vorgang.formats.mail.html_text import QUOTED
 
-LONGEST = 400  # no marker is longer, which also bounds the time that the expressions take
+_LONGEST = 400  # no marker is longer, which also bounds the time that the expressions take
 
 _ORIGINAL = (
     r"original[ -]?(?:message|nachricht|mail|e-mail|meddelande)"
@@ -66,21 +64,34 @@ _KEYS = {
 }
 _KEY = re.compile(rf"\*?(?:{'|'.join(f'(?P<{key}>{names})' for key, names in _KEYS.items())}) ?\*?[:：]", re.I)
 
+Place = Literal["text", "quoted", "forwarded"]
 
-def announces_forward(line: str) -> bool:
+_MARKED = re.compile(rf" {{0,3}}[>{QUOTED}]")
+# "> 500 Euro" is a comparison, and "> 1. Wann war das?" a quoted list.
+_COMPARISON = re.compile(r" *>(?:= ?| ?)(?:[€$£] ?|EUR |ca\. )?\d[\d.,]*+(?<!\.)(?!\))[^?]*$")
+_WRAP = 70  # a quoted line that was longer may have been broken, and its end left unmarked
+
+_ECHO_KEY = 3  # words; the least that a question or a whole mail must have
+_PASSAGE = 6  # fewer words than this, such as a greeting, may be anybody's
+_CERTAIN = 20  # so many are ours even where they begin or break off within a sentence
+_PLACES = 8  # how many places with the same first words are compared
+_BREAK = re.compile(r'[\n"„“”»«]|[.!?:]\s')
+
+
+def _announces_forward(line: str) -> bool:
     return bool(_FORWARDED_LINE.match(line))
 
 
-def announces_original(line: str) -> bool:
+def _announces_original(line: str) -> bool:
     return bool(_ORIGINAL_LINE.match(line) or _RUN_ON.match(line))
 
 
-def is_rule(line: str) -> bool:
-    """A line that belongs to a block of headers below it, but proves nothing alone."""
+def _is_rule(line: str) -> bool:
+    """Whether this is a line such as "-----", which belongs to headers below it but proves nothing alone."""
     return bool(line and _BARE_LINE.fullmatch(line)) and line != "--"
 
 
-def attribution(lines: Sequence[str], *, quote_follows: bool, answers: bool) -> int:
+def _attribution_lines(lines: Sequence[str], *, quote_follows: bool, expected: bool) -> int:
     """How many of these lines, counted from the last, say who wrote what follows."""
     if not lines[-1].endswith((":", "：", "---")):
         return 0
@@ -91,13 +102,14 @@ def attribution(lines: Sequence[str], *, quote_follows: bool, answers: bool) -> 
         if not first or (count > 1 and first.endswith(("!", "?", ":"))) or _TO_ME.search(line):
             break
         verb, address, dated = _VERB.search(line), _ADDRESS.search(line), _DATE.search(line)
-        timed, opens = dated and _TIME.search(line), _OPENING.match(first)
+        timed = dated and _TIME.search(line)
+        opens = _OPENING.match(first)
         if quote_follows:
             named = verb and (len(line) - verb.end() < 3 or verb.start() == 0) and len(line.split()) <= 8
             fits = (verb and (address or dated)) or (address and timed) or named
         else:
             fits = (verb and address and dated) or (
-                answers and timed and opens and (verb or (address and line.endswith(">:")))
+                expected and timed and opens and (verb or (address and line.endswith(">:")))
             )
         if fits and opens and _DATE.search(first):
             return count
@@ -106,7 +118,7 @@ def attribution(lines: Sequence[str], *, quote_follows: bool, answers: bool) -> 
     return found
 
 
-def starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
+def _starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
     """Whether a block such as Outlook's "Von: / Gesendet:" starts here, and not a route or a letterhead."""
     if not _KEY.match(lines[at]):
         return False
@@ -118,9 +130,11 @@ def starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
                 break
             key, strays = found.lastgroup or "", 0
             values[key] = line[found.end() :]
-        elif (strays := strays + 1) > 2 or ("from" not in values and key != "sent" and len(values) < 2):
+            continue
+        strays += 1
+        if strays > 2 or ("from" not in values and key != "sent" and len(values) < 2):
             break
-        elif strays == 1 and ("@" in line or not values[key].strip("* ")):
+        if strays == 1 and ("@" in line or not values[key].strip("* ")):
             values[key] += line  # wrapped
     if "from" not in values:
         return False
@@ -133,32 +147,27 @@ def starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
     return expected and address and len(values) > 2
 
 
-Place = Literal["text", "quoted", "forwarded"]
-
-_MARKED = re.compile(rf" {{0,3}}[>{QUOTED}]")
-# "> 500 Euro" is a comparison, and "> 1. Wann war das?" a quoted list.
-_COMPARISON = re.compile(r" *>(?:= ?| ?)(?:[€$£] ?|EUR |ca\. )?\d[\d.,]*+(?<!\.)(?!\))[^?]*$")
-_WRAP = 70  # a quoted line that was longer may have been broken, and its end left unmarked
-
-
 @dataclass(frozen=True)
 class Sorted:
+    """A mail's text in its three parts."""
+
     text: str
     quoted: str
     forwarded: str
 
 
 class _Sorter:
+    """Gives each line of a text its place, from the top down."""
+
     def __init__(self, text: str, *, reply: bool, forward: bool) -> None:
         self.lines = text.split("\n")
-        self.bare = [" ".join(line[:LONGEST].split()) for line in self.lines]
+        self.bare = [" ".join(line[:_LONGEST].split()) for line in self.lines]
         self.marked = [bool(_MARKED.match(line)) for line in self.lines]
         self.places: list[Place] = ["text"] * len(self.lines)
         self.expected = reply or forward
         self.history: Place = "forwarded" if forward else "quoted"
-        self.interleaved = any(
-            m and not _COMPARISON.match(b) for m, b in zip(self.marked, self.bare, strict=True) if b[:5] != ">From"
-        )
+        marked_lines = compress(self.bare, self.marked)
+        self.interleaved = any(not _COMPARISON.match(line) and not line.startswith(">From") for line in marked_lines)
 
     def _next(self, at: int) -> int:
         """The first line from here on that is not empty."""
@@ -174,6 +183,7 @@ class _Sorter:
         return end
 
     def _broken_off(self, at: int) -> bool:
+        """Whether this unmarked line is the end of the quoted line above, which a mail program has wrapped."""
         before, line = self.lines[at - 1].rstrip(), self.bare[at]
         if not (line and self._is_marked(at + 1)) or before[0] == QUOTED or before.endswith((".", "?", "!", ":")):
             return False
@@ -190,7 +200,7 @@ class _Sorter:
                 break
         return end
 
-    def _own(self, start: int, end: int) -> bool:
+    def _only_looks_quoted(self, start: int, end: int) -> bool:
         """Whether these lines only look like a quote."""
         if end - start == 1 and self.lines[start].startswith(">From "):  # as an mbox file escapes it
             return True
@@ -200,7 +210,7 @@ class _Sorter:
         )
 
     def _announced(self, start: int, after: int, place: Place) -> int:
-        """After a marker comes either a marked quote, which ends, or a whole mail, which does not."""
+        """Places a marker with the marked quote after it, or else with all the rest. Returns the line after that."""
         following = self._next(after)
         return self._put(start, self._quote_end(following) if self._is_marked(following) else len(self.lines), place)
 
@@ -210,34 +220,33 @@ class _Sorter:
         if self.marked[at]:
             end = self._quote_end(at)
             first = next(filter(None, (bare.lstrip(f"> {QUOTED}") for bare in self.bare[at:end])), "")
-            place = "forwarded" if announces_forward(first) else self.history
-            return end if self._own(at, end) else self._put(at, end, place)
-        if announces_forward(line):
+            place = "forwarded" if _announces_forward(first) else self.history
+            return end if self._only_looks_quoted(at, end) else self._put(at, end, place)
+        if _announces_forward(line):
             return self._announced(at, at + 1, "forwarded")
-        if announces_original(line):
+        if _announces_original(line):
             return self._announced(at, at + 1, self.history)
-        if starts_headers(self.bare, at, expected=self.expected):
+        if _starts_headers(self.bare, at, expected=self.expected):
             above = next((i for i in range(at - 1, max(own_since, at - 3) - 1, -1) if self.bare[i]), at)
-            return self._put(above if is_rule(self.bare[above]) else at, len(self.lines), self.history)
-        recent, follows = self.bare[max(own_since, at - 2) : at + 1], self._is_marked(self._next(at + 1))
-        if count := attribution(recent, quote_follows=follows, answers=self.expected):
+            return self._put(above if _is_rule(self.bare[above]) else at, len(self.lines), self.history)
+        recent = self.bare[max(own_since, at - 2) : at + 1]
+        follows = self._is_marked(self._next(at + 1))
+        if count := _attribution_lines(recent, quote_follows=follows, expected=self.expected):
             if not follows and self._answer_follows(at):
                 return self._put(at + 1 - count, at + 1, self.history)
             return self._announced(at + 1 - count, at + 1, self.history)
         return 0
 
     def _answer_follows(self, at: int) -> bool:
-        """Some people type between the attribution and its quote. A quote of a quote has its own attribution."""
+        """Whether the sender typed between this attribution and its quote. A nested quote has its own attribution."""
         quote = next((i for i in range(at + 1, min(at + 30, len(self.lines))) if self.marked[i]), None)
-        if quote is None or self._own(quote, quote + 1):
+        if quote is None or self._only_looks_quoted(quote, quote + 1):
             return False
-        inner = range(at + 1, quote + 1)
-        return not any(
-            attribution([self.bare[i].lstrip(f"> {QUOTED}")], quote_follows=True, answers=True) for i in inner
-        ) and (
-            self.lines[quote][0] == QUOTED
-            or sum(map(bool, self.bare[at + 1 : quote])) < sum(self.marked[quote : quote + 30])
-        )
+        between = (line.lstrip(f"> {QUOTED}") for line in self.bare[at + 1 : quote + 1])
+        if any(_attribution_lines([line], quote_follows=True, expected=True) for line in between):
+            return False
+        typed = sum(map(bool, self.bare[at + 1 : quote]))
+        return self.lines[quote][0] == QUOTED or typed < sum(self.marked[quote : quote + 30])
 
     def sort(self) -> Sorted:
         at = own_since = 0
@@ -254,30 +263,26 @@ class _Sorter:
 
 
 def only_quote(text: str) -> bool:
+    """Whether the HTML has marked every line as a quote."""
     return QUOTED in text and not re.search(rf"^[^{QUOTED}\n]", text, re.M)
 
 
 def tidy(text: str) -> str:
-    """With quotes marked as in plain text, and at most one empty line in a row."""
+    """The text with quotes marked by ">", and at most one empty line in a row."""
     return re.sub(r"\n{3,}", "\n\n", text.replace(QUOTED, "> ")).strip()
 
 
 def sort(text: str, *, reply: bool, forward: bool) -> Sorted:
-    """`reply` and `forward` are what the headers say. Where they announce history, weaker signs of it are enough."""
+    """Sorts the lines. Where the headers announce a reply or a forward, weaker signs of history are enough."""
     if only_quote(text) and not (reply or forward):  # Apple's share sheet wraps new text in a quote
         text = text.replace(QUOTED, "")
     return _Sorter(text, reply=reply, forward=forward).sort()
 
 
-_ECHO_KEY = 3  # words; the least that a question or a whole mail must have
-_PASSAGE = 6  # fewer words than this, such as a greeting, may be anybody's
-_CERTAIN = 20  # so many are ours even where they begin or break off within a sentence
-_PLACES = 8  # how many places with the same first words are compared
-_BREAK = re.compile(r'[\n"„“”»«]|[.!?:]\s')
-
-
 @dataclass(frozen=True)
 class _Words:
+    """A text as its words, so that texts compare equal however they are wrapped."""
+
     folded: list[str]
     spans: list[tuple[int, int]]
     gaps: list[str]  # what stands before each word, and after the last
@@ -292,7 +297,7 @@ def _words(text: str) -> _Words:
     return _Words([word[0].casefold() for word in found], [word.span() for word in found], re.split(r"[^\W_]+", text))
 
 
-def _length(text: _Words, at: int, mail: _Words, start: int) -> int:
+def _passage_length(text: _Words, at: int, mail: _Words, start: int) -> int:
     """How many words from here on are a passage of that mail."""
     most = min(len(text.folded) - at, len(mail.folded) - start)
     same = next((n for n in range(most) if text.folded[at + n] != mail.folded[start + n]), most)
@@ -315,16 +320,17 @@ def without(text: str, ours: Sequence[str]) -> tuple[str, str]:
             if len(known) < _PLACES or (mail.breaks(start) and len(known) < 2 * _PLACES):
                 known.append((mail, start))
     words = _words(text)
-    kept, taken, done, at = [], [], 0, 0
+    kept, taken = [], []
+    done = at = 0
     while at < len(words.folded):
         candidates = places.get(tuple(words.folded[at : at + _ECHO_KEY]), ())
-        if length := max((_length(words, at, *place) for place in candidates), default=0):
+        if length := max((_passage_length(words, at, *place) for place in candidates), default=0):
             # Bullets and quotation marks before it and punctuation after it belong to the passage.
             lead = words.gaps[at].rpartition("\n")[2] if at == 0 or "\n" in words.gaps[at] else ""
-            trail = re.split(r"\s", words.gaps[at + length], maxsplit=1)[0]
+            ending = re.split(r"\s", words.gaps[at + length], maxsplit=1)[0]
             start = max(done, words.spans[at][0] - len(lead))
             kept.append(text[done:start])
-            done = words.spans[at + length - 1][1] + len(trail)
+            done = words.spans[at + length - 1][1] + len(ending)
             taken.append(text[start:done].strip())
         at += length or 1
     if not taken:

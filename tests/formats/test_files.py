@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from support.letters import JPEG, PDF, letter
-from vorgang.formats.text import file_name, type_of
+from vorgang.formats.files import file_name, type_of
 
 OFFICE = "application/vnd.openxmlformats-officedocument."
 
@@ -37,9 +37,9 @@ CONTENTS = [
 ]
 
 
-@pytest.mark.parametrize(("content", "kind"), CONTENTS, ids=[kind for _, kind in CONTENTS])
-def test_the_type_comes_from_the_content(content, kind):
-    assert type_of(content) == kind
+@pytest.mark.parametrize(("content", "media_type"), CONTENTS, ids=[media_type for _, media_type in CONTENTS])
+def test_the_type_comes_from_the_content(content, media_type):
+    assert type_of(content) == media_type
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,80 @@
+"""A file's media type, judged by its content, and a name for it that is safe to show and to save."""
+
+import codecs
+import re
+import unicodedata
+
+import filetype
+
+UNKNOWN = "application/octet-stream"
+MAX_NAME = 200  # bytes; file systems allow 255
+
+_HEAD = 8192
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PROLOGUE = r"(?:\s|<\?xml[^>]*+>|<!--.*?-->)*+"
+_SVG = re.compile(_PROLOGUE + r"<(?:!doctype\s+)?svg[\s>]", re.I | re.S)
+_HTML = re.compile(
+    _PROLOGUE + r"<(?:!doctype\s+html|html|head|body|meta|title|script|style|iframe|table|div|p|h1)[\s>]", re.I | re.S
+)
+_HEADERS = re.compile(r"(?:From .*\n)?((?:[\w-]+:.*\n(?:[ \t].*\n)*+)++)")
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_PACKAGES = {
+    b"word/document.xml": _OFFICE + "wordprocessingml.document",
+    b"xl/workbook.xml": _OFFICE + "spreadsheetml.sheet",
+    b"ppt/presentation.xml": _OFFICE + "presentationml.presentation",
+}
+_PHOTOS = {b"avif": "image/avif", b"heic": "image/heic", b"heix": "image/heic", b"mif1": "image/heif"}
+# Formats that may consist of printable characters. Any other match in a text is chance: "BMW" is no bitmap.
+_PRINTABLE = ("application/pdf", "application/rtf", "application/postscript")
+
+
+def _as_text(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = head.decode("utf-16", "replace")
+    else:
+        text = head.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    return None if not text or _BINARY.search(text) else text
+
+
+def _is_mail(text: str) -> bool:
+    block = _HEADERS.match(text)
+    names = set(re.findall(r"^([\w-]+):", block[1].lower(), re.M)) if block else set()
+    return len(names) > 2 and bool(names & {"received", "message-id", "mime-version"})
+
+
+def type_of(content: bytes) -> str:
+    """The media type of this content. A name or a declared type is only the sender's word, so neither counts."""
+    head = content[:_HEAD]
+    guess: str | None = filetype.guess_mime(head) if head else None
+    if guess in _PRINTABLE:
+        return guess
+    if re.match(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-\d", head):
+        return "application/pdf"
+    if (text := _as_text(head)) is not None:
+        if _SVG.match(text):
+            return "image/svg+xml"
+        if _HTML.match(text):
+            return "text/html"
+        return "message/rfc822" if _is_mail(text) else "text/plain"
+    if head[4:8] == b"ftyp":
+        brands = head[8 : min(int.from_bytes(head[:4]), 64)]
+        guess = next((media_type for brand, media_type in _PHOTOS.items() if brand in brands), guess)
+    if guess == "application/zip":
+        # The list of a zip's files stands at its end, each name 46 bytes into its entry.
+        listed = content[-1_000_000:]
+        for name, media_type in _PACKAGES.items():
+            if re.search(rb"PK\x01\x02.{42}" + re.escape(name), listed, re.S):
+                return media_type
+    return guess or UNKNOWN
+
+
+def file_name(raw: str) -> str:
+    """A safe form of the name: never empty or hidden, with no path and no character that hides or reorders."""
+    last = re.split(r"[/\\]", raw.rstrip("/\\"))[-1]
+    last = " ".join((last if len(last) < 2000 else last[:1000] + last[-1000:]).split())
+    shown = "".join(char for char in last if unicodedata.category(char) not in ("Cc", "Cf", "Cs"))
+    name = re.sub(r'[<>:"|?*]', "_", unicodedata.normalize("NFC", shown)).strip(". ")
+    if len(name.encode()) > MAX_NAME:
+        ending = found[0] if (found := re.search(r"\.[A-Za-z0-9]{1,10}$", name)) else ""
+        name = name.encode()[: MAX_NAME - len(ending)].decode(errors="ignore").rstrip(". ") + ending
+    return name or "attachment"

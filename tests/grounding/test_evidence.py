@@ -91,7 +91,7 @@ async def test_an_agents_vague_date_adds_no_year_for_the_next(tmp_path, opened):
     assert process.model.requests[1].schema["properties"]["day"]["enum"] == ["2020-03-03", None]
 
 
-async def test_m1_an_answer_behind_a_decoy_costs_one_call(answered):
+async def test_an_answer_behind_a_decoy_costs_one_call(answered):
     process = await answered("80 oder 90 Euro", '<think>{"amount": 90}</think>Gern:\n```json\n{"amount": 80}\n```')
     assert ((await last(process, "Read")).data, len(process.model.requests)) == ({"amount": 80}, 1)
 

@@ -1,7 +1,7 @@
-"""No invented values: what a case backs, and which values in an answer it does not."""
+"""Collects the values that a case states (its evidence), and checks the values in an answer against them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -37,12 +37,13 @@ class Source:
 Evidence = dict[Value, Source]  # in the order in which the case states them
 
 
-def _judged(leaf: Leaf) -> bool:
-    """A choice or a judgement is the model's own: it needs no evidence, and is none."""
+def _is_judgement(leaf: Leaf) -> bool:
+    """Whether the field is a choice or is marked as not grounded. A model needs no evidence for it, and it is none."""
     return leaf.schema.get("x-grounded") is False or "enum" in leaf.schema or "const" in leaf.schema
 
 
 def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
+    """Returns the values that one field mentions, read according to its type as written on the day `on`."""
     value = leaf.value
 
     def whole(*stated: Value) -> list[Mention]:
@@ -55,7 +56,7 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
         return whole(number(value))
     if is_file(leaf.schema):  # its size and hash are bookkeeping, and "IMG_1200.jpg" names no amount
         found = finders.read(value["name"], on=on, language=settings.language)
-        return [m for m in found if m.states and m.states[0][0] == "code"]
+        return [mention for mention in found if mention.states and mention.states[0][0] == "code"]
     form = leaf.schema.get("format")
     if form == "email":
         return whole(("email", value.lower()))
@@ -68,7 +69,7 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
         except (ValueError, OverflowError):
             return whole(("code", value))
     found = finders.read(value, on=on, language=settings.language)
-    return whole(("date", value)) if form == "date" and [m.text for m in found] != [value] else found
+    return whole(("date", value)) if form == "date" and [mention.text for mention in found] != [value] else found
 
 
 def gather(
@@ -80,25 +81,27 @@ def gather(
     today: date,
     documents: Iterable[Document] = (),
 ) -> Evidence:
-    """Each event is read by the files that it was written under: an edit must not turn a judgement into a fact."""
+    """Returns each value that the events, the PDFs and the step's constants state, with where it first stands.
+
+    Each event is read by the files that it was written under: an edit must not turn a judgement into a fact.
+    """
     evidence: Evidence = {}
     for event in events:
         if event.origin == "engine":
             continue
         on = settings.day_of(event.time)
-        echoes = _sent(case, event, on, settings)
-        data = (
-            event.data
-            if event.type != engine_events.TOOL_READ
-            else {"result": event.data["result"] if event.data["ok"] else None}
-        )
+        echoes = _values_sent(case, event, on, settings)
+        data = event.data
+        if event.type == engine_events.TOOL_READ:
+            data = {"result": event.data["result"] if event.data["ok"] else None}
         for leaf in processes[event.definition].type(event.type).leaves(data):
-            if event.origin == "model" and _judged(leaf):
+            if event.origin == "model" and _is_judgement(leaf):
                 continue
             for mention in mentions(leaf, on, settings):
                 # A model's "3 March" passed because the case has one; it must not add next year's.
-                stated = mention.states if event.origin != "model" or _definite(mention) else ()
-                for value in stated:
+                if event.origin == "model" and not _is_definite(mention):
+                    continue
+                for value in mention.states:
                     if value not in evidence and value not in echoes:
                         evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
     for pdf in documents:
@@ -107,23 +110,27 @@ def gather(
                 evidence.setdefault(value, Source(pdf.version, pdf.field, mention.start, mention.end, pdf.sha256))
     for constant in constants:
         for mention in mentions(Leaf("constants", constant, {}), today, settings):
-            evidence |= {v: Source(0, "constants", 0, 0) for v in mention.states if v not in evidence}
+            for value in mention.states:
+                evidence.setdefault(value, Source(0, "constants", 0, 0))
     return evidence
 
 
-def _sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
-    """What a target was sent. That it says it back is no evidence for it."""
-    if "action" not in event.notes and "request" not in event.notes:
+def _values_sent(case: Case, event: Event, on: date, settings: Settings) -> set[Value]:
+    """Returns the values in the request that this event answers. A target's echo of them is no evidence."""
+    sent = []
+    if "action" in event.notes:
+        starts = (other.data for other in case.events if other.type == engine_events.EFFECT_STARTED)
+        sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
+    if "request" in event.notes:
+        sent.append(event.notes["request"])
+    if not sent:
         return set()
-    starts = (e.data for e in case.events if e.type == engine_events.EFFECT_STARTED) if "action" in event.notes else ()
-    sent = [start["request"] for start in starts if start["action"] == event.notes["action"]]
-    sent += [event.notes["request"]] if "request" in event.notes else []
     leaves = unknown_type("").leaves([_request_values(request) for request in sent])
     return {value for leaf in leaves for mention in mentions(leaf, on, settings) for value in mention.states}
 
 
 def _request_values(request: Data) -> list[Json]:
-    """The values in a request, unescaped."""
+    """Returns the contents of a stored request, unescaped."""
     if "path" not in request:
         return [request.get(key) for key in ("arguments", "to", "subject", "text")]
     try:
@@ -133,27 +140,25 @@ def _request_values(request: Data) -> list[Json]:
     return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
 
 
-def _definite(mention: Mention) -> bool:
+def _is_definite(mention: Mention) -> bool:
     return len(mention.needs) == 1 and mention.needs[0][0] not in ("day", "day of month", "weekday")
 
 
 def check(
-    kind: EventType, data: Data, evidence: Evidence, settings: Settings, today: date
+    event_type: EventType, data: Data, evidence: Evidence, settings: Settings, today: date
 ) -> tuple[list[str], list[Data]]:
-    """A message for each value that nothing backs, and the source of each that is backed."""
+    """Returns a message for each value in `data` that nothing backs, and the source of each that is backed."""
     misses, backed = [], []
-    for leaf, mention in _claims(kind, data, settings, today):
-        if source := next((evidence[value] for value in mention.needs if value in evidence), None):
-            place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
-            place |= {"file": source.file} if source.file else {}
-            backed.append({"field": leaf.path, "span": [mention.start, mention.end], "source": place})
-        else:
-            noun = _NOUNS.get(mention.needs[0][0], mention.needs[0][0])
-            misses.append(f'{shorten(leaf.path, 80)}: the {noun} "{shorten(mention.text, 80)}" is not in the case.')
+    for leaf in event_type.leaves(data):
+        if _is_judgement(leaf):
+            continue
+        for mention in mentions(leaf, today, settings):
+            if source := next((evidence[value] for value in mention.needs if value in evidence), None):
+                place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
+                if source.file:
+                    place["file"] = source.file
+                backed.append({"field": leaf.path, "span": [mention.start, mention.end], "source": place})
+            elif mention.needs:
+                noun = _NOUNS.get(mention.needs[0][0], mention.needs[0][0])
+                misses.append(f'{shorten(leaf.path, 80)}: the {noun} "{shorten(mention.text, 80)}" is not in the case.')
     return misses, backed
-
-
-def _claims(kind: EventType, data: Data, settings: Settings, today: date) -> Iterator[tuple[Leaf, Mention]]:
-    for leaf in kind.leaves(data):
-        if not _judged(leaf):
-            yield from ((leaf, mention) for mention in mentions(leaf, today, settings) if mention.needs)

@@ -13,18 +13,20 @@ MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards d
 
 def candidates(field: Json, evidence: Evidence, today: date) -> list[Json] | None:
     """The values in the case that fit the field. None for a field that is not narrowed."""
-    kind = main_type(field)
-    if not kind or field.get("x-grounded") is False or "enum" in field or "const" in field:
+    json_type = main_type(field)
+    if not json_type or field.get("x-grounded") is False or "enum" in field or "const" in field:
         return None
     if field.get("format") == "date":
         return [day for sort, day in evidence if sort == "date" and not outside_bounds(day, field, today)]
-    if kind not in ("number", "integer"):
+    if json_type not in ("number", "integer"):
         return None
-    amounts = [Decimal(text) for sort, text in evidence if sort == "number" and (kind == "number" or "." not in text)]
-    return [a for a in amounts if field.get("minimum", a) <= a <= field.get("maximum", a)]
+    spellings = [text for sort, text in evidence if sort == "number" and (json_type == "number" or "." not in text)]
+    amounts = map(Decimal, spellings)
+    return [amount for amount in amounts if field.get("minimum", amount) <= amount <= field.get("maximum", amount)]
 
 
 def narrow(schema: Json, evidence: Evidence, today: date) -> Json:
+    """Returns the schema with each date and number field limited to its candidates."""
     if not isinstance(schema, dict) or schema.get("x-grounded") is False:
         return schema
     found = candidates(schema, evidence, today)
@@ -42,19 +44,22 @@ def narrow(schema: Json, evidence: Evidence, today: date) -> Json:
     return narrowed
 
 
-def answer_schema(kinds: Sequence[EventType], evidence: Evidence | None, today: date) -> Data:
-    schemas = [kind.schema if evidence is None else narrow(kind.schema, evidence, today) for kind in kinds]
-    if len(kinds) == 1:
+def answer_schema(event_types: Sequence[EventType], evidence: Evidence | None, today: date) -> Data:
+    """Returns the schema of an answer that is one of these events, narrowed if there is `evidence`."""
+    schemas = [event_type.schema for event_type in event_types]
+    if evidence is not None:
+        schemas = [narrow(schema, evidence, today) for schema in schemas]
+    if len(event_types) == 1:
         return dict(schemas[0])
     options = [
         record(
             {
-                "type": {"type": "string", "enum": [kind.name]},
+                "type": {"type": "string", "enum": [event_type.name]},
                 "data": relocated(schema, f"/properties/event/anyOf/{index}/properties/data"),
             },
             ["type", "data"],
         )
-        for index, (kind, schema) in enumerate(zip(kinds, schemas, strict=True))
+        for index, (event_type, schema) in enumerate(zip(event_types, schemas, strict=True))
     ]
     # Nested, because some providers refuse a union at the root.
     return record({"event": {"anyOf": options}}, ["event"])

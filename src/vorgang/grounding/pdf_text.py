@@ -19,6 +19,8 @@ _CUT = "Only the first {} of {} characters are shown: there is no room for more.
 
 @dataclass(frozen=True)
 class Document:
+    """One PDF's text, and how much of it a step is shown."""
+
     version: int  # of the event in which the step reads it
     field: str
     name: str
@@ -26,7 +28,7 @@ class Document:
     arrival: Event  # the event that has its text
     whole: str
     gaps: Sequence[str]
-    shown: int
+    shown: int  # characters
 
     @property
     def text(self) -> str:
@@ -38,7 +40,10 @@ class Document:
 
     @property
     def entry(self) -> tuple[str, Json]:
-        gaps = [*self.gaps, *[_CUT.format(self.shown, len(self.whole))] * self.cut]
+        """The label and the content under which a prompt shows it."""
+        gaps = list(self.gaps)
+        if self.cut:
+            gaps.append(_CUT.format(self.shown, len(self.whole)))
         return "PDF", {"name": self.name, "text": self.text, **({"incomplete": " ".join(gaps)} if gaps else {})}
 
 
@@ -48,12 +53,13 @@ def pdfs_in(event: Event, process: Process) -> Iterator[Leaf]:
 
 
 def among(read: Iterable[Event], case: Case, process: Process) -> list[Document]:
-    """Each PDF once. A step may have passed it on, so its text can be with any event of the case."""
+    """Returns each PDF in the events `read` once. Its text may be stored with any event of the case."""
     arrivals = {digest: event for event in reversed(case.events) for digest in event.notes.get("texts", ())}
     found: dict[str, Document] = {}
     for event in read:
         for leaf in pdfs_in(event, process):
-            arrival = arrivals.get(digest := leaf.value["sha256"], event)
+            digest = leaf.value["sha256"]
+            arrival = arrivals.get(digest, event)
             note = arrival.notes.get("texts", {}).get(digest, _UNREAD)
             place = (event.version, leaf.path, leaf.value["name"], digest)
             found.setdefault(digest, Document(*place, arrival, note["text"], note["gaps"], len(note["text"])))
@@ -61,7 +67,7 @@ def among(read: Iterable[Event], case: Case, process: Process) -> list[Document]
 
 
 def _room(limits: Limits, model: ModelSettings | None, taken: int) -> int:
-    """At most half of what the rest of the prompt leaves free: repairs and tool results need room too."""
+    """Returns the bytes for PDF text: at most half of what is free, as repairs and tool results need room too."""
     usual = _EMBEDDED_BYTES if model and model.provider == "local" else _USUAL_BYTES
     free = limits.input_bytes - taken
     if model and model.context:
@@ -69,22 +75,25 @@ def _room(limits: Limits, model: ModelSettings | None, taken: int) -> int:
     return max(0, min(usual if limits.pdf_bytes is None else limits.pdf_bytes, free // 2))
 
 
-def _size(text: str) -> int:
+def _prompt_bytes(text: str) -> int:
     return len(inert(dumps(text)).encode()) - 2
 
 
 def fitted(documents: Sequence[Document], limits: Limits, model: ModelSettings | None, taken: int) -> list[Document]:
-    """Short texts stay whole and long ones share the rest, so terms and conditions never crowd out an invoice."""
-    room, shown = _room(limits, model, taken), {}
-    for done, document in enumerate(sorted(documents, key=lambda document: _size(document.whole))):
+    """Cuts the texts to fit a prompt that has `taken` bytes. Short ones stay whole, and long ones share the rest."""
+    room = _room(limits, model, taken)
+    shown = {}
+    for done, document in enumerate(sorted(documents, key=lambda document: _prompt_bytes(document.whole))):
         share = room // (len(documents) - done)
         text = beginning(document.whole, share)
-        while (size := _size(text)) > share:
+        while (size := _prompt_bytes(text)) > share:
             text = beginning(document.whole, len(text) * share // size)
-        room, shown[document.sha256] = room - size, len(text)
+        room -= size
+        shown[document.sha256] = len(text)
     return [replace(document, shown=shown[document.sha256]) for document in documents]
 
 
 def notes(documents: Iterable[Document]) -> Data:
+    """Returns the event note that lists the PDFs which were shown only in part."""
     cut = [{"name": d.name, "file": d.sha256, "shown": d.shown, "of": len(d.whole)} for d in documents if d.cut]
     return {"partly_read": cut} if cut else {}

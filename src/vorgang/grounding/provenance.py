@@ -17,6 +17,8 @@ Span = tuple[int, int]  # in code points, as Python counts too
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
+    """A value in a field of an event, and the place in the case that first stated it."""
+
     field: str
     span: Span
     source: Event | None = None  # None: one of the step's constants
@@ -28,26 +30,31 @@ class Provenance:
 
 
 class Tracker:
+    """Traces the values in one case's events back to their sources."""
+
     def __init__(self, case: Case, processes: Mapping[str, Process], settings: Settings) -> None:
-        self._case, self._processes, self._settings = case, processes, settings
+        self._case = case
+        self._processes = processes
+        self._settings = settings
         self._by_id = {event.id: event for event in case.events}
         self._texts = {digest: note for e in reversed(case.events) for digest, note in e.notes.get("texts", {}).items()}
         self._leaves: dict[int, dict[str, list[Leaf]]] = {}
 
     def of(self, event: Event) -> Iterator[Provenance]:
+        """Yields the provenance of each grounded value in the event."""
         for entry in self._backed(event):
             found = self._leaf(event, entry["field"], entry["span"])
             if found and not found[1]:
-                yield self._origin(entry["field"], tuple(entry["span"]), entry["source"])
+                yield self._trace(entry["field"], tuple(entry["span"]), entry["source"])
 
     def _backed(self, event: Event) -> list[Data]:
-        """A released draft is the draft, word for word."""
+        """Returns the sources recorded for the event. Those of a released draft are stored with the draft."""
         while (draft := self._by_id.get(event.notes.get("released", ""))) is not None:
             event = draft
         return list(event.notes.get("backed", []))
 
     def _leaf(self, event: Event, path: str, span: list[int]) -> tuple[Leaf, bool] | None:
-        """With whether it is a key. One that no schema names is evidence too, under the same path as its value."""
+        """Returns the leaf at `path`, and whether it is a key: an undeclared key has the same path as its value."""
         if event.version not in self._leaves:
             known = self._leaves[event.version] = {}
             for leaf in self._processes[event.definition].type(event.type).leaves(event.data):
@@ -61,9 +68,9 @@ class Tracker:
                 return key, True
         return leaves[-1], False
 
-    def _origin(self, field: str, span: Span, place: Data) -> Provenance:
+    def _trace(self, field: str, span: Span, place: Data) -> Provenance:
         while place["version"]:
-            source, (start, end) = self._case.at(place["version"]), place["span"]
+            source = self._case.at(place["version"])
             # A model only passes on what it was given, so the way leads on to whoever said it first.
             same = (e for e in self._backed(source) if (e["field"], e["span"]) == (place["field"], place["span"]))
             if "file" in place or (earlier := next(same, None)) is None:
@@ -71,9 +78,10 @@ class Tracker:
             place = earlier["source"]
         else:
             return Provenance(field=field, span=span)
-        leaf, key = self._leaf(source, place["field"], place["span"]) or (Leaf("", "", {}), False)
+        leaf, is_key = self._leaf(source, place["field"], place["span"]) or (Leaf("", "", {}), False)
         name = leaf.value["name"] if is_file(leaf.schema) else None
         text = self._texts.get(place["file"], {}).get("text", "") if "file" in place else name or leaf.value
+        start, end = place["span"]
         # A time was read in the process's zone, so its span does not count in the stored text.
         whole = not isinstance(text, str) or leaf.schema.get("format") == "date-time"
         if whole:
@@ -84,7 +92,7 @@ class Tracker:
             span=span,
             source=source,
             source_field=place["field"],
-            source_span=None if whole or key else (start, end),
+            source_span=None if whole or is_key else (start, end),
             file=place.get("file"),
             file_name=name,
             words=excerpt(text, start, end) if end <= len(text) else None,

@@ -1,7 +1,4 @@
-"""How one cell can be read as a number or a date, under each convention.
-
-A cell as text, unless a spreadsheet has already damaged it.
-"""
+"""Reads one cell of a table as a number, a date or text, and notices text that a spreadsheet has damaged."""
 
 import re
 import unicodedata
@@ -13,52 +10,52 @@ from vorgang.core.errors import shorten
 from vorgang.formats.tables.rows import Cell, Flaw, Number, Unreadable
 
 _CURRENCY = r"[€$£¥]|(?i:euro?)|US\$|USD|GBP|CHF|Fr\.|PLN|CZK|DKK|SEK|NOK|HUF|JPY"
-_AMOUNT = re.compile(
+_AMOUNT = re.compile(  # "-1.200,50 €", "CHF 12.-", "1.5E3"
     rf"([-+]?) ?(?:({_CURRENCY}) ?)?([-+]?)([0-9.,][0-9.,' ]*?)([.,]--?|[eE][-+]?\d\d?)?(-?) ?({_CURRENCY})?"
 )
 _PLAIN = str.maketrans("\xa0\u202f\u2009’−–０１２３４５６７８９．，", "   '--0123456789.,")
 _SYMBOLS = {"€": "EUR", "EURO": "EUR", "$": "USD", "US$": "USD", "£": "GBP", "FR.": "CHF", "¥": "JPY"}
-_DIGITS = {
+_DIGITS = {  # "1.200,50" for "comma", "1,200.50" for "point"
     name: re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}([{group}' ])[0-9]{{3}}(?:\2[0-9]{{3}})*)(?:[{mark}]([0-9]+))?")
     for name, mark, group in (("comma", ",", "."), ("point", ".", ","))
 }
 # As Excel writes a long number into a CSV file, with all but its first digits lost.
 ROUNDED = re.compile(r"-?\d([.,]\d+)?E\+(1[1-9]|[2-9]\d)", re.I)
 
-_MONTHS = {
-    name: number
-    for number, names in enumerate(
-        (
-            "jan januar january jän jänner",
-            "feb februar february",
-            "mar mär mrz märz maerz march",
-            "apr april",
-            "mai may",
-            "jun juni june",
-            "jul juli july",
-            "aug august",
-            "sep sept september",
-            "okt oct oktober october",
-            "nov november",
-            "dez dec dezember december",
-        ),
-        1,
-    )
-    for name in names.split()
-}
-_TIME = re.compile(
+_MONTH_NAMES = (
+    "jan januar january jän jänner",
+    "feb februar february",
+    "mar mär mrz märz maerz march",
+    "apr april",
+    "mai may",
+    "jun juni june",
+    "jul juli july",
+    "aug august",
+    "sep sept september",
+    "okt oct oktober october",
+    "nov november",
+    "dez dec dezember december",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_TIME = re.compile(  # "24.03.2026 14:30 Uhr", "2026-03-24T14:30:00Z"
     r"(.*?)(?:,? +|T)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)? ?(?:([AP]M)|Uhr)? ?(Z|UTC|[-+][\d:]{2,5})?", re.I
 )
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d|(?<=\D)\d)\2(\d\d|(?<=\D)\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
-_WORDED = (
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d|(?<=\D)\d)\2(\d\d|(?<=\D)\d)")  # "2026-03-24", "20260324"
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")  # "24.03.2026", "3/24/26"
+_WORDED = (  # "24. März 2026", "March 24th, 2026"
     re.compile(r"(?P<day>\d\d?)[-. ]+(?P<month>[^\W\d]+)[-., ]+(?P<year>\d{4}|\d\d)"),
     re.compile(r"(?P<month>[^\W\d]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})"),
 )
 
+# "#NV", "#REF!"
+_ERROR = re.compile(r"#(N/A|NV|DIV/0!|(VALUE|WERT|REF|BEZUG|NUM|ZAHL|NULL|SPILL|ÜBERLAUF)!|NAME\?|#{4,})")
+_GARBLED = re.compile("Ã[\xa1-\xbfŸ„–œ‰\x80-\x9f]|â‚¬|â€|Â[\xa0°§]|√[§∂ºüÑñú]|\ufffd")  # "Ã¤" for "ä"
+_TEMPLATE = re.compile(r'"([^"]*)"|\\(.)|([-/ ()+])|(0)|(.)')  # the pieces of a number format such as "K-"0000
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+
 
 def numbers(text: str) -> tuple[dict[str, Decimal], str | None]:
-    """The value with a decimal "comma" and with a "point", as far as each fits, and the currency."""
+    """Returns the value with a decimal "comma" and with a "point", as far as each fits, and the currency."""
     if len(text) > 120 or ROUNDED.fullmatch(text):
         return {}, None
     text = text.translate(_PLAIN)
@@ -67,7 +64,8 @@ def numbers(text: str) -> tuple[dict[str, Decimal], str | None]:
     if not (found := _AMOUNT.fullmatch(text)):
         return {}, None
     first, before, second, digits, tail, last, after = found.groups("")
-    if len(sign := first + second + last) > 1 or (before and after):
+    sign = first + second + last
+    if len(sign) > 1 or (before and after):
         return {}, None
     digits, exponent = (digits, tail) if tail[:1] in "eE" else (f"{digits}{tail[0]}00", "")
     values = {}
@@ -92,15 +90,18 @@ def _days(text: str) -> dict[str, tuple[str, int, int]]:
 
 
 def moments(text: str) -> tuple[dict[str, datetime], bool]:
-    """The value in the orders "dmy" and "mdy", as far as each fits, and whether the year has only two digits."""
+    """Returns the date in the orders "dmy" and "mdy", as far as each fits, and whether its year has two digits."""
     clock = "00:00"
     if len(text) > 60:
         return {}, False
-    if found := _TIME.fullmatch(text := text.translate(_PLAIN)):
+    text = text.translate(_PLAIN)
+    if found := _TIME.fullmatch(text):
         text, hour, minute, second, fraction, half, offset = found.groups("")
         if half and not 1 <= int(hour) <= 12:
             return {}, False
-        hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
+        hours = int(hour) % 12 if half else int(hour)
+        if half.upper() == "PM":
+            hours += 12
         clock = f"{hours:02}:{minute}:{second or '00'}{fraction}{offset.upper().replace('UTC', 'Z')}"
     values, short = {}, False
     for order, (year, month, day) in _days(text).items():
@@ -111,19 +112,13 @@ def moments(text: str) -> tuple[dict[str, datetime], bool]:
     return values, short and bool(values)
 
 
-_ERROR = re.compile(r"#(N/A|NV|DIV/0!|(VALUE|WERT|REF|BEZUG|NUM|ZAHL|NULL|SPILL|ÜBERLAUF)!|NAME\?|#{4,})")
-_GARBLED = re.compile("Ã[\xa1-\xbfŸ„–œ‰\x80-\x9f]|â‚¬|â€|Â[\xa0°§]|√[§∂ºüÑñú]|\ufffd")
-_TEMPLATE = re.compile(r'"([^"]*)"|\\(.)|([-/ ()+])|(0)|(.)')
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-
-
 def folded(name: str) -> str:
     """A name less its letter case, spaces, punctuation and the spelling of its umlauts."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold().translate(_UMLAUTS)) or name
 
 
 def _padded(digits: str, code: str) -> str:
-    """Under a format such as 00000 or "K-"0000, the zeros and letters are part of what the user sees."""
+    """Applies a number format such as 00000 or "K-"0000, whose zeros and letters are part of what the user sees."""
     tokens = _TEMPLATE.findall(code.partition(";")[0])
     places = sum(bool(token[3]) for token in tokens)
     if not places or any(token[4] for token in tokens):
@@ -135,6 +130,7 @@ def _padded(digits: str, code: str) -> str:
 
 
 def shown(cell: Cell) -> str:
+    """Returns the cell as text, close to how a spreadsheet shows it."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, Number):
@@ -163,6 +159,7 @@ def _damage(cell: Cell) -> str | None:
 
 
 def text(cell: Cell, column: str, as_is: bool) -> str:
+    """Returns the cell for a text field. Raises Unreadable if a spreadsheet has damaged it, unless `as_is`."""
     value = shown(cell)
     if not as_is and (cause := _damage(cell)):
         raise Unreadable(f'"{shorten(value, 60)}" {cause}. Enter it again as text, or take it with --as-is "{column}"')

@@ -1,7 +1,4 @@
-"""One column: sees all its cells first, and then reads each as the schema's type.
-
-Decides for a whole column how its numbers and dates are written.
-"""
+"""Reads a column's cells as its field's type, once the whole column has shown how numbers and dates are written."""
 
 import re
 import unicodedata
@@ -23,13 +20,18 @@ _OPTIONS = {"decimal": "--decimal comma or --decimal point", "dates": "--dates d
 
 Witness = tuple[int, str]  # a row's number, and what its cell says
 
-
-def spelled(convention: str) -> str:
-    return _WORDS[convention]
+_TICKS = ("x", "✓", "✔")
+_TRUTH = dict.fromkeys(("ja", "j", "yes", "y", "wahr", "true", "1", *_TICKS), True)
+_TRUTH |= dict.fromkeys(("nein", "n", "no", "falsch", "false", "0"), False)
+# Where commas are part of many a value ("1,5", "March 3, 2026"), not every comma separates the entries of a list.
+_LIST_COMMAS = {"number": r",\s"} | dict.fromkeys(("date", "date-time"), r",(?! ?\d{4}\b(?![-/.]))")
+_BETWEEN = re.compile(r"[\n;|]")
 
 
 @dataclass
-class Evidence:
+class Notation:
+    """What a column's cells have shown about its decimal mark or its order of day and month."""
+
     option: str
     given: str | None
     only: dict[str, Witness] = field(default_factory=dict)  # the first cell that fits this convention alone
@@ -69,35 +71,35 @@ class Evidence:
         return None
 
 
-_TICKS = ("x", "✓", "✔")
-_TRUTH = dict.fromkeys(("ja", "j", "yes", "y", "wahr", "true", "1", *_TICKS), True)
-_TRUTH |= dict.fromkeys(("nein", "n", "no", "falsch", "false", "0"), False)
-_BETWEEN = re.compile(r"[\n;|]")
-
-
 def _caseless(word: str) -> str:
     return " ".join(unicodedata.normalize("NFC", word).casefold().split())
 
 
-def _kind(schema: Data) -> str:
-    kind = main_type(schema)
+def _cell_type(schema: Data) -> str:
+    json_type = main_type(schema)
     if is_file(schema):
         return "text"
-    if kind in ("number", "integer", "boolean", "object", "array"):
-        return {"integer": "number", "array": "object"}.get(kind, kind)
+    if json_type in ("number", "integer", "boolean", "object", "array"):
+        return {"integer": "number", "array": "object"}.get(json_type, json_type)
     if "enum" in schema:
         return "choice"
     return str(schema["format"]) if schema.get("format") in ("date", "date-time", "email", "iban") else "text"
 
 
 class Column:
+    """Reads the cells of one column. `entry` is the schema of each entry, if the field is a list."""
+
     def __init__(self, name: str, schema: Data, entry: Data | None, options: Options, zone: tzinfo) -> None:
-        """`entry` is the schema of each entry, if the field is a list."""
-        self.name, self.listed, self._zone = name, entry is not None, zone
+        self.name = name
+        self.listed = entry is not None
+        self._zone = zone
         self._schema = schema if entry is None else entry
-        self.kind, self.prose = _kind(self._schema), is_prose(self._schema) or not self._schema
+        self.cell_type = _cell_type(self._schema)
+        self.prose = is_prose(self._schema) or not self._schema
         self.as_is = cells.folded(name) in map(cells.folded, options.as_is)
-        self.evidence = Evidence(*(("decimal", options.decimal) if self.kind == "number" else ("dates", options.dates)))
+        self.notation = Notation("dates", options.dates)
+        if self.cell_type == "number":
+            self.notation = Notation("decimal", options.decimal)
         self.ticked = False  # it has an "x", so an empty cell is a no
         self._commas_separate = True
         choices = [choice for choice in self._schema.get("enum", ()) if choice is not None]
@@ -107,33 +109,35 @@ class Column:
         if not self.listed or not isinstance(cell, str) or cell in self._choices:
             yield cell
             return
-        # Where commas are part of many a value, only one with a space after it separates.
-        comma = r",\s" if self.kind == "number" else r",(?! ?\d{4}\b(?![-/.]))" if "date" in self.kind else ","
+        comma = _LIST_COMMAS.get(self.cell_type, ",")
         parts = re.split(comma, cell) if self._commas_separate and not _BETWEEN.search(cell) else _BETWEEN.split(cell)
         yield from filter(None, map(str.strip, parts))
 
     def _is_json(self, cell: str) -> bool:
-        return self.kind == "object" or (self.listed and cell.startswith("[") and cell.endswith("]"))
+        return self.cell_type == "object" or (self.listed and cell.startswith("[") and cell.endswith("]"))
 
     def see(self, cell: Cell, row: int) -> None:
+        """Notes how a cell is written. Every cell must be seen before the first is read."""
         if not isinstance(cell, str) or not cell or self._is_json(cell):
             return
         if self.listed and self.prose and _BETWEEN.search(cell):
             self._commas_separate = False
         for entry in map(str, self._entries(cell)):
-            if self.kind == "number":
+            if self.cell_type == "number":
                 values, currency = cells.numbers(entry)
-                self.evidence.see(values, (row, entry))
+                self.notation.see(values, (row, entry))
                 if currency and values:
-                    self.evidence.currencies.setdefault(currency, (row, entry))
-            elif self.kind in ("date", "date-time"):
+                    self.notation.currencies.setdefault(currency, (row, entry))
+            elif self.cell_type in ("date", "date-time"):
                 days, short = cells.moments(entry)
-                self.evidence.see(days, (row, entry))
-                self.evidence.short_year = self.evidence.short_year or ((row, entry) if short else None)
-            elif self.kind == "boolean":
+                self.notation.see(days, (row, entry))
+                if short and not self.notation.short_year:
+                    self.notation.short_year = (row, entry)
+            elif self.cell_type == "boolean":
                 self.ticked = self.ticked or entry.lower() in _TICKS
 
     def read(self, cell: Cell) -> Json:
+        """Returns the cell's value, or raises Unreadable."""
         if isinstance(cell, Flaw):
             raise Unreadable(cell.cause)
         if isinstance(cell, str) and self._is_json(cell):
@@ -144,15 +148,15 @@ class Column:
         return [self._one(entry) for entry in self._entries(cell)] if self.listed else self._one(cell)
 
     def _one(self, cell: Cell) -> Json:
-        if self.kind == "number":
+        if self.cell_type == "number":
             return self._number(cell)
-        if self.kind in ("date", "date-time"):
+        if self.cell_type in ("date", "date-time"):
             return self._moment(cell)
-        if self.kind == "boolean":
+        if self.cell_type == "boolean":
             if (truth := _TRUTH.get(cells.shown(cell).lower())) is None:
                 raise self._is_not(cell, "yes or no")
             return truth
-        if self.kind == "choice":
+        if self.cell_type == "choice":
             return self._choice(cells.shown(cell))
         return cells.text(cell, self.name, self.as_is)
 
@@ -172,11 +176,11 @@ class Column:
 
     def _number(self, cell: Cell) -> int | Decimal:
         values = cells.numbers(cell)[0] if isinstance(cell, str) else {}
-        value = cell.value if isinstance(cell, Number) else values.get(self.evidence.convention)
+        value = cell.value if isinstance(cell, Number) else values.get(self.notation.convention)
         if value is None and cells.ROUNDED.fullmatch(cells.shown(cell)):
             raise self._is_not(cell, "exact: a spreadsheet has rounded it. Enter all its digits")
         if value is None:
-            raise self._is_not(cell, f"a number with {spelled(self.evidence.convention)}" if values else "a number")
+            raise self._is_not(cell, f"a number with {_WORDS[self.notation.convention]}" if values else "a number")
         whole = value == value.to_integral_value()
         if main_type(self._schema) == "integer" and not whole:
             raise self._is_not(cell, "a whole number")
@@ -184,13 +188,13 @@ class Column:
 
     def _moment(self, cell: Cell) -> str:
         values = cells.moments(cell)[0] if isinstance(cell, str) else {}
-        value = cell if isinstance(cell, datetime) else values.get(self.evidence.convention)
+        value = cell if isinstance(cell, datetime) else values.get(self.notation.convention)
         if value is None and isinstance(cell, Number):
             raise self._is_not(cell, "a date, but a number. Format the cell as a date")
         if value is None:
-            wanted = f"with {spelled(self.evidence.convention)}" if values else "such as 24.03.2026 or 2026-03-24"
+            wanted = f"with {_WORDS[self.notation.convention]}" if values else "such as 24.03.2026 or 2026-03-24"
             raise self._is_not(cell, f"a date {wanted}")
-        if self.kind == "date":
+        if self.cell_type == "date":
             if value.time() != time():
                 raise self._is_not(cell, "a plain date: the field has no room for the time of day")
             return value.date().isoformat()

@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Reads the rows of a CSV or TSV file, and works out its delimiter."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from vorgang.formats.tables.rows import HEAD, MAX_CELL, MAX_ROW, Cell, Grid, Row
 from vorgang.formats.tables.source import Source
 
 DELIMITERS = ";,\t|"
-_DECLARED = re.compile(r'"?sep=(.)"?[;,\t]*\n?', re.I)
+_DECLARED = re.compile(r'"?sep=(.)"?[;,\t]*\n?', re.I)  # Excel's first line "sep=;"
 
 
 def _rows(source: Source, delimiter: str) -> Iterator[Row]:
@@ -24,7 +24,8 @@ def _rows(source: Source, delimiter: str) -> Iterator[Row]:
         rest = source.lines()
         first = next(rest, "")
         for line in rest if _DECLARED.fullmatch(first) else chain([first], rest):
-            lines, size = lines + 1, size + len(line)
+            lines += 1
+            size += len(line)
             if size > MAX_ROW:
                 raise source.error(f"This row is longer than {MAX_ROW:,} characters, which is the limit.", number)
             yield line.rstrip(" \n\x1a") + "\n" if line.rstrip(" \n").endswith(('"', "\x1a")) else line
@@ -32,7 +33,8 @@ def _rows(source: Source, delimiter: str) -> Iterator[Row]:
 
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != " ")
     while True:
-        number, lines, size = number + 1, 0, 0
+        number += 1
+        lines = size = 0
         try:
             cells: list[Cell] = [cell.strip() for cell in next(reader)]
         except StopIteration:
@@ -50,7 +52,7 @@ def _rows(source: Source, delimiter: str) -> Iterator[Row]:
 
 
 def grid(source: Source, delimiter: str | None, score: Callable[[Row], int]) -> Grid:
-    """With the delimiter that brings out most of the expected column names."""
+    """Returns the table. Unless given or declared, the delimiter is the one that brings out most known columns."""
     if not delimiter and (declared := _DECLARED.fullmatch(next(source.lines(), ""))):
         delimiter = declared[1]
         if delimiter == '"':

@@ -1,4 +1,4 @@
-"""JSON Lines, a JSON array, or objects that each span several lines."""
+"""Reads records from JSON Lines, a JSON array, or objects that each span several lines."""
 
 import json
 import re
@@ -11,16 +11,21 @@ from vorgang.formats.tables.options import Options
 from vorgang.formats.tables.rows import MAX_ROW, Record
 from vorgang.formats.tables.source import Source
 
-_SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)  # only finds the end: jsontext judges the value
+_SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)  # only finds the end: exact_json judges the value
 _SIGN = re.compile(r"\S")
 
 
 class _Stream:
+    """Cuts a file into the texts of its JSON values, without reading all of it at once."""
+
     def __init__(self, source: Source) -> None:
-        self._source, self._pieces, self._text, self._at, self.line = source, source.text(), "", 0, 1
+        self._source = source
+        self._pieces = source.text()
+        self._text, self._at = "", 0
+        self.line = 1
 
     def _more(self) -> bool:
-        """Doubles what is at hand, so that a long value is parsed only a few times."""
+        """Reads on, and returns whether there was more. It doubles the text, so a long value is parsed few times."""
         parts, wanted = [self._text[self._at :]], len(self._text) - self._at
         for piece in self._pieces:
             parts.append(piece)
@@ -31,7 +36,8 @@ class _Stream:
 
     def take(self, length: int) -> str:
         taken = self._text[self._at : self._at + length]
-        self._at, self.line = self._at + length, self.line + taken.count("\n")
+        self._at += length
+        self.line += taken.count("\n")
         return taken
 
     def peek(self) -> str:
@@ -48,9 +54,8 @@ class _Stream:
             try:
                 end = _SKIPPER.raw_decode(self._text, self._at)[1]
             except RecursionError:
-                raise self._source.error(
-                    f"This is nested deeper than {exact_json.MAX_DEPTH} levels.", self.line
-                ) from None
+                cause = f"This is nested deeper than {exact_json.MAX_DEPTH} levels."
+                raise self._source.error(cause, self.line) from None
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
                 cut_off = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
@@ -82,7 +87,7 @@ def _values(source: Source) -> Iterator[tuple[int, str]]:
         stream.take(1)
 
 
-def _by_line(source: Source) -> bool:
+def _is_json_lines(source: Source) -> bool:
     if _Stream(source).peek() == "[":
         return False
     first, *second = islice((line.strip() for line in source.lines() if line.strip()), 2)
@@ -110,7 +115,8 @@ def _record(line: int, text: str, options: Options, what: str) -> Record:
 
 
 def records(source: Source, options: Options) -> Iterator[Record]:
-    if _by_line(source):
+    """Yields one record for each object in the file."""
+    if _is_json_lines(source):
         lines = enumerate(source.lines(), 1)
         return (_record(number, line.removesuffix("\n"), options, "line") for number, line in lines if line.strip())
     return (_record(line, text, options, "entry") for line, text in _values(source))

@@ -1,6 +1,6 @@
-"""A table's records. It is read twice: first for how each column is written, then for the values.
+"""Turns the rows of a CSV file or a sheet into records, or into faults where a row is not what it seems.
 
-Rows whose cells could each be read, although the row is not what it seems.
+A table is read twice: first for how each column is written, then for the values.
 """
 
 import logging
@@ -12,58 +12,71 @@ from itertools import islice, pairwise
 from tempfile import TemporaryFile
 
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.exact_json import Data
+from vorgang.core.exact_json import Data, Json
 from vorgang.formats.tables import cells, csv_rows
 from vorgang.formats.tables.cells import folded, shown
-from vorgang.formats.tables.header_row import Headers, Place, letter
+from vorgang.formats.tables.columns import Column
+from vorgang.formats.tables.header_row import Field, Headers, Place, letter
 from vorgang.formats.tables.options import Options
 from vorgang.formats.tables.rows import HEAD, TOTALS, Cell, Grid, Number, Record, Row, Unreadable, filled
 from vorgang.formats.tables.source import Source
 
-_LABEL = re.compile(
+_TOTAL_LABEL = re.compile(  # "Summe:", "Gesamtbetrag", "Total 2026"
     r"((gesamt|zwischen|end)?(summen?|ergebnis)|(ins)?gesamt(betrag)?|(grand |sub ?)?totals?|sum|Σ)"
     r"( gesamt| \(?\d[^:]*)? ?:?",
     re.I,
 )
+
+_HIDDEN = "This row is hidden or filtered out. Say what you want: --hidden-rows include or --hidden-rows skip."
+
+# None stands for work that has brought no record yet: the caller can show progress, and let other tasks run.
+Records = Iterator[Record | None]
 
 
 def _numeric(cell: Cell) -> bool:
     return isinstance(cell, Number) or (isinstance(cell, str) and bool(cells.numbers(cell)[0]))
 
 
-class Shape:
+class _RowChecks:
+    """Finds rows whose cells could each be read, although the row is not what it seems."""
+
     def __init__(self, header: Row, places: Sequence[Place], ignored: set[int], delimiter: str | None) -> None:
-        self._header, self._places, self._delimiter = header, places, delimiter
+        self._header = header
+        self._places = places
+        self._delimiter = delimiter
         self._known = {place.index for place in places} | ignored
         self._width = max(index for index, cell in enumerate(header.cells) if filled(cell)) + 1
-        self._amounts = {p.index: p.column for p in places if p.column.kind == "number" and not p.column.listed}
-        self._sums, self._summed = dict.fromkeys(self._amounts, Decimal(0)), 0
+        self._amounts = {p.index: p.column for p in places if p.column.cell_type == "number" and not p.column.listed}
+        self._sums = dict.fromkeys(self._amounts, Decimal(0))
+        self._summed = 0
         self.widths: set[int] = set()
 
     def slipped(self, row: Row) -> str | None:
-        """Why the cells may not stand under their own headers."""
-        cells, count = row.cells, len(row.cells)
+        """Returns a fault if the cells may not stand under their own headers."""
+        count = len(row.cells)
         if self._delimiter and (count < self._width or (count > len(self._header.cells) and not self._padded(row))):
-            hint = f' Put quotes around a cell that has "{self._delimiter}" in it.' * (count > self._width)
-            return f"This row has {count} cell{'s' * (count != 1)}, and the header has {self._width}.{hint}"
-        for index, cell in enumerate(cells):
+            hint = f' Put quotes around a cell that has "{self._delimiter}" in it.' if count > self._width else ""
+            return f"This row has {count} cell{'' if count == 1 else 's'}, and the header has {self._width}.{hint}"
+        for index, cell in enumerate(row.cells):
             if index not in self._known and filled(cell):
                 way_out = f"Give it one, or use --ignore {letter(index)}."
                 return f'Column {letter(index)} has "{shorten(shown(cell), 40)}", but no header. {way_out}'
         return None
 
     def _padded(self, row: Row) -> bool:
-        """Every row ends in the same spare delimiters, and they do not come from a number cut at its comma."""
+        """Whether every row ends in the same spare delimiters, which do not come from a number cut at its comma."""
         pairs = pairwise(map(str, row.cells))
         cut = self._delimiter == "," and any(a[-1:].isdigit() and re.match(r"\d{1,3}(?![\d/-])", b) for a, b in pairs)
         return len(self.widths) <= 1 and not cut and not any(row.cells[self._width :])
 
     def swallowed(self, row: Row) -> str | None:
-        """Two stray quotes make one valid cell of all the rows between them."""
-        for place in self._places if self._delimiter and self._width > 1 else ():
+        """Returns a fault if two stray quotes have made one cell of all the rows between them."""
+        if not self._delimiter or self._width <= 1:
+            return None
+        for place in self._places:
             if "\n" not in (cell := str(row.cells[place.index])) or place.column.as_is:
                 continue
-            counts = [len(re.findall(f"{re.escape(str(self._delimiter))}(?! )", line)) for line in cell.split("\n")]
+            counts = [len(re.findall(f"{re.escape(self._delimiter)}(?! )", line)) for line in cell.split("\n")]
             last = len(row.cells) - 1
             if counts == [last - place.index, *[last] * (len(counts) - 2), place.index] and not place.column.listed:
                 name = place.column.name
@@ -73,12 +86,12 @@ class Shape:
         return None
 
     def totals(self, row: Row) -> str | None:
-        """Call it once for each row, in their order."""
+        """Returns a fault if the row is a total. It keeps running sums, so call it once for each row, in order."""
         cells = {index: cell for index, cell in enumerate(row.cells) if filled(cell)}
-        labels = [index for index, cell in cells.items() if isinstance(cell, str) and _LABEL.fullmatch(cell)]
+        labels = [index for index, cell in cells.items() if isinstance(cell, str) and _TOTAL_LABEL.fullmatch(cell)]
         if labels and len(cells) > 1 and all(_numeric(cell) for index, cell in cells.items() if index != labels[0]):
             column = next((place.column for place in self._places if place.index == labels[0]), None)
-            if not column or not (column.as_is or column.kind == "choice"):
+            if not column or not (column.as_is or column.cell_type == "choice"):
                 return TOTALS
         try:
             amounts = {index: column.read(cells[index]) for index, column in self._amounts.items() if index in cells}
@@ -93,17 +106,13 @@ class Shape:
         return None
 
 
-_HIDDEN = "This row is hidden or filtered out. Say what you want: --hidden-rows include or --hidden-rows skip."
-
-# None stands for work that has brought no record yet: the caller can show progress, and let other tasks run.
-Records = Iterator[Record | None]
-
-
 def from_text(source: Source, headers: Headers, options: Options) -> Records:
+    """Yields the records of a CSV file."""
     return _records(source, csv_rows.grid(source, options.delimiter, headers.score), headers, options)
 
 
 def from_workbook(source: Source, headers: Headers, options: Options) -> Records:
+    """Yields the records of the sheet that was named, or else of the only one that fits."""
     from vorgang.formats.tables.xlsx import Archive, Sheet, Workbook
 
     with ExitStack() as stack:
@@ -136,7 +145,7 @@ def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> 
         places, ignored = headers.places(header)
     except VorgangError as error:
         raise error.at(source.name, header.number) from None
-    shape = Shape(header, places, ignored, grid.delimiter)
+    checks = _RowChecks(header, places, ignored, grid.delimiter)
 
     def body() -> Iterator[Row]:
         for row in grid.rows():
@@ -148,13 +157,13 @@ def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> 
                 yield row
 
     for row in body():
-        if len(shape.widths) < 2:
-            shape.widths.add(len(row.cells))
-        for place in places if not row.fault and not shape.slipped(row) else ():
-            if place.index < len(row.cells):
-                place.column.see(row.cells[place.index], row.number)
+        if len(checks.widths) < 2:
+            checks.widths.add(len(row.cells))
+        if not row.fault and not checks.slipped(row):
+            for place in places:
+                place.column.see(_cell_at(row, place), row.number)
         yield None
-    doubts = [(place.column.name, doubt) for place in places if (doubt := place.column.evidence.doubt())]
+    doubts = [(place.column.name, doubt) for place in places if (doubt := place.column.notation.doubt())]
     if doubts:
         raise VorgangError(*(Problem(f'Column "{name}": {cause}', source.name, row) for name, (row, cause) in doubts))
     for row in head[: head.index(header)]:
@@ -162,13 +171,17 @@ def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> 
             record.above_header = True
             yield record
     for row in body():
-        fault = row.fault or shape.slipped(row) or shape.swallowed(row) or shape.totals(row)
+        fault = row.fault or checks.slipped(row) or checks.swallowed(row) or checks.totals(row)
         yield Record(row.number, faults=[fault]) if fault else _record(row, places)
 
 
+def _cell_at(row: Row, place: Place) -> Cell:
+    return row.cells[place.index] if place.index < len(row.cells) else ""
+
+
 def _like_data(row: Row, places: Sequence[Place]) -> bool:
-    """A title can pass for text, so it takes a stricter type or a full row to tell."""
-    used = [place for place in places if place.index < len(row.cells) and filled(row.cells[place.index])]
+    """Whether a row above the header looks like data. A title passes for text, so that alone is not enough."""
+    used = [place for place in places if filled(_cell_at(row, place))]
     return len(used) > 1 and (any(not place.column.prose for place in used) or len(used) == len(places) > 2)
 
 
@@ -180,20 +193,29 @@ def _put(data: Data, path: Sequence[str], value: object) -> None:
 
 def _record(row: Row, places: Sequence[Place]) -> Record:
     record, faults = Record(row.number), []
-    cells = [row.cells[place.index] if place.index < len(row.cells) else "" for place in places]
+    cells = [_cell_at(row, place) for place in places]
     for place, cell in zip(places, cells, strict=True):
-        column, field, into = place.column, place.field, record.roles if place.role else record.data
+        column, field = place.column, place.field
+        into = record.roles if place.role else record.data
         try:
             if cell != "":
                 _put(into, field.path, column.read(cell))
             elif field.always or (field.required and _begun(field.path[:-1], places, cells)):
-                if not column.listed and not column.ticked and "null" not in field.schema.get("type", ()):
-                    raise Unreadable("the cell is empty, and needs a value")
-                _put(into, field.path, [] if column.listed else False if column.ticked else None)
+                _put(into, field.path, _empty_value(column, field))
         except Unreadable as error:
             faults.append(f'Column "{column.name}": {error}{"" if str(error).endswith(("?", ".")) else "."}')
     record.faults = faults
     return record
+
+
+def _empty_value(column: Column, field: Field) -> Json:
+    if column.listed:
+        return []
+    if column.ticked:
+        return False
+    if "null" not in field.schema.get("type", ()):
+        raise Unreadable("the cell is empty, and needs a value")
+    return None
 
 
 def _begun(record: tuple[str, ...], places: Sequence[Place], cells: Sequence[object]) -> bool:

@@ -20,6 +20,8 @@ class Unreadable(ValueError):
 
 @dataclass(frozen=True)
 class Number:
+    """A number in a workbook, with the format in which Excel shows it."""
+
     value: Decimal
     format: str
 
@@ -36,12 +38,13 @@ Cell = str | bool | Number | datetime | Flaw
 
 
 def filled(cell: Cell) -> bool:
+    """Whether the cell shows anything of its own."""
     return cell != "" and not (isinstance(cell, Flaw) and cell.blank)
 
 
 @dataclass(slots=True)
 class Row:
-    """Numbered as a spreadsheet shows it. Readers pass on no empty row."""
+    """A row that is not empty, numbered as a spreadsheet shows it."""
 
     number: int
     cells: list[Cell]
@@ -51,6 +54,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Grid:
+    """A table whose rows can be read again and again."""
+
     rows: Callable[[], Iterator[Row]]
     delimiter: str | None = None  # None for a sheet, where a cell cannot slip into the next column
 

@@ -32,8 +32,12 @@ _OTHER_UMLAUTS = {
 
 
 class Source:
+    """An open file. Each reading, as bytes, text or lines, starts at its beginning."""
+
     def __init__(self, file: BinaryIO, name: str) -> None:
-        self.file, self.name, self.encoding = file, name, "utf-8"
+        self.file = file
+        self.name = name
+        self.encoding = "utf-8"
 
     def error(self, cause: str, line: int | None = None) -> VorgangError:
         return VorgangError(Problem(cause, self.name, line))
@@ -43,7 +47,7 @@ class Source:
         return iter(partial(self.file.read, CHUNK), b"")
 
     def detect_format(self, encoding: str | None) -> str:
-        """One of "xlsx", "json" and "csv". For the last two, it settles the encoding."""
+        """Returns "xlsx", "json" or "csv", and settles the encoding of the last two. Refuses any other file."""
         head = next(self.chunks(), b"")
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return "xlsx"
@@ -119,6 +123,7 @@ class Source:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Source]:
+    """Opens a file or a pipe as a Source."""
     try:
         with path.open("rb") as file:
             if file.seekable():

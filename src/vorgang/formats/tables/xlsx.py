@@ -1,11 +1,7 @@
-"""The XML files inside an xlsx, streamed within limits.
-
-An xlsx file: its sheets, number formats and shared texts.
+"""Reads the rows of an xlsx file's sheets, streamed and within limits.
 
 openpyxl knows the formats and the calendar. Its reader is not used: it keeps every shared text in memory, and when it
 streams it shows neither merged cells, nor hidden rows, nor whether an empty cell is a formula with no result.
-
-The rows of one sheet. The size that a sheet declares is often wrong, and is not used.
 """
 
 import posixpath
@@ -33,12 +29,24 @@ MAX_UNPACKED = 2_000_000_000
 MAX_RATIO = 200  # real sheets shrink 10 to 30 times
 SMALL = 20_000_000  # a workbook may shrink by any ratio below this, and a part that is kept in memory must stay below
 MAX_TAG = 1_000_000
+MAX_MERGES = 200_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError, LookupError)
 
 Attributes = dict[str, str]
 
+_SHOWN = Context(prec=15)  # Excel's own precision: what lies beyond is the noise of binary fractions
+_SPAN = struct.Struct("QQ")
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")  # "_x000D_", a control character
+_LOCAL_DATES = {*range(27, 37), *range(50, 59)}  # built in, and spelled differently in each East Asian locale
+# mergeCell ref="A1:C2"
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']""")
+# a formula that adds up one column: SUM(C2:C9), SUBTOTAL(109,[Betrag])
+_SUM = re.compile(r"SUBTOTAL\(1?0?9,[^()]*\[|(?:SUM\(|SUBTOTAL\(1?0?9,)\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)")
+
 
 class Archive:
+    """The zip file of a workbook, and the XML parts in it."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         try:
@@ -119,7 +127,7 @@ class Archive:
         return found
 
     def links(self, name: str) -> dict[str, tuple[str, str]]:
-        """What a part refers to: for each id, the kind and the name of the other part."""
+        """What a part refers to: for each id, the relation and the name of the other part."""
         folder, base = posixpath.split(name)
         return {
             link.get("Id", ""): (
@@ -128,12 +136,6 @@ class Archive:
             )
             for _, link in self.elements(posixpath.join(folder, "_rels", f"{base}.rels"), "Relationship")
         }
-
-
-_SHOWN = Context(prec=15)  # Excel's own precision: what lies beyond is the noise of binary fractions
-_SPAN = struct.Struct("QQ")
-_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
-_LOCAL_DATES = {*range(27, 37), *range(50, 59)}  # built in, and spelled differently in each East Asian locale
 
 
 class Text:
@@ -157,15 +159,18 @@ class Text:
 
 
 class Workbook:
+    """The sheets, number formats and shared texts. `texts` and `spans` are empty files to keep those texts in."""
+
     def __init__(self, archive: Archive, texts: BinaryIO, spans: BinaryIO) -> None:
-        """`texts` and `spans` are empty files, for the shared texts and for where each of them lies."""
-        self.archive, self._texts, self._spans = archive, texts, spans
+        self.archive = archive
+        self._texts, self._spans = texts, spans
         roots = archive.links("").values() if "_rels/.rels" in archive.parts else ()
-        main = next((name for kind, name in roots if kind == "officeDocument"), "")
+        main = next((name for relation, name in roots if relation == "officeDocument"), "")
         if not main.endswith(".xml") or main.startswith(("word/", "ppt/")):
             what = "an OpenDocument file, such as .ods" if "content.xml" in archive.parts else "not an xlsx workbook"
             raise archive.source.error(f"This is {what}. Save the table as .xlsx or CSV, and do not pack it.")
-        links, self._epoch = archive.links(main), WINDOWS_EPOCH
+        links = archive.links(main)
+        self._epoch = WINDOWS_EPOCH
         self.sheets: dict[str, str] = {}
         self.visible: list[str] = []
         self.uncalculated = False  # written by a program that puts 0 where a formula's result belongs
@@ -176,9 +181,11 @@ class Workbook:
             elif attributes.get("fullCalcOnLoad") in ("1", "true"):
                 self.uncalculated = True
             elif tag == "sheet" and links.get(link, ("",))[0] == "worksheet":
-                self.sheets[name := attributes.get("name", "")] = links[link][1]
-                self.visible += [name] if attributes.get("state", "visible") == "visible" else []
-        self._parts = {kind: name for kind, name in links.values() if name in archive.parts}
+                name = attributes.get("name", "")
+                self.sheets[name] = links[link][1]
+                if attributes.get("state", "visible") == "visible":
+                    self.visible.append(name)
+        self._parts = {relation: name for relation, name in links.values() if name in archive.parts}
         self._formats = self._read_formats()
         self.shared = lru_cache(256)(self._shared)
 
@@ -198,6 +205,7 @@ class Workbook:
         return {str(index): (code, dated[code]) for index, code in enumerate(styles)}
 
     def spool_texts(self) -> Iterator[None]:
+        """Copies the shared texts to disk, pausing after each chunk. Run it to its end before reading a sheet."""
         text, at = Text(), 0
 
         def start(tag: str, _: Attributes) -> None:
@@ -207,7 +215,8 @@ class Workbook:
             nonlocal at
             text.on, text.phonetic = False, text.phonetic and tag != "rPh"
             if tag == "si":
-                self._spans.write(_SPAN.pack(at, size := self._texts.write(text.take().encode())))
+                size = self._texts.write(text.take().encode())
+                self._spans.write(_SPAN.pack(at, size))
                 at += size
 
         if "sharedStrings" in self._parts:
@@ -234,15 +243,14 @@ class Workbook:
         return Flaw("the cell is formatted as a time or date, but holds no day. Format it as text and enter it again")
 
 
-MAX_MERGES = 200_000
-_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']""")
-_SUM = re.compile(r"SUBTOTAL\(1?0?9,[^()]*\[|(?:SUM\(|SUBTOTAL\(1?0?9,)\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)")
-
-
 class _Reader:
+    """Builds rows from the XML tags of a sheet."""
+
     def __init__(self, book: Workbook) -> None:
         self.done: list[Row] = []
-        self.text, self._book, self._row = Text(), book, Row(0, [])
+        self.text = Text()
+        self._book = book
+        self._row = Row(0, [])
         self._cell: Attributes = {}
         self._formula: str | None = None
         self._column = self._size = 0
@@ -254,7 +262,8 @@ class _Reader:
             letters = attributes.get("r", "").rstrip("0123456789")
             self._column = column_index_from_string(letters) if letters else self._column + 1
         elif tag in ("v", "t", "f"):
-            self.text.on, self._valued = bool(self._cell or self._column), self._valued or tag != "f"
+            self.text.on = bool(self._cell or self._column)
+            self._valued = self._valued or tag != "f"
         elif tag == "row":
             number = int(attributes.get("r", self._row.number + 1))
             self._row = Row(number, [], hidden=attributes.get("hidden") in ("1", "true"))
@@ -270,7 +279,8 @@ class _Reader:
         elif tag == "f":
             self._formula = self.text.take()
         elif tag == "row":
-            self.done += [self._row] if self._row.cells else []
+            if self._row.cells:
+                self.done.append(self._row)
             self._cell, self._column = {}, 0
         elif tag == "rPh":
             self.text.phonetic = False
@@ -288,25 +298,27 @@ class _Reader:
             self._row.fault = TOTALS
 
     def _value(self, text: str) -> Cell:
-        kind = self._cell.get("t", "n")
+        cell_type = self._cell.get("t", "n")
         if self._formula is not None:
-            missing = not text and not (kind == "str" and self._valued)
-            if missing or (text == "0" and kind == "n" and self._book.uncalculated):
+            missing = not text and not (cell_type == "str" and self._valued)
+            if missing or (text == "0" and cell_type == "n" and self._book.uncalculated):
                 return Flaw("this formula has no saved result. Open the file in Excel and save it again")
         if not text:
             return ""
-        if kind == "s":
+        if cell_type == "s":
             return self._book.shared(int(text))
-        if kind == "n":
+        if cell_type == "n":
             return self._book.number(text, self._cell.get("s", "0"))
-        if kind == "e":
+        if cell_type == "e":
             return Flaw(f"the cell shows the error {text[:20]}")
-        if kind == "d" and re.match(r"\d{4}-", text):
+        if cell_type == "d" and re.match(r"\d{4}-", text):
             return datetime.fromisoformat(text)
-        return text in ("1", "true") if kind == "b" else text
+        return text in ("1", "true") if cell_type == "b" else text
 
 
 class Sheet:
+    """The rows of one sheet. The size that a sheet declares is often wrong, and is not used."""
+
     def __init__(self, book: Workbook, name: str) -> None:
         self._book, self._part = book, book.sheets[name]
 
@@ -324,7 +336,9 @@ class Sheet:
         return sorted(found, reverse=True)
 
     def rows(self) -> Iterator[Row]:
-        reader, ahead, active = _Reader(self._book), list(self._merges), list[tuple[int, int, int, int]]()
+        reader = _Reader(self._book)
+        ahead = list(self._merges)
+        active: list[tuple[int, int, int, int]] = []
         for _ in self._book.archive.parse(self._part, reader.start, reader.end, reader.text.add):
             done, reader.done = reader.done, []
             for row in done:
@@ -337,7 +351,8 @@ class Sheet:
                     # Whether a merged amount is each row's or is shared among them, only its author knows.
                     cause = f"the cell is merged with {get_column_letter(left)}{top}. Unmerge it, and fill in each"
                     row.cells += [""] * (right - len(row.cells))
-                    for index in range(left - (row.number > top), right):
+                    first = left if row.number == top else left - 1  # the top left cell keeps its value
+                    for index in range(first, right):
                         row.cells[index] = Flaw(cause, blank=True)
                 if any(map(filled, row.cells)):
                     yield row

@@ -6,39 +6,42 @@ from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 
-from vorgang.grounding.finders import dates, number_words, numbers, references, relative_dates
+from vorgang.grounding.finders import compound_numbers, dates, number_words, numbers, references, relative_dates, times
 from vorgang.grounding.finders.mentions import Mention, Reading
 
 _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|ich|nicht|mein\w*|ein\w*|wurde|mit|von|für|beträgt)\b", re.I)
 _ENGLISH = re.compile(r"\b(?:the|and|is|my|not|of|to|with|for|have|has|it|on)\b", re.I)
 # An accent written as a sign of its own, and signs that nobody sees but that would cut a number in two.
 _IRREGULAR = re.compile("[^\\W\\d][\u0300-\u036f]{1,3}|[\u00ad\u200b-\u200f\u2060\ufeff]+")
-_SHORT = 2000  # characters
+_MAX_CACHED = 2000  # characters
 # The most specific first: what one finder takes, the later ones do not see. So the 3 of a date is no number.
 _FINDERS = (
-    references.addresses,
-    dates.in_full,
-    relative_dates.find_times,
-    references.grouped,
-    dates.in_part,
-    dates.find,
-    dates.day_alone,
+    references.find_addresses,
+    dates.find_unmistakable,
+    times.find,
+    references.find_digit_groups,
+    dates.find_by_context,
+    dates.find_ranges,
+    dates.find_day_alone,
     relative_dates.find,
-    numbers.fractions,
-    references.codes,
-    numbers.in_digits,
+    numbers.find_fractions,
+    references.find_codes,
+    numbers.find,
     number_words.find,
-    number_words.join,
+    compound_numbers.join,
 )
 
 
 def read(text: str, *, on: date, language: str) -> list[Mention]:
-    """`on` is the day on which the text was written; `language` settles what the text itself does not."""
-    return list((_remembered if len(text) <= _SHORT else _read)(text, on, language))
+    """Returns the values that the text mentions, in order.
+
+    `on` is the day on which the text was written; `language` settles what the text itself does not.
+    """
+    return list((_read_cached if len(text) <= _MAX_CACHED else _read)(text, on, language))
 
 
 def _read(text: str, on: date, language: str) -> list[Mention]:
-    plain, places = _regular(text)
+    plain, places = _normalized(text)
     german, english = len(_GERMAN.findall(plain)), len(_ENGLISH.findall(plain))
     reading = Reading(plain, on, german > english if german != english else language.startswith("de"))
     for find in _FINDERS:
@@ -50,11 +53,11 @@ def _read(text: str, on: date, language: str) -> list[Mention]:
     return [replace(mention, text=text[start:end], start=start, end=end) for mention, start, end in spans]
 
 
-# Every agent of a case reads the same texts. With room for fewer than the cases in flight have, none is ever found.
-_remembered = lru_cache(4096)(_read)
+# Every agent of a case reads the same texts. The cache must hold those of all running cases, or it never hits.
+_read_cached = lru_cache(4096)(_read)
 
 
-def _regular(text: str) -> tuple[str, list[int]]:
+def _normalized(text: str) -> tuple[str, list[int]]:
     """The text as a reader sees it and, if that differs, where each of its signs stands in the stored one."""
     pieces: list[str] = []
     places: list[int] = []

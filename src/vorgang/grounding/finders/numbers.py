@@ -1,7 +1,4 @@
-"""Numbers in digits.
-
-The words around a number that say how much it is, and that it is money.
-"""
+"""Recognises numbers in digits, with their sign, currency and scale: "1.200,50 €", "-3", "2,5 Mio.", "1/2"."""
 
 import re
 from decimal import Decimal
@@ -12,8 +9,8 @@ from vorgang.grounding.finders.mentions import Reading, Sense, number, same
 GAP = " \u00a0\u202f\u2009"
 _CODES = "eur|usd|chf|gbp|jpy|cny|rmb|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|mxn|brl|zar|hkd|sgd|aed|thb"
 CURRENCY = rf"[€$£¥₹]|euros?|{_CODES}|dollars?|franken|francs?|pounds?|pfund|yen|cents?"
-NO_AMOUNT = rf"(?![.,]?\d|\s{{0,3}}(?:%|(?:{CURRENCY})(?![a-z])))"
-MONEY_AFTER = re.compile(rf"(?:[.,][-–—]{{1,2}})?\s{{0,3}}(?:{CURRENCY})(?![a-z])", re.I)
+NO_AMOUNT = rf"(?![.,]?\d|\s{{0,3}}(?:%|(?:{CURRENCY})(?![a-z])))"  # no more digits, "%" or currency follow
+MONEY_AFTER = re.compile(rf"(?:[.,][-–—]{{1,2}})?\s{{0,3}}(?:{CURRENCY})(?![a-z])", re.I)  # " EUR", ",- €"
 MONEY_BEFORE = re.compile(rf"(?<![a-z])(?:{CURRENCY})\s*$", re.I)
 _SCALES = {
     12: "dutzend dozen",
@@ -28,12 +25,7 @@ _SCALES = {
 FACTORS = {word: factor for factor, names in _SCALES.items() for word in names.split()}
 SCALE = "|".join(sorted(FACTORS, key=len, reverse=True))
 
-
-def factor(scale: str, german: bool) -> int:
-    return 10**12 if german and scale.lower() == "billion" else FACTORS.get(scale.lower(), 1)
-
-
-_DIGITS = re.compile(
+_DIGITS = re.compile(  # "-1.200,50", "12 000", "2,5 Mio", but not the 2 of "m2"
     rf"(?P<sign>(?:(?<![^\s(:=€$£])|(?<=eur|chf|usd|gbp))(?<!\d\s)[-−–](?:(?:[a-z]{{1,2}}\$|{CURRENCY})[{GAP}]?)?)?"
     rf"(?P<digits>(?<![\d.,])[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}}(?!\d))+(?:[.,]\d+)?"
     r"|(?!(?<=m)[23]\b)\d+(?:[.,'’]\d+)*|(?<![^\s($€-])\.\d+)"
@@ -42,15 +34,17 @@ _DIGITS = re.compile(
     re.I,
 )
 _AFTER_A_PRICE = re.compile(rf"\d\s?(?:{CURRENCY})\s?$", re.I)  # the dash of "100€-200€" is no sign
+# "1.200,50", "1,20,000"
 _GROUPED = re.compile(rf"([1-9]\d{{0,2}}([.,'’{GAP}])(?:\d{{2,3}}\2)*\d{{3}})(?:(?!\2)[.,](\d+))?")
-_LIST_MARK = re.compile(r"(?<![^\s(*])(\d{1,2})(?:\.\)|[.)])(?=\**\s{1,8}\S)")
+_LIST_MARK = re.compile(r"(?<![^\s(*])(\d{1,2})(?:\.\)|[.)])(?=\**\s{1,8}\S)")  # "1. " or "2) " before an entry
+# the 13 of "iPhone 13 800"
 _BEFORE_GROUP = re.compile(r"(?<=[^\W\d][ .]|\. |§ )(?<!\d\. )[1-9]\d{0,2}(?= [1-9]\d\d(?!\d))")
-_NUMBERED = re.compile(
+_NUMBERED = re.compile(  # "Modell ", "Hauptstr. ", "§ "
     r"(?:\b(?:modell?|typ|type|version|serie|series|zimmer|room|pos|position|artikel|item|größe|size|klasse|gleis)"
     r"|nr|nummer|str|straße|strasse|weg(?<!\bweg)|§)\.?\s$",
     re.I,
 )
-_FRACTION = re.compile(
+_FRACTION = re.compile(  # "2 1/2", "¾", "zwei Drittel"
     r"(?<![\w.,/-])(?:\d{1,9}\s)?\d\s?/\s?\d{1,2}(?![\w/-]|[.,]\d)|(?:(?<![\w.,])\d{1,9}\s?)?[¼-¾⅐-⅞]"
     r"|\b(?:\d\d?|zwei|drei|vier|fünf|neun|two|three|four|five|nine)[\s-]"
     r"(?:drittel|viertel|fünftel|achtel|zehntel|thirds|fourths|fifths|eighths|tenths|quarters(?=\sof))\b",
@@ -58,18 +52,24 @@ _FRACTION = re.compile(
 )
 
 
-def fractions(reading: Reading) -> None:
-    """They are not worked out. But "2 1/2" and "zwei Drittel" must not back a 2."""
+def factor(scale: str, german: bool) -> int:
+    """Returns what a scale word multiplies by, or 1. A German "Billion" is an English trillion."""
+    return 10**12 if german and scale.lower() == "billion" else FACTORS.get(scale.lower(), 1)
+
+
+def find_fractions(reading: Reading) -> None:
+    """Takes fractions without working them out, so that "2 1/2" and "zwei Drittel" do not back a 2."""
     reading.take(_FRACTION, lambda found: same(("fraction", " ".join(found[0].lower().split()))))
 
 
-def in_digits(reading: Reading) -> None:
+def find(reading: Reading) -> None:
     _list_marks(reading)
     reading.take(_BEFORE_GROUP, partial(_part_of_a_name, reading))
     reading.take(_DIGITS, partial(_number, reading))
 
 
 def _list_marks(reading: Reading) -> None:
+    """Takes the marks of a numbered list, which count up from 1 and state nothing."""
     count = 0
 
     def mark(found: re.Match[str]) -> Sense | None:
@@ -88,7 +88,7 @@ def _list_marks(reading: Reading) -> None:
 
 
 def _part_of_a_name(reading: Reading, found: re.Match[str]) -> Sense | None:
-    """The 13 of "iPhone 13 800 Euro" belongs to the word before it, and is no group of thousands."""
+    """Reads a number that belongs to the word before it: the 13 of "iPhone 13 800 Euro" is no group of thousands."""
     before = reading.before(found)
     word = before.split()[-1]
     inner_capital = re.search(r"[a-z][A-Z][a-z]{2}", word)  # but not "MwSt" or "GmbH"
@@ -98,7 +98,8 @@ def _part_of_a_name(reading: Reading, found: re.Match[str]) -> Sense | None:
 
 
 def _number(reading: Reading, found: re.Match[str]) -> Sense:
-    digits, scale, before = found["digits"], (found["scale"] or "").lower(), reading.before(found)
+    digits, scale = found["digits"], (found["scale"] or "").lower()
+    before = reading.before(found)
     if len(digits) > 60 or re.fullmatch(r"0\d{2,}", digits):  # a postcode or an area code is not an amount
         return same(("code", digits))
     money = bool(MONEY_AFTER.match(reading.after(found)) or MONEY_BEFORE.search(before + (found["sign"] or "")))
@@ -116,6 +117,7 @@ def _number(reading: Reading, found: re.Match[str]) -> Sense:
 
 
 def _amounts(digits: str, german: bool, money: bool, scaled: bool) -> list[Decimal]:
+    """Returns each amount that the digits can mean: "2,350" may be 2350 or 2.35."""
     decimal = re.fullmatch(r"(\d*)([.,])(\d+)", digits)
     small = [Decimal(f"0{decimal[1]}.{decimal[3]}")] if decimal else []
     if grouped := _GROUPED.fullmatch(digits):

@@ -1,4 +1,4 @@
-"""Values that are copied sign for sign: addresses, links, IBANs, phone and reference numbers."""
+"""Recognises values that are copied exactly: e-mail addresses, links, IBANs, phone and reference numbers."""
 
 import re
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ _EMAIL = re.compile(r"(?<![\w.+%-])\w[\w.+%'-]{0,63}@[\w-]+(?:\.[\w-]+)*")
 _PATH = r"[^\s<>\"\0]*[^\s<>\"\0.,;:!?)\]'*“”»«]"
 _LINK = re.compile(rf"(?<![\w@])(?:(?:https?|ftp)://|www\.){_PATH}", re.I)
 _ENDINGS = "com|org|net|info|biz|io|app|eu|de|at|ch|uk|example"
-_BARE_LINK = re.compile(
+_BARE_LINK = re.compile(  # "firma.de", "shop.firma.xy/agb"
     rf"(?<![\w.-])(?:[\w-]{{2,63}}\.){{1,6}}(?:[a-z]{{2,12}}/(?=\w){_PATH}|(?:{_ENDINGS})(?![\w-]|\.\w))"
 )
-_IBAN_START = re.compile(r"\b([A-Z]{2})\s?[0-9]{2}(?=[\s-]?[A-Z0-9*•]{2})", re.I)
+_IBAN_START = re.compile(r"\b([A-Z]{2})\s?[0-9]{2}(?=[\s-]?[A-Z0-9*•]{2})", re.I)  # "DE89" in "DE89 3704 ..."
 _IBAN_LENGTHS = {
     15: "NO",
     16: "BE",
@@ -32,38 +32,41 @@ _IBAN_LENGTHS = {
     31: "MT",
 }
 _IBAN_LENGTH = {country: length for length, countries in _IBAN_LENGTHS.items() for country in countries.split()}
-_LIKE_AN_IBAN = re.compile(
+_LIKE_AN_IBAN = re.compile(  # "DE89 3704 **** **** 0130 00"
     rf"[A-Za-z]{{2}}\d\d(?:[{GAP}](?:[A-Z]{{4}}|[\dXx*•]{{4}})(?!\w)){{3,7}}(?:[{GAP}]\d{{1,3}}\b{NO_AMOUNT})?"
 )
 
-LABEL = re.compile(
+LABEL = re.compile(  # what announces a reference: "Kundennummer: ", "Ref. "
     r"(?:nummer|nr|\bnumber|\bno\.|#|zeichen|\baz|\bref|\breferen(?:z|ce)|\bid|\biban|\bblz|\bkonto"
     r"|\btel|telefon|phone(?<!iphone)|\bfax|\bmobil)\.?:?\s{0,3}(?:(?:ist|lautet|is):?\s)?$",
     re.I,
 )
-_MORE_GROUPS = rf"(?:(?:[{GAP}]?[/–-][{GAP}]?|[{GAP}])\d{{1,12}}(?![\w:]){NO_AMOUNT})"
-_PHONE = re.compile(
+_MORE_GROUPS = rf"(?:(?:[{GAP}]?[/–-][{GAP}]?|[{GAP}])\d{{1,12}}(?![\w:]){NO_AMOUNT})"  # " 123", " / 45", "-6"
+_PHONE = re.compile(  # "+49 (0)30 123456", "030 / 123456"
     rf"(?<![\w.,/'’+-])(?:\+\d{{1,14}}(?:[{GAP}]?\(\d{{1,5}}\)[{GAP}]?\d{{1,12}})?|\(\d{{3,6}}\)[{GAP}]?\d{{2,12}}"
     rf"|(?<!\d[{GAP}])0\d\d|0\d{{3,14}})(?![.,]?\d){_MORE_GROUPS}{{0,7}}",
     re.I,
 )
-_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}", re.I)
-_TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")
+_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}", re.I)  # "123 456 789"
+_TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")  # "RE-2026/17", "45kg"
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _WORD = r"[^\W\d_]+"
-_AMOUNT = re.compile(
+_AMOUNT = re.compile(  # "EUR1.200", "ca500", "x3"
     rf"(?:(?:{CURRENCY})-?(?=\d+[.,]|\d{{1,3}}$)|{CURRENCY}|ca|x){_DIGITS}(?:-{_DIGITS})?(?:k|mn?|mio|bn)?", re.I
 )
-_WORD_THEN_PRICE = re.compile(rf"[^\W\d_][a-zäöüß]{{2,40}}-{_DIGITS}")
-_MEASURE = re.compile(rf"{_DIGITS}(?:[-/]?{_WORD}(?:[-/]{_WORD})*|[qck]?m[23])?")
+_WORD_THEN_PRICE = re.compile(rf"[^\W\d_][a-zäöüß]{{2,40}}-{_DIGITS}")  # "Reparatur-450"
+_MEASURE = re.compile(rf"{_DIGITS}(?:[-/]?{_WORD}(?:[-/]{_WORD})*|[qck]?m[23])?")  # "45kg", "3-Zimmer-Wohnung", "80m2"
+# "100-200", "3x4m"
 _PAIR = re.compile(rf"({_DIGITS})(?:(?P<dash>-)|x|{_WORD}[-/]|(?P<slash>/))({_DIGITS})(?:-?{_WORD})?")
 
 
 def code(text: str) -> str:
+    """Returns a reference in its one spelling: capitals and digits only."""
     return re.sub(r"[\W_]", "", text).upper()
 
 
-def addresses(reading: Reading) -> None:
+def find_addresses(reading: Reading) -> None:
+    """Takes links, e-mail addresses and IBANs."""
     reading.take(_LINK, _link)
     reading.take(_EMAIL, lambda found: same(("email", found[0].lower())))
     reading.take(_BARE_LINK, _link)
@@ -91,18 +94,19 @@ def _ibans(text: str) -> Iterator[tuple[int, int, Sense]]:
 
 
 def _iban_end(text: str, start: int, length: int | None) -> int | None:
-    """An IBAN in groups has no visible end. Check digits alone would end one in 97 too early."""
+    """Returns where the IBAN at `start` ends, if it is one. Without `length`, one in 97 would end too early."""
     compact, end = "", None
     for group in re.finditer(r"[\s-]{0,2}([A-Za-z0-9]+)|.", text[start : start + 60], re.S):
-        if not group[1] or len(compact := compact + group[1]) > (length or 34):
+        compact += group[1] or ""
+        if not group[1] or len(compact) > (length or 34):
             break
         if len(compact) >= (length or 15) and is_iban(compact):
             end = start + group.end()
     return end
 
 
-def grouped(reading: Reading) -> None:
-    """Digits in groups that are no amount: phone numbers, card numbers, and what is called a number."""
+def find_digit_groups(reading: Reading) -> None:
+    """Takes digits in groups that are no amount: phone numbers, card numbers, and what is labelled as a number."""
     reading.take(_PHONE, _phone)
     reading.take(_GROUPS, partial(_groups, reading))
 
@@ -112,8 +116,9 @@ def _phone(found: re.Match[str]) -> Sense | None:
     if len(digits) < 7:
         return None
     abroad = re.match(r"(?:\+|00)(4[1349])(.*)", found[0].replace("(0)", ""))
-    at_home = [("code", "0" + code(abroad[2]))] if abroad else []
-    return [("code", digits), *at_home], [("code", digits)]
+    if abroad:  # it also states the number as it is dialled at home
+        return [("code", digits), ("code", "0" + code(abroad[2]))], [("code", digits)]
+    return same(("code", digits))
 
 
 def _groups(reading: Reading, found: re.Match[str]) -> Sense | None:
@@ -121,11 +126,14 @@ def _groups(reading: Reading, found: re.Match[str]) -> Sense | None:
     if not card and not LABEL.search(reading.before(found)):
         return None
     # "Nummer 123 456" may be wanted in a number field, but only whole.
-    whole = [("number", code(found[0]))] if re.fullmatch(rf"[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}})+", found[0]) else []
-    return same(("code", code(found[0])), *whole)
+    if re.fullmatch(rf"[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}})+", found[0]):
+        return same(("code", code(found[0])), ("number", code(found[0])))
+    return same(("code", code(found[0])))
 
 
-def codes(reading: Reading) -> None:
+def find_codes(reading: Reading) -> None:
+    """Takes reference numbers: words with digits in them that are no amount, measure or range."""
+
     def sense(found: re.Match[str]) -> Sense | None:
         token = found[0]
         if token.isalpha() or not re.search(r"\d", token):

@@ -65,16 +65,16 @@ def test_only_an_agents_first_call_stays_in_the_models_memory():
     """Asks the runtime itself what it has kept: it reports how much of a prompt it had seen before."""
     script = """
 import json
-from vorgang.models import local_answers, local_child
-runner, _ = local_child._load("HuggingFaceTB/SmolLM2-135M-Instruct", lambda **_: None, lambda: None)
+from vorgang.models import embedded_child
+runner, _ = embedded_child._load("HuggingFaceTB/SmolLM2-135M-Instruct", lambda **_: None, lambda: None)
 schema = {"type": "object", "properties": {"a": {"enum": ["}"]}}, "required": ["a"], "additionalProperties": False}
 def ask(answerer, text):
     messages = [{"role": "system", "content": "Sort it."}, {"role": "user", "content": text}]
     question = {"messages": messages, "opening": 1, "schema": json.dumps(schema), "output_tokens": 40, "temperature": 0}
     return answerer.answer(question)
-used = local_answers.Answerer(runner, [])
+used = embedded_child.Answerer(runner, [])
 ask(used, "Hail.")
-print(json.dumps([ask(each, "word " * 20) for each in (used, local_answers.Answerer(runner, []))]))
+print(json.dumps([ask(each, "word " * 20) for each in (used, embedded_child.Answerer(runner, []))]))
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     dropped, finished = json.loads(printed.splitlines()[-1])

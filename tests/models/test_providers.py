@@ -38,7 +38,7 @@ async def test_a_narrowed_question_and_its_repair_pass_the_providers_rules(asked
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "azure", "llamacpp"])
-async def test_m4_a_bound_that_the_provider_refuses_is_still_checked_here(asked, provider):
+async def test_a_bound_that_the_provider_refuses_is_still_checked_here(asked, provider):
     fields = "{count: {type: integer, minimum: 0}, note: {type: string, maxLength: 2500}}"
     events = (
         ASKED + f"Read: {{grounded: false, schema: {{type: object, properties: {fields}, required: [count, note]}}}}"
@@ -60,7 +60,7 @@ async def test_m4_a_bound_that_the_provider_refuses_is_still_checked_here(asked,
         ("anthropic", message(EMPTY, input_tokens=100, cache_read_input_tokens=900, output_tokens=0)),
     ],
 )
-async def test_m7_fresh_and_cached_tokens_add_up_at_their_prices_in_both_shapes(asked, provider, reply):
+async def test_fresh_and_cached_tokens_add_up_at_their_prices_in_both_shapes(asked, provider, reply):
     report = await (await asked(provider, reply, model=PRICE)).report()
     assert (report["input_tokens"], report["cost"]) == (1000, Decimal("0.0019"))
 

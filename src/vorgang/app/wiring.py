@@ -1,21 +1,13 @@
-"""Makes the parts that the settings name, and closes them."""
+"""Makes the models, targets and mailboxes that the settings name, and hands them to the engine."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
+from vorgang.connections import TYPES
 from vorgang.core.errors import VorgangError
-from vorgang.core.settings import (
-    Connection,
-    FolderConnection,
-    HttpConnection,
-    ImapConnection,
-    MailboxConnection,
-    McpConnection,
-    ModelSettings,
-    PythonConnection,
-    SmtpConnection,
-)
+from vorgang.core.settings import Connection, MailboxConnection, ModelSettings
 from vorgang.core.steps import Process
 from vorgang.engine import telemetry
 from vorgang.engine.context import Context
@@ -25,7 +17,7 @@ from vorgang.process.live import LiveDefinitions
 
 
 class Parts:
-    """Each is made once for its settings. An edited setting makes a new one; a run under way keeps the old."""
+    """The models and targets in use, each made once for its settings. After an edit, a run under way keeps the old."""
 
     def __init__(self, folder: Path, clock: Clock, given: Mapping[str, Model]) -> None:
         self._folder, self._clock, self._given = folder, clock, given
@@ -33,6 +25,7 @@ class Parts:
         self._targets: list[tuple[Connection, Target]] = []
 
     def model(self, name: str, settings: ModelSettings) -> Model:
+        """The model that the caller has given for this name, or else the one that the settings describe."""
         if name in self._given:
             return self._given[name]
         # An embedded model takes gigabytes, so a changed price must not load it a second time.
@@ -55,39 +48,18 @@ class Parts:
         return OpenAiModel(settings, self._clock)
 
     def target(self, name: str, connection: Connection) -> Target:
-        if not (found := next((target for known, target in self._targets if known == connection), None)):
-            self._targets.append((connection, found := self._new_target(connection)))
-        return found
-
-    def _new_target(self, connection: Connection) -> Target:
-        if isinstance(connection, HttpConnection):
-            from vorgang.connections.http import HttpTarget
-
-            return HttpTarget(connection, self._folder, self._clock)
-        if isinstance(connection, McpConnection):
-            from vorgang.connections.mcp import McpTarget
-
-            return McpTarget(connection, self._folder)
-        if isinstance(connection, PythonConnection):
-            from vorgang.connections.python import PythonTarget
-
-            return PythonTarget(connection, self._folder)
-        from vorgang.connections.smtp import FolderTarget, SmtpTarget
-
-        if isinstance(connection, SmtpConnection):
-            return SmtpTarget(connection, self._folder)
-        assert isinstance(connection, FolderConnection)
-        return FolderTarget(connection, self._folder)
+        for known, target in self._targets:  # not a dictionary: a connection's headers cannot be hashed
+            if known == connection:
+                return target
+        make: Callable[..., Target] = resolve_name(f"vorgang.connections.{TYPES[connection.type].target}")
+        target = make(connection, self._folder, self._clock)
+        self._targets.append((connection, target))
+        return target
 
     def mailbox(self, connection: MailboxConnection) -> Mailbox:
-        """A new one each time, which its reader closes."""
-        if isinstance(connection, ImapConnection):
-            from vorgang.connections.imap import ImapMailbox
-
-            return ImapMailbox(connection, self._folder)
-        from vorgang.connections.mail_folder import FolderMailbox
-
-        return FolderMailbox(connection, self._folder)
+        """Makes a new mailbox each time, which its reader closes."""
+        make: Callable[..., Mailbox] = resolve_name(f"vorgang.connections.{TYPES[connection.type].mailbox}")
+        return make(connection, self._folder)
 
     async def close(self) -> None:
         for model in self._models.values():
@@ -99,6 +71,7 @@ class Parts:
 def context_for(
     folder: Folder, store: Store, clock: Clock, parts: Parts, target: Callable[[str, Connection], Target] | None = None
 ) -> Context:
+    """The engine's context for a folder. `target` replaces the real targets, as the bench does."""
     definitions = LiveDefinitions(folder, store)
     return Context(store=store, clock=clock, definitions=definitions, model=parts.model, target=target or parts.target)
 

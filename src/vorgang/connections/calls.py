@@ -1,6 +1,7 @@
-"""Turns a call into the exact request. Each value is escaped for the place where it lands."""
+"""The four forms of a call, and the exact request that each makes. A value is escaped for the place where it lands."""
 
 import re
+from abc import ABC, abstractmethod
 from datetime import datetime
 from email.utils import format_datetime, parseaddr
 from urllib.parse import quote, unquote, urlencode
@@ -15,67 +16,129 @@ from vorgang.core.template_filters import SETTINGS
 from vorgang.core.templates import EmptyValue, Scope, render
 
 _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
+_PRINTABLE = "".join(map(chr, range(32, 127)))
 
 
-def build(call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
-    if isinstance(connection, MailConnection):
-        return dated(_mail(call, connection, scope, key), now, scope[SETTINGS])
-    return _http(call, scope) if call.form == "http" else dict(render(call.fields, scope))
+class CallForm(ABC):
+    """How the calls of one form become requests, and how such a request is told to a person."""
+
+    marker: str  # the key that only this form's requests have
+
+    @abstractmethod
+    def build(self, call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data: ...
+
+    @abstractmethod
+    def summary(self, request: Data) -> str: ...
+
+    def dated(self, request: Data, now: datetime, settings: Settings) -> Data:
+        return request
+
+
+class MailForm(CallForm):
+    marker = "to"
+
+    def build(self, call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
+        assert isinstance(connection, MailConnection)
+        recipients = _listed(render(call.fields["to"], scope))
+        for address in recipients or [None]:
+            if not isinstance(address, str) or not is_email(address):
+                raise VorgangError(f"The recipient {shorten(exact_json.dumps(address), 80)} is not one e-mail address.")
+        attachments = [file for file in _listed(render(call.fields.get("attachments"), scope)) if file is not None]
+        if any(_FILE.errors(file) for file in attachments):
+            raise VorgangError('"attachments" must be fields of the type file.')
+        domain = parseaddr(connection.sender)[1].rpartition("@")[2]
+        request = {
+            "from": connection.sender,
+            "to": list(dict.fromkeys(recipients)),
+            "subject": _one_line(call.fields["subject"].text(scope)),
+            "text": call.fields["text"].text(scope),
+            "attachments": attachments,
+            "message_id": f"<{key}@{domain.encode('idna').decode()}>",
+        }
+        return self.dated(request, now, scope[SETTINGS])
+
+    def summary(self, request: Data) -> str:
+        return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
+
+    def dated(self, request: Data, now: datetime, settings: Settings) -> Data:
+        return {**request, "date": format_datetime(now.astimezone(settings.timezone))}
+
+
+class HttpForm(CallForm):
+    marker = "path"
+
+    def build(self, call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
+        fields = call.fields
+        path = quote(fields["path"].text(scope, _segment), safe="/?&=%:@,;+!$'()*")
+        if any(unquote(segment) in (".", "..") for segment in path.partition("?")[0].split("/")):
+            raise VorgangError(f'The path "{shorten(path, 80)}" would lead to another place.')
+        if query := _encoded(fields.get("query", {}), scope):
+            path += ("&" if "?" in path else "?") + query
+        headers = {
+            name: quote(value.text(scope).strip(), safe=_PRINTABLE) for name, value in fields.get("headers", {}).items()
+        }
+        body = content_type = None
+        if "json" in fields:
+            body, content_type = exact_json.dumps(render(fields["json"], scope)), "application/json"
+        elif "form" in fields:
+            body, content_type = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
+        if content_type and "content-type" not in map(str.lower, headers):
+            headers["Content-Type"] = content_type
+        return {"method": fields["method"], "path": path, "headers": headers, "body": body}
+
+    def summary(self, request: Data) -> str:
+        return f"{request['method']} {request['path']}"
+
+
+class PythonForm(CallForm):
+    marker = "function"
+
+    def build(self, call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
+        return dict(render(call.fields, scope))
+
+    def summary(self, request: Data) -> str:
+        arguments = exact_json.dumps(request.get("arguments", {}), spaced=True)[1:-1]
+        return f"{request[self.marker]}({shorten(arguments, 200)})"
+
+
+class McpForm(PythonForm):
+    marker = "tool"
+
+
+FORMS = {"mail": MailForm(), "http": HttpForm(), "mcp": McpForm(), "python": PythonForm()}
 
 
 def form_of(request: Data) -> str:
-    return next(
-        form
-        for form, key in (("mail", "to"), ("http", "path"), ("mcp", "tool"), ("python", "function"))
-        if key in request
-    )
+    """The name of a request's form. A stored request does not carry it, so it is inferred here, and only here."""
+    return next(name for name, form in FORMS.items() if form.marker in request)
 
 
-def dated(request: Data, now: datetime, settings: Settings) -> Data:
-    """A mail's date says when it was sent. It is no part of what was asked for or approved."""
-    return {**request, "date": format_datetime(now.astimezone(settings.timezone))} if "to" in request else request
-
-
-def same(one: Data, other: Data) -> bool:
-    return one | {"date": None} == other | {"date": None}
+def build(call: Call, connection: Connection, scope: Scope, key: str, now: datetime) -> Data:
+    """Renders a call into the request that is stored, approved and sent."""
+    return FORMS[call.form].build(call, connection, scope, key, now)
 
 
 def summary(request: Data) -> str:
-    if "to" in request:
-        return f'mail "{request["subject"]}" to {", ".join(request["to"])}'
-    named = shorten(exact_json.dumps(request.get("arguments", {}), spaced=True)[1:-1], 200)
-    return (
-        f"{request['method']} {request['path']}"
-        if "method" in request
-        else f"{request.get('tool') or request['function']}({named})"
-    )
+    """The request in one line, for people."""
+    return FORMS[form_of(request)].summary(request)
 
 
-def one_line(text: str) -> str:
+def dated(request: Data, now: datetime, settings: Settings) -> Data:
+    """The request with `now` as its date of sending, if its form has one."""
+    return FORMS[form_of(request)].dated(request, now, settings)
+
+
+def same(one: Data, other: Data) -> bool:
+    """Whether two requests are equal but for the date, which is no part of what was asked for or approved."""
+    return one | {"date": None} == other | {"date": None}
+
+
+def _one_line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
 def _listed(value: Json) -> list[Json]:
     return [leaf for entry in value for leaf in _listed(entry)] if isinstance(value, list) else [value]
-
-
-def _mail(call: Call, connection: MailConnection, scope: Scope, key: str) -> Data:
-    recipients = _listed(render(call.fields["to"], scope))
-    for address in recipients or [None]:
-        if not isinstance(address, str) or not is_email(address):
-            raise VorgangError(f"The recipient {shorten(exact_json.dumps(address), 80)} is not one e-mail address.")
-    attachments = [file for file in _listed(render(call.fields.get("attachments"), scope)) if file is not None]
-    if any(_FILE.errors(file) for file in attachments):
-        raise VorgangError('"attachments" must be fields of the type file.')
-    domain = parseaddr(connection.sender)[1].rpartition("@")[2]
-    return {
-        "from": connection.sender,
-        "to": list(dict.fromkeys(recipients)),
-        "subject": one_line(call.fields["subject"].text(scope)),
-        "text": call.fields["text"].text(scope),
-        "attachments": attachments,
-        "message_id": f"<{key}@{domain.encode('idna').decode()}>",
-    }
 
 
 def _segment(value: str) -> str:
@@ -90,24 +153,3 @@ def _encoded(fields: Json, scope: Scope) -> str:
     if empty := next((name for name, value in pairs if value is None), None):  # leaving it out would widen a search
         raise EmptyValue(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
     return urlencode([(name, template_filters.text(value)) for name, value in pairs], quote_via=quote)
-
-
-def _http(call: Call, scope: Scope) -> Data:
-    fields = call.fields
-    path = quote(fields["path"].text(scope, _segment), safe="/?&=%:@,;+!$'()*")
-    if any(unquote(segment) in (".", "..") for segment in path.partition("?")[0].split("/")):
-        raise VorgangError(f'The path "{shorten(path, 80)}" would lead to another place.')
-    if query := _encoded(fields.get("query", {}), scope):
-        path += ("&" if "?" in path else "?") + query
-    printable = "".join(map(chr, range(32, 127)))
-    headers = {
-        name: quote(value.text(scope).strip(), safe=printable) for name, value in fields.get("headers", {}).items()
-    }
-    body, kind = None, None
-    if "json" in fields:
-        body, kind = exact_json.dumps(render(fields["json"], scope)), "application/json"
-    elif "form" in fields:
-        body, kind = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
-    if kind and "content-type" not in map(str.lower, headers):
-        headers["Content-Type"] = kind
-    return {"method": fields["method"], "path": path, "headers": headers, "body": body}

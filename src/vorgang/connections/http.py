@@ -16,6 +16,7 @@ from vorgang.ports import Clock, Delivery, Receipt
 
 
 def classify(status: int) -> str:
+    """The receipt's outcome for an HTTP status."""
     if status == 207:
         return "partly"
     if 200 <= status < 300:
@@ -51,13 +52,14 @@ class HttpTarget:
         return headers
 
     async def send(self, delivery: Delivery) -> Receipt:
-        request, left = delivery.request, False
+        request = delivery.request
+        left = False  # whether any of the request may have gone out
 
         async def watch(event: str, _: Any) -> None:
             nonlocal left
             left = left or "send_request" in event
 
-        status, body, wait, encoding = None, bytearray(), None, None
+        body = bytearray()
         try:
             async with (
                 asyncio.timeout(self._connection.timeout.total_seconds()),
@@ -69,7 +71,6 @@ class HttpTarget:
                     extensions={"trace": watch},
                 ) as response,
             ):
-                status, encoding = response.status_code, response.encoding
                 wait = retry_after(response.headers.get("Retry-After"), self._clock.now())
                 async for chunk in response.aiter_bytes():
                     body += chunk
@@ -79,10 +80,10 @@ class HttpTarget:
             cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             if left:
                 return Receipt("ambiguous", f"The request has left, but the reply was lost: {cause.rstrip('.')}.")
-            return Receipt(
-                "rejected" if _untrusted(error) else "not_sent", f"The request was not sent: {cause.rstrip('.')}."
-            )
-        result = result_of(status, body.decode(encoding or "utf-8", "replace"), self._connection.secrets)
+            outcome = "rejected" if _untrusted(error) else "not_sent"
+            return Receipt(outcome, f"The request was not sent: {cause.rstrip('.')}.")
+        status = response.status_code
+        result = result_of(status, body.decode(response.encoding or "utf-8", "replace"), self._connection.secrets)
         detail = f"HTTP {status} {shorten(' '.join(result['text'].split()))}".strip()
         return Receipt(classify(status), detail, result, wait)
 
@@ -91,6 +92,7 @@ class HttpTarget:
 
 
 def _untrusted(error: BaseException | None) -> bool:
+    """Whether a certificate that cannot be verified is among the causes of an error."""
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
     return error is not None

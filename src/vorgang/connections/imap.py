@@ -1,15 +1,20 @@
-"""A mailbox on an IMAP server. It is opened read-only: people work in it too, so no flag is set or relied on."""
+"""A mailbox on an IMAP server. It is opened read-only: people work in it too, so no flag is set or relied on.
+
+IMAPClient encodes names and parses answers. Its client class cannot fetch a range of UIDs, so imaplib holds the line.
+"""
 
 import asyncio
 import imaplib
 import re
 import socket
-from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from imapclient import imap_utf7
+from imapclient.response_parser import parse_fetch_response
 
 from vorgang.connections.tls import trust
 from vorgang.core.errors import VorgangError, shorten
@@ -20,32 +25,19 @@ T = TypeVar("T")
 # `timeout` bounds each silence, so that a large mail gets through a slow line. This many of them bound a whole call.
 PATIENCE = 20
 _TROUBLE = (imaplib.IMAP4.error, OSError, ValueError)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def _quoted(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
-def _on_the_wire(name: str) -> str:
-    """IMAP's own variant of UTF-7."""
-
-    def encoded(run: re.Match[str]) -> str:
-        return "&" + b64encode(run[0].encode("utf-16-be"), b"+,").decode().rstrip("=") + "-"
-
-    return _quoted(re.sub(r"[^ -~]+", encoded, name.replace("&", "&-")))
-
-
-def _arrived(line: bytes) -> date:
-    found = re.search(rb'INTERNALDATE " ?(\d+)-(\w{3})-(\d{4})', line)
-    return date(int(found[3]), _MONTHS.index(found[2].decode().lower()) + 1, int(found[1])) if found else date.max
-
-
 class ImapMailbox:
     def __init__(self, connection: ImapConnection, folder: Path) -> None:
-        self._settings, self._folder, self._secret = connection, folder, ""
+        self._settings, self._folder = connection, folder
+        self._secret = ""
         self._client: imaplib.IMAP4 | None = None
-        self._validity, self._last = "", 0
+        self._validity = ""  # UIDs hold only as long as the server keeps this UIDVALIDITY
+        self._last_uid = 0
         self._waiting: dict[str, Letter] = {}
 
     async def look(self) -> list[Letter]:
@@ -61,7 +53,7 @@ class ImapMailbox:
         self._waiting.pop(letter.place, None)
 
     def close(self) -> None:
-        """Also wakes a thread that waits for the server."""
+        """Ends the session, which also wakes a thread that waits for the server."""
         client, self._client = self._client, None
         if client:
             with suppress(OSError):
@@ -70,6 +62,7 @@ class ImapMailbox:
                 client.sock.close()
 
     async def _call(self, command: Callable[[imaplib.IMAP4], T]) -> T:
+        """Runs a command in a thread. If the kept session fails, it is tried once more in a new one."""
         try:
             async with asyncio.timeout(self._settings.timeout.total_seconds() * PATIENCE):
                 if client := self._client:
@@ -84,20 +77,24 @@ class ImapMailbox:
             raise
 
     def _cause(self, error: BaseException) -> str:
+        """The error as a sentence, without the secret."""
         said = error.args[0].decode(errors="replace") if error.args and type(error.args[0]) is bytes else str(error)
         said = "The server did not answer in time" if isinstance(error, TimeoutError) else said
         return shorten(said.replace(self._secret, "[secret]") if self._secret else said).rstrip(".") + "."
 
     def _connect(self) -> imaplib.IMAP4:
-        settings, stage = self._settings, f"No connection to {self._settings.host}:{self._settings.port}"
+        settings = self._settings
+        stage = f"No connection to {settings.host}:{settings.port}"
         try:
             self._secret = settings.password or settings.token or self._token_from_file()
-            tls, timeout = trust(settings.ca_file, self._folder), settings.timeout.total_seconds()
-            client = self._client = (
-                imaplib.IMAP4_SSL(settings.host, settings.port, ssl_context=tls, timeout=timeout)
-                if settings.tls == "tls"
-                else imaplib.IMAP4(settings.host, settings.port, timeout)
-            )
+            tls = trust(settings.ca_file, self._folder)
+            timeout = settings.timeout.total_seconds()
+            client: imaplib.IMAP4
+            if settings.tls == "tls":
+                client = imaplib.IMAP4_SSL(settings.host, settings.port, ssl_context=tls, timeout=timeout)
+            else:
+                client = imaplib.IMAP4(settings.host, settings.port, timeout)
+            self._client = client
             if settings.tls == "starttls":
                 client.starttls(tls)  # it insists: no fallback to plain text
             stage = f"The login of {settings.user} failed"
@@ -117,58 +114,62 @@ class ImapMailbox:
 
     def _log_in(self, client: imaplib.IMAP4) -> None:
         user, secret, offered = self._settings.user, self._secret, client.capabilities
-        if self._settings.password is None:
-            mechanism = "OAUTHBEARER" if "AUTH=OAUTHBEARER" in offered and "AUTH=XOAUTH2" not in offered else "XOAUTH2"
-            named = f"user={user}" if mechanism == "XOAUTH2" else f"n,a={user.replace('=', '=3D').replace(',', '=2C')},"
-            # A refusal comes as a second challenge, which must be answered before the server says no.
-            answers = [f"{named}\1auth=Bearer {secret}\1\1", "" if mechanism == "XOAUTH2" else "\1"]
-        elif "AUTH=PLAIN" not in offered and re.fullmatch("[ -~]+", user + secret):  # LOGIN can carry only ASCII
-            client.login(_quoted(user), secret)
-            return
-        else:
+        if self._settings.password is not None:
+            if "AUTH=PLAIN" not in offered and re.fullmatch("[ -~]+", user + secret):  # LOGIN can carry only ASCII
+                client.login(_quoted(user), secret)
+                return
             mechanism, answers = "PLAIN", [f"\0{user}\0{secret}"]
+        # A token is refused by a second challenge, which must be answered before the server says no.
+        elif "AUTH=OAUTHBEARER" in offered and "AUTH=XOAUTH2" not in offered:
+            escaped = user.replace("=", "=3D").replace(",", "=2C")
+            mechanism, answers = "OAUTHBEARER", [f"n,a={escaped},\1auth=Bearer {secret}\1\1", "\1"]
+        else:
+            mechanism, answers = "XOAUTH2", [f"user={user}\1auth=Bearer {secret}\1\1", ""]
         client.authenticate(mechanism, lambda _: answers.pop(0).encode() if answers else None)
 
     def _examine(self, client: imaplib.IMAP4) -> int:
-        """Counts the mails."""
-        status, said = client.select(_on_the_wire(self._settings.mailbox), readonly=True)
+        """Opens the folder read-only, and returns how many mails it has. A new UIDVALIDITY voids all that was seen."""
+        status, said = client.select(_quoted(imap_utf7.encode(self._settings.mailbox).decode()), readonly=True)
         if status != "OK":
             raise imaplib.IMAP4.error(said[-1])
         if (validity := (client.response("UIDVALIDITY")[1][-1] or b"").decode()) != self._validity:
-            self._validity, self._last, self._waiting = validity, 0, {}  # every UID is void
+            self._validity = validity
+            self._last_uid = 0
+            self._waiting = {}
         return int(said[-1] or 0)
 
     def _look(self, client: imaplib.IMAP4) -> list[Letter]:
-        settings, found = self._settings, {}
+        settings = self._settings
         any_mail = self._examine(client)  # some servers refuse "*" in an empty mailbox
-        for line in self._uid_fetch(client, f"{self._last + 1}:*", "RFC822.SIZE INTERNALDATE") if any_mail else ():
-            uid, size = (re.search(rb"[( ]%b (\d+)" % word, line[0]) for word in (b"UID", b"RFC822.SIZE"))
-            # "n:*" gives the last mail even if its UID is below n.
-            if uid and size and int(uid[1]) > self._last:
-                found[int(uid[1])] = (int(size[1]), _arrived(line[0]))
-        for number, (length, day) in sorted(found.items()):
-            place = f"imap {settings.user}@{settings.host} {settings.mailbox} {self._validity} {number} {length}"
-            if day >= (settings.since or date.min):
-                name = f"UID {number} in {settings.mailbox}"
-                self._waiting[place] = Letter(place=place, handle=str(number), name=name, size=length)
-            self._last = number
+        listed = _uid_fetch(client, f"{self._last_uid + 1}:*", "RFC822.SIZE INTERNALDATE") if any_mail else {}
+        for uid, facts in sorted(listed.items()):
+            size, arrived = facts.get(b"RFC822.SIZE"), facts.get(b"INTERNALDATE")
+            if size is None or uid <= self._last_uid:  # "n:*" gives the last mail even if its UID is below n
+                continue
+            if arrived is None or arrived.date() >= (settings.since or date.min):
+                place = f"imap {settings.user}@{settings.host} {settings.mailbox} {self._validity} {uid} {size}"
+                name = f"UID {uid} in {settings.mailbox}"
+                self._waiting[place] = Letter(place=place, handle=str(uid), name=name, size=size)
+            self._last_uid = uid
         return list(self._waiting.values())
 
     def _fetch(self, client: imaplib.IMAP4, letter: Letter, limit: int) -> bytes | None:
         if letter.place not in self._waiting:  # a new session has found another UIDVALIDITY
             return None
-        answers = self._uid_fetch(client, letter.handle, f"BODY.PEEK[]<0.{limit}>")
-        if content := next((answer[1] for answer in answers if len(answer) > 1), None):
-            return content
-        if self._examine(client) and self._uid_fetch(client, letter.handle, "RFC822.SIZE"):
+        facts = _uid_fetch(client, letter.handle, f"BODY.PEEK[]<0.{limit}>").get(int(letter.handle), {})
+        if content := facts.get(b"BODY[]<0>") or facts.get(b"BODY[]"):
+            return bytes(content)
+        if self._examine(client) and _uid_fetch(client, letter.handle, "RFC822.SIZE"):
             if letter.size:
                 raise imaplib.IMAP4.error("The server lists the mail, and does not hand it out")
             return b""
         self.done(letter)  # somebody has deleted it
         return None
 
-    def _uid_fetch(self, client: imaplib.IMAP4, uids: str, what: str) -> list[tuple[bytes, ...]]:
-        status, lines = client.uid("FETCH", uids, f"(UID {what})")
-        if status != "OK":
-            raise imaplib.IMAP4.error(lines[-1])
-        return [line if isinstance(line, tuple) else (line,) for line in lines if line]
+
+def _uid_fetch(client: imaplib.IMAP4, uids: str, what: str) -> dict[int, dict[bytes, Any]]:
+    """Returns the facts of each mail by its UID. Times stay in the server's zone."""
+    status, lines = client.uid("FETCH", uids, f"(UID {what})")
+    if status != "OK":
+        raise imaplib.IMAP4.error(lines[-1])
+    return dict(parse_fetch_response(lines, normalise_times=False))

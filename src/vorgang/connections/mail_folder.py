@@ -1,7 +1,4 @@
-"""A folder of .eml files as a mailbox. It is only read.
-
-Finds a case's mails in outbox folders, by the correlation id in their headers. That outlasts an erasure.
-"""
+"""The connection type `folder`: mail as .eml files, written to an outbox or read from an inbox."""
 
 import asyncio
 import logging
@@ -13,24 +10,66 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
+from vorgang.connections.mail import compose, mail_result
 from vorgang.core.errors import storable
+from vorgang.core.event import new_id
 from vorgang.core.settings import INBOX, FolderConnection
-from vorgang.ports import Letter, MailboxDown, MailboxError
+from vorgang.ports import Clock, Delivery, Letter, MailboxDown, MailboxError, Receipt
 
 # Seconds without a change before a file counts. Too short, and a slow copy is taken in half.
 STILL = 1.0
 STILL_IF_CUT = 60.0  # for one that looks cut off. After that it is taken as it is
 _END = 65_536
 _BOUNDARY = re.compile(rb'^content-type:\s*multipart/(?:.|\n[ \t])*?boundary=(?:"([^"]+)"|([^\s;]+))', re.I | re.M)
+_CORRELATION = b"X-Correlation-ID: "
 log = logging.getLogger("vorgang")
 
 
+class FolderTarget:
+    """Writes each mail to a file that is named after the action's key."""
+
+    def __init__(self, connection: FolderConnection, folder: Path, clock: Clock) -> None:
+        self._name, self._path = connection.path, folder / connection.path
+
+    async def send(self, delivery: Delivery) -> Receipt:
+        return await asyncio.to_thread(self._write, delivery)
+
+    def _write(self, delivery: Delivery) -> Receipt:
+        name = f"{delivery.key}.eml"
+        unfinished = self._path / f".{new_id()}.part"
+        try:
+            content = compose(delivery)
+            self._path.mkdir(parents=True, exist_ok=True)
+            with unfinished.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            unfinished.replace(self._path / name)  # whoever picks the files up never sees half a mail
+        except (OSError, ValueError) as error:
+            with suppress(OSError):
+                unfinished.unlink()
+            return Receipt("rejected", f"The mail could not be written to {self._name}: {error}.")
+        if os.name == "posix":
+            descriptor = os.open(self._path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        place = f"{self._name}/{name}"
+        return Receipt("accepted", f"Written to {place}", mail_result(250, place, delivery, file=place))
+
+    async def close(self) -> None:
+        pass
+
+
 class FolderMailbox:
+    """Reads the files that have stopped changing. It never moves or deletes one."""
+
     def __init__(self, connection: FolderConnection, folder: Path) -> None:
         self._name, self._path = connection.inbox, folder / connection.inbox
         self._done: set[str] = set()
         self._since: dict[str, float] = {}  # when each file was first seen as it is now
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
 
     async def look(self) -> list[Letter]:
         waiting = await asyncio.to_thread(self._scan)
@@ -40,7 +79,7 @@ class FolderMailbox:
         return await asyncio.to_thread(lambda: [letter for letter, age in waiting if self._ready(letter, age)])
 
     def _scan(self) -> list[tuple[Letter, float]]:
-        """Oldest first, each with the seconds for which it has not changed."""
+        """Lists the mails that are not done, oldest first, each with the seconds for which it has not changed."""
         found = []
         try:
             if self._name == INBOX:
@@ -52,7 +91,8 @@ class FolderMailbox:
                         found.append((facts.st_mtime, entry.name, facts.st_size, self._place(entry.name, facts)))
         except OSError as error:
             raise MailboxDown(f"The folder {self._name} cannot be read: {error.strerror}.") from None
-        now, places = time.monotonic(), {place for *_, place in found}
+        now = time.monotonic()
+        places = {place for *_, place in found}
         self._done &= places
         self._since = {place: self._since.get(place, now) for place in places - self._done}
         # A file server's clock may be ahead of ours, so our own watch counts too.
@@ -69,10 +109,12 @@ class FolderMailbox:
         return storable(f"folder {self._name}/{name} {facts.st_size} {facts.st_mtime_ns}")
 
     def _ready(self, letter: Letter, age: float) -> bool:
-        if age < STILL or age >= STILL_IF_CUT or self._looks_whole(letter):
-            return age >= STILL
-        if letter.handle not in self._told:
-            self._told.add(letter.handle)
+        if age < STILL:
+            return False
+        if age >= STILL_IF_CUT or self._looks_whole(letter):
+            return True
+        if letter.handle not in self._warned:
+            self._warned.add(letter.handle)
             log.warning("%s looks half written. It is taken once it has been still for a minute.", letter.name)
         return False
 
@@ -108,10 +150,8 @@ class FolderMailbox:
         pass
 
 
-_HEADER = b"X-Correlation-ID: "
-
-
 def remove(folders: Iterable[Path], correlations: Container[str]) -> int:
+    """Deletes the mails with these correlation ids, which outlast an erasure, and returns how many there were."""
     removed = 0
     for folder in folders:
         for path in folder.iterdir() if folder.is_dir() else ():
@@ -124,5 +164,5 @@ def remove(folders: Iterable[Path], correlations: Container[str]) -> int:
 
 def _correlation(path: Path) -> str:
     with path.open("rb") as file:
-        found = next((line for line in takewhile(bytes.strip, file) if line.startswith(_HEADER)), b"")
-    return found.removeprefix(_HEADER).strip().decode(errors="replace")
+        found = next((line for line in takewhile(bytes.strip, file) if line.startswith(_CORRELATION)), b"")
+    return found.removeprefix(_CORRELATION).strip().decode(errors="replace")

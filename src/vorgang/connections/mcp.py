@@ -23,14 +23,14 @@ from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import McpConnection
 from vorgang.core.trajectory import without_secrets
-from vorgang.ports import Delivery, Receipt
+from vorgang.ports import Clock, Delivery, Receipt
 
 MAX_PAGES = 100
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # its faults come back as receipts
 
 
 def _floats(value: Json) -> Json:
-    """The SDK would send a decimal as text."""
+    """Turns decimals into floats, since the SDK would send them as text. Raises if a digit would be lost."""
     if isinstance(value, Decimal):
         if Decimal(repr(float(value))) != value:
             raise ValueError(f"{value} has more digits than an MCP call can carry")
@@ -51,8 +51,9 @@ class _Session:
 
     def __init__(self, connection: McpConnection, folder: Path) -> None:
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self.users, self.retired = 0, False
-        self._noise = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self.users = 0  # calls under way
+        self.retired = False  # it takes no new call, and is closed after its last
+        self._stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._over = asyncio.Event()
         self._task = asyncio.create_task(self._hold(connection, folder))
 
@@ -66,58 +67,55 @@ class _Session:
                         timeout=None,
                         trust_env=False,
                     )
-                    transport: Any = streamable_http_client(
-                        connection.url, http_client=await stack.enter_async_context(http)
-                    )
+                    await stack.enter_async_context(http)
+                    transport: Any = streamable_http_client(connection.url, http_client=http)
                 else:
                     program, *arguments = connection.command
                     program = sys.executable if program == "python" else program
                     server = StdioServerParameters(
                         command=program, args=arguments, env=dict(connection.env), cwd=folder
                     )
-                    transport = stdio_client(server, errlog=cast(Any, self._noise))
-                self.ready.set_result(
-                    await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
-                )
+                    transport = stdio_client(server, errlog=cast(Any, self._stderr))
+                client = Client(transport, cache=None, validate_tool_results=False)
+                self.ready.set_result(await stack.enter_async_context(client))
                 await self._over.wait()
         except Exception as error:
             if not self.ready.done():
-                self._noise.seek(0)
-                last = self._noise.read().strip().rpartition("\n")[2]
+                self._stderr.seek(0)
+                last = self._stderr.read().strip().rpartition("\n")[2]
                 self.ready.set_exception(ConnectionError(f"{_cause(error)}. {shorten(last)}".rstrip(". ")))
                 self.ready.exception()  # nobody may be waiting any more
         finally:
             self.retired = True
-            self._noise.close()
+            self._stderr.close()
 
     async def close(self) -> None:
         self._over.set()
         if not self.ready.done():
             self._task.cancel()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(10):
-                await asyncio.wait([self._task])
+        await asyncio.wait([self._task], timeout=10)
         self._task.cancel()
 
 
 class McpTarget:
-    def __init__(self, connection: McpConnection, folder: Path) -> None:
+    def __init__(self, connection: McpConnection, folder: Path, clock: Clock) -> None:
         self._connection, self._folder = connection, folder
         self._session: _Session | None = None
         self._closing: set[asyncio.Task[None]] = set()
 
     async def send(self, delivery: Delivery) -> Receipt:
-        """A request with no tool asks for the list of tools."""
+        """Calls a tool. A request with no tool asks for the list of tools."""
         tool = delivery.request["tool"]
         # The last line of defence: whatever a file says, only an effect reaches a tool that is not listed as a read.
         if tool and delivery.key is None and tool not in self._connection.read_only:
             return Receipt("rejected", f'"{tool}" is not in the connection\'s read_only list.')
         deadline = asyncio.get_running_loop().time() + self._connection.timeout.total_seconds()
         while True:
-            fresh = self._session is None or self._session.retired
-            session = self._session = (
-                self._session if self._session and not fresh else _Session(self._connection, self._folder)
-            )
+            fresh = False
+            if self._session is None or self._session.retired:
+                self._session = _Session(self._connection, self._folder)
+                fresh = True
+            session = self._session
             session.users += 1
             try:
                 receipt = await self._attempt(session, delivery, deadline)
@@ -131,18 +129,19 @@ class McpTarget:
                 return receipt
 
     async def _attempt(self, session: _Session, delivery: Delivery, deadline: float) -> Receipt:
-        tool, left = delivery.request["tool"], False
+        tool = delivery.request["tool"]
+        left = False  # whether the call may have gone out
         meta: Any = {"vorgang/correlation": delivery.correlation, "traceparent": traceparent(delivery)}
-        meta |= {"vorgang/key": delivery.key} if delivery.key else {}
+        if delivery.key:
+            meta["vorgang/key"] = delivery.key
         try:
             async with asyncio.timeout_at(deadline):
                 client = await asyncio.shield(session.ready)
                 # Also proves that the server is there: a call into a dead pipe would be in doubt for nothing.
                 tools = await self._tools(client)
                 if tool is None:
-                    return Receipt(
-                        "accepted", f"{len(tools)} tools", {"status": 200, "json": tools, "text": ", ".join(tools)}
-                    )
+                    listing = {"status": 200, "json": tools, "text": ", ".join(tools)}
+                    return Receipt("accepted", f"{len(tools)} tools", listing)
                 if refusal := _refusal(tool, delivery.request["arguments"], tools):
                     return Receipt("rejected", refusal)
                 left = True
@@ -162,7 +161,8 @@ class McpTarget:
         cursor = None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
-            tools |= {t.name: {"description": t.description or "", "schema": t.input_schema} for t in page.tools}
+            for tool in page.tools:
+                tools[tool.name] = {"description": tool.description or "", "schema": tool.input_schema}
             if (cursor := page.next_cursor) is None:  # an empty text is a cursor too
                 return dict(exact_json.plain(tools))
         raise ConnectionError("its list of tools does not end")
@@ -175,11 +175,10 @@ class McpTarget:
                 spelled = exact_json.dumps(exact_json.plain(answer.structured_content))
                 structured = result_of(200, spelled, self._connection.secrets)["json"]
                 # Servers wrap a plain return value as {"result": ...}; the text then has the value itself.
-                wrapped = (
-                    isinstance(structured, dict) and list(structured) == ["result"] and result["json"] != structured
-                )
-                inner = structured["result"] if wrapped else structured
-                result["json"] = result["json"] if isinstance(inner, str) and result["json"] is not None else inner
+                if isinstance(structured, dict) and list(structured) == ["result"] and result["json"] != structured:
+                    structured = structured["result"]
+                if not isinstance(structured, str) or result["json"] is None:
+                    result["json"] = structured
         said = shorten(" ".join((result["text"] or exact_json.dumps(result["json"])).split()))
         if answer.is_error:  # a tool may fail after it has acted
             return Receipt("ambiguous" if writing else "rejected", f"The tool reports an error: {said}", result)
@@ -190,7 +189,7 @@ class McpTarget:
 
 
 def _refusal(tool: str, arguments: Data, tools: Data) -> str | None:
-    """What the server would refuse is refused here, where it is certain that nothing has happened."""
+    """Why the server would refuse a call, or None. Refused here, it is certain that nothing has happened."""
     if tool not in tools:
         return f'The server has no tool "{tool}".{suggest(tool, tools)}'
     schema = tools[tool]["schema"]

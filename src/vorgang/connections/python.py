@@ -17,10 +17,11 @@ from vorgang.core import exact_json
 from vorgang.core.errors import Rejected, Throttled, VorgangError, shorten, suggest
 from vorgang.core.event import new_id
 from vorgang.core.settings import PythonConnection
-from vorgang.ports import Delivery, Receipt
+from vorgang.ports import Clock, Delivery, Receipt
 
 
 def _load(name: str, folder: Path) -> ModuleType:
+    """Imports a file in the process's folder, or else an installed module of that name."""
     path = folder / (name if name.endswith(".py") else f"{name}.py")
     try:
         if not name.endswith(".py") and not path.exists():
@@ -35,7 +36,7 @@ def _load(name: str, folder: Path) -> ModuleType:
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:
-    """In a thread of its own: one that hangs must not use up a pool, nor keep the worker from stopping."""
+    """Runs `work` in a thread of its own: one that hangs must not use up a pool, nor keep the worker from stopping."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
 
@@ -51,12 +52,15 @@ async def _in_thread(work: Callable[[], Any]) -> Any:
 
 
 class PythonTarget:
-    def __init__(self, connection: PythonConnection, folder: Path) -> None:
+    def __init__(self, connection: PythonConnection, folder: Path, clock: Clock) -> None:
         self._connection = connection
         module = _load(connection.module, folder)
         # Only its own: a step file must not reach whatever the module happens to import.
-        functions = {n: f for n, f in vars(module).items() if callable(f) and not inspect.isclass(f)}
-        self._functions = {n: f for n, f in functions.items() if getattr(f, "__module__", None) == module.__name__}
+        self._functions = {
+            name: value
+            for name, value in vars(module).items()
+            if callable(value) and not inspect.isclass(value) and getattr(value, "__module__", None) == module.__name__
+        }
 
     async def send(self, delivery: Delivery) -> Receipt:
         name = delivery.request["function"]
@@ -92,7 +96,9 @@ class PythonTarget:
             text = exact_json.dumps(exact_json.plain(value))
         except exact_json.JsonError:  # it has returned, so it has acted
             text = repr(value)
-        result = result_of(200, text) | ({"text": value} if isinstance(value, str) and text[0] == '"' else {})
+        result = result_of(200, text)
+        if isinstance(value, str) and text[0] == '"':
+            result["text"] = value
         return Receipt("accepted", shorten(text), result)
 
     async def close(self) -> None:

@@ -25,14 +25,17 @@ _SENDABLE = re.compile(r"<[!-;=?-~]{1,900}>")  # an id is its sender's word, and
 
 
 def token_of(key: str) -> str:
+    """The reply token of the action with this key."""
     return "vg-" + b32encode(hashlib.sha256(f"reply\0{key}".encode()).digest())[:16].decode().lower()
 
 
 def held_as(token: str) -> str:
+    """The key under which the store finds the case of a token."""
     return hashed_key("mail token", token)
 
 
 def written_in(text: str) -> list[str]:
+    """The tokens that stand in a text, in lower case."""
     return [token.lower() for token in _TOKEN.findall(text)]
 
 
@@ -46,7 +49,7 @@ def untagged(subject: str) -> str:
 
 
 def plain(address: str) -> str:
-    """For comparing: one spelling of an address, whatever its letter case and the encoding of its domain."""
+    """One spelling of an address for comparing, whatever its letter case and the encoding of its domain."""
     local, _, domain = parseaddr(address)[1].lower().rpartition("@")
     try:
         return f"{local}@{domain.encode('idna').decode()}"
@@ -55,22 +58,25 @@ def plain(address: str) -> str:
 
 
 def sent(case: Case) -> list[Event]:
-    """The start of each attempt at a mail."""
-    return [
-        e for e in case.events if e.type == engine_events.EFFECT_STARTED and "message_id" in e.data.get("request", ())
-    ]
+    """The event that started each attempt at one of the case's mails."""
+    started = (event for event in case.events if event.type == engine_events.EFFECT_STARTED)
+    return [event for event in started if "message_id" in event.data.get("request", ())]
 
 
 def received(case: Case) -> list[Event]:
+    """The case's events that came in by mail."""
     return [event for event in case.events if event.origin == "outside" and "mail" in event.notes]
 
 
 def stamps(request: Data, key: str, connection: MailConnection, case: Case, trigger: Event) -> Data:
+    """What to add to a mail's request so that a reply finds the case: its token, and the mails that it answers."""
     local, _, domain = parseaddr(connection.sender)[1].rpartition("@")
-    token, readers = token_of(key), set(map(plain, request["to"]))
-    mark = {"reply_to": f"{local}+{token}@{domain}"} if connection.plus_address else {"subject_tag": f"[{token}]"}
+    token = token_of(key)
+    recipients = set(map(plain, request["to"]))
+    mark: Data = {"reply_to": f"{local}+{token}@{domain}"} if connection.plus_address else {"subject_tag": f"[{token}]"}
     # Only this case's own mails: their parents may belong to another case, to which the reply would then point too.
     mails = [event.notes["mail"] for event in received(case) if event.version <= trigger.version]
-    ids = [mail["message_id"] or "" for mail in mails if plain(mail["sender"] or "") in readers]
-    references = [id for id in ids if _SENDABLE.fullmatch(id) and "=?" not in id][-10:]
-    return {**mark, **({"references": references} if references else {})}
+    ids = [mail["message_id"] or "" for mail in mails if plain(mail["sender"] or "") in recipients]
+    if references := [found for found in ids if _SENDABLE.fullmatch(found) and "=?" not in found]:
+        mark["references"] = references[-10:]
+    return mark

@@ -1,4 +1,4 @@
-"""Reads one entry under `connections` in vorgang.yaml."""
+"""Reads the keys of a connection in vorgang.yaml: one public function for each type."""
 
 import re
 from datetime import date
@@ -7,7 +7,7 @@ from typing import Any
 
 from vorgang.core.event_types import is_email
 from vorgang.core.settings import (
-    Connection,
+    INBOX,
     FolderConnection,
     HttpConnection,
     ImapConnection,
@@ -17,22 +17,14 @@ from vorgang.core.settings import (
 )
 from vorgang.formats.yaml import Node, Readers
 
+_RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
+
 
 def _sender(node: Node) -> str:
     if not is_email(parseaddr(node.name())[1]):
         raise node.must_be('an address such as "Schadenteam <schaden@example.org>"')
     return node.name()
-
-
-def _given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict[str, Any]:
-    shared: Readers = {"type": Node.text, "timeout": Node.duration, "attempts": lambda node: node.integer(1, 100)}
-    given = node.read({**shared, **readers}, required)
-    return {"sender" if key == "from" else key: value for key, value in given.items()}
-
-
-def _folder(node: Node) -> Connection:
-    given = _given(node, {"path": Node.text, "poll": Node.duration, **_SENDING})
-    return FolderConnection(**given, **({"inbox": given["path"]} if "path" in given else {}))
 
 
 _SENDING: Readers = {"from": _sender, "plus_address": Node.boolean}
@@ -44,6 +36,19 @@ _SERVER: Readers = {
     "user": Node.text,
     "password": Node.text,
 }
+_READABLE: Readers = {"key_valid_for": Node.duration, "bench_reads": Node.boolean}
+
+
+def _given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Reads a type's own keys and those that every type has, by the names of the settings' fields."""
+    shared: Readers = {"type": Node.text, "timeout": Node.duration, "attempts": lambda node: node.integer(1, 100)}
+    given = node.read({**shared, **readers}, required)
+    return {"sender" if key == "from" else key: value for key, value in given.items()}
+
+
+def folder(node: Node) -> FolderConnection:
+    given = _given(node, {"path": Node.text, "poll": Node.duration, **_SENDING})
+    return FolderConnection(**given, inbox=given.get("path", INBOX))
 
 
 def _refuse_readable_login(node: Node, given: dict[str, Any]) -> None:
@@ -58,7 +63,7 @@ def _day(node: Node) -> date:
         raise node.must_be("a date such as 2026-03-24") from None
 
 
-def _imap(node: Node) -> Connection:
+def imap(node: Node) -> ImapConnection:
     own: Readers = {"token": Node.text, "token_file": Node.text, "mailbox": Node.text, "since": _day}
     given = _given(node, {**_SERVER, **own, "poll": Node.duration}, ("host", "user"))
     given.setdefault("tls", "starttls" if given.get("port") == 143 else "tls")
@@ -69,7 +74,7 @@ def _imap(node: Node) -> Connection:
     return ImapConnection(**given, secrets=tuple(given[key] for key in ("password", "token") if key in given))
 
 
-def _smtp(node: Node) -> Connection:
+def smtp(node: Node) -> SmtpConnection:
     given = _given(node, {**_SERVER, **_SENDING}, ("host", "from"))
     given.setdefault("tls", "tls" if given.get("port") == 465 else "starttls")
     given.setdefault("port", {"starttls": 587, "tls": 465, "none": 25}[given["tls"]])
@@ -80,6 +85,7 @@ def _smtp(node: Node) -> Connection:
 
 
 def header_name(node: Node, name: str) -> str:
+    """Returns the name if a file may set this HTTP header, and raises otherwise."""
     if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _RESERVED_HEADERS:
         raise node.error(f'"{name}" cannot be set as a header.')
     return name
@@ -90,15 +96,13 @@ def _headers(node: Node) -> dict[str, str]:
 
 
 def _secrets(node: Node) -> tuple[str, ...]:
+    """The values under `headers` and `env` that come from a variable, or whose name suggests a secret."""
     entries = [pair for key in ("headers", "env") if key in node.pairs() for pair in node.pairs()[key].pairs().items()]
     # The token of "Bearer TOKEN" is secret on its own as well.
     return tuple(value.text().split()[-1] for name, value in entries if value.variable or _SECRET_NAME.search(name))
 
 
-_READABLE: Readers = {"key_valid_for": Node.duration, "bench_reads": Node.boolean}
-
-
-def _http(node: Node) -> Connection:
+def http(node: Node) -> HttpConnection:
     readers: Readers = {
         **_READABLE,
         "base_url": Node.url,
@@ -113,11 +117,11 @@ def _http(node: Node) -> Connection:
     return HttpConnection(**given, secrets=_secrets(node))
 
 
-def _python(node: Node) -> Connection:
+def python(node: Node) -> PythonConnection:
     return PythonConnection(**_given(node, {**_READABLE, "module": Node.text}, ("module",)))
 
 
-def _mcp(node: Node) -> Connection:
+def mcp(node: Node) -> McpConnection:
     readers: Readers = {**_READABLE, "read_only": Node.names, "without_approval": Node.names}
     if "url" in node.pairs():
         own: Readers = {"url": lambda node: node.url() and node.text(), "headers": _headers, "ca_file": Node.text}
@@ -129,15 +133,3 @@ def _mcp(node: Node) -> Connection:
     else:
         raise node.error(f'"{node.key}" needs either a "command" that starts the server, or its "url".')
     return McpConnection(**_given(node, {**readers, **own}), secrets=_secrets(node))
-
-
-_RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
-_SECRET_NAME = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
-_TYPES = {"folder": _folder, "smtp": _smtp, "imap": _imap, "http": _http, "python": _python, "mcp": _mcp}
-
-
-def connection(node: Node) -> Connection:
-    kind = node.pairs().get("type")
-    if kind is None and not node.pairs().keys() <= {"path", "from"}:
-        raise node.error(f'"{node.key}" needs a type: {", ".join(_TYPES)}.')
-    return _TYPES[kind.choice(*_TYPES) if kind else "folder"](node)

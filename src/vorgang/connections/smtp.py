@@ -1,109 +1,24 @@
-"""Mail: the same request always makes the same bytes, which go to an SMTP server or into a folder."""
+"""Sends mail through an SMTP server, and tells a mail that has not left from one that may have."""
 
 import asyncio
-import os
-import re
 import ssl
-from base64 import b64encode
 from contextlib import suppress
-from email.message import EmailMessage
-from email.policy import SMTP
 from email.utils import parseaddr
 from pathlib import Path
 
 import aiosmtplib
 
+from vorgang.connections.mail import compose, mail_result, on_the_wire
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
-from vorgang.core.event import new_id
-from vorgang.core.settings import FolderConnection, SmtpConnection
-from vorgang.ports import Delivery, Receipt
-
-
-def _on_the_wire(address: str) -> str:
-    local, _, domain = address.rpartition("@")
-    return f"{local}@{domain.encode('idna').decode()}"
-
-
-def compose(delivery: Delivery) -> bytes:
-    request = delivery.request
-    recipients = [_on_the_wire(address) for address in request["to"]]
-    policy = SMTP.clone(cte_type="7bit", utf8=not "".join(recipients).isascii(), refold_source="none")
-    message = EmailMessage(policy)
-    message["From"], message["To"] = request["from"], ", ".join(recipients)
-    if "reply_to" in request:
-        message["Reply-To"] = _on_the_wire(request["reply_to"])
-    subject = (
-        f"{request['subject']} {request['subject_tag']}".strip() if "subject_tag" in request else request["subject"]
-    )
-    if "=?" in subject:
-        # The library would decode this as an encoded word, line breaks included.
-        pieces = (b64encode(subject[at : at + 11].encode()).decode() for at in range(0, len(subject), 11))
-        message.set_raw("Subject", "\r\n ".join(f"=?utf-8?b?{piece}?=" for piece in pieces))
-    else:
-        message["Subject"] = subject
-    message["Date"] = request["date"]
-    message.set_raw("Message-ID", request["message_id"])
-    if references := request.get("references"):
-        message.set_raw("In-Reply-To", references[-1])
-        message.set_raw("References", "\r\n ".join(references))
-    message["Auto-Submitted"] = "auto-generated"  # so that an out-of-office robot does not answer it
-    message["X-Correlation-ID"] = delivery.correlation
-    message.set_content(request["text"], cte="quoted-printable")
-    for file in request["attachments"]:
-        main, _, sub = file["type"].partition("/")
-        name = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|=(?=\?)", "_", file["name"])
-        message.add_attachment((delivery.files or {})[file["sha256"]], main, sub, filename=name)
-    if request["attachments"]:
-        message.set_boundary(f"=_{delivery.key}")  # neither base64 nor quoted-printable can contain "=_"
-    return message.as_bytes()
-
-
-def _said(status: int, text: str, delivery: Delivery, **more: object) -> dict[str, object]:
-    return {
-        "status": status,
-        "json": {"message_id": delivery.request["message_id"], **more},
-        "text": shorten(text, 1000),
-    }
-
-
-class FolderTarget:
-    def __init__(self, connection: FolderConnection, folder: Path) -> None:
-        self._name, self._path = connection.path, folder / connection.path
-
-    async def send(self, delivery: Delivery) -> Receipt:
-        return await asyncio.to_thread(self._write, delivery)
-
-    def _write(self, delivery: Delivery) -> Receipt:
-        name, unfinished = f"{delivery.key}.eml", self._path / f".{new_id()}.part"
-        try:
-            content = compose(delivery)
-            self._path.mkdir(parents=True, exist_ok=True)
-            with unfinished.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(self._path / name)  # whoever picks the files up never sees half a mail
-        except (OSError, ValueError) as error:
-            with suppress(OSError):
-                unfinished.unlink()
-            return Receipt("rejected", f"The mail could not be written to {self._name}: {error}.")
-        if os.name == "posix":
-            descriptor = os.open(self._path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-        place = f"{self._name}/{name}"
-        return Receipt("accepted", f"Written to {place}", _said(250, place, delivery, file=place))
-
-    async def close(self) -> None:
-        pass
+from vorgang.core.settings import SmtpConnection
+from vorgang.ports import Clock, Delivery, Receipt
 
 
 class SmtpTarget:
-    def __init__(self, connection: SmtpConnection, folder: Path) -> None:
-        self._connection, self._trust = connection, trust(connection.ca_file, folder)
+    def __init__(self, connection: SmtpConnection, folder: Path, clock: Clock) -> None:
+        self._connection = connection
+        self._trust = trust(connection.ca_file, folder)
 
     async def send(self, delivery: Delivery) -> Receipt:
         settings = self._connection
@@ -144,7 +59,7 @@ class SmtpTarget:
             client.close()
         reasons = {address: shorten(f"{error.code} {error.message}") for address, error in refused.items()}
         reached = [address for address in delivery.request["to"] if address not in refused]
-        result = _said(reply.code, reply.message, delivery, accepted=reached, refused=reasons)
+        result = mail_result(reply.code, reply.message, delivery, accepted=reached, refused=reasons)
         if refused:
             listed = ", ".join(f"{address} ({reason})" for address, reason in reasons.items())
             return Receipt("partly", f"The mail went to {', '.join(reached)}, but not to {listed}.", result)
@@ -153,8 +68,9 @@ class SmtpTarget:
     async def _envelope(
         self, client: aiosmtplib.SMTP, delivery: Delivery
     ) -> dict[str, aiosmtplib.SMTPRecipientRefused]:
-        sender = _on_the_wire(parseaddr(delivery.request["from"])[1])
-        recipients = {address: _on_the_wire(address) for address in delivery.request["to"]}
+        """Connects, names the sender and the recipients, and returns the refusal for each one that is refused."""
+        sender = on_the_wire(parseaddr(delivery.request["from"])[1])
+        recipients = {address: on_the_wire(address) for address in delivery.request["to"]}
         plain = (sender + "".join(recipients.values())).isascii()
         await client.connect()
         await client.mail(sender, options=[] if plain else ["SMTPUTF8"], encoding="utf-8")
@@ -177,10 +93,13 @@ def _temporary(error: aiosmtplib.SMTPResponseException) -> bool:
 
 def _refusal(error: aiosmtplib.SMTPResponseException, delivery: Delivery) -> Receipt:
     detail = f"The mail server answered {error.code} {error.message.rstrip('.')}."
-    return Receipt("throttled" if _temporary(error) else "rejected", detail, _said(error.code, error.message, delivery))
+    return Receipt(
+        "throttled" if _temporary(error) else "rejected", detail, mail_result(error.code, error.message, delivery)
+    )
 
 
 def _broken(error: Exception, handed_over: bool) -> Receipt:
+    """The receipt for a connection that failed with no reply from the server."""
     cause = str(error).rstrip(".") or "it did not answer in time"
     if handed_over:
         return Receipt("ambiguous", f"The mail was handed over, but the server did not confirm it: {cause}.")

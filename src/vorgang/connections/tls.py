@@ -7,6 +7,7 @@ from vorgang.core.errors import VorgangError
 
 
 def trust(ca_file: str | None, folder: Path) -> ssl.SSLContext:
+    """A TLS context that trusts the authority in `ca_file`, or else the system's."""
     try:
         return ssl.create_default_context(cafile=folder / ca_file if ca_file else None)
     except OSError as error:

@@ -1,7 +1,4 @@
-"""The operator's settings. They always apply as they are now, and are never stored: they hold secrets.
-
-The settings under `web`: whom the server believes, besides its own users.
-"""
+"""The operator's settings, from vorgang.yaml. They apply as they are now, and are never stored: they hold secrets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,38 +9,6 @@ from zoneinfo import ZoneInfo
 
 from vorgang.core.errors import VorgangError, suggest
 
-
-@dataclass(frozen=True, kw_only=True)
-class Webhook:
-    secrets: tuple[str, ...] = field(repr=False)  # in base64; any of them may sign, so that one can replace another
-    types: tuple[str, ...]
-    # Too short, and a sender with a slow clock is refused; too long, and an overheard message stays good for longer.
-    tolerance: timedelta = timedelta(minutes=5)
-    line: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProxySignIn:
-    secrets: tuple[str, ...] = field(repr=False)  # only a request that carries one of them has come from the proxy
-    groups: Mapping[str, tuple[str, ...]]  # the roles of each
-    user_header: str = "X-Forwarded-Email"
-    groups_header: str = "X-Forwarded-Groups"
-
-
-@dataclass(frozen=True, kw_only=True)
-class WebSettings:
-    hosts: tuple[str, ...] = ()
-    proxies: tuple[str, ...] = ()  # networks whose word on a visitor's address and scheme counts
-    # From one address. Too low, and an office behind one is turned away; too high, and one visitor runs up model costs.
-    forms_per_hour: int = 120
-    sign_in: ProxySignIn | None = None
-    webhooks: Mapping[str, Webhook] = field(default_factory=dict)
-
-    @property
-    def secrets(self) -> list[str]:
-        return [secret for part in (self.sign_in, *self.webhooks.values()) if part for secret in part.secrets]
-
-
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 OUTBOX = "outbox"
 INBOX = ".vorgang/inbox"
@@ -51,6 +16,8 @@ INBOX = ".vorgang/inbox"
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """What a step, a case and a day may use."""
+
     # At 0 a slip goes straight to a person; past 2 a model that has failed twice mostly just costs more.
     repairs: int = 2
     # Too low, and answers end as `truncated`. Reasoning counts towards it.
@@ -76,7 +43,7 @@ class Limits:
     cost_per_day: Decimal = Decimal(50)
 
     def overrun(self, version: int) -> bool:
-        """Even the room for reacting to `events_per_case` is used up."""
+        """Whether a case of this many events has used up even the room for reacting to `events_per_case`."""
         return version >= self.events_per_case + 20
 
     @property
@@ -86,7 +53,7 @@ class Limits:
 
 @dataclass(frozen=True, kw_only=True)
 class Price:
-    """Per million tokens, and per hour of a call's time."""
+    """A model's price: per million tokens, and per hour of a call's time."""
 
     input: Decimal = Decimal(0)
     output: Decimal = Decimal(0)
@@ -97,6 +64,8 @@ class Price:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
+    """One entry under `models`, with its provider's defaults filled in."""
+
     provider: str = "local"
     model: str = DEFAULT_MODEL
     base_url: str = ""
@@ -121,7 +90,10 @@ class ModelSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
+    """One entry under `connections`. Each type has a subclass with its own keys."""
+
     type: str
+    form: str | None = None  # of the calls that it takes, from the table of connection types
     timeout: timedelta = timedelta(seconds=30)  # for a whole call; past it, a writing call's outcome is unknown
     # With pauses of 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
     attempts: int = 6
@@ -139,6 +111,7 @@ class MailConnection(Connection):
 @dataclass(frozen=True, kw_only=True)
 class FolderConnection(MailConnection):
     type: str = "folder"
+    form: str | None = "mail"
     path: str = ".vorgang/outbox"
     inbox: str = INBOX  # what an intake reads: the same as `path`, if the settings give that
     poll: timedelta = timedelta(seconds=2)
@@ -198,7 +171,41 @@ class PythonConnection(Connection):
     module: str
 
 
-_FORMS = {"mail": MailConnection, "http": HttpConnection, "python": PythonConnection, "mcp": McpConnection}
+@dataclass(frozen=True, kw_only=True)
+class Webhook:
+    """A sender of signed events, and the event types that it may send."""
+
+    secrets: tuple[str, ...] = field(repr=False)  # in base64; any of them may sign, so that one can replace another
+    types: tuple[str, ...]
+    # Too short, and a sender with a slow clock is refused; too long, and an overheard message stays good for longer.
+    tolerance: timedelta = timedelta(minutes=5)
+    line: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProxySignIn:
+    """Sign-in by a reverse proxy, which names the user and the groups in headers."""
+
+    secrets: tuple[str, ...] = field(repr=False)  # only a request that carries one of them has come from the proxy
+    groups: Mapping[str, tuple[str, ...]]  # the roles of each
+    user_header: str = "X-Forwarded-Email"
+    groups_header: str = "X-Forwarded-Groups"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebSettings:
+    """Whom the server believes, besides its own users."""
+
+    hosts: tuple[str, ...] = ()
+    proxies: tuple[str, ...] = ()  # networks whose word on a visitor's address and scheme counts
+    # From one address. Too low, and an office behind one is turned away; too high, and one visitor runs up model costs.
+    forms_per_hour: int = 120
+    sign_in: ProxySignIn | None = None
+    webhooks: Mapping[str, Webhook] = field(default_factory=dict)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [secret for part in (self.sign_in, *self.webhooks.values()) if part for secret in part.secrets]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,8 +228,9 @@ class Settings:
 
     def connection(self, form: str, via: str | None) -> tuple[str, Connection]:
         """The connection that a call uses. Where the settings have none for mail, that is the outbox folder."""
-        fitting = {name: c for name, c in self.connections.items() if isinstance(c, _FORMS[form])}
-        fitting = {name: c for name, c in fitting.items() if name == via or getattr(c, "path", None) != INBOX}
+        fitting = {name: entry for name, entry in self.connections.items() if entry.form == form}
+        # Nothing is sent into the inbox folder unless the call names it.
+        fitting = {name: entry for name, entry in fitting.items() if name == via or getattr(entry, "path", "") != INBOX}
         if form == "mail" and not fitting and via not in self.connections:
             return via or OUTBOX, FolderConnection()
         if via is None and len(fitting) == 1:
@@ -241,7 +249,7 @@ class Settings:
             if not isinstance(named, MailboxConnection):
                 raise VorgangError(f'Mail comes in by imap or from a folder, and "{via}" is of type {named.type}.')
             return via, named
-        servers = {name: c for name, c in self.connections.items() if isinstance(c, ImapConnection)}
+        servers = {name: entry for name, entry in self.connections.items() if isinstance(entry, ImapConnection)}
         if not servers:
             return via or INBOX, FolderConnection()
         if via is None and len(servers) == 1:
@@ -251,5 +259,6 @@ class Settings:
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:
+        """Every secret in the settings, so that it can be kept out of what is stored or shown."""
         keys = [secret for model in self.models.values() for secret in model.secrets] + self.web.secrets
         return (*keys, *(secret for connection in self.connections.values() for secret in connection.secrets))

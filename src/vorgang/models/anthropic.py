@@ -7,9 +7,9 @@ from vorgang.core import exact_json
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
-from vorgang.models.http import ServedModel, count, parameters
+from vorgang.models.http import ServedModel, parameters, token_count
 from vorgang.models.schema_subset import Fitted
-from vorgang.ports import Clock, ModelError, Reply, Request
+from vorgang.ports import Clock, Image, ModelError, Reply, Request
 
 _ENDS = {"max_tokens": "truncated", "pause_turn": "truncated", "refusal": "refused"}
 
@@ -18,8 +18,13 @@ def _text(text: str) -> Data:
     return {"type": "text", "text": text if text.strip() else "(nothing)"}  # a blank block is refused
 
 
+def _image(image: Image) -> Data:
+    source = {"type": "base64", "media_type": image.type, "data": b64encode(image.content).decode()}
+    return {"type": "image", "source": source}
+
+
 def _blocks(message: Data, tools: bool) -> list[Data]:
-    """Once no tool is on offer, earlier calls are told as text: blocks for tools need the tools."""
+    """A message's content blocks. With no tool on offer, earlier calls become text: their blocks need the tools."""
     calls = [(call["id"], call["function"]) for call in message.get("tool_calls", [])]
     if calls and tools:
         return [
@@ -28,9 +33,9 @@ def _blocks(message: Data, tools: bool) -> list[Data]:
         ]
     if message["role"] == "tool" and tools:
         return [{"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": message["content"]}]
-    return [_text(f"I call {call['name']} with {call['arguments']}") for _, call in calls] or [
-        _text(message["content"])
-    ]
+    if calls:
+        return [_text(f"I call {call['name']} with {call['arguments']}") for _, call in calls]
+    return [_text(message["content"])]
 
 
 class AnthropicModel(ServedModel):
@@ -46,10 +51,7 @@ class AnthropicModel(ServedModel):
         # The schema is part of what is cached. Under one that changes with the case, each call would pay for a write.
         if request.case_at and (fitted.schema is None or request.unnarrowed in (None, request.schema)):
             blocks[request.case_at - 1][-1]["cache_control"] = {"type": "ephemeral"}
-        blocks[request.case_at][:0] = [
-            {"type": "image", "source": {"type": "base64", "media_type": i.type, "data": b64encode(i.content).decode()}}
-            for i in request.images
-        ]
+        blocks[request.case_at][:0] = map(_image, request.images)
         turns: list[Data] = []
         for message, content in zip(request.messages[1:], blocks[1:], strict=True):
             role = message["role"].replace("tool", "user")
@@ -57,17 +59,15 @@ class AnthropicModel(ServedModel):
                 turns[-1]["content"] += content
             else:
                 turns.append({"role": role, "content": content})
-        tools = [
-            {"name": tool["name"], "description": tool["description"], "input_schema": parameters(tool)}
-            for tool in request.tools
-        ]
-        shape = {"format": {"type": "json_schema", "schema": fitted.schema}}
-        return {
-            "system": blocks[0],
-            "messages": turns,
-            **({} if fitted.schema is None else {"output_config": shape}),
-            **({"tools": tools} if tools else {}),
-        }
+        body: Data = {"system": blocks[0], "messages": turns}
+        if fitted.schema is not None:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": fitted.schema}}
+        if request.tools:
+            body["tools"] = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": parameters(tool)}
+                for tool in request.tools
+            ]
+        return body
 
     def _reply(self, answer: Json) -> Reply:
         blocks, stop, usage = answer["content"], answer["stop_reason"], _usage(answer.get("usage"))
@@ -82,8 +82,8 @@ class AnthropicModel(ServedModel):
 
 
 def _usage(reported: Json) -> Usage | None:
-    fresh, written = count(reported, "input_tokens"), count(reported, "output_tokens")
-    cached, stored = (count(reported, f"cache_{use}_input_tokens") or 0 for use in ("read", "creation"))
+    fresh, written = token_count(reported, "input_tokens"), token_count(reported, "output_tokens")
+    cached, stored = (token_count(reported, f"cache_{use}_input_tokens") or 0 for use in ("read", "creation"))
     if fresh is None or written is None or not fresh + cached + stored:
         return None
     return Usage(fresh + cached + stored, written, cached, stored)  # here, input_tokens leaves the other two out

@@ -25,7 +25,7 @@ _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator"
 
 
 def _tools_as_text(request: Request) -> tuple[list[Data], Data]:
-    """Not every chat template knows tools, but every model can be held to a schema."""
+    """The messages and the schema, with tools written into both: not every chat template knows tools."""
     messages = []
     for message in request.messages:
         calls = [call["function"] for call in message.get("tool_calls", [])]
@@ -51,12 +51,15 @@ def _tools_as_text(request: Request) -> tuple[list[Data], Data]:
 
 
 class LocalModel:
+    """Starts the child process when it is needed, and asks it one question at a time."""
+
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         own = folder / Path(settings.model).expanduser()
-        self._settings, self._source = settings, str(own.resolve()) if own.is_dir() else settings.model
+        self._settings = settings
+        self._source = str(own.resolve()) if own.is_dir() else settings.model
         self._child: Process | None = None
         self._turn = asyncio.Lock()
-        self._noise = tempfile.TemporaryFile()  # noqa: SIM115
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
 
     async def prepare(self) -> None:
         async with self._turn:
@@ -64,16 +67,24 @@ class LocalModel:
                 return
             # In a session of its own, so that Ctrl-C reaches the worker alone, which then stops in order.
             self._child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "vorgang.models.embedded_child", self._source, str(self._noise.fileno())),
+                *(
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "vorgang.models.embedded_child",
+                    self._source,
+                    str(self._log.fileno()),
+                ),
                 stdin=PIPE,
                 stdout=PIPE,
-                pass_fds=[self._noise.fileno()],
+                pass_fds=[self._log.fileno()],
                 start_new_session=True,
                 limit=2**26,
             )
             await self._listen("rejected")
 
     async def _listen(self, on_death: str) -> Data:
+        """Returns the child's next answer. If it dies first, raises a `ModelError` with the outcome `on_death`."""
         assert self._child and self._child.stdout
         try:
             while line := await self._child.stdout.readline():
@@ -88,8 +99,8 @@ class LocalModel:
             await self._stop()
             raise
         code = await self._child.wait()
-        self._noise.seek(0)
-        last = self._noise.read().decode(errors="replace").strip()[-300:]
+        self._log.seek(0)
+        last = self._log.read().decode(errors="replace").strip()[-300:]
         hint = "It was killed; the usual cause is too little memory." if code == -9 else shorten(last)
         raise ModelError(on_death, f"The embedded model stopped with status {code}. {hint}")
 
@@ -121,4 +132,4 @@ class LocalModel:
 
     async def close(self) -> None:
         await self._stop()
-        self._noise.close()
+        self._log.close()

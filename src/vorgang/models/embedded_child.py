@@ -1,10 +1,8 @@
-"""Asks the embedded model's runtime, and keeps its memory bounded.
+"""The child process of the embedded model: one JSON line in, one JSON line out.
 
 On a CPU, the runtime keeps every sequence that it has finished, at some hundred megabytes each, and evicts none.
 Only an agent's opening is worth that. So its first call is left to finish, and later ones are dropped as soon as
 their JSON is whole.
-
-The child process of the embedded model: one JSON line in, one JSON line out.
 """
 
 import hashlib
@@ -25,11 +23,14 @@ from mistralrs import ChatCompletionRequest
 
 MAX_KEPT = 16  # sequences. With fewer than a process has agents, the model keeps starting afresh
 _FILLER = r"/(\n-){2000}/"  # keeps a sequence unfinished until its reader has left
+Say = Callable[..., None]
+_RUNNER: dict[str, Any] = {"token_source": "none", "max_seqs": 1, "prefix_cache_n": 32}
+_WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
 
 
 @dataclass(frozen=True)
 class _Opening:
-    """A dropped sequence reports no usage, so later calls are counted from the first."""
+    """The size of an agent's first call. A dropped sequence reports no usage, so later calls are counted from it."""
 
     messages: int
     markup: int  # the tokens that the chat template has added to them
@@ -39,6 +40,8 @@ class _Opening:
 
 
 class Answerer:
+    """Asks the runtime, and counts the sequences that it keeps."""
+
     def __init__(self, runner: Any, control_tokens: list[str]) -> None:
         self._runner = runner
         self._control = re.compile("|".join(map(re.escape, control_tokens)) or "(?!)")
@@ -47,7 +50,7 @@ class Answerer:
 
     @property
     def full(self) -> bool:
-        """Only a new process gives the memory back."""
+        """Whether the runtime has kept too much. Only a new process gives the memory back."""
         return self._kept > MAX_KEPT
 
     def _tokens(self, text: str) -> int:
@@ -60,7 +63,8 @@ class Answerer:
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
         messages = [{**message, "content": self._inert(message["content"])} for message in question["messages"]]
         sizes = [self._tokens(message["content"]) for message in messages]
-        length, limit = sum(sizes) + 8 * len(messages), question["output_tokens"]
+        length = sum(sizes) + 8 * len(messages)
+        limit = question["output_tokens"]
         if (context := self._runner.max_sequence_length()) and length + limit > context:
             cause = f"The prompt has {length} tokens and the answer may take {limit}"
             return {"outcome": "too_long", "error": f"{cause}; the model's context is {context}."}
@@ -88,14 +92,12 @@ class Answerer:
             ChatCompletionRequest(**request, grammar=schema, grammar_type="json_schema")
         )
         choice, usage = response.choices[0], response.usage
-        counts = [
-            usage.prompt_tokens,
-            usage.completion_tokens,
-            getattr(usage.prompt_tokens_details, "cached_tokens", 0),
-        ]
+        cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
+        counts = [usage.prompt_tokens, usage.completion_tokens, cached]
         return {"text": choice.message.content or "", "finish": choice.finish_reason, "usage": counts}
 
     def _dropped(self, request: dict[str, Any], schema: str) -> tuple[str, str]:
+        """Streams an answer until its JSON is whole, and returns its text and why it ended."""
         grammar = f"start: answer {_FILLER}\nanswer: %json {schema}"
         padded = {**request, "max_tokens": request["max_tokens"] + 8}  # room for the filler
         text = ""
@@ -104,7 +106,8 @@ class Answerer:
         ):
             piece, finish = chunk.choices[0].delta.content or "", chunk.choices[0].finish_reason
             text += piece
-            self._kept += bool(finish)
+            if finish:
+                self._kept += 1
             if "}" in piece and (whole := _whole(text)):
                 return whole, "stop" if self._tokens(whole) <= request["max_tokens"] else "length"
             if finish:
@@ -117,11 +120,6 @@ def _whole(text: str) -> str | None:
         return text[: json.JSONDecoder().raw_decode(text)[1]]
     except ValueError:
         return None
-
-
-Say = Callable[..., None]
-_RUNNER: dict[str, Any] = {"token_source": "none", "max_seqs": 1, "prefix_cache_n": 32}
-_WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
 
 
 def _cache(source: str) -> Path:
@@ -142,6 +140,7 @@ def _download(source: str, say: Say) -> str:
 
 
 def _load(source: str, say: Say, hush: Callable[[], object]) -> tuple[Any, Path]:
+    """Returns the runtime with the model in it, and its cache folder. The first time, downloads and quantises it."""
     from filelock import FileLock
     from mistralrs import Runner, Which
 
@@ -172,9 +171,9 @@ def _end_with(parent: int) -> None:
     os._exit(1)  # a killed worker must not leave gigabytes behind
 
 
-def main(source: str, noise: int) -> None:
+def main(source: str, output: int) -> None:
     line = os.fdopen(os.dup(1), "w")
-    os.dup2(noise, 1)  # the runtime prints to standard output
+    os.dup2(output, 1)  # the runtime prints to standard output
     os.environ.setdefault("RUST_LOG", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
@@ -183,7 +182,7 @@ def main(source: str, noise: int) -> None:
         print(json.dumps(message), file=line, flush=True)
 
     try:
-        runner, cache = _load(source, say, hush=lambda: os.dup2(noise, 2))
+        runner, cache = _load(source, say, hush=lambda: os.dup2(output, 2))
         added = json.loads((cache / "tokenizer.json").read_bytes()).get("added_tokens", [])
     except Exception as error:
         cause = " ".join(str(error).split())[:400]

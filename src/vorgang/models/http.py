@@ -27,19 +27,22 @@ _BYTES_A_TOKEN = 2.5  # cautious for German; English takes nearer 4
 _TOKENS_AN_IMAGE = 1000  # typical; only for the check of the context
 
 
-def count(reported: Json, *keys: str) -> int | None:
+def token_count(reported: Json, *keys: str) -> int | None:
+    """The number under these nested keys of a usage report, or None if there is no plausible one."""
     for key in keys:
         reported = reported.get(key) if isinstance(reported, dict) else None
     return reported if type(reported) is int and 0 <= reported < 10**9 else None
 
 
 def parameters(tool: Data) -> Data:
-    """Hosted providers refuse a tool with one of these at its root. The arguments are checked afterwards."""
+    """A tool's schema without the keywords that providers refuse at its root. Arguments are checked afterwards."""
     return {key: value for key, value in tool["parameters"].items() if key not in ("anyOf", "oneOf", "allOf", "not")}
 
 
 class ServedModel(ABC):
-    answers_with: str
+    """A model on a server. A subclass writes its protocol's request and reads its answer."""
+
+    answers_with: str  # what the protocol calls an answer, for an error message
 
     def __init__(self, settings: ModelSettings, clock: Clock, address: str, headers: dict[str, str]) -> None:
         self._settings, self._clock, self._address = settings, clock, address
@@ -64,6 +67,7 @@ class ServedModel(ABC):
         await self._client.aclose()
 
     def _fitted(self, request: Request) -> tuple[Request, Fitted]:
+        """Fits the schema to the provider, and adds to the prompt the bounds that get lost on the way."""
         subset, plain = self._provider.subset, request.unnarrowed or request.schema
         first, *rest = request.messages
         told = {**first, "content": first["content"] + untold_bounds(plain, subset, first["content"])}
@@ -75,14 +79,16 @@ class ServedModel(ABC):
 
     async def ask(self, request: Request) -> Reply:
         request, fitted = self._fitted(request)
-        size, settings = sum(len(m["content"].encode()) for m in request.messages), self._settings
+        settings = self._settings
+        size = sum(len(message["content"].encode()) for message in request.messages)
         text_bytes = size + sum(len(exact_json.dumps(tool).encode()) for tool in request.tools)
         needed = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
         if settings.context and needed > settings.context:
             cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
             raise ModelError("too_long", cause)
         body = {"model": settings.model, settings.max_tokens_key: request.output_tokens, **self._body(request, fitted)}
-        body |= {} if settings.temperature is None else {"temperature": settings.temperature}
+        if settings.temperature is not None:
+            body["temperature"] = settings.temperature
         response, text = await self._post(body, request.answer_bytes)
         if response.status_code != 200:
             return self._refusal(response, text)
@@ -101,7 +107,7 @@ class ServedModel(ABC):
         if self._settings.provider != "ollama":
             return read >= 2000 and size / read > 8
         # Ollama drops whole messages, or cuts the prompt to the size of its context, which is a power of two.
-        at_the_edge = read >= 2047 and any(n.bit_count() == 1 for n in (read, read + 1))
+        at_the_edge = read >= 2047 and 1 in (read.bit_count(), (read + 1).bit_count())
         return size > 8000 and (size / read > 8 or (at_the_edge and size / _BYTES_A_TOKEN > read))
 
     async def _post(self, body: Data, answer_bytes: int) -> tuple[httpx2.Response, str]:
@@ -120,7 +126,7 @@ class ServedModel(ABC):
         return response, received.decode(errors="replace")
 
     def _quoted(self, text: str) -> str:
-        """A server may quote the request, with its key and its images."""
+        """A server's text for a message: short, and without the key or images that it may have quoted back."""
         text = re.sub(r"[A-Za-z0-9+/]{80,}=*", "…", without_secrets(text, self._settings.secrets))
         return shorten(" ".join(text.split()))
 
@@ -130,6 +136,7 @@ class ServedModel(ABC):
         return retry_after(headers.get("Retry-After"), self._clock.now())
 
     def _refusal(self, response: httpx2.Response, text: str) -> Reply:
+        """Raises the error that a status other than 200 means. Only a content filter's refusal is a reply."""
         status, wait, said = response.status_code, self._wait(response.headers), self._quoted(text)
         detail = f"The model's server answered {status}: {said}"
         if status == 400 and _FILTERED.search(text):

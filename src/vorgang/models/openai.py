@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
-from vorgang.models.http import ServedModel, count, parameters
+from vorgang.models.http import ServedModel, parameters, token_count
 from vorgang.models.schema_subset import Fitted
 from vorgang.ports import Clock, Reply, Request
 
@@ -16,8 +16,9 @@ from vorgang.ports import Clock, Reply, Request
 def _address(settings: ModelSettings) -> str:
     base = settings.base_url
     if settings.provider != "azure":
-        bare = settings.provider != "openai" and not urlsplit(base).path
-        return f"{base}{'/v1' * bare}/chat/completions"
+        if settings.provider != "openai" and not urlsplit(base).path:
+            base += "/v1"
+        return f"{base}/chat/completions"
     resource = re.sub(r"(?<!/)/openai(?:/v1)?$", "", base)
     if not settings.api_version:
         return f"{resource}/openai/v1/chat/completions"
@@ -40,18 +41,19 @@ class OpenAiModel(ServedModel):
             parts = [{"type": "image_url", "image_url": {"url": link}} for link in links]
             text = {"type": "text", "text": messages[request.case_at]["content"]}
             messages[request.case_at] = {"role": "user", "content": [*parts, text]}
-        shape = {"name": "event", "strict": fitted.strict, "schema": fitted.schema}
-        tools = [{"type": "function", "function": {**tool, "parameters": parameters(tool)}} for tool in request.tools]
-        return {
-            "messages": messages,
-            **({} if fitted.schema is None else {"response_format": {"type": "json_schema", "json_schema": shape}}),
-            **({"tools": tools} if tools else {}),
-        }
+        body: Data = {"messages": messages}
+        if fitted.schema is not None:
+            shape = {"name": "event", "strict": fitted.strict, "schema": fitted.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        if request.tools:
+            functions = [{**tool, "parameters": parameters(tool)} for tool in request.tools]
+            body["tools"] = [{"type": "function", "function": function} for function in functions]
+        return body
 
     def _reply(self, answer: Json) -> Reply:
         choice, usage = answer["choices"][0], _usage(answer.get("usage"))
         finish = choice.get("finish_reason")
-        message = choice.get("message") or {} if finish == "content_filter" else choice["message"]
+        message = (choice.get("message") or {}) if finish == "content_filter" else choice["message"]
         if message.get("refusal") or finish == "content_filter":
             return Reply(text=str(message.get("refusal") or ""), usage=usage, end="refused")
         content = message.get("content") or ""
@@ -63,7 +65,7 @@ class OpenAiModel(ServedModel):
             calls=[_call(function) for function in functions if function],
             usage=usage,
             end="truncated" if finish == "length" else "complete",
-            remarks=["The provider's content filter was out of order for this call."] * unfiltered,
+            remarks=["The provider's content filter was out of order for this call."] if unfiltered else [],
         )
 
 
@@ -73,9 +75,9 @@ def _call(function: Json) -> tuple[str, str]:
 
 
 def _usage(reported: Json) -> Usage | None:
-    read, written = count(reported, "prompt_tokens"), count(reported, "completion_tokens")
+    read, written = token_count(reported, "prompt_tokens"), token_count(reported, "completion_tokens")
     if not read or written is None:  # no prompt has zero tokens: the server does not count
         return None
-    cached = min(count(reported, "prompt_tokens_details", "cached_tokens") or 0, read)
-    stored = min(count(reported, "prompt_tokens_details", "cache_write_tokens") or 0, read - cached)
+    cached = min(token_count(reported, "prompt_tokens_details", "cached_tokens") or 0, read)
+    stored = min(token_count(reported, "prompt_tokens_details", "cache_write_tokens") or 0, read - cached)
     return Usage(read, written, cached, stored)

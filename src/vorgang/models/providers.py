@@ -1,12 +1,15 @@
 """How the providers differ: their defaults, the schemas that they take, and the images that they take."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from math import inf
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 _BOUNDS = ("minimum", "maximum", "minItems", "maxItems")
 _MB = 1_000_000
+_OPENAI_HOSTS = ("api.openai.com", ".azure.com")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,8 @@ class Subset:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageLimits:
+    """The images that a provider takes in one call. Sizes are in bytes."""
+
     formats: tuple[str, ...] = ("png", "jpeg", "webp", "gif")
     count: int = 20
     each: int = 20 * _MB
@@ -41,6 +46,8 @@ class ImageLimits:
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
+    """A provider's defaults for a model's settings, and what its server takes."""
+
     base_url: str | None = None
     max_tokens_key: str = "max_tokens"
     context: int | None = None
@@ -94,7 +101,26 @@ PROVIDERS: Mapping[str, Provider] = {
 }
 
 
+# A setting, its default, and when that applies, given the provider, the model's name and `base_url`.
+# Folders rely on these guesses, so they stay. Nothing else infers a fact from an address or a model's name.
+_GUESSES: list[tuple[str, object, Callable[[str, str, SplitResult], bool]]] = [
+    (
+        "max_tokens_key",
+        "max_completion_tokens",
+        lambda provider, _, url: provider == "openai" and (url.hostname or "").endswith(_OPENAI_HOSTS),
+    ),
+    ("context", PROVIDERS["ollama"].context, lambda provider, _, url: provider == "openai" and url.port == 11434),
+    ("image_tokens", 50_000, lambda _, model, __: "4o-mini" in model),  # 33 times the tokens of its peers
+]
+
+
+def default_settings(provider: str, model: str, base_url: str = "") -> dict[str, Any]:
+    """The fields of `ModelSettings` that follow from the provider or are guessed. vorgang.yaml overrides them."""
+    row, url = PROVIDERS[provider], urlsplit(base_url)
+    usual = {key: getattr(row, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")}
+    guessed = {key: value for key, value, applies in _GUESSES if applies(provider, model, url)}
+    return usual | {"image_tokens": row.images.tokens} | guessed
+
+
 def image_limits(provider: str, model: str) -> ImageLimits:
-    limits = PROVIDERS[provider].images
-    # This one model counts an image at 33 times the tokens of its peers.
-    return replace(limits, tokens=50_000) if "4o-mini" in model else limits
+    return replace(PROVIDERS[provider].images, tokens=default_settings(provider, model)["image_tokens"])

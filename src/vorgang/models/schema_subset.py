@@ -1,9 +1,4 @@
-"""Fits a schema into a provider's subset and size limits. It only ever loosens: the full check runs afterwards.
-
-Says a schema in plainer words: no `allOf`, no union beside other keywords, and references only for recursion.
-
-A schema that a provider will take. What it leaves out is still checked here, against the full one.
-"""
+"""Fits a schema into a provider's subset and size limits. It only ever loosens: the full check runs afterwards."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -15,9 +10,26 @@ from vorgang.models.providers import Subset
 
 MAX_EXPANSIONS = 2000  # a few references can stand for billions of fields
 _FOLDED = ("$ref", "$defs", "definitions", "allOf", "anyOf", "oneOf")
+_KEPT = ("type", "enum", "const", "description", "$ref", "maxItems", "minItems", "minimum", "maximum")
+_DROPPABLE = {"minimum", "maximum", "minItems", "maxItems", "format"}
+_BOUNDS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems"),
+)
+_MAX_REPEATS = 1000  # a grammar spells each repeat out, and llama.cpp refuses one with 2000
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A schema that a provider will take."""
+
+    schema: Data | None  # None: the provider takes no form of it, and the prompt alone describes the answer
+    strict: bool = False
+    loosened: str | None = None  # for the trajectory
 
 
 def _both(first: Data, second: Data) -> Data:
+    """Merges two schemas that both apply to one value."""
     joined = first | second
     if "properties" in joined:
         ours, theirs = first.get("properties", {}), second.get("properties", {})
@@ -32,7 +44,8 @@ def _either(branches: list[Data]) -> Data:
     forms: dict[str, list[Data]] = {}
     for branch in branches:
         for name, field in branch.get("properties", {}).items():
-            forms[name] = forms.get(name, []) + [field] * (field not in forms.get(name, []))
+            if field not in forms.setdefault(name, []):
+                forms[name].append(field)
     fields = {name: found[0] if len(found) == 1 else {"anyOf": found} for name, found in forms.items()}
     required = [name for name in fields if all(name in branch.get("required", []) for branch in branches)]
     return {"type": "object", "properties": fields, "required": required}
@@ -42,7 +55,8 @@ def _alternatives(schema: Data) -> list[Data]:
     return [inner for branch in schema["anyOf"] for inner in _alternatives(branch)] if "anyOf" in schema else [schema]
 
 
-def flattened(root: Data, subset: Subset) -> Data:
+def _flattened(root: Data, subset: Subset) -> Data:
+    """The schema with no `allOf`, no union beside other keywords, and references only for recursion."""
     recursive: list[str] = []
     expansions = 0
 
@@ -53,7 +67,8 @@ def flattened(root: Data, subset: Subset) -> Data:
             return walk(pointed(root, reference), (*within, reference)) if expansions <= MAX_EXPANSIONS else {}
         if not subset.recursion:
             return {}
-        recursive.extend([reference] * (reference not in recursive))
+        if reference not in recursive:
+            recursive.append(reference)
         return {"$ref": f"#/$defs/d{recursive.index(reference)}"}
 
     def walk(schema: Json, within: tuple[str, ...]) -> Data:
@@ -73,10 +88,8 @@ def flattened(root: Data, subset: Subset) -> Data:
         if branches := branches or flat.get("anyOf", []):
             shared = {key: value for key, value in flat.items() if key not in ("anyOf", "description")}
             said = {"description": flat["description"]} if "description" in flat else {}
-            return {
-                **said,
-                "anyOf": [b if "$ref" in b else _both(shared, b) for b in _alternatives({"anyOf": branches})],
-            }
+            options = _alternatives({"anyOf": branches})
+            return {**said, "anyOf": [option if "$ref" in option else _both(shared, option) for option in options]}
         return {"type": "object", **flat} if "properties" in flat else flat
 
     flat = walk(root, ("#",))
@@ -88,11 +101,8 @@ def flattened(root: Data, subset: Subset) -> Data:
     return flat | ({"$defs": definitions} if definitions else {})
 
 
-_KEPT = ("type", "enum", "const", "description", "$ref", "maxItems", "minItems", "minimum", "maximum")
-
-
 def strict(schema: Json) -> Data:
-    """OpenAI's strict subset, which other servers take too: every field is required, and optional ones may be null."""
+    """Reduces a schema to OpenAI's strict subset: every field is required, and an optional one may be null."""
     if not isinstance(schema, dict):
         return {}
     reduced = {key: schema[key] for key in _KEPT if key in schema}
@@ -107,34 +117,19 @@ def strict(schema: Json) -> Data:
     if schema.get("properties") or schema.get("additionalProperties") is False:
         required = schema.get("required", [])
         fields = {name: strict(field) for name, field in schema.get("properties", {}).items()}
-        reduced["properties"] = {name: f if name in required else nullable(f) for name, f in fields.items()}
+        reduced["properties"] = {name: field if name in required else nullable(field) for name, field in fields.items()}
         reduced |= {"required": list(fields), "additionalProperties": False}
     return reduced
 
 
-def closed(schema: Data) -> bool:
+def _closed(schema: Data) -> bool:
     """Whether a reduced schema says all that strict mode demands."""
     below = [*schema.get("properties", {}).values(), *schema.get("anyOf", []), *schema.get("$defs", {}).values()]
-    below += [schema.get("items", {})] if main_type(schema) == "array" else []
-    vague = not schema.keys() & {"type", "anyOf", "$ref", "enum"} or (
-        main_type(schema) == "object" and "properties" not in schema
-    )
-    return not vague and all(map(closed, below))
-
-
-_DROPPABLE = {"minimum", "maximum", "minItems", "maxItems", "format"}
-_BOUNDS = (
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-    *("minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems"),
-)
-_MAX_REPEATS = 1000  # a grammar spells each repeat out, and llama.cpp refuses one with 2000
-
-
-@dataclass(frozen=True)
-class Fitted:
-    schema: Data | None  # None: the provider takes no form of it, and the prompt alone describes the answer
-    strict: bool = False
-    loosened: str | None = None  # for the trajectory
+    if main_type(schema) == "array":
+        below.append(schema.get("items", {}))
+    untyped = not schema.keys() & {"type", "anyOf", "$ref", "enum"}
+    open_object = main_type(schema) == "object" and "properties" not in schema
+    return not untyped and not open_object and all(map(_closed, below))
 
 
 def _below(schema: Data) -> dict[tuple[str, Json], Data]:
@@ -144,7 +139,9 @@ def _below(schema: Data) -> dict[tuple[str, Json], Data]:
 
 
 def _nodes(schema: Data, path: str = "", depth: int = 0) -> Iterator[tuple[Data, str, int]]:
-    depth += main_type(schema) in ("object", "array")
+    """Yields a schema and all that are below it, each with its path and its depth."""
+    if main_type(schema) in ("object", "array"):
+        depth += 1
     yield schema, path, depth
     for (key, name), entry in _below(schema).items():
         step = {"anyOf": "", "items": "[]"}.get(key, f".{name}")
@@ -165,6 +162,11 @@ def _is_union(schema: Data) -> bool:
     return "anyOf" in schema or isinstance(schema.get("type"), list)
 
 
+def _drop_null_choice(schema: Data) -> None:
+    if "enum" in schema:
+        schema["enum"] = [value for value in schema["enum"] if value is not None]
+
+
 def _spare_unions(reduced: Data, flat: Data, most: float) -> None:
     """Past the limit on unions, a field that may be null becomes one that may be absent."""
     over = sum(_is_union(node) for node, _, _ in _nodes(reduced)) - most
@@ -173,13 +175,15 @@ def _spare_unions(reduced: Data, flat: Data, most: float) -> None:
         for name, field in reversed(node.get("properties", {}).items()):
             optional = id(node) in originals and name not in originals[id(node)].get("required", [])
             if over > 0 and optional and isinstance(field.get("type"), list) and len(field["type"]) == 2:
-                over, field["type"] = over - 1, main_type(field)
+                over -= 1
+                field["type"] = main_type(field)
                 field["description"] = f"{field.get('description', '')} Leave it out in place of null.".strip()
-                field |= {"enum": [value for value in field["enum"] if value is not None]} if "enum" in field else {}
+                _drop_null_choice(field)
                 node["required"].remove(name)
 
 
 def _pairs(reduced: Data, flat: Data) -> Iterator[tuple[Data, Data]]:
+    """Yields each part of a reduced schema with the part that it was made from."""
     if flat.get("anyOf") and len(reduced.get("anyOf", [])) == 2 and "anyOf" in reduced["anyOf"][0]:
         reduced = reduced["anyOf"][0]  # an optional union, wrapped in another with null
     yield reduced, flat
@@ -189,9 +193,10 @@ def _pairs(reduced: Data, flat: Data) -> Iterator[tuple[Data, Data]]:
 
 
 def _as_branches(node: Data) -> None:
+    """Rewrites a list of types as `anyOf`, in place."""
     shared = {key: node.pop(key) for key in list(node) if key != "description"}
-    values = {"enum": [value for value in shared["enum"] if value is not None]} if "enum" in shared else {}
-    node["anyOf"] = [{"type": k} if k == "null" else {**shared, **values, "type": k} for k in shared["type"]]
+    _drop_null_choice(shared)
+    node["anyOf"] = [{"type": name} if name == "null" else {**shared, "type": name} for name in shared["type"]]
 
 
 def _reduced(flat: Data, subset: Subset) -> Data:
@@ -205,13 +210,15 @@ def _reduced(flat: Data, subset: Subset) -> Data:
         if main_type(node) == "object" and "properties" not in node and not subset.shown:
             node["additionalProperties"] = True  # llama.cpp's default is false
     _spare_unions(reduced, flat, subset.unions)
-    for node, _, _ in [] if subset.type_lists else list(_nodes(reduced)):
-        if isinstance(node.get("type"), list):
-            _as_branches(node)
+    if not subset.type_lists:
+        for node, _, _ in list(_nodes(reduced)):
+            if isinstance(node.get("type"), list):
+                _as_branches(node)
     return reduced
 
 
 def _words_fit(schema: Data, subset: Subset) -> bool:
+    """Whether the choices and names are within the provider's limits."""
     nodes = [node for node, _, _ in _nodes(schema)]
     enums = [[len(str(value)) for value in node["enum"]] for node in nodes if "enum" in node]
     names = [name for node in nodes for name in (*node.get("properties", {}), *node.get("$defs", {}))]
@@ -235,13 +242,15 @@ def _shape_fits(schema: Data, subset: Subset) -> bool:
 
 
 def fit(schema: Data, unnarrowed: Data, subset: Subset) -> Fitted:
-    flat = deepcopy(flattened(schema, subset))
+    """Fits a schema to a provider. If it is too big, lists of values go: the case's own first, the longest first."""
+    flat = deepcopy(_flattened(schema, subset))
     for node, _, _ in _nodes(flat):  # closing an object must not shut out a field that it demands
         if absent := [name for name in node.get("required", []) if name not in node.get("properties", [name])]:
             node["properties"] = node["properties"] | {name: {} for name in absent}
-    reduced, dropped = _reduced(flat, subset), 0
+    reduced = _reduced(flat, subset)
+    dropped = 0
     if not _words_fit(reduced, subset):
-        narrowed = list(_narrowed(flat, flattened(unnarrowed, subset)))
+        narrowed = list(_narrowed(flat, _flattened(unnarrowed, subset)))
         declared = [
             (node, {key: value for key, value in node.items() if key != "enum"})
             for node, _, _ in _nodes(flat)
@@ -253,8 +262,9 @@ def fit(schema: Data, unnarrowed: Data, subset: Subset) -> Fitted:
             node, looser = order[dropped]
             node.clear()
             node |= looser
-            reduced, dropped = _reduced(flat, subset), dropped + 1
-    whole = closed(reduced)
+            reduced = _reduced(flat, subset)
+            dropped += 1
+    whole = _closed(reduced)
     if not (_words_fit(reduced, subset) and _shape_fits(reduced, subset) and (whole or subset.vague)):
         cause = "The provider cannot hold the model to this schema, so it is only checked afterwards."
         return Fitted(reduced if subset.vague else None, loosened=cause)
@@ -267,7 +277,7 @@ def untold_bounds(schema: Data, subset: Subset, prompt: str) -> str:
     seen = subset.keeps if subset.shown else ()
     bounds = [
         f"{path.lstrip('.')}: {key} {dumps(node[key])}"
-        for node, path, _ in _nodes(flattened(schema, subset))
+        for node, path, _ in _nodes(_flattened(schema, subset))
         for key in _BOUNDS
         if key in node and key not in seen and f"{key} {node[key]}" not in prompt
     ]

@@ -1,9 +1,4 @@
-"""Reads vorgang.yaml.
-
-Reads `web` in vorgang.yaml.
-
-Reads one entry under `models` in vorgang.yaml.
-"""
+"""Reads vorgang.yaml into `Settings`, with its variables filled in from the environment and .env."""
 
 import base64
 import ipaddress
@@ -13,22 +8,107 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from io import StringIO
-from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from vorgang.connections.settings import connection
+from vorgang.connections import read_connection
 from vorgang.core.errors import suggest
 from vorgang.core.roles import BUILT_IN
 from vorgang.core.settings import Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
-from vorgang.models.providers import PROVIDERS, image_limits
+from vorgang.models.providers import PROVIDERS, default_settings
 from vorgang.steps.header import STEP_LIMITS
+
+FILE = "vorgang.yaml"
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
+_LIMITS: Readers = {
+    **STEP_LIMITS,
+    "events_per_case": Node.integer,
+    "model_calls_per_day": lambda node: node.integer(0),
+    "cost_per_day": lambda node: node.number(0),
+}
+
+
+def read(
+    text: str, dotenv: str, *, reading_only: bool = False, calls_model: Callable[[str], bool] | None = None
+) -> Settings:
+    """Reads the texts of vorgang.yaml and .env.
+
+    `reading_only` reads just what it takes to look into the store, which must work without anybody's keys.
+    A model that `calls_model` denies needs no key on this machine.
+    """
+    readers: Readers = {
+        "store": _store,
+        "language": lambda node: node.choice("de", "en"),
+        "timezone": _timezone,
+        "models": _models,
+        "connections": lambda node: {name: read_connection(entry) for name, entry in node.pairs().items()},
+        "limits": lambda node: Limits(**node.read(_LIMITS)),
+        "roles": Node.names,
+        "lease": Node.duration,
+        "keep_trajectories": Node.duration,
+        "web": lambda node: _web(node, _expand(nodes["roles"], variables).names() if "roles" in nodes else ()),
+    }
+    variables: dict[str, str | None] = dict(os.environ)
+    if dotenv:
+        from dotenv import dotenv_values
+
+        variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
+    nodes = yaml.parse(text, FILE).keyed(readers)
+    if calls_model and "models" in nodes:
+        nodes["models"] = _without_keys(nodes["models"], calls_model)
+    wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]
+    return Settings(**{key: readers[key](_expand(nodes[key], variables)) for key in wanted})
+
+
+def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
+    """Puts a placeholder for the key of each model that this machine does not call."""
+
+    def keyless(model: Node) -> Node:
+        given = model.pairs()
+        keys = given.keys() & {"api_key", "bearer_token"}
+        return replace(
+            model, content=given | {key: replace(given[key], content="key-of-another-machine") for key in keys}
+        )
+
+    entries = models.pairs().items()
+    return replace(models, content={name: model if calls_model(name) else keyless(model) for name, model in entries})
+
+
+def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
+    """Replaces each ${NAME} in a node and below it. One that is unset or empty is an error."""
+    if isinstance(node.content, dict):
+        return replace(node, content={key: _expand(value, variables) for key, value in node.content.items()})
+    if isinstance(node.content, list):
+        return replace(node, content=[_expand(entry, variables) for entry in node.content])
+    values = {name: variables.get(name) for name in _VARIABLE.findall(node.content)}
+    for name, value in values.items():
+        if not value:
+            raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
+    if not values:
+        return node
+    return replace(
+        node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
+    )
+
+
+def _store(node: Node) -> str:
+    if "://" in node.text() and not node.text().startswith(("postgresql://", "postgres://")):
+        raise node.error('"store" must be the path of a SQLite file, or begin with postgresql://.')
+    return node.text()
+
+
+def _timezone(node: Node) -> ZoneInfo:
+    try:
+        return ZoneInfo(node.text())
+    except (KeyError, ValueError, OSError):
+        raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None
 
 
 def _secret(node: Node) -> str:
-    # No message here may quote the value.
+    """Reads a secret, which must come from a variable. No message about it may quote the value."""
     if not node.variable:
         raise node.error('A secret must come from the environment or from .env. Write "${NAME}".')
     return node.header_value()
@@ -87,8 +167,9 @@ def _webhook(name: str, node: Node) -> Webhook:
 def _roles(node: Node, declared: Sequence[str]) -> tuple[str, ...]:
     # Any other name would count as a department's role, so a misspelt "viewer" could decide.
     known = [*BUILT_IN, *declared]
-    for role in (role for role in node.names() if role not in known):
-        raise node.error(f'There is no role "{role}".{suggest(role, known)} List your own under "roles".')
+    for role in node.names():
+        if role not in known:
+            raise node.error(f'There is no role "{role}".{suggest(role, known)} List your own under "roles".')
     return node.names()
 
 
@@ -103,7 +184,7 @@ def _sign_in(node: Node, declared: Sequence[str]) -> ProxySignIn:
     return ProxySignIn(secrets=given.pop("secret"), **given)
 
 
-def web(node: Node, roles: Sequence[str]) -> WebSettings:
+def _web(node: Node, roles: Sequence[str]) -> WebSettings:
     readers: Readers = {
         "hosts": lambda node: tuple(map(_host, node.entries())),
         "proxies": lambda node: tuple(map(_network, node.entries())),
@@ -112,9 +193,6 @@ def web(node: Node, roles: Sequence[str]) -> WebSettings:
         "webhooks": lambda node: {name: _webhook(name, entry) for name, entry in node.pairs().items()},
     }
     return WebSettings(**node.read(readers))
-
-
-_ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
 
 
 def _price(node: Node) -> Price:
@@ -132,14 +210,14 @@ def _provider(node: Node) -> str:
     return "llamacpp" if node.text() == "llama.cpp" else node.choice("local", *PROVIDERS)
 
 
-_SHARED: Readers = {
+_ANY_MODEL: Readers = {
     "provider": _provider,
     "model": Node.text,
     "price": _price,
     "narrow": Node.boolean,
     "temperature": lambda node: node.number(0),
 }
-_SERVED: Readers = {
+_SERVED_MODEL: Readers = {
     "base_url": Node.url,
     "api_key": Node.header_value,
     "context": Node.integer,
@@ -147,116 +225,32 @@ _SERVED: Readers = {
     "images": Node.boolean,
     "max_tokens_key": lambda node: node.choice("max_tokens", "max_completion_tokens"),
 }
-_OWN: dict[str, Readers] = {
+_BY_PROVIDER: dict[str, Readers] = {
     "azure": {"bearer_token": Node.header_value, "api_version": Node.text},
     "anthropic": {"bearer_token": Node.header_value, "max_tokens_key": lambda node: node.choice("max_tokens")},
 }
 
 
-def model(node: Node) -> ModelSettings:
+def _models(node: Node) -> dict[str, ModelSettings]:
+    return {"default": ModelSettings()} | {name: _model(entry) for name, entry in node.pairs().items()}
+
+
+def _model(node: Node) -> ModelSettings:
     keys = node.pairs()
     name = _provider(keys["provider"]) if "provider" in keys else "local"
     if name == "local":
         if "provider" not in keys and "base_url" in keys:
             raise node.error('A model on a server needs "provider: openai", or the name of another provider.')
-        return ModelSettings(**node.read(_SHARED))
-    provider = PROVIDERS[name]
-    required = ["model"] if provider.base_url else ["base_url", "model"]
-    given = node.read({**_SHARED, **_SERVED, **_OWN.get(name, {})}, required)
-    if name in _OWN and ("api_key" in given) == ("bearer_token" in given):
+        return ModelSettings(**node.read(_ANY_MODEL))
+    required = ["model"] if PROVIDERS[name].base_url else ["base_url", "model"]
+    given = node.read({**_ANY_MODEL, **_SERVED_MODEL, **_BY_PROVIDER.get(name, {})}, required)
+    if name in _BY_PROVIDER and ("api_key" in given) == ("bearer_token" in given):
         raise node.error(f'"provider: {name}" needs exactly one of api_key and bearer_token.')
-    defaults: dict[str, Any] = {
-        key: getattr(provider, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")
-    }
-    defaults["image_tokens"] = image_limits(name, given["model"]).tokens
     address = urlsplit(given.get("base_url", ""))
     if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
         cause = '"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.'
         raise keys["base_url"].error(f'{cause} The deployment is "model", and Claude needs "provider: anthropic".')
-    if name == "openai" and (address.hostname or "").endswith(("api.openai.com", ".azure.com")):
-        defaults["max_tokens_key"] = "max_completion_tokens"
-    if name == "openai" and address.port == 11434:
-        defaults["context"] = PROVIDERS["ollama"].context
     if name == "anthropic" and (price := given.get("price")) and price.cache_write is None:
         given["price"] = replace(price, cache_write=price.input * _ANTHROPIC_WRITE)
+    defaults = default_settings(name, given["model"], given.get("base_url", ""))
     return ModelSettings(**(defaults | given))
-
-
-FILE = "vorgang.yaml"
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-
-_LIMITS: Readers = {
-    **STEP_LIMITS,
-    "events_per_case": Node.integer,
-    "model_calls_per_day": lambda node: node.integer(0),
-    "cost_per_day": lambda node: node.number(0),
-}
-
-
-def read(
-    text: str, dotenv: str, *, reading_only: bool = False, calls_model: Callable[[str], bool] | None = None
-) -> Settings:
-    """With `reading_only`, just what it takes to look into the store: that must work without anybody's keys."""
-    readers: dict[str, Callable[[Node], Any]] = {
-        "store": _store,
-        "language": lambda node: node.choice("de", "en"),
-        "timezone": _timezone,
-        "models": lambda node: {"default": ModelSettings()} | {name: model(n) for name, n in node.pairs().items()},
-        "connections": lambda node: {name: connection(n) for name, n in node.pairs().items()},
-        "limits": lambda node: Limits(**node.read(_LIMITS)),
-        "roles": Node.names,
-        "lease": Node.duration,
-        "keep_trajectories": Node.duration,
-        "web": lambda node: web(node, _expand(nodes["roles"], variables).names() if "roles" in nodes else ()),
-    }
-    variables: dict[str, str | None] = dict(os.environ)
-    if dotenv:
-        from dotenv import dotenv_values
-
-        variables = dotenv_values(stream=StringIO(dotenv), interpolate=False) | variables
-    nodes = yaml.parse(text, FILE).keyed(readers)
-    if calls_model and "models" in nodes:
-        nodes["models"] = _without_keys(nodes["models"], calls_model)
-    wanted = [key for key in nodes if not reading_only or key in ("store", "language", "timezone")]
-    return Settings(**{key: readers[key](_expand(nodes[key], variables)) for key in wanted})
-
-
-def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
-    def keyless(model: Node) -> Node:
-        given = model.pairs()
-        keys = given.keys() & {"api_key", "bearer_token"}
-        return replace(
-            model, content=given | {key: replace(given[key], content="key-of-another-machine") for key in keys}
-        )
-
-    entries = models.pairs().items()
-    return replace(models, content={name: model if calls_model(name) else keyless(model) for name, model in entries})
-
-
-def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
-    if isinstance(node.content, dict):
-        return replace(node, content={key: _expand(value, variables) for key, value in node.content.items()})
-    if isinstance(node.content, list):
-        return replace(node, content=[_expand(entry, variables) for entry in node.content])
-    values = {name: variables.get(name) for name in _VARIABLE.findall(node.content)}
-    for name, value in values.items():
-        if not value:
-            raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
-    if not values:
-        return node
-    return replace(
-        node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
-    )
-
-
-def _store(node: Node) -> str:
-    if "://" in node.text() and not node.text().startswith(("postgresql://", "postgres://")):
-        raise node.error('"store" must be the path of a SQLite file, or begin with postgresql://.')
-    return node.text()
-
-
-def _timezone(node: Node) -> ZoneInfo:
-    try:
-        return ZoneInfo(node.text())
-    except (KeyError, ValueError, OSError):
-        raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None

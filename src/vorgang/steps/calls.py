@@ -1,6 +1,8 @@
 """Reads a `call`. Its keys say what it is: a mail, an HTTP request, an MCP tool or a Python function."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from vorgang.connections.settings import header_name
 from vorgang.core.event_types import is_email
@@ -46,24 +48,32 @@ def _mcp(keys: dict[str, Node]) -> Data:
     return {"tool": keys["tool"].name(), "arguments": header.fills(keys.get("arguments"))}
 
 
-_FORMS = {
-    "mcp": (("tool",), ("arguments",), _mcp),
-    "http": (("path",), ("method", "query", "headers", "json", "form"), _http),
-    "python": (("function",), ("arguments",), _python),
-    "mail": (("to", "subject", "text"), ("attachments",), _mail),
+class _Syntax(NamedTuple):
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    read: Callable[[dict[str, Node]], Data]
+
+
+# By form, as in `connections.calls.FORMS`. Of two that fit a call's keys equally well, the earlier wins.
+_SYNTAX = {
+    "mcp": _Syntax(("tool",), ("arguments",), _mcp),
+    "http": _Syntax(("path",), ("method", "query", "headers", "json", "form"), _http),
+    "python": _Syntax(("function",), ("arguments",), _python),
+    "mail": _Syntax(("to", "subject", "text"), ("attachments",), _mail),
 }
 
 
 def read(node: Node, *, reading: bool = False) -> Call:
+    """Reads a call as the form that knows most of its keys. With `reading`, one that would write is refused."""
     given = node.pairs().keys()
-    form = max(_FORMS, key=lambda form: len(given & {*_FORMS[form][0], *_FORMS[form][1]}))
-    required, optional, fields_of = _FORMS[form]
     if not given - {"via"}:
         raise node.error(
             "A call needs to, subject and text (mail), method and path (HTTP), tool (MCP), or function (Python)."
         )
-    keys = node.keyed(("via", *required, *optional), required)
-    fields = fields_of(keys)
+    form = max(_SYNTAX, key=lambda name: len(given & {*_SYNTAX[name].required, *_SYNTAX[name].optional}))
+    syntax = _SYNTAX[form]
+    keys = node.keyed(("via", *syntax.required, *syntax.optional), syntax.required)
+    fields = syntax.read(keys)
     if form == "http" and fields["method"] is None:
         if not reading:
             raise node.error('"method" is missing under "call".')

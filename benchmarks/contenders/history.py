@@ -19,7 +19,8 @@ from contenders import call, office, require, serve
 from contenders.large import BATCH, WRITERS, store_of
 from vorgang.core import exact_json
 from vorgang.core.action_history import derive_key
-from vorgang.core.case import Case, Change, ReportedSuccess
+from vorgang.core.case import Case
+from vorgang.core.change import Change, ReportedSuccess
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import ManualClock
 from vorgang.process.folder import Folder

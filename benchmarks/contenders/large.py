@@ -12,7 +12,7 @@ from pathlib import Path
 import vorgang
 from contenders import call, require, serve
 from contenders.folders import LONG
-from vorgang.core.case import Change
+from vorgang.core.change import Change
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import SystemClock
 from vorgang.process.folder import Folder

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol, TypeVar, TypeVarTuple
 
-from vorgang.core.case import Case, Change, Refusal, Work
+from vorgang.core.case import Case, Work
+from vorgang.core.change import Change, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.restore_state import RestoreRecord
 
 T = TypeVar("T")
@@ -42,7 +44,8 @@ class StoreBusy(StoreError):
 
 
 class Transaction(Protocol):
-    """Statements are PostgreSQL's, with `?` for a value. `= ANY(?)` takes a list of texts.
+    """Statements are PostgreSQL's, with `?` for a value. `= ANY(?)` takes a list of texts, and `column::json ->> key`
+    reads stored JSON.
 
     Whoever changes a case's events, work or items first locks its row in `cases`, with FOR UPDATE. SQLite has one
     writer anyway, and leaves that clause out.
@@ -172,8 +175,7 @@ class Reply:
 class ModelError(Exception):
     """A call gave no answer.
 
-    `outcome` is "throttled" or "unreachable" (nothing was used; try later), "error" (try later), "rejected"
-    (trying again will not help), "timeout", "too_long" or "too_large".
+    `wait` is the seconds that the provider asks for, and `limit` names the setting that was in the way.
     """
 
     def __init__(
@@ -186,7 +188,7 @@ class ModelError(Exception):
         limit: str | None = None,
     ) -> None:
         super().__init__(detail)
-        self.outcome, self.wait, self.usage = outcome, wait, usage
+        self.outcome, self.wait, self.usage = ModelOutcome(outcome), wait, usage
         self.limit = limit or {"too_long": "context", "too_large": "answer_bytes", "timeout": "call_time"}.get(outcome)
 
 
@@ -215,6 +217,7 @@ class Delivery:
     """A request with all that a target needs to send it."""
 
     request: Data
+    form: str  # of the call: "http", "mail", "mcp" or "python"
     correlation: str
     key: str | None = None  # None for a read
     keyed: bool = False  # the step relies on the target honouring the key

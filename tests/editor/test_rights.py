@@ -11,9 +11,8 @@ from support.folders import step
 from vorgang.core.settings import Settings
 from vorgang.editor import rights
 from vorgang.editor.files import KINDS, starter
-from vorgang.process import checks, loading
+from vorgang.process import checks, loading, step_file
 from vorgang.process.folder import Folder
-from vorgang.steps import kinds
 
 EXAMPLES = Path(vorgang.__file__).parent / "examples"
 GUIDE = re.findall(r"```\w+\n(.*?)```", (Path(__file__).parents[2] / "docs/add-a-step.md").read_text(), re.S)
@@ -55,13 +54,13 @@ Paid:
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     """Most files are the same in every row of the table."""
-    read = kinds.read
+    read = step_file.read
 
     def once(file, text, types):
         key = (file, text, repr([(kind.name, kind.schema, kind.outside) for kind in types.values()]))
         return _READ.get(key) or _READ.setdefault(key, read(file, text, types))
 
-    monkeypatch.setattr(kinds, "read", once)
+    monkeypatch.setattr(step_file, "read", once)
     monkeypatch.setattr(loading.event_types, "read", _events)
 
 

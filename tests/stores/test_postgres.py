@@ -19,7 +19,7 @@ from support.folders import CLAIM, CLAIMS_SCRIPT, READER, eventually, make, outb
 from support.postgres import Postgres
 from support.servers import free_port, need
 from vorgang.cli.main import main
-from vorgang.core.case import Change
+from vorgang.core.change import Change
 from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits
 from vorgang.ports import StoreBusy, StoreError

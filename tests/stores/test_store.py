@@ -9,7 +9,8 @@ import pytest
 
 from support.changes import LEASE, NOW, ROOM, asked, finished, model_call
 from support.folders import READER, eventually, make, types, working
-from vorgang.core.case import Case, Change, OpenItem, PreleasedWork, Refusal
+from vorgang.core.case import Case, OpenItem
+from vorgang.core.change import Change, PreleasedWork, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.ledger import Reservation
 from vorgang.core.settings import Limits, Settings

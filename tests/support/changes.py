@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from support.folders import EVENTS, READER, step
-from vorgang.core.case import Case, Change, RunRecord
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.case import Case
+from vorgang.core.change import Change, RunRecord
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
 from vorgang.process import loading
@@ -26,7 +27,7 @@ def asked(case, text="a", **more):
 
 def finished(work, **more):
     names = dict.fromkeys(("step", "correlation", "definition", "end"), "x")
-    record = RunRecord(id=work.id, case=work.case, trigger=1, started=NOW, seconds=0.1, trail=[], **names)
+    record = RunRecord(id=work.id, case=work.case, trigger=1, started=NOW, seconds=0.1, trajectory=[], **names)
     return Change(case=work.case, expected=None, fence=work, dequeue=[work.id], record=record, **more)
 
 

@@ -8,7 +8,7 @@ from support.desk import PHOTO, QUESTION, Desk, desk, reply
 from support.folders import READER, edit, last, make
 from support.pdfs import pdf
 from vorgang.core.case import Case
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.event_types import ENGINE_TYPES, main_type
 from vorgang.reports import search, timeline
 from vorgang.web.render import case_url

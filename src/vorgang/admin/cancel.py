@@ -2,7 +2,7 @@
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case
-from vorgang.core.change import DOUBTS, ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
 from vorgang.core.steps import Effect
@@ -25,8 +25,10 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
         builder = ChangeBuilder(case, await context.definitions.newest(), context.settings, context.clock.now())
         plans = await _unfinished(context, case)
         _clear(builder, plans)
-        data, notes = {"by": by, "why": why and storable(why)}, {"closes": True}
-        event = builder.append(engine_events.CANCELLED, data, by=by, origin="person", cause=None, notes=notes)
+        data = {"by": by, "why": why and storable(why)}
+        event = builder.append(
+            engine_events.CANCELLED, data, by=by, origin="person", cause=None, notes={"closes": True}
+        )
         held = {(work.step, work.version) for work in restored(case)}
         for plan in plans:
             place = (plan.step.name, plan.trigger.version)
@@ -60,5 +62,5 @@ def _clear(builder: ChangeBuilder, plans: list[Plan]) -> None:
     touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}
     builder.dequeue(lambda work: (work.step, work.version) not in undoing)
     builder.close(
-        lambda wait: wait.kind not in DOUBTS and not (wait.kind == "failed" and (wait.step, wait.trigger) in touched)
+        lambda wait: not wait.kind.in_doubt and not (wait.kind == "failed" and (wait.step, wait.trigger) in touched)
     )

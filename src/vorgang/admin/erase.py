@@ -8,8 +8,9 @@ from pathlib import Path
 
 from vorgang.connections import mail_folder
 from vorgang.core import engine_events
-from vorgang.core.case import Case, Change
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.case import Case
+from vorgang.core.change import Change
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection

@@ -1,8 +1,8 @@
 """The Python API: what the commands do, as one class."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
-from vorgang.ports import Clock, Model, SystemClock
+from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process.folder import Folder
 from vorgang.stores import open_store, read, store_file
 
@@ -133,6 +133,7 @@ class Vorgang:
         from vorgang.engine.worker import Worker
         from vorgang.intake import mail_polling
         from vorgang.reports import standing
+        from vorgang.steps import kinds
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
@@ -148,7 +149,11 @@ class Vorgang:
             return
         wiring.warm_up(context, await context.definitions.newest())
         await mail_polling.beside(
-            lambda: Worker(context).run(until_idle=until_idle, stop=stop), context, mailbox, until_idle, stop
+            lambda: Worker(context, kinds.runners()).run(until_idle=until_idle, stop=stop),
+            context,
+            mailbox,
+            until_idle,
+            stop,
         )
 
     async def log(
@@ -270,3 +275,17 @@ class Vorgang:
         from vorgang.reports import totals
 
         return await totals.report(self._store)
+
+
+@dataclass(frozen=True)
+class Handle:
+    """The parts behind a `Vorgang`, for the pages and commands that need more than its public methods."""
+
+    folder: Path
+    store: Store
+    context: Callable[[], Awaitable["Context"]]  # loads the folder, or what has changed in it
+
+
+def handle_of(process: Vorgang) -> Handle:
+    """Returns the parts of an open `Vorgang`. It is no method, since it is no part of the public API."""
+    return Handle(process._folder.path, process._store, process._context)

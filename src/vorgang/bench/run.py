@@ -38,6 +38,7 @@ from vorgang.ports import Delivery, ManualClock, Model, ModelError, SystemClock
 from vorgang.process import loading
 from vorgang.process.folder import Folder
 from vorgang.reports import totals
+from vorgang.steps import kinds
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 
@@ -88,7 +89,7 @@ async def attempt(
             except VorgangError as error:
                 wrong.append(str(error))
                 break
-            await Worker(context).run(until_idle=True)
+            await Worker(context, kinds.runners()).run(until_idle=True)
         [stored] = await context.store.load(["bench"])
         figures, calls = await totals.report(context.store), await context.store.read(read.calls, "bench")
         records = await context.store.read(read.runs, "bench")
@@ -135,7 +136,7 @@ async def _happen(context: Context, clock: ManualClock, happening: Arrival | Rul
         end = clock.now() + happening
         while (due := (await context.store.next_due())[0]) and due <= end:
             clock.advance(max(due - clock.now(), timedelta(0)))
-            await Worker(context).run(until_idle=True)
+            await Worker(context, kinds.runners()).run(until_idle=True)
         clock.advance(max(end - clock.now(), timedelta(0)))
 
 

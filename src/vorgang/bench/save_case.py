@@ -145,9 +145,10 @@ class _Writer:
 
     def _decision(self, event: Event) -> Data:
         decision = {"step": event.data["step"], "decision": event.data["decision"]}
-        decision |= {
-            key: event.notes[note] for key, note in (("result", "result"), ("data", "fields")) if note in event.notes
-        }
+        if "result" in event.notes:
+            decision["result"] = event.notes["result"]
+        if "fields" in event.notes:
+            decision["data"] = event.notes["fields"]
         if event.data["decision"] == "write":
             written = self._events[event.version]
             decision |= {

@@ -14,7 +14,8 @@ from decimal import Decimal
 from math import comb, sqrt
 
 from vorgang.core import engine_events
-from vorgang.core.case import Case, RunRecord
+from vorgang.core.case import Case
+from vorgang.core.change import RunRecord
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
@@ -199,7 +200,7 @@ def answers(records: Sequence[RunRecord]) -> list[Data]:
     found: list[Data] = []
     for record in sorted(records, key=lambda record: record.trigger):
         own: list[Data] = []
-        for entry in record.trail:
+        for entry in record.trajectory:
             if entry["what"] == "model":
                 said = {key: entry[key] for key in ("outcome", "seconds", "answer")}
                 own.append({"step": record.step, **said, "errors": []})

@@ -109,7 +109,7 @@ async def _until_quiet(site: Site, case: str) -> None:
     """A deadline in the case may still be running."""
     while True:
         [found] = await site.reader.load([case])
-        if all("deadline" in work.counts for work in found.work):
+        if all(work.has_deadline for work in found.work):
             return
         await asyncio.sleep(0.1)
 

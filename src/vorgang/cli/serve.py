@@ -9,7 +9,6 @@ import typer
 from typer import Option
 
 import vorgang
-from vorgang.admin import users as stored_users
 from vorgang.cli.options import AsJson, LogFormat, observe, on, stop_on_signals
 from vorgang.cli.output import say, say_json, table
 
@@ -71,9 +70,10 @@ def add(
 ) -> None:
     """Add a user, and print their token once."""
     from vorgang.admin import users
+    from vorgang.app.api import handle_of
 
     async def work(process: "vorgang.Vorgang") -> None:
-        own = await process._context()
+        own = await handle_of(process).context()
         declared = [*own.settings.roles, *(await own.definitions.newest()).roles]
         added, token = await users.add(own.store, name, role, declared)
         if as_json:
@@ -88,7 +88,10 @@ def add(
 @user.command("list")
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the users."""
-    found = on(context, lambda process: process._store.read(stored_users.listed))
+    from vorgang.admin import users
+    from vorgang.app.api import handle_of
+
+    found = on(context, lambda process: handle_of(process).store.read(users.listed))
     for one in found if as_json else []:
         say_json({"name": one.name, "roles": one.roles, "created": one.created, "revoked": one.revoked})
     if found and not as_json:
@@ -101,8 +104,9 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 def revoke(context: typer.Context, name: str) -> None:
     """End a user's token, links and sessions."""
     from vorgang.admin import users
+    from vorgang.app.api import handle_of
 
-    on(context, lambda process: users.revoke(process._store, name))
+    on(context, lambda process: users.revoke(handle_of(process).store, name))
     say(f"{name} has no access any more.")
 
 
@@ -114,5 +118,7 @@ def link(
 ) -> None:
     """Print a sign-in link that works once, within an hour."""
     from vorgang.admin import users
+    from vorgang.app.api import handle_of
 
-    say(f"{url.rstrip('/')}/sign-in?link={on(context, lambda process: users.grant(process._store, name, 'link'))}")
+    link = on(context, lambda process: users.grant(handle_of(process).store, name, "link"))
+    say(f"{url.rstrip('/')}/sign-in?link={link}")

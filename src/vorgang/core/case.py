@@ -1,14 +1,36 @@
-"""A case as it was read, and a change to it as the store commits it."""
+"""A case as it was read from the store: its events, the work that is queued for it, and its open items."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import datetime
+from typing import TypedDict
 
 from vorgang.core import engine_events
 from vorgang.core.event import Event
-from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import ItemKind
 
-ENDS = ("goal reached", "limit reached", "failed", "completed degraded")
+
+class Counts(TypedDict, total=False):
+    """What a work row remembers between the stretches of its run. It bounds repeats, and survives a restart.
+
+    A waiting timer has one more key, which `timer_mark` makes.
+    """
+
+    deadline: int  # 1: the row waits for a time that its step has set: a timer's, a task's or an approval's
+    doubted: int  # 1: the release after a restore has left this action to a person
+    model_down: int  # 1: the agent's model is down, and the run goes on in its degraded mode
+    repairs: int  # answers that were sent back to the model
+    stale: int  # answers that new input has overtaken
+    outages: int  # model calls that got no answer
+    throttled: int  # model calls that were turned away for now
+    waited: int  # the seconds spent waiting after those
+    attempts: int  # a lookup's calls
+    contradicted: int  # the version of the attempt that the last read-back has contradicted, or 0
+
+
+def timer_mark(writes: str) -> str:
+    """Returns the key in `Counts` by which a waiting timer is still recognised after its step was renamed."""
+    return f"for {writes}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -25,10 +47,20 @@ class Work:
     due: datetime  # while it is leased: when the lease ends
     token: str | None = None
     takeovers: int = 0
-    counts: Mapping[str, int] = field(default_factory=dict)  # what bounds its repeats; survives a restart
+    counts: Counts = field(default_factory=Counts)
+
+    @property
+    def has_deadline(self) -> bool:
+        """The step has run before, and has set the time at which this row is due."""
+        return "deadline" in self.counts
+
+    @property
+    def awaits_deadline(self) -> bool:
+        """It has a deadline, and no worker has taken it up yet."""
+        return self.has_deadline and self.token is None
 
     def leased(self, token: str, until: datetime) -> "Work":
-        """A row that had a lease already has been taken over."""
+        """Returns the row with this lease. If it had one already, that counts as a takeover."""
         return Work(
             id=self.id, case=self.case, version=self.version, step=self.step, rank=self.rank, lane=self.lane,
             definition=self.definition, due=until, token=token, takeovers=self.takeovers + bool(self.token),
@@ -44,14 +76,6 @@ def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
     return min(due, key=lambda row: (row.rank, row.version, row.step, row.id), default=None)
 
 
-@dataclass(frozen=True, slots=True)
-class PreleasedWork:
-    """A new row that is stored with a lease already, for the worker whose run has queued it."""
-
-    work: Work
-    lease: timedelta
-
-
 @dataclass(frozen=True, kw_only=True, slots=True)
 class OpenItem:
     """An open item. It holds no customer text: that stays in the event whose id it shares."""
@@ -59,7 +83,7 @@ class OpenItem:
     id: str
     case: str
     version: int
-    kind: str
+    kind: ItemKind
     step: str | None
     trigger: int  # the version of the event that the step was working on
     reason: str | None = None  # a fixed word, where the figures count by it
@@ -133,59 +157,3 @@ class Case:
         if (cancellation := self.cancellation) is None:
             return False
         return any(earlier.correlation == event.correlation for earlier in self.events[: cancellation.version - 1])
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class RunRecord:
-    """What a run did while one worker had it in hand. `end` is one of ENDS, or why it was only laid down."""
-
-    id: str
-    case: str
-    step: str
-    trigger: int
-    correlation: str
-    definition: str
-    started: datetime
-    seconds: float
-    end: str
-    trail: list[Data]
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ReportedSuccess:
-    """A target has said "done". The read-back's verdict is kept beside it, for the contradiction rate."""
-
-    id: str
-    step: str
-    file_version: str
-    day: date
-    verdict: str  # unverified, pending, confirmed, contradicted or unreadable
-
-
-@dataclass(kw_only=True, slots=True)
-class Change:
-    """All that one decision does to one case. The store commits the whole or none of it."""
-
-    case: str
-    expected: int | None  # the version that the decision rests on; None if it appends nothing and rests on none
-    fence: Work | None = None  # this row must still carry this token
-    events: list[Event] = field(default_factory=list)
-    dequeue: list[str] = field(default_factory=list)
-    queue: list[Work] = field(default_factory=list)
-    preleased: PreleasedWork | None = None  # in place of the queued row with its id
-    opens: list[OpenItem] = field(default_factory=list)
-    closes: list[str] = field(default_factory=list)
-    holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
-    frees: dict[str, str] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
-    successes: list[ReportedSuccess] = field(default_factory=list)
-    record: RunRecord | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    """Why a change was not committed."""
-
-    # "version": the case has moved on; "fenced": the lease is lost, or the case erased; "held": a key is taken
-    reason: str
-    case: str | None = None  # for "held": the case that holds the key

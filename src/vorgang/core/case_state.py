@@ -12,13 +12,9 @@ from vorgang.core.steps import Process, Timer
 State = Literal["running", "paused", "person", "reply", "timer", "idle", "closed", "cancelled", "erased"]
 
 
-def is_deadline(work: Work) -> bool:
-    return "deadline" in work.counts and work.token is None
-
-
 def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:
     step = processes[work.definition].steps.get(work.step)
-    return step if isinstance(step, Timer) and is_deadline(work) else None
+    return step if isinstance(step, Timer) and work.awaits_deadline else None
 
 
 def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
@@ -26,7 +22,7 @@ def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
     if case.erased:
         return ["erased"]
     closing: Event | None = next((event for event in reversed(case.events) if "closes" in event.notes), None)
-    busy = [work for work in case.work if not is_deadline(work)]
+    busy = [work for work in case.work if not work.awaits_deadline]
     found: list[State] = []
     if closing and closing.notes["closes"]:
         found.append("cancelled" if closing.type == engine_events.CANCELLED else "closed")

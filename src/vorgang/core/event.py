@@ -12,6 +12,7 @@ from typing import Literal
 
 from vorgang.core import exact_json
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.notes import Notes
 
 Origin = Literal["outside", "person", "code", "model", "engine"]
 
@@ -78,7 +79,7 @@ class Event:
     definition: str  # the set of files under which it was written
     run: str | None = None
     data: Data = field(default_factory=dict)
-    notes: Data = field(default_factory=dict)  # what the engine knows about it
+    notes: Notes = field(default_factory=Notes)
 
     def as_json(self) -> Data:
         keys = ("case", "version", "id", "type", "time", "by", "cause", "correlation", "data")

@@ -10,6 +10,7 @@ from decimal import ROUND_CEILING, Decimal
 from functools import lru_cache
 
 from vorgang.core.case import Work
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import Limits, ModelSettings, Price, Settings
 
 COST_UNIT = Decimal("1e-9")
@@ -39,7 +40,7 @@ class ModelCall:
     version: int  # of the case when the call was made
     started: datetime
     day: date  # in the process's time zone
-    outcome: str = "reserved"
+    outcome: ModelOutcome = ModelOutcome.RESERVED
     seconds: float = 0
     usage: Usage = Usage()
     estimated: bool = True  # the provider has not said what was used

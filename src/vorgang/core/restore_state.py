@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 # The due time of an action that waits for the release. No worker looks at it again, so waiting costs nothing.
 PARKED = datetime(9000, 1, 1, tzinfo=UTC)
-DOUBTED = "doubted"  # in a work row's counts: the release has left this action to a person
 
 # "moved out": a move file is complete. "moved in" and "restored" are the two ways in; only the second pauses.
 What = Literal["sealed", "moved out", "unsealed", "moved in", "restored", "released"]

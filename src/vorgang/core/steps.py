@@ -20,7 +20,11 @@ Fills = Mapping[str, Json]  # field values, with templates in them
 @dataclass(frozen=True, kw_only=True)
 class Step:
     kind: ClassVar[str]
-    rank: ClassVar[int] = 1
+    rank: ClassVar[int] = 1  # within a case, the lower rank runs first
+    uses_model: ClassVar[bool] = False
+    calls_outside: ClassVar[bool] = False  # its work is a call through a connection
+    pauses: ClassVar[bool] = False  # the case may rest here for days, and then goes on under the newest files
+    merges_triggers: ClassVar[bool] = False  # one run stands for all its triggers that are waiting
 
     name: str
     file: str
@@ -34,6 +38,9 @@ class Step:
     only_after: tuple[Gate, ...] = ()
     outcomes: Mapping[str, str] = field(default_factory=dict)  # the process's own types for "failed" and the like
     lines: Mapping[str, int] = field(default_factory=dict)  # of the header's keys
+    role: str | None = None  # who decides its items
+    gives_back: tuple[str, ...] = ()  # if it takes the case over: the types that end that
+    unless: tuple[str, ...] = ()  # the types that cancel its wait
 
     @cached_property
     def hears(self) -> tuple[str, ...]:
@@ -103,6 +110,8 @@ class Tool:
 @dataclass(frozen=True, kw_only=True)
 class Agent(Step):
     kind = "agent"
+    uses_model = True
+    merges_triggers = True  # it reads the whole case anyway
 
     model: str = "default"
     reads: Mapping[str, tuple[str, ...] | None] | None = None  # event types, each with its fields or None for all
@@ -134,6 +143,7 @@ class Reviewer(Step):
     """`writes` is the released type, then the held one."""
 
     kind = "reviewer"
+    uses_model = True
 
     model: str
     examples: tuple[Example, ...]
@@ -150,11 +160,10 @@ class Reviewer(Step):
 @dataclass(frozen=True, kw_only=True)
 class Person(Step):
     kind = "person"
+    pauses = True
     rank = 0  # with the rules: a takeover must begin before any model's turn
 
-    role: str | None
     due: timedelta | None
-    gives_back: tuple[str, ...]  # empty unless it takes the case over
 
     @property
     def routing(self) -> tuple[object, ...]:
@@ -164,10 +173,11 @@ class Person(Step):
 @dataclass(frozen=True, kw_only=True)
 class Timer(Step):
     kind = "timer"
+    pauses = True
+    merges_triggers = True  # a new trigger starts it again
 
     wait: timedelta
     until: Template | None
-    unless: tuple[str, ...]
 
     def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
         yield from super().templates()
@@ -219,6 +229,7 @@ class Call:
 @dataclass(frozen=True, kw_only=True)
 class Lookup(Step):
     kind = "lookup"
+    calls_outside = True
 
     call: Call
     accept: Template | None
@@ -281,6 +292,7 @@ class Approval:
 @dataclass(frozen=True, kw_only=True)
 class Effect(Step):
     kind = "effect"
+    calls_outside = True
 
     parts: tuple[Part, ...]
     once_per: Template | None = None
@@ -371,7 +383,7 @@ class Process:
     @cached_property
     def cancelled_by(self) -> Mapping[str, set[str]]:
         """For each event type, the timers that it cancels."""
-        timers = [step for step in self.steps.values() if isinstance(step, Timer)]
+        timers = [step for step in self.steps.values() if step.unless]
         return {name: {t.name for t in timers if name in t.unless} for timer in timers for name in timer.unless}
 
     def listeners(self, name: str) -> tuple[Step, ...]:

@@ -65,7 +65,7 @@ def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
 
     for work in case.work:
         own = processes[work.definition]
-        if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and "deadline" in work.counts):
+        if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and work.has_deadline):
             yield from from_step(step, own, case.at(work.version))
     for wait in case.items:
         own, trigger = processes[case.at(wait.version).definition], case.at(wait.trigger)

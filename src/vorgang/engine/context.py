@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from vorgang.core.case import Case, Change, Refusal
+from vorgang.core.case import Case
+from vorgang.core.change import Change, Refusal
 from vorgang.core.event import Event
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.settings import Connection, ModelSettings, Settings

@@ -9,12 +9,13 @@ from datetime import timedelta
 from typing import TypeVar
 
 from vorgang.core import engine_events, exact_json
+from vorgang.core.case import Counts
 from vorgang.core.errors import spell_duration, storable
 from vorgang.core.event import new_id
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.engine import telemetry
 from vorgang.engine.run import Ending, Run, Stopping
-from vorgang.models.providers import image_limits
 from vorgang.ports import LeaseLost, ModelError, Reply, Request
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ def refuse_oversize(run: Run, size: int) -> None:
 
 
 async def ask(
-    run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[str, T]]
+    run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[ModelOutcome, T]]
 ) -> tuple[T, ModelCall]:
     """`judge` names the outcome for the ledger and says what the reply is worth. Raises ModelError or CapReached."""
     if name not in run.settings.models:
@@ -65,7 +66,7 @@ async def ask(
     now = context.clock.now()
     # No tokeniser makes more tokens than there are bytes.
     tokens = size + len(beside.encode()) + 16 * len(request.messages)
-    tokens += sum(image_limits(settings.provider, settings.model).tokens for _ in request.images)
+    tokens += settings.image_tokens * len(request.images)
     worst = worst_case(settings.price, tokens, request.output_tokens)
     call = ModelCall(
         id=new_id(),
@@ -86,7 +87,7 @@ async def ask(
         raise CapReached(*cap)
 
     began = time.monotonic()
-    outcome, usage, text = "error", None, None
+    outcome, usage, text = ModelOutcome.ERROR, None, None
     try:
         try:
             with telemetry.model_call(run, call, settings, request) as span:
@@ -105,7 +106,7 @@ async def ask(
         outcome, usage = error.outcome, usage or error.usage or (Usage() if error.outcome in _UNUSED else None)
         raise
     except Stopping:
-        outcome = "cancelled"
+        outcome = ModelOutcome.CANCELLED
         raise
     finally:
         seconds = time.monotonic() - began
@@ -132,14 +133,15 @@ def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True)
     if error.limit:
         run.note("limit", limit=error.limit)
     if error.outcome == "throttled" and patient:
-        tries, waited = (run.row.counts.get(key, 0) for key in ("throttled", "waited"))
+        tries, waited = run.row.counts.get("throttled", 0), run.row.counts.get("waited", 0)
         # Spread out, or a batch that was turned away together would come back together.
         wait = max(error.wait or 0, min(2**tries, MAX_PAUSE) * random.uniform(1, 1.25))
-        counts, hopeless = {"throttled": tries + 1, "waited": waited + round(wait)}, waited >= MAX_WAIT
+        counts = Counts(throttled=tries + 1, waited=waited + round(wait))
+        hopeless = waited >= MAX_WAIT
     else:
         outages = run.row.counts.get("outages", 0)
         wait = 2**outages if error.wait is None else error.wait
-        counts = {"outages": outages + 1}
+        counts = Counts(outages=outages + 1)
         hopeless = error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES
     if hopeless or wait > MAX_WAIT:
         return None

@@ -1,16 +1,21 @@
-"""One step working on one event, under a lease."""
+"""A run: one step working on one event under a lease, and the commit that settles it."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from vorgang.core import trajectory
-from vorgang.core.case import Case, Change, PreleasedWork, RunRecord, Work, next_in_case
-from vorgang.core.change import ChangeBuilder
+from vorgang.core import engine_events, trajectory
+from vorgang.core.case import Case, Counts, Work, next_in_case
+from vorgang.core.change import Change, PreleasedWork, RefusalReason, RunRecord
+from vorgang.core.change_builder import ChangeBuilder
+from vorgang.core.errors import shorten
 from vorgang.core.event import Origin, new_id
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import RunEnd
 from vorgang.core.steps import Process
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Scope
@@ -18,9 +23,9 @@ from vorgang.engine.context import Context
 from vorgang.ports import LeaseLost
 
 T = TypeVar("T")
-# Fills a draft and says why the run ends, or None if it goes on. It is called again if the case has moved on.
-Decide = Callable[[ChangeBuilder], str | None]
-Ending = Callable[[ChangeBuilder], str]
+# Fills a change and says why the run ends, or None if it goes on. It is called again if the case has moved on.
+Decide = Callable[[ChangeBuilder], RunEnd | None]
+Ending = Callable[[ChangeBuilder], RunEnd]
 
 
 class Stopping(Exception):
@@ -28,12 +33,20 @@ class Stopping(Exception):
 
 
 class KeyHeld(Exception):
+    """The change wanted a key, such as that of `once_per`, which `case` holds."""
+
     def __init__(self, case: str) -> None:
         self.case = case
 
 
 class Run:
-    end: str | None = None  # how it was laid down, once that is stored
+    """What a step works with: its case and trigger, and the ways to end.
+
+    `lease` is the work row that was claimed. `row` is the one that is worked on, which is a later one where triggers
+    are merged. `process` has the files that this run follows, and `newest` those in force.
+    """
+
+    end: RunEnd | None = None  # set once the end is stored
 
     def __init__(
         self,
@@ -45,29 +58,35 @@ class Run:
         newest: Process,
         stop: asyncio.Event,
     ):
-        """`lease` is the row that was claimed; `row` is the one that is worked on, which may be a later one."""
         self.id = row.id
-        self.context, self.lease, self.row, self.case, self.process = context, lease, row, case, process
-        self.step, self.trigger = process.steps[row.step], case.at(row.version)
-        self.newest = newest
+        self.context = context
+        self.lease, self.row = lease, row
+        self.case = case
+        self.process, self.newest = process, newest
+        self.step = process.steps[row.step]
+        self.trigger = case.at(row.version)
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
-        self.trail: list[Data] = []
+        self.trajectory: list[Data] = []
         self.may_prelease = False  # its worker would take the case's next row as well
         self.preleased: Work | None = None  # that row, once it is stored with a lease
-        self._stop, self._started, self._began = stop, context.clock.now(), time.monotonic()
+        self._stop = stop
+        self._started, self._began = context.clock.now(), time.monotonic()
 
     @property
     def stopping(self) -> bool:
         return self._stop.is_set()
 
     def scope(self) -> Scope:
+        """Returns what the step's conditions and templates see."""
         return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
 
     def note(self, what: str, **facts: Json) -> None:
-        self.trail.append({"time": self.context.clock.now().isoformat(), "what": what, **facts})
+        """Adds an entry to the trajectory, which is stored when the run ends."""
+        self.trajectory.append({"time": self.context.clock.now().isoformat(), "what": what, **facts})
 
     async def unless_stopped(self, work: Awaitable[T]) -> T:
+        """Awaits `work`, or cancels it and raises `Stopping` as soon as the worker is told to stop."""
         stopped: asyncio.Task[Any] | None = None
         under_way = True
 
@@ -95,40 +114,47 @@ class Run:
                 raise Stopping from None
             raise
 
-    async def commit(self, decide: Decide, *, fenced: bool = True, process: Process | None = None) -> str | None:
-        noted = len(self.trail)
+    async def commit(self, decide: Decide, *, fenced: bool = True, process: Process | None = None) -> RunEnd | None:
+        """Stores the change that `decide` builds, and returns how the run has ended, or None if it goes on.
+
+        If the case has moved on meanwhile, it is read again and `decide` is called afresh. Raises `LeaseLost` if
+        another worker has the run, unless the commit is not `fenced`.
+        """
+        noted = len(self.trajectory)
         while True:
-            del self.trail[noted:]
+            del self.trajectory[noted:]
             builder = ChangeBuilder(
                 self.case, process or self.process, self.settings, self.context.clock.now(), self.id
             )
-            builder.change.fence = self.lease if fenced else None
+            change = builder.change
+            change.fence = self.lease if fenced else None
             if end := decide(builder):
                 self._remove_work_row(builder)
-                builder.change.record = self._record(end, builder.case)
-                if self.may_prelease and fenced and builder.change.events and not self.stopping:
+                change.record = self._record(end, builder.case)
+                if self.may_prelease and fenced and change.events and not self.stopping:
                     self._prelease_next(builder)
-            elif not builder.change.events:
+            elif not change.events:
                 return None
-            refusal = await self.context.commit(builder.change)
+            refusal = await self.context.commit(change)
             if refusal is None:
-                self.case, self.preleased = (
-                    builder.case,
-                    builder.change.preleased.work if builder.change.preleased else None,
-                )
-                self.end = end
+                self.case, self.end = builder.case, end
+                self.preleased = change.preleased.work if change.preleased else None
                 return end
-            if refusal.reason == "fenced":
+            if refusal.reason is RefusalReason.FENCED:
                 raise LeaseLost
-            if refusal.reason == "held":
+            if refusal.reason is RefusalReason.HELD:
                 raise KeyHeld(refusal.case or "")
             self.case = await self.context.load(self.case.id)
 
     def _remove_work_row(self, builder: ChangeBuilder) -> None:
+        """Removes this run's rows, unless the same change has queued one of them again."""
         builder.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in builder.change.queue)
 
     def _prelease_next(self, builder: ChangeBuilder) -> None:
-        """Saves a claim and a reading. Only within a lane, where the worker's room for it is this run's own."""
+        """Leases the case's next run in this commit, so that the worker need not claim it and read the case again.
+
+        Only a run of the same lane is taken, since it then uses the slot that this run frees.
+        """
         first = next_in_case(builder.case.work, builder.now)
         if first and first.lane == self.lease.lane and any(first is work for work in builder.change.queue):
             leased = first.leased(new_id(), builder.now + self.settings.lease)
@@ -136,13 +162,12 @@ class Run:
             builder.set_work(tuple(leased if work is first else work for work in builder.case.work))
 
     async def abandon(self) -> None:
-        """A run that lost its lease may still say what it did."""
-        self.end = "taken over"
-        await self.context.commit(
-            Change(case=self.case.id, expected=None, record=self._record("taken over", self.case))
-        )
+        """Stores the trajectory of a run that has lost its lease, and nothing else."""
+        self.end = RunEnd.TAKEN_OVER
+        await self.context.commit(Change(case=self.case.id, expected=None, record=self._record(self.end, self.case)))
 
-    def _record(self, end: str, case: Case) -> RunRecord:
+    def _record(self, end: RunEnd, case: Case) -> RunRecord:
+        redactor = trajectory.redactor_for(case, [self.process], self.settings)
         return RunRecord(
             id=self.id,
             case=case.id,
@@ -153,39 +178,74 @@ class Run:
             started=self._started,
             seconds=time.monotonic() - self._began,
             end=end,
-            trail=trajectory.cleaned(self.trail, trajectory.redactor_for(case, [self.process], self.settings)),
+            trajectory=trajectory.cleaned(self.trajectory, redactor),
         )
 
     def write(
-        self, builder: ChangeBuilder, name: str, data: Data, origin: Origin = "code", notes: Data | None = None
-    ) -> str:
+        self, builder: ChangeBuilder, name: str, data: Data, origin: Origin = "code", notes: Notes | None = None
+    ) -> RunEnd:
+        """Ends the run with the step's own event."""
         builder.append(name, data, by=self.step.name, origin=origin, cause=self.trigger, notes=notes)
         return self.reached(builder)
 
     async def skip(self, why: str) -> None:
+        """Ends the run with no event. The trajectory says why."""
         self.note("skipped", why=why)
-        await self.commit(lambda builder: "goal reached")
+        await self.commit(lambda builder: RunEnd.GOAL_REACHED)
 
-    def reached(self, builder: ChangeBuilder) -> str:
-        return "completed degraded" if builder.case.events[-1].notes.get("degraded") else "goal reached"
+    def reached(self, builder: ChangeBuilder) -> RunEnd:
+        """Returns the end of a run that has done its job: degraded if the last event is."""
+        return RunEnd.DEGRADED if builder.case.events[-1].notes.get("degraded") else RunEnd.GOAL_REACHED
 
     def fail(
         self, builder: ChangeBuilder, name: str, reason: str, detail: str, routed: bool = True, **more: Json
-    ) -> str:
+    ) -> RunEnd:
+        """Ends the run with the engine's failure event `name`, as `ChangeBuilder.fail` writes it."""
         builder.fail(self.step, self.trigger, name, {"reason": reason, **more, "detail": detail}, routed=routed)
-        return "limit reached" if reason == "limit" else "failed"
+        return RunEnd.LIMIT_REACHED if reason == "limit" else RunEnd.FAILED
 
     def wait(
-        self,
-        builder: ChangeBuilder,
-        until: datetime | None = None,
-        counts: Mapping[str, int] | None = None,
-        **special: Any,
-    ) -> str:
-        """Gives the case back. The same run goes on when it is due."""
+        self, builder: ChangeBuilder, until: datetime | None = None, counts: Counts | None = None, **changed: Any
+    ) -> RunEnd:
+        """Puts the run back in the queue, to go on at `until` or at once. `changed` sets other fields of its row."""
         builder.dequeue(lambda work: work.id == self.id)
-        kept = {"id": self.id, "lane": self.row.lane, "counts": {**self.row.counts, **(counts or {})}}
-        builder.queue(self.step, self.trigger, **{**kept, "due": until or builder.now, **special})
+        row = {
+            "id": self.id,
+            "lane": self.row.lane,
+            "counts": {**self.row.counts, **(counts or {})},
+            "due": until or builder.now,
+        }
+        builder.queue(self.step, self.trigger, **(row | changed))
         if until:
             self.note("wait", until=until.isoformat())
-        return "waiting"
+        return RunEnd.WAITING
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why the engine gives a run up. `limit` names the cap, if one was the cause."""
+
+    reason: str
+    detail: str
+    limit: str | None = None
+
+
+def report_failure(run: Run, builder: ChangeBuilder, failure: Failure) -> RunEnd:
+    """Ends a run with `vorgang.step_failed`, or with `vorgang.limit_reached` at a cap."""
+    if failure.limit:
+        return run.fail(builder, engine_events.LIMIT_REACHED, failure.reason, failure.detail, limit=failure.limit)
+    return run.fail(builder, engine_events.STEP_FAILED, failure.reason, shorten(failure.detail, 2000))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    """How the engine runs one kind of step. Most kinds need only `run`."""
+
+    run: Callable[[Run, Any], Awaitable[None]]  # gets the run and its step, and commits the run's end
+    give_up: Callable[[Run, ChangeBuilder, Failure], RunEnd] = report_failure
+    # An ending in place of the step's work, for a case in which it must not run now.
+    diverted: Callable[[Run], Ending | None] = lambda run: None
+    # The run has started something that must be taken to its end, whatever its condition and the caps say by now.
+    begun: Callable[[Run], bool] = lambda run: False
+    # The outside world has been changed, or may have been, so it is too late for a gate.
+    touched: Callable[[Run], bool] = lambda run: False

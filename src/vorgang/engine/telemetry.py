@@ -12,7 +12,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from vorgang.connections import calls
 from vorgang.core import engine_events
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import ModelSettings
@@ -187,7 +186,7 @@ def outside_call(run: Run, via: str, delivery: Delivery) -> AbstractContextManag
     request = delivery.request
     facts = {
         "vorgang.via": via,
-        "vorgang.form": calls.form_of(request),
+        "vorgang.form": delivery.form,
         # These three are never templates. A path is, so it stays out.
         "vorgang.operation": request.get("method") or request.get("tool") or request.get("function"),
     }

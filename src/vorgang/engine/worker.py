@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 
 from vorgang.core.case import Case, Work
 from vorgang.engine.context import Context
-from vorgang.engine.dispatch import execute
+from vorgang.engine.dispatch import Runners, execute
 from vorgang.ports import StoreBusy, StoreError
 
 BATCH = 100  # with more, runs wait longer for the store; with fewer, a busy store outgrows its retention
@@ -45,8 +45,9 @@ log = logging.getLogger("vorgang")
 
 
 class Worker:
-    def __init__(self, context: Context) -> None:
-        self._context, self._stop = context, asyncio.Event()
+    def __init__(self, context: Context, runners: Runners) -> None:
+        self._context, self._runners = context, runners
+        self._stop = asyncio.Event()
         self._running: dict[asyncio.Task[None], Work] = {}
         self._renewed = 0.0
         self._retention = Retention(context)
@@ -103,7 +104,7 @@ class Worker:
         """Runs a row, and each one that its run hands on."""
         task = asyncio.current_task()
         assert task
-        while (run := await execute(self._context, work, case, self._stop, may_prelease=True)).preleased:
+        while (run := await execute(self._context, self._runners, work, case, self._stop, may_prelease=True)).preleased:
             work, case = run.preleased, run.case
             self._running[task] = work
 

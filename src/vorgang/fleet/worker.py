@@ -11,6 +11,7 @@ from vorgang.engine.worker import Worker
 from vorgang.fleet.queues import Fleet, lane_of, queue_of, queues_of
 from vorgang.fleet.temporal import Temporal, Unavailable
 from vorgang.ports import StoreBusy
+from vorgang.steps import kinds
 
 # Rows of each step that wait in Temporal at a time. Too low, and workers run dry; too high, and sweeps are costly.
 WINDOW = 200
@@ -24,7 +25,7 @@ class FleetWorker(Worker):
     """A hand-off is only a hint that a row may be due. Lost, late or doubled, the claim decides."""
 
     def __init__(self, context: Context, fleet: Fleet, temporal: Temporal) -> None:
-        super().__init__(context)
+        super().__init__(context, kinds.runners())
         self._fleet, self._temporal = fleet, temporal
         self._handed: dict[tuple[str, str], tuple[float, float]] = {}  # when each was first made, and is made again
         self._failure: Exception | None = None
@@ -99,4 +100,4 @@ class FleetWorker(Worker):
 
     async def _follow(self, work: Work, case: Case) -> None:
         """Nothing is handed on: the case's next row may belong to another machine, or be under a rate limit."""
-        await execute(self._context, work, case, self._stop)
+        await execute(self._context, self._runners, work, case, self._stop)

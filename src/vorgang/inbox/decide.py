@@ -6,10 +6,10 @@ from math import ceil
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
-from vorgang.core.exact_json import Data, Json
+from vorgang.core.notes import Notes
 from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
@@ -27,7 +27,7 @@ from vorgang.stores.read import cases_of, open_items
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
-    read, texts = set[str](), dict[str, Json]()
+    read, texts = set[str](), Notes()
     while True:
         waits = await context.store.read(open_items, storable(item))
         cases = await context.store.load([wait.case for wait in waits])
@@ -106,13 +106,14 @@ def _refuse_unfit(builder: ChangeBuilder, at: Situation, decision: Decision) -> 
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
 
 
-def _apply(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Data) -> Event:
+def _apply(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Notes) -> Event:
     _refuse_unfit(builder, at, decision)
     word, aside = decision.word, at.is_input or at.reason == "late_receipt"
     by, why = submit.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
     data = {"item": at.item.id, "step": at.item.step, "decision": word, "by": by, "why": why}
-    notes = _about_action(builder, at, decision) if at.plan and not aside else {}
-    notes |= texts if "fields" in notes else {}
+    notes = _about_action(builder, at, decision) if at.plan and not aside else Notes()
+    if "fields" in notes:
+        notes |= texts
     if at.step is None and word == "retry":
         notes["closes"] = False
     if not aside:
@@ -139,9 +140,11 @@ def _apply(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Dat
     return event
 
 
-def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision) -> Data:
+def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision) -> Notes:
     assert at.plan
-    notes: Data = {"action": at.plan.action.id} | ({"part": at.leg.part, "undo": at.leg.undo} if at.leg else {})
+    notes = Notes(action=at.plan.action.id)
+    if at.leg:
+        notes |= Notes(part=at.leg.part, undo=at.leg.undo)
     if decision.result is not None:
         try:
             notes["result"] = exact_json.plain(decision.result)
@@ -173,7 +176,7 @@ def _rehearse(plan: Plan, builder: ChangeBuilder) -> None:
         ) from None
 
 
-def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Data) -> None:
+def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Notes) -> None:
     assert at.step
     writes = [name for name in at.step.answers if name in builder.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)
@@ -186,9 +189,10 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, t
         filled = render(fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger))
     except ExpressionError as error:
         raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
-    notes: Data = {"for": at.step.name} | (
-        {"gives_back": at.item.step} if name in getattr(at.step, "gives_back", ()) else {}
-    )
+    notes: Notes = {"for": at.step.name}
+    if name in at.step.gives_back:
+        notes["gives_back"] = at.step.name
     # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
-    notes |= {"joined": [at.trigger.id]} if at.is_input else {}
+    if at.is_input:
+        notes["joined"] = [at.trigger.id]
     builder.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes | texts)

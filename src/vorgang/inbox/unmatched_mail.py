@@ -6,11 +6,13 @@ Lists the mail that has come in: that which has no case, or that of one case.
 import asyncio
 
 from vorgang.core import engine_events
-from vorgang.core.case import Case, Change
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.case import Case
+from vorgang.core.change import Change
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
 from vorgang.core.steps import Intake, Process
 from vorgang.engine.context import Context
 from vorgang.inbox import mail_items
@@ -35,7 +37,7 @@ async def decide(context: Context, home: Case, source: Event, decision: Decision
         builder, taken = await _take_in(context, own, source, decision, by)
         changes += [] if builder is own else [builder.change]
     data = {"item": source.id, "step": source.data["step"], "decision": decision.word, "by": by, "why": why}
-    notes = {"mail_to": taken and taken.case}
+    notes = Notes(mail_to=taken.case if taken else None)
     decided = own.append(engine_events.DECIDED, data, by=by, origin="person", cause=source, notes=notes, heard=False)
     own.close(lambda wait: wait.id == source.id)
     await context.definitions.activate()

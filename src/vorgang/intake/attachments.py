@@ -10,6 +10,7 @@ from pathlib import Path
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event_types import PDF, is_file, main_type
 from vorgang.core.exact_json import Data, Json, child
+from vorgang.core.notes import Notes
 from vorgang.formats import pdf
 from vorgang.formats.files import file_name, type_of
 
@@ -100,7 +101,7 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
     return value
 
 
-async def texts_of(files: Mapping[str, bytes]) -> Data:
+async def texts_of(files: Mapping[str, bytes]) -> Notes:
     """Notes for the event that brings these files. They hold the text of its PDFs, so none is ever read again."""
     texts: Data = {}
     room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS

@@ -14,11 +14,14 @@ from pathlib import Path
 
 from vorgang.connections import reply_tokens
 from vorgang.core import engine_events, exact_json
-from vorgang.core.case import Case, Change
-from vorgang.core.change import ChangeBuilder, hashed_key
+from vorgang.core.case import Case
+from vorgang.core.change import Change, hashed_key
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
 from vorgang.core.event import Event, new_id
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ItemKind
 from vorgang.core.steps import Intake, Process
 from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
@@ -49,7 +52,7 @@ class Arrival:
     def files(self) -> list[tuple[Data, bytes]]:
         return intake.described(self.mail)
 
-    def keep(self, builder: ChangeBuilder, step: Intake, **more: object) -> Data:
+    def keep(self, builder: ChangeBuilder, step: Intake, **more: object) -> Notes:
         """Stores the raw mail with a change, and gives the event's notes. No model or template sees those."""
         builder.change.files[self.sha256] = self.raw
         facts = {
@@ -114,7 +117,7 @@ async def append(
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
     used = set(intake.hashes_in(data))
     builder.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
-    texts = await texts_of(builder.change.files) if builder.change.files else {}
+    texts = await texts_of(builder.change.files) if builder.change.files else Notes()
     told = arrival.keep(builder, step, **notes) | texts
     event = builder.append(name, data, by="outside", origin="outside", cause=None, notes=told, time=time)
     if mail.message_id:
@@ -200,7 +203,7 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
     notes = arrival.keep(builder, step)
     event = builder.append(name, data, by=step.name, origin="engine", cause=None, notes=notes, heard=False)
     if route.to == "unmatched":
-        builder.open(event, "unmatched", step.name, event, reason=route.reason)
+        builder.open(event, ItemKind.UNMATCHED, step.name, event, reason=route.reason)
     return route.to, builder
 
 

@@ -13,11 +13,14 @@ from typing import Literal
 from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.action_history import action_of
-from vorgang.core.case import Case, ReportedSuccess
-from vorgang.core.change import ChangeBuilder, hashed_key
+from vorgang.core.case import Case
+from vorgang.core.change import ReportedSuccess, hashed_key
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ItemKind, ReadBack
 from vorgang.core.settings import MailConnection, Settings
 from vorgang.core.steps import Process, Rule, Step
 from vorgang.core.template_scope import joined, scope_for
@@ -186,7 +189,7 @@ def facts(mail: Mail, start: Event) -> Data:
     }
 
 
-def record(builder: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Data) -> Event:
+def record(builder: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Notes) -> Event:
     heard = not builder.overrun
     event = builder.append(
         engine_events.MAIL_BOUNCED, data, by=by, origin="engine", cause=start, notes=notes, heard=heard
@@ -198,11 +201,13 @@ def record(builder: ChangeBuilder, start: Event, sent_under: Process, data: Data
     if attempt := next((a for a in claimed if a.start.data["key"] == start.data["key"]), None):
         version, day = sent_under.version_of(sent_under.steps[start.by]), builder.settings.day_of(attempt.start.time)
         builder.change.successes.append(
-            ReportedSuccess(id=attempt.start.id, step=start.by, file_version=version, day=day, verdict="contradicted")
+            ReportedSuccess(
+                id=attempt.start.id, step=start.by, file_version=version, day=day, verdict=ReadBack.CONTRADICTED
+            )
         )
     woken = [builder.process.steps[work.step] for work in builder.change.queue]
     if not any(_takes_up(step, builder, event) for step in woken):
-        builder.open(event, "failed", start.by, event, reason=engine_events.BOUNCED)
+        builder.open(event, ItemKind.FAILED, start.by, event, reason=engine_events.BOUNCED)
     return event
 
 

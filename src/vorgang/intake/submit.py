@@ -13,12 +13,14 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from vorgang.core import engine_events, exact_json
-from vorgang.core.case import Case, Change
-from vorgang.core.change import ChangeBuilder, hashed_key
+from vorgang.core.case import Case
+from vorgang.core.change import Change, hashed_key
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.event import Event, holds_file, new_case_id
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json, child
+from vorgang.core.notes import Notes
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.intake.attachments import SENT, take_files, texts_of
@@ -45,8 +47,8 @@ class Entry:
     time: datetime | None = None
     expected: int | None = None
     files: dict[str, bytes] = field(default_factory=dict)
-    texts: Data | None = None  # the notes on its PDFs. None: they are yet to be read
-    notes: Data = field(default_factory=dict)
+    texts: Notes | None = None  # the notes on its PDFs. None: they are yet to be read
+    notes: Notes = field(default_factory=Notes)
     place: tuple[str | None, int | None] = (None, None)
 
 
@@ -172,7 +174,7 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
             f"The case {name}{taken} is at version {case.version}, not {entry.expected}. Nothing was stored."
         )
     builder = ChangeBuilder(case, process, context.settings, now)
-    notes = ({"key": entry.key} if entry.key else {}) | entry.notes | (entry.texts or {})
+    notes = (Notes(key=entry.key) if entry.key else Notes()) | entry.notes | (entry.texts or Notes())
     event = builder.append(
         entry.type, entry.data, by="outside", origin="outside", cause=None, notes=notes, time=entry.time
     )
@@ -261,7 +263,7 @@ async def _earlier(context: Context, key: str, fingerprint: str) -> Event | None
     return first
 
 
-async def _store(context: Context, sent: Submission, key: str | None, notes: Data) -> tuple[Event, bool]:
+async def _store(context: Context, sent: Submission, key: str | None, notes: Notes) -> tuple[Event, bool]:
     process = await context.definitions.newest()
 
     def prepare() -> Entry:
@@ -276,7 +278,7 @@ async def _store(context: Context, sent: Submission, key: str | None, notes: Dat
 
 async def receive(context: Context, sent: Submission) -> tuple[Event, bool]:
     """The event, and whether it is new."""
-    notes = {"submitted_by": sent.sender}
+    notes = Notes(submitted_by=sent.sender)
     if sent.key is None:
         return await _store(context, sent, None, notes)
     key, fingerprint = hashed_key(*sent.key), await asyncio.to_thread(_fingerprint, sent)

@@ -12,10 +12,9 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event_types import ENGINE_TYPES
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
-from vorgang.process import checks, event_types
+from vorgang.process import checks, event_types, step_file
 from vorgang.process.folder import Folder
 from vorgang.process.graph import as_mermaid, as_text
-from vorgang.steps import kinds
 
 
 def load(files: Mapping[str, str]) -> Process:
@@ -30,7 +29,7 @@ def load(files: Mapping[str, str]) -> Process:
         if file == event_types.FILE:
             continue
         try:
-            step = kinds.read(file, text, {**declared, **ENGINE_TYPES})
+            step = step_file.read(file, text, {**declared, **ENGINE_TYPES})
         except VorgangError as error:
             problems += error.problems
             continue

@@ -9,7 +9,7 @@ from itertools import islice
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
-from vorgang.core.case_state import State, is_deadline, states_of, timer_of
+from vorgang.core.case_state import State, states_of, timer_of
 from vorgang.core.errors import storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
@@ -133,7 +133,7 @@ class Timeline:
     def pending(self) -> list[tuple[Work, Timer | None]]:
         """Less the deadlines of items, which those show themselves."""
         rows = ((work, timer_of(work, self.processes)) for work in self.case.work)
-        return sorted(((w, timer) for w, timer in rows if timer or not is_deadline(w)), key=lambda p: p[0].due)
+        return sorted(((w, timer) for w, timer in rows if timer or not w.awaits_deadline), key=lambda p: p[0].due)
 
     def author(self, event: Event) -> tuple[Process, Step | None]:
         """The step that wrote it, or for which a person did, in the files of that time."""

@@ -9,15 +9,15 @@ from decimal import Decimal
 
 from vorgang.core import engine_events
 from vorgang.core import engine_events as engine
-from vorgang.core.case import ENDS
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import FINAL_ENDS
 from vorgang.core.restore_state import PARKED
 from vorgang.ports import Store, Transaction
 from vorgang.reports.search import Backlog, Load
 from vorgang.reports.standing import standing
 from vorgang.stores import read, rows
 
-_DEADLINE = """(token IS NULL AND counts LIKE '%"deadline"%')"""
+_DEADLINE = "(token IS NULL AND counts::json ->> 'deadline' IS NOT NULL)"
 
 
 def load(tx: Transaction, recent: int) -> Load:
@@ -143,7 +143,7 @@ async def report(store: Store) -> Data:
         **_calls(calls),
         **_claims(claims),
         "call_outcomes": _tally(calls, "outcome"),
-        "run_ends": _tally([row for row in figures["runs"] if row["end"] in ENDS], "end"),
+        "run_ends": _tally([row for row in figures["runs"] if row["end"] in FINAL_ENDS], "end"),
         "event_types": _tally(figures["events"], "type"),
         "open_items": _tally(figures["items"], "kind"),
         "drafts_held": _tally(figures["held"], "reason"),

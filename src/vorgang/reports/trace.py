@@ -5,11 +5,13 @@ from collections.abc import Container
 from vorgang.connections import calls
 from vorgang.core import engine_events, trajectory
 from vorgang.core.action_history import SUCCESS, action_of
-from vorgang.core.case import ENDS, Case, RunRecord
+from vorgang.core.case import Case
+from vorgang.core.change import RunRecord
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
+from vorgang.core.outcomes import FINAL_ENDS
 from vorgang.engine.context import Context
 from vorgang.stores import read
 
@@ -54,7 +56,7 @@ async def runs_of(context: Context, case: Case, reference: str, only: Container[
 
 
 def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], calls: list[ModelCall]) -> Data:
-    trail = [entry for record in records for entry in record.trail]
+    trail = [entry for record in records for entry in record.trajectory]
     noted = {entry["id"]: entry for entry in trail if entry["what"] == "model"}
     for call in calls:
         if call.id not in noted:
@@ -79,7 +81,7 @@ def _run(case: Case, run: str, records: list[RunRecord], events: list[Event], ca
             )
     trail.sort(key=lambda entry: entry["time"])
     latest: RunRecord | Event | ModelCall = (records or events or calls)[-1]
-    end = next((record.end for record in records if record.end in ENDS), None)
+    end: str | None = next((record.end for record in records if record.end in FINAL_ENDS), None)
     if end is None:  # a later run of the same agent can stand in for one that was put back
         end = "not ended yet" if any(work.id == run for work in case.work) else "superseded"
     trigger = (

@@ -12,8 +12,8 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from vorgang.core import engine_events, exact_json
-from vorgang.core.case import ENDS
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import FINAL_ENDS
 from vorgang.ports import Transaction
 from vorgang.stores.rows import micros, moment, money
 
@@ -120,7 +120,7 @@ def _costs(tx: Transaction, grid: Grid) -> list[Data]:
 def _runs(tx: Transaction, grid: Grid) -> list[Data]:
     query = f"""SELECT {_slot("started", grid)}, step, count(*), count(CASE ending WHEN 'completed degraded' THEN 1 END)
         FROM runs WHERE started >= ? AND ending = ANY(?) GROUP BY 1, 2"""
-    return _named(tx, "slot step count degraded", query, micros(grid.edges[0]), list(ENDS))
+    return _named(tx, "slot step count degraded", query, micros(grid.edges[0]), list(FINAL_ENDS))
 
 
 def _items(tx: Transaction, grid: Grid) -> list[Data]:

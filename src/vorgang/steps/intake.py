@@ -30,7 +30,7 @@ KEYS = ("via", "new", "reply")
 SHARED = ("name", "kind", "with")  # mail wakes it, and no event
 
 
-def intake(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     kinds = {key: types[header.one_written(keys[key], types)] for key in ("new", "reply") if key in keys}
     if not kinds:
         raise keys["kind"].error('An intake needs "new", "reply" or both: the event types that a mail becomes.')

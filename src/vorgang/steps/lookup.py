@@ -8,7 +8,7 @@ from typing import Any
 
 from vorgang.connections import calls
 from vorgang.core import degraded, engine_events
-from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
 from vorgang.core.steps import Lookup, Mode, Step
 from vorgang.core.templates import EmptyValue, ExpressionError, render
 from vorgang.engine import outside_call
@@ -16,7 +16,7 @@ from vorgang.engine.run import Run
 from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery, Receipt
 from vorgang.steps import header
-from vorgang.steps.calls import read
+from vorgang.steps.calls import read as read_call
 from vorgang.steps.header import Types
 
 # With `otherwise` the read is optional, and a customer should not wait long for it.
@@ -36,7 +36,10 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
         await _miss(run, lookup, via, "nothing", str(error))
         return
     receipt = await outside_call.call(
-        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation)
+        run,
+        via,
+        connection,
+        Delivery(request=request, form=calls.form_of(request), correlation=run.trigger.correlation),
     )
     said = f"{calls.summary(request)}: {receipt.detail}"
     if not outside_call.informative(receipt):
@@ -58,7 +61,7 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
     elif _accepted(run, lookup, receipt):
         kind = run.process.types[lookup.writes[0]]
         data = kind.fit(render(lookup.fills_for(kind), {**run.scope(), "result": receipt.result}))
-        notes = {"via": via, "lookup": "found", "request": request}
+        notes = Notes(via=via, lookup="found", request=request)
         await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
     else:
         await _miss(run, lookup, via, "not_accepted", said)
@@ -88,7 +91,7 @@ async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) ->
     kind = run.process.types[lookup.otherwise]
     data = kind.fit(render(lookup.fills_otherwise(kind), run.scope()))
     data = ({"reason": reason} if "reason" in kind.fields else {}) | data
-    notes: Data = {"via": via, "lookup": reason}
+    notes = Notes(via=via, lookup=reason)
     if reason == "down":
         notes["degraded"] = [degraded.mark(lookup.degraded, [via])]
         data = degraded.with_notice(lookup.degraded, kind, data, data) if lookup.degraded else data
@@ -99,7 +102,7 @@ KEYS = ("call", "accept", "writes", "otherwise", "degraded")
 REASONS = ("nothing", "not_accepted", "down")
 
 
-def lookup(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     kinds = [types[header.one_written(keys[key], types)] for key in ("writes", "otherwise") if key in keys]
     header.refuse_strangers(keys.get("with"), kinds)
     mode = None
@@ -111,7 +114,7 @@ def lookup(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     step = Lookup(
         **shared,
         writes=tuple(kind.name for kind in kinds),
-        call=read(keys["call"], reading=True),
+        call=read_call(keys["call"], reading=True),
         accept=header.condition(keys.get("accept")),
         otherwise=kinds[1].name if len(kinds) > 1 else None,
         degraded=mode,

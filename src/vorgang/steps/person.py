@@ -1,16 +1,23 @@
 """Runs a person's step: opens the task, and says so if its deadline passes."""
 
+from typing import Any
+
 from vorgang.core import engine_events
-from vorgang.core.change import ChangeBuilder
-from vorgang.core.event import Event
-from vorgang.core.steps import Person
-from vorgang.engine.run import Run
+from vorgang.core.change_builder import ChangeBuilder
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ItemKind, RunEnd
+from vorgang.core.steps import Person, Step
+from vorgang.engine.run import Ending, Run
+from vorgang.formats.yaml import Node
+from vorgang.steps.header import Types, heard, refuse_strangers, written
 
 
-async def hand_over(run: Run, task: Event) -> None:
-    """An agent's turn has come on a case that a person holds. What it would have answered goes to that person."""
+def handed_over(run: Run) -> Ending | None:
+    """Ends an agent's run on a case that a person holds: what it would have answered goes to that person."""
+    if not (task := run.case.takeover):
+        return None
 
-    def decide(builder: ChangeBuilder) -> str:
+    def end(builder: ChangeBuilder) -> RunEnd:
         run.note("skipped", why="a person has the case")
         if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
             detail = f"{run.step.name} has not answered this, because the case is with a person."
@@ -19,13 +26,13 @@ async def hand_over(run: Run, task: Event) -> None:
                 engine_events.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger
             )
             builder.follow_up(event, task)
-        return "goal reached"
+        return RunEnd.GOAL_REACHED
 
-    await run.commit(decide)
+    return end
 
 
 async def run_person(run: Run, person: Person) -> None:
-    def open_task(builder: ChangeBuilder) -> str:
+    def open_task(builder: ChangeBuilder) -> RunEnd:
         due = builder.now + person.due if person.due else None
         data = {
             "step": person.name,
@@ -34,20 +41,38 @@ async def run_person(run: Run, person: Person) -> None:
             "role": person.role,
             "due": due and due.isoformat(),
         }
-        notes = {"takeover": list(person.gives_back)} if person.gives_back else None
+        notes = Notes(takeover=list(person.gives_back)) if person.gives_back else None
         event = builder.append(
             engine_events.TASK_OPENED, data, by=person.name, origin="engine", cause=run.trigger, notes=notes
         )
-        builder.open(event, "task", person.name, run.trigger, role=person.role, due=due)
+        builder.open(event, ItemKind.TASK, person.name, run.trigger, role=person.role, due=due)
         if due:
             builder.queue(person, run.trigger, due=due, counts={"deadline": 1})
-        return "goal reached"
+        return RunEnd.GOAL_REACHED
 
-    def overdue(builder: ChangeBuilder) -> str:
+    def overdue(builder: ChangeBuilder) -> RunEnd:
         # The item stays: work does not go away because it is late.
         if any((wait.step, wait.trigger) == (person.name, run.trigger.version) for wait in builder.case.items):
             data = {"reason": "expired", "detail": "Nobody has answered in time. The task is still open."}
             builder.report(person, run.trigger, engine_events.TASK_EXPIRED, data, "expired")
-        return "goal reached"
+        return RunEnd.GOAL_REACHED
 
-    await run.commit(overdue if "deadline" in run.row.counts else open_task)
+    await run.commit(overdue if run.row.has_deadline else open_task)
+
+
+KEYS = ("role", "writes", "due", "takes_over")
+
+
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    writes = written(keys["writes"], types)
+    refuse_strangers(keys.get("with"), [types[name] for name in writes])
+    gives_back: tuple[str, ...] = ()
+    if "takes_over" in keys:
+        if not isinstance(keys["takes_over"].content, dict):
+            raise keys["takes_over"].must_be("{until: TYPE}, with the event that gives the case back")
+        until = keys["takes_over"].keyed(["until"], ["until"])["until"]
+        gives_back = heard(until, types)
+        if not any(name in writes or types[name].outside for name in gives_back):
+            raise until.error('Nobody could give the case back. Add that type to "writes".')
+    role, due = keys["role"].name() if "role" in keys else None, keys["due"].duration() if "due" in keys else None
+    return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)

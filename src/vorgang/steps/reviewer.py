@@ -8,26 +8,27 @@ Reads the headers of reviewers, people and timers.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, record
 from vorgang.core.exact_json import Data, Json, JsonError
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Person, Process, Reviewer, Step, Timer
+from vorgang.core.steps import Process, Reviewer, Step
 from vorgang.engine import model_call
 from vorgang.engine.model_call import CapReached
-from vorgang.engine.run import Ending, Run
+from vorgang.engine.run import Ending, Failure, Run
 from vorgang.formats.yaml import Node
 from vorgang.grounding import pdf_text
 from vorgang.ports import ModelError, Reply, Request
 from vorgang.steps.agent import header, images, prompt
-from vorgang.steps.header import Types, heard, one_written, refuse_misfit, refuse_strangers, template, written
+from vorgang.steps.header import Types, one_written
 
 VERDICT = EventType(
     name="verdict",
@@ -104,7 +105,7 @@ def messages_for(
     return [*said, question([*read, *(pdf.entry for pdf in shown), *allowed, written])]
 
 
-def release(change: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Data) -> None:
+def release(change: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Notes) -> None:
     # A model's words stay a model's: what was only a judgement in the draft must not become evidence.
     origin = "model" if draft.origin == "model" else "person" if by_person else "code"
     notes = {**notes, "released": draft.id, "for": reviewer.name}
@@ -115,29 +116,35 @@ def hold(change: ChangeBuilder, reviewer: Reviewer, draft: Event, ground: str, f
     findings = [shorten(finding, 1000) for finding in findings[:20]]
     kind = change.process.types[reviewer.writes[1]]
     data = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in kind.fields or kind.open}
-    notes = {"held": ground, "findings": findings}
+    notes: Notes = {"held": ground, "findings": findings}
     event = change.append(
         kind.name, data, by=reviewer.name, origin="engine", cause=draft, notes=notes, heard=not change.overrun
     )
-    change.open(event, "held", reviewer.name, draft, reason=ground)
+    change.open(event, ItemKind.HELD, reviewer.name, draft, reason=ground)
 
 
 def held(run: Run, reviewer: Reviewer, ground: str, findings: list[str], limit: str | None = None) -> Ending:
-    def end(draft: ChangeBuilder) -> str:
+    def end(draft: ChangeBuilder) -> RunEnd:
         if limit:
             data = {"reason": "limit", "limit": limit, "detail": findings[0]}
             draft.report(reviewer, run.trigger, engine_events.LIMIT_REACHED, data, None)
         hold(draft, reviewer, run.trigger, ground, findings)
-        return "limit reached" if limit else run.reached(draft) if ground == "abgelehnt" else "failed"
+        return RunEnd.LIMIT_REACHED if limit else run.reached(draft) if ground == "abgelehnt" else RunEnd.FAILED
 
     return end
 
 
-def _weigh(reply: Reply) -> tuple[str, tuple[Reply, Data | str]]:
+def give_up(run: Run, change: ChangeBuilder, failure: Failure) -> RunEnd:
+    """Holds the draft of a review that could not take place."""
+    assert isinstance(run.step, Reviewer)
+    return held(run, run.step, "ausgefallen", [failure.detail], failure.limit)(change)
+
+
+def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
     if reply.end != "complete":
-        return reply.end, (reply, f"The answer was {reply.end}.")
+        return ModelOutcome(reply.end), (reply, f"The answer was {reply.end}.")
     verdict = "The answer is a tool call." if reply.calls else verdict_of(reply.text)
-    return "invalid" if isinstance(verdict, str) else "accepted", (reply, verdict)
+    return ModelOutcome.INVALID if isinstance(verdict, str) else ModelOutcome.ACCEPTED, (reply, verdict)
 
 
 async def _review(run: Run, reviewer: Reviewer) -> Ending:
@@ -173,9 +180,12 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         request = replace(request, messages=[*request.messages, *prompt.repair(storable(reply.text), [verdict])])
     if verdict["ok"] is not True:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes = {"findings": [shorten(finding) for finding in verdict["befunde"][:20]], **pdf_text.notes(pdfs)}
+    notes: Notes = {
+        "findings": [shorten(finding) for finding in verdict["befunde"][:20]],
+        **cast(Notes, pdf_text.notes(pdfs)),
+    }
 
-    def released(draft: ChangeBuilder) -> str:
+    def released(draft: ChangeBuilder) -> RunEnd:
         release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
         return run.reached(draft)
 
@@ -186,9 +196,7 @@ async def run_reviewer(run: Run, reviewer: Reviewer) -> None:
     await run.commit(await _review(run, reviewer))
 
 
-REVIEWER_KEYS = ("releases", "holds", "model", "examples")
-PERSON_KEYS = ("role", "writes", "due", "takes_over")
-TIMER_KEYS = ("wait", "until", "unless", "writes")
+KEYS = ("releases", "holds", "model", "examples")
 
 
 def _shape(schema: Json) -> Json:
@@ -197,7 +205,7 @@ def _shape(schema: Json) -> Json:
     return schema
 
 
-def reviewer(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
         raise keys["kind"].error("A reviewer needs instructions. Write them below the header.")
     if stray := keys.get("with") or keys.get("joins") or keys.get("outcomes"):
@@ -222,37 +230,4 @@ def reviewer(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Ste
         writes=(releases.name, holds.name),
         model=keys["model"].name() if "model" in keys else "default",
         examples=tuple(header.example(entry, {VERDICT.name: VERDICT}, types) for entry in entries),
-    )
-
-
-def person(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    writes = written(keys["writes"], types)
-    refuse_strangers(keys.get("with"), [types[name] for name in writes])
-    gives_back: tuple[str, ...] = ()
-    if "takes_over" in keys:
-        if not isinstance(keys["takes_over"].content, dict):
-            raise keys["takes_over"].must_be("{until: TYPE}, with the event that gives the case back")
-        until = keys["takes_over"].keyed(["until"], ["until"])["until"]
-        gives_back = heard(until, types)
-        if not any(name in writes or types[name].outside for name in gives_back):
-            raise until.error('Nobody could give the case back. Add that type to "writes".')
-    role, due = keys["role"].name() if "role" in keys else None, keys["due"].duration() if "due" in keys else None
-    return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)
-
-
-def timer(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    if ("wait" in keys) == ("until" in keys):
-        raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
-    kind = types[one_written(keys["writes"], types)]
-    refuse_strangers(keys.get("with"), [kind])
-    refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
-    until = template(keys["until"]) if "until" in keys else None
-    if until and until.literal and not until.source[:4].isdigit():
-        raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
-    return Timer(
-        **shared,
-        writes=(kind.name,),
-        wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
-        until=until,
-        unless=heard(keys["unless"], types) if "unless" in keys else (),
     )

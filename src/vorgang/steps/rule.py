@@ -1,8 +1,13 @@
 """Runs a rule: the first branch that holds writes its event."""
 
-from vorgang.core.steps import Rule
+from typing import Any
+
+from vorgang.core.steps import Branch, Rule, Step
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
+from vorgang.formats.yaml import Node
+from vorgang.steps import header
+from vorgang.steps.header import Types
 
 
 async def run_rule(run: Run, rule: Rule) -> None:
@@ -14,3 +19,32 @@ async def run_rule(run: Run, rule: Rule) -> None:
     data = run.process.types[branch.writes].fit(render(branch.fills, scope))
     run.note("rule", line=branch.line, writes=branch.writes)
     await run.commit(lambda builder: run.write(builder, branch.writes, data))
+
+
+KEYS = ("rules", "writes")
+
+
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    if ("rules" in keys) == ("writes" in keys):
+        raise keys["kind"].error('A rule needs either "rules", or "writes" if there is only one.')
+    entries = (
+        keys["rules"].entries()
+        if "rules" in keys
+        else [Node({"writes": keys["writes"]}, keys["writes"].file, keys["writes"].line, "")]
+    )
+    branches: list[Branch] = []
+    for entry in entries:
+        own = entry.keyed(("when", "writes", "with"), ["writes"])
+        if branches and branches[-1].when is None:
+            raise entry.error('This rule is never reached: the one before it has no "when".')
+        kind = types[header.one_written(own["writes"], types)]
+        header.refuse_strangers(own.get("with"), [kind])
+        fills = {k: v for k, v in shared["fills"].items() if kind.open or k in kind.fields}
+        fills |= header.fills(own.get("with"))
+        header.refuse_misfit(fills, kind, entry, whole=True)
+        branches.append(Branch(when=header.condition(own.get("when")), writes=kind.name, fills=fills, line=entry.line))
+    if not branches:
+        raise keys["rules"].error('"rules" is empty.')
+    writes = tuple(dict.fromkeys(branch.writes for branch in branches))
+    header.refuse_strangers(keys.get("with"), [types[name] for name in writes])
+    return Rule(**shared, writes=writes, branches=tuple(branches))

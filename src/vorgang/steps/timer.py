@@ -1,13 +1,17 @@
 """Runs a timer. It is a work row with a due time, so it outlasts any restart."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any, cast
 
-from vorgang.core.case import Work
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.case import Counts, Work, timer_mark
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.steps import Timer
+from vorgang.core.outcomes import RunEnd
+from vorgang.core.steps import Step, Timer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
+from vorgang.formats.yaml import Node
+from vorgang.steps.header import Types, heard, one_written, refuse_misfit, refuse_strangers, template
 
 
 def _due(run: Run, timer: Timer) -> datetime:
@@ -29,20 +33,41 @@ async def run_timer(run: Run, timer: Timer) -> None:
     same_event = run.newest.type(timer.writes[0]).schema == run.process.types[timer.writes[0]].schema
     process = run.newest if timer.writes[0] in run.newest.types and same_event else run.process
 
-    mark = f"for {timer.writes[0]}"
+    mark = timer_mark(timer.writes[0])
 
     def restarts(work: Work) -> bool:
         return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
 
-    def decide(builder: ChangeBuilder) -> str:
+    def decide(builder: ChangeBuilder) -> RunEnd:
         builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
         later = builder.case.events[run.trigger.version :]
         if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
-            return "goal reached"
+            return RunEnd.GOAL_REACHED
         if builder.now < due:
-            return run.wait(builder, due, {"deadline": 1, mark: 1})
+            return run.wait(builder, due, cast(Counts, {"deadline": 1, mark: 1}))
         data = process.types[timer.writes[0]].fit(render(timer.fills, run.scope()))
         return run.write(builder, timer.writes[0], data)
 
     await run.commit(decide, process=process if run.context.clock.now() >= due else None)
+
+
+KEYS = ("wait", "until", "unless", "writes")
+
+
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    if ("wait" in keys) == ("until" in keys):
+        raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
+    kind = types[one_written(keys["writes"], types)]
+    refuse_strangers(keys.get("with"), [kind])
+    refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
+    until = template(keys["until"]) if "until" in keys else None
+    if until and until.literal and not until.source[:4].isdigit():
+        raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
+    return Timer(
+        **shared,
+        writes=(kind.name,),
+        wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
+        until=until,
+        unless=heard(keys["unless"], types) if "unless" in keys else (),
+    )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vorgang.core.case import Change, Refusal
+from vorgang.core.change import Change, Refusal, RefusalReason
 from vorgang.core.event import chain_hash, payload_digest, payload_text
 from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, queue, rows
@@ -77,12 +77,12 @@ class _Batch:
 
     def _refusal(self, change: Change) -> Refusal | None:
         if change.case in self._erased or ((fence := change.fence) and self._tokens.get(fence.id, "") != fence.token):
-            return Refusal("fenced")
+            return Refusal(RefusalReason.FENCED)
         for key, owner in change.holds.items():
             if key in self._keys and self._keys[key][1] != owner:
-                return Refusal("held", self._keys[key][2])
+                return Refusal(RefusalReason.HELD, self._keys[key][2])
         if change.expected is not None and change.expected != self._heads.get(change.case, (0,))[0]:
-            return Refusal("version")
+            return Refusal(RefusalReason.VERSION)
         return None
 
     def _append(self, change: Change) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from vorgang.core import engine_events
-from vorgang.core.case import Case, OpenItem, RunRecord
+from vorgang.core.case import Case, OpenItem
+from vorgang.core.change import RunRecord
 from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
 from vorgang.ports import Row, Transaction

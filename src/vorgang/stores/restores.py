@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vorgang.core import restore_state
 from vorgang.core.case import Work
-from vorgang.core.restore_state import DOUBTED, PARKED, RestoreRecord
+from vorgang.core.restore_state import PARKED, RestoreRecord
 from vorgang.ports import Transaction
 from vorgang.stores import rows
 from vorgang.stores.rows import micros
@@ -29,7 +29,7 @@ def wake(tx: Transaction, doubted: Sequence[str] = ()) -> None:
         return
     locked = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", cases)}
     woken = [
-        replace(work, due=tx.now, counts={**work.counts, DOUBTED: 1} if work.case in doubted else work.counts)
+        replace(work, due=tx.now, counts={**work.counts, "doubted": 1} if work.case in doubted else work.counts)
         for work in parked(tx)
         if work.case in locked
     ]

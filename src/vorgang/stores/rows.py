@@ -4,9 +4,11 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 from vorgang.core import exact_json
-from vorgang.core.case import OpenItem, RunRecord, Work
+from vorgang.core.case import OpenItem, Work
+from vorgang.core.change import RunRecord
 from vorgang.core.event import Event
 from vorgang.core.ledger import COST_UNIT, ModelCall, Usage
+from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
 from vorgang.ports import Row, StoreError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -82,19 +84,19 @@ def of_item(w: OpenItem) -> Row:
 def to_item(r: Row) -> OpenItem:
     due = moment(r[7]) if r[7] else None
     return OpenItem(
-        id=r[0], case=r[1], version=r[2], kind=r[3], step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8]
+        id=r[0], case=r[1], version=r[2], kind=ItemKind(r[3]), step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8]
     )
 
 
 def of_run(r: RunRecord) -> Row:
-    outcome = (r.seconds, r.end, exact_json.dumps(r.trail))
+    outcome = (r.seconds, r.end, exact_json.dumps(r.trajectory))
     return (r.id, r.case, r.step, r.trigger, r.correlation, r.definition, micros(r.started), *outcome)
 
 
 def to_run(r: Row) -> RunRecord:
     return RunRecord(
         id=r[0], case=r[1], step=r[2], trigger=r[3], correlation=r[4], definition=r[5], started=moment(r[6]),
-        seconds=r[7], end=r[8], trail=exact_json.loads(r[9]),
+        seconds=r[7], end=RunEnd(r[8]), trajectory=exact_json.loads(r[9]),
     )  # fmt: skip
 
 
@@ -109,6 +111,7 @@ def of_call(c: ModelCall) -> Row:
 def to_call(r: Row) -> ModelCall:
     return ModelCall(
         id=r[0], case=r[1], run=r[2], step=r[3], definition=r[4], correlation=r[5], model=r[6], repair=r[7],
-        started=moment(r[8]), day=date.fromisoformat(r[9]), outcome=r[10], seconds=r[11], usage=Usage(*r[12:15]),
-        estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]), version=r[17],
+        started=moment(r[8]), day=date.fromisoformat(r[9]), outcome=ModelOutcome(r[10]), seconds=r[11],
+        usage=Usage(*r[12:15]), estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]),
+        version=r[17],
     )  # fmt: skip

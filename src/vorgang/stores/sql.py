@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar, TypeVarTuple
 
-from vorgang.core.case import Case, Change, Refusal, Work
+from vorgang.core.case import Case, Work
+from vorgang.core.change import Change, Refusal
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.restore_state import RestoreRecord
 from vorgang.ports import LeaseLost, Transaction

@@ -26,7 +26,7 @@ PATIENCE = 60  # seconds to wait for another process's transaction
 
 @lru_cache(512)
 def _in_dialect(sql: str) -> str:
-    sql = sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+    sql = sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))").replace("::json", "")
     return re.sub(r"\sFOR UPDATE( OF \w+)?( SKIP LOCKED)?", "", sql)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from vorgang.app.api import Vorgang
+from vorgang.app.api import Vorgang, handle_of
 from vorgang.core.settings import Settings
 from vorgang.engine.context import Context
 from vorgang.ports import Store
@@ -32,7 +32,8 @@ class Site:
 
 @asynccontextmanager
 async def site_for(process: Vorgang) -> AsyncIterator[Site]:
-    context, folder = await process._context(), process._folder.path
+    handle = handle_of(process)
+    context, folder = await handle.context(), handle.folder
     await context.definitions.activate()
     reader, slow = (open_store(folder, context.settings, context.clock) for _ in range(2))
     try:

@@ -183,7 +183,7 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
         "effects_dropped": dropped,
         "unfit": unfit,
         "assumed": list(dict.fromkeys(assumed)),
-        "unfinished": any("deadline" not in work.counts for work in before.work),
+        "unfinished": any(not work.has_deadline for work in before.work),
         "asked": dict(Counter(call.step for call in asked)),
         "unanswered_calls": sum(
             outcome in _NO_ANSWER for outcome in {call.run: call.outcome for call in asked}.values()

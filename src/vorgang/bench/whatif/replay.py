@@ -4,7 +4,7 @@ When work runs in a replay: as late as it did, since a worker that is behind ans
 """
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -17,10 +17,12 @@ from vorgang.bench.whatif.reuse import Recall
 from vorgang.bench.whatif.stored_case import Record, answers_to, cause_of
 from vorgang.bench.whatif.stubs import World, trusting
 from vorgang.core import engine_events
-from vorgang.core.case import ENDS, Case, Change, Work
+from vorgang.core.case import Case, Work
+from vorgang.core.change import Change
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
+from vorgang.core.outcomes import FINAL_ENDS
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Lookup, Process, Reviewer, Step, Timer
 from vorgang.engine import dispatch
@@ -28,9 +30,12 @@ from vorgang.engine.context import Context
 from vorgang.engine.dispatch import UNWANTED
 from vorgang.engine.run import Run
 from vorgang.ports import Clock, ManualClock, Store, StoreError
+from vorgang.steps import kinds
 from vorgang.steps.effect.plan import Plan
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
+
+_RUNNERS = kinds.runners()
 
 # How far a replay's times may be from the stored ones and still count as those. Its runs take no time.
 DRIFT = timedelta(minutes=5)
@@ -50,7 +55,7 @@ class Stretch:
 
     def start_of(self, case: Case, row: Work) -> datetime | None:
         """None if the row has to wait until after this stretch."""
-        deadline = "deadline" in row.counts
+        deadline = row.has_deadline
         if row.due > self.until + (GRACE if self.last and not deadline else timedelta(0)):
             return None
         step, trigger = self.process.steps[row.step], case.at(row.version)
@@ -61,9 +66,9 @@ class Stretch:
         if step.name not in former or (deadline and work_of(former[step.name]) != work_of(step)):
             return row.due
         runs = [run for run in self.record.runs if (run.step, run.trigger) == (step.name, stored.version)]
-        if any(entry.get("why") == UNWANTED for run in runs for entry in run.trail):
+        if any(entry.get("why") == UNWANTED for run in runs for entry in run.trajectory):
             return row.due
-        ended = any(run.end in ENDS for run in runs)
+        ended = any(run.end in FINAL_ENDS for run in runs)
         coming = answers_to(self.record.case, step.name, stored)[len(answers_to(case, step.name, trigger)) :]
         if isinstance(step, Agent) and not ended and not coming:  # a run on a later trigger has stood for this one
             coming = [
@@ -88,7 +93,7 @@ class Stretch:
         )
 
     def _still_queued(self, step: str, version: int) -> bool:
-        queued = (work for work in self.record.case.work if "deadline" not in work.counts)
+        queued = (work for work in self.record.case.work if not work.has_deadline)
         return any((work.step, work.version) == (step, version) for work in queued)
 
 
@@ -169,9 +174,10 @@ class Replay:
             self._move_to(start)
             taken = self._taken_by_other_cases(stretch)
             await store.commit([Change(case=other, expected=None, holds=keys) for other, keys in taken])
+            runners = {kind: replace(runner, run=self._perform) for kind, runner in _RUNNERS.items()}
             [lease] = await store.claim({}, context.settings.lease)
             [case] = await store.load([case.id])
-            await dispatch.execute(context, lease, case, asyncio.Event(), self._perform)
+            await dispatch.execute(context, runners, lease, case, asyncio.Event())
             await store.commit([Change(case=other, expected=None, frees=keys) for other, keys in taken])
 
     def _taken_by_other_cases(self, stretch: Stretch) -> list[tuple[str, dict[str, str]]]:
@@ -187,7 +193,7 @@ class Replay:
                 taken.append((event.data["first_case"], plan.once()))
         return taken
 
-    async def _perform(self, run: Run) -> None:
+    async def _perform(self, run: Run, step: Step) -> None:
         self.world.run = run
         if isinstance(run.step, Agent | Reviewer | Lookup) and await self.recall.answer(run):
             return
@@ -196,4 +202,4 @@ class Replay:
             if run.step.once_per not in (None, *(step.once_per for step in stored if isinstance(step, Effect))):
                 self.world.assume({}, "Its once_per is new, and was taken to meet no other case's.")
             run.step = trusting(run.step)
-        await dispatch.run_by_kind(run)
+        await _RUNNERS[step.kind].run(run, run.step)

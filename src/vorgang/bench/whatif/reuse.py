@@ -3,13 +3,15 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import cast
 
 from vorgang.bench.whatif.stored_case import FAILURES, Outcome, Question, Record, outcomes
 from vorgang.core import engine_events
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.event import new_id
-from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall, Reservation, cost_of, fingerprint
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import RunEnd
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
@@ -50,7 +52,7 @@ class Recall:
             await run.context.reserve(Reservation(call, run.lease, _NO_CAPS, 0))
             self.reused.add(call.id)
 
-        def settle(builder: ChangeBuilder) -> str:
+        def settle(builder: ChangeBuilder) -> RunEnd:
             if isinstance(run.step, Agent):
                 builder.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
                 builder.close(lambda wait: wait.step == run.step.name and wait.kind == "failed")
@@ -62,7 +64,7 @@ class Recall:
         return True
 
     def _same_models(self, run: Run, stored: Outcome) -> bool:
-        noted = {entry["id"]: entry.get("settings") for entry in self._record.trail(stored.event.run, "model")}
+        noted = {entry["id"]: entry.get("settings") for entry in self._record.trajectory(stored.event.run, "model")}
         for call in (call for call in stored.calls if call.id in noted):
             then, before = noted[call.id], self._settings_before
             if then is None and call.model in before.models:
@@ -77,7 +79,7 @@ class Recall:
         if not isinstance(run.step, Agent):
             return True
         calls, event = [call for call in stored.calls if call.run == stored.event.run], stored.event
-        bit = {entry["limit"] for entry in self._record.trail(event.run, "limit")}
+        bit = {entry["limit"] for entry in self._record.trajectory(event.run, "limit")}
         used = {
             "repairs": max((call.repair for call in calls), default=0),
             "tool_rounds": sum(call.outcome == "tools" for call in calls),
@@ -130,12 +132,12 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
     )
 
 
-def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> str:
+def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> RunEnd:
     step, event, cap = run.step, stored.event, stored.cap.data["limit"] if stored.cap else None
     if isinstance(step, Reviewer):
         if "held" in event.notes:
             return held(run, step, event.notes["held"], event.notes["findings"], cap)(builder)
-        findings: Data = {key: event.notes[key] for key in ("findings", "partly_read") if key in event.notes}
+        findings = cast(Notes, {key: note for key, note in event.notes.items() if key in ("findings", "partly_read")})
         reviewer.release(builder, step, run.trigger, step.name, by_person=False, notes=findings)
         return run.reached(builder)
     if event.type in FAILURES:
@@ -143,8 +145,9 @@ def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> st
             tomorrow = run.settings.day_of(builder.now) + timedelta(days=1)
             run.wait(builder, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
         builder.fail(step, run.trigger, event.type, event.data, routed=not daily)
-        return "waiting" if daily else "failed"
-    data, notes = event.data, {key: note for key, note in event.notes.items() if key not in _OF_ITS_CASE}
+        return RunEnd.WAITING if daily else RunEnd.FAILED
+    data = event.data
+    notes = cast(Notes, {key: note for key, note in event.notes.items() if key not in _OF_ITS_CASE})
     if isinstance(step, Agent) and event.origin == "model":
         kind = run.process.types[event.type]
         data = kind.fit(data | render(step.fills_for(kind), now.scope))

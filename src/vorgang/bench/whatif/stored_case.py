@@ -20,13 +20,15 @@ from pathlib import Path
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
 from vorgang.connections import calls, reply_tokens
 from vorgang.core import degraded, engine_events
-from vorgang.core.case import Case, RunRecord
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.case import Case
+from vorgang.core.change import RunRecord
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import ModelCall
+from vorgang.core.notes import Notes
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Lookup, Process, Reviewer, Step
 from vorgang.core.template_scope import scope_for
@@ -68,8 +70,10 @@ class Record:
     def step_of(self, event: Event) -> Step | None:
         return self.processes[event.definition].steps.get(event.by) if event.run else None
 
-    def trail(self, run: str | None, what: str) -> list[Data]:
-        return [entry for record in self.runs if record.id == run for entry in record.trail if entry["what"] == what]
+    def trajectory(self, run: str | None, what: str) -> list[Data]:
+        return [
+            entry for record in self.runs if record.id == run for entry in record.trajectory if entry["what"] == what
+        ]
 
     def of_type(self, name: str) -> Iterator[Event]:
         return (event for event in self.case.events if event.type == name)
@@ -208,10 +212,10 @@ def outcomes(record: Record, settings: Settings) -> Iterator[Outcome]:
         ended[step.name] = event.version
         cap = next((e for e in own if e.type == engine_events.LIMIT_REACHED), None)
         # Where neither a model nor a connection had a part, the engine works it out again.
-        if not any(record.trail(event.run, what) for what in ("read_case", "read")):
+        if not any(record.trajectory(event.run, what) for what in ("read_case", "read")):
             continue
         # Input that came while the model was answering has not been read.
-        read = {version for entry in record.trail(event.run, "read_case") for version in entry["versions"]}
+        read = {version for entry in record.trajectory(event.run, "read_case") for version in entry["versions"]}
         version = max({v for v in read if v < event.version} - {e.version for e in own}, default=event.version - 1)
         process, trigger = record.processes[event.definition], cause_of(case, event)
         question = Question(step, process, settings, case, trigger, version, event.run)
@@ -233,7 +237,7 @@ async def arrive(context: Context, real: Store, record: Record, event: Event) ->
     process = await context.definitions.newest()
     submit.outside_type(process, event.type)
     files = {file["sha256"]: await _content(real, file) for file in _files(record, event)}
-    texts = {"texts": event.notes["texts"]} if "texts" in event.notes else {}
+    texts = Notes(texts=event.notes["texts"]) if "texts" in event.notes else Notes()
     entry = submit.Entry(type=event.type, data=event.data, case=event.case, time=event.time, files=files, texts=texts)
     await submit.store(context, process, [entry])
 

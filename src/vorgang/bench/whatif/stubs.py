@@ -57,7 +57,7 @@ def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
         receipt = Receipt("accepted", "", result) if event.data["ok"] else Receipt("rejected", found)
         yield _Read(call_of(event.data["via"], event.notes["request"]), event.recorded, receipt)
     for outcome in (outcome for outcome in outcomes if isinstance(outcome.question.step, Lookup)):
-        for entry in record.trail(outcome.event.run, "read")[-1:]:
+        for entry in record.trajectory(outcome.event.run, "read")[-1:]:
             if entry.get("expired"):
                 continue
             text, status = entry["result"] if entry["bytes"] else "", entry["status"]

@@ -13,6 +13,7 @@ from datetime import date
 from vorgang.core import exact_json
 from vorgang.core.event_types import MAX_ERRORS, EventType, is_file, pointed
 from vorgang.core.exact_json import Data, Json, JsonError, dumps
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import Settings
 from vorgang.core.templates import Scope, Template
 from vorgang.grounding import evidence, narrowing
@@ -143,7 +144,7 @@ class Accepted:
 
 @dataclass(frozen=True)
 class Miss:
-    outcome: str  # for the ledger
+    outcome: ModelOutcome  # for the ledger
     errors: list[str]
     repairable: bool = True
 
@@ -168,16 +169,20 @@ class Judge:
         try:
             name, data = self._unwrap(extract(text))
         except JsonError as error:
-            return Miss("invalid", [f"The answer cannot be read: {error}."])
+            return Miss(ModelOutcome.INVALID, [f"The answer cannot be read: {error}."])
         kind, filled = self.kinds[name], self.filled[name]
         own = prompt.meant(kind, {key: value for key, value in data.items() if key not in filled})
         own = tidied(kind, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
         for key in kind.schema.get("required", []):
             offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)
             if offered == [] and key not in filled and own.get(key) is None and "null" not in kind.fields[key]["type"]:
-                return Miss("ungrounded", [f"{key}: this field is required, and the case has no value for it."], False)
+                return Miss(
+                    ModelOutcome.UNGROUNDED,
+                    [f"{key}: this field is required, and the case has no value for it."],
+                    False,
+                )
         if errors := kind.errors(own | filled, self.today):
-            return Miss("invalid", errors)
+            return Miss(ModelOutcome.INVALID, errors)
         misses, backed = evidence.check(kind, own, self.evidence, self.settings, self.today)
         misses += [
             f"{leaf.path}: this file is not in the case."
@@ -185,10 +190,12 @@ class Judge:
             if is_file(leaf.schema) and leaf.value not in self.files
         ]
         if misses:
-            return Miss("ungrounded", list(dict.fromkeys(misses))[:MAX_ERRORS])
+            return Miss(ModelOutcome.UNGROUNDED, list(dict.fromkeys(misses))[:MAX_ERRORS])
         data = kind.fit(own | filled)
         if (check := self.accept.get(name)) and not check.holds({**self.scope, "answer": kind.complete(data)}):
-            return Miss("unproven", [f'"{name}" counts only if this holds, and it does not: {check.source[3:-3]}'])
+            return Miss(
+                ModelOutcome.UNPROVEN, [f'"{name}" counts only if this holds, and it does not: {check.source[3:-3]}']
+            )
         return Accepted(name, data, backed)
 
     def _unwrap(self, answer: Data) -> tuple[str, Data]:

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from typing import cast
 
 from vorgang.core import degraded, engine_events
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten, storable
-from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ModelOutcome, RunEnd
 from vorgang.core.steps import Agent, Mode
 from vorgang.core.templates import render
 from vorgang.engine import model_call
@@ -110,7 +112,9 @@ class _Conversation:
             weigh = partial(self._weigh, briefing, left)
             (reply, verdict), self.call = await model_call.ask(run, model, request, self.repair, weigh)
             if isinstance(verdict, Accepted):
-                return self._written(verdict, {**briefing.notes(), "repairs": self.repair, "backed": verdict.backed})
+                return self._written(
+                    verdict, {**cast(Notes, briefing.notes()), "repairs": self.repair, "backed": verdict.backed}
+                )
             if isinstance(verdict, list):
                 messages = [*messages, *await tools.use_all(run, verdict)]
                 briefing, rounds = self._briefing(model), rounds + 1
@@ -125,23 +129,31 @@ class _Conversation:
             self.repair, self.missed = self.repair + 1, shorten(" ".join(verdict.errors), 1000)
             messages = [*messages, *prompt.repair(storable(reply.text), map(storable, verdict.errors))]
 
-    def _weigh(self, briefing: Briefing, offers: list[Offer], reply: Reply) -> tuple[str, tuple[Reply, Verdict]]:
+    def _weigh(
+        self, briefing: Briefing, offers: list[Offer], reply: Reply
+    ) -> tuple[ModelOutcome, tuple[Reply, Verdict]]:
         calls = reply.calls or (tools.in_text(reply.text) if self.agent.tools else [])
         verdict = self._unfinished(reply) or (tools.weigh(calls, offers) if calls else briefing.judge.judge(reply.text))
-        outcome = verdict.outcome if isinstance(verdict, Miss) else "tools" if isinstance(verdict, list) else "accepted"
+        outcome = (
+            verdict.outcome
+            if isinstance(verdict, Miss)
+            else ModelOutcome.TOOLS
+            if isinstance(verdict, list)
+            else ModelOutcome.ACCEPTED
+        )
         return outcome, (reply, verdict)
 
     def _unfinished(self, reply: Reply) -> Miss | None:
         if reply.end == "truncated":
             self.run.note("limit", limit="output_tokens")
             cause = f"The answer was cut off at the limit of {self.run.limits.output_tokens} output_tokens."
-            return Miss("truncated", [cause], repairable=False)
+            return Miss(ModelOutcome.TRUNCATED, [cause], repairable=False)
         if reply.end == "refused":
             cause = f"The model or its filter refused. {shorten(reply.text)}".strip()
-            return Miss("refused", [cause], repairable=False)
+            return Miss(ModelOutcome.REFUSED, [cause], repairable=False)
         return None
 
-    def _written(self, answer: Accepted, notes: Data) -> Ending:
+    def _written(self, answer: Accepted, notes: Notes) -> Ending:
         data = answer.data
         if self.mode:
             data = degraded.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
@@ -167,12 +179,12 @@ class _Conversation:
         detail = f"{cap} It runs by itself tomorrow." if daily else str(cap)
         detail += f" The last answer was refused: {self.missed}" if self.missed else ""
 
-        def end(builder: ChangeBuilder) -> str:
+        def end(builder: ChangeBuilder) -> RunEnd:
             if daily:
                 tomorrow = run.settings.day_of(builder.now) + timedelta(days=1)
                 run.wait(builder, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
             ending = run.fail(builder, engine_events.LIMIT_REACHED, "limit", detail, routed=not daily, limit=cap.limit)
-            return "waiting" if daily else ending
+            return RunEnd.WAITING if daily else ending
 
         return end
 
@@ -182,16 +194,16 @@ async def run_agent(run: Run, agent: Agent) -> None:
     end = await talk.hold()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
 
-    def settle(builder: ChangeBuilder) -> str:
+    def settle(builder: ChangeBuilder) -> RunEnd:
         # This run stands for every trigger up to the version that it read, so none is answered twice.
         builder.dequeue(lambda work: work.step == agent.name and work.version <= talk.version)
         news = [event for event in builder.case.events[talk.version :] if event.origin == "outside"]
         if talk.call and talk.call.outcome == "accepted" and stale < MAX_STALE and any(sees(agent, e) for e in news):
             # To the back of the queue: the rules must see the news before a model does, and it may end the case.
             run.wait(builder, counts={"stale": stale + 1, "repairs": 0}, rank=2)
-            return "stale"
+            return RunEnd.STALE
         builder.close(lambda wait: wait.step == agent.name and wait.kind == "failed")
         return end(builder)
 
-    if await run.commit(settle) == "stale" and talk.call:
-        await run.context.book(replace(talk.call, outcome="stale"))
+    if await run.commit(settle) is RunEnd.STALE and talk.call:
+        await run.context.book(replace(talk.call, outcome=ModelOutcome.STALE))

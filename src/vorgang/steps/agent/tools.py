@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vorgang.core import engine_events, exact_json
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, suggest
 from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, JsonError
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Tool
 from vorgang.core.templates import render
@@ -68,19 +69,19 @@ def in_text(text: str) -> list[tuple[str, str]]:
 
 def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use] | Miss:
     if len(calls) > MAX_CALLS:
-        return Miss("invalid", [f"That is {len(calls)} tool calls at once, and {MAX_CALLS} is the limit."])
+        return Miss(ModelOutcome.INVALID, [f"That is {len(calls)} tool calls at once, and {MAX_CALLS} is the limit."])
     uses = []
     for name, text in calls:
         offer = next((o for o in offers if name in (o.name, o.tool, f"{o.via}.{o.tool}")), None)
         if offer is None:
             left = f"These are: {', '.join(o.name for o in offers)}." if offers else "Give your answer now."
-            return Miss("invalid", [f'"{shorten(name, 80)}" is not a tool that you may call. {left}'])
+            return Miss(ModelOutcome.INVALID, [f'"{shorten(name, 80)}" is not a tool that you may call. {left}'])
         try:
             given = exact_json.parse(text or "{}")
         except JsonError as error:
-            return Miss("invalid", [f"The arguments of {offer.name} cannot be read: {error}."])
+            return Miss(ModelOutcome.INVALID, [f"The arguments of {offer.name} cannot be read: {error}."])
         if not isinstance(given, dict):
-            return Miss("invalid", [f"The arguments of {offer.name} must be an object."])
+            return Miss(ModelOutcome.INVALID, [f"The arguments of {offer.name} must be an object."])
         kind = offer.open_arguments
         # Only what was offered gets through: an argument that the server has not declared could outflank a pin.
         own = {
@@ -89,7 +90,7 @@ def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use
             if k in kind.fields and (v is not None or k in kind.schema.get("required", []))
         }
         if errors := kind.errors(own):
-            return Miss("invalid", errors)
+            return Miss(ModelOutcome.INVALID, errors)
         uses.append(Use(offer, own | offer.pinned))
     return uses
 
@@ -105,7 +106,7 @@ async def offer(run: Run, tool: Tool) -> Offer:
     if not isinstance(connection, McpConnection) or tool.name not in connection.read_only:
         raise VorgangError(f'"{tool.name}" is not in the read_only list of "{via}", so no agent may call it.')
     receipt = await outside_call.call(
-        run, via, connection, Delivery(request={"tool": None}, correlation=run.trigger.correlation)
+        run, via, connection, Delivery(request={"tool": None}, form="mcp", correlation=run.trigger.correlation)
     )
     if receipt.outcome != "accepted" or not receipt.result:
         raise Down(via, receipt.detail)
@@ -128,7 +129,10 @@ async def _read(run: Run, use: Use) -> Data:
     request = {"tool": use.offer.tool, "arguments": use.arguments}
     via, connection = run.settings.connection("mcp", use.offer.via)
     receipt = await outside_call.call(
-        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation)
+        run,
+        via,
+        connection,
+        Delivery(request=request, form="mcp", correlation=run.trigger.correlation),
     )
     if receipt.result is None and receipt.outcome != "rejected":
         raise Down(via, receipt.detail)

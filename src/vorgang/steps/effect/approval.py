@@ -6,9 +6,10 @@ from datetime import datetime
 from vorgang.connections import calls
 from vorgang.core import engine_events
 from vorgang.core.action_history import Consent, Leg
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import ItemKind
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Approval, Effect, Step
 from vorgang.core.templates import ExpressionError
@@ -85,7 +86,7 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
     event = builder.append(
         engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger
     )
-    builder.open(event, "approval", plan.step.name, plan.trigger, role=rule.role, due=due)
+    builder.open(event, ItemKind.APPROVAL, plan.step.name, plan.trigger, role=rule.role, due=due)
     # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
     if not plan.action.touched:
         builder.change.holds |= plan.once()
@@ -102,6 +103,6 @@ def lapse(builder: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None
     data = {**record.about(plan, leg), "reason": outcome, "detail": detail}
     event = builder.report(plan.step, plan.trigger, name, data, outcome)
     if plan.action.touched:
-        record.stop(builder, plan, leg, Stop("failed", outcome, detail))
+        record.stop(builder, plan, leg, Stop(ItemKind.FAILED, outcome, detail))
     elif outcome == "expired" and outcome not in plan.step.outcomes and not plan.process.listeners(name):
-        builder.open(event, "failed", plan.step.name, plan.trigger)  # or nobody would ever know
+        builder.open(event, ItemKind.FAILED, plan.step.name, plan.trigger)  # or nobody would ever know

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from vorgang.core.action_history import Leg
 from vorgang.core.errors import spell_duration
+from vorgang.core.outcomes import ItemKind
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Operation
 
@@ -33,7 +34,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class Stop:
-    kind: str  # failed, unknown or unconfirmed
+    kind: ItemKind  # FAILED, UNKNOWN or UNCONFIRMED
     reason: str
     detail: str
     limit: str | None = None  # the bound that ended the attempts
@@ -67,7 +68,7 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
     if leg.success:
         return _read(leg, operation, now) or _unconfirmed(leg)
     if leg.partly:
-        return Stop("failed", "partly", leg.partly.last.data["detail"])
+        return Stop(ItemKind.FAILED, "partly", leg.partly.last.data["detail"])
     tries = [a for a in leg.standing if not leg.resumed or a.start.version > leg.resumed.version]
     due, obstacle, said = now, None, "The worker stopped before it had recorded an answer."
     if leg.standing and (answer := leg.standing[-1].answer):
@@ -88,12 +89,14 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
         return Pause(due) if due > now else Send()
     limit = "attempts" if len(tries) >= connection.attempts else None
     if not leg.doubts:
-        return Stop("failed", tries[-1].outcome, f"{said} {obstacle}".strip(), limit)
+        return Stop(ItemKind.FAILED, tries[-1].outcome, f"{said} {obstacle}".strip(), limit)
     if leg.standing[-1].outcome != "ambiguous":
         said += " An earlier attempt may have arrived."
     # "Not found" licenses nothing: the first request may still be on its way.
     looked = f" {leg.check.data['detail']}" if leg.check else ""
-    return _read(leg, operation, now) or Stop("unknown", "ambiguous", f"{said} {obstacle}".strip() + looked, limit)
+    return _read(leg, operation, now) or Stop(
+        ItemKind.UNKNOWN, "ambiguous", f"{said} {obstacle}".strip() + looked, limit
+    )
 
 
 def _sentence(text: str) -> str:
@@ -113,7 +116,7 @@ def _unconfirmed(leg: Leg) -> Stop:
     detail = (
         f"The target said that it was done ({leg.success.last.data['detail'].rstrip('.')}). {leg.check.data['detail']}"
     )
-    return Stop("unconfirmed", leg.check.data["verdict"], detail)
+    return Stop(ItemKind.UNCONFIRMED, leg.check.data["verdict"], detail)
 
 
 def next_look(read: Read, now: datetime) -> datetime | None:

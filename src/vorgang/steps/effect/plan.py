@@ -11,10 +11,12 @@ from vorgang.connections import calls, reply_tokens
 from vorgang.core import engine_events, restore_state
 from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
 from vorgang.core.case import Case, Work
-from vorgang.core.change import DOUBTS, ChangeBuilder, hashed_key
+from vorgang.core.change import hashed_key
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
 from vorgang.core.template_scope import scope_for
@@ -157,12 +159,12 @@ class Plan:
         owners = [("step", self.step.name), *(("writes", name) for name in self.step.writes)]
         return {hashed_key("once", *owner, value): self.action.id for owner in owners}
 
-    def outcome(self) -> tuple[Data, Data]:
+    def outcome(self) -> tuple[Data, Notes]:
         """The data and the notes of the event that says that it is done."""
         legs = [self.action.leg(part.name) for part in self.step.parts if self.is_done(part)]
         proofs = {self.label(leg.part): _proof(leg) for leg in legs}
         weakest = next((word for word in ("unverified", "declared") if word in proofs.values()), "verified")
-        notes: Data = {"action": self.action.id, "effect": weakest if legs else "skipped", "parts": proofs}
+        notes: Notes = {"action": self.action.id, "effect": weakest if legs else "skipped", "parts": proofs}
         if not self.step.writes:
             return {"step": self.step.name, "action": self.action.id}, notes
         fills = {name: fill for name, fill in self.step.fills.items() if name not in self.action.fields}
@@ -187,7 +189,7 @@ def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
 
 def restored(case: Case) -> list[Work]:
     """The actions that the old store may have sent after its backup was made, and that nobody has vouched for."""
-    return [work for work in case.work if work.due == restore_state.PARKED or restore_state.DOUBTED in work.counts]
+    return [work for work in case.work if work.due == restore_state.PARKED or "doubted" in work.counts]
 
 
 def _asks(step: str | None, item: str) -> str:
@@ -196,7 +198,7 @@ def _asks(step: str | None, item: str) -> str:
 
 def why_open(case: Case, now: datetime) -> str | None:
     """What keeps the case from being erased: without its events, nobody could bring that action to an end."""
-    if doubt := next((wait for wait in case.items if wait.kind in DOUBTS), None):
+    if doubt := next((wait for wait in case.items if wait.kind.in_doubt), None):
         return _asks(doubt.step, doubt.id)
     if held := restored(case):
         return f"An action of {held[0].step} is held since a restore. Release effects, or cancel the case."

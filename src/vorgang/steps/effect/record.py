@@ -5,11 +5,13 @@ from datetime import timedelta
 from vorgang.connections import calls, reply_tokens
 from vorgang.core import engine_events
 from vorgang.core.action_history import NOTHING_HAPPENED, SUCCESS, Leg
-from vorgang.core.case import ReportedSuccess
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change import ReportedSuccess
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
+from vorgang.core.outcomes import ItemKind, ReadBack
 from vorgang.steps.effect import choices
 from vorgang.steps.effect.next_move import SEND_WINDOW, Stop
 from vorgang.steps.effect.plan import Plan
@@ -25,11 +27,11 @@ def about(plan: Plan, leg: Leg) -> Data:
     return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
 
 
-def _append(builder: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Data | None = None) -> Event:
+def _append(builder: ChangeBuilder, plan: Plan, name: str, data: Data, notes: Notes | None = None) -> Event:
     return builder.append(name, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes)
 
 
-def _claim(builder: ChangeBuilder, plan: Plan, start: Event, verdict: str) -> None:
+def _count_success(builder: ChangeBuilder, plan: Plan, start: Event, verdict: ReadBack) -> None:
     day, version = plan.settings.day_of(builder.now), plan.process.version_of(plan.step)
     builder.change.successes.append(
         ReportedSuccess(id=start.id, step=plan.step.name, file_version=version, day=day, verdict=verdict)
@@ -78,17 +80,29 @@ def answer(
         {**about(plan, leg), **facts, "result": result, "retry_at": retry_at},
     )
     if outcome in SUCCESS and not leg.success:
-        verdict = "confirmed" if leg.confirmed else "pending" if plan.operation(leg).verify else "unverified"
-        _claim(builder, plan, started, verdict)
+        verdict = (
+            ReadBack.CONFIRMED
+            if leg.confirmed
+            else ReadBack.PENDING
+            if plan.operation(leg).verify
+            else ReadBack.UNVERIFIED
+        )
+        _count_success(builder, plan, started, verdict)
 
 
 def check(
-    builder: ChangeBuilder, plan: Plan, leg: Leg, verdict: str, detail: str, request: Data | None, seen: Data | None
+    builder: ChangeBuilder,
+    plan: Plan,
+    leg: Leg,
+    verdict: ReadBack,
+    detail: str,
+    request: Data | None,
+    seen: Data | None,
 ) -> None:
     facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
     _append(builder, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
     if leg.success:
-        _claim(builder, plan, leg.success.start, verdict)
+        _count_success(builder, plan, leg.success.start, verdict)
 
 
 def _progress(plan: Plan) -> Data:
@@ -112,13 +126,13 @@ def halt(builder: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
     elif parts := plan.open_parts():
         leg = plan.action.leg(parts[0].name)
         if restored:
-            kind, detail = "unknown", "The store was restored from a backup, and this may have happened since."
+            kind, detail = ItemKind.UNKNOWN, "The store was restored from a backup, and this may have happened since."
         elif leg.doubts:
-            kind, detail = "unknown", "A request had been started, and may have arrived."
+            kind, detail = ItemKind.UNKNOWN, "A request had been started, and may have arrived."
         elif leg.success:
-            kind, detail = "unconfirmed", "The target said that it was done, and no read-back has confirmed it."
+            kind, detail = ItemKind.UNCONFIRMED, "The target said that it was done, and no read-back has confirmed it."
         else:
-            kind, detail = "failed", "The action is half done."
+            kind, detail = ItemKind.FAILED, "The action is half done."
         stop(builder, plan, leg, Stop(kind, "cancelled", f"The case was cancelled. {detail}"))
 
 
@@ -146,7 +160,7 @@ def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str) -> None:
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
     detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
     data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
-    builder.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind="duplicate")
+    builder.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind=ItemKind.DUPLICATE)
 
 
 def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
@@ -177,7 +191,9 @@ def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str
             **_progress(before),
             "next": ["dismiss"],
         }
-        builder.fail(before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind="unknown", routed=False)
+        builder.fail(
+            before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind=ItemKind.UNKNOWN, routed=False
+        )
         return
     for wait in builder.case.items:
         asked = builder.case.at(wait.version).data

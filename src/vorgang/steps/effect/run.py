@@ -6,14 +6,15 @@ from datetime import datetime
 from vorgang.connections import calls
 from vorgang.core import engine_events, gates, restore_state
 from vorgang.core.action_history import Leg
-from vorgang.core.change import ChangeBuilder
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import ItemKind, ReadBack, RunEnd
 from vorgang.core.steps import Effect, Step
 from vorgang.core.templates import ExpressionError
 from vorgang.engine import outside_call
-from vorgang.engine.run import KeyHeld, Run
+from vorgang.engine.run import Failure, KeyHeld, Run, report_failure
 from vorgang.ports import Delivery, LeaseLost, Receipt
 from vorgang.steps.effect import approval, next_move
 from vorgang.steps.effect.next_move import Pause, Read, Stop
@@ -29,26 +30,29 @@ def _plan(run: Run, builder: ChangeBuilder | None = None) -> Plan:
 
 
 def begun(run: Run) -> bool:
-    return isinstance(run.step, Effect) and _plan(run).action.begun
+    return _plan(run).action.begun
 
 
 def touched(run: Run) -> bool:
-    return isinstance(run.step, Effect) and _plan(run).action.touched
+    return _plan(run).action.touched
 
 
-def interrupt(run: Run, builder: ChangeBuilder, reason: str, detail: str) -> str:
-    """An error in the middle of an action. Its item must still tell the truth about the outside world."""
+def give_up(run: Run, builder: ChangeBuilder, failure: Failure) -> RunEnd:
+    """Ends a run after an error. In the middle of an action, its item must tell the truth about the outside world."""
+    if not begun(run):
+        return report_failure(run, builder, failure)
+    reason, detail = failure.reason, shorten(failure.detail, 2000)
     plan = _plan(run, builder)
     if not (parts := plan.open_parts()):
         detail = f"The effect has happened, but its event could not be written. {detail}"
         return run.fail(builder, engine_events.STEP_FAILED, reason, detail, routed=False)
     leg = plan.action.leg(parts[0].name, plan.action.undoing)
-    kind = "unknown" if leg.doubts else "unconfirmed" if leg.success else "failed"
+    kind = ItemKind.UNKNOWN if leg.doubts else ItemKind.UNCONFIRMED if leg.success else ItemKind.FAILED
     stop(builder, plan, leg, Stop(kind, reason, detail))
-    return "failed"
+    return RunEnd.FAILED
 
 
-def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> str:
+def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> RunEnd:
     if (consent := approval.pending(plan)) is None:
         due = approval.ask(builder, plan, leg, versions)
     else:
@@ -56,22 +60,22 @@ def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, vers
     if due and due <= builder.now:
         run.note("limit", limit="due")
         approval.lapse(builder, plan, "expired", "Nobody has approved it in time, so it was not sent.")
-        return "limit reached"
+        return RunEnd.LIMIT_REACHED
     if due:
         builder.queue(run.step, run.trigger, due=due, counts={"deadline": 1})
     return run.reached(builder)
 
 
-async def run_effect(run: Run) -> None:
+async def run_effect(run: Run, effect: Effect) -> None:
     upcoming: list[Event | Read] = []
-    versions = gates.versions(run.step, run.process, run.newest)
+    versions = gates.versions(effect, run.process, run.newest)
     paused = restore_state.paused(await run.context.moves())
 
-    def advance(builder: ChangeBuilder) -> str | None:
+    def advance(builder: ChangeBuilder) -> RunEnd | None:
         upcoming.clear()
         plan = _plan(run, builder)
         if plan.action.ended:
-            return "goal reached"
+            return RunEnd.GOAL_REACHED
         if (leg := plan.current()) is None:
             finish(builder, plan)
             return run.reached(builder)
@@ -80,12 +84,12 @@ async def run_effect(run: Run) -> None:
             if move.limit:
                 run.note("limit", limit=move.limit)
             stop(builder, plan, leg, move)
-            return "failed"
+            return RunEnd.FAILED
         if isinstance(move, Pause) or run.stopping:
             return run.wait(builder, move.until if isinstance(move, Pause) else None)
-        if not isinstance(move, Read) and restore_state.DOUBTED in run.row.counts:
-            stop(builder, plan, leg, Stop("unknown", "restored", _DOUBTED))
-            return "failed"
+        if not isinstance(move, Read) and "doubted" in run.row.counts:
+            stop(builder, plan, leg, Stop(ItemKind.UNKNOWN, "restored", _DOUBTED))
+            return RunEnd.FAILED
         if not isinstance(move, Read) and not approval.cleared(plan, leg, versions, builder.now):
             return _await_approval(run, builder, plan, leg, versions)
         if paused and not isinstance(move, Read):
@@ -106,9 +110,9 @@ async def run_effect(run: Run) -> None:
     except KeyHeld as held:
         first = held.case
 
-        def refuse(builder: ChangeBuilder) -> str:
+        def refuse(builder: ChangeBuilder) -> RunEnd:
             duplicate(builder, _plan(run, builder), first)
-            return "failed"
+            return RunEnd.FAILED
 
         await run.commit(refuse)
 
@@ -123,6 +127,7 @@ async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
     found = {sha256: content for sha256, content in files.items() if content is not None}
     delivery = Delivery(
         request=data["request"],
+        form=calls.form_of(data["request"]),
         correlation=started.correlation,
         key=data["key"],
         keyed=data["repeat"] == "keyed",
@@ -160,7 +165,7 @@ async def _send(run: Run, started: Event) -> None:
         raise flaw
 
 
-async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, Data | None]:
+async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Data | None, Data | None]:
     """One read-back: its verdict, a sentence about it, the request and the result."""
     verify = plan.operation(leg).verify
     assert verify
@@ -169,20 +174,23 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[str, str, Data | None, 
         via, connection = run.settings.connection(verify.call.form, verify.call.via)
         request = calls.build(verify.call, connection, scope, "", run.context.clock.now())
     except (ExpressionError, VorgangError) as error:
-        return "unreadable", f"The target cannot be read: {error}", None, None
+        return ReadBack.UNREADABLE, f"The target cannot be read: {error}", None, None
     receipt = await outside_call.call(
-        run, via, connection, Delivery(request=request, correlation=run.trigger.correlation, verifies=True)
+        run,
+        via,
+        connection,
+        Delivery(request=request, form=calls.form_of(request), correlation=run.trigger.correlation, verifies=True),
     )
     if not outside_call.informative(receipt):
-        return "unreadable", f"The target could not be read: {receipt.detail}", request, receipt.result
+        return ReadBack.UNREADABLE, f"The target could not be read: {receipt.detail}", request, receipt.result
     said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
     try:
         if verify.expect.holds({**scope, "result": receipt.result, "verified": receipt.result}):
-            return "confirmed", said, request, receipt.result
+            return ReadBack.CONFIRMED, said, request, receipt.result
     except ExpressionError as error:
         if receipt.outcome == "accepted":  # "not found" needs no fields to be an answer
-            return "unreadable", f"The read-back cannot be judged: {error}", request, receipt.result
-    return "contradicted", f"The read-back does not show it: {said}", request, receipt.result
+            return ReadBack.UNREADABLE, f"The read-back cannot be judged: {error}", request, receipt.result
+    return ReadBack.CONTRADICTED, f"The read-back does not show it: {said}", request, receipt.result
 
 
 async def _read(run: Run, read: Read) -> bool:
@@ -194,16 +202,16 @@ async def _read(run: Run, read: Read) -> bool:
     run.note("verification", part=leg.part, verdict=verdict, detail=detail)
     # The last word of the target counts, even if the final look does not get through.
     window = max(attempt.last.version for attempt in leg.attempts)
-    if verdict == "unreadable" and run.row.counts.get("contradicted") == window:
-        verdict, detail = "contradicted", f"The read-back did not show it. {detail}"
+    if verdict == ReadBack.UNREADABLE and run.row.counts.get("contradicted") == window:
+        verdict, detail = ReadBack.CONTRADICTED, f"The read-back did not show it. {detail}"
     version = run.case.version
 
-    def settle(builder: ChangeBuilder) -> str | None:
+    def settle(builder: ChangeBuilder) -> RunEnd | None:
         if any(event.type == engine_events.EFFECT_ANSWERED for event in builder.case.events[version:]):
             return None  # a late receipt has changed the question
-        if verdict != "confirmed" and request and (again := next_move.next_look(read, builder.now)):
-            return run.wait(builder, again, {"contradicted": window if verdict == "contradicted" else 0})
-        if verdict != "confirmed" and request:
+        if verdict != ReadBack.CONFIRMED and request and (again := next_move.next_look(read, builder.now)):
+            return run.wait(builder, again, {"contradicted": window if verdict == ReadBack.CONTRADICTED else 0})
+        if verdict != ReadBack.CONFIRMED and request:
             run.note("limit", limit="within")
         check(builder, plan, leg, verdict, detail, request, seen)
         return None

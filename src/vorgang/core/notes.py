@@ -1,0 +1,56 @@
+"""What the engine notes beside an event's data. Notes are stored and hashed with it. No model or template sees them."""
+
+from typing import TypedDict
+
+from vorgang.core.exact_json import Data, Json
+
+# "for" is a keyword. It names the step whose event this is, where a person has written or released it.
+_For = TypedDict("_For", {"for": str}, total=False)
+
+
+class Notes(_For, total=False):
+    """Every key that the engine writes. An event has only those that apply to it."""
+
+    # The course of the case
+    closes: bool  # True: it closes the case. False: this decision opens it again
+    joined: list[str]  # the ids of further causes, which a join has brought together
+    takeover: list[str]  # a person holds the case until one of these types is written
+    gives_back: str  # the person step whose takeover this event ends
+    degraded: list[Data]  # the degraded modes that it follows from, each with "name", "down" and "notice"
+    erased: bool  # never stored: an event of an erased case is read with this in place of its content
+
+    # Outside events
+    key: str  # the hashed id that makes a second submission a repeat
+    fingerprint: str  # of what was submitted under that key
+    submitted_by: str | None  # the user, form or webhook that sent it
+    texts: Data  # the text of each attached PDF by its SHA-256, with "text", "pages" and "gaps"
+    mail: Data  # of a mail: "step", "sender", "subject", "message_id", "source", "raw" and "whole"
+    mail_to: str | None  # of a decision on a mail: the case that it was given to
+
+    # An agent's answer
+    read: list[int]  # the versions of the events that it was shown
+    shown: dict[str, list[str]]  # the fields that it was shown, for types of which it reads only some
+    constants: list[Json]  # the values that its file allows beside the case's
+    partly_read: list[Data]  # the PDFs of which it was shown only the beginning
+    repairs: int  # how many answers were refused before this one
+    backed: list[Data]  # for each grounded value, where the case says it
+
+    # A review
+    released: str  # the id of the draft that this event releases
+    held: str  # why the draft was held
+    findings: list[str]
+
+    # A read from the outside
+    via: str  # the connection
+    lookup: str  # "found", or why not: "nothing", "not_accepted" or "down"
+    request: Data  # what was asked
+
+    # An effect, and decisions on it
+    action: str  # the action that this event ends, or that this decision is about
+    once: list[str]  # the keys that `once_per` holds for it
+    effect: str  # its weakest proof: "verified", "declared", "unverified" or "skipped"
+    parts: dict[str, str]  # the proof of each part
+    part: str  # the part that the decision is about
+    undo: bool  # whether it is about that part's counter-action
+    result: Json  # the target's answer, as a person has looked it up
+    fields: Data  # of the effect's event, as a person has given them

@@ -1,0 +1,80 @@
+"""Reads one step file into a step. What is particular to each kind is in the table of `steps/kinds.py`."""
+
+import re
+
+from vorgang.core.change_builder import TOLD
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.event_types import main_type
+from vorgang.core.exact_json import Json
+from vorgang.core.steps import Step
+from vorgang.formats import yaml
+from vorgang.formats.yaml import Node
+from vorgang.steps import header, intake
+from vorgang.steps.header import STEP_LIMITS, Types
+from vorgang.steps.kinds import KINDS
+
+_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after")
+_HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
+
+
+def read(file: str, text: str, types: Types) -> Step:
+    if not (found := _HEADER.match(text)):
+        cause = "The header has no closing ---." if text.lstrip().startswith("---") else "This file has no header."
+        hint = 'A step begins with "---", then "listens: ..." and "writes: ...", then "---". Notes belong in README.md.'
+        raise VorgangError(Problem(f"{cause if text.strip() else 'The file is empty.'} {hint}", file, 1))
+    top = yaml.parse(found[2], file, found[1].count("\n") + 2)
+    kind = top.pairs()["kind"].choice(*KINDS) if "kind" in top.pairs() else "agent"
+    own, required = KINDS[kind].keys, KINDS[kind].required
+    for key, value in top.pairs().items():
+        if key not in own and (others := [name for name, other in KINDS.items() if key in other.keys]):
+            raise value.error(f'"{key}" is for steps of kind {" or ".join(others)}, and this one is of kind {kind}.')
+        if kind == "intake" and key in _SHARED and key not in intake.SHARED:
+            raise value.error(f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.')
+    woken = "joins" in top.pairs() or kind == "intake"
+    keys = top.keyed((*_SHARED, *own), required if woken else ("listens", *required))
+    body = found[3].strip()
+    if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own):
+        line = text.count("\n", 0, text.index(body, found.start(3))) + 1
+        raise VorgangError(
+            Problem(f'"{stray[1]}" stands below the header, where it does nothing. Move it up.', file, line)
+        )
+    joins = header.heard(keys["joins"], types) if "joins" in keys else ()
+    shared = {
+        "name": keys["name"].name() if "name" in keys else file[:-3],
+        "file": file,
+        "body": body,
+        "listens": header.heard(keys["listens"], types) if "listens" in keys else joins,
+        "joins": joins,
+        "when": header.condition(keys.get("when")),
+        "own_limits": keys["limits"].read(STEP_LIMITS) if "limits" in keys else {},
+        "fills": header.fills(keys.get("with")),
+        "outcomes": _outcomes(keys["outcomes"], kind, types) if "outcomes" in keys else {},
+        "only_after": header.gates(keys["only_after"], types) if "only_after" in keys else (),
+        "lines": {key: node.line for key, node in keys.items()},
+    }
+    return KINDS[kind].read(keys, types, shared)
+
+
+def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:
+    outcomes = {}
+    for outcome, value in node.keyed(KINDS[kind].outcomes).items():
+        own = types[header.one_written(value, types)]
+        for name in own.schema.get("required", []):
+            if name not in ("step", "reason", "detail"):
+                cause = "and the engine always has only step, reason and detail"
+                raise value.error(f'"{own.name}" needs "{name}", {cause}. Make it optional.')
+        # A report that did not fit its type could not be written, and the failure would be lost.
+        for name in own.fields.keys() & TOLD:
+            field, listed = own.fields[name], name in ("done", "open")
+            if not _plain_text(field.get("items") if listed else field) or (
+                listed and field.keys() & {"minItems", "maxItems"}
+            ):
+                raise value.error(
+                    f'The engine fills "{name}" of "{own.name}", so it must be {"list of " * listed}text.'
+                )
+        outcomes[outcome] = own.name
+    return outcomes
+
+
+def _plain_text(field: Json) -> bool:
+    return main_type(field) == "string" and all(key in ("type", "description") or key[:2] == "x-" for key in field)

@@ -1,67 +1,8 @@
-"""A trajectory as it may be kept and shown: with no secret, no sensitive value, and nothing long.
+"""A trajectory is the list of what a run did. This says which of it is content, and what retention leaves."""
 
-Keeps secrets and fields marked `sensitive` out of trajectories.
-
-What retention leaves of a trajectory.
-"""
-
-import re
 from collections.abc import Iterable
-from decimal import Decimal
-from functools import lru_cache
-from json import dumps as json_dumps
-from urllib.parse import quote
 
-from vorgang.core import exact_json
-from vorgang.core.case import Case
-from vorgang.core.errors import shorten
-from vorgang.core.event_types import PDF, is_file
-from vorgang.core.exact_json import Data, Json
-from vorgang.core.settings import Settings
-from vorgang.core.steps import Process
-
-MARK = "[redacted]"
-
-
-def _spellings(value: str) -> set[str]:
-    plain = {value, value.replace(" ", "")}
-    return {s for v in plain for s in (v, quote(v, safe=""), json_dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
-
-
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    # A shorter one would match ordinary words and numbers, and falsify them.
-    for spelling in sorted({s for secret in secrets if len(secret) >= 6 for s in _spellings(secret)}, key=len)[::-1]:
-        text = text.replace(spelling, MARK)
-    return text
-
-
-class Redactor:
-    """By value, wherever it stands; and by field name, for a value that no event holds, as in a refused answer."""
-
-    def __init__(self, values: Iterable[str], fields: Iterable[str], hides_answers: bool = False) -> None:
-        self.hides_answers = hides_answers
-        spellings = sorted({s for value in values for s in _spellings(value)}, key=len, reverse=True)
-        # Spaces may fall anywhere in an IBAN; a short value must stand alone to be taken for the secret.
-        loose = ["(?: |%20)?".join(map(re.escape, s)) if 6 <= len(s) <= 60 else re.escape(s) for s in spellings]
-        bounded = [p if len(s) >= 6 else rf"(?<!\w){p}(?!\w)" for p, s in zip(loose, spellings, strict=True)]
-        self._values = re.compile("|".join(bounded) or "(?!)", re.I)
-        self._fields = set(fields)
-        listed = "|".join(map(re.escape, self._fields)) or "(?!)"
-        self._pairs = re.compile(rf'("(?:{listed})"\s*:\s*)(?:"(?:[^"\\]|\\.)*"?|\[[^\]]*\]?|\{{[^}}]*\}}?|[^,}}\s]+)')
-        self._errors = re.compile(rf"^((?:\S*\.)?(?:{listed})(?:[.\[]\S*)?: ).*", re.S)
-
-    def apply(self, value: Json, length: int = 2000) -> Json:
-        """Redacts first and shortens then, so that no beginning of a secret is left over."""
-        if isinstance(value, dict):
-            return {key: MARK if key in self._fields else self.apply(entry, length) for key, entry in value.items()}
-        if isinstance(value, list):
-            return [self.apply(entry, length) for entry in value[:200]]
-        if isinstance(value, str):
-            named = self._errors.sub(rf"\1{MARK}", self._pairs.sub(rf'\1"{MARK}"', value))
-            return shorten(self._values.sub(MARK, named), length)
-        number = isinstance(value, int | Decimal) and not isinstance(value, bool)
-        return MARK if number and self._values.fullmatch(exact_json.dumps(value)) else value
-
+from vorgang.core.exact_json import Data
 
 CONTENT = ("request", "result", "answer", "detail", "errors", "call", "calls")
 
@@ -71,32 +12,5 @@ def expired(trail: Iterable[Data]) -> list[Data]:
     return [
         {key: value for key, value in entry.items() if key not in CONTENT}
         | ({} if entry.keys().isdisjoint(CONTENT) else {"expired": True})
-        for entry in trail
-    ]
-
-
-_redactor = lru_cache(64)(Redactor)
-
-
-def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -> Redactor:
-    values: set[str] = set(settings.secrets)
-    fields: set[str] = set()
-    papers = False
-    for process in (process for process in processes if process.sensitive):
-        fields |= process.sensitive
-        for event in case.events:
-            for leaf in process.type(event.type).leaves(event.data):
-                if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
-                    value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
-                    values.add(value if isinstance(value, str) else exact_json.dumps(value))
-                    papers |= is_file(leaf.schema) and leaf.value["type"] == PDF
-    return _redactor(frozenset(values), frozenset(fields), papers)
-
-
-def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
-    # A model may quote any part of a sensitive PDF, in any words, so no search could find it.
-    hidden = {"answer": MARK, "errors": [MARK]} if redactor.hides_answers else {}
-    return [
-        {key: redactor.apply(v and hidden.get(key, v)) if key in CONTENT else v for key, v in entry.items()}
         for entry in trail
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from vorgang.core import engine_events, trajectory
+from vorgang.core import engine_events, redaction
 from vorgang.core.case import Case, Counts, Work, next_in_case
 from vorgang.core.change import Change, PreleasedWork, RefusalReason, RunRecord
 from vorgang.core.change_builder import ChangeBuilder
@@ -167,7 +167,7 @@ class Run:
         await self.context.commit(Change(case=self.case.id, expected=None, record=self._record(self.end, self.case)))
 
     def _record(self, end: RunEnd, case: Case) -> RunRecord:
-        redactor = trajectory.redactor_for(case, [self.process], self.settings)
+        redactor = redaction.redactor_for(case, [self.process], self.settings)
         return RunRecord(
             id=self.id,
             case=case.id,
@@ -178,7 +178,7 @@ class Run:
             started=self._started,
             seconds=time.monotonic() - self._began,
             end=end,
-            trajectory=trajectory.cleaned(self.trajectory, redactor),
+            trajectory=redaction.cleaned(self.trajectory, redactor),
         )
 
     def write(

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from vorgang.connections import calls
-from vorgang.core import engine_events, trajectory
+from vorgang.core import engine_events, redaction
 from vorgang.core.action_history import SUCCESS, action_of
 from vorgang.core.case import Case
 from vorgang.core.change import RunRecord
@@ -32,9 +32,7 @@ async def runs_of(context: Context, case: Case, reference: str, only: Container[
     sets = {event.definition for event in case.events} | {record.definition for record in records}
     processes = {name: await context.definitions.get(name) for name in sets | {call.definition for call in calls}}
     # Again on reading: a value may have been marked sensitive only after the run had been recorded.
-    redactor = trajectory.redactor_for(
-        case, [*processes.values(), await context.definitions.newest()], context.settings
-    )
+    redactor = redaction.redactor_for(case, [*processes.values(), await context.definitions.newest()], context.settings)
     event = next((event for event in case.events if event.id == reference), None)
     wanted = (event.run or event.correlation) if event else reference
     # A run whose worker died has no record, but its events and model calls tell of it.
@@ -51,7 +49,7 @@ async def runs_of(context: Context, case: Case, reference: str, only: Container[
             process = processes[told["definition"]]
             step = process.steps[told["step"]]
             told |= {"kind": step.kind, "file": step.file, "file_version": process.version_of(step)}
-            runs.append(told | {key: trajectory.cleaned(told[key], redactor) for key in ("trail", "touched")})
+            runs.append(told | {key: redaction.cleaned(told[key], redactor) for key in ("trail", "touched")})
     return runs
 
 

@@ -15,7 +15,7 @@ from vorgang.bench.whatif import stubs
 from vorgang.bench.whatif.likeness import call_of, content_of
 from vorgang.bench.whatif.replay import Replay
 from vorgang.connections.calls import summary
-from vorgang.core import engine_events, trajectory
+from vorgang.core import engine_events, redaction
 from vorgang.core.action_history import NOTHING_HAPPENED
 from vorgang.core.case import Case
 from vorgang.core.event import Event
@@ -146,7 +146,7 @@ def _priced(calls: int, unpriced: int, cost: Decimal) -> Data:
 def result(replay: Replay, process: Process, settings: Settings) -> Data:
     record, before, after = replay.record, replay.record.case, replay.case
     processes = [*record.processes.values(), process]
-    redactor = trajectory.redactor_for(Case(before.id, before.events + after.events), processes, settings)
+    redactor = redaction.redactor_for(Case(before.id, before.events + after.events), processes, settings)
 
     def shown(value: Json) -> Json:
         return redactor.apply(value)

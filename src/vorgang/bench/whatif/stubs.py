@@ -11,10 +11,10 @@ from vorgang.connections.results import result_of
 from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.redaction import MARK
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Agent, Effect, Lookup, Operation
 from vorgang.core.templates import Scope, Template
-from vorgang.core.trajectory import MARK
 from vorgang.engine.run import Run
 from vorgang.ports import Delivery, Receipt, Target
 

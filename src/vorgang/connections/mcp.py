@@ -21,8 +21,8 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten, storable, suggest
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import McpConnection
-from vorgang.core.trajectory import without_secrets
 from vorgang.ports import Clock, Delivery, Receipt
 
 MAX_PAGES = 100

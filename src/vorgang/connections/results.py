@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from vorgang.core import exact_json
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
-from vorgang.core.trajectory import without_secrets
+from vorgang.core.redaction import without_secrets
 from vorgang.ports import Delivery
 
 MAX_RESULT = 1_000_000  # bytes; a longer answer keeps its status and its beginning

@@ -11,8 +11,8 @@ from vorgang.core import exact_json
 from vorgang.core.errors import retry_after, shorten
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
+from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import ModelSettings
-from vorgang.core.trajectory import without_secrets
 from vorgang.models.providers import PROVIDERS
 from vorgang.models.schema_subset import Fitted, fit, untold_bounds
 from vorgang.ports import Clock, ModelError, Reply, Request

@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
+from vorgang.core.redaction import without_secrets
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
-from vorgang.core.trajectory import without_secrets
 from vorgang.reports import totals
 from vorgang.reports.search import Load
 from vorgang.web.cases import event_url, timeline_of

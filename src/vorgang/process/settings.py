@@ -18,11 +18,22 @@ from vorgang.core.settings import Limits, ModelSettings, Price, ProxySignIn, Set
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
-from vorgang.steps.header import STEP_LIMITS
 
 FILE = "vorgang.yaml"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
+STEP_LIMITS: Readers = {
+    "repairs": lambda node: node.integer(0, 10),
+    "output_tokens": Node.integer,
+    "input_bytes": Node.integer,
+    "pdf_bytes": lambda node: node.integer(0),
+    "answer_bytes": Node.integer,
+    "call_time": Node.duration,
+    "model_calls_per_input": lambda node: node.integer(0),
+    "tool_rounds": lambda node: node.integer(0, 20),
+    "tool_result_bytes": lambda node: node.integer(1, 500_000),
+    "cost_per_case": lambda node: node.number(0),
+}
 _LIMITS: Readers = {
     **STEP_LIMITS,
     "events_per_case": Node.integer,

@@ -9,8 +9,9 @@ from vorgang.core.exact_json import Json
 from vorgang.core.steps import Step
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
+from vorgang.process.settings import STEP_LIMITS
 from vorgang.steps import header, intake
-from vorgang.steps.header import STEP_LIMITS, Types
+from vorgang.steps.header import Types
 from vorgang.steps.kinds import KINDS
 
 _SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after")

@@ -8,7 +8,7 @@ from vorgang.core.event_types import EventType, is_file, main_type
 from vorgang.core.exact_json import Json
 from vorgang.core.steps import Fills, Gate
 from vorgang.core.templates import Template
-from vorgang.formats.yaml import Node, Readers
+from vorgang.formats.yaml import Node
 
 Types = Mapping[str, EventType]
 
@@ -102,17 +102,3 @@ def data_for(node: Node, schema: Json) -> Json:
         return [data_for(entry, schema.get("items")) for entry in node.entries()]
     textual = main_type(schema) == "string" or is_file(schema)
     return node.content if textual and isinstance(node.content, str) and not node.empty else node.json()
-
-
-STEP_LIMITS: Readers = {
-    "repairs": lambda node: node.integer(0, 10),
-    "output_tokens": Node.integer,
-    "input_bytes": Node.integer,
-    "pdf_bytes": lambda node: node.integer(0),
-    "answer_bytes": Node.integer,
-    "call_time": Node.duration,
-    "model_calls_per_input": lambda node: node.integer(0),
-    "tool_rounds": lambda node: node.integer(0, 20),
-    "tool_result_bytes": lambda node: node.integer(1, 500_000),
-    "cost_per_case": lambda node: node.number(0),
-}

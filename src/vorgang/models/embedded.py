@@ -59,27 +59,17 @@ class LocalModel:
         self._source = str(own.resolve()) if own.is_dir() else settings.model
         self._child: Process | None = None
         self._turn = asyncio.Lock()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
 
     async def prepare(self) -> None:
         async with self._turn:
             if self._child and self._child.returncode is None:
                 return
+            output = self._output.fileno()
+            command = (sys.executable, "-P", "-m", "vorgang.models.embedded_child", self._source, str(output))
             # In a session of its own, so that Ctrl-C reaches the worker alone, which then stops in order.
             self._child = await asyncio.create_subprocess_exec(
-                *(
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "vorgang.models.embedded_child",
-                    self._source,
-                    str(self._log.fileno()),
-                ),
-                stdin=PIPE,
-                stdout=PIPE,
-                pass_fds=[self._log.fileno()],
-                start_new_session=True,
-                limit=2**26,
+                *command, stdin=PIPE, stdout=PIPE, pass_fds=[output], start_new_session=True, limit=2**26
             )
             await self._listen("rejected")
 
@@ -99,8 +89,8 @@ class LocalModel:
             await self._stop()
             raise
         code = await self._child.wait()
-        self._log.seek(0)
-        last = self._log.read().decode(errors="replace").strip()[-300:]
+        self._output.seek(0)
+        last = self._output.read().decode(errors="replace").strip()[-300:]
         hint = "It was killed; the usual cause is too little memory." if code == -9 else shorten(last)
         raise ModelError(on_death, f"The embedded model stopped with status {code}. {hint}")
 
@@ -132,4 +122,4 @@ class LocalModel:
 
     async def close(self) -> None:
         await self._stop()
-        self._log.close()
+        self._output.close()

@@ -9,7 +9,6 @@ from urllib.parse import SplitResult, urlsplit
 
 _BOUNDS = ("minimum", "maximum", "minItems", "maxItems")
 _MB = 1_000_000
-_OPENAI_HOSTS = ("api.openai.com", ".azure.com")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,14 +103,14 @@ PROVIDERS: Mapping[str, Provider] = {
 # A setting, its default, and when that applies, given the provider, the model's name and `base_url`.
 # Folders rely on these guesses, so they stay. Nothing else infers a fact from an address or a model's name.
 _GUESSES: list[tuple[str, object, Callable[[str, str, SplitResult], bool]]] = [
-    (
-        "max_tokens_key",
-        "max_completion_tokens",
-        lambda provider, _, url: provider == "openai" and (url.hostname or "").endswith(_OPENAI_HOSTS),
-    ),
+    ("max_tokens_key", "max_completion_tokens", lambda provider, _, url: provider == "openai" and _is_hosted(url)),
     ("context", PROVIDERS["ollama"].context, lambda provider, _, url: provider == "openai" and url.port == 11434),
     ("image_tokens", 50_000, lambda _, model, __: "4o-mini" in model),  # 33 times the tokens of its peers
 ]
+
+
+def _is_hosted(url: SplitResult) -> bool:
+    return (url.hostname or "").endswith(("api.openai.com", ".azure.com"))
 
 
 def default_settings(provider: str, model: str, base_url: str = "") -> dict[str, Any]:
@@ -123,4 +122,5 @@ def default_settings(provider: str, model: str, base_url: str = "") -> dict[str,
 
 
 def image_limits(provider: str, model: str) -> ImageLimits:
+    """The provider's limits on images, with what one image can cost at this model."""
     return replace(PROVIDERS[provider].images, tokens=default_settings(provider, model)["image_tokens"])

@@ -11,10 +11,9 @@ from io import StringIO
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from vorgang.connections import read_connection
 from vorgang.core.errors import suggest
 from vorgang.core.roles import BUILT_IN
-from vorgang.core.settings import Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
+from vorgang.core.settings import Connection, Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
@@ -55,7 +54,7 @@ def read(
         "language": lambda node: node.choice("de", "en"),
         "timezone": _timezone,
         "models": _models,
-        "connections": lambda node: {name: read_connection(entry) for name, entry in node.pairs().items()},
+        "connections": _connections,
         "limits": lambda node: Limits(**node.read(_LIMITS)),
         "roles": Node.names,
         "lease": Node.duration,
@@ -103,6 +102,12 @@ def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
     return replace(
         node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
     )
+
+
+def _connections(node: Node) -> dict[str, Connection]:
+    from vorgang.connections import read_connection  # late: `vorgang log` must not wait for the schema validator
+
+    return {name: read_connection(entry) for name, entry in node.pairs().items()}
 
 
 def _store(node: Node) -> str:

@@ -9,6 +9,7 @@ from base64 import b32encode
 from collections.abc import Container
 from email.utils import parseaddr
 
+from vorgang.connections.calls import form_of
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
@@ -60,7 +61,7 @@ def plain(address: str) -> str:
 def sent(case: Case) -> list[Event]:
     """The event that started each attempt at one of the case's mails."""
     started = (event for event in case.events if event.type == engine_events.EFFECT_STARTED)
-    return [event for event in started if "message_id" in event.data.get("request", ())]
+    return [event for event in started if "request" in event.data and form_of(event.data["request"]) == "mail"]
 
 
 def received(case: Case) -> list[Event]:

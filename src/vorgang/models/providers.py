@@ -113,14 +113,9 @@ def _is_hosted(url: SplitResult) -> bool:
     return (url.hostname or "").endswith(("api.openai.com", ".azure.com"))
 
 
-def default_settings(provider: str, model: str, base_url: str = "") -> dict[str, Any]:
+def default_settings(provider: str, model: str, base_url: str) -> dict[str, Any]:
     """The fields of `ModelSettings` that follow from the provider or are guessed. vorgang.yaml overrides them."""
     row, url = PROVIDERS[provider], urlsplit(base_url)
     usual = {key: getattr(row, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")}
     guessed = {key: value for key, value, applies in _GUESSES if applies(provider, model, url)}
     return usual | {"image_tokens": row.images.tokens} | guessed
-
-
-def image_limits(provider: str, model: str) -> ImageLimits:
-    """The provider's limits on images, with what one image can cost at this model."""
-    return replace(PROVIDERS[provider].images, tokens=default_settings(provider, model)["image_tokens"])

@@ -11,7 +11,7 @@ from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data
 from vorgang.engine.run import Run
 from vorgang.formats.excerpts import inert
-from vorgang.models.providers import ImageLimits, image_limits
+from vorgang.models.providers import PROVIDERS, ImageLimits
 from vorgang.ports import Image, Request
 
 _SIGNATURES = re.compile(
@@ -59,7 +59,7 @@ async def attach(run: Run, model: str, read: Iterable[Event], request: Request) 
     files = {leaf.value["sha256"]: leaf.value["name"] for leaf in leaves if is_file(leaf.schema)}
     if not files:
         return request
-    limits = image_limits(settings.provider, settings.model)
+    limits = PROVIDERS[settings.provider].images
     taken: list[Image] = []
     left_out: list[Data] = []
     for digest, name in reversed(files.items()):  # where not all fit, the newest matter most

@@ -245,7 +245,7 @@ def test_an_editor_may_make_an_ordinary_change(name):
 def test_a_change_that_takes_an_admin_is_named_with_its_file_and_cause(name):
     file, cause, example, *changes = FOR_AN_ADMIN[name]
     found = rights.objections(*changed(example, changes))
-    assert [one for one in found if one.file == file and cause in one.english], found
+    assert [one for one in found if one.file == file and cause in one.message.english], found
 
 
 def test_another_model_and_a_python_call_take_an_admin():
@@ -255,7 +255,7 @@ def test_another_model_and_a_python_call_take_an_admin():
     add("listens: Bild fehlt\nwrites: N\nmodel: large", "N:")(files)
     add("kind: lookup\nlistens: N\ncall: {via: code, function: run}\nwrites: M", "M:", "code.md")(files)
     found = rights.objections(before, loading.load(files))
-    assert {one.file: '"model"' in one.english for one in found} == {
+    assert {one.file: '"model"' in one.message.english for one in found} == {
         "nachfrage.md": True,
         "neu.md": True,
         "code.md": False,
@@ -276,7 +276,7 @@ def test_a_gate_that_an_editor_adds_is_announced_and_then_holds_against_them():
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_starter_loads_and_only_those_that_call_out_take_an_admin(kind):
     before, _ = start("claims")
-    text, types = starter(kind, 'Neu: "1"', "Meldung eingegangen", ["A", "B #2"], before.declared, True)
+    text, types = starter(kind, 'Neu: "1"', "Meldung eingegangen", ["A", "B #2"], before.declared, "de")
     files = {**before.files, "neu.md": text, "events.yaml": before.files["events.yaml"] + types}
     if kind == "intake":
         files["neu.md"] = text.replace("with:", 'with:\n  email: "{{ mail.sender }}"')

@@ -1,14 +1,11 @@
 """Each kind of item: what its page shows, and what its buttons do. The models are scripted ones."""
 
-import ast
 import re
 from datetime import timedelta
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
-import vorgang
 from support import desk, shop
 from support.folders import edit, last, make, outbox, types
 from support.letters import PNG
@@ -60,21 +57,7 @@ def desk_of(served):
     return start
 
 
-def test_every_choice_and_cause_has_its_own_german_with_the_same_gaps():
-    trees = [
-        ast.parse(path.read_text())
-        for path in Path(vorgang.__file__).parent.rglob("*.py")
-        if "Phrase(" in path.read_text()
-    ]
-    calls = [
-        node
-        for tree in trees
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Phrase"
-    ]
-    pairs = [[part.value for part in call.args] for call in calls if isinstance(call.args[0], ast.Constant)]
-    assert len(pairs) > 100
-    assert [en for en, de in pairs if en.count("{}") != de.count("{}") or (en.strip() and de.strip() in ("", en))] == []
+def test_every_kind_of_item_has_a_name_a_headline_and_a_cause():
     assert all(set(KINDS) <= table.keys() for table in (ITEM_KINDS, wording.HEADLINES, wording.CAUSES))
 
 

@@ -8,25 +8,27 @@ from vorgang.core import engine_events
 from vorgang.core.engine_events import TITLES
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.i18n import Message
 from vorgang.core.settings import Settings
+from vorgang.locale import translate
 
 _WORDS = {
-    "case": ("Case", "Vorgang"),
-    "mail": ("Mail", "Mail"),
-    "by mail": ("by mail", "per Mail"),
-    "outside": ("from outside", "von außen"),
-    "by": ("by {}", "von {}"),
-    "after": ("after {}", "nach {}"),
-    "repairs": ("repairs: {}", "Nachbesserungen: {}"),
-    "closes": ("closes the case", "schließt den Vorgang"),
-    "erased": ("content erased", "Inhalt gelöscht"),
-    "verified": ("verified", "nachgeprüft"),
-    "unverified": ("unverified", "nicht nachgeprüft"),
-    "declared": ("done by a person's word", "laut Entscheidung erledigt"),
-    "skipped": ("no part applied", "kein Teil traf zu"),
-    "degraded": ("degraded: {}", "eingeschränkt: {}"),
-    "undo": ("undo", "Rücknahme"),
-    "attempt": ("attempt {}", "Versuch {}"),
+    "case": Message("Case"),
+    "mail": Message("Mail"),
+    "by mail": Message("by mail"),
+    "outside": Message("from outside"),
+    "by": Message("by {}"),
+    "after": Message("after {}"),
+    "repairs": Message("repairs: {}"),
+    "closes": Message("closes the case"),
+    "erased": Message("content erased"),
+    "verified": Message("verified"),
+    "unverified": Message("unverified"),
+    "declared": Message("done by a person's word"),
+    "skipped": Message("no part applied"),
+    "degraded": Message("degraded: {}"),
+    "undo": Message("undo"),
+    "attempt": Message("attempt {}"),
 }
 _HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
 _QUIET = (engine_events.MAIL_NOTED, engine_events.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
@@ -78,12 +80,13 @@ def unread(event: Event) -> Iterator[str]:
 
 class Storyteller:
     def __init__(self, settings: Settings) -> None:
-        self._zone, self._translator = settings.timezone, int(settings.language == "de")
+        self._zone = settings.timezone
+        self._language = settings.language
         self._heading: tuple[str, object] | None = None
         self._versions: dict[str, int] = {}
 
     def _word(self, key: str, value: object = "") -> str:
-        return _WORDS[key][self._translator].format(value)
+        return translate(_WORDS[key].of(value), self._language)
 
     def _remarks(self, event: Event) -> Iterator[str]:
         notes, data = event.notes, event.data if event.type.startswith(engine_events.PREFIX) else {}
@@ -104,14 +107,14 @@ class Storyteller:
     def tell(self, event: Event) -> None:
         time = event.time.astimezone(self._zone)
         if self._heading != (heading := (event.case, time.date())):
-            day = f"{time:%d.%m.%Y}" if self._translator else f"{time:%Y-%m-%d}"
+            day = f"{time:%d.%m.%Y}" if self._language == "de" else f"{time:%Y-%m-%d}"
             noun = self._word("mail" if event.case.startswith(engine_events.RECORD) else "case")
             say("\n" * bool(self._heading) + f"{noun} {event.case}, {day}", bold=True)
             self._heading = heading
         if len(self._versions) > 10_000:
             self._versions.clear()
         self._versions[event.id] = event.version
-        title = TITLES[event.type][self._translator] if event.type in TITLES else event.type
+        title = translate(TITLES[event.type], self._language) if event.type in TITLES else event.type
         colour = (
             "red"
             if "reason" in event.data and event.type in TITLES and "role" not in event.data and event.type not in _QUIET

@@ -1,7 +1,6 @@
-"""The names of the engine's own events.
+"""The names of the engine's own events, and what they are called for a reader."""
 
-What the engine's own events are called for a reader, in English and in German.
-"""
+from vorgang.core.i18n import Message
 
 PREFIX = "vorgang."
 AGENT_FAILED = "vorgang.agent_failed"
@@ -37,29 +36,29 @@ BOUNCED = "bounced"  # the reason of a bounce's item
 
 
 TITLES = {
-    AGENT_FAILED: ("Agent failed", "Agent gescheitert"),
-    STEP_FAILED: ("Step failed", "Schritt gescheitert"),
-    LIMIT_REACHED: ("Limit reached", "Grenze erreicht"),
-    DECIDED: ("Decided", "Entschieden"),
-    CANCELLED: ("Cancelled", "Abgebrochen"),
-    ERASED: ("Erased", "Gelöscht"),
-    TOOL_READ: ("Tool read", "Nachgeschlagen"),
-    TASK_OPENED: ("Task opened", "Aufgabe erteilt"),
-    TASK_EXPIRED: ("Task overdue", "Aufgabe überfällig"),
-    APPROVAL_REQUESTED: ("Approval requested", "Genehmigung erbeten"),
-    APPROVAL_REJECTED: ("Approval rejected", "Genehmigung verweigert"),
-    APPROVAL_EXPIRED: ("Approval expired", "Genehmigungsfrist verstrichen"),
-    EFFECT_STARTED: ("Effect started", "Ausführung begonnen"),
-    EFFECT_ANSWERED: ("Target's answer", "Antwort der Gegenseite"),
-    EFFECT_CHECKED: ("Read back", "Nachgeprüft"),
-    EFFECT_DONE: ("Effect done", "Ausgeführt"),
-    EFFECT_DUPLICATE: ("Duplicate held back", "Doppelte Ausführung angehalten"),
-    EFFECT_FAILED: ("Effect failed", "Ausführung gescheitert"),
-    EFFECT_UNKNOWN: ("Outcome unknown", "Ausgang unbekannt"),
-    EFFECT_UNCONFIRMED: ("Effect not confirmed", "Ausführung nicht bestätigt"),
-    EFFECT_UNDONE: ("Effect undone", "Rückgängig gemacht"),
-    MAIL_BOUNCED: ("Mail bounced", "Mail unzustellbar"),
-    MAIL_NOTED: ("Automatic mail noted", "Automatische Mail vermerkt"),
-    MAIL_SET_ASIDE: ("Mail set aside", "Mail beiseitegelegt"),
-    MAIL_UNMATCHED: ("Mail unmatched", "Mail nicht zugeordnet"),
+    AGENT_FAILED: Message("Agent failed"),
+    STEP_FAILED: Message("Step failed"),
+    LIMIT_REACHED: Message("Limit reached"),
+    DECIDED: Message("Decided"),
+    CANCELLED: Message("Cancelled"),
+    ERASED: Message("Erased"),
+    TOOL_READ: Message("Tool read"),
+    TASK_OPENED: Message("Task opened"),
+    TASK_EXPIRED: Message("Task overdue"),
+    APPROVAL_REQUESTED: Message("Approval requested"),
+    APPROVAL_REJECTED: Message("Approval rejected"),
+    APPROVAL_EXPIRED: Message("Approval expired"),
+    EFFECT_STARTED: Message("Effect started"),
+    EFFECT_ANSWERED: Message("Target's answer"),
+    EFFECT_CHECKED: Message("Read back"),
+    EFFECT_DONE: Message("Effect done"),
+    EFFECT_DUPLICATE: Message("Duplicate held back"),
+    EFFECT_FAILED: Message("Effect failed"),
+    EFFECT_UNKNOWN: Message("Outcome unknown"),
+    EFFECT_UNCONFIRMED: Message("Effect not confirmed"),
+    EFFECT_UNDONE: Message("Effect undone"),
+    MAIL_BOUNCED: Message("Mail bounced"),
+    MAIL_NOTED: Message("Automatic mail noted"),
+    MAIL_SET_ASIDE: Message("Mail set aside"),
+    MAIL_UNMATCHED: Message("Mail unmatched"),
 }

@@ -1,25 +1,74 @@
-"""A sentence in both languages, so that neither can be changed or added without the other in sight."""
+"""Messages for a reader whose language is not known yet. They are written in English; `vorgang.locale` translates."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
-class Phrase:
-    english: str
-    german: str
+class Message:
+    """English text and the values for its `{}` gaps.
 
-    def __add__(self, other: "Phrase") -> "Phrase":
-        return Phrase(f"{self.english} {other.english}", f"{self.german} {other.german}")
+    The text is a literal in the source, and the key in the catalogue. Whatever a customer or an editor wrote goes into
+    the values, which are never looked up or read as a format. A value that is a message is translated too.
+    """
 
-    def of(self, *values: "Phrase | str") -> "Phrase":
-        """With each {} filled in. A plain text, such as a name, is the same in both languages."""
-        both = [_both(value) for value in values]
-        return Phrase(self.english.format(*(v.english for v in both)), self.german.format(*(v.german for v in both)))
+    text: str
+    values: tuple[object, ...] = ()
+    context: str | None = None
+    plural: str | None = None
+    count: int = 1
 
-    def join(self, values: "list[Phrase] | list[str]") -> "Phrase":
-        both = [_both(value) for value in values]
-        return Phrase(self.english.join(v.english for v in both), self.german.join(v.german for v in both))
+    def of(self, *values: object) -> "Message":
+        """Returns the message with these values for its gaps."""
+        return replace(self, values=values)
+
+    def __add__(self, other: "Message") -> "Message":
+        return sentences([self, other])
+
+    def join(self, parts: Iterable["Message | str"]) -> "Message":
+        """Returns the parts as one message, with this one between them."""
+        return _joined(self, parts)
+
+    def render(self, wording: Callable[["Message"], str]) -> str:
+        """Fills in the gaps. `wording` gives the text of this message, and of each within it, in some language."""
+        values = [value.render(wording) if isinstance(value, Message) else value for value in self.values]
+        return wording(self).format(*values) if values else wording(self)
+
+    @property
+    def english(self) -> str:
+        return self.render(lambda message: message.plural if message.plural and message.count != 1 else message.text)
+
+    def __str__(self) -> str:
+        return self.english
 
 
-def _both(value: Phrase | str) -> Phrase:
-    return value if isinstance(value, Phrase) else Phrase(value, value)
+def in_context(context: str, text: str) -> Message:
+    """Returns a message whose English text is translated differently elsewhere. `context` tells them apart."""
+    return Message(text, context=context)
+
+
+def plural(one: str, many: str, count: int) -> Message:
+    """Returns a message whose wording depends on `count`. The count is not filled in by itself."""
+    return Message(one, plural=many, count=count)
+
+
+def verbatim(text: str) -> Message:
+    """Returns a message that is this text in every language."""
+    return Message("{}", (text,))
+
+
+def sentences(messages: Iterable[Message]) -> Message:
+    """Returns the messages as one, with spaces between them."""
+    return _joined(" ", messages)
+
+
+def from_fields(text: str, values: list[Any], *rest: Any) -> Message:
+    """Rebuilds a message from its `astuple` that has been through JSON. A value that is a list was a message."""
+    return Message(text, tuple(from_fields(*value) if isinstance(value, list) else value for value in values), *rest)
+
+
+def _joined(separator: Message | str, parts: Iterable[Message | str]) -> Message:
+    values = [value for part in parts for value in (separator, part)][1:]
+    # Never an empty text: under that key, a catalogue has its header.
+    return Message("{}" * len(values), tuple(values)) if values else verbatim("")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import Message, verbatim
 from vorgang.core.roles import User
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -17,10 +18,7 @@ from vorgang.process.folder import Folder
 
 _ASK = 'An admin sees it with "vorgang check".'  # the message itself could quote a secret
 SETTINGS = Problem(f"The settings have an error. {_ASK}", settings.FILE)
-CLASH = (
-    "Somebody else has changed this file since the draft began. Nothing was overwritten.",
-    "Jemand anderes hat diese Datei geändert, seit der Entwurf begonnen wurde. Es wurde nichts überschrieben.",
-)
+CLASH = Message("Somebody else has changed this file since the draft began. Nothing was overwritten.")
 _THREADS = ThreadPoolExecutor(3, "vorgang-check")  # slow drafts must not use up the threads that the worker needs
 _Files = tuple[tuple[str, str], ...]
 
@@ -47,7 +45,7 @@ class Findings:
             raise Refused(*self.obstacles)
         if self.for_admin and not user.may("admin"):
             raise Refused(*self.for_admin, status=403)
-        raise Refused(*(Objection(p.file, p.line, p.message, p.message) for p in self.errors), status=422)
+        raise Refused(*(Objection(p.file, p.line, verbatim(p.message)) for p in self.errors), status=422)
 
 
 @lru_cache(16)
@@ -58,7 +56,7 @@ def _read(before: _Files, after: _Files) -> tuple[check_child.Report, Process | 
 
 def _examine(draft: Draft) -> Findings:
     obstacles = draft.misplaced([edit.file for edit in draft.edits])
-    obstacles += [Objection(edit.file, None, *CLASH) for edit in draft.clashes]
+    obstacles += [Objection(edit.file, None, CLASH) for edit in draft.clashes]
     report, process = check_child.Report([]), draft.live if draft.files == draft.live.files else None
     if process is None:
         report, process = _read(tuple(draft.live.files.items()), tuple(draft.files.items()))
@@ -73,11 +71,11 @@ def _examine(draft: Draft) -> Findings:
     except VorgangError:
         return Findings(problems=[*problems, SETTINGS], obstacles=obstacles)
     problems += checks.problems(process, settings) if process else []
-    way = " An admin can make this change.", " Die Administration kann diese Änderung vornehmen."
+    way = Message("An admin can make this change.")
     return Findings(
         problems=problems,
         obstacles=obstacles,
-        for_admin=[Objection(o.file, o.line, o.english + way[0], o.german + way[1]) for o in report.objections],
+        for_admin=[Objection(o.file, o.line, o.message + way) for o in report.objections],
         new_gates=report.new_gates,
         loaded=(settings, process) if process and all(problem.warning for problem in problems) else None,
     )

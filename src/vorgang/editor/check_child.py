@@ -12,6 +12,7 @@ from dataclasses import astuple, dataclass, field
 from functools import lru_cache
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import from_fields
 from vorgang.core.steps import Process
 from vorgang.editor import rights
 from vorgang.editor.edits import Files, Objection
@@ -69,7 +70,8 @@ def examine(before: Files, after: Files) -> Report:
     if not (answer := _CHILD.ask(json.dumps([SECONDS, dict(before), dict(after)]).encode())):
         return Report([Problem(_TOO_MUCH)])
     problems, objections, new_gates = json.loads(answer)
-    return Report([Problem(*one) for one in problems], [Objection(*one) for one in objections], new_gates)
+    objections = [Objection(file, line, from_fields(*message)) for file, line, message in objections]
+    return Report([Problem(*one) for one in problems], objections, new_gates)
 
 
 @lru_cache(2)

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vorgang.core.errors import storable
+from vorgang.core.i18n import Message
 from vorgang.core.steps import Process
 from vorgang.editor import edits, files
 from vorgang.editor.edits import Edit, Files, Objection, Refused
@@ -83,7 +84,7 @@ class Draft:
             if twin := next(
                 (e.file for e in self.edits if e.file != name and e.file.casefold() == name.casefold()), ""
             ):
-                found.append(Objection(name, None, f'The draft has "{twin}".', f"Im Entwurf gibt es schon „{twin}“."))
+                found.append(Objection(name, None, Message('The draft has "{}".').of(twin)))
         return found
 
 
@@ -103,14 +104,14 @@ async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
         raise Refused(*objections, status=422)
     for edit in changes:
         if max(len(edit.text or ""), len(edit.base or "")) > MAX_TEXT:
-            cause = f"A file may have {MAX_TEXT} characters here.", f"Eine Datei darf hier {MAX_TEXT} Zeichen haben."
-            raise Refused(Objection(edit.file, None, *cause), status=413)
+            cause = Message("A file may have {} characters here.").of(MAX_TEXT)
+            raise Refused(Objection(edit.file, None, cause), status=413)
         if edit.file == event_types.FILE and edit.text is None:
-            cause = "A process cannot do without this file.", "Ohne diese Datei kommt kein Ablauf aus."
-            raise Refused(Objection(edit.file, None, *cause), status=422)
+            cause = Message("A process cannot do without this file.")
+            raise Refused(Objection(edit.file, None, cause), status=422)
     if len({edit.file for edit in (*draft.edits, *changes)}) > MAX_FILES:
-        cause = f"A draft may change {MAX_FILES} files.", f"Ein Entwurf darf {MAX_FILES} Dateien ändern."
-        raise Refused(Objection(None, None, *cause), status=413)
+        cause = Message("A draft may change {} files.").of(MAX_FILES)
+        raise Refused(Objection(None, None, cause), status=413)
     await context.store.write(store_edits, draft.author, changes)
 
 
@@ -126,16 +127,13 @@ def type_names(draft: Draft) -> list[str]:
 
 
 async def add_step(
-    context: Context, draft: Draft, kind: str, name: str, listens: str, writes: Sequence[str], german: bool
+    context: Context, draft: Draft, kind: str, name: str, listens: str, writes: Sequence[str], language: str
 ) -> str:
     """Returns the new file's name. Types that events.yaml lacks are added to it."""
     if (file := files.file_for(name)) in draft.files:
-        cause = (
-            "There is such a step already. Choose another name.",
-            "Diesen Schritt gibt es schon. Wählen Sie einen anderen Namen.",
-        )
-        raise Refused(Objection(file, None, *cause))
-    text, types = files.starter(kind, name, listens, writes, type_names(draft), german)
+        cause = Message("There is such a step already. Choose another name.")
+        raise Refused(Objection(file, None, cause))
+    text, types = files.starter(kind, name, listens, writes, type_names(draft), language)
     changes, events = [Edit(file, draft.edit(file).base, typed(text))], draft.edit(event_types.FILE)
     if types:
         changes.append(Edit(events.file, events.base, typed((events.text or "").rstrip("\n") + "\n" + types)))
@@ -146,9 +144,6 @@ async def add_step(
 async def go_back(context: Context, draft: Draft, files: Files) -> None:
     """Makes a draft that leads to these files. It is published like any other."""
     if draft.edits:
-        cause = (
-            "You have a draft. Publish or discard it first.",
-            "Sie haben einen Entwurf. Veröffentlichen oder verwerfen Sie ihn zuerst.",
-        )
-        raise Refused(Objection(None, None, *cause))
+        cause = Message("You have a draft. Publish or discard it first.")
+        raise Refused(Objection(None, None, cause))
     await save(context, draft, edits.between(draft.disk.files, files))

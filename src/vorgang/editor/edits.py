@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from vorgang.core import exact_json
+from vorgang.core.i18n import Message
 
 Files = Mapping[str, str]
 
@@ -40,17 +41,16 @@ class Version:
 
 @dataclass(frozen=True)
 class Objection:
-    """Why a change is not made, in both languages."""
+    """Why a change is not made."""
 
     file: str | None
     line: int | None
-    english: str
-    german: str
+    message: Message
 
 
 class Refused(Exception):
     def __init__(self, *objections: Objection, status: int = 409) -> None:
-        super().__init__(" ".join(one.english for one in objections))
+        super().__init__(" ".join(one.message.english for one in objections))
         self.objections, self.status = objections, status
 
 

@@ -13,8 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
+from vorgang.core.i18n import Message, in_context
 from vorgang.editor.edits import Objection
 from vorgang.formats.text import decode, encoding_of
+from vorgang.locale import translate
 from vorgang.process import event_types
 from vorgang.process.folder import MAX_BYTES, Folder, _is_step
 
@@ -42,21 +44,17 @@ class Disk:
         """Why nobody may write a file of this name from a browser."""
         twin = next((other for other in self.paths if other.casefold() == name.casefold()), None)
         if name in self.links:
-            cause = "This file is a link to another place.", "Diese Datei ist ein Verweis auf einen anderen Ort."
+            cause = Message("This file is a link to another place.")
         elif name in self.files or (name == event_types.FILE and twin is None):
             return None
         elif not (_NAME.fullmatch(name) and _is_step(name)) or _DEVICES.fullmatch(name.lower()) or _odd(name):
-            cause = (
-                "Only events.yaml and steps are edited here. A step's file is named like pruefung-2.md.",
-                "Hier lassen sich nur events.yaml und Schritte bearbeiten. Die Datei eines Schritts heißt etwa "
-                "pruefung-2.md.",
-            )
+            cause = Message("Only events.yaml and steps are edited here. A step's file is named like pruefung-2.md.")
         elif twin is not None:
-            cause = f'The folder has "{twin}" already.', f"Im Ordner gibt es schon „{twin}“."
+            cause = Message('The folder has "{}" already.').of(twin)
         else:
             return None
-        way = " An admin can do this on the server.", " Die Administration kann das auf dem Server tun."
-        return Objection(shorten(name, 80), None, cause[0] + way[0], cause[1] + way[1])
+        way = Message("An admin can do this on the server.")
+        return Objection(shorten(name, 80), None, cause + way)
 
     def encoded(self, name: str, text: str) -> bytes:
         """As the file was saved before. A new one is UTF-8, with the line ends of events.yaml."""
@@ -93,51 +91,46 @@ def read(folder: Path) -> Disk:
     return disk
 
 
-# For each kind: the rest of its header, and its body in English and German.
+# For each kind: the rest of its header, and its body.
 _KINDS = {
     "agent": (
         "writes: {all}",
-        "Say here what the agent is to do, as you would tell a new colleague.",
-        "Beschreiben Sie hier die Aufgabe, so wie Sie sie einer neuen Kollegin erklären würden.",
+        Message("Say here what the agent is to do, as you would tell a new colleague."),
     ),
     "rule": (
         "kind: rule\nrules:\n{branches}",
-        "The first rule whose condition holds writes its event.",
-        "Die erste Regel, deren Bedingung zutrifft, schreibt ihr Ereignis.",
+        Message("The first rule whose condition holds writes its event."),
     ),
     "person": (
         "kind: person\nwrites: {all}\ndue: 2 days",
-        "This text is shown in the inbox. Say what is to be decided.",
-        "Dieser Text erscheint im Eingang. Beschreiben Sie, was zu entscheiden ist.",
+        Message("This text is shown in the inbox. Say what is to be decided."),
     ),
     "timer": (
         "kind: timer\nwait: 7 days\nwrites: {first}",
-        "Say here what is waited for.",
-        "Beschreiben Sie hier, worauf gewartet wird.",
+        Message("Say here what is waited for."),
     ),
     "reviewer": (
         "kind: reviewer\nreleases: {first}\nholds: {last}",
-        "Refuse the draft if it promises anything.",
-        "Lehne den Entwurf ab, wenn er etwas verbindlich zusagt.",
+        Message("Refuse the draft if it promises anything."),
     ),
     "lookup": (
         "kind: lookup\ncall: {{path: /}}\nwrites: {first}",
-        "Say here what is looked up.",
-        "Beschreiben Sie hier, was nachgeschlagen wird.",
+        Message("Say here what is looked up."),
     ),
     "effect": (
         'kind: effect\ncall:\n  to: team@example.org\n  subject: "{{{{ case_id }}}}"\n  text: Text\n'
         "repeat: never\nwrites: {first}",
-        "Say here what is sent, and to whom.",
-        "Beschreiben Sie hier, was an wen verschickt wird.",
+        Message("Say here what is sent, and to whom."),
     ),
     "intake": (
         'kind: intake\nnew: {listens}\nwith:\n  text: "{{{{ mail.content }}}}"',
-        "Each new mail opens a case.",
-        "Jede neue Mail eröffnet einen Vorgang.",
+        Message("Each new mail opens a case."),
     ),
 }
 KINDS = tuple(_KINDS)
+# What follows the step's name in the names of the types that it writes, unless the editor has named them.
+_DONE = in_context("event type", "done")
+_VERDICTS = [in_context("event type", "released"), in_context("event type", "held")]
 _SPELLED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
@@ -151,14 +144,12 @@ def _quoted(name: str) -> str:
 
 
 def starter(
-    kind: str, name: str, listens: str, writes: Sequence[str], known: Collection[str], german: bool
+    kind: str, name: str, listens: str, writes: Sequence[str], known: Collection[str], language: str
 ) -> tuple[str, str]:
     """The step's file, and what to append to events.yaml."""
-    header, *bodies = _KINDS[kind]
-    usual = (
-        (("released", "held"), ("freigegeben", "zurückgehalten")) if kind == "reviewer" else (("done",), ("erledigt",))
-    )
-    writes = [*writes, *(f"{name} {word}" for word in usual[german][len(writes) :])]
+    header, body = _KINDS[kind]
+    usual = _VERDICTS if kind == "reviewer" else [_DONE]
+    writes = [*writes, *(f"{name} {translate(word, language)}" for word in usual[len(writes) :])]
     names, heard = [_quoted(one) for one in writes], _quoted(listens)
     branches = [*(f"  - when: false\n    writes: {one}" for one in names[:-1]), f"  - writes: {names[-1]}"]
     listed = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
@@ -166,6 +157,6 @@ def starter(
     start = f"name: {_quoted(name)}\n" + (f"listens: {heard}\n" if kind != "intake" else "")
     shapes = {writes[0]: f"  like: {heard}\n"} if kind == "reviewer" else {}
     used = [one for one in writes if one not in known and _quoted(one) in header]
-    return f"---\n{start}{header}\n---\n{bodies[german]}\n", "".join(
+    return f"---\n{start}{header}\n---\n{translate(body, language)}\n", "".join(
         f"\n{_quoted(n)}:\n{shapes.get(n, '')}" for n in used
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
+from vorgang.core.i18n import Message
 from vorgang.core.roles import User
 from vorgang.editor import check, draft, edits
 from vorgang.editor.draft import Draft, opened, typed
@@ -60,29 +61,22 @@ def versions(tx: Transaction, upto: int, limit: int) -> list[Version]:
 
 
 MAX_NOTE = 1000
-READ_ONLY = (
+READ_ONLY = Message(
     "The server may not write to the process's folder, so nothing can be published here. Drafts are kept, and can be "
-    "tried.",
-    "Der Server darf nicht in den Ordner des Ablaufs schreiben, daher lässt sich hier nichts veröffentlichen. "
-    "Entwürfe bleiben erhalten und lassen sich ausprobieren.",
+    "tried."
 )
-UNSEEN = (
-    "The draft has changed since you opened this page. Please look at it again.",
-    "Der Entwurf hat sich geändert, seit Sie diese Seite geöffnet haben. Bitte prüfen Sie ihn erneut.",
-)
+UNSEEN = Message("The draft has changed since you opened this page. Please look at it again.")
 
 
-def _refusal(english: str, german: str, file: str | None = None, status: int = 409) -> Refused:
-    return Refused(Objection(file, None, english, german), status=status)
+def _refusal(message: Message, file: str | None = None, status: int = 409) -> Refused:
+    return Refused(Objection(file, None, message), status=status)
 
 
 async def publish(context: Context, folder: Path, user: User, drafter: str, note: str, reviewed: str) -> None:
     """`reviewed` is the mark of the draft as the user has seen it."""
     if not (note := typed(note).strip()) or len(note) > MAX_NOTE:
         raise _refusal(
-            f"Say in a note what changes and why, in at most {MAX_NOTE} characters.",
-            f"Schreiben Sie in die Notiz, was sich ändert und warum, in höchstens {MAX_NOTE} Zeichen.",
-            status=422,
+            Message("Say in a note what changes and why, in at most {} characters.").of(MAX_NOTE), status=422
         )
     # What was edited on disk goes into the history first, under no author's name.
     await context.definitions.load()
@@ -92,19 +86,14 @@ async def publish(context: Context, folder: Path, user: User, drafter: str, note
         # Shielded: to give up the lock while a thread still writes would let a worker put files back under it.
         await asyncio.shield(_publish(context, folder, user, publication, reviewed))
     except journal.Busy:
-        raise _refusal(
-            "Somebody else is publishing just now. Please try again.",
-            "Gerade veröffentlicht jemand anderes. Bitte versuchen Sie es noch einmal.",
-        ) from None
+        raise _refusal(Message("Somebody else is publishing just now. Please try again.")) from None
     except journal.Moved:
         raise _refusal(
-            "The folder was changed at the same moment. Nothing was published or overwritten.",
-            "Der Ordner wurde im selben Moment geändert. Es wurde nichts veröffentlicht oder überschrieben.",
+            Message("The folder was changed at the same moment. Nothing was published or overwritten.")
         ) from None
     except OSError as error:
         raise _refusal(
-            f"The files cannot be written: {error.strerror}. The history shows which version is in force.",
-            f"Die Dateien lassen sich nicht schreiben: {error.strerror}. Der Verlauf zeigt, welche Fassung gilt.",
+            Message("The files cannot be written: {}. The history shows which version is in force.").of(error.strerror),
             status=503,
         ) from None
 
@@ -114,9 +103,9 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
         await live.settle(folder, context.store)
         draft = await opened(context, folder, publication.drafter)
         if not draft.edits:
-            raise _refusal("There is no draft to publish.", "Es gibt keinen Entwurf zum Veröffentlichen.")
+            raise _refusal(Message("There is no draft to publish."))
         if reviewed != edits.mark_of(draft.edits):
-            raise _refusal(*UNSEEN)
+            raise _refusal(UNSEEN)
         _, process = (await check.examine(draft)).cleared(user)
         try:
             await asyncio.to_thread(_write, draft, publication.id)
@@ -128,10 +117,10 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
 def _write(draft: Draft, id: str) -> None:
     disk, changes = draft.disk, {}
     if not disk.writable:
-        raise _refusal(*READ_ONLY)
+        raise _refusal(READ_ONLY)
     for edit in edits.between(disk.files, draft.files):
         if (path := disk.path(edit.file)).exists() and not os.access(path, os.W_OK):
-            raise _refusal("This file is read-only.", "Diese Datei ist schreibgeschützt.", edit.file)
+            raise _refusal(Message("This file is read-only."), edit.file)
         changes[path.name] = disk.raw.get(edit.file), None if edit.text is None else disk.encoded(edit.file, edit.text)
     journal.Journal(disk.folder, id, changes).write()
     try:

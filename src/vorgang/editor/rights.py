@@ -11,6 +11,7 @@ from dataclasses import MISSING, fields, is_dataclass
 from vorgang.core import exact_json
 from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template, templates_in
 from vorgang.editor import protected
@@ -28,12 +29,12 @@ _FREE: Mapping[type[Step], set[str]] = {
 }
 _PLACES = ("file", "line", "lines")
 _STEP_KEYS = {"fills": "with", "own_limits": "limits", "branches": "rules", "gives_back": "takes_over"}
-_CALLERS: Mapping[type[Step], tuple[str, str]] = {
-    Effect: ("acts on another system", "wirkt auf ein anderes System"),
-    Lookup: ("reads from another system", "liest aus einem anderen System"),
-    Intake: ("reads a mailbox", "liest ein Postfach"),
+_CALLERS: Mapping[type[Step], Message] = {
+    Effect: Message("acts on another system"),
+    Lookup: Message("reads from another system"),
+    Intake: Message("reads a mailbox"),
 }
-_GATE = ("is a gate", "ist eine Schranke")
+_GATE = Message("is a gate")
 
 
 def shape(value: object) -> object:
@@ -56,42 +57,35 @@ def _key(step: Step, old: Step | None, name: str) -> str:
     return "releases" if isinstance(step, Reviewer) and name == "writes" else _STEP_KEYS.get(name, name)
 
 
-def _at(step: Step, key: str, english: str, german: str) -> Objection:
-    return Objection(step.file, step.lines.get(key, 1), english, german)
+def _at(step: Step, key: str, message: Message) -> Objection:
+    return Objection(step.file, step.lines.get(key, 1), message)
 
 
-def _fixed(step: Step, key: str, why: tuple[str, str] | None = None) -> Objection:
+def _fixed(step: Step, key: str, why: Message | None = None) -> Objection:
     if key == "body":
-        return _at(step, key, "The instructions of a reviewer change.", "Die Anweisung eines Prüfers ändert sich.")
+        return _at(step, key, Message("The instructions of a reviewer change."))
     if why:
-        return _at(
-            step, key, f'{step.name} {why[0]}, and "{key}" changes.', f"{step.name} {why[1]}, und „{key}“ ändert sich."
-        )
-    return _at(step, key, f'"{key}" of {step.name} changes.', f"„{key}“ von {step.name} ändert sich.")
+        return _at(step, key, Message('{} {}, and "{}" changes.').of(step.name, why, key))
+    return _at(step, key, Message('"{}" of {} changes.').of(key, step.name))
 
 
 def added(step: Step) -> Iterator[Objection]:
     if type(step) not in _FREE:
-        english, german = _CALLERS.get(type(step), _GATE)
-        yield _at(step, "kind", f"{step.name} is new, and {english}.", f"{step.name} ist neu und {german}.")
+        why = _CALLERS.get(type(step), _GATE)
+        yield _at(step, "kind", Message("{} is new, and {}.").of(step.name, why))
         return
     for field in (f for f in fields(step) if f.name not in (*_FREE[type(step)], *_PLACES, "name")):
         usual = field.default_factory() if field.default_factory is not MISSING else field.default
         if getattr(step, field.name) != {"model": "default", "gives_back": ()}.get(field.name, usual):
             key = _key(step, None, field.name)
-            yield _at(step, key, f'The new step {step.name} has "{key}".', f"Der neue Schritt {step.name} hat „{key}“.")
+            yield _at(step, key, Message('The new step {} has "{}".').of(step.name, key))
 
 
 def step_removed(step: Step, guards: Guards) -> Iterator[Objection]:
     if guards.keeps(step) or step.calls or step.own_limits:
-        english, german = _CALLERS.get(type(step), ("holds a safeguard", "enthält eine Sicherung"))
-        english, german = _GATE if step.name in guards.gates and type(step) in _FREE else (english, german)
-        yield Objection(
-            step.file,
-            None,
-            f"{step.name} {english}, and would be removed or renamed.",
-            f"{step.name} {german} und würde entfernt oder umbenannt.",
-        )
+        why = _CALLERS.get(type(step), Message("holds a safeguard"))
+        why = _GATE if step.name in guards.gates and type(step) in _FREE else why
+        yield Objection(step.file, None, Message("{} {}, and would be removed or renamed.").of(step.name, why))
 
 
 def _free(old: Step, new: Step, guards: Guards) -> set[str]:
@@ -130,8 +124,7 @@ def changed(old: Step, new: Step, guards: Guards) -> Iterator[Objection]:
             yield _at(
                 new,
                 "with",
-                f'A gate or a call relies on "{name}.{field}", and that would be filled otherwise.',
-                f"Eine Schranke oder ein Aufruf verlässt sich auf „{name}.{field}“, und das würde anders gefüllt.",
+                Message('A gate or a call relies on "{}.{}", and that would be filled otherwise.').of(name, field),
             )
 
 
@@ -143,8 +136,7 @@ def templates(old: Step | None, new: Step, swollen: tuple[set[str], set[str]]) -
             yield Objection(
                 new.file,
                 template.line,
-                f'With "{word}", a template could reach the settings or hold up the server.',
-                f"Mit „{word}“ könnte eine Vorlage Einstellungen lesen oder den Server aufhalten.",
+                Message('With "{}", a template could reach the settings or hold up the server.').of(word),
             )
             return
     grows = new.name in swollen[1] and (own != known or new.name not in swollen[0])
@@ -152,8 +144,7 @@ def templates(old: Step | None, new: Step, swollen: tuple[set[str], set[str]]) -
         yield _at(
             new,
             "with",
-            f"The templates of {new.name} could make so much text or work that the server stalls.",
-            f"Die Vorlagen von {new.name} könnten so viel Text oder Arbeit erzeugen, dass der Server stockt.",
+            Message("The templates of {} could make so much text or work that the server stalls.").of(new.name),
         )
 
 
@@ -165,7 +156,6 @@ _FREE_IN_TYPE = (
 )
 _TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
 _SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
-Cause = tuple[str, str]
 
 
 def _unworded(schema: Json) -> Json:
@@ -193,26 +183,20 @@ def _strangers(schema: Json) -> Iterator[str]:
             yield _TYPE_KEYS.get(key) or key
 
 
-def _field(old: EventType, new: EventType, name: str, guards: Guards) -> Cause | None:
+def _field(old: EventType, new: EventType, name: str, guards: Guards) -> Message | None:
     before, after, place = old.fields.get(name), new.fields.get(name), f"{new.name}.{name}"
     was, now = (name in kind.schema.get("required", []) for kind in (old, new))
     if (shape(_unworded(before)), was) == (shape(_unworded(after)), now):
         return None
     if not guards.watched.isdisjoint([(old.name, name), (old.name, ALL)]):
-        return (
-            f'A gate or a call relies on "{place}", and that changes.',
-            f"Eine Schranke oder ein Aufruf verlässt sich auf „{place}“, und das ändert sich.",
-        )
+        return Message('A gate or a call relies on "{}", and that changes.').of(place)
     if old.outside and (before is not None or now):
-        return (
-            f'"{place}" changes what is accepted from outside.',
-            f"„{place}“ ändert, was von außen angenommen wird.",
-        )
+        return Message('"{}" changes what is accepted from outside.').of(place)
     if '"x-sensitive":true' in exact_json.dumps(before):
-        return f'"{place}" is sensitive, and changes.', f"„{place}“ ist vertraulich und ändert sich."
+        return Message('"{}" is sensitive, and changes.').of(place)
     lasting = before.get("pattern") if isinstance(before, dict) else None
     if word := next(_strangers(after), "pattern" if lasting else None) if after is not None else None:
-        return f'"{place}" changes, and has or had "{word}".', f"„{place}“ ändert sich und hat oder hatte „{word}“."
+        return Message('"{}" changes, and has or had "{}".').of(place, word)
     return None
 
 
@@ -220,7 +204,7 @@ def _frame(schema: Data) -> dict[str, object]:
     return {key: shape(entry) for key, entry in schema.items() if key not in ("properties", "required", *_WORDS)}
 
 
-def _causes(old: EventType, new: EventType, guards: Guards) -> Iterator[Cause]:
+def _causes(old: EventType, new: EventType, guards: Guards) -> Iterator[Message]:
     process = guards.process
     guarded = any(guards.keeps(step) for step in (*process.listeners(old.name), *guards.writers(old.name)))
     free = ("schema", "description", "line", *(() if guarded or old.outside else ("final",)))
@@ -228,14 +212,14 @@ def _causes(old: EventType, new: EventType, guards: Guards) -> Iterator[Cause]:
     before, after = _frame(old.schema), _frame(new.schema)
     keys += [key for key in {**before, **after} if before.get(key) != after.get(key)]
     for key in (_TYPE_KEYS.get(key, key) for key in keys):
-        yield f'"{key}" changes for "{new.name}".', f"„{key}“ ändert sich für „{new.name}“."
+        yield Message('"{}" changes for "{}".').of(key, new.name)
     named = [*old.fields, *new.fields, *old.schema.get("required", []), *new.schema.get("required", [])]
     yield from filter(None, (_field(old, new, name, guards) for name in dict.fromkeys(named)))
 
 
 def type_objections(new: EventType, guards: Guards) -> Iterator[Objection]:
     old = guards.process.declared.get(new.name) or EventType(name=new.name, schema=record({}, []))
-    return (Objection(_FILE, new.line, *cause) for cause in _causes(old, new, guards))
+    return (Objection(_FILE, new.line, cause) for cause in _causes(old, new, guards))
 
 
 def type_removed(old: EventType) -> Iterator[Objection]:
@@ -244,8 +228,7 @@ def type_removed(old: EventType) -> Iterator[Objection]:
         yield Objection(
             _FILE,
             None,
-            f'"{old.name}" comes from outside or has a sensitive field, and would be removed or renamed.',
-            f"„{old.name}“ kommt von außen oder hat ein vertrauliches Feld und würde entfernt oder umbenannt.",
+            Message('"{}" comes from outside or has a sensitive field, and would be removed or renamed.').of(old.name),
         )
 
 
@@ -292,8 +275,7 @@ def _writers(guards: Guards, after: Process) -> Iterator[Objection]:
             yield Objection(
                 step.file,
                 step.lines.get("writes") or step.lines.get("rules"),
-                f'{step.name} would write "{name}", on which a gate or a call relies.',
-                f"{step.name} würde „{name}“ schreiben. Darauf verlässt sich eine Schranke oder ein Aufruf.",
+                Message('{} would write "{}", on which a gate or a call relies.').of(step.name, name),
             )
 
 
@@ -305,8 +287,7 @@ def _loops(guards: Guards, after: Process) -> Iterator[Objection]:
         yield Objection(
             step.file,
             step.lines.get("listens"),
-            f"These steps would run in a loop with no person in it: {names}.",
-            f"Diese Schritte liefen in einer Schleife, an der kein Mensch beteiligt ist: {names}.",
+            Message("These steps would run in a loop with no person in it: {}.").of(names),
         )
 
 
@@ -324,7 +305,6 @@ def _ways_round(guards: Guards, after: Process) -> Iterator[Objection]:
             yield Objection(
                 step.file,
                 step.lines.get("listens"),
-                f"{target.name} could be reached without passing this gate: {gates}.",
-                f"{target.name} wäre an dieser Schranke vorbei erreichbar: {gates}.",
+                Message("{} could be reached without passing this gate: {}.").of(target.name, gates),
             )
             return

@@ -11,7 +11,7 @@ from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
-from vorgang.core.i18n import Phrase
+from vorgang.core.i18n import Message, sentences
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Effect, Fills, Intake, Process
 from vorgang.core.template_scope import scope_for
@@ -23,66 +23,57 @@ from vorgang.steps import intake
 from vorgang.steps.effect import choices
 from vorgang.steps.effect.choices import DISMISS
 
-_NOT_SENT = Phrase("Nothing is sent.", "Nichts wird gesendet.")
-_INSTEAD = Phrase("You write {} in its place.", "Sie schreiben stattdessen {}.")
+_NOT_SENT = Message("Nothing is sent.")
+_INSTEAD = Message("You write {} in its place.")
 _DUPLICATE = {
-    "approve": Phrase(
-        "It is meant to happen again. It is sent as a new action.",
-        "Es soll noch einmal geschehen und wird als neue Ausführung gesendet.",
-    ),
+    "approve": Message("It is meant to happen again. It is sent as a new action."),
     "dismiss": _NOT_SENT,
 }
 _APPROVAL = {
-    "approve": Phrase("Sends exactly what is shown, once.", "Sendet genau das Gezeigte, ein einziges Mal."),
-    "reject": Phrase("Nothing of it is sent.", "Nichts davon wird gesendet."),
+    "approve": Message("Sends exactly what is shown, once."),
+    "reject": Message("Nothing of it is sent."),
 }
 
 
-def _writable(at: Situation, only: str | None) -> Phrase | None:
-    def shown(name: str) -> Phrase:
+def _writable(at: Situation, only: str | None) -> Message | None:
+    def shown(name: str) -> Message:
         assert at.step
         fields = list(at.process.types[name].without(at.step.fills).fields)
-        return Phrase('"{}"{}', "„{}“{}").of(name, f" ({', '.join(fields)})" if fields and not only else "")
+        return Message('"{}"{}').of(name, f" ({', '.join(fields)})" if fields and not only else "")
 
     assert at.step
     found = [shown(name) for name in at.step.answers if name in at.process.types and only in (None, name)]
-    return Phrase(" or ", " oder ").join(found) if found else None
+    return Message(" or ").join(found) if found else None
 
 
-def _task(at: Situation, writable: Phrase | None, runs: Phrase) -> dict[str, Phrase]:
-    offers = {"write": Phrase("You answer with {}.", "Sie antworten mit {}.").of(writable)} if writable else {}
+def _task(at: Situation, writable: Message | None, runs: Message) -> dict[str, Message]:
+    offers = {"write": Message("You answer with {}.").of(writable)} if writable else {}
     if writable and at.is_input and at.case.takeover:
-        offers["write"] += Phrase(
-            "If that gives the case back, this item stays, so that you can pass it to the steps.",
-            "Geben Sie den Vorgang damit zurück, bleibt dieser Eintrag offen, damit Sie ihn weitergeben können.",
+        offers["write"] += Message(
+            "If that gives the case back, this item stays, so that you can pass it to the steps."
         )
     if at.is_input and at.retry_steps and not at.case.takeover:
-        offers["retry"] = Phrase("Gives this event to {}.", "Gibt diesen Eingang an {}.").of(runs)
+        offers["retry"] = Message("Gives this event to {}.").of(runs)
     return offers | DISMISS
 
 
-def _held(at: Situation, writable: Phrase | None, runs: Phrase) -> dict[str, Phrase]:
+def _held(at: Situation, writable: Message | None, runs: Message) -> dict[str, Message]:
     offers = {}
     if writable:
-        offers["approve"] = Phrase(
-            "Releases the draft as it is, in your name.", "Gibt den Entwurf unverändert frei, in Ihrem Namen."
-        )
+        offers["approve"] = Message("Releases the draft as it is, in your name.")
         offers["write"] = _INSTEAD.of(writable)
     if at.reason != "abgelehnt":  # a no is not asked again until it turns into a yes
-        offers["retry"] = Phrase("Asks {} again.", "Fragt {} noch einmal.").of(runs)
-    return offers | {"reject": Phrase("The draft is not used.", "Der Entwurf wird nicht verwendet."), **DISMISS}
+        offers["retry"] = Message("Asks {} again.").of(runs)
+    return offers | {"reject": Message("The draft is not used."), **DISMISS}
 
 
-def offered(now: datetime, at: Situation, only: str | None = None) -> dict[str, Phrase]:
+def offered(now: datetime, at: Situation, only: str | None = None) -> dict[str, Message]:
     """`only` words "write" for this one type, whose fields the reader has in sight."""
-    runs, kind = Phrase(" and ", " und ").join([step.name for step in at.retry_steps]), at.item.kind
+    runs, kind = Message(" and ").join([step.name for step in at.retry_steps]), at.item.kind
     if kind == "unmatched":
         return mail_items.offered(at.event, at.process)
     if at.step is None:
-        again = Phrase(
-            "Opens the case again and gives this event to {}.",
-            "Öffnet den Vorgang wieder und gibt diesen Eingang an {}.",
-        )
+        again = Message("Opens the case again and gives this event to {}.")
         return ({"retry": again.of(runs)} if at.retry_steps else {}) | DISMISS
     if at.reason == "late_receipt":
         return DISMISS
@@ -93,24 +84,22 @@ def offered(now: datetime, at: Situation, only: str | None = None) -> dict[str, 
     writable = _writable(at, only)
     if kind in ("task", "held"):
         return (_task if kind == "task" else _held)(at, writable, runs)
-    offers = {
-        "retry": Phrase('Runs {} again on "{}".', "Lässt {} „{}“ noch einmal bearbeiten.").of(runs, at.trigger.type)
-    }
+    offers = {"retry": Message('Runs {} again on "{}".').of(runs, at.trigger.type)}
     if writable and at.reason != "gate":
         offers["write"] = _INSTEAD.of(writable) + _NOT_SENT if isinstance(at.step, Effect) else _INSTEAD.of(writable)
     return offers | DISMISS
 
 
-def sequel(at: Situation, name: str, newest: Process) -> Phrase:
+def sequel(at: Situation, name: str, newest: Process) -> Message:
     """What follows when a person's choice writes this type."""
     process, said = routing_for(at, "write", newest), []
     if name in getattr(at.step, "gives_back", ()):
-        said.append(Phrase("That gives the case back.", "Damit geben Sie den Vorgang zurück."))
+        said.append(Message("That gives the case back."))
     if process.type(name).final:
-        said.append(Phrase("That closes the case.", "Das schließt den Vorgang ab."))
+        said.append(Message("That closes the case."))
     if steps := [step.name for step in process.listeners(name) if not at.case.cut_off(at.withheld)]:
-        said.append(Phrase("It then goes to: {}.", "Danach geht es weiter mit: {}.").of(", ".join(steps)))
-    return Phrase(" ", " ").join(said or [Phrase("No step follows.", "Danach folgt kein Schritt.")])
+        said.append(Message("It then goes to: {}.").of(", ".join(steps)))
+    return sentences(said or [Message("No step follows.")])
 
 
 def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:

@@ -3,7 +3,7 @@
 from vorgang.core import engine_events
 from vorgang.core.change import hashed_key
 from vorgang.core.event import Event
-from vorgang.core.i18n import Phrase
+from vorgang.core.i18n import Message, sentences
 from vorgang.core.steps import Intake, Process
 
 
@@ -13,28 +13,22 @@ def step_for(source: Event, process: Process) -> Intake | None:
     return same[0] if len(same) == 1 else None
 
 
-def offered(source: Event, process: Process) -> dict[str, Phrase]:
+def offered(source: Event, process: Process) -> dict[str, Message]:
     unmatched, offers = source.type == engine_events.MAIL_UNMATCHED, {}
     if step := step_for(source, process):
-        reply = Phrase(
-            "With --case {}, it is a reply in that case.", "Mit --case {} ist sie eine Antwort in diesem Vorgang."
-        )
-        new = Phrase("Without --case, it opens a new case.", "Ohne --case eröffnet sie einen neuen Vorgang.")
+        reply = Message("With --case {}, it is a reply in that case.")
+        new = Message("Without --case, it opens a new case.")
         ways = [reply.of(source.data.get("suggested") or "ID")] * bool(step.reply) + [new] * bool(step.new)
-        own = Phrase("It is a reply in its case.", "Sie ist eine Antwort in ihrem Vorgang.")
+        own = Message("It is a reply in its case.")
         fields = dict.fromkeys(field for name in step.writes for field in process.types[name].fields)
         if source.notes["mail"]["whole"]:
-            offers["approve"] = Phrase(" ", " ").join(ways) if source.type != engine_events.MAIL_NOTED else own
-        offers["write"] = Phrase(
-            "Takes it in with the fields that you give ({}). It takes --case and --as.",
-            "Nimmt sie mit Ihren Angaben auf ({}). Dazu passen --case und --as.",
-        ).of(", ".join(fields))
+            offers["approve"] = sentences(ways) if source.type != engine_events.MAIL_NOTED else own
+        offers["write"] = Message("Takes it in with the fields that you give ({}). It takes --case and --as.").of(
+            ", ".join(fields)
+        )
         if unmatched and source.notes["mail"]["whole"]:
-            offers["retry"] = Phrase(
-                "Matches it again, under the files as they are now.",
-                "Versucht die Zuordnung noch einmal, nach dem heutigen Stand des Ablaufs.",
-            )
-    kept = Phrase("Closes the item. The mail stays on record.", "Schließt den Eintrag. Die Mail bleibt gespeichert.")
+            offers["retry"] = Message("Matches it again, under the files as they are now.")
+    kept = Message("Closes the item. The mail stays on record.")
     return offers | ({"dismiss": kept} if unmatched else {})
 
 

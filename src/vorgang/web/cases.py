@@ -23,6 +23,7 @@ from vorgang.core import engine_events, exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.i18n import Message
 from vorgang.core.restore_state import PARKED
 from vorgang.formats import mail as mails
 from vorgang.formats.files import UNKNOWN, file_name, type_of
@@ -82,7 +83,7 @@ router = APIRouter(include_in_schema=False)
 
 
 def _missing(request: Request) -> HTTPException:
-    return HTTPException(404, translator(request)("There is no such case.", "Diesen Vorgang gibt es nicht."))
+    return HTTPException(404, translator(request).say(Message("There is no such case.")))
 
 
 async def timeline_of(request: Request, site: Site, case: str) -> Timeline:
@@ -99,7 +100,7 @@ def event_url(case: str, version: int, **more: object) -> str:
 @router.get("/cases")
 async def listed(request: Request, site: Here, user: Reader, q: str = "", after: str | None = None) -> Response:
     if len(q := q.strip()) > MAX_QUERY:
-        said = translator(request)("A search may have {} characters.", "Eine Suche darf {} Zeichen haben.", MAX_QUERY)
+        said = translator(request).say(Message("A search may have {} characters."), MAX_QUERY)
         raise HTTPException(422, said)
     if (found := await search.find(site.context, site.reader, q, after)) is None:
         raise _missing(request)
@@ -189,7 +190,7 @@ async def trace(
     told = [*(record.id for record in records), *(e.run for e in found.events if e.run)]
     ids = [id for id in dict.fromkeys([*told, *(call.run for call in timeline.calls)]) if run in (None, id)]
     if run is not None and not ids:
-        raise HTTPException(404, translator(request)("The case has no such run.", "Diesen Lauf hat der Vorgang nicht."))
+        raise HTTPException(404, translator(request).say(Message("The case has no such run.")))
     runs = await runs_of(replace(site.context, store=site.reader), found, found.id, ids[skip : skip + RUNS])
     return await asyncio.to_thread(
         page,
@@ -220,7 +221,7 @@ def _name(wish: str, kind: str) -> str:
 async def _stored(request: Request, site: Site, sha256: str) -> bytes:
     content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
     if content is None:
-        said = translator(request)("There is no such file, or no longer.", "Diese Datei gibt es nicht oder nicht mehr.")
+        said = translator(request).say(Message("There is no such file, or no longer."))
         raise HTTPException(404, said)
     return content
 

@@ -17,6 +17,7 @@ from babel import dates
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from vorgang.core.errors import shorten
+from vorgang.core.i18n import Message
 from vorgang.reports import trends
 from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest, Ratio
@@ -76,7 +77,7 @@ def plot(values: Sequence[float | None], least: float, unit: float = 1) -> Plot:
 
 Amount = float | Decimal
 _GERMAN = str.maketrans(",.", ".,")
-_UNITS = ((86400, "days", "Tage"), (3600, "h", "Std."), (60, "min", "Min."), (1, "s", "Sek."))
+_UNITS = ((86400, Message("days")), (3600, Message("h")), (60, Message("min")), (1, Message("s")))
 
 
 class Measures:
@@ -95,11 +96,11 @@ class Measures:
         return self.count(amount, len(f"{amount:.9f}".rstrip("0").partition(".")[2]))
 
     def _percent(self, text: str) -> str:
-        return text + self._t("%", "\xa0%")
+        return text + self._t("%")
 
     def _unit(self, seconds: Amount) -> tuple[int, str]:
-        size, *names = next((unit for unit in _UNITS if seconds >= 2 * unit[0]), _UNITS[-1])
-        return size, self._t(names[0], names[1])
+        size, name = next((unit for unit in _UNITS if seconds >= 2 * unit[0]), _UNITS[-1])
+        return size, self._t.say(name)
 
     def share(self, value: float) -> str:
         return self._percent(self._telling(value * 100, 1, 1))
@@ -113,8 +114,8 @@ class Measures:
 
     def cells(self, unit: str, ratios: Sequence[Ratio]) -> list[tuple[str, str, str]]:
         """Of each: the value, the part and the whole. `unit` is the name of one of the three above."""
-        spell, gap = getattr(self, unit), self._t("no data", "keine Daten")
-        spell_part, at_least = self.count if unit == "share" else spell, self._t("at least ", "mindestens ")
+        spell, gap = getattr(self, unit), self._t("no data")
+        spell_part, at_least = self.count if unit == "share" else spell, self._t("at least ")
         return [
             (
                 gap if (value := ratio.value) is None else at_least * ratio.partial + spell(value),
@@ -176,7 +177,7 @@ def _labels(t: Translator, grid: Grid, period: Period) -> tuple[list[str], dict[
     if period == "24h":
         full = [f"{t.time(start)}–{(start + timedelta(hours=1)).astimezone(grid.zone):%H:%M}" for start in starts]
         return full, {number: f"{start:%H:%M}" for number, start in labelled.items()}
-    short = {n: dates.format_date(start.date(), t("d MMM", "d.M."), t.language) for n, start in labelled.items()}
+    short = {n: dates.format_date(start.date(), t("d MMM"), t.language) for n, start in labelled.items()}
     return [t.day(start) for start in starts], short
 
 
@@ -185,7 +186,7 @@ def _drawn(request: Request, latest: Latest, period: Period, step: str, steps: s
     if count := latest.count:
         steps = steps | trends.steps(count)
         if step and step not in steps:
-            said = t('There is no step "{}".', "Einen Schritt „{}“ gibt es nicht.", shorten(step, 60))
+            said = t('There is no step "{}".', shorten(step, 60))
             raise HTTPException(404, said)
         shown = trends.trends(count, period, step)
         labels, axis = _labels(t, count.grid, period)

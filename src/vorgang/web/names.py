@@ -3,30 +3,30 @@
 from typing import TYPE_CHECKING
 
 from vorgang.core.engine_events import TITLES
-from vorgang.core.i18n import Phrase
+from vorgang.core.i18n import Message
 
 if TYPE_CHECKING:
     from vorgang.web.render import Translator
 
 ITEM_KINDS = {
-    "approval": Phrase("Approval", "Genehmigung"),
-    "held": Phrase("Held draft", "Entwurf angehalten"),
-    "task": Phrase("Task", "Aufgabe"),
-    "unknown": Phrase("Outcome unknown", "Ausgang unbekannt"),
-    "unconfirmed": Phrase("Not confirmed", "Nicht bestätigt"),
-    "failed": Phrase("Failed", "Gescheitert"),
-    "duplicate": Phrase("Duplicate", "Doppelt"),
-    "unmatched": Phrase("Unmatched mail", "Mail ohne Vorgang"),
+    "approval": Message("Approval"),
+    "held": Message("Held draft"),
+    "task": Message("Task"),
+    "unknown": Message("Outcome unknown"),
+    "unconfirmed": Message("Not confirmed"),
+    "failed": Message("Failed"),
+    "duplicate": Message("Duplicate"),
+    "unmatched": Message("Unmatched mail"),
 }
 
 
 def type_name(t: "Translator", name: str) -> str:
     """A process's own types are the department's words already."""
-    return t(*TITLES[name]) if name in TITLES else name
+    return t.say(TITLES[name]) if name in TITLES else name
 
 
 def item_kind(t: "Translator", kind: str) -> str:
-    return t(ITEM_KINDS[kind].english, ITEM_KINDS[kind].german)
+    return t.say(ITEM_KINDS[kind])
 
 
 def field_name(name: str) -> str:

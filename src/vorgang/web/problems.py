@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.i18n import Message
 from vorgang.inbox.decision import Forbidden, NotOpen
 from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
@@ -44,12 +45,9 @@ async def refused(request: Request, error: Exception) -> Response:
         return problem(request, 422, causes)
     if isinstance(error, StoreError):  # its message names the server, which is none of a visitor's business
         logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
-        cause = "The store cannot be used just now. The server's log says why."
-        if for_a_person(request):
-            cause = translator(request)(
-                cause, "Der Speicher ist gerade nicht nutzbar. Den Grund nennt das Protokoll des Servers."
-            )
-        return problem(request, 503, [cause], {"Retry-After": "10"})
+        cause = Message("The store cannot be used just now. The server's log says why.")
+        said = translator(request).say(cause) if for_a_person(request) else cause.english
+        return problem(request, 503, [said], {"Retry-After": "10"})
     assert isinstance(error, VorgangError)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
     return problem(request, status, [str(one) for one in error.problems])

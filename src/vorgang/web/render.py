@@ -1,4 +1,4 @@
-"""Renders pages. Every value is escaped, and every sentence stands in both languages where it is used."""
+"""Renders pages. Every value is escaped, and every sentence is translated into the reader's language."""
 
 from datetime import date, datetime
 from decimal import Decimal
@@ -10,7 +10,9 @@ from babel import dates, numbers
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from vorgang.core.i18n import Message, in_context, plural
 from vorgang.core.settings import Settings
+from vorgang.locale import catalogue, translate
 from vorgang.web import names, showing
 
 LANGUAGES = ("de", "en")
@@ -27,17 +29,23 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(
     type_name=names.type_name, field_name=names.field_name, item_kind=names.item_kind, shown=showing
 )
+_TEMPLATES.globals.update(in_context=in_context, plural=plural)
 
 
 class Translator:
-    """`t` in a template: `t("Inbox", "Eingang")`, `t("{} cases", "{} Vorgänge", count)`, `t.time(event.time)`."""
+    """`t` in a template: `t("Inbox")`, `t("{} cases", count)`, `t.say(message)`, `t.time(event.time)`."""
 
     def __init__(self, language: str, settings: Settings) -> None:
         self.language, self._locale, self._zone = language, _LOCALES[language], settings.timezone
 
-    def __call__(self, english: str, german: str, *values: object) -> str:
-        text = german if self.language == "de" else english
-        return text.format(*values) if values else text
+    def __call__(self, text: str, *values: object) -> str:
+        """Translates English text and fills in its gaps. The text must be a literal, or it is not in the catalogue."""
+        translated = catalogue(self.language).gettext(text)
+        return translated.format(*values) if values else translated
+
+    def say(self, message: Message, *values: object) -> str:
+        """Translates a message, with the values in its gaps if there are any."""
+        return translate(message.of(*values) if values else message, self.language)
 
     def day(self, day: date) -> str:
         local = day.astimezone(self._zone).date() if isinstance(day, datetime) else day

@@ -102,11 +102,11 @@ class Guard:
             cause = 'Send a valid token as "Authorization: Bearer TOKEN".'
             return problem(request, 401, [cause], {"WWW-Authenticate": "Bearer"})
         if not user.roles:
-            said = t("None of your groups has a role here.", "Keiner Ihrer Gruppen ist hier eine Rolle zugeordnet.")
+            said = t("None of your groups has a role here.")
             return problem(request, 403, [said])
         request.state.user = user
         if by_itself and request.method not in ("GET", "HEAD") and not sign_in.from_our_page(request):
-            return problem(request, 403, [t(*sign_in.FOREIGN)])
+            return problem(request, 403, [t.say(sign_in.FOREIGN)])
         return None
 
 

@@ -42,7 +42,7 @@ def below(schema: Data | None, key: str | int) -> Data | None:
 def spelled(t: "Translator", value: Json, schema: Data | None) -> str | None:
     """A yes or no, a number or a date in the reader's language. None for a text."""
     if isinstance(value, bool):
-        return t("yes", "ja") if value else t("no", "nein")
+        return t("yes") if value else t("no")
     if isinstance(value, int | float | Decimal):
         if schema and schema.get("x-type") == "money" and -(10**20) < value < 10**20 and value * 100 % 1 == 0:
             return t.number(value, 2)

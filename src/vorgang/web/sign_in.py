@@ -10,6 +10,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 
 from vorgang.admin import users
+from vorgang.core.i18n import Message
 from vorgang.core.roles import Right, User
 from vorgang.web import proxies
 from vorgang.web.render import page, see, translator
@@ -48,8 +49,8 @@ def _needs(right: Right) -> Callable[[Request], Awaitable[User]]:
     async def check(request: Request) -> User:
         user: User = request.state.user
         if not user.may(right):
-            said = translator(request)("Your roles do not allow this: {}.", "Ihre Rollen erlauben das nicht: {}.")
-            raise HTTPException(403, said.format(", ".join(user.roles)))
+            said = translator(request).say(Message("Your roles do not allow this: {}."), ", ".join(user.roles))
+            raise HTTPException(403, said)
         return user
 
     return check
@@ -63,7 +64,7 @@ Monitor = Annotated[User, Depends(_needs("monitor"))]
 Admin = Annotated[User, Depends(_needs("admin"))]
 
 
-FOREIGN = ("This request has not come from one of these pages.", "Diese Anfrage kam nicht von einer dieser Seiten.")
+FOREIGN = Message("This request has not come from one of these pages.")
 Field = Annotated[str, Form()]
 router = APIRouter(include_in_schema=False)
 
@@ -103,7 +104,7 @@ async def sign_in(
     request: Request, site: Here, token: Field = "", link: Field = "", preleased: Field = "/"
 ) -> Response:
     if not from_our_page(request):
-        raise HTTPException(403, translator(request)(*FOREIGN))
+        raise HTTPException(403, translator(request).say(FOREIGN))
     proof = users.spend(site.context.store, link, "link") if link else users.holder(site.reader, token.strip(), "token")
     if user := await proof:
         return await _enter(request, site, user.name, preleased)

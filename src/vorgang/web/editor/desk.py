@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, HTTPException, Query, Request, Response
 
 from vorgang.core.errors import storable
+from vorgang.core.i18n import Message
 from vorgang.core.roles import User
 from vorgang.core.steps import Process, Step
 from vorgang.editor import check, diff, edits, publish
@@ -106,7 +107,7 @@ class Desk:
     def problem(self, refused: Refused) -> Response:
         t = translator(self.request)
         places = [":".join(str(part) for part in (one.file, one.line) if part) for one in refused.objections]
-        causes = [f"{at}  {t(o.english, o.german)}".strip() for at, o in zip(places, refused.objections, strict=True)]
+        causes = [f"{at}  {t.say(o.message)}".strip() for at, o in zip(places, refused.objections, strict=True)]
         return problem(self.request, refused.status, causes)
 
 
@@ -114,8 +115,8 @@ async def _desk(
     request: Request, site: Here, user: Editor, whose: Annotated[str, Query(alias="draft", max_length=200)] = ""
 ) -> Desk:
     if whose not in ("", user.name) and not user.may("admin"):
-        said = "Only an admin may open somebody else's draft.", "Fremde Entwürfe darf nur die Administration öffnen."
-        raise HTTPException(403, translator(request)(*said))
+        said = Message("Only an admin may open somebody else's draft.")
+        raise HTTPException(403, translator(request).say(said))
     return Desk(request, site, user, await opened(site.context, site.folder, storable(whose) or user.name))
 
 

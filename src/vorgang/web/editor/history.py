@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
+from vorgang.core.i18n import Message
 from vorgang.editor import draft, edits, publish
 from vorgang.editor.edits import Edit, Refused, Version
 from vorgang.web.editor.desk import AtDesk, Desk
@@ -36,7 +37,7 @@ async def listed(
 async def _version(desk: Desk, number: int) -> dict[str, Any]:
     found = await desk.site.reader.read(publish.versions, number, 2)
     if not found or found[0].number != number:
-        raise HTTPException(404, translator(desk.request)("There is no such version.", "Diese Fassung gibt es nicht."))
+        raise HTTPException(404, translator(desk.request).say(Message("There is no such version.")))
     return {"version": found[0], "former": next(iter(found[1:]), None), "changes": await _changes(desk, found[0])}
 
 

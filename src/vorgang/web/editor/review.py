@@ -36,6 +36,6 @@ async def publish(desk: AtDesk, note: Text = "", reviewed: Text = "") -> Respons
 @router.post("/discard")
 async def discard(desk: AtDesk, reviewed: Text = "") -> Response:
     if reviewed != edits.mark_of(desk.draft.edits):
-        return await desk.refuse(Refused(Objection(None, None, *editor_publish.UNSEEN)), "review", **values(desk))
+        return await desk.refuse(Refused(Objection(None, None, editor_publish.UNSEEN)), "review", **values(desk))
     await draft.discard(desk.site.context, desk.draft, [edit.file for edit in desk.draft.edits])
     return see("/editor")

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from vorgang.core.i18n import Message
 from vorgang.editor import draft, edits, files
 from vorgang.editor.draft import add_step, discard, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
@@ -14,11 +15,9 @@ from vorgang.web.render import see, translator
 router = APIRouter(prefix="/editor")
 Text = Annotated[str, Form()]
 _FOR_EDITORS = ("agent", "rule", "person", "timer", "reviewer")
-_OTHER_WINDOW = (
+_OTHER_WINDOW = Message(
     "This draft was changed in another window. Your text is still here, and is not saved. "
-    "Saving again replaces the other.",
-    "Dieser Entwurf wurde in einem anderen Fenster geändert. Ihr Text steht noch hier und ist nicht gespeichert. "
-    "Erneutes Speichern ersetzt den anderen.",
+    "Saving again replaces the other."
 )
 
 
@@ -42,12 +41,9 @@ async def add(desk: AtDesk, name: Text, listens: Text, kind: Text = "agent", wri
     if kind not in files.KINDS:
         raise HTTPException(422, f"kind must be one of {', '.join(files.KINDS)}.")
     written = list(dict.fromkeys(identifier(one, "An event type") for one in writes.split(",")[:20] if one.strip()))
-    named, german = (
-        (identifier(name, "The name"), identifier(listens, "An event type")),
-        desk.site.settings.language == "de",
-    )
+    named = identifier(name, "The name"), identifier(listens, "An event type")
     try:
-        file = await add_step(desk.site.context, desk.draft, kind, *named, written, german)
+        file = await add_step(desk.site.context, desk.draft, kind, *named, written, desk.site.settings.language)
     except Refused as refused:
         form = await _overview(desk, name=name, listens=listens, kind=kind, writes=writes)
         return await desk.refuse(refused, "overview", **form)
@@ -65,7 +61,7 @@ async def show(desk: AtDesk, name: str) -> Response:
     if name not in desk.draft.files and name not in (edit.file for edit in desk.draft.edits):
         if objections := desk.draft.misplaced([name]):
             return desk.problem(Refused(*objections, status=404))
-        raise HTTPException(404, translator(desk.request)("There is no such step.", "Diesen Schritt gibt es nicht."))
+        raise HTTPException(404, translator(desk.request).say(Message("There is no such step.")))
     return await desk.show("file", **_file(desk, name))
 
 
@@ -87,7 +83,7 @@ async def change(
     if base is not None and edit not in draft.edits:
         edit = Edit(name, typed(base[1:]) if base.startswith("=") else None, edit.text)
     elif action != "keep" and seen and seen != edits.mark(edit.text) and text != edit.text:
-        refused = Refused(Objection(name, None, *_OTHER_WINDOW))
+        refused = Refused(Objection(name, None, _OTHER_WINDOW))
         return await desk.refuse(refused, "file", **_file(desk, name) | {"text": text, "other": True})
     if action == "keep":  # only over the text that was shown beside theirs
         present = draft.disk.files.get(name)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Response
 
 from vorgang.bench.draft_trial import Kind, Trial
 from vorgang.core.exact_json import Data
+from vorgang.core.i18n import Message
 from vorgang.editor import check
 from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor import review
@@ -42,10 +43,7 @@ async def start(desk: AtDesk, kind: Annotated[Kind, Form()]) -> Response:
         if other := _running(desk):
             raise Refused(
                 Objection(
-                    None,
-                    None,
-                    f"A trial by {other.by} is running, and there is only one at a time.",
-                    f"Gerade läuft ein Probelauf von {other.by}, und es läuft immer nur einer.",
+                    None, None, Message("A trial by {} is running, and there is only one at a time.").of(other.by)
                 )
             )
     except Refused as refused:
@@ -70,7 +68,7 @@ async def show(desk: AtDesk, part: bool = False) -> Response:
 async def stop(desk: AtDesk) -> Response:
     if trial := _running(desk):
         if trial.by != desk.user.name and not desk.user.may("admin"):
-            said = "This trial is somebody else's.", "Diesen Probelauf hat jemand anderes gestartet."
-            raise HTTPException(403, translator(desk.request)(*said))
+            said = Message("This trial is somebody else's.")
+            raise HTTPException(403, translator(desk.request).say(said))
         trial.stop()
     return see(desk.url("/trial"))

@@ -72,7 +72,7 @@ def control_for(schema: Data) -> str:
 def options_for(t: Translator, schema: Data) -> dict[str, tuple[str, Json]]:
     def label(value: Json) -> str:
         if isinstance(value, bool):
-            return t("Yes", "Ja") if value else t("No", "Nein")
+            return t("Yes") if value else t("No")
         return field_name(value) if isinstance(value, str) else exact_json.dumps(value)
 
     values = [schema["const"]] if "const" in schema else schema.get("enum", [True, False])
@@ -94,7 +94,7 @@ def headed(text: str) -> tuple[str, str]:
 def spelled(t: Translator, zone: ZoneInfo, control: str, value: Json) -> str:
     """A value as it stands in its control."""
     if control in ("number", "money", "integer") and isinstance(value, int | Decimal):
-        return format(Decimal(value), "f").replace(".", t(".", ","))
+        return format(Decimal(value), "f").replace(".", t("."))
     if control == "date-time" and isinstance(value, str):
         try:
             return datetime.fromisoformat(value).astimezone(zone).replace(tzinfo=None).isoformat(timespec="seconds")
@@ -110,26 +110,26 @@ def day_bound(schema: Data, key: str, today: date) -> date | None:
 def hints_for(t: Translator, control: str, schema: Data, listed: Data | None) -> list[str]:
     def between(low: Json, high: Json) -> str:
         if low is not None and high is not None:
-            return t("{} to {}", "{} bis {}", t.number(low), t.number(high))
-        least = t("At least {}", "Mindestens {}") if high is None else t("At most {}", "Höchstens {}")
+            return t("{} to {}", t.number(low), t.number(high))
+        least = t("At least {}") if high is None else t("At most {}")
         return least.format(t.number(low if high is None else high))
 
     hints = []
     if listed is not None and control not in ("choice", "file", "group"):
-        hints.append(t("One per line.", "Ein Eintrag je Zeile."))
+        hints.append(t("One per line."))
         if control in ("date", "date-time"):
-            hints.append(t("Such as 2026-03-24{}.", "Etwa 24.03.2026{}.", " 09:30" * (control == "date-time")))
+            hints.append(t("Such as 2026-03-24{}.", " 09:30" * (control == "date-time")))
     if control == "money":
-        hints.append(t("For example 1,200.50", "Zum Beispiel 1.200,50"))
+        hints.append(t("For example 1,200.50"))
     if control == "json":
-        hints.append(t("As JSON.", "Als JSON."))
+        hints.append(t("As JSON."))
     for bounded, low, high, unit in (
         (schema, "minimum", "maximum", "."),
-        (schema, "minLength", "maxLength", t(" characters.", " Zeichen.")),
+        (schema, "minLength", "maxLength", t(" characters.")),
         (listed or {}, "minItems", "maxItems", "."),
     ):
         if bounded.keys() & {low, high}:
-            count = t("Number: ", "Anzahl: ") if low == "minItems" else ""
+            count = t("Number: ") if low == "minItems" else ""
             hints.append(count + between(bounded.get(low), bounded.get(high)) + unit)
     return hints
 
@@ -141,21 +141,17 @@ class Unfit(Exception):
 def _number(t: Translator, text: str, control: str) -> int | Decimal:
     values, currency = cells.numbers(text)
     if not values:
-        raise Unfit(t("“{}” is not a number.", "„{}“ ist keine Zahl.", shorten(text, 40)))
+        raise Unfit(t("“{}” is not a number.", shorten(text, 40)))
     if currency:  # the process names none, so dropping it could turn dollars into euros
-        raise Unfit(
-            t("Please give only the number, with no currency.", "Bitte geben Sie nur die Zahl an, ohne Währung.")
-        )
-    value = values.get(t("point", "comma"), next(iter(values.values())))
+        raise Unfit(t("Please give only the number, with no currency."))
+    value = values.get(t("point"), next(iter(values.values())))
     whole = value == value.to_integral_value()
     # Three decimals in an amount are more likely the other language's thousands.
     if control != "number" and len(set(values.values())) > 1 and value == min(values.values(), key=abs):
-        said = t(
-            "“{}” can be read in two ways. Write 1200 or 1.20.", "„{}“ ist mehrdeutig. Schreiben Sie 1200 oder 1,20."
-        )
+        said = t("“{}” can be read in two ways. Write 1200 or 1.20.")
         raise Unfit(said.format(text))
     if control == "integer" and not whole:
-        raise Unfit(t("Please give a whole number.", "Bitte geben Sie eine ganze Zahl an."))
+        raise Unfit(t("Please give a whole number."))
     return int(value) if whole and (control == "integer" or "." not in f"{value:f}") else value
 
 
@@ -165,22 +161,17 @@ def _moment(t: Translator, zone: ZoneInfo, text: str, control: str) -> str:
     unclear = short_year or (t.language == "en" and len(set(values.values())) > 1)
     if control == "date":
         if value is None or unclear or value.time() != time():
-            raise Unfit(t("Please give a date such as 2026-03-24.", "Bitte geben Sie ein Datum an, etwa 24.03.2026."))
+            raise Unfit(t("Please give a date such as 2026-03-24."))
         return value.date().isoformat()
     if value is None or unclear or ":" not in text or not 1900 <= value.year <= 9000:
-        raise Unfit(
-            t(
-                "Please give a day and a time, such as 2026-03-24 09:30.",
-                "Bitte geben Sie Tag und Uhrzeit an, etwa 24.03.2026 09:30.",
-            )
-        )
+        raise Unfit(t("Please give a day and a time, such as 2026-03-24 09:30."))
     return value.replace(tzinfo=value.tzinfo or zone).isoformat()
 
 
 def value_of(t: Translator, zone: ZoneInfo, field: Field, text: str) -> Json:
     if field.control == "choice":
         if text not in field.options:
-            raise Unfit(t("Please choose from what is offered.", "Bitte wählen Sie aus den angebotenen Möglichkeiten."))
+            raise Unfit(t("Please choose from what is offered."))
         return field.options[text][1]
     value: Json = (text := text.strip())
     if field.control in ("number", "money", "integer"):
@@ -194,28 +185,28 @@ def value_of(t: Translator, zone: ZoneInfo, field: Field, text: str) -> Json:
         refuse_described_files(value, "")
         return value
     except VorgangError:
-        raise Unfit(t("A file cannot be given here.", "Eine Datei lässt sich hier nicht angeben.")) from None
+        raise Unfit(t("A file cannot be given here.")) from None
     except exact_json.JsonError:
         if field.control == "json":
-            raise Unfit(t("This is not valid JSON.", "Das ist kein gültiges JSON.")) from None
-        raise Unfit(t("This holds something that cannot be stored.", "Das lässt sich so nicht speichern.")) from None
+            raise Unfit(t("This is not valid JSON.")) from None
+        raise Unfit(t("This holds something that cannot be stored.")) from None
 
 
 def checked_file(t: Translator, file: Upload) -> Upload:
     name = shorten(file.name, 80)
     if not file.content:
-        raise Unfit(t("“{}” is empty.", "„{}“ ist leer.", name))
+        raise Unfit(t("“{}” is empty.", name))
     if len(file.content) > MAX_FILE:
-        raise Unfit(t("“{}” is larger than {} MB.", "„{}“ ist größer als {} MB.", name, MAX_FILE // 10**6))
+        raise Unfit(t("“{}” is larger than {} MB.", name, MAX_FILE // 10**6))
     return file
 
 
 def missing(t: Translator, field: Field) -> str:
     if field.control == "file":
-        return t("Please attach a file.", "Bitte fügen Sie eine Datei bei.")
+        return t("Please attach a file.")
     if field.control == "choice":
-        return t("Please choose.", "Bitte treffen Sie eine Auswahl.")
-    return t("Please fill this in.", "Bitte füllen Sie dieses Feld aus.")
+        return t("Please choose.")
+    return t("Please fill this in.")
 
 
 def broken(t: Translator, keyword: str, facts: Data, field: Field) -> str:
@@ -223,24 +214,19 @@ def broken(t: Translator, keyword: str, facts: Data, field: Field) -> str:
     if keyword == "required":
         return missing(t, field)
     if keyword == "format" and field.control == "email":
-        return t(
-            "Please give one e-mail address, such as name@example.org.",
-            "Bitte geben Sie eine E-Mail-Adresse an, etwa name@example.org.",
-        )
+        return t("Please give one e-mail address, such as name@example.org.")
     if keyword == "format" and field.control == "iban":
-        return t(
-            "This IBAN is not right. Please check each digit.", "Diese IBAN stimmt nicht. Bitte prüfen Sie jede Stelle."
-        )
+        return t("This IBAN is not right. Please check each digit.")
     said = {
-        "minimum": t("It must be at least {}.", "Der Wert muss mindestens {} sein."),
-        "maximum": t("It must be at most {}.", "Der Wert darf höchstens {} sein."),
-        "exclusiveMinimum": t("It must be more than {}.", "Der Wert muss größer als {} sein."),
-        "exclusiveMaximum": t("It must be less than {}.", "Der Wert muss kleiner als {} sein."),
-        "minLength": t("Please write at least {} characters.", "Bitte schreiben Sie mindestens {} Zeichen."),
-        "maxLength": t("Please write at most {} characters.", "Bitte schreiben Sie höchstens {} Zeichen."),
-        "minItems": t("Please give at least {}.", "Bitte geben Sie mindestens {} an."),
-        "maxItems": t("Please give at most {}.", "Bitte geben Sie höchstens {} an."),
+        "minimum": t("It must be at least {}."),
+        "maximum": t("It must be at most {}."),
+        "exclusiveMinimum": t("It must be more than {}."),
+        "exclusiveMaximum": t("It must be less than {}."),
+        "minLength": t("Please write at least {} characters."),
+        "maxLength": t("Please write at most {} characters."),
+        "minItems": t("Please give at least {}."),
+        "maxItems": t("Please give at most {}."),
     }
     if keyword in said:
         return said[keyword].format(t.number(facts["limit"]))
-    return t("This does not have the expected form.", "Das hat nicht die erwartete Form.")
+    return t("This does not have the expected form.")

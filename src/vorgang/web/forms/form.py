@@ -67,7 +67,7 @@ class Layout:
         demanded = required and within and not nullable and (listed is None or listed.get("minItems", 0) > 0)
         field = Field(
             name=name or ("" if control == "group" else ".data"),
-            label=label or self.t("Details", "Angaben"),
+            label=label or self.t("Details"),
             control=control,
             schema=schema,
             listed=listed,
@@ -206,7 +206,7 @@ class Form:
         try:
             found = self._entries(field)
             if field.listed is None and len(found) > 1:
-                raise fields.Unfit(self._t("Please give only one.", "Hier ist nur eine Angabe möglich."))
+                raise fields.Unfit(self._t("Please give only one."))
         except fields.Unfit as error:
             field.error = str(error)
             return _ABSENT
@@ -224,9 +224,7 @@ class Form:
         if field.control == "date" and found:
             first, last = (fields.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))
             if first and min(found) < first.isoformat():
-                raise fields.Unfit(
-                    t("It cannot be before {}.", "Das Datum darf nicht vor dem {} liegen.", t.day(first))
-                )
+                raise fields.Unfit(t("It cannot be before {}.", t.day(first)))
             if last and max(found) > last.isoformat():
-                raise fields.Unfit(t("It cannot be after {}.", "Das Datum darf nicht nach dem {} liegen.", t.day(last)))
+                raise fields.Unfit(t("It cannot be after {}.", t.day(last)))
         return found

@@ -13,6 +13,7 @@ from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
+from vorgang.core.i18n import Message
 from vorgang.core.steps import Process
 from vorgang.intake import submit
 from vorgang.web.forms import posts
@@ -48,7 +49,7 @@ def _page(request: Request, kind: EventType, template: str, status: int = 200, *
     shared = {
         "title": title_of(kind),
         "url": form_url(kind.name),
-        "process_name": translator(request)("Form", "Formular"),
+        "process_name": translator(request).say(Message("Form")),
     }
     return page(request, template, status, **shared, **values)
 
@@ -90,10 +91,7 @@ async def send(request: Request, site: Here, name: str) -> Response:
         return _form(request, kind, sheet, key if _KEY.fullmatch(key) else new_id(26), 413, posts.too_much(t))
     # Another site could have its visitors' browsers send forms, each from an address of its own.
     if not _KEY.fullmatch(key) or request.headers.get("sec-fetch-site") == "cross-site":
-        again = t(
-            "Nothing was sent yet. Please send the form again.",
-            "Es wurde noch nichts gesendet. Bitte senden Sie das Formular noch einmal.",
-        )
+        again = t("Nothing was sent yet. Please send the form again.")
         return _form(request, kind, sheet, new_id(26), 400, again)
     if post.one(".more"):
         return _form(request, kind, sheet, key, 200, None)

@@ -31,7 +31,6 @@ class Post:
 def too_much(t: Translator) -> str:
     return t(
         "That is too much. There can be {} MB in a file and {} MB in all, {} files, and {} MB of text.",
-        "Das ist zu viel. Möglich sind {} MB je Datei und {} MB insgesamt, {} Dateien und {} MB Text.",
         *(MAX_FILE // 10**6, MAX_BODY // 10**6, MAX_FILES, MAX_DATA // 10**6),
     )
 

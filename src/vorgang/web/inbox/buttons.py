@@ -14,7 +14,7 @@ from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.i18n import Phrase
+from vorgang.core.i18n import Message
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
 from vorgang.inbox import choices, mail_items
@@ -25,12 +25,9 @@ from vorgang.web.inbox import texts
 from vorgang.web.render import Translator
 
 _LITERAL = re.compile(r'-?(0|[1-9][0-9]{0,50})(\.[0-9]{1,40})?|true|false|"[^"\\\x00-\x1f]*"')
-_REPLY = Phrase(
-    "Takes the mail in as “{}”, in the case that you name.",
-    "Nimmt die Mail als „{}“ in den Vorgang auf, den Sie nennen.",
-)
-_NEW = Phrase("Opens a new case, with the mail as “{}”.", "Eröffnet einen neuen Vorgang, mit der Mail als „{}“.")
-_BY_HAND = Phrase("What you leave empty is taken from the mail.", "Was Sie leer lassen, wird der Mail entnommen.")
+_REPLY = Message("Takes the mail in as “{}”, in the case that you name.")
+_NEW = Message("Opens a new case, with the mail as “{}”.")
+_BY_HAND = Message("What you leave empty is taken from the mail.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,11 +63,7 @@ def _literal(typed: Json) -> Json:
 
 def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
     if paths == [()]:
-        hint = t(
-            'As it stands in the other system. Put digits that are a text, not a number, in "quotes".',
-            "So, wie es bei der Gegenseite steht. Ziffern, die dort als Text gelten, "
-            'setzen Sie in "Anführungszeichen".',
-        )
+        hint = t('As it stands in the other system. Put digits that are a text, not a number, in "quotes".')
         return FIELD_TYPES["text"] | {"description": hint}
     below = {path[0]: _result_schema(t, [other[1:] for other in paths if other[0] == path[0]]) for path in paths}
     return record(below, [])
@@ -78,13 +71,11 @@ def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
 
 def _locked(t: Translator, now: datetime, at: Situation, word: str) -> str | None:
     if at.item.kind == "approval" and at.item.due and at.item.due <= now:
-        return t("The deadline has passed.", "Die Frist ist verstrichen.")
+        return t("The deadline has passed.")
     until = next_move.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
     if until and until > now:
         return t(
             "Locked until {}, since the request may still be under way. Look again after that, and reload this page.",
-            "Gesperrt bis {}, denn die Anfrage kann noch unterwegs sein. "
-            "Sehen Sie danach noch einmal nach und laden Sie diese Seite neu.",
             t.time(until, seconds=True),
         )
     return None
@@ -101,7 +92,7 @@ def _writing(
             plain,
             id=f"write-{at.step.answers.index(name)}",
             label=plain.label if held else name,
-            does=texts.say(t, choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
+            does=t.say(choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
             type=name,
             asks=asks,
             draft=at.trigger.data if held else None,
@@ -115,8 +106,8 @@ def _for_mail(
     step = mail_items.step_for(at.event, at.process)
     assert step
     for way, name, does, label in (
-        ("reply", step.reply, _REPLY, t("Add to the case", "Dem Vorgang zuordnen")),
-        ("new", step.new, _NEW, t("Open a new case", "Neuen Vorgang eröffnen")),
+        ("reply", step.reply, _REPLY, t("Add to the case")),
+        ("new", step.new, _NEW, t("Open a new case")),
     ):
         if not name or not arrival:
             continue
@@ -125,13 +116,13 @@ def _for_mail(
         required = [key for key in kind.schema.get("required", ()) if key not in known]
         failing = dict.fromkeys(step.fills_for(kind).keys() - known.keys())
         one = replace(
-            plain, id=f"{plain.word}-{way}", label=label, does=texts.say(t, does.of(name)), needs_case=way == "reply"
+            plain, id=f"{plain.word}-{way}", label=label, does=t.say(does.of(name)), needs_case=way == "reply"
         )
         if plain.word == "write":
             yield replace(
                 one,
-                label=t("{}, with your entries", "{}, mit Ihren Angaben", label),
-                does=texts.say(t, does.of(name) + _BY_HAND),
+                label=t("{}, with your entries", label),
+                does=t.say(does.of(name) + _BY_HAND),
                 type=name,
                 asks=replace(kind, schema=kind.schema | {"required": required}),
                 blanks=failing,
@@ -153,7 +144,7 @@ def buttons(
             id=word,
             word=word,
             label=texts.label(t, at.item.kind, word),
-            does=texts.say(t, does),
+            does=t.say(does),
             seen=choices.stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),
         )

@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.i18n import Message
 from vorgang.inbox import decide as inbox_decide
 from vorgang.inbox import item, queries, unmatched_mail
 from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
@@ -26,14 +27,8 @@ from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
 router = APIRouter(include_in_schema=False)
-_CHANGED = (
-    "Nothing was decided: something has changed since you opened this page. Here is how it stands now.",
-    "Es wurde nichts entschieden: Seit Sie die Seite geöffnet haben, hat sich etwas geändert. Hier ist der neue Stand.",
-)
-_INCOMPLETE = (
-    "Nothing was decided: the case cannot go on without what the other system has answered.",
-    "Es wurde nichts entschieden: Ohne die Angaben der Gegenseite kann der Vorgang nicht weitergehen.",
-)
+_CHANGED = Message("Nothing was decided: something has changed since you opened this page. Here is how it stands now.")
+_INCOMPLETE = Message("Nothing was decided: the case cannot go on without what the other system has answered.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,16 +117,14 @@ async def _unfit_case(t: Translator, site: Site, name: str) -> str | None:
     [case] = await site.reader.load([storable(name)])
     if case.events and not case.erased and not case.id.startswith(engine_events.RECORD):
         return None
-    return t("There is no case “{}”.", "Einen Vorgang „{}“ gibt es nicht.", shorten(name, 60))
+    return t("There is no case “{}”.", shorten(name, 60))
 
 
 @router.post("/inbox/{id}")
 async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
     t, known = translator(request), await site.reader.read(queries.one, storable(id))
     if not user.may_decide(known.role if known else None):
-        raise HTTPException(
-            403, t("Your roles do not allow you to decide this.", "Mit Ihren Rollen dürfen Sie das nicht entscheiden.")
-        )
+        raise HTTPException(403, t("Your roles do not allow you to decide this."))
     post = await posts.read(request)
     case, wait = await _find(site, id)
     if wait not in case.items:
@@ -140,7 +133,7 @@ async def decide(request: Request, site: Here, user: Reader, id: str) -> Respons
     if post.excess:
         return _open(request, view, post, 413, posts.too_much(t))
     if (button := view.pressed) is None or button.seen != post.one(".seen"):
-        return _open(request, view, post, 409, t(*_CHANGED))
+        return _open(request, view, post, 409, t.say(_CHANGED))
     if button.locked:
         return _open(request, view, post, 409, button.locked)
     if post.one(".more"):
@@ -161,12 +154,8 @@ async def decide(request: Request, site: Here, user: Reader, id: str) -> Respons
     except StoreError:
         raise
     except (NotOpen, Changed):
-        return await _current(request, site, id, post, 409, t(*_CHANGED))
+        return await _current(request, site, id, post, 409, t.say(_CHANGED))
     except VorgangError as error:
-        lead = (
-            t(*_INCOMPLETE)
-            if isinstance(error, Incomplete)
-            else t("Nothing was decided.", "Es wurde nichts entschieden.")
-        )
+        lead = t.say(_INCOMPLETE) if isinstance(error, Incomplete) else t("Nothing was decided.")
         return await _current(request, site, id, post, 422, lead, str(error).splitlines()[0])
     return see(f"/inbox?decided={id}")

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
+from vorgang.core.i18n import plural
 from vorgang.core.redaction import without_secrets
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
@@ -55,13 +56,13 @@ def _counts(t: Translator, process: Process, load: Load) -> dict[str, tuple[int,
         work, items = load.working.get(name, 0), load.items.get(name, 0)
         if isinstance(step, Timer):
             work += load.deadlines.get(name, 0)
-            words = t("{} waiting", "{} wartet" if work == 1 else "{} warten", t.number(work))
+            words = t.say(plural("{} waiting", "{} waiting", work), t.number(work))
         else:
-            words = t("{} active", "{} aktiv", t.number(work))
-        counts |= {f"work {name}": (work, words), f"items {name}": (items, t("{} open", "{} offen", t.number(items)))}
-    scope = t("in all cases", "in allen Vorgängen")
+            words = t("{} active", t.number(work))
+        counts |= {f"work {name}": (work, words), f"items {name}": (items, t("{} open", t.number(items)))}
+    scope = t("in all cases")
     if load.recent >= RECENT:
-        scope = t("in the newest {} cases", "in den neuesten {} Vorgängen", t.number(RECENT))
+        scope = t("in the newest {} cases", t.number(RECENT))
     return counts | {"scope": (load.recent, scope)}
 
 
@@ -99,7 +100,7 @@ async def one_step(
     if case is not None and 0 < event <= (timeline := await timeline_of(request, site, case)).case.version:
         process, step = timeline.author(written := timeline.case.at(event))
     if step is None:
-        raise HTTPException(404, t("There is no such step.", "Diesen Schritt gibt es nicht."))
+        raise HTTPException(404, t("There is no such step."))
     whole, now = user.may("edit") or user.may("trace"), newest.steps.get(step.name)
 
     def text(of: Process, own: Step) -> str:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from babel import units
 
 from vorgang.core.exact_json import Json
+from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template
 from vorgang.web.names import type_name
@@ -13,19 +14,19 @@ from vorgang.web.render import Translator
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _KINDS = {
-    "agent": ("Agent", "Agent"),
-    "rule": ("Rule", "Regel"),
-    "lookup": ("Lookup", "Abfrage"),
-    "reviewer": ("Review", "Prüfung"),
-    "timer": ("Timer", "Frist"),
-    "person": ("Person", "Mensch"),
-    "intake": ("Incoming mail", "Maileingang"),
-    "effect": ("Effect", "Ausführung"),
+    "agent": Message("Agent"),
+    "rule": Message("Rule"),
+    "lookup": Message("Lookup"),
+    "reviewer": Message("Review"),
+    "timer": Message("Timer"),
+    "person": Message("Person"),
+    "intake": Message("Incoming mail"),
+    "effect": Message("Effect"),
 }
 
 
 def kind_name(t: Translator, step: Step) -> str:
-    return t(*_KINDS[step.kind])
+    return t.say(_KINDS[step.kind])
 
 
 def _span(t: Translator, length: timedelta) -> str:
@@ -54,57 +55,55 @@ def _written(fill: Json) -> Json:
 def guards(t: Translator, step: Step) -> Iterator[str]:
     """What must have happened before it may act."""
     for gate in step.only_after:
-        yield t("Only after: {}", "Nur nach: {}", _types(t, gate, t(" or ", " oder ")))
+        yield t("Only after: {}", _types(t, gate, t(" or ")))
     if isinstance(step, Effect) and (approval := step.approval):
-        title = t("Approval if needed", "Genehmigung bei Bedarf") if approval.when else t("Approval", "Genehmigung")
+        title = t("Approval if needed") if approval.when else t("Approval")
         yield f"{title}: {approval.role}" if approval.role else title
 
 
 def remarks(t: Translator, step: Step) -> Iterator[str]:
     if isinstance(step, Timer):
-        yield t("until a date", "bis zu einem Datum") if step.until else _span(t, step.wait)
-        yield from [t("unless: {}", "entfällt bei: {}", _types(t, step.unless))] if step.unless else []
+        yield t("until a date") if step.until else _span(t, step.wait)
+        yield from [t("unless: {}", _types(t, step.unless))] if step.unless else []
     if isinstance(step, Person) and step.role:
-        yield t("Role: {}", "Rolle: {}", step.role)
+        yield t("Role: {}", step.role)
     if isinstance(step, Effect) and all(part.do.verify for part in step.parts):
-        yield t("is read back", "wird nachgeprüft")
+        yield t("is read back")
     if step.joins:
-        yield t("waits for: {}", "wartet auf: {}", _types(t, step.joins, t(" and ", " und ")))
+        yield t("waits for: {}", _types(t, step.joins, t(" and ")))
     if step.when:
-        yield t("under a condition", "unter einer Bedingung")
+        yield t("under a condition")
 
 
 def facts(t: Translator, step: Step) -> dict[str, Json]:
     found: dict[str, Json] = {
-        t("Listens to", "Hört auf"): _types(t, step.hears),
-        t("Only if", "Nur wenn"): _condition(step.when),
-        t("Writes", "Schreibt"): _types(t, step.outputs),
-        t("Fills in", "Setzt ein"): _written(dict(step.fills)),
+        t("Listens to"): _types(t, step.hears),
+        t("Only if"): _condition(step.when),
+        t("Writes"): _types(t, step.outputs),
+        t("Fills in"): _written(dict(step.fills)),
     }
     if isinstance(step, Agent | Reviewer):
-        found[t("Model", "Modell")] = step.model
+        found[t("Model")] = step.model
     if isinstance(step, Agent):
-        found[t("Reads only", "Liest nur")] = _types(t, step.reads or ())
-        found[t("May state freely", "Darf frei nennen")] = list(step.constants)
-        found[t("Counts only if", "Gilt nur, wenn")] = [f"{n}: {_condition(c)}" for n, c in step.accept.items()]
+        found[t("Reads only")] = _types(t, step.reads or ())
+        found[t("May state freely")] = list(step.constants)
+        found[t("Counts only if")] = [f"{n}: {_condition(c)}" for n, c in step.accept.items()]
     if isinstance(step, Rule):
-        otherwise = t("otherwise", "sonst")
-        found[t("Rules", "Regeln")] = [f"{_condition(b.when) or otherwise} → {b.writes}" for b in step.branches]
+        otherwise = t("otherwise")
+        found[t("Rules")] = [f"{_condition(b.when) or otherwise} → {b.writes}" for b in step.branches]
     if isinstance(step, Lookup):
-        found[t("Counts only if", "Gilt nur, wenn")] = _condition(step.accept)
+        found[t("Counts only if")] = _condition(step.accept)
     if isinstance(step, Timer) and step.until:
-        found[t("Until", "Bis")] = step.until.source
+        found[t("Until")] = step.until.source
     if isinstance(step, Person) and step.due:
-        found[t("Time allowed", "Bearbeitungsfrist")] = _span(t, step.due)
+        found[t("Time allowed")] = _span(t, step.due)
     if isinstance(step, Effect):
-        found[t("Needs approval if", "Genehmigung nötig, wenn")] = _condition(
-            step.approval.when if step.approval else None
-        )
+        found[t("Needs approval if")] = _condition(step.approval.when if step.approval else None)
         mails = [call.fields for call in step.calls if call.form == "mail"]
-        for label, key in ((t("Mail to", "Mail an"), "to"), (t("Subject", "Betreff"), "subject"), ("Text", "text")):
+        for label, key in ((t("Mail to"), "to"), (t("Subject"), "subject"), ("Text", "text")):
             found[label] = [_written(mail[key]) for mail in mails]
     vias = [step.via] if isinstance(step, Intake) else [call.via for call in step.calls]
-    found[t("Connection", "Verbindung")] = ", ".join(dict.fromkeys(filter(None, vias)))
+    found[t("Connection")] = ", ".join(dict.fromkeys(filter(None, vias)))
     return {label: fact for label, fact in found.items() if fact}
 
 

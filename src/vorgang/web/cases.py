@@ -105,8 +105,8 @@ async def listed(request: Request, site: Here, user: Reader, q: str = "", after:
     if (found := await search.find(site.context, site.reader, q, after)) is None:
         raise _missing(request)
     rows, scan = found
-    preleased = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
-    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, preleased=preleased, size=search.PAGE)
+    onward = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
+    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, onward=onward, size=search.PAGE)
 
 
 def _sent(request: Data) -> Data:
@@ -199,7 +199,7 @@ async def trace(
         case=found,
         runs=sorted(runs, key=lambda one: one["started"]),
         only=run,
-        preleased=skip + RUNS < len(ids) and "/trace?" + urlencode({"case": found.id, "skip": skip + RUNS}),
+        onward=skip + RUNS < len(ids) and "/trace?" + urlencode({"case": found.id, "skip": skip + RUNS}),
         event_url=event_url,
         moment=datetime.fromisoformat,
     )

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from vorgang.core.event import holds_file
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.exact_json import child as child  # for the templates
 
 if TYPE_CHECKING:
     from vorgang.web.render import Translator

@@ -69,21 +69,21 @@ Field = Annotated[str, Form()]
 router = APIRouter(include_in_schema=False)
 
 
-def form(request: Request, status: int, preleased: str | None = None, failed: bool = False) -> Response:
+def form(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
     asked = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
-    preleased = preleased or (asked if request.method == "GET" else "/")
+    onward = onward or (asked if request.method == "GET" else "/")
     # Signing in here would leave the one page from which the browser can still send what was typed.
     unsent = (
         request.method == "POST" and request.scope["path"] not in ("/sign-in", "/sign-out") and from_our_page(request)
     )
-    response = page(request, "sign_in.html", status, preleased=preleased, failed=failed, unsent=unsent)
+    response = page(request, "sign_in.html", status, onward=onward, failed=failed, unsent=unsent)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
-async def _enter(request: Request, site: Here, name: str, preleased: str) -> Response:
-    response = see(preleased if re.fullmatch(r"/(?![/\\])[!-~]*", preleased) else "/")  # never to another site
+async def _enter(request: Request, site: Here, name: str, onward: str) -> Response:
+    response = see(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")  # never to another site
     session = await users.grant(site.context.store, name, "session")
     # The origin tells of TLS even where the proxy that ends it is not named in the settings.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
@@ -100,15 +100,13 @@ async def show(request: Request, site: Here, link: str | None = None) -> Respons
 
 
 @router.post("/sign-in")
-async def sign_in(
-    request: Request, site: Here, token: Field = "", link: Field = "", preleased: Field = "/"
-) -> Response:
+async def sign_in(request: Request, site: Here, token: Field = "", link: Field = "", onward: Field = "/") -> Response:
     if not from_our_page(request):
         raise HTTPException(403, translator(request).say(FOREIGN))
     proof = users.spend(site.context.store, link, "link") if link else users.holder(site.reader, token.strip(), "token")
     if user := await proof:
-        return await _enter(request, site, user.name, preleased)
-    return form(request, 401, preleased, failed=True)
+        return await _enter(request, site, user.name, onward)
+    return form(request, 401, onward, failed=True)
 
 
 @router.post("/sign-out")

@@ -51,16 +51,16 @@ class Layout:
 
 def _flow(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> list[str]:
     """An order in which only the edges that close a loop lead backwards."""
-    preleased: dict[str, list[str]] = {node: [] for node in nodes}
+    onward: dict[str, list[str]] = {node: [] for node in nodes}
     for start, end in edges:
-        preleased[start].append(end)
+        onward[start].append(end)
     finished: list[str] = []
     seen, ends = set[str](), {end for _, end in edges}
     for root in sorted(nodes, key=ends.__contains__):
         path = [] if root in seen else [root]
         while path:
             seen.add(path[-1])
-            unseen = next((node for node in preleased[path[-1]] if node not in seen), None)
+            unseen = next((node for node in onward[path[-1]] if node not in seen), None)
             if unseen is None:
                 finished.append(path.pop())
             else:

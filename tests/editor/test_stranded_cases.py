@@ -11,7 +11,7 @@ import pytest
 import vorgang
 from support.folders import cli, make, types
 from support.servers import free_port
-from vorgang.stores import survey
+from vorgang.editor import open_case_survey
 
 
 def rule(listens, writes="Done", more=""):
@@ -136,7 +136,7 @@ async def test_an_erased_case_is_not_stranded(tmp_path, opened):
 async def test_check_says_when_it_has_left_rare_histories_out(tmp_path, opened, monkeypatch):
     process = await waiting(opened, tmp_path, TIMER, "ab")
     await process.submit("Replied", case="a")
-    monkeypatch.setattr(survey, "MAX_SHAPES", 1)
+    monkeypatch.setattr(open_case_survey, "MAX_SHAPES", 1)
     assert "More may be stranded" in about_cases(write(tmp_path, NEW, TIMER))[-1].message
 
 
@@ -153,7 +153,7 @@ def test_check_reads_a_store_of_format_1_and_leaves_it_as_it_is(tmp_path):
     with closing(apsw.Connection(str(tmp_path / "old.db"))) as store:
         list(store.execute((Path(__file__).parents[1] / "stores/formats/1.sql").read_text()))
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    assert survey.of(tmp_path / "old.db", "another", []).samples
+    assert open_case_survey.of(tmp_path / "old.db", "another", []).samples
     assert not any("cannot be read" in problem.message for problem in about_cases(tmp_path))
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.steps import Process
-from vorgang.editor import stranded_cases
+from vorgang.editor import open_case_survey, stranded_cases
 from vorgang.process import loading, settings
 from vorgang.process.folder import Folder
-from vorgang.stores import store_file, survey
+from vorgang.stores import store_file
 
 
 def check(folder: str | Path = ".") -> list[Problem]:
@@ -20,13 +20,14 @@ def check(folder: str | Path = ".") -> list[Problem]:
 
 def _stranded(store: Path | str, process: Process) -> list[Problem]:
     try:
-        seen = survey.of(store, process.id, [name for name, kind in process.declared.items() if kind.final])
+        seen = open_case_survey.of(store, process.id, [name for name, kind in process.declared.items() if kind.final])
         processes = {name: loading.load(files) for name, files in seen.definitions.items()}
     except VorgangError as error:
         cause = f"The store cannot be read, so open cases were not checked: {error}"
         return [Problem(cause, None if isinstance(store, Path) else settings.FILE, warning=True)]
     found = stranded_cases.problems(process, seen.samples, processes)
     if not seen.whole:
-        cause = f"Only the {survey.MAX_SHAPES} most common histories of open cases were checked. More may be stranded."
+        most = open_case_survey.MAX_SHAPES
+        cause = f"Only the {most} most common histories of open cases were checked. More may be stranded."
         found.append(Problem(cause, warning=True))
     return found

@@ -16,10 +16,11 @@ from vorgang.app.api import Vorgang
 from vorgang.bench import case_files
 from vorgang.bench import stubs as bench_stubs
 from vorgang.core import engine_events
-from vorgang.core.errors import Problem, VorgangError, ambiguity
+from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file, is_prose
 from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.quantities import ambiguity
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.process import loading

@@ -10,7 +10,8 @@ import httpx2
 
 from vorgang.connections.results import MAX_RESULT, result_of, traceparent
 from vorgang.connections.tls import trust
-from vorgang.core.errors import retry_after, shorten
+from vorgang.core.errors import shorten
+from vorgang.core.quantities import retry_after
 from vorgang.core.settings import HttpConnection
 from vorgang.ports import Clock, Delivery, Receipt
 

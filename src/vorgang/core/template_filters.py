@@ -11,7 +11,7 @@ import jinja2
 from jinja2.runtime import Context
 
 from vorgang.core import exact_json
-from vorgang.core.errors import ambiguity
+from vorgang.core.quantities import ambiguity
 
 SETTINGS = "the settings"  # their key in a scope. With a space, so that no template can name them
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.

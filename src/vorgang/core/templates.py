@@ -15,9 +15,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from vorgang.core import exact_json, template_filters
-from vorgang.core.errors import Problem, VorgangError, ambiguity, shorten, suggest
+from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import Json
 from vorgang.core.keyword_match import mentioning
+from vorgang.core.quantities import ambiguity
 
 Scope = Mapping[str, Any]
 _MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for

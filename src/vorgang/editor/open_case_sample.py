@@ -8,9 +8,9 @@ from pathlib import Path
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.editor import stranded_cases
+from vorgang.editor import open_case_survey, stranded_cases
 from vorgang.process import loading
-from vorgang.stores import store_file, survey
+from vorgang.stores import store_file
 
 PATIENCE = 0.1  # seconds for which a page waits
 REST = 30  # a survey is reused for this many times as long as it took, so that typing does not keep the store busy
@@ -18,7 +18,7 @@ REST = 30  # a survey is reused for this many times as long as it took, so that 
 
 class OpenCases:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._seen, self._until = folder, survey.Survey(), 0.0
+        self._folder, self._seen, self._until = folder, open_case_survey.Survey(), 0.0
         self._processes: Mapping[str, Process] = {}
         self._found: dict[str, list[Problem]] = {}
         self._task: asyncio.Task[None] | None = None
@@ -35,7 +35,7 @@ class OpenCases:
         try:
             if (began := time.monotonic()) > self._until:
                 finals = [name for name, kind in live.declared.items() if kind.final]
-                self._seen = survey.of(store_file(self._folder, settings) or settings.store, "", finals)
+                self._seen = open_case_survey.of(store_file(self._folder, settings) or settings.store, "", finals)
                 known, sets = {**self._processes, live.id: live}, self._seen.definitions
                 self._processes = {name: known.get(name) or loading.load(files) for name, files in sets.items()}
                 self._until, self._found = began + REST * (time.monotonic() - began), {}
@@ -43,6 +43,6 @@ class OpenCases:
         except VorgangError:
             found = [Problem("The store cannot be read, so open cases were not checked.", warning=True)]
         if not self._seen.whole:
-            cause = f"Only the {survey.MAX_SHAPES} most common histories of open cases were checked."
+            cause = f"Only the {open_case_survey.MAX_SHAPES} most common histories of open cases were checked."
             found.append(Problem(cause, warning=True))
         self._found = {**self._found, draft.id: found}

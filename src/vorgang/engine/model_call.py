@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Counts
-from vorgang.core.errors import spell_duration, storable
+from vorgang.core.errors import storable
 from vorgang.core.event import new_id
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
 from vorgang.core.outcomes import ModelOutcome
+from vorgang.core.quantities import spell_duration
 from vorgang.engine import telemetry
 from vorgang.engine.run import Ending, Run, Stopping
 from vorgang.ports import LeaseLost, ModelError, Reply, Request

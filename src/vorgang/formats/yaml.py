@@ -16,8 +16,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import KeyToken, ScalarToken
 
 from vorgang.core import exact_json
-from vorgang.core.errors import Problem, VorgangError, ambiguity, parse_duration, shorten, suggest
+from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import MAX_DEPTH, Json
+from vorgang.core.quantities import ambiguity, parse_duration
 
 # Aliases can make a few lines into billions of values, or one long text into gigabytes.
 MAX_VALUES = 200_000

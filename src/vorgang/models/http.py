@@ -8,9 +8,10 @@ from dataclasses import replace
 import httpx2
 
 from vorgang.core import exact_json
-from vorgang.core.errors import retry_after, shorten
+from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
+from vorgang.core.quantities import retry_after
 from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import ModelSettings
 from vorgang.models.providers import PROVIDERS

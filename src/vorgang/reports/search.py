@@ -20,7 +20,6 @@ from decimal import Decimal
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem, Work
-from vorgang.core.case_state import State, states_of
 from vorgang.core.errors import storable
 from vorgang.core.event import Event, holds_file
 from vorgang.core.event_types import is_email
@@ -29,6 +28,7 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.excerpts import Excerpt, excerpt
 from vorgang.ports import Store, Transaction
+from vorgang.reports.case_state import State, states_of
 from vorgang.stores import rows
 
 

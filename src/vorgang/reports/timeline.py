@@ -9,7 +9,6 @@ from itertools import islice
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
-from vorgang.core.case_state import State, states_of, timer_of
 from vorgang.core.errors import storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
@@ -22,6 +21,7 @@ from vorgang.grounding import pdf_text
 from vorgang.grounding.pdf_text import Document
 from vorgang.grounding.provenance import Provenance, Tracker
 from vorgang.ports import Store
+from vorgang.reports.case_state import State, states_of, timer_of
 from vorgang.reports.search import processes
 from vorgang.stores.read import calls, runs
 

@@ -1,12 +1,13 @@
-"""One module for each database. The SQL that they share is in `sql`.
+"""Opens the store that the settings name. Each database has one module, and both run the SQL of the others."""
 
-Opens the store that the settings name.
-"""
-
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from vorgang.core.settings import Settings
-from vorgang.ports import Clock, Store, SystemClock
+from vorgang.ports import Clock, Store, SystemClock, Transaction
+
+T = TypeVar("T")
 
 
 def store_file(folder: Path, settings: Settings) -> Path | None:
@@ -23,3 +24,17 @@ def open_store(folder: Path, settings: Settings, clock: Clock) -> Store:
 
     # Leases go by the server's time, which all workers share. Only a test's clock takes its place.
     return PostgresStore(settings.store, None if isinstance(clock, SystemClock) else clock)
+
+
+def peek(store: Path | str, query: Callable[[Transaction], T]) -> T | None:
+    """Runs a query on the store at this file or URL, and returns its result, or None if there is no store yet.
+
+    It makes no store and migrates none, and soon gives up on one that is locked or down.
+    """
+    if isinstance(store, Path):
+        from vorgang.stores import sqlite
+
+        return sqlite.peek(store, query)
+    from vorgang.stores import postgres
+
+    return postgres.peek(store, query)

@@ -13,9 +13,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -34,6 +34,7 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 Connection = psycopg.Connection[Row]
 PATIENCE = 60  # seconds to wait for a server that is restarting
+PEEK_PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a store that is down
 CONNECTIONS = 4  # with fewer, a commit that waits for a lock holds up the renewal of leases
 CLASHES = 5  # a race is over once its winner is seen, so the same clash this often is a fault in the change
 log = logging.getLogger("vorgang")
@@ -50,6 +51,10 @@ SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, (SELECT versio
 """
 _WRITING = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}"
 _READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
+_PEEKING = f"""
+BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL search_path = vorgang; SET LOCAL jit = off;
+SET LOCAL client_encoding = UTF8; SET LOCAL lock_timeout = '{PEEK_PATIENCE}s'; SET LOCAL statement_timeout = '30s'
+"""
 _RACES = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
 _UNUSABLE = ("53", "58", "XX", "42501", "25006")  # out of room, broken, not allowed, or a standby
 
@@ -234,6 +239,22 @@ class PostgresStore(SqlStore):
         if connection.info.parameter_status("server_encoding") != "UTF8":
             raise StoreError(Problem("The database must have the encoding UTF8.", self.place))
         return 0
+
+
+def peek(url: str, query: Callable[[Transaction], T]) -> T | None:
+    """Runs a query on the schema in whatever format it has, and writes nothing. Returns None if there is no store."""
+    try:
+        connection = psycopg.connect(url, connect_timeout=PEEK_PATIENCE, autocommit=True, prepare_threshold=None)
+        with closing(connection):
+            connection.execute(_PEEKING.encode())
+            tx = _Transaction(psycopg.RawCursor(connection), datetime.now(UTC), repeated=False)
+            if not tx.all("SELECT 1 FROM pg_tables WHERE schemaname = 'vorgang' AND tablename = 'format'"):
+                return None
+            migrations.known(tx.all("SELECT version FROM format")[0][0], "PostgreSQL")
+            return query(tx)
+    except psycopg.Error as error:
+        misspelt = isinstance(error, psycopg.ProgrammingError) and not error.sqlstate  # it would quote the password
+        raise StoreError("This is no valid PostgreSQL address." if misspelt else _said(error)) from None
 
 
 def _said(error: psycopg.Error) -> str:

@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
@@ -22,6 +23,7 @@ from vorgang.stores.sql import SqlStore
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 PATIENCE = 60  # seconds to wait for another process's transaction
+PEEK_PATIENCE = 3  # seconds; a check must not hang on a store that is locked
 
 
 @lru_cache(512)
@@ -168,3 +170,21 @@ class SqliteStore(SqlStore):
             except apsw.BusyError:
                 time.sleep(0.01)
         raise apsw.BusyError
+
+
+def peek(path: Path, query: Callable[[Transaction], T]) -> T | None:
+    """Runs a query on the file in whatever format it has, and writes nothing. Returns None if it holds no store."""
+    try:
+        if not path.exists():
+            return None
+        # Not READONLY, which would leave the -wal and -shm files behind.
+        with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)) as connection:
+            connection.set_busy_timeout(PEEK_PATIENCE * 1000)
+            if connection.pragma("user_version") == 1:  # it knows no erasure
+                connection.execute("CREATE TEMP VIEW cases AS SELECT *, NULL AS erased FROM main.cases")
+            connection.execute("PRAGMA query_only = ON; BEGIN")
+            if not migrations.known(connection.pragma("user_version"), str(path)):
+                return None
+            return query(_Transaction(connection, datetime.now(UTC)))
+    except (apsw.Error, OSError) as error:
+        raise StoreError(Problem(str(error), str(path))) from None

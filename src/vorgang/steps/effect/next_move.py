@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from vorgang.core.action_history import Leg
-from vorgang.core.errors import spell_duration
 from vorgang.core.outcomes import ItemKind
+from vorgang.core.quantities import spell_duration
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Operation
 

@@ -67,11 +67,11 @@ async def test_health_is_open_and_says_only_whether_the_store_answers(tmp_path, 
     async def broken(*_):
         raise StoreError("db.internal is gone")
 
-    monkeypatch.setattr(server.site.reader, "_read", broken)
+    monkeypatch.setattr(server.site.reader, "read", broken)
     for client, path in ((stranger, "/healthz"), (await server.client("viewer"), "/api/inbox")):
         assert "db.internal" not in refusal(await client.get(path), 503)
 
-    monkeypatch.setattr(server.site.reader, "_read", lambda *_: go.wait())
+    monkeypatch.setattr(server.site.reader, "read", lambda *_: go.wait())
     with monkeypatch.context() as hasty:
         hasty.setattr(monitoring, "PATIENCE", 0)
         refusal(await stranger.get("/healthz"), 503)

@@ -33,10 +33,11 @@ from vorgang.reports import timeline as report_timeline
 from vorgang.reports.timeline import Timeline
 from vorgang.reports.trace import runs_of
 from vorgang.stores import read
-from vorgang.web.render import case_url, page, translator
-from vorgang.web.showing import PICTURES
+from vorgang.web.render import case_url, page
 from vorgang.web.sign_in import Reader, Tracer
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import translator
+from vorgang.web.values import PICTURES
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,10 @@ from vorgang.reports import trends
 from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest, Ratio
 from vorgang.stores import open_store
-from vorgang.web.render import Translator, page, translator
+from vorgang.web.render import page
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import Translator, translator
 
 TOP, BASE = 26, 166  # of the bars; the marks for changes stand above them, and the dates below
 ZERO = 2  # the height of a bar for zero, which tells it from a gap

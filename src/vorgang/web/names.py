@@ -1,12 +1,8 @@
 """Names as a reader sees them."""
 
-from typing import TYPE_CHECKING
-
 from vorgang.core.engine_events import TITLES
 from vorgang.core.i18n import Message
-
-if TYPE_CHECKING:
-    from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 ITEM_KINDS = {
     "approval": Message("Approval"),
@@ -20,12 +16,12 @@ ITEM_KINDS = {
 }
 
 
-def type_name(t: "Translator", name: str) -> str:
+def type_name(t: Translator, name: str) -> str:
     """A process's own types are the department's words already."""
     return t.say(TITLES[name]) if name in TITLES else name
 
 
-def item_kind(t: "Translator", kind: str) -> str:
+def item_kind(t: Translator, kind: str) -> str:
     return t.say(ITEM_KINDS[kind])
 
 

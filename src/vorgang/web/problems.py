@@ -16,7 +16,8 @@ from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
 from vorgang.reports.feed import UnknownPlace
 from vorgang.reports.trace import NoTrace
-from vorgang.web.render import page, translator
+from vorgang.web.render import page
+from vorgang.web.translator import translator
 
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
 

@@ -20,8 +20,8 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from vorgang.ports import StoreError
 from vorgang.web import proxies, sign_in
 from vorgang.web.problems import for_a_person, problem, refused
-from vorgang.web.render import translator
 from vorgang.web.site import Site
+from vorgang.web.translator import translator
 
 MAX_BODY = 70_000_000  # bytes; the largest attachment fits, as base64 too
 # These are read before anybody is known.

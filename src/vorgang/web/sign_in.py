@@ -13,8 +13,9 @@ from vorgang.admin import users
 from vorgang.core.i18n import Message
 from vorgang.core.roles import Right, User
 from vorgang.web import proxies
-from vorgang.web.render import page, see, translator
+from vorgang.web.render import page, see
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import translator
 
 SESSION_COOKIE = "vorgang_session"
 _OPEN = ("/healthz", "/sign-in")

@@ -19,9 +19,10 @@ from vorgang.editor.protected import Guards
 from vorgang.process import event_types
 from vorgang.web.map.step_facts import _KINDS
 from vorgang.web.problems import for_a_person, problem
-from vorgang.web.render import page, translator
+from vorgang.web.render import page
 from vorgang.web.sign_in import Editor
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import translator
 
 MAX_FINDINGS = 50
 

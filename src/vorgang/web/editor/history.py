@@ -8,7 +8,8 @@ from vorgang.core.i18n import Message
 from vorgang.editor import draft, edits, publish
 from vorgang.editor.edits import Edit, Refused, Version
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import see, translator
+from vorgang.web.render import see
+from vorgang.web.translator import translator
 
 router = APIRouter(prefix="/editor/history")
 PAGE, _LAST = 20, 2**62

@@ -10,7 +10,8 @@ from vorgang.editor.draft import add_step, discard, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
 from vorgang.intake.submit import identifier
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import see, translator
+from vorgang.web.render import see
+from vorgang.web.translator import translator
 
 router = APIRouter(prefix="/editor")
 Text = Annotated[str, Form()]

@@ -11,7 +11,8 @@ from vorgang.editor import check
 from vorgang.editor.edits import Objection, Refused
 from vorgang.web.editor import review
 from vorgang.web.editor.desk import AtDesk, Desk
-from vorgang.web.render import page, see, translator
+from vorgang.web.render import page, see
+from vorgang.web.translator import translator
 
 router = APIRouter(prefix="/editor/trial")
 

@@ -17,7 +17,7 @@ from vorgang.formats.tables import cells
 from vorgang.intake.attachments import MAX_FILE, Upload
 from vorgang.intake.submit import refuse_described_files
 from vorgang.web.names import field_name
-from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 _FORMATS = ("date", "date-time", "email", "iban")
 _ABBREVIATION = re.compile(r"\w|\d+|Nr|No|Dr|Str|ca|bzw|ggf|evtl|inkl|incl|max|mind|zzgl")

@@ -21,8 +21,8 @@ from vorgang.web.forms import fields
 from vorgang.web.forms.fields import Field
 from vorgang.web.forms.posts import MAX_FIELDS, Post
 from vorgang.web.names import field_name
-from vorgang.web.render import Translator
 from vorgang.web.security import MAX_BODY
+from vorgang.web.translator import Translator
 
 MAX_ROWS = 50  # of a list of groups
 MAX_DEPTH = 4  # below that a schema, which may refer to itself, is asked for as JSON

@@ -19,9 +19,10 @@ from vorgang.intake import submit
 from vorgang.web.forms import posts
 from vorgang.web.forms.fields import headed
 from vorgang.web.forms.form import Form
-from vorgang.web.render import page, see, translator
+from vorgang.web.render import page, see
 from vorgang.web.security import Allowances
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import translator
 
 router = APIRouter(include_in_schema=False)
 _KEY = re.compile(r"[a-z2-7]{26}")

@@ -10,8 +10,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from vorgang.intake.attachments import MAX_FILE, MAX_FILES, Upload
 from vorgang.intake.submit import MAX_DATA
-from vorgang.web.render import Translator
 from vorgang.web.security import MAX_BODY
+from vorgang.web.translator import Translator
 
 MAX_FIELDS = 5000
 

@@ -22,7 +22,7 @@ from vorgang.inbox.situation import Situation, routing_for
 from vorgang.intake.mail import Arrival
 from vorgang.steps.effect import next_move
 from vorgang.web.inbox import texts
-from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 _LITERAL = re.compile(r'-?(0|[1-9][0-9]{0,50})(\.[0-9]{1,40})?|true|false|"[^"\\\x00-\x1f]*"')
 _REPLY = Message("Takes the mail in as “{}”, in the case that you name.")

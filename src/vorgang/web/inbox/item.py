@@ -22,9 +22,10 @@ from vorgang.web.forms.posts import Post
 from vorgang.web.inbox import buttons as inbox_buttons
 from vorgang.web.inbox import texts
 from vorgang.web.inbox.buttons import Button, buttons
-from vorgang.web.render import Translator, page, see, translator
+from vorgang.web.render import page, see
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import Translator, translator
 
 router = APIRouter(include_in_schema=False)
 _CHANGED = Message("Nothing was decided: something has changed since you opened this page. Here is how it stands now.")

@@ -11,7 +11,7 @@ from vorgang.core import engine_events
 from vorgang.core.i18n import Message
 from vorgang.inbox.situation import Situation
 from vorgang.web.names import field_name
-from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 # By kind and reason, or else by reason, or else by kind.
 CAUSES = {

@@ -15,7 +15,7 @@ from statistics import fmean
 from vorgang.core.steps import Process, Step
 from vorgang.web.map import step_facts
 from vorgang.web.names import type_name
-from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 Point = tuple[float, float]
 GAP, LANE, DROP, MARGIN = 24, 14, 30, 12  # between boxes, beside a line, between layers, around all

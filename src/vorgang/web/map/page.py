@@ -17,9 +17,10 @@ from vorgang.reports import totals
 from vorgang.reports.search import Load
 from vorgang.web.cases import event_url, timeline_of
 from vorgang.web.map import layout, step_facts
-from vorgang.web.render import Translator, page, translator
+from vorgang.web.render import page
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
+from vorgang.web.translator import Translator, translator
 
 RECENT = 1000  # cases, in which the events are counted
 BACKLOG = 20

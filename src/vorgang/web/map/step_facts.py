@@ -10,7 +10,7 @@ from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template
 from vorgang.web.names import type_name
-from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _KINDS = {

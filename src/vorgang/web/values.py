@@ -3,15 +3,12 @@
 import re
 from datetime import date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from vorgang.core.event import holds_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.exact_json import child as child  # for the templates
-
-if TYPE_CHECKING:
-    from vorgang.web.render import Translator
+from vorgang.web.translator import Translator
 
 PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")  # never SVG, which can hold a script
 MAX_ENTRIES = 200  # of one list or object; a page with more could be neither sent in time nor read
@@ -30,7 +27,7 @@ def file_url(sha256: str, name: str) -> str:
     return f"/files/{sha256}?name={quote(name, safe='')}"
 
 
-def size(t: "Translator", count: int) -> str:
+def size(t: Translator, count: int) -> str:
     return f"{t.number(count / 1e6, 1)} MB" if count >= 1e6 else f"{t.number(max(count / 1e3, 1), 0)} kB"
 
 
@@ -40,7 +37,7 @@ def below(schema: Data | None, key: str | int) -> Data | None:
     return found if isinstance(found, dict) else None
 
 
-def spelled(t: "Translator", value: Json, schema: Data | None) -> str | None:
+def spelled(t: Translator, value: Json, schema: Data | None) -> str | None:
     """A yes or no, a number or a date in the reader's language. None for a text."""
     if isinstance(value, bool):
         return t("yes") if value else t("no")

@@ -1,0 +1,49 @@
+"""Sentences, dates and numbers in the reader's language."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+from babel import dates, numbers
+from fastapi import Request
+
+from vorgang.core.i18n import Message
+from vorgang.core.settings import Settings
+from vorgang.locale import catalogue, translate
+
+LANGUAGES = ("de", "en")
+LANGUAGE_COOKIE = "vorgang_language"
+LOCALES = {"de": "de_DE", "en": "en_GB"}
+
+
+class Translator:
+    """`t` in a template: `t("Inbox")`, `t("{} cases", count)`, `t.say(message)`, `t.time(event.time)`."""
+
+    def __init__(self, language: str, settings: Settings) -> None:
+        self.language, self._locale, self._zone = language, LOCALES[language], settings.timezone
+
+    def __call__(self, text: str, *values: object) -> str:
+        """Translates English text and fills in its gaps. The text must be a literal, or it is not in the catalogue."""
+        translated = catalogue(self.language).gettext(text)
+        return translated.format(*values) if values else translated
+
+    def say(self, message: Message, *values: object) -> str:
+        """Translates a message, with the values in its gaps if there are any."""
+        return translate(message.of(*values) if values else message, self.language)
+
+    def day(self, day: date) -> str:
+        local = day.astimezone(self._zone).date() if isinstance(day, datetime) else day
+        return dates.format_date(local, "medium", locale=self._locale)
+
+    def time(self, moment: datetime, seconds: bool = False) -> str:
+        return f"{self.day(moment)}, {moment.astimezone(self._zone):%H:%M{':%S' * seconds}}"
+
+    def number(self, amount: float | Decimal, places: int | None = None) -> str:
+        """With no `places`, every digit that it has."""
+        pattern = None if places is None else "#,##0" + ("." + "0" * places if places else "")
+        return numbers.format_decimal(amount, pattern, self._locale, decimal_quantization=places is not None)
+
+
+def translator(request: Request) -> Translator:
+    settings = request.app.state.site.settings
+    wishes = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), settings.language)
+    return Translator(next(wish for wish in wishes if wish in LANGUAGES), settings)

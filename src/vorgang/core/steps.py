@@ -25,6 +25,7 @@ class Step:
     calls_outside: ClassVar[bool] = False  # its work is a call through a connection
     pauses: ClassVar[bool] = False  # the case may rest here for days, and then goes on under the newest files
     merges_triggers: ClassVar[bool] = False  # one run stands for all its triggers that are waiting
+    by_person: ClassVar[bool] = False  # a person decides whether it writes, and what
 
     name: str
     file: str
@@ -41,6 +42,7 @@ class Step:
     role: str | None = None  # who decides its items
     gives_back: tuple[str, ...] = ()  # if it takes the case over: the types that end that
     unless: tuple[str, ...] = ()  # the types that cancel its wait
+    approval: "Approval | None" = None  # of its writing calls; only an effect makes any
 
     @cached_property
     def hears(self) -> tuple[str, ...]:
@@ -57,6 +59,11 @@ class Step:
 
     @property
     def calls(self) -> list["Call"]:
+        return []
+
+    @property
+    def writing_calls(self) -> list["Call"]:
+        """Those of its calls that change something outside."""
         return []
 
     @property
@@ -160,6 +167,7 @@ class Reviewer(Step):
 @dataclass(frozen=True, kw_only=True)
 class Person(Step):
     kind = "person"
+    by_person = True
     pauses = True
     rank = 0  # with the rules: a takeover must begin before any model's turn
 
@@ -296,7 +304,6 @@ class Effect(Step):
 
     parts: tuple[Part, ...]
     once_per: Template | None = None
-    approval: Approval | None = None
 
     @property
     def routing(self) -> tuple[object, ...]:
@@ -312,8 +319,12 @@ class Effect(Step):
         return [operation for part in self.parts for operation in (part.do, part.undo) if operation]
 
     @property
+    def writing_calls(self) -> list[Call]:
+        return [operation.call for operation in self.operations]
+
+    @property
     def calls(self) -> list[Call]:
-        return [op.call for op in self.operations] + [op.verify.call for op in self.operations if op.verify]
+        return self.writing_calls + [operation.verify.call for operation in self.operations if operation.verify]
 
     def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
         before, after = ("action", "parts"), ("action", "parts", "result", "verified")
@@ -361,8 +372,8 @@ class Process:
 
     @property
     def roles(self) -> list[str]:
-        holders = (step.approval if isinstance(step, Effect) else step for step in self.steps.values())
-        return sorted({role for holder in holders if (role := getattr(holder, "role", None))})
+        holders = (step.approval or step for step in self.steps.values())
+        return sorted({holder.role for holder in holders if holder.role})
 
     def version_of(self, step: Step) -> str:
         """Changes with the step's own file, and with no other."""

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
-from vorgang.core.i18n import Message, in_context
+from vorgang.core.i18n import Message
 from vorgang.editor.edits import Objection
 from vorgang.formats.text import decode, encoding_of
 from vorgang.locale import translate
 from vorgang.process import event_types
 from vorgang.process.folder import MAX_BYTES, Folder, _is_step
+from vorgang.steps.kinds import KINDS
 
 _NAME = re.compile(r"[^\W_][\w -]{0,60}(?<! )\.md")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\.md")  # Windows could not check the folder out
@@ -91,46 +92,7 @@ def read(folder: Path) -> Disk:
     return disk
 
 
-# For each kind: the rest of its header, and its body.
-_KINDS = {
-    "agent": (
-        "writes: {all}",
-        Message("Say here what the agent is to do, as you would tell a new colleague."),
-    ),
-    "rule": (
-        "kind: rule\nrules:\n{branches}",
-        Message("The first rule whose condition holds writes its event."),
-    ),
-    "person": (
-        "kind: person\nwrites: {all}\ndue: 2 days",
-        Message("This text is shown in the inbox. Say what is to be decided."),
-    ),
-    "timer": (
-        "kind: timer\nwait: 7 days\nwrites: {first}",
-        Message("Say here what is waited for."),
-    ),
-    "reviewer": (
-        "kind: reviewer\nreleases: {first}\nholds: {last}",
-        Message("Refuse the draft if it promises anything."),
-    ),
-    "lookup": (
-        "kind: lookup\ncall: {{path: /}}\nwrites: {first}",
-        Message("Say here what is looked up."),
-    ),
-    "effect": (
-        'kind: effect\ncall:\n  to: team@example.org\n  subject: "{{{{ case_id }}}}"\n  text: Text\n'
-        "repeat: never\nwrites: {first}",
-        Message("Say here what is sent, and to whom."),
-    ),
-    "intake": (
-        'kind: intake\nnew: {listens}\nwith:\n  text: "{{{{ mail.content }}}}"',
-        Message("Each new mail opens a case."),
-    ),
-}
-KINDS = tuple(_KINDS)
-# What follows the step's name in the names of the types that it writes, unless the editor has named them.
-_DONE = in_context("event type", "done")
-_VERDICTS = [in_context("event type", "released"), in_context("event type", "held")]
+_USUAL_KINDS = ("agent", "rule", "person", "timer", "reviewer", "lookup", "effect")
 _SPELLED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
@@ -143,20 +105,27 @@ def _quoted(name: str) -> str:
     return name if re.fullmatch(r"[^\W\d][\w .-]*", name) else json.dumps(name, ensure_ascii=False)
 
 
+def step_kinds() -> list[str]:
+    """Returns every kind that a new step can have, the usual ones first."""
+    return list(dict.fromkeys((*_USUAL_KINDS, *KINDS)))
+
+
 def starter(
     kind: str, name: str, listens: str, writes: Sequence[str], known: Collection[str], language: str
 ) -> tuple[str, str]:
-    """The step's file, and what to append to events.yaml."""
-    header, body = _KINDS[kind]
-    usual = _VERDICTS if kind == "reviewer" else [_DONE]
-    writes = [*writes, *(f"{name} {translate(word, language)}" for word in usual[len(writes) :])]
+    """Returns the text of a new step's file, and what to append to events.yaml for the types that are not `known`."""
+    pattern = KINDS[kind].starter
+    writes = [*writes, *(f"{name} {translate(word, language)}" for word in pattern.results[len(writes) :])]
     names, heard = [_quoted(one) for one in writes], _quoted(listens)
     branches = [*(f"  - when: false\n    writes: {one}" for one in names[:-1]), f"  - writes: {names[-1]}"]
     listed = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
-    header = header.format(all=listed, first=names[0], last=names[-1], branches="\n".join(branches), listens=heard)
-    start = f"name: {_quoted(name)}\n" + (f"listens: {heard}\n" if kind != "intake" else "")
-    shapes = {writes[0]: f"  like: {heard}\n"} if kind == "reviewer" else {}
-    used = [one for one in writes if one not in known and _quoted(one) in header]
-    return f"---\n{start}{header}\n---\n{translate(body, language)}\n", "".join(
-        f"\n{_quoted(n)}:\n{shapes.get(n, '')}" for n in used
+    header = pattern.header.format(
+        all=listed, first=names[0], last=names[-1], branches="\n".join(branches), listens=heard
     )
+    start = f"name: {_quoted(name)}\n"
+    if KINDS[kind].listens:
+        start += f"listens: {heard}\n"
+    shapes = {writes[0]: f"  like: {heard}\n"} if pattern.passes_on else {}
+    new = [one for one in writes if one not in known and _quoted(one) in header]
+    declarations = "".join(f"\n{_quoted(one)}:\n{shapes.get(one, '')}" for one in new)
+    return f"---\n{start}{header}\n---\n{translate(pattern.body, language)}\n", declarations

@@ -4,30 +4,67 @@ Proves from the graph that no path goes round a gate.
 """
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from vorgang.core import gates
-from vorgang.core.errors import Problem, suggest
+from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.event_types import main_type
 from vorgang.core.exact_json import Json
-from vorgang.core.settings import Settings
-from vorgang.core.steps import Agent, Effect, Gate, Intake, Lookup, Person, Process, Reviewer, Step, Timer
+from vorgang.core.settings import HttpConnection, McpConnection, Settings
+from vorgang.core.steps import Call, Effect, Gate, Intake, Process, Reviewer, Step
 from vorgang.core.template_scope import NAMES
 from vorgang.core.templates import Template
 from vorgang.process import event_types, graph
 from vorgang.steps import intake
-from vorgang.steps import intake as mail_fields
-from vorgang.steps.effect import checks
+from vorgang.steps.kinds import KINDS
+
+_MEMBERS = {
+    "mail": intake.MEMBERS,
+    "action": ("key",),
+    "result": ("status", "json", "text"),
+    "verified": ("status", "json", "text"),
+}
 
 
-def gate_problems(process: Process, settings: Settings) -> Iterator[Problem]:
+def problems(process: Process, settings: Settings) -> list[Problem]:
+    """Returns all that is wrong with a process that has loaded: errors before warnings, each by file and line."""
+    found = [*_flow(process), *_webhooks(process, settings)]
     for step in process.steps.values():
-        for gate in step.only_after:
-            if path := _way_round(process, step, gate):
-                message = f"{step.name} can be reached without {gates.spelled(gate)}: {' → '.join(path)}."
-                yield Problem(message, step.file, step.lines["only_after"])
-        yield from _role(step, settings)
-        if isinstance(step, Reviewer):
-            yield from _other_writers(step, process)
+        for call in step.calls:
+            found += _connection(step, call, settings)
+        found += _gates(step, process)
+        found += _role(step, settings)
+        found += KINDS[step.kind].check(step, process, settings)
+        for template, own in step.templates():
+            found += _names(template, own, step, process)
+    return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
+
+
+def _connection(step: Step, call: Call, settings: Settings) -> Iterator[Problem]:
+    try:
+        name, connection = settings.connection(call.form, call.via)
+    except VorgangError as error:
+        yield from error.at(step.file, call.line).problems
+        return
+    if call.via and name not in settings.connections:
+        message = f'vorgang.yaml has no connection "{name}", so this mail is only written to .vorgang/outbox.'
+        yield Problem(message, step.file, call.line, warning=True)
+    writes = any(call is writing for writing in step.writing_calls)
+    if isinstance(connection, McpConnection) and not writes and call.fields["tool"] not in connection.read_only:
+        message = f'"{call.fields["tool"]}" is not in the read_only list of "{name}", so only an effect may call it.'
+        yield Problem(message + suggest(call.fields["tool"], connection.read_only), step.file, call.line)
+    if isinstance(connection, HttpConnection):
+        taken = {header.lower() for header in (*connection.headers, connection.key_header or "")}
+        for header in call.fields.get("headers", {}):
+            if header.lower() in taken:
+                yield Problem(f'The connection "{name}" sets the header "{header}" itself.', step.file, call.line)
+
+
+def _gates(step: Step, process: Process) -> Iterator[Problem]:
+    for gate in step.only_after:
+        if path := _way_round(process, step, gate):
+            message = f"{step.name} can be reached without {gates.spelled(gate)}: {' → '.join(path)}."
+            yield Problem(message, step.file, step.lines["only_after"])
 
 
 def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
@@ -45,36 +82,11 @@ def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
     return None
 
 
-def _other_writers(reviewer: Reviewer, process: Process) -> Iterator[Problem]:
-    name = reviewer.writes[0]
-    cause = f'Only {reviewer.name} or a person may write "{name}".'
-    if process.types[name].outside:
-        yield Problem(f'{cause} Remove "from: outside".', "events.yaml", process.types[name].line)
-    for step in process.steps.values():
-        by_hand = isinstance(step, Person) and name not in step.outcomes.values()
-        if step is not reviewer and name in step.outputs and not by_hand:
-            yield Problem(cause, step.file, step.lines.get("writes") or step.lines.get("kind"))
-        if isinstance(step, Effect) and not set(step.hears).isdisjoint(reviewer.hears):
-            message = f"{step.name} acts on the draft itself, without waiting for {reviewer.name}."
-            yield Problem(f'{message} Did you mean "{name}"?', step.file, step.lines.get("listens"), warning=True)
-
-
 def _role(step: Step, settings: Settings) -> Iterator[Problem]:
-    key, role = "role", step.role if isinstance(step, Person) else None
-    if isinstance(step, Effect) and step.approval:
-        key, role = "approval", step.approval.role
+    key = "approval" if step.approval else "role"
+    role = (step.approval or step).role
     if role and settings.roles and role not in settings.roles:
         yield Problem(f'vorgang.yaml has no role "{role}".{suggest(role, settings.roles)}', step.file, step.lines[key])
-
-
-def problems(process: Process, settings: Settings) -> list[Problem]:
-    found = [*_flow(process), *checks.problems(process, settings), *gate_problems(process, settings)]
-    found += [*intake.problems(process, settings), *_webhooks(process, settings)]
-    for step in process.steps.values():
-        found += [problem for template, own in step.templates() for problem in _names(template, own, step, process)]
-        found += _model(step, step.model, "model", settings) if isinstance(step, Agent | Reviewer) else []
-        found += _agent(step, process, settings) if isinstance(step, Agent) else []
-    return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
 
 
 def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
@@ -83,32 +95,6 @@ def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
         for kind in (kind for kind in hook.types if kind not in outside):
             cause = f'The webhook "{name}" takes "{kind}", and no type with "from: outside" has that name.'
             yield Problem(cause + suggest(kind, outside), "vorgang.yaml", hook.line)
-
-
-def _model(step: Step, model: str, key: str, settings: Settings) -> Iterator[Problem]:
-    if model not in settings.models:
-        yield Problem(
-            f'vorgang.yaml has no model "{model}".{suggest(model, settings.models)}', step.file, step.lines.get(key)
-        )
-
-
-def _agent(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
-    if (mode := agent.degraded) and mode.model:
-        yield from _model(agent, mode.model, "degraded", settings)
-    for name in mode.if_down if mode else ():
-        if name not in (known := [agent.model, *settings.connections]):
-            message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
-            yield Problem(message, agent.file, agent.lines["degraded"])
-        elif name not in (agent.model, *(tool.via for tool in agent.tools)) and not any(
-            isinstance(step, Lookup) and step.otherwise and step.call.via in (name, None)
-            for step in process.steps.values()
-        ):
-            message = f'No lookup with "otherwise" reads "{name}", so the agent would never learn that it is down.'
-            yield Problem(message, agent.file, agent.lines["degraded"], warning=True)
-    for name in agent.writes:
-        if process.types[name].final and name not in agent.accept:
-            message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'
-            yield Problem(message, agent.file, agent.lines["writes"], warning=True)
 
 
 def _flow(process: Process) -> Iterator[Problem]:
@@ -121,17 +107,14 @@ def _flow(process: Process) -> Iterator[Problem]:
     for step in steps:
         for name in step.hears:
             if name not in available:
-                hint = (
-                    suggest(name, written)
-                    if "Did" in suggest(name, written)
-                    else ' If it comes from outside, add "from: outside".'
-                )
+                hint = ' If it comes from outside, add "from: outside".'
+                if get_close_matches(name.casefold(), [other.casefold() for other in written], cutoff=0.7):
+                    hint = suggest(name, written)
                 key = "listens" if name in step.listens and "listens" in step.lines else "joins"
                 yield Problem(f'Nobody writes "{name}".{hint}', step.file, step.lines[key])
     # These do their job with no listener: a held draft is in the inbox, and the others end a wait.
     awaited = {step.writes[1] for step in steps if isinstance(step, Reviewer)}
-    awaited |= {name for step in steps if isinstance(step, Person) for name in step.gives_back}
-    awaited |= {name for step in steps if isinstance(step, Timer) for name in step.unless}
+    awaited |= {name for step in steps for name in (*step.gives_back, *step.unless)}
     for name, kind in process.declared.items():
         writers = [step for step in steps if name in step.outputs]
         if process.listeners(name) or ((kind.final or name in awaited) and name in available):
@@ -139,7 +122,7 @@ def _flow(process: Process) -> Iterator[Problem]:
         if name not in available:
             yield Problem(f'No step uses "{name}".', event_types.FILE, kind.line, warning=True)
         # After an effect, it is the outside world's turn.
-        elif not writers or not all(isinstance(step, Effect) and name in step.writes for step in writers):
+        elif not writers or not all(step.writing_calls and name in step.writes for step in writers):
             message = f'"{name}" is a dead end: nobody listens to it. If a case ends there, add "final: true".'
             yield Problem(message, event_types.FILE, kind.line, warning=True)
     for loop in graph.loops(process):
@@ -153,7 +136,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
     for root, *path in template.uses:
         cause = None
         if isinstance(step, Intake) and root not in ("mail", "case_id"):
-            hint = f' Did you mean "mail.{root}"?' if root in mail_fields.MEMBERS else ""
+            hint = f' Did you mean "mail.{root}"?' if root in intake.MEMBERS else ""
             cause = f'"{root}" means nothing here: an intake sees only mail and case_id.{hint}'
         elif root not in (*NAMES, *own):
             fields = [name for heard in step.hears for name in process.types[heard].fields]
@@ -180,14 +163,6 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             cause = f'"{root}" has no "{path[0]}".{suggest(path[0], _MEMBERS[root])}'
         if cause:
             yield Problem(cause, template.file, template.line)
-
-
-_MEMBERS = {
-    "mail": mail_fields.MEMBERS,
-    "action": ("key",),
-    "result": ("status", "json", "text"),
-    "verified": ("status", "json", "text"),
-}
 
 
 def _missing(owner: str, schema: Json, path: list[str]) -> str | None:

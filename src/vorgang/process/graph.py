@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from vorgang.core.steps import Person, Process, Step
+from vorgang.core.steps import Process, Step
 
 
 def _woken(process: Process, step: Step) -> list[Step]:
     """A person's step ends a loop: it goes on only if somebody decides so."""
-    return [] if isinstance(step, Person) else [s for name in step.outputs for s in process.listeners(name)]
+    return [] if step.by_person else [s for name in step.outputs for s in process.listeners(name)]
 
 
 def loops(process: Process) -> Iterator[list[Step]]:
@@ -32,7 +32,7 @@ def _label(step: Step) -> str:
         "joins": step.joins,
         "conditional": step.when,
         "gated": step.only_after,
-        "approval": getattr(step, "approval", None),
+        "approval": step.approval,
     }
     return f"{step.name} ({', '.join([step.kind, *(word for word, given in marks.items() if given)])})"
 

@@ -10,7 +10,7 @@ from vorgang.core.steps import Step
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
 from vorgang.process.settings import STEP_LIMITS
-from vorgang.steps import header, intake
+from vorgang.steps import header
 from vorgang.steps.header import Types
 from vorgang.steps.kinds import KINDS
 
@@ -29,10 +29,11 @@ def read(file: str, text: str, types: Types) -> Step:
     for key, value in top.pairs().items():
         if key not in own and (others := [name for name, other in KINDS.items() if key in other.keys]):
             raise value.error(f'"{key}" is for steps of kind {" or ".join(others)}, and this one is of kind {kind}.')
-        if kind == "intake" and key in _SHARED and key not in intake.SHARED:
-            raise value.error(f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.')
-    woken = "joins" in top.pairs() or kind == "intake"
-    keys = top.keyed((*_SHARED, *own), required if woken else ("listens", *required))
+        if key in KINDS[kind].refused:
+            raise value.error(KINDS[kind].refused[key])
+    if KINDS[kind].listens and "joins" not in top.pairs():
+        required = ("listens", *required)
+    keys = top.keyed((*_SHARED, *own), required)
     body = found[3].strip()
     if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own):
         line = text.count("\n", 0, text.index(body, found.start(3))) + 1

@@ -1,12 +1,13 @@
 """The values that headers of all kinds of steps share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from vorgang.core import engine_events, templates
-from vorgang.core.errors import suggest
+from vorgang.core.errors import Problem, suggest
 from vorgang.core.event_types import EventType, is_file, main_type
 from vorgang.core.exact_json import Json
-from vorgang.core.steps import Fills, Gate
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Fills, Gate, Step
 from vorgang.core.templates import Template
 from vorgang.formats.yaml import Node
 
@@ -102,3 +103,11 @@ def data_for(node: Node, schema: Json) -> Json:
         return [data_for(entry, schema.get("items")) for entry in node.entries()]
     textual = main_type(schema) == "string" or is_file(schema)
     return node.content if textual and isinstance(node.content, str) and not node.empty else node.json()
+
+
+def check_model(step: Step, model: str, key: str, settings: Settings) -> Iterator[Problem]:
+    """Yields a problem, at the line of `key`, if vorgang.yaml lacks the model."""
+    if model not in settings.models:
+        yield Problem(
+            f'vorgang.yaml has no model "{model}".{suggest(model, settings.models)}', step.file, step.lines.get(key)
+        )

@@ -17,6 +17,7 @@ from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.i18n import Message
 from vorgang.core.settings import INBOX, FolderConnection, ImapConnection, Settings
 from vorgang.core.steps import Intake, Process, Step
 from vorgang.core.template_filters import SETTINGS
@@ -24,10 +25,22 @@ from vorgang.core.templates import Scope, render
 from vorgang.formats.mail.message import Mail
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
+from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types
 
 KEYS = ("via", "new", "reply")
-SHARED = ("name", "kind", "with")  # mail wakes it, and no event
+REFUSED = {
+    key: f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.'
+    for key in ("listens", "joins", "when", "limits", "outcomes", "only_after")
+}
+MEMBERS = (
+    *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),
+    *("content", "text", "quoted", "forwarded", "attachments", "images", "documents"),
+)
+_EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # before that, the sender's clock was never set
+STARTER = Starter(
+    'kind: intake\nnew: {listens}\nwith:\n  text: "{{{{ mail.content }}}}"', Message("Each new mail opens a case.")
+)
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
@@ -50,24 +63,32 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     return step
 
 
-def problems(process: Process, settings: Settings) -> Iterator[Problem]:
-    readers: dict[object, Intake] = {}
-    for step in process.intakes:
-        line = step.lines.get("via", step.lines["kind"])
-        try:
-            name, box = settings.mailbox(step.via)
-        except VorgangError as error:
-            yield from error.at(step.file, line).problems
-            continue
-        if step.via and name not in settings.connections:
-            message = f'vorgang.yaml has no connection "{name}", so mail is only taken from {INBOX}.'
-            yield Problem(message, step.file, line, warning=True)
-        place = (box.host, box.port, box.user, box.mailbox) if isinstance(box, ImapConnection) else normpath(box.inbox)
-        if place in _outboxes(process, settings):
-            message = f'Our own mail is written to {place}. Give the intake a folder of its own, and each call a "via".'
-            yield Problem(message, step.file, line)
-        if (first := readers.setdefault(place, step)) is not step:
-            yield Problem(f"{first.file} reads the same mailbox, and a mail is taken in only once.", step.file, line)
+def check(intake: Intake, process: Process, settings: Settings) -> Iterator[Problem]:
+    """Yields what is wrong with its mailbox: it is unknown, takes our own mail, or is read by an earlier intake."""
+    line = intake.lines.get("via", intake.lines["kind"])
+    try:
+        name, place = _mailbox(intake, settings)
+    except VorgangError as error:
+        yield from error.at(intake.file, line).problems
+        return
+    if intake.via and name not in settings.connections:
+        message = f'vorgang.yaml has no connection "{name}", so mail is only taken from {INBOX}.'
+        yield Problem(message, intake.file, line, warning=True)
+    if place in _outboxes(process, settings):
+        message = f'Our own mail is written to {place}. Give the intake a folder of its own, and each call a "via".'
+        yield Problem(message, intake.file, line)
+    for earlier in process.intakes[: process.intakes.index(intake)]:
+        with suppress(VorgangError):  # that intake has its own message
+            if _mailbox(earlier, settings)[1] == place:
+                message = f"{earlier.file} reads the same mailbox, and a mail is taken in only once."
+                yield Problem(message, intake.file, line)
+                return
+
+
+def _mailbox(intake: Intake, settings: Settings) -> tuple[str, object]:
+    """Returns the name of its connection, and a value that is equal for two intakes which read the same mail."""
+    name, box = settings.mailbox(intake.via)
+    return name, (box.host, box.port, box.user, box.mailbox) if isinstance(box, ImapConnection) else normpath(box.inbox)
 
 
 def _outboxes(process: Process, settings: Settings) -> set[str]:
@@ -77,13 +98,6 @@ def _outboxes(process: Process, settings: Settings) -> set[str]:
             if isinstance(connection := settings.connection("mail", call.via)[1], FolderConnection):
                 paths.add(connection.path)
     return set(map(normpath, paths))
-
-
-MEMBERS = (
-    *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),
-    *("content", "text", "quoted", "forwarded", "attachments", "images", "documents"),
-)
-_EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # before that, the sender's clock was never set
 
 
 def time_of(mail: Mail, arrived: datetime) -> datetime:
@@ -136,3 +150,7 @@ def hashes_in(value: Json) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for entry in value.values() if isinstance(value, dict) else value:
             yield from hashes_in(entry)
+
+
+def describe(intake: Intake) -> Description:
+    return Description(facts={Message("Connection"): intake.via})

@@ -1,14 +1,19 @@
 """The table of step kinds. A new kind is one module beside this one, and one row here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from vorgang.core.steps import Step
+from vorgang.core.errors import Problem
+from vorgang.core.i18n import Message
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Process, Step
 from vorgang.engine.run import Runner
 from vorgang.formats.yaml import Node
 from vorgang.steps import intake, lookup, person, reviewer, rule, timer
 from vorgang.steps.agent import header as agent
+from vorgang.steps.display import Description, Starter
+from vorgang.steps.effect import checks as effect_checks
 from vorgang.steps.effect import header as effect
 from vorgang.steps.header import Types
 
@@ -17,11 +22,22 @@ from vorgang.steps.header import Types
 class StepKind:
     """All that is particular to one kind of step."""
 
+    title: Message
     keys: tuple[str, ...]  # of the header, beside those that every step has
     required: tuple[str, ...] = ()
+    refused: Mapping[str, str] = field(default_factory=dict)  # keys of every other step, each with why it has none
     outcomes: tuple[str, ...] = ("failed",)  # what `outcomes` may give a type for
     read: Callable[[dict[str, Node], Types, dict[str, Any]], Step]  # gets the header, the types and the shared fields
+    # What is wrong with a step that has loaded, given the other steps and the settings.
+    check: Callable[[Any, Process, Settings], Iterable[Problem]] = lambda step, process, settings: ()
     runner: Callable[[], Runner] | None  # a function, so that only a worker imports what running takes
+    describe: Callable[[Any], Description] = lambda step: Description()
+    starter: Starter
+
+    @property
+    def listens(self) -> bool:
+        """Whether events wake it."""
+        return "listens" not in self.refused
 
 
 def _agent_runner() -> Runner:
@@ -37,33 +53,81 @@ def _effect_runner() -> Runner:
 
 
 KINDS = {
-    "agent": StepKind(keys=agent.KEYS, required=("writes",), read=agent.agent, runner=_agent_runner),
+    "agent": StepKind(
+        title=Message("Agent"),
+        keys=agent.KEYS,
+        required=("writes",),
+        read=agent.read,
+        check=agent.check,
+        runner=_agent_runner,
+        describe=agent.describe,
+        starter=agent.STARTER,
+    ),
     "lookup": StepKind(
-        keys=lookup.KEYS, required=("call", "writes"), read=lookup.read, runner=lambda: Runner(run=lookup.run_lookup)
+        title=Message("Lookup"),
+        keys=lookup.KEYS,
+        required=("call", "writes"),
+        read=lookup.read,
+        runner=lambda: Runner(run=lookup.run_lookup),
+        describe=lookup.describe,
+        starter=lookup.STARTER,
     ),
     "reviewer": StepKind(
+        title=Message("Review"),
         keys=reviewer.KEYS,
         required=("releases", "holds"),
         read=reviewer.read,
+        check=reviewer.check,
         runner=lambda: Runner(run=reviewer.run_reviewer, give_up=reviewer.give_up),
+        describe=reviewer.describe,
+        starter=reviewer.STARTER,
     ),
     "person": StepKind(
+        title=Message("Person"),
         keys=person.KEYS,
         required=("writes",),
         outcomes=("failed", "expired"),
         read=person.read,
         runner=lambda: Runner(run=person.run_person),
+        describe=person.describe,
+        starter=person.STARTER,
     ),
     "timer": StepKind(
-        keys=timer.KEYS, required=("writes",), read=timer.read, runner=lambda: Runner(run=timer.run_timer)
+        title=Message("Timer"),
+        keys=timer.KEYS,
+        required=("writes",),
+        read=timer.read,
+        runner=lambda: Runner(run=timer.run_timer),
+        describe=timer.describe,
+        starter=timer.STARTER,
     ),
-    "rule": StepKind(keys=rule.KEYS, read=rule.read, runner=lambda: Runner(run=rule.run_rule)),
-    "intake": StepKind(keys=intake.KEYS, read=intake.read, runner=None),  # mail is polled beside the worker
+    "rule": StepKind(
+        title=Message("Rule"),
+        keys=rule.KEYS,
+        read=rule.read,
+        runner=lambda: Runner(run=rule.run_rule),
+        describe=rule.describe,
+        starter=rule.STARTER,
+    ),
+    "intake": StepKind(
+        title=Message("Incoming mail"),
+        keys=intake.KEYS,
+        refused=intake.REFUSED,
+        read=intake.read,
+        check=intake.check,
+        runner=None,  # mail is polled beside the worker
+        describe=intake.describe,
+        starter=intake.STARTER,
+    ),
     "effect": StepKind(
+        title=Message("Effect"),
         keys=effect.KEYS,
         outcomes=("failed", "unknown", "unconfirmed", "rejected", "expired"),
-        read=effect.effect,
+        read=effect.read,
+        check=effect_checks.check,
         runner=_effect_runner,
+        describe=effect.describe,
+        starter=effect.STARTER,
     ),
 }
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from vorgang.connections import calls
 from vorgang.core import degraded, engine_events
+from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
 from vorgang.core.steps import Lookup, Mode, Step
 from vorgang.core.templates import EmptyValue, ExpressionError, render
@@ -17,11 +18,40 @@ from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery, Receipt
 from vorgang.steps import header
 from vorgang.steps.calls import read as read_call
+from vorgang.steps.display import Description, Starter, condition_text
 from vorgang.steps.header import Types
 
+KEYS = ("call", "accept", "writes", "otherwise", "degraded")
+REASONS = ("nothing", "not_accepted", "down")
+STARTER = Starter("kind: lookup\ncall: {{path: /}}\nwrites: {first}", Message("Say here what is looked up."))
 # With `otherwise` the read is optional, and a customer should not wait long for it.
 OPTIONAL_ATTEMPTS, OPTIONAL_WAIT = 3, 30
 MAX_WAIT = 3600
+
+
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    kinds = [types[header.one_written(keys[key], types)] for key in ("writes", "otherwise") if key in keys]
+    header.refuse_strangers(keys.get("with"), kinds)
+    mode = None
+    if "degraded" in keys:
+        if "otherwise" not in keys:
+            raise keys["degraded"].error('A degraded lookup needs "otherwise": the event to write when it is down.')
+        named = keys["degraded"].read({"name": Node.name, "notice": Node.text}, ["name"])
+        mode = Mode(name=named["name"], notice=named.get("notice"))
+    step = Lookup(
+        **shared,
+        writes=tuple(kind.name for kind in kinds),
+        call=read_call(keys["call"], reading=True),
+        accept=header.condition(keys.get("accept")),
+        otherwise=kinds[1].name if len(kinds) > 1 else None,
+        degraded=mode,
+    )
+    header.refuse_misfit(step.fills_for(kinds[0]), kinds[0], keys.get("with", keys["writes"]), whole=True)
+    for kind in kinds[1:]:
+        for reason in REASONS:
+            told = {"reason": reason} if "reason" in kind.fields else {}
+            header.refuse_misfit({**told, **step.fills_otherwise(kind)}, kind, keys["otherwise"], whole=True)
+    return step
 
 
 async def run_lookup(run: Run, lookup: Lookup) -> None:
@@ -98,30 +128,5 @@ async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) ->
     await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
 
 
-KEYS = ("call", "accept", "writes", "otherwise", "degraded")
-REASONS = ("nothing", "not_accepted", "down")
-
-
-def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    kinds = [types[header.one_written(keys[key], types)] for key in ("writes", "otherwise") if key in keys]
-    header.refuse_strangers(keys.get("with"), kinds)
-    mode = None
-    if "degraded" in keys:
-        if "otherwise" not in keys:
-            raise keys["degraded"].error('A degraded lookup needs "otherwise": the event to write when it is down.')
-        named = keys["degraded"].read({"name": Node.name, "notice": Node.text}, ["name"])
-        mode = Mode(name=named["name"], notice=named.get("notice"))
-    step = Lookup(
-        **shared,
-        writes=tuple(kind.name for kind in kinds),
-        call=read_call(keys["call"], reading=True),
-        accept=header.condition(keys.get("accept")),
-        otherwise=kinds[1].name if len(kinds) > 1 else None,
-        degraded=mode,
-    )
-    header.refuse_misfit(step.fills_for(kinds[0]), kinds[0], keys.get("with", keys["writes"]), whole=True)
-    for kind in kinds[1:]:
-        for reason in REASONS:
-            told = {"reason": reason} if "reason" in kind.fields else {}
-            header.refuse_misfit({**told, **step.fills_otherwise(kind)}, kind, keys["otherwise"], whole=True)
-    return step
+def describe(lookup: Lookup) -> Description:
+    return Description(facts={Message("Counts only if"): condition_text(lookup.accept)})

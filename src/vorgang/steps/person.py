@@ -4,31 +4,34 @@ from typing import Any
 
 from vorgang.core import engine_events
 from vorgang.core.change_builder import ChangeBuilder
+from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, RunEnd
 from vorgang.core.steps import Person, Step
 from vorgang.engine.run import Ending, Run
 from vorgang.formats.yaml import Node
+from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types, heard, refuse_strangers, written
 
+KEYS = ("role", "writes", "due", "takes_over")
+STARTER = Starter(
+    "kind: person\nwrites: {all}\ndue: 2 days", Message("This text is shown in the inbox. Say what is to be decided.")
+)
 
-def handed_over(run: Run) -> Ending | None:
-    """Ends an agent's run on a case that a person holds: what it would have answered goes to that person."""
-    if not (task := run.case.takeover):
-        return None
 
-    def end(builder: ChangeBuilder) -> RunEnd:
-        run.note("skipped", why="a person has the case")
-        if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
-            detail = f"{run.step.name} has not answered this, because the case is with a person."
-            data = {"step": task.by, "reason": "new_input", "detail": detail, "role": task.data["role"], "due": None}
-            event = builder.append(
-                engine_events.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger
-            )
-            builder.follow_up(event, task)
-        return RunEnd.GOAL_REACHED
-
-    return end
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    writes = written(keys["writes"], types)
+    refuse_strangers(keys.get("with"), [types[name] for name in writes])
+    gives_back: tuple[str, ...] = ()
+    if "takes_over" in keys:
+        if not isinstance(keys["takes_over"].content, dict):
+            raise keys["takes_over"].must_be("{until: TYPE}, with the event that gives the case back")
+        until = keys["takes_over"].keyed(["until"], ["until"])["until"]
+        gives_back = heard(until, types)
+        if not any(name in writes or types[name].outside for name in gives_back):
+            raise until.error('Nobody could give the case back. Add that type to "writes".')
+    role, due = keys["role"].name() if "role" in keys else None, keys["due"].duration() if "due" in keys else None
+    return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)
 
 
 async def run_person(run: Run, person: Person) -> None:
@@ -60,19 +63,25 @@ async def run_person(run: Run, person: Person) -> None:
     await run.commit(overdue if run.row.has_deadline else open_task)
 
 
-KEYS = ("role", "writes", "due", "takes_over")
+def handed_over(run: Run) -> Ending | None:
+    """Ends an agent's run on a case that a person holds: what it would have answered goes to that person."""
+    if not (task := run.case.takeover):
+        return None
+
+    def end(builder: ChangeBuilder) -> RunEnd:
+        run.note("skipped", why="a person has the case")
+        if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
+            detail = f"{run.step.name} has not answered this, because the case is with a person."
+            data = {"step": task.by, "reason": "new_input", "detail": detail, "role": task.data["role"], "due": None}
+            event = builder.append(
+                engine_events.TASK_OPENED, data, by=run.step.name, origin="engine", cause=run.trigger
+            )
+            builder.follow_up(event, task)
+        return RunEnd.GOAL_REACHED
+
+    return end
 
 
-def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    writes = written(keys["writes"], types)
-    refuse_strangers(keys.get("with"), [types[name] for name in writes])
-    gives_back: tuple[str, ...] = ()
-    if "takes_over" in keys:
-        if not isinstance(keys["takes_over"].content, dict):
-            raise keys["takes_over"].must_be("{until: TYPE}, with the event that gives the case back")
-        until = keys["takes_over"].keyed(["until"], ["until"])["until"]
-        gives_back = heard(until, types)
-        if not any(name in writes or types[name].outside for name in gives_back):
-            raise until.error('Nobody could give the case back. Add that type to "writes".')
-    role, due = keys["role"].name() if "role" in keys else None, keys["due"].duration() if "due" in keys else None
-    return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)
+def describe(person: Person) -> Description:
+    remarks = [Message("Role: {}").of(person.role)] if person.role else []
+    return Description(facts={Message("Time allowed"): person.due or None}, remarks=remarks)

@@ -6,17 +6,18 @@ Reads the headers of reviewers, people and timers.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.errors import shorten, storable
+from vorgang.core.errors import Problem, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, record
 from vorgang.core.exact_json import Data, Json, JsonError
+from vorgang.core.i18n import Message, in_context
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
 from vorgang.core.settings import Settings
@@ -28,8 +29,16 @@ from vorgang.formats.yaml import Node
 from vorgang.grounding import pdf_text
 from vorgang.ports import ModelError, Reply, Request
 from vorgang.steps.agent import header, images, prompt
-from vorgang.steps.header import Types, one_written
+from vorgang.steps.display import Description, Starter
+from vorgang.steps.header import Types, check_model, one_written
 
+KEYS = ("releases", "holds", "model", "examples")
+STARTER = Starter(
+    "kind: reviewer\nreleases: {first}\nholds: {last}",
+    Message("Refuse the draft if it promises anything."),
+    results=(in_context("event type", "released"), in_context("event type", "held")),
+    passes_on=True,
+)
 VERDICT = EventType(
     name="verdict",
     schema=record(
@@ -48,15 +57,109 @@ _PACKAGED = re.compile(
 )
 
 
-def verdict_of(text: str) -> Data | str:
-    """The verdict, or why there is none."""
-    found = _PACKAGED.fullmatch(text)
-    assert found
-    try:
-        answer = exact_json.parse(found["fenced"] or found["bare"] or "")
-    except JsonError as error:
-        return f"The answer is not one JSON object: {error}."
-    return " ".join(errors) if (errors := VERDICT.errors(answer)) else dict(answer)
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    if not shared["body"]:
+        raise keys["kind"].error("A reviewer needs instructions. Write them below the header.")
+    if stray := keys.get("with") or keys.get("joins") or keys.get("outcomes"):
+        raise stray.error(f'A reviewer passes one draft on unchanged or holds it, so it cannot have "{stray.key}".')
+    releases, holds = (types[one_written(keys[key], types)] for key in ("releases", "holds"))
+    if releases.name in (holds.name, *shared["listens"]):
+        raise keys["releases"].error("The released type must differ from the draft's type and from the held one.")
+    for name in shared["listens"]:
+        if _shape(types[name].schema) != _shape(releases.schema):
+            raise keys["releases"].error(f'The draft is copied unchanged, so "{releases.name}" needs "like: {name}".')
+    for ground in GROUNDS:
+        for findings in ([], ["x" * 1100] * 20):
+            told = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in holds.fields}
+            if holds.errors(told):
+                raise keys["holds"].error(
+                    f'The engine fills "{holds.name}" with grund ({", ".join(GROUNDS)}) and befunde '
+                    f"(list of text), and with nothing else. {holds.errors(told)[0]}"
+                )
+    entries = keys["examples"].entries() if "examples" in keys else []
+    return Reviewer(
+        **shared,
+        writes=(releases.name, holds.name),
+        model=keys["model"].name() if "model" in keys else "default",
+        examples=tuple(header.example(entry, {VERDICT.name: VERDICT}, types) for entry in entries),
+    )
+
+
+def _shape(schema: Json) -> Json:
+    if isinstance(schema, dict):
+        return {k: _shape(v) for k, v in schema.items() if not (k == "description" and isinstance(v, str))}
+    return schema
+
+
+def check(reviewer: Reviewer, process: Process, settings: Settings) -> Iterator[Problem]:
+    yield from check_model(reviewer, reviewer.model, "model", settings)
+    name = reviewer.writes[0]
+    cause = f'Only {reviewer.name} or a person may write "{name}".'
+    if process.types[name].outside:
+        yield Problem(f'{cause} Remove "from: outside".', "events.yaml", process.types[name].line)
+    for step in process.steps.values():
+        by_hand = step.by_person and name not in step.outcomes.values()
+        if step is not reviewer and name in step.outputs and not by_hand:
+            yield Problem(cause, step.file, step.lines.get("writes") or step.lines.get("kind"))
+        if step.writing_calls and not set(step.hears).isdisjoint(reviewer.hears):
+            message = f"{step.name} acts on the draft itself, without waiting for {reviewer.name}."
+            yield Problem(f'{message} Did you mean "{name}"?', step.file, step.lines.get("listens"), warning=True)
+
+
+async def run_reviewer(run: Run, reviewer: Reviewer) -> None:
+    await run.commit(await _review(run, reviewer))
+
+
+async def _review(run: Run, reviewer: Reviewer) -> Ending:
+    if run.case.takeover:
+        return held(run, reviewer, "ausgefallen", ["A person has taken the case over, so no model runs on it."])
+    read = [*sources(run.case, run.trigger), run.trigger]
+    run.note("read_case", versions=[event.version for event in read])
+    pdfs = pdfs_of(reviewer, run.process, run.settings, run.case, run.trigger)
+    messages = messages_for(reviewer, run.process, run.case, run.trigger, pdfs)
+    request = Request(
+        step=reviewer.name,
+        messages=messages,
+        schema=VERDICT.schema,
+        output_tokens=run.limits.output_tokens,
+        answer_bytes=run.limits.max_answer,
+        case_at=len(messages) - 1,
+    )
+    request = await images.attach(run, reviewer.model, read, request)
+    repair = run.row.counts.get("repairs", 0)
+    while True:
+        try:
+            (reply, verdict), _ = await model_call.ask(run, reviewer.model, request, repair, _weigh)
+        except ModelError as error:
+            return model_call.try_later(run, error, repair) or held(run, reviewer, "ausgefallen", [str(error)])
+        except CapReached as cap:
+            return held(run, reviewer, "ausgefallen", [str(cap)], cap.limit)
+        if not isinstance(verdict, str):
+            break
+        run.note("miss", outcome="invalid", errors=[verdict])
+        if reply.end != "complete" or repair >= reviewer.own_limits.get("repairs", 0):
+            return held(run, reviewer, "ausgefallen" if reply.end == "refused" else "unlesbar", [verdict])
+        repair += 1
+        request = replace(request, messages=[*request.messages, *prompt.repair(storable(reply.text), [verdict])])
+    if verdict["ok"] is not True:
+        return held(run, reviewer, "abgelehnt", verdict["befunde"])
+    notes: Notes = {
+        "findings": [shorten(finding) for finding in verdict["befunde"][:20]],
+        **cast(Notes, pdf_text.notes(pdfs)),
+    }
+
+    def released(draft: ChangeBuilder) -> RunEnd:
+        release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
+        return run.reached(draft)
+
+    return released
+
+
+def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
+    if reply.end != "complete":
+        return ModelOutcome(reply.end), (reply, f"The answer was {reply.end}.")
+    verdict = "The answer is a tool call." if reply.calls else verdict_of(reply.text)
+    return ModelOutcome.INVALID if isinstance(verdict, str) else ModelOutcome.ACCEPTED, (reply, verdict)
 
 
 def sources(case: Case, draft: Event) -> list[Event]:
@@ -105,6 +208,17 @@ def messages_for(
     return [*said, question([*read, *(pdf.entry for pdf in shown), *allowed, written])]
 
 
+def verdict_of(text: str) -> Data | str:
+    """The verdict, or why there is none."""
+    found = _PACKAGED.fullmatch(text)
+    assert found
+    try:
+        answer = exact_json.parse(found["fenced"] or found["bare"] or "")
+    except JsonError as error:
+        return f"The answer is not one JSON object: {error}."
+    return " ".join(errors) if (errors := VERDICT.errors(answer)) else dict(answer)
+
+
 def release(change: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Notes) -> None:
     # A model's words stay a model's: what was only a judgement in the draft must not become evidence.
     origin = "model" if draft.origin == "model" else "person" if by_person else "code"
@@ -140,94 +254,5 @@ def give_up(run: Run, change: ChangeBuilder, failure: Failure) -> RunEnd:
     return held(run, run.step, "ausgefallen", [failure.detail], failure.limit)(change)
 
 
-def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
-    if reply.end != "complete":
-        return ModelOutcome(reply.end), (reply, f"The answer was {reply.end}.")
-    verdict = "The answer is a tool call." if reply.calls else verdict_of(reply.text)
-    return ModelOutcome.INVALID if isinstance(verdict, str) else ModelOutcome.ACCEPTED, (reply, verdict)
-
-
-async def _review(run: Run, reviewer: Reviewer) -> Ending:
-    if run.case.takeover:
-        return held(run, reviewer, "ausgefallen", ["A person has taken the case over, so no model runs on it."])
-    read = [*sources(run.case, run.trigger), run.trigger]
-    run.note("read_case", versions=[event.version for event in read])
-    pdfs = pdfs_of(reviewer, run.process, run.settings, run.case, run.trigger)
-    messages = messages_for(reviewer, run.process, run.case, run.trigger, pdfs)
-    request = Request(
-        step=reviewer.name,
-        messages=messages,
-        schema=VERDICT.schema,
-        output_tokens=run.limits.output_tokens,
-        answer_bytes=run.limits.max_answer,
-        case_at=len(messages) - 1,
-    )
-    request = await images.attach(run, reviewer.model, read, request)
-    repair = run.row.counts.get("repairs", 0)
-    while True:
-        try:
-            (reply, verdict), _ = await model_call.ask(run, reviewer.model, request, repair, _weigh)
-        except ModelError as error:
-            return model_call.try_later(run, error, repair) or held(run, reviewer, "ausgefallen", [str(error)])
-        except CapReached as cap:
-            return held(run, reviewer, "ausgefallen", [str(cap)], cap.limit)
-        if not isinstance(verdict, str):
-            break
-        run.note("miss", outcome="invalid", errors=[verdict])
-        if reply.end != "complete" or repair >= reviewer.own_limits.get("repairs", 0):
-            return held(run, reviewer, "ausgefallen" if reply.end == "refused" else "unlesbar", [verdict])
-        repair += 1
-        request = replace(request, messages=[*request.messages, *prompt.repair(storable(reply.text), [verdict])])
-    if verdict["ok"] is not True:
-        return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes: Notes = {
-        "findings": [shorten(finding) for finding in verdict["befunde"][:20]],
-        **cast(Notes, pdf_text.notes(pdfs)),
-    }
-
-    def released(draft: ChangeBuilder) -> RunEnd:
-        release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
-        return run.reached(draft)
-
-    return released
-
-
-async def run_reviewer(run: Run, reviewer: Reviewer) -> None:
-    await run.commit(await _review(run, reviewer))
-
-
-KEYS = ("releases", "holds", "model", "examples")
-
-
-def _shape(schema: Json) -> Json:
-    if isinstance(schema, dict):
-        return {k: _shape(v) for k, v in schema.items() if not (k == "description" and isinstance(v, str))}
-    return schema
-
-
-def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    if not shared["body"]:
-        raise keys["kind"].error("A reviewer needs instructions. Write them below the header.")
-    if stray := keys.get("with") or keys.get("joins") or keys.get("outcomes"):
-        raise stray.error(f'A reviewer passes one draft on unchanged or holds it, so it cannot have "{stray.key}".')
-    releases, holds = (types[one_written(keys[key], types)] for key in ("releases", "holds"))
-    if releases.name in (holds.name, *shared["listens"]):
-        raise keys["releases"].error("The released type must differ from the draft's type and from the held one.")
-    for name in shared["listens"]:
-        if _shape(types[name].schema) != _shape(releases.schema):
-            raise keys["releases"].error(f'The draft is copied unchanged, so "{releases.name}" needs "like: {name}".')
-    for ground in GROUNDS:
-        for findings in ([], ["x" * 1100] * 20):
-            told = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in holds.fields}
-            if holds.errors(told):
-                raise keys["holds"].error(
-                    f'The engine fills "{holds.name}" with grund ({", ".join(GROUNDS)}) and befunde '
-                    f"(list of text), and with nothing else. {holds.errors(told)[0]}"
-                )
-    entries = keys["examples"].entries() if "examples" in keys else []
-    return Reviewer(
-        **shared,
-        writes=(releases.name, holds.name),
-        model=keys["model"].name() if "model" in keys else "default",
-        examples=tuple(header.example(entry, {VERDICT.name: VERDICT}, types) for entry in entries),
-    )
+def describe(reviewer: Reviewer) -> Description:
+    return Description(facts={Message("Model"): reviewer.model})

@@ -2,26 +2,17 @@
 
 from typing import Any
 
+from vorgang.core.i18n import Message, verbatim
 from vorgang.core.steps import Branch, Rule, Step
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
+from vorgang.steps.display import Description, Starter, condition_text
 from vorgang.steps.header import Types
 
-
-async def run_rule(run: Run, rule: Rule) -> None:
-    scope = run.scope()
-    branch = next((branch for branch in rule.branches if not branch.when or branch.when.holds(scope)), None)
-    if branch is None:
-        await run.skip("no rule matches")
-        return
-    data = run.process.types[branch.writes].fit(render(branch.fills, scope))
-    run.note("rule", line=branch.line, writes=branch.writes)
-    await run.commit(lambda builder: run.write(builder, branch.writes, data))
-
-
 KEYS = ("rules", "writes")
+STARTER = Starter("kind: rule\nrules:\n{branches}", Message("The first rule whose condition holds writes its event."))
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
@@ -48,3 +39,23 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     writes = tuple(dict.fromkeys(branch.writes for branch in branches))
     header.refuse_strangers(keys.get("with"), [types[name] for name in writes])
     return Rule(**shared, writes=writes, branches=tuple(branches))
+
+
+async def run_rule(run: Run, rule: Rule) -> None:
+    scope = run.scope()
+    branch = next((branch for branch in rule.branches if not branch.when or branch.when.holds(scope)), None)
+    if branch is None:
+        await run.skip("no rule matches")
+        return
+    data = run.process.types[branch.writes].fit(render(branch.fills, scope))
+    run.note("rule", line=branch.line, writes=branch.writes)
+    await run.commit(lambda builder: run.write(builder, branch.writes, data))
+
+
+def describe(rule: Rule) -> Description:
+    lines = [
+        (verbatim(condition_text(branch.when)) if branch.when else Message("otherwise"))
+        + verbatim(f"→ {branch.writes}")
+        for branch in rule.branches
+    ]
+    return Description(facts={Message("Rules"): lines})

@@ -6,25 +6,35 @@ from typing import Any, cast
 from vorgang.core.case import Counts, Work, timer_mark
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.i18n import Message
 from vorgang.core.outcomes import RunEnd
 from vorgang.core.steps import Step, Timer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.formats.yaml import Node
+from vorgang.steps.display import Description, Starter, TypeNames
 from vorgang.steps.header import Types, heard, one_written, refuse_misfit, refuse_strangers, template
 
+KEYS = ("wait", "until", "unless", "writes")
+STARTER = Starter("kind: timer\nwait: 7 days\nwrites: {first}", Message("Say here what is waited for."))
 
-def _due(run: Run, timer: Timer) -> datetime:
-    if timer.until is None:
-        return run.trigger.time + timer.wait
-    value = timer.until.text(run.scope())
-    try:
-        moment = datetime.fromisoformat(value)
-    except ValueError:
-        raise VorgangError(
-            f'{timer.file}:{timer.until.line}  "{shorten(value, 60)}" is not a date or a time.'
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or run.settings.timezone)
+
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+    if ("wait" in keys) == ("until" in keys):
+        raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
+    kind = types[one_written(keys["writes"], types)]
+    refuse_strangers(keys.get("with"), [kind])
+    refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
+    until = template(keys["until"]) if "until" in keys else None
+    if until and until.literal and not until.source[:4].isdigit():
+        raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
+    return Timer(
+        **shared,
+        writes=(kind.name,),
+        wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
+        until=until,
+        unless=heard(keys["unless"], types) if "unless" in keys else (),
+    )
 
 
 async def run_timer(run: Run, timer: Timer) -> None:
@@ -52,22 +62,21 @@ async def run_timer(run: Run, timer: Timer) -> None:
     await run.commit(decide, process=process if run.context.clock.now() >= due else None)
 
 
-KEYS = ("wait", "until", "unless", "writes")
+def _due(run: Run, timer: Timer) -> datetime:
+    if timer.until is None:
+        return run.trigger.time + timer.wait
+    value = timer.until.text(run.scope())
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        raise VorgangError(
+            f'{timer.file}:{timer.until.line}  "{shorten(value, 60)}" is not a date or a time.'
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or run.settings.timezone)
 
 
-def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    if ("wait" in keys) == ("until" in keys):
-        raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
-    kind = types[one_written(keys["writes"], types)]
-    refuse_strangers(keys.get("with"), [kind])
-    refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
-    until = template(keys["until"]) if "until" in keys else None
-    if until and until.literal and not until.source[:4].isdigit():
-        raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
-    return Timer(
-        **shared,
-        writes=(kind.name,),
-        wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
-        until=until,
-        unless=heard(keys["unless"], types) if "unless" in keys else (),
-    )
+def describe(timer: Timer) -> Description:
+    remarks = [Message("until a date") if timer.until else timer.wait]
+    if timer.unless:
+        remarks.append(Message("unless: {}").of(TypeNames(timer.unless)))
+    return Description(facts={Message("Until"): timer.until}, remarks=remarks)

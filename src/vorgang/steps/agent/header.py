@@ -1,21 +1,26 @@
 """Reads the header of an agent."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from vorgang.core.errors import suggest
+from vorgang.core.errors import Problem, suggest
 from vorgang.core.event_types import EventType
-from vorgang.core.steps import Agent, Example, Mode, Step, Tool
+from vorgang.core.i18n import Message
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Agent, Example, Lookup, Mode, Process, Step, Tool
 from vorgang.core.templates import Template
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
+from vorgang.steps.display import Description, Starter, TypeNames, condition_text
 from vorgang.steps.header import Types
 
 KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded")
+STARTER = Starter("writes: {all}", Message("Say here what the agent is to do, as you would tell a new colleague."))
 
 
-def agent(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
         raise keys["writes"].error("An agent needs instructions. Write them below the header.")
     tools = (
@@ -120,3 +125,33 @@ def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
         header.known(heard, value, types)
     given = tuple((heard, header.data_for(value, types[heard].schema) or {}) for heard, value in events)
     return Example(given=given, writes=name, data=data, line=node.line)
+
+
+def check(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
+    yield from header.check_model(agent, agent.model, "model", settings)
+    if (mode := agent.degraded) and mode.model:
+        yield from header.check_model(agent, mode.model, "degraded", settings)
+    for name in mode.if_down if mode else ():
+        if name not in (known := [agent.model, *settings.connections]):
+            message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
+            yield Problem(message, agent.file, agent.lines["degraded"])
+        elif name not in (agent.model, *(tool.via for tool in agent.tools)) and not any(
+            isinstance(step, Lookup) and step.otherwise and step.call.via in (name, None)
+            for step in process.steps.values()
+        ):
+            message = f'No lookup with "otherwise" reads "{name}", so the agent would never learn that it is down.'
+            yield Problem(message, agent.file, agent.lines["degraded"], warning=True)
+    for name in agent.writes:
+        if process.types[name].final and name not in agent.accept:
+            message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'
+            yield Problem(message, agent.file, agent.lines["writes"], warning=True)
+
+
+def describe(agent: Agent) -> Description:
+    facts = {
+        Message("Model"): agent.model,
+        Message("Reads only"): TypeNames(agent.reads or ()),
+        Message("May state freely"): agent.constants,
+        Message("Counts only if"): [f"{name}: {condition_text(check)}" for name, check in agent.accept.items()],
+    }
+    return Description(facts=facts)

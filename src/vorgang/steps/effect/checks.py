@@ -2,43 +2,20 @@
 
 from collections.abc import Iterator
 
-from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.settings import HttpConnection, McpConnection, Settings
+from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.settings import HttpConnection, Settings
 from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Step
 from vorgang.core.templates import templates_in
 
 
-def problems(process: Process, settings: Settings) -> Iterator[Problem]:
+def check(effect: Effect, process: Process, settings: Settings) -> Iterator[Problem]:
     effects = [step for step in process.steps.values() if isinstance(step, Effect)]
-    for step in process.steps.values():
-        for call in step.calls:
-            yield from _connection(step, call, settings)
-    for index, step in enumerate(effects):
-        for operation in step.operations:
-            yield from _repeat(step, operation, settings)
-        yield from _copies(step, effects[:index], settings)
-        yield from _order(step)
-        yield from _recipients(step, process) if not step.approval or step.approval.when else ()
-
-
-def _connection(step: Step, call: Call, settings: Settings) -> Iterator[Problem]:
-    try:
-        name, connection = settings.connection(call.form, call.via)
-    except VorgangError as error:
-        yield from error.at(step.file, call.line).problems
-        return
-    if call.via and name not in settings.connections:
-        message = f'vorgang.yaml has no connection "{name}", so this mail is only written to .vorgang/outbox.'
-        yield Problem(message, step.file, call.line, warning=True)
-    writes = isinstance(step, Effect) and any(call is operation.call for operation in step.operations)
-    if isinstance(connection, McpConnection) and not writes and call.fields["tool"] not in connection.read_only:
-        message = f'"{call.fields["tool"]}" is not in the read_only list of "{name}", so only an effect may call it.'
-        yield Problem(message + suggest(call.fields["tool"], connection.read_only), step.file, call.line)
-    if isinstance(connection, HttpConnection):
-        taken = {header.lower() for header in (*connection.headers, connection.key_header or "")}
-        for header in call.fields.get("headers", {}):
-            if header.lower() in taken:
-                yield Problem(f'The connection "{name}" sets the header "{header}" itself.', step.file, call.line)
+    for operation in effect.operations:
+        yield from _repeat(effect, operation, settings)
+    yield from _copies(effect, effects[: effects.index(effect)], settings)
+    yield from _order(effect)
+    if not effect.approval or effect.approval.when:
+        yield from _recipients(effect, process)
 
 
 def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[Problem]:

@@ -4,21 +4,28 @@ from datetime import timedelta
 from typing import Any
 
 from vorgang.core import templates
+from vorgang.core.i18n import Message, verbatim
 from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
 from vorgang.core.templates import Template
 from vorgang.formats.yaml import Node
 from vorgang.steps import calls, header
+from vorgang.steps.display import Description, Starter, condition_text
 from vorgang.steps.header import Types
 
 _OPERATION = ("call", "repeat", "exists", "verify")
 KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes")
+STARTER = Starter(
+    'kind: effect\ncall:\n  to: team@example.org\n  subject: "{{{{ case_id }}}}"\n  text: Text\n'
+    "repeat: never\nwrites: {first}",
+    Message("Say here what is sent, and to whom."),
+)
 _REPEATS = (
     '"repeat" is missing. Say what a second, identical call would do: safe (no harm), keyed (the target knows the '
     "key), natural_key (the target says that it exists), or never (it would happen twice; right for mail)."
 )
 
 
-def effect(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
+def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     kinds = [types[header.one_written(keys["writes"], types)]] if "writes" in keys else []
     header.refuse_strangers(keys.get("with"), kinds)
     for kind in kinds:
@@ -109,3 +116,15 @@ def _verify(node: Node) -> Verify:
         within=keys["within"].duration() if "within" in keys else timedelta(seconds=30),
         after=keys["after"].duration() if "after" in keys else timedelta(0),
     )
+
+
+def describe(effect: Effect) -> Description:
+    mails = [call.fields for call in effect.calls if call.form == "mail"]
+    facts = {
+        Message("Needs approval if"): condition_text(effect.approval.when if effect.approval else None),
+        Message("Mail to"): [mail["to"] for mail in mails],
+        Message("Subject"): [mail["subject"] for mail in mails],
+        verbatim("Text"): [mail["text"] for mail in mails],
+    }
+    read_back = all(part.do.verify for part in effect.parts)
+    return Description(facts=facts, remarks=[Message("is read back")] if read_back else [])

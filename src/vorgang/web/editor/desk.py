@@ -17,7 +17,7 @@ from vorgang.editor.edits import Objection, Refused
 from vorgang.editor.open_case_sample import OpenCases
 from vorgang.editor.protected import Guards
 from vorgang.process import event_types
-from vorgang.web.map.step_facts import _KINDS
+from vorgang.steps.kinds import KINDS
 from vorgang.web.problems import for_a_person, problem
 from vorgang.web.render import page
 from vorgang.web.sign_in import Editor
@@ -92,7 +92,7 @@ class Desk:
             "pending": stranded is None,
             "refusal": refusal,
             "read_only": None if draft.disk.writable else publish.READ_ONLY,
-            "kinds": _KINDS,
+            "kinds": KINDS,
             "most": MAX_FINDINGS,
             "mark": edits.mark,
             "difference": diff.rows,

@@ -27,7 +27,7 @@ async def _overview(desk: Desk, **form: str) -> dict[str, Any]:
     return {
         "others": {name: saved for name, saved in others.items() if name != desk.draft.author},
         "types": type_names(desk.draft),
-        "offered": files.KINDS if desk.user.may("admin") else _FOR_EDITORS,
+        "offered": files.step_kinds() if desk.user.may("admin") else _FOR_EDITORS,
         "form": form,
     }
 
@@ -39,8 +39,8 @@ async def overview(desk: AtDesk) -> Response:
 
 @router.post("/steps")
 async def add(desk: AtDesk, name: Text, listens: Text, kind: Text = "agent", writes: Text = "") -> Response:
-    if kind not in files.KINDS:
-        raise HTTPException(422, f"kind must be one of {', '.join(files.KINDS)}.")
+    if kind not in files.step_kinds():
+        raise HTTPException(422, f"kind must be one of {', '.join(files.step_kinds())}.")
     written = list(dict.fromkeys(identifier(one, "An event type") for one in writes.split(",")[:20] if one.strip()))
     named = identifier(name, "The name"), identifier(listens, "An event type")
     try:

@@ -1,4 +1,4 @@
-"""A step's header in a reader's words. Only what is named here is shown: a call's address or headers may hold a key."""
+"""A step's header in a reader's words: what all steps have, and what its kind's `describe` adds."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -7,30 +7,22 @@ from babel import units
 
 from vorgang.core.exact_json import Json
 from vorgang.core.i18n import Message
-from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Reviewer, Rule, Step, Timer
+from vorgang.core.steps import Step
 from vorgang.core.templates import Template
+from vorgang.steps.display import TypeNames, condition_text
+from vorgang.steps.kinds import KINDS
 from vorgang.web.names import type_name
 from vorgang.web.translator import Translator
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-_KINDS = {
-    "agent": Message("Agent"),
-    "rule": Message("Rule"),
-    "lookup": Message("Lookup"),
-    "reviewer": Message("Review"),
-    "timer": Message("Timer"),
-    "person": Message("Person"),
-    "intake": Message("Incoming mail"),
-    "effect": Message("Effect"),
-}
 
 
 def kind_name(t: Translator, step: Step) -> str:
-    return t.say(_KINDS[step.kind])
+    return t.say(KINDS[step.kind].title)
 
 
 def _span(t: Translator, length: timedelta) -> str:
-    """Exactly: 36 hours are not 2 days."""
+    """Spells a length of time in the largest unit that is exact: 36 hours are not 2 days."""
     seconds = length.total_seconds()
     unit, size = next((unit for unit in _UNITS if seconds % unit[1] == 0), _UNITS[-1])
     return units.format_unit(seconds / size, f"duration-{unit}", locale=t.language)
@@ -40,35 +32,37 @@ def _types(t: Translator, names: Iterable[str], between: str = ", ") -> str:
     return between.join(type_name(t, name) for name in names)
 
 
-def _condition(template: Template | None) -> str:
-    return template.source[3:-3] if template else ""
-
-
-def _written(fill: Json) -> Json:
-    if isinstance(fill, dict):
-        return {key: _written(entry) for key, entry in fill.items()}
-    if isinstance(fill, list | tuple):
-        return [_written(entry) for entry in fill]
-    return fill.source if isinstance(fill, Template) else fill
+def _shown(t: Translator, value: object) -> Json:
+    """Returns a value of a `Description` in the reader's language, and a template as its file spells it."""
+    match value:
+        case dict():
+            return {key: _shown(t, entry) for key, entry in value.items()}
+        case list() | tuple():
+            return [_shown(t, entry) for entry in value]
+        case Message():
+            return t.say(value.of(*(_shown(t, entry) for entry in value.values)))
+        case TypeNames():
+            return _types(t, value.names)
+        case timedelta():
+            return _span(t, value)
+        case Template():
+            return value.source
+    return value
 
 
 def guards(t: Translator, step: Step) -> Iterator[str]:
-    """What must have happened before it may act."""
+    """Yields what must have happened before the step may act."""
     for gate in step.only_after:
         yield t("Only after: {}", _types(t, gate, t(" or ")))
-    if isinstance(step, Effect) and (approval := step.approval):
+    if approval := step.approval:
         title = t("Approval if needed") if approval.when else t("Approval")
         yield f"{title}: {approval.role}" if approval.role else title
 
 
 def remarks(t: Translator, step: Step) -> Iterator[str]:
-    if isinstance(step, Timer):
-        yield t("until a date") if step.until else _span(t, step.wait)
-        yield from [t("unless: {}", _types(t, step.unless))] if step.unless else []
-    if isinstance(step, Person) and step.role:
-        yield t("Role: {}", step.role)
-    if isinstance(step, Effect) and all(part.do.verify for part in step.parts):
-        yield t("is read back")
+    """Yields the short lines under the step's name on the map."""
+    for remark in KINDS[step.kind].describe(step).remarks:
+        yield _shown(t, remark)
     if step.joins:
         yield t("waits for: {}", _types(t, step.joins, t(" and ")))
     if step.when:
@@ -76,39 +70,21 @@ def remarks(t: Translator, step: Step) -> Iterator[str]:
 
 
 def facts(t: Translator, step: Step) -> dict[str, Json]:
+    """Returns the facts on the step's page, by their labels."""
     found: dict[str, Json] = {
         t("Listens to"): _types(t, step.hears),
-        t("Only if"): _condition(step.when),
+        t("Only if"): condition_text(step.when),
         t("Writes"): _types(t, step.outputs),
-        t("Fills in"): _written(dict(step.fills)),
+        t("Fills in"): _shown(t, dict(step.fills)),
     }
-    if isinstance(step, Agent | Reviewer):
-        found[t("Model")] = step.model
-    if isinstance(step, Agent):
-        found[t("Reads only")] = _types(t, step.reads or ())
-        found[t("May state freely")] = list(step.constants)
-        found[t("Counts only if")] = [f"{n}: {_condition(c)}" for n, c in step.accept.items()]
-    if isinstance(step, Rule):
-        otherwise = t("otherwise")
-        found[t("Rules")] = [f"{_condition(b.when) or otherwise} → {b.writes}" for b in step.branches]
-    if isinstance(step, Lookup):
-        found[t("Counts only if")] = _condition(step.accept)
-    if isinstance(step, Timer) and step.until:
-        found[t("Until")] = step.until.source
-    if isinstance(step, Person) and step.due:
-        found[t("Time allowed")] = _span(t, step.due)
-    if isinstance(step, Effect):
-        found[t("Needs approval if")] = _condition(step.approval.when if step.approval else None)
-        mails = [call.fields for call in step.calls if call.form == "mail"]
-        for label, key in ((t("Mail to"), "to"), (t("Subject"), "subject"), ("Text", "text")):
-            found[label] = [_written(mail[key]) for mail in mails]
-    vias = [step.via] if isinstance(step, Intake) else [call.via for call in step.calls]
-    found[t("Connection")] = ", ".join(dict.fromkeys(filter(None, vias)))
+    for label, fact in KINDS[step.kind].describe(step).facts.items():
+        found[t.say(label)] = _shown(t, fact)
+    found.setdefault(t("Connection"), ", ".join(dict.fromkeys(call.via for call in step.calls if call.via)))
     return {label: fact for label, fact in found.items() if fact}
 
 
 def lines(fact: Json, label: str = "") -> Iterator[str]:
-    """The facts as text, to be compared."""
+    """Yields the facts as lines of text, so that two versions can be compared."""
     if isinstance(fact, dict):
         for key, entry in fact.items():
             yield from lines(entry, f"{label}{key}: ")

@@ -1,7 +1,4 @@
-"""What the engine needs from the world. Each technology implements one of these.
-
-The real clock, and one that is moved by hand.
-"""
+"""What the engine needs from the world, and the two clocks. Each technology implements one of these ports."""
 
 import asyncio
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -22,10 +19,16 @@ Ts = TypeVarTuple("Ts")
 Row = tuple[Any, ...]
 SEALED = 'The store is sealed for a move, and can only be read. Use the new one, or see "vorgang unseal --help".'
 NO_ROOM = "Is the disk full? All that was acknowledged is kept. Make room, and try again."
+_LIMIT_BEHIND = {
+    ModelOutcome.TOO_LONG: "context",
+    ModelOutcome.TOO_LARGE: "answer_bytes",
+    ModelOutcome.TIMEOUT: "call_time",
+}
 
 
 class Clock(Protocol):
-    def now(self) -> datetime: ...
+    def now(self) -> datetime:
+        """Returns the time, in UTC."""
 
     async def sleep(self, seconds: float) -> None:
         """Lets time pass while there is nothing to do."""
@@ -55,15 +58,17 @@ class Transaction(Protocol):
     now: datetime  # by the database's clock
     repeated: bool  # the answer to an earlier COMMIT was lost, so what is to be stored may be there already
 
-    def all(self, sql: str, *arguments: Any) -> list[Row]: ...
+    def all(self, sql: str, *arguments: Any) -> list[Row]:
+        """Runs one statement, and returns its rows."""
 
     def stream(self, sql: str) -> Generator[Row]:
-        """Row by row, in flat memory. Close it before the next statement."""
+        """Yields a query's rows in flat memory. Close it before the next statement."""
 
-    def many(self, sql: str, rows: Sequence[Row]) -> None: ...
+    def many(self, sql: str, rows: Sequence[Row]) -> None:
+        """Runs one statement for each row of values, in order."""
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
-        """All rows at once. With an ON CONFLICT clause, no two of them may have the same key."""
+        """Inserts all rows at once. With an ON CONFLICT clause, no two of them may have the same key."""
 
 
 class Store(Protocol):
@@ -165,6 +170,8 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
+    """A model's answer, before anything has checked it."""
+
     text: str
     usage: Usage | None = None
     end: str = "complete"  # or "truncated", "refused"
@@ -189,24 +196,25 @@ class ModelError(Exception):
     ) -> None:
         super().__init__(detail)
         self.outcome, self.wait, self.usage = ModelOutcome(outcome), wait, usage
-        self.limit = limit or {"too_long": "context", "too_large": "answer_bytes", "timeout": "call_time"}.get(outcome)
+        self.limit = limit or _LIMIT_BEHIND.get(self.outcome)
 
 
 class Model(Protocol):
     async def prepare(self) -> None:
-        """Downloads and loads, once. It is not part of any call's time."""
+        """Downloads and loads the model, once. This is not part of any call's time."""
 
     async def ask(self, request: Request) -> Reply:
-        """Makes exactly one call. Cancelling it must stop the work."""
+        """Makes exactly one call, and returns the reply or raises ModelError. Cancelling it must stop the work."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Frees the connections or the loaded model."""
 
 
 @dataclass(frozen=True)
 class Receipt:
     """What one attempt proves."""
 
-    outcome: str  # accepted, rejected, throttled, not_sent, ambiguous or partly
+    outcome: str  # a `CallOutcome`
     detail: str = ""
     result: Data | None = None  # status, json and text
     wait: float | None = None  # seconds that the target asks for
@@ -230,7 +238,8 @@ class Target(Protocol):
     async def send(self, delivery: Delivery) -> Receipt:
         """Makes exactly one attempt, within the connection's time-out. If it raises, the outcome is unknown."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Frees the connections."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,17 +261,19 @@ class MailboxDown(Exception):
 
 
 class Mailbox(Protocol):
-    """It is never changed. What has been taken in is known to the store alone."""
+    """A source of mail. It is never changed: only the store knows what has been taken in."""
 
     async def look(self) -> list[Letter]:
-        """All that is not `done`, oldest first."""
+        """Returns the mails that are not `done`, oldest first."""
 
     async def fetch(self, letter: Letter, limit: int) -> bytes | None:
-        """The first `limit` bytes, or None if the mail is no longer at its place."""
+        """Returns the mail's first `limit` bytes, or None if it is no longer at its place."""
 
-    def done(self, letter: Letter) -> None: ...
+    def done(self, letter: Letter) -> None:
+        """Leaves this mail out of later looks."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Frees the connection."""
 
 
 class SystemClock:

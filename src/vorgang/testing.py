@@ -6,6 +6,7 @@ from typing import Any
 
 from vorgang.core import exact_json
 from vorgang.core.ledger import Usage
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.ports import ManualClock, ModelError, Reply, Request
 
 __all__ = ["ManualClock", "ScriptedModel"]
@@ -25,7 +26,7 @@ class ScriptedModel:
     async def ask(self, request: Request) -> Reply:
         self.requests.append(request)
         if not (answers := self._script.get(request.step)):
-            raise ModelError("rejected", f'The script has no answer for "{request.step}".')
+            raise ModelError(ModelOutcome.REJECTED, f'The script has no answer for "{request.step}".')
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         answer = answer(request) if callable(answer) else answer
         answer = await answer if inspect.isawaitable(answer) else answer

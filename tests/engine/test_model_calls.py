@@ -65,7 +65,7 @@ async def test_a_call_with_no_usage_is_booked_at_its_worst(asked):
 
 
 @pytest.mark.parametrize("text", ['{"amount": 5', '{"amount": 50}'])
-async def test_m2_a_cut_off_answer_is_truncated_even_if_it_looks_whole(asked, text):
+async def test_a_cut_off_answer_is_truncated_even_if_it_looks_whole(asked, text):
     process = await asked(completion(text, "length"))
     assert (await reason(process), len(process.server.seen)) == ("truncated", 1)
 
@@ -74,17 +74,17 @@ async def test_m2_a_cut_off_answer_is_truncated_even_if_it_looks_whole(asked, te
     "reply",
     [completion(None, refusal="No."), completion("{}", "content_filter"), (400, {"error": {"code": "content_filter"}})],
 )
-async def test_m3_a_refusal_costs_one_call_and_goes_to_a_person(asked, reply):
+async def test_a_refusal_costs_one_call_and_goes_to_a_person(asked, reply):
     process = await asked(reply)
     assert (await reason(process), len(process.server.seen)) == ("refused", 1)
 
 
-async def test_m6_three_invalid_answers_are_three_rows(asked):
+async def test_three_invalid_answers_are_three_rows(asked):
     report = await (await asked(completion("no"))).report()
     assert (report["call_outcomes"], report["input_tokens"], report["cost"]) == ({"invalid": 3}, 300, Decimal("0.0009"))
 
 
-async def test_m6_a_time_out_leaves_a_row(asked, http):
+async def test_a_time_out_leaves_a_row(asked, http):
     process = await asked(http(None).hang, more="limits: {call_time: 200ms}")
     report = await process.report()
     assert (await reason(process), report["call_outcomes"], report["estimated_calls"]) == (
@@ -94,7 +94,7 @@ async def test_m6_a_time_out_leaves_a_row(asked, http):
     )
 
 
-async def test_m6_a_429_leaves_a_row_and_its_wait_is_kept(asked, clock):
+async def test_a_429_leaves_a_row_and_its_wait_is_kept(asked, clock):
     process = await asked((429, {}, {"Retry-After": "600"}), completion({}))
     assert (await process.report())["waiting"][0]["due"] == clock.now() + timedelta(seconds=600)
     clock.advance(timedelta(seconds=600))

@@ -52,7 +52,7 @@ async def test_a_template_sees_its_own_chain_and_not_a_later_event(tmp_path, ope
     assert [event.data["n"] for event in await process.log()] == [1, 2, 1, 2, 1, 2]
 
 
-async def test_d5_a_loop_is_warned_of_and_stopped_across_restarts(tmp_path, opened):
+async def test_a_loop_is_warned_of_and_stopped_across_restarts(tmp_path, opened):
     steps = {"a": "listens: [A, D]\nwrites: B", "b": "listens: B\nwrites: C", "c": "listens: C\nwrites: D"}
     make(tmp_path, ABC.replace("B: {from: outside}", "B:"), **steps)
     assert ["a → b → c → a" in problem.message for problem in vorgang.check(tmp_path)] == [True]
@@ -127,7 +127,7 @@ async def test_a_later_success_closes_the_agents_item(failed):
     assert await process.inbox() == []
 
 
-async def test_d4_an_item_of_a_renamed_step_is_retried_by_its_heir(failed, tmp_path, opened):
+async def test_an_item_of_a_renamed_step_is_retried_by_its_heir(failed, tmp_path, opened):
     _, item = failed
     (tmp_path / "reader.md").rename(tmp_path / "clerk.md")
     process = await opened(tmp_path, {"clerk": {}})
@@ -137,7 +137,7 @@ async def test_d4_an_item_of_a_renamed_step_is_retried_by_its_heir(failed, tmp_p
 
 
 @pytest.mark.parametrize("change", ["renamed", "removed", "schema"])
-async def test_d4_a_waiting_case_goes_on_under_the_files_that_it_began_with(tmp_path, opened, change):
+async def test_a_waiting_case_goes_on_under_the_files_that_it_began_with(tmp_path, opened, change):
     process = await opened(make(tmp_path, reader=READER), {"reader": {}})
     await process.submit("Asked", {"text": "a"})
     if change == "schema":

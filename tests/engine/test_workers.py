@@ -30,7 +30,7 @@ def test_ctrl_c_hands_a_run_back_at_once(tmp_path, http, spawn):
     assert cli_json(folder, "report")[0]["call_outcomes"] == {"cancelled": 1, "accepted": 1}
 
 
-def test_m6_after_kill_9_the_run_is_taken_over_and_the_lost_call_stays_booked(tmp_path, http, spawn):
+def test_after_kill_9_the_run_is_taken_over_and_the_lost_call_stays_booked(tmp_path, http, spawn):
     server = http(in_turn(lambda _: server.hang(), completion({})))
     worker = spawn(folder := asked(tmp_path, server))
     wait_for(lambda: server.seen)

@@ -16,7 +16,7 @@ import pytest
 import vorgang
 from support.folders import cli_json, make, outbox, types
 from vorgang.admin import users
-from vorgang.admin import users as stored_users
+from vorgang.core.notes import Notes
 from vorgang.editor import draft as editor_draft
 from vorgang.editor import publish
 from vorgang.stores import feed, migrations
@@ -35,9 +35,7 @@ def loaded(dump, name=":memory:"):
 
 
 async def has_no_users(store):
-    assert await store.read(stored_users.listed) == [] and await users.holder(
-        store, await users.first_link(store), "link"
-    )
+    assert await store.read(users.listed) == [] and await users.holder(store, await users.first_link(store), "link")
 
 
 async def has_its_workbench(store, dump):
@@ -46,7 +44,7 @@ async def has_its_workbench(store, dump):
     assert (clerk.name, clerk.roles) == ("clerk", ("clerk",))
     assert await users.holder(store, secrets["session"], "session") == clerk
     assert not await users.holder(store, secrets["gone"], "token")
-    assert [user.name for user in await store.read(stored_users.listed) if user.revoked] == ["gone"]
+    assert [user.name for user in await store.read(users.listed) if user.revoked] == ["gone"]
     [draft], published = (
         await store.read(editor_draft.draft, "editor"),
         (await store.read(publish.versions, 2, 1))[0].publication,
@@ -130,3 +128,9 @@ def test_a_released_format_is_never_edited(dump):
     fresh.execute("".join(migrations.SQLITE[: int(dump.stem)]))
     parts = "SELECT s.name, c.name, c.type FROM sqlite_schema AS s LEFT JOIN pragma_table_info(s.name) AS c"
     assert set(fresh.execute(parts)) == set(loaded(dump).execute(parts))
+
+
+@each("*.sql")
+def test_every_note_that_a_release_has_stored_is_declared(dump):
+    stored = {key for (body,) in loaded(dump).execute("SELECT body FROM payloads") for key in json.loads(body)["notes"]}
+    assert stored and stored <= Notes.__annotations__.keys()

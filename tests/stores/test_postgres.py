@@ -80,7 +80,7 @@ async def test_the_database_itself_refuses_to_change_an_event(url, store_at):
     assert await store.read(read.events, None, 9) == change.events
 
 
-async def test_s1_a_transaction_that_commits_after_a_later_one_is_handled_too(url, tmp_path, opened):
+async def test_a_transaction_that_commits_after_a_later_one_is_handled_too(url, tmp_path, opened):
     folder = make(tmp_path, settings=f"store: {url}", rule="kind: rule\nlistens: Asked\nwrites: Read")
     slow, quick = await opened(folder), await opened(folder)
     await slow.submit("Asked", {"text": "a"}, case="before")
@@ -123,7 +123,7 @@ async def whole_claim(claims, opened, place):
     return first
 
 
-async def test_s2_behind_pgbouncer_in_transaction_mode_everything_works(postgres, claims, opened):
+async def test_behind_pgbouncer_in_transaction_mode_everything_works(postgres, claims, opened):
     need(between.pgbouncer(), "PgBouncer")
     with closing(between.Pooler(postgres)) as pooler:
         process = await whole_claim(claims, opened, pooler.database())
@@ -154,7 +154,7 @@ async def test_the_claims_example_runs_and_every_reading_command_shows_it(url, c
     assert not (claims / ".vorgang/store.db").exists()
 
 
-async def test_s4_after_a_restart_in_the_middle_of_a_takeover_every_run_finishes(own, tmp_path, opened, clock):
+async def test_after_a_restart_in_the_middle_of_a_takeover_every_run_finishes(own, tmp_path, opened, clock):
     """The server's own default is to acknowledge commits early, and it crashes with them unwritten."""
     folder, go = make(tmp_path, settings=f"store: {own.database()}\nlease: 1h", reader=READER), asyncio.Event()
 

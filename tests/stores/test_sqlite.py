@@ -78,7 +78,7 @@ asyncio.run(main())
 """
 
 
-async def test_s5_four_processes_append_to_one_case_while_a_person_decides(tmp_path, opened):
+async def test_four_processes_append_to_one_case_while_a_person_decides(tmp_path, opened):
     failing = "kind: rule\nlistens: Asked\nwhen: event.text == 'bad'\nwrites: Read\nwith: {amount: '{{ 1 / 0 }}'}"
     process = await opened(make(tmp_path, rule=failing))
     for _ in range(20):

@@ -13,6 +13,7 @@ from vorgang.core.case import Case, OpenItem
 from vorgang.core.change import Change, PreleasedWork, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.ledger import Reservation
+from vorgang.core.outcomes import CallOutcome, Choice, ItemKind, ModelOutcome, ReadBack, RunEnd
 from vorgang.core.settings import Limits, Settings
 from vorgang.engine.batches import Shared
 from vorgang.ports import LeaseLost, StoreBusy
@@ -277,7 +278,7 @@ async def test_items_that_opened_together_come_in_one_order(store):
 UNSTORABLE = ['{"amount": NaN}', '{"note": "a", "note": "b"}', '{"note": "\\ud800"}', '{"note": "\\u0000"}', '{"\\u0000": 1}', "a\0\ud800"]  # fmt: skip
 
 
-async def test_m8_an_unstorable_answer_ends_in_a_failure_that_can_be_stored(tmp_path, opened, place):
+async def test_an_unstorable_answer_ends_in_a_failure_that_can_be_stored(tmp_path, opened, place):
     folder = make(tmp_path, settings=f"store: {place}\nlimits: {{repairs: 0}}", reader=READER)
     process = await opened(folder, {"reader": [*UNSTORABLE]})
     for number in range(len(UNSTORABLE)):
@@ -288,7 +289,7 @@ async def test_m8_an_unstorable_answer_ends_in_a_failure_that_can_be_stored(tmp_
     assert [run["end"] for item in items for run in await process.trace(item.case)] == ["failed"] * len(UNSTORABLE)
 
 
-async def test_m8_unstorable_input_is_refused(tmp_path, opened, place):
+async def test_unstorable_input_is_refused(tmp_path, opened, place):
     process = await opened(make(tmp_path, settings=f"store: {place}", reader=READER), {"reader": "no"})
     await process.submit("Asked", {"text": "a"})
     await process.run(until_idle=True)
@@ -310,7 +311,7 @@ async def test_m8_unstorable_input_is_refused(tmp_path, opened, place):
     assert (await process.log())[-1] == decided
 
 
-async def test_s3_work_from_another_process_is_found_with_no_notification(tmp_path, opened, place):
+async def test_work_from_another_process_is_found_with_no_notification(tmp_path, opened, place):
     folder = make(tmp_path, settings=f"store: {place}", rule="kind: rule\nlistens: Asked\nwrites: Read")
     worker, submitter = await opened(folder, clock=None), await opened(folder, clock=None)
 
@@ -321,3 +322,25 @@ async def test_s3_work_from_another_process_is_found_with_no_notification(tmp_pa
         for count in (1, 2, 3):  # after the first, the worker is at rest
             await submitter.submit("Asked", {"text": "a"})
             await eventually(lambda count=count: read(count))
+
+
+@pytest.mark.parametrize("words", [ItemKind, Choice, RunEnd, CallOutcome, ReadBack, ModelOutcome])
+async def test_an_enum_word_is_stored_as_the_same_bytes_as_its_text(store, words):
+    def stored(tx, case, word):
+        """Sends the word in each way that a value can take to the database, and returns what has arrived."""
+        columns, conflict = "key, owner, case_id", "ON CONFLICT DO NOTHING"
+        tx.insert("keys", columns, [(f"{case} 1", word, case)])
+        tx.insert("keys", columns, [(f"{case} 2", word, case)], conflict)
+        tx.many("INSERT INTO keys VALUES (?, ?, ?)", [(f"{case} 3", word, case)])
+        tx.all("INSERT INTO keys VALUES (?, ?, ?)", f"{case} 4", word, case)
+        [(body,)] = tx.all("SELECT body FROM payloads WHERE case_id = ?", case)
+        return body, tx.all("SELECT owner FROM keys WHERE case_id = ? AND owner = ANY(?)", case, [word])
+
+    for word in words:
+        found = []
+        for case, value in ((f"enum {word}", word), (f"text {word}", word.value)):
+            change = asked(case)
+            change.events = [replace(change.events[0], data={"word": value}, notes={"parts": {value: value}})]
+            assert await store.commit([change]) == [None]
+            found.append(await store.write(stored, case, value))
+        assert found[0] == found[1] and found[0][1] == [(word.value,)] * 4

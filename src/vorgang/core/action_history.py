@@ -3,37 +3,42 @@
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import CallOutcome, Choice, ReadBack
 
 _KEYS = uuid.UUID("0d6c7a52-6f0b-4c55-9a53-7c3b1f5e8e41")
-SUCCESS = ("accepted", "exists")
-NOTHING_HAPPENED = ("rejected", "throttled", "not_sent")
+SUCCESS = (CallOutcome.ACCEPTED, CallOutcome.EXISTS)
+NOTHING_HAPPENED = (CallOutcome.REJECTED, CallOutcome.THROTTLED, CallOutcome.NOT_SENT)
 
 
 def derive_key(*parts: str) -> str:
-    """Keys are derived, not drawn, so that every worker arrives at the same one."""
+    """Returns a UUID made from these parts. It is not random, so every worker arrives at the same one."""
     return str(uuid.uuid5(_KEYS, "\0".join(parts)))
 
 
 @dataclass
 class Attempt:
+    """One try at a call: the event written before it, and the target's answer if one was stored."""
+
     start: Event
     answer: Event | None = None
 
     @property
-    def outcome(self) -> str:
-        """A start without an answer proves as little as a lost reply."""
-        return str(self.answer.data["outcome"]) if self.answer else "ambiguous"
+    def outcome(self) -> CallOutcome:
+        """What the attempt proves. With no stored answer, it is ambiguous."""
+        return CallOutcome(self.answer.data["outcome"]) if self.answer else CallOutcome.AMBIGUOUS
 
     @property
     def last(self) -> Event:
         return self.answer or self.start
 
     def time(self, name: str) -> datetime | None:
+        """Returns the time in this field of the start or the answer, such as "send_by"."""
         value = self.start.data.get(name) or (self.answer and self.answer.data.get(name))
         return datetime.fromisoformat(value) if value else None
 
@@ -62,27 +67,27 @@ class Leg:
 
     @property
     def doubts(self) -> list[Attempt]:
-        """A refusal of the second attempt says nothing about the first."""
+        """The attempts that may have acted, unless one has succeeded. A later refusal does not clear them."""
         return [] if self.success else [attempt for attempt in self.standing if attempt.outcome == "ambiguous"]
 
     @property
     def open_to_change(self) -> bool:
-        """A person has asked for another attempt, and no earlier one is in doubt."""
+        """Whether the request may be built anew: a person has asked for another attempt, and none is in doubt."""
         last = self.attempts[-1]
         asked = self.resumed is not None and self.resumed.version > last.start.version
-        return asked and last.outcome != "ambiguous" and not self.doubts
+        return asked and last.outcome != CallOutcome.AMBIGUOUS and not self.doubts
 
     @property
     def partly(self) -> Attempt | None:
-        return next((attempt for attempt in self.standing if attempt.outcome == "partly"), None)
+        return next((attempt for attempt in self.standing if attempt.outcome == CallOutcome.PARTLY), None)
 
     @property
     def confirmed(self) -> bool:
-        return self.check is not None and self.check.data["verdict"] == "confirmed"
+        return self.check is not None and self.check.data["verdict"] == ReadBack.CONFIRMED
 
     @property
     def touched(self) -> bool:
-        """It has happened, or may have."""
+        """Whether the call has changed the outside world, or may have."""
         return self.declared or self.confirmed or any(a.outcome not in NOTHING_HAPPENED for a in self.standing)
 
     @property
@@ -91,11 +96,19 @@ class Leg:
 
     @property
     def result(self) -> Data | None:
+        """The call's result: as a person has supplied it, else as the target or the read-back gave it."""
         answered = self.success or self.partly
         own = answered.last.data["result"] if answered else None
         # "That exists already" does not describe the thing, so the read-back's answer is the better one.
-        better = self.verified if not answered or answered.outcome == "exists" else None
+        better = self.verified if not answered or answered.outcome == CallOutcome.EXISTS else None
         return self.supplied or better or own
+
+
+class ConsentState(StrEnum):
+    OPEN = "open"
+    GRANTED = "granted"
+    USED = "used"  # an attempt has started under it
+    LAPSED = "lapsed"  # rejected, expired or otherwise closed
 
 
 @dataclass
@@ -103,16 +116,19 @@ class Consent:
     """One request for approval."""
 
     asked: Event
-    state: str = "open"  # or "granted", "used", "lapsed"
+    state: ConsentState = ConsentState.OPEN
     decided: int = 0  # the version at which it was granted
 
     def outdated(self, case: Case) -> bool:
-        """It was granted, and before it was used the case heard something that the approver could not know."""
-        return self.state == "granted" and any(event.origin == "outside" for event in case.events[self.decided :])
+        """Whether it is granted but unused, and the case has since had input that the approver could not know."""
+        since = case.events[self.decided :]
+        return self.state is ConsentState.GRANTED and any(event.origin == "outside" for event in since)
 
 
 @dataclass
 class Action:
+    """All that one effect step has done about one trigger."""
+
     id: str
     legs: dict[tuple[str, bool], Leg] = field(default_factory=dict)
     consents: list[Consent] = field(default_factory=list)
@@ -131,35 +147,37 @@ class Action:
         return any(leg.touched for leg in self.legs.values())
 
     def leg(self, part: str, undo: bool = False) -> Leg:
+        """Returns the leg of this part, or of its counter-action. An empty one is added if there is none."""
         return self.legs.setdefault((part, undo), Leg(part, undo))
 
 
 def action_of(case: Case, step: str, trigger: Event) -> Action:
+    """Returns what this step has done so far about this trigger, by replaying the events since."""
     action = Action(derive_key(trigger.id, step))
     for event in case.events[trigger.version :]:
         if event.notes.get("action") == action.id:
             if event.type == engine_events.DECIDED:
-                _decided(action, event)
+                _apply_decision(action, event)
             else:
                 action.ended = True
         elif event.type.startswith(engine_events.PREFIX) and event.data.get("action") == action.id:
-            _happened(action, event)
+            _apply_event(action, event)
     return action
 
 
-def _happened(action: Action, event: Event) -> None:
+def _apply_event(action: Action, event: Event) -> None:
     if event.type in (engine_events.EFFECT_DONE, engine_events.EFFECT_UNDONE):
         action.ended = True
     elif event.type == engine_events.APPROVAL_REQUESTED:
         action.consents.append(Consent(event))
     elif event.type in (engine_events.APPROVAL_REJECTED, engine_events.APPROVAL_EXPIRED):
-        action.consents[-1].state = "lapsed"
+        action.consents[-1].state = ConsentState.LAPSED
     elif event.type in (engine_events.EFFECT_STARTED, engine_events.EFFECT_ANSWERED, engine_events.EFFECT_CHECKED):
         leg = action.leg(event.data["part"], event.data["undo"])
         if event.type == engine_events.EFFECT_STARTED:
             leg.attempts.append(Attempt(event))
-            if action.consents and action.consents[-1].state == "granted":
-                action.consents[-1].state = "used"
+            if action.consents and action.consents[-1].state is ConsentState.GRANTED:
+                action.consents[-1].state = ConsentState.USED
         elif event.type == engine_events.EFFECT_ANSWERED:
             leg.attempts[event.data["attempt"] - 1].answer = event
         if event.type == engine_events.EFFECT_CHECKED:
@@ -168,17 +186,16 @@ def _happened(action: Action, event: Event) -> None:
             leg.check = None
 
 
-def _decided(action: Action, event: Event) -> None:
-    decision, notes = event.data["decision"], event.notes
-    if action.consents and action.consents[-1].asked.id == event.data["item"]:
-        action.consents[-1].state, action.consents[-1].decided = (
-            "granted" if decision == "approve" else "lapsed",
-            event.version,
-        )
+def _apply_decision(action: Action, event: Event) -> None:
+    decision = event.data["decision"]
+    notes = event.notes
+    if action.consents and (consent := action.consents[-1]).asked.id == event.data["item"]:
+        consent.state = ConsentState.GRANTED if decision == Choice.APPROVE else ConsentState.LAPSED
+        consent.decided = event.version
         return
-    action.undoing |= decision == "undo"
-    action.dismissed |= decision == "dismiss"
-    action.allowed_twice |= decision == "approve"
+    action.undoing |= decision == Choice.UNDO
+    action.dismissed |= decision == Choice.DISMISS
+    action.allowed_twice |= decision == Choice.APPROVE
     action.fields |= notes.get("fields", {})
     if "part" not in notes:
         return
@@ -189,8 +206,10 @@ def _decided(action: Action, event: Event) -> None:
             "json": notes["result"],
             "text": exact_json.dumps(notes["result"]),
         }
-    if decision == "done":
+    if decision == Choice.DONE:
         leg.declared = True
-    elif decision in ("retry", "not-done"):
-        leg.resumed, leg.check = event, None
-        leg.denied = event.version if decision == "not-done" else leg.denied
+    elif decision in (Choice.RETRY, Choice.NOT_DONE):
+        leg.resumed = event
+        leg.check = None
+        if decision == Choice.NOT_DONE:
+            leg.denied = event.version

@@ -51,26 +51,31 @@ class Work:
 
     @property
     def has_deadline(self) -> bool:
-        """The step has run before, and has set the time at which this row is due."""
+        """Whether the step has run before, and has set the time at which this row is due."""
         return "deadline" in self.counts
 
     @property
     def awaits_deadline(self) -> bool:
-        """It has a deadline, and no worker has taken it up yet."""
+        """Whether it has a deadline, and no worker has taken it up yet."""
         return self.has_deadline and self.token is None
 
     def leased(self, token: str, until: datetime) -> "Work":
         """Returns the row with this lease. If it had one already, that counts as a takeover."""
+        takeovers = self.takeovers + 1 if self.token else self.takeovers
         return Work(
             id=self.id, case=self.case, version=self.version, step=self.step, rank=self.rank, lane=self.lane,
-            definition=self.definition, due=until, token=token, takeovers=self.takeovers + bool(self.token),
-            counts=self.counts,
+            definition=self.definition, due=until, token=token, takeovers=takeovers, counts=self.counts,
         )  # fmt: skip
 
 
 def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
-    """The one row of a case that may start: the leased one if its lease has ended, or else the first that is due."""
-    due = [row for row in [row for row in rows if row.token] or rows if row.due <= now]
+    """Returns the one row of a case that may start now, or None.
+
+    While a row is leased, no other may start, and that one only once its lease has ended. Otherwise it is the first
+    that is due, by rank and then by the age of its trigger.
+    """
+    leased = [row for row in rows if row.token]
+    due = [row for row in leased or rows if row.due <= now]
     if len(due) == 1:
         return due[0]
     return min(due, key=lambda row: (row.rank, row.version, row.step, row.id), default=None)
@@ -78,7 +83,7 @@ def next_in_case(rows: Sequence[Work], now: datetime) -> Work | None:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class OpenItem:
-    """An open item. It holds no customer text: that stays in the event whose id it shares."""
+    """An inbox item that waits for a person. Customer text stays in the event whose id it shares."""
 
     id: str
     case: str
@@ -93,6 +98,8 @@ class OpenItem:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A snapshot of one case. Its version is the number of its events."""
+
     id: str
     events: tuple[Event, ...] = ()
     work: tuple[Work, ...] = ()
@@ -115,7 +122,8 @@ class Case:
 
     def ancestors(self, events: Iterable[Event]) -> list[Event]:
         """The events and all that led to them, through joins too, latest first."""
-        wanted, found = {event.id for event in events}, []
+        wanted = {event.id for event in events}
+        found = []
         for event in reversed(self.events):
             if event.id in wanted:
                 found.append(event)
@@ -138,7 +146,7 @@ class Case:
 
     @property
     def closed(self) -> bool:
-        """A final event was written, and nobody has reopened the case since."""
+        """Whether a final event was written, and nobody has reopened the case since."""
         return next((bool(e.notes["closes"]) for e in reversed(self.events) if "closes" in e.notes), False)
 
     @property
@@ -153,7 +161,7 @@ class Case:
         return None
 
     def cut_off(self, event: Event) -> bool:
-        """Its chain began before a cancellation, and sets nothing more going, even if the case is opened again."""
+        """Whether the event's chain began before a cancellation. It then starts no step, even in a reopened case."""
         if (cancellation := self.cancellation) is None:
             return False
         return any(earlier.correlation == event.correlation for earlier in self.events[: cancellation.version - 1])

@@ -12,7 +12,7 @@ from vorgang.core.outcomes import ReadBack, RunEnd
 
 
 def hashed_key(*parts: str) -> str:
-    """A key to hold in the store. Hashed, since it is made of customers' values and outlives them."""
+    """Returns a key to hold in the store. It is hashed, since it is made of customers' values and outlives them."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 

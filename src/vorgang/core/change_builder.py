@@ -22,9 +22,12 @@ TOLD = ("step", "reason", "detail", "part", "done", "open")
 
 
 class ChangeBuilder:
+    """Collects events, work and items in `change`, and keeps `case` in step with it. It stores nothing."""
+
     def __init__(self, case: Case, process: Process, settings: Settings, now: datetime, run: str | None = None) -> None:
         self.case = case  # as it will be once the change is committed
-        self.process, self.settings, self.now, self._run = process, settings, now, run
+        self.process, self.settings, self.now = process, settings, now
+        self._run = run
         self.change = Change(case=case.id, expected=case.version)
 
     def append(
@@ -39,11 +42,15 @@ class ChangeBuilder:
         time: datetime | None = None,
         heard: bool = True,
     ) -> Event:
-        kind = self.process.types[name]
-        if errors := kind.errors(data, self.settings.day_of(self.now)):
+        """Checks an event against its type, adds it, and queues the steps that listen to it if it is to be `heard`.
+
+        Outside input to a case that is closed, or that a person holds, opens an item and starts no step.
+        """
+        event_type = self.process.types[name]
+        if errors := event_type.errors(data, self.settings.day_of(self.now)):
             raise VorgangError(*(f'"{name}": {error}' for error in errors))
         notes = notes.copy() if notes else {}
-        if kind.final:
+        if event_type.final:
             notes["closes"] = True
         step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
         if step and cause and (joined := gates.joined_events(step, self.case, cause)):
@@ -74,20 +81,22 @@ class ChangeBuilder:
         if closed:
             self.open(event, ItemKind.TASK, None, event)
             return event
-        if origin == "outside" and not kind.final and (task := self.case.takeover):
+        if origin == "outside" and not event_type.final and (task := self.case.takeover):
             self.follow_up(event, task)
             return event
-        if kind.final:
+        if event_type.final:
             self._close_case(event)
         if heard and not self.case.cut_off(event):
             self.dispatch(event)
         return event
 
     def dispatch(self, event: Event) -> None:
+        """Queues every step that listens to the event."""
         for step in self.process.listeners(event.type):
             self.queue(step, event)
 
-    def queue(self, step: Step, trigger: Event, **special: Any) -> None:
+    def queue(self, step: Step, trigger: Event, **changed: Any) -> None:
+        """Queues one step, due at once. `changed` sets other fields of its row."""
         work = Work(
             id=ordered_id(self.now),
             case=self.case.id,
@@ -98,7 +107,7 @@ class ChangeBuilder:
             definition=self.process.id,
             due=self.now,
         )
-        work = replace(work, **special) if special else work
+        work = replace(work, **changed) if changed else work
         self.change.queue.append(work)
         self.set_work((*self.case.work, work))
 
@@ -112,34 +121,36 @@ class ChangeBuilder:
         self.case = Case(self.case.id, self.case.events, work, self.case.items)
 
     def open(self, event: Event, kind: ItemKind, step: str | None, trigger: Event, **terms: Any) -> None:
-        wait = OpenItem(
+        """Opens an inbox item that shows `event`. `terms` are its role, due time and reason."""
+        item = OpenItem(
             id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version, **terms
         )
-        self.change.opens.append(wait)
-        self.case = replace(self.case, items=(*self.case.items, wait))
+        self.change.opens.append(item)
+        self.case = replace(self.case, items=(*self.case.items, item))
 
     def follow_up(self, event: Event, task: Event) -> None:
-        """A further item for the person who holds the case."""
+        """Opens a further item for the person who holds the case by `task`."""
         _, trigger, *_ = self.case.chain(task)
         self.open(event, ItemKind.TASK, task.by, trigger, role=task.data["role"])
 
     def close(self, which: Callable[[OpenItem], bool]) -> None:
-        gone = [wait.id for wait in self.case.items if which(wait)]
+        gone = [item.id for item in self.case.items if which(item)]
         self.change.closes += gone
-        self.case = replace(self.case, items=tuple(wait for wait in self.case.items if wait.id not in gone))
+        self.case = replace(self.case, items=tuple(item for item in self.case.items if item.id not in gone))
 
-    def _heard(self, step: Step, trigger: Event) -> bool:
-        # A step that answers its own failure with a failure would otherwise feed itself for ever.
+    def _may_be_heard(self, step: Step, trigger: Event) -> bool:
+        """Whether a report may start steps. Not if it answers the step's own report, which would loop for ever."""
         return not (trigger.origin == "engine" and trigger.by == step.name) and not self.overrun
 
     def report(self, step: Step, trigger: Event, name: str, data: Data, outcome: str | None) -> Event:
-        """One of the engine's events, and the process's own for it if the step names one under `outcomes`."""
-        heard, data = self._heard(step, trigger), {"step": step.name, **data}
+        """Appends and returns one of the engine's events, and adds the one that the step names under `outcomes`."""
+        heard = self._may_be_heard(step, trigger)
+        data = {"step": step.name, **data}
         event = self.append(name, data, by=step.name, origin="engine", cause=trigger, heard=heard)
         if outcome and outcome in step.outcomes:
             own = self.process.types[step.outcomes[outcome]]
-            told = {key: value for key, value in data.items() if key in own.fields and key in TOLD}
-            self.append(own.name, told, by=step.name, origin="engine", cause=event, heard=heard)
+            fields = {key: value for key, value in data.items() if key in own.fields and key in TOLD}
+            self.append(own.name, fields, by=step.name, origin="engine", cause=event, heard=heard)
         return event
 
     def fail(
@@ -152,8 +163,9 @@ class ChangeBuilder:
         kind: ItemKind = ItemKind.FAILED,
         routed: bool = True,
     ) -> None:
+        """Reports a failure, and opens an item unless the process handles it. Only a `routed` one uses `outcomes`."""
         own = self.process.types[step.outcomes[kind]] if routed and kind in step.outcomes else None
-        handled = own and self._heard(step, trigger) and (own.final or self.process.listeners(own.name))
+        handled = own and self._may_be_heard(step, trigger) and (own.final or self.process.listeners(own.name))
         event = self.report(step, trigger, name, data, kind if routed else None)
         # The process can take over a clean failure. What is in doubt or half done needs a person as well.
         if not handled or kind.in_doubt or data.get("done") or data.get("reason") == "partly":
@@ -163,12 +175,13 @@ class ChangeBuilder:
     def overrun(self) -> bool:
         return self.settings.limits.overrun(self.case.version)
 
-    def _half_done(self, wait: OpenItem) -> bool:
-        return wait.step is not None and action_of(self.case, wait.step, self.case.at(wait.trigger)).touched
+    def _half_done(self, item: OpenItem) -> bool:
+        return item.step is not None and action_of(self.case, item.step, self.case.at(item.trigger)).touched
 
     def _close_case(self, final: Event) -> None:
+        """Closes the items and drops the work that a final event ends. What is in doubt or half done stays."""
         self.close(
-            lambda wait: not wait.kind.in_doubt and wait.reason != engine_events.BOUNCED and not self._half_done(wait)
+            lambda item: not item.kind.in_doubt and item.reason != engine_events.BOUNCED and not self._half_done(item)
         )
         # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
         self.dequeue(lambda work: work.awaits_deadline or ("stale" in work.counts and work.token is None))
@@ -176,9 +189,9 @@ class ChangeBuilder:
         *_, root = self.case.chain(final)
         # Once any step has acted on it, the others follow: nothing that has begun is dropped, or run twice later.
         answered = {event.cause for event in self.case.events}
-        for event in (event for event in self.case.events[root.version : -1] if event.id not in answered):
-            if event.origin == "outside" and (
-                rows := [w for w in self.case.work if w.version == event.version and not w.token]
-            ):
+        for event in self.case.events[root.version : -1]:
+            if event.origin != "outside" or event.id in answered:
+                continue
+            if rows := [work for work in self.case.work if work.version == event.version and not work.token]:
                 self.dequeue(rows.__contains__)
                 self.open(event, ItemKind.TASK, None, event)

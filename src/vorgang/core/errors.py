@@ -28,12 +28,12 @@ class VorgangError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
     def at(self, file: str, line: int | None = None) -> "VorgangError":
-        """The same error, placed where it has no place yet."""
+        """Returns the same error, with this file and line for each problem that has no file yet."""
         return VorgangError(*(p if p.file else Problem(p.message, file, line) for p in self.problems))
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about a name that does not exist."""
+    """Returns a sentence to append to a message about an unknown name: the nearest name, or all of a few."""
     folded = {name.casefold(): name for name in known}
     if close := get_close_matches(word.casefold(), folded, n=1, cutoff=0.7):
         return f' Did you mean "{folded[close[0]]}"?'
@@ -41,11 +41,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def storable(text: str) -> str:
-    """Text from a model or a target, with what no store can hold spelled out."""
+    """Returns the text with NUL and lone surrogates, which no store can hold, written as escapes."""
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
 
 
 def shorten(text: str, length: int = 300) -> str:
+    """Returns the text made storable and cut to `length`, with its full length noted if it was cut."""
     text = storable(text)
     return text if len(text) <= length else f"{text[:length]}… ({len(text)} characters)"
 

@@ -1,7 +1,4 @@
-"""An event, its id, and the hash that ties it to the one before.
-
-What an event holds in place of a file.
-"""
+"""An event, the ids around it, and the hash that ties it to the one before."""
 
 import hashlib
 import secrets
@@ -15,7 +12,13 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.notes import Notes
 
 Origin = Literal["outside", "person", "code", "model", "engine"]
-
+# What an event holds in place of a file.
+FILE_KEYS = {
+    "name": {"type": "string"},
+    "type": {"type": "string"},
+    "size": {"type": "integer"},
+    "sha256": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
+}
 
 # Base 32 in the order of its bytes. Each letter stands here eight times, so that every byte maps to one.
 _LETTERS = b"234567abcdefghijklmnopqrstuvwxyz" * 8
@@ -31,7 +34,7 @@ def _spelled(second: int) -> str:
 
 
 def ordered_id(now: datetime) -> str:
-    """Begins with its second. In a large index, new entries then share a few pages where random ones dirty one each."""
+    """Returns a random id that begins with its second, so that new entries share a few pages of a large index."""
     return _spelled(int(now.timestamp())) + new_id(13)
 
 
@@ -58,7 +61,7 @@ new_case_id = CaseIds()
 
 
 def new_correlation(now: datetime) -> str:
-    """A W3C trace id, ordered for the same reason."""
+    """Returns a W3C trace id that begins with its second, as `ordered_id` does."""
     return f"{int(now.timestamp()) % 2**32:08x}{secrets.token_hex(12)}"
 
 
@@ -88,26 +91,20 @@ class Event:
 
 
 def payload_text(event: Event) -> str:
+    """Returns the part of an event that erasure deletes, as it is stored and digested."""
     return exact_json.dumps({"data": event.data, "notes": event.notes})
 
 
 def payload_digest(salt: bytes, payload: str) -> bytes:
-    # Salted, so that the digest of a deleted payload cannot be used to confirm a guess about it.
+    """Returns a payload's digest. The salt is deleted with the payload, so no guess about it can be confirmed."""
     return hashlib.sha256(salt + payload.encode()).digest()
 
 
 def chain_hash(previous: bytes, skeleton: tuple[str | int | None, ...], digest: bytes) -> bytes:
-    """Covers the payload only through its digest: the chain still verifies once the payload is deleted."""
+    """Returns an event's hash. It covers the payload only by its digest, so it still verifies after erasure."""
     return hashlib.sha256(previous + digest + exact_json.dumps(skeleton).encode()).digest()
 
 
-FILE_KEYS = {
-    "name": {"type": "string"},
-    "type": {"type": "string"},
-    "size": {"type": "integer"},
-    "sha256": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
-}
-
-
 def holds_file(value: Json) -> bool:
+    """Whether the value is a reference to a stored file."""
     return isinstance(value, dict) and value.keys() == FILE_KEYS.keys()

@@ -1,9 +1,4 @@
-"""Event types. Each is a JSON Schema; what JSON Schema cannot say stands in `x-` keywords.
-
-Whether a text is exactly one e-mail address, or one IBAN.
-
-The schemas of the engine's own events. Steps may listen to them like to any other.
-"""
+"""Event types, the engine's own among them. Each is a JSON Schema, with `x-` keywords for what that cannot say."""
 
 import re
 import unicodedata
@@ -21,11 +16,15 @@ from vorgang.core.errors import shorten, suggest
 from vorgang.core.event import FILE_KEYS, holds_file
 from vorgang.core.exact_json import Data, Json, child
 
+MAX_ERRORS = 10
+PDF = "application/pdf"
+_NESTED = (dict, list)
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[^\W_](?:[\w-]*[^\W_])?(?:\.[^\W_](?:[\w-]*[^\W_])?)*")
 
 
 def is_email(text: str) -> bool:
+    """Whether the text is exactly one e-mail address."""
     # A mail library decodes "=?...?=" in a header, and the address would then be another one.
     # And a sign that only looks like a letter, as the Kelvin sign does, would pass for that letter once lower-cased.
     return (
@@ -43,11 +42,8 @@ def is_iban(text: str) -> bool:
     return int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97 == 1
 
 
-MAX_ERRORS = 10
-_NESTED = (dict, list)
-
-
 def record(properties: Mapping[str, Data], required: list[str]) -> Data:
+    """Returns the schema of an object with these fields and no others."""
     return {"type": "object", "properties": dict(properties), "required": required, "additionalProperties": False}
 
 
@@ -77,24 +73,32 @@ _EXPECTED = {
 }
 
 
+def _expected(schema: Data) -> str | None:
+    return _EXPECTED.get(schema.get("format") or main_type(schema) or "")
+
+
 def nullable(schema: Data) -> Data:
-    if isinstance(kinds := schema.get("type"), str):
-        kinds = [kinds]
-    if kinds and "null" in kinds and None in schema.get("enum", [None]):
+    """Returns a schema that also takes null."""
+    if isinstance(types := schema.get("type"), str):
+        types = [types]
+    if types and "null" in types and None in schema.get("enum", [None]):
         return schema
-    if not kinds or "const" in schema:
+    if not types or "const" in schema:
         return {"anyOf": [schema, {"type": "null"}]}
-    widened = {**schema, "type": [*(kind for kind in kinds if kind != "null"), "null"]}
+    widened = {**schema, "type": [*(name for name in types if name != "null"), "null"]}
     return {**widened, "enum": [*schema["enum"], None]} if "enum" in schema else widened
 
 
 def main_type(schema: Json) -> str | None:
-    kinds = schema.get("type") if isinstance(schema, dict) else None
-    return kinds if kinds is None or isinstance(kinds, str) else next((k for k in kinds if k != "null"), None)
+    """Returns the schema's first JSON type other than null, if it names one."""
+    types = schema.get("type") if isinstance(schema, dict) else None
+    if types is None or isinstance(types, str):
+        return types
+    return next((name for name in types if name != "null"), None)
 
 
 def relocated(schema: Json, pointer: str) -> Json:
-    """A schema that is put inside another: its local references must follow it there."""
+    """Returns the schema with its local references moved to `pointer`, its place inside another schema."""
     if isinstance(schema, list):
         return [relocated(entry, pointer) for entry in schema]
     if not isinstance(schema, dict):
@@ -106,6 +110,7 @@ def relocated(schema: Json, pointer: str) -> Json:
 
 
 def is_prose(schema: Json) -> bool:
+    """Whether the schema takes free text."""
     return main_type(schema) == "string" and not schema.keys() & {"enum", "format", "pattern"}
 
 
@@ -124,6 +129,8 @@ class Leaf:
 
 @dataclass(frozen=True, kw_only=True)
 class EventType:
+    """A named schema for an event's data, and the ways to check and walk such data."""
+
     name: str
     schema: Data
     description: str = ""
@@ -143,11 +150,11 @@ class EventType:
 
     @property
     def open(self) -> bool:
-        """It may have fields that it does not name."""
+        """Whether its data may have fields that the schema does not name."""
         return self.schema.get("additionalProperties") is not False or "patternProperties" in self.schema
 
     def without(self, names: Mapping[str, object]) -> "EventType":
-        """The part of the type that is left for a model or a person to fill."""
+        """Returns the type without these fields: the part that is left for a model or a person to fill."""
         if not names:
             return self
         if (part := self._parts.get(key := frozenset(names))) is None:
@@ -162,12 +169,13 @@ class EventType:
         return {}  # kept, since each compiles a validator
 
     def only(self, names: Mapping[str, object]) -> "EventType":
-        """For checking some fields before the others are known."""
+        """Returns a type that checks just these fields, for when the others are not known yet."""
         if self.open:
             return unknown_type(self.name)
         return self.without(dict.fromkeys(self.fields.keys() - names))
 
     def errors(self, data: Json, today: date | None = None) -> list[str]:
+        """Returns a sentence for each way in which the data does not fit, up to MAX_ERRORS."""
         if not self.validator.is_valid(data):
             found = islice(self.validator.iter_errors(data), MAX_ERRORS)
             return list(dict.fromkeys(message for error in found for message in self._explain(error)))[:MAX_ERRORS]
@@ -186,23 +194,23 @@ class EventType:
         path, schema = "", self.schema
         for key in error.instance_path:
             path, schema = child(path, key), self._below(schema, key)
-        kind, facts = error.kind.name, error.kind.as_dict()
+        keyword, facts = error.kind.name, error.kind.as_dict()
         got = shorten(exact_json.dumps(error.instance), 80)
-        if kind == "required":
+        if keyword == "required":
             yield f"{child(path, str(facts['property']))}: this field is required."
-        elif kind == "additionalProperties":
+        elif keyword == "additionalProperties":
             for name in list[str](facts["unexpected"])[:MAX_ERRORS]:
                 hint = suggest(name, schema.get("properties", {}))
                 yield f"{shorten(child(path, name), 80)}: there is no such field.{hint}"
-        elif kind == "enum" and "enum" in schema:
+        elif keyword == "enum" and "enum" in schema:
             yield f"{path}: {got} is not one of {shorten(', '.join(map(exact_json.dumps, schema['enum'])))}."
-        elif kind in ("type", "format") and (wanted := _EXPECTED.get(schema.get("format") or main_type(schema) or "")):
+        elif keyword in ("type", "format") and (wanted := _expected(schema)):
             yield f"{path or 'The data'}: {got} is not {wanted}."
         else:
             yield f"{path or 'The data'}: {shorten(error.message, 200)}."
 
     def _flat(self, schema: Json, depth: int = 0) -> Data:
-        """One schema from a local reference or from branches: enough to find the keywords for a value."""
+        """Returns one schema merged from a local reference or branches: enough to find the keywords for a value."""
         if not isinstance(schema, dict) or depth > 10:
             return {}
         parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, [])]
@@ -224,7 +232,7 @@ class EventType:
 
     @cached_property
     def _top_fields(self) -> dict[str | int, Data]:
-        """Nearly every value is one of these."""
+        """The schemas of the top-level fields. They are kept, since nearly every value is one of these."""
         return {name: self._looked_up(self._root, name) for name in self._root.get("properties", {})}
 
     def _below(self, schema: Data, key: str | int) -> Data:
@@ -247,6 +255,7 @@ class EventType:
         return schema
 
     def leaves(self, data: Json) -> Iterator[Leaf]:
+        """Yields every value in the data that is not null, with its path and its keywords."""
         return self._leaves(data, self._root, "")
 
     def _leaves(self, value: Json, schema: Data, path: str) -> Iterator[Leaf]:
@@ -277,7 +286,7 @@ class EventType:
         return [self._completed(entry, self._below(schema, 0)) for entry in value] if isinstance(value, list) else value
 
     def fit(self, data: Data) -> Data:
-        """Data from templates, in field order. A number that lands in a text field becomes its digits."""
+        """Returns data from templates in field order. A number that lands in a text field becomes its digits."""
         return dict(self._fitted(data, self.schema))
 
     def _fitted(self, value: Json, schema: Data) -> Json:
@@ -290,6 +299,7 @@ class EventType:
 
 
 def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:
+    """Returns why an ISO date breaks the schema's `x-earliest` or `x-latest`, or None."""
     earliest, latest = (
         (today and today.isoformat()) if schema.get(key) == "today" else schema.get(key)
         for key in ("x-earliest", "x-latest")
@@ -300,15 +310,12 @@ def outside_bounds(day: str, schema: Data, today: date | None) -> str | None:
 
 
 def unknown_type(name: str) -> EventType:
-    """Stands in for a type that old events have and the files no longer declare."""
+    """Returns a type that takes any data, for old events whose type the files no longer declare."""
     return EventType(name=name, schema={"type": "object"})
 
 
-PDF = "application/pdf"
-
-
 def pointed(root: Data, reference: str) -> Json:
-    """What a local reference leads to. Any other leads to a schema that takes everything."""
+    """Returns the schema that a local reference leads to. Any other leads to one that takes everything."""
     target: Json = root if reference == "#" or reference.startswith("#/") else {}
     for token in reference.split("/")[1:]:
         key = token.replace("~1", "/").replace("~0", "~")

@@ -19,7 +19,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class JsonError(ValueError):
-    pass
+    """A text or value is not JSON that can be stored. The message says where and why."""
 
 
 def _object(pairs: list[tuple[str, Json]]) -> Data:
@@ -36,7 +36,7 @@ _STORED = json.JSONDecoder(parse_float=Decimal)
 
 
 def parse_at(text: str, start: int) -> tuple[Json, int]:
-    """The value that begins at `start`, and where it ends."""
+    """Returns the value that begins at `start`, and where it ends. Raises JsonError."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
@@ -52,6 +52,7 @@ def parse_at(text: str, start: int) -> tuple[Json, int]:
 
 
 def parse(text: str) -> Json:
+    """Returns the one JSON value that a text from outside holds. Raises JsonError."""
     value, end = parse_at(text, len(text) - len(text.lstrip()))
     if text[end:].strip():
         raise JsonError(f"more text follows the JSON value, at character {end + 1}")
@@ -59,7 +60,7 @@ def parse(text: str) -> Json:
 
 
 def plain(value: object, path: str = "", depth: int = 0) -> Json:
-    """A Python value as storable JSON. The error names the field that is not."""
+    """Returns a Python value as storable JSON, or raises a JsonError that names the field that is not."""
     if type(value) is int and abs(value) < 2**63 and depth <= MAX_DEPTH:
         return value
 
@@ -94,6 +95,7 @@ def plain(value: object, path: str = "", depth: int = 0) -> Json:
 
 
 def child(path: str, key: str | int) -> str:
+    """Returns the path of a field or list entry below `path`, such as "lines[0].price"."""
     if isinstance(key, int):
         return f"{path}[{key}]"
     return f"{path}.{key}" if path else key
@@ -121,7 +123,7 @@ _ENCODERS = {
 
 
 def dumps(value: Json, *, spaced: bool = False) -> str:
-    """The one spelling that is stored and hashed: keys in their order, UTF-8, numbers digit for digit."""
+    """Returns the one spelling that is stored and hashed: keys in their order, UTF-8, numbers digit for digit."""
     text = _ENCODERS[spaced](value)
     return text.replace(f'"{_MARK}', "").replace(f'{_MARK}"', "") if _MARK in text else text
 

@@ -6,7 +6,7 @@ from vorgang.core.steps import Gate, Process, Step
 
 
 def versions(step: Step, own: Process, newest: Process) -> list[Step]:
-    """The step as its chain knows it and as it is now, under whatever name. The gates of both apply."""
+    """Returns the step as it is now, under whatever name, and as its chain knows it. The gates of both apply."""
     if newest is own:
         return [step]
 
@@ -20,15 +20,18 @@ def versions(step: Step, own: Process, newest: Process) -> list[Step]:
 
 
 def joined_events(step: Step, case: Case, trigger: Event) -> list[Event]:
+    """Returns the latest event of each type that the step joins, up to the trigger and without it."""
     latest = {event.type: event for event in case.events[: trigger.version] if event.type in step.joins}
     return [event for event in latest.values() if event is not trigger]
 
 
 def causes(step: Step, case: Case, trigger: Event) -> list[Event]:
+    """Returns the trigger, the events joined with it, and all that led to them, latest first."""
     return case.ancestors([trigger, *joined_events(step, case, trigger)])
 
 
 def unpassed(step: Step, own: Process, newest: Process, case: Case, trigger: Event) -> Gate | None:
+    """Returns the first `only_after` gate of which no event is among the trigger's causes, or None."""
     gates = [gate for version in versions(step, own, newest) for gate in version.only_after]
     if not gates:
         return None
@@ -47,7 +50,7 @@ def spelled(gate: Gate) -> str:
 
 
 def unreleased(step: Step, process: Process, case: Case, trigger: Event) -> set[str]:
-    """The ids of drafts that a step behind a gate must not see."""
+    """Returns the ids of the drafts that no reviewer has released, if the step is behind a gate."""
     if not process.released:
         return set()
     if not step.only_after and not any(event.type in process.released for event in causes(step, case, trigger)):

@@ -1,4 +1,4 @@
-"""The `mentioning` test: does a text speak of one of these things, however it is spelt and bent?"""
+"""The `mentioning` test: does a text speak of one of these things, however it is spelt and inflected?"""
 
 import re
 import unicodedata
@@ -36,19 +36,22 @@ def _neighbours(letter: str) -> str:
 
 
 def _typos(stem: str) -> str:
-    """One slip, but not in the first letter. A shorter word has more real neighbours, so it must be a likely slip."""
+    """Returns a pattern for the stem with one slip after its first letter. In a short stem, only a likely slip."""
     forms = []
     for at in range(1, len(stem)):
         before, here, after = stem[:at], stem[at], stem[at + 1 :]
-        other = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{'aeiou' * (here in 'aeiou')}]"
+        vowels = "aeiou" if here in "aeiou" else ""
+        other = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{vowels}]"
         extra = r"\w" if len(stem) >= 8 else f"[{_neighbours(here)}{_neighbours(before[-1])}]"
         forms += [before + after, before + other + after, before + extra + here + after]
-        forms += [before + after[0] + here + after[1:]] if after else []
+        if after:
+            forms.append(before + after[0] + here + after[1:])
     return f"(?:{'|'.join(forms)})"
 
 
 @lru_cache(4096)
 def _word(term: str, lenient: bool) -> re.Pattern[str]:
+    """Returns the pattern for a word's inflections and compounds, and with `lenient` for its typos too."""
     if len(term) < 4:
         return re.compile(rf"^{term}(?:s|e?d|e|ing)?$")
     if len(term) == 5 and term.endswith("en"):  # "legen": its stem is too short to be looked for inside words
@@ -59,7 +62,8 @@ def _word(term: str, lenient: bool) -> re.Pattern[str]:
     particle = next(
         (p for p in _PARTICLES if stem.startswith(p) and term.endswith("en") and len(stem) - len(p) >= 3), None
     )
-    forms += [f"{particle}(?:ge|zu){stem[len(particle) :]}"] if particle else []
+    if particle:
+        forms.append(f"{particle}(?:ge|zu){stem[len(particle) :]}")
     if lenient and len(stem) >= 6:
         forms.append(_typos(stem) if len(stem) > 6 else rf"^{_typos(stem)}(?:s|es|ed|ing|e|en)?$")
     return re.compile("|".join(forms))
@@ -67,22 +71,19 @@ def _word(term: str, lenient: bool) -> re.Pattern[str]:
 
 @lru_cache(4096)
 def _readings(term: str) -> list[list[str]]:
-    return list(_bent(term))
-
-
-def _bent(term: str) -> Iterator[list[str]]:
-    """A German verb comes apart in a sentence, and a phrase that ends in its particle grows together."""
+    """Returns the term's words, and the same with a German verb and its particle joined or taken apart."""
     words = re.findall(r"[^\W_]+", _fold(term))
     if not words:
         raise ValueError(f'"{term}" has no word in it')
-    yield words
+    readings = [words]
     *first, last = words
     if len(words) > 1 and last in _PARTICLES and words[0].endswith("en"):
-        yield [*words[1:-1], last + words[0]]
+        readings.append([*words[1:-1], last + words[0]])
     for particle in _PARTICLES:
         if last.startswith(particle) and last.endswith("en") and len(last) - len(particle) >= 5:
-            yield [last[len(particle) :], *first, particle]
+            readings.append([last[len(particle) :], *first, particle])
             break
+    return readings
 
 
 class _Sentence:
@@ -107,8 +108,10 @@ class _Sentence:
                 continue
             parted = len(words) > 1 and words[-1] in _PARTICLES
             places = [self._positions(w, lenient, parted and w is words[-1] and w != "zuruck") for w in words]
-            reach = range(0 if parted and words[-1] != "zuruck" else -REVERSED_GAP - 1, GAP + 2)
-            reach = range(1, 2) if "-" in term and " " not in term else reach  # "food-court": only side by side
+            if "-" in term and " " not in term:  # "food-court": only side by side
+                reach = range(1, 2)
+            else:
+                reach = range(0 if parted and words[-1] != "zuruck" else -REVERSED_GAP - 1, GAP + 2)
             for start in places[0] if all(places) else ():
                 chain = [start]
                 for candidates in places[1:]:
@@ -144,7 +147,10 @@ def _prepared(terms: tuple[str, ...], unless: tuple[str, ...]) -> tuple[list[str
 
 
 def mentioning(text: object, *terms: object, unless: object = ()) -> bool:
-    """An exception that contains a term covers the words that it matches. Any other covers its whole sentence."""
+    """Whether the text mentions one of the terms, other than where an exception in `unless` covers it.
+
+    An exception that contains a term covers the words that it matches. Any other covers its whole sentence.
+    """
     wanted, exceptions = _prepared(tuple(_flat(terms)), tuple(_flat([unless])))
     if not wanted or not isinstance(text, str | list | None):
         raise ValueError("mentioning needs a text, and at least one word to look for")

@@ -1,7 +1,4 @@
-"""What a model call costs, and whether the caps leave room for one more.
-
-Settings are never stored. A fingerprint still tells whether a model would be asked as it was then.
-"""
+"""What a model call costs, whether the caps leave room for one more, and the fingerprint of its settings."""
 
 import hashlib
 from dataclasses import dataclass, fields
@@ -15,6 +12,7 @@ from vorgang.core.settings import Limits, ModelSettings, Price, Settings
 
 COST_UNIT = Decimal("1e-9")
 Cap = tuple[str, str]  # a limit's name, and a sentence about it
+_NO_BEARING = ("api_key", "price", "concurrency", "call_time")  # settings that do not change an answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +47,8 @@ class ModelCall:
 
 @dataclass(frozen=True, slots=True)
 class Reservation:
+    """A request to book a call. It is granted only within `limits`, and while `fence` is still leased."""
+
     call: ModelCall
     fence: Work
     limits: Limits
@@ -57,6 +57,8 @@ class Reservation:
 
 @dataclass(frozen=True, slots=True)
 class Spent:
+    """What has been used so far, of each thing that has a cap."""
+
     calls_on_input: int
     calls_today: int
     cost_of_case: Decimal
@@ -64,22 +66,25 @@ class Spent:
 
 
 def cost_of(price: Price | None, usage: Usage, seconds: float) -> Decimal | None:
+    """Returns what the tokens and the time cost, rounded up, or None if the model has no price."""
     if price is None:
         return None
     cached = usage.cached_tokens if price.cached_input is not None else 0
     tokens = (usage.input_tokens - cached) * price.input + usage.output_tokens * price.output
     tokens += cached * (price.cached_input or 0)
-    tokens += usage.cache_write_tokens * (price.cache_write - price.input) if price.cache_write is not None else 0
+    if price.cache_write is not None:
+        tokens += usage.cache_write_tokens * (price.cache_write - price.input)
     return (tokens / 1_000_000 + price.per_hour * Decimal(repr(seconds)) / 3600).quantize(COST_UNIT, ROUND_CEILING)
 
 
 def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> Usage:
+    """Returns the dearest way in which a call could use these tokens."""
     dearer = price is not None and (price.cache_write or 0) > price.input
-    return Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens * dearer)
+    return Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens if dearer else 0)
 
 
 def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> Cap | None:
-    """The cap that this call could break at its worst, and a sentence about it."""
+    """Returns the first cap that this call could break at its worst, or None."""
     for name, made in (("model_calls_per_input", spent.calls_on_input), ("model_calls_per_day", spent.calls_today)):
         if made >= (cap := getattr(limits, name)):
             return name, f"{made} model calls have been made, and {name} is {cap}."
@@ -89,19 +94,19 @@ def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> Cap | None:
     return None
 
 
-_NO_BEARING = ("api_key", "price", "concurrency", "call_time")
-
-
 def fingerprint(settings: Settings, model: str, limits: Limits) -> str:
-    return _of(settings.models[model], limits.output_tokens, settings.language, settings.timezone.key, limits.pdf_bytes)
+    """Returns a short hash that tells whether a model would be asked as it was then. Settings are never stored."""
+    chosen = settings.models[model]
+    return _fingerprint(chosen, limits.output_tokens, settings.language, settings.timezone.key, limits.pdf_bytes)
 
 
 @lru_cache(64)
-def _of(chosen: ModelSettings, output_tokens: int, language: str, zone: str, pdf_bytes: int | None) -> str:
+def _fingerprint(chosen: ModelSettings, output_tokens: int, language: str, zone: str, pdf_bytes: int | None) -> str:
     # Defaults are left out, so that a release which adds a setting keeps the fingerprints of stored runs valid.
     usual = ModelSettings()
     names = sorted(field.name for field in fields(chosen) if field.repr and field.name not in _NO_BEARING)
     own = [f"{name}={getattr(chosen, name)}" for name in names if getattr(chosen, name) != getattr(usual, name)]
-    own += [] if pdf_bytes is None else [f"pdf_bytes={pdf_bytes}"]
+    if pdf_bytes is not None:
+        own.append(f"pdf_bytes={pdf_bytes}")
     facts = [*own, str(output_tokens), language, zone]
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()[:8]

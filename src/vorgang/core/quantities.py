@@ -16,6 +16,7 @@ _SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names
 
 
 def parse_duration(text: str) -> timedelta | None:
+    """Returns the length that a text such as "3 days" or "2 Stunden" names, or None."""
     found = re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?) *([a-z]+)", text.strip().lower())
     if not found or found[2] not in _SECONDS:
         return None
@@ -23,6 +24,7 @@ def parse_duration(text: str) -> timedelta | None:
 
 
 def spell_duration(length: timedelta) -> str:
+    """Returns a length as rounded text for a message, such as "90 s" or "2.5 h"."""
     seconds = length.total_seconds()
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
@@ -31,14 +33,14 @@ def spell_duration(length: timedelta) -> str:
 
 
 def ambiguity(number: str) -> str | None:
-    """A message if German and English readers would take the number differently."""
+    """Returns a message if German and English readers would take the number differently, as with 1.200."""
     if not re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", number):
         return None
     return f"{number} can be read in two ways. Write {number.replace('.', '')}, or {number}0 for the small number."
 
 
 def retry_after(header: str | None, now: datetime) -> float | None:
-    """The seconds that a Retry-After header asks for. It holds either seconds or an HTTP date."""
+    """Returns the seconds that a Retry-After header asks for, or None. It holds seconds or an HTTP date."""
     if header is None:
         return None
     if re.fullmatch(r"\s*[0-9]+(?:\.[0-9]+)?\s*", header):

@@ -1,10 +1,10 @@
 """Keeps secrets and sensitive values out of what is stored and shown about a run."""
 
+import json
 import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
-from json import dumps as json_dumps
 from urllib.parse import quote
 
 from vorgang.core import exact_json
@@ -21,10 +21,11 @@ MARK = "[redacted]"
 
 def _spellings(value: str) -> set[str]:
     plain = {value, value.replace(" ", "")}
-    return {s for v in plain for s in (v, quote(v, safe=""), json_dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
+    return {s for v in plain for s in (v, quote(v, safe=""), json.dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Returns the text with each secret of six characters or more replaced, also where it is escaped."""
     # A shorter one would match ordinary words and numbers, and falsify them.
     for spelling in sorted({s for secret in secrets if len(secret) >= 6 for s in _spellings(secret)}, key=len)[::-1]:
         text = text.replace(spelling, MARK)
@@ -32,7 +33,7 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
 
 
 class Redactor:
-    """By value, wherever it stands; and by field name, for a value that no event holds, as in a refused answer."""
+    """Hides sensitive values wherever they stand, and sensitive fields by name, as in a refused answer."""
 
     def __init__(self, values: Iterable[str], fields: Iterable[str], hides_answers: bool = False) -> None:
         self.hides_answers = hides_answers
@@ -47,7 +48,7 @@ class Redactor:
         self._errors = re.compile(rf"^((?:\S*\.)?(?:{listed})(?:[.\[]\S*)?: ).*", re.S)
 
     def apply(self, value: Json, length: int = 2000) -> Json:
-        """Redacts first and shortens then, so that no beginning of a secret is left over."""
+        """Returns the value redacted and then shortened. In that order, no beginning of a secret is left over."""
         if isinstance(value, dict):
             return {key: MARK if key in self._fields else self.apply(entry, length) for key, entry in value.items()}
         if isinstance(value, list):
@@ -63,9 +64,10 @@ _redactor = lru_cache(64)(Redactor)
 
 
 def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -> Redactor:
+    """Returns a redactor for the settings' secrets and for the case's values in sensitive fields."""
     values: set[str] = set(settings.secrets)
     fields: set[str] = set()
-    papers = False
+    has_pdf = False
     for process in (process for process in processes if process.sensitive):
         fields |= process.sensitive
         for event in case.events:
@@ -73,14 +75,15 @@ def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -
                 if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
                     value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
                     values.add(value if isinstance(value, str) else exact_json.dumps(value))
-                    papers |= is_file(leaf.schema) and leaf.value["type"] == PDF
-    return _redactor(frozenset(values), frozenset(fields), papers)
+                    has_pdf |= is_file(leaf.schema) and leaf.value["type"] == PDF
+    return _redactor(frozenset(values), frozenset(fields), has_pdf)
 
 
-def cleaned(trail: Iterable[Data], redactor: Redactor) -> list[Data]:
+def cleaned(trajectory: Iterable[Data], redactor: Redactor) -> list[Data]:
+    """Returns the trajectory with its content redacted and shortened, as it is stored."""
     # A model may quote any part of a sensitive PDF, in any words, so no search could find it.
     hidden = {"answer": MARK, "errors": [MARK]} if redactor.hides_answers else {}
     return [
         {key: redactor.apply(v and hidden.get(key, v)) if key in CONTENT else v for key, v in entry.items()}
-        for entry in trail
+        for entry in trajectory
     ]

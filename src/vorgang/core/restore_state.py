@@ -14,6 +14,8 @@ What = Literal["sealed", "moved out", "unsealed", "moved in", "restored", "relea
 
 @dataclass(frozen=True, kw_only=True)
 class RestoreRecord:
+    """One entry in a store's record of seals, exports, restores and releases."""
+
     id: str
     what: What
     time: datetime
@@ -22,7 +24,7 @@ class RestoreRecord:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows can be gone through once, and only before the next table is asked for."""
+    """A table in an export. Its rows can be gone through once, and only before the next table is asked for."""
 
     name: str
     columns: Sequence[str]
@@ -30,16 +32,18 @@ class Table:
 
 
 def sealed(history: Sequence[RestoreRecord]) -> bool:
+    """Whether the store is read-only for a move."""
     return bool(history) and history[-1].what in ("sealed", "moved out")
 
 
 def paused(history: Sequence[RestoreRecord]) -> bool:
-    """Whether another copy of this store may have sent things. A move carries a pause along."""
-    pause, before = False, ""
-    for move in history:
-        if move.what == "restored" or (move.what == "unsealed" and before == "moved out"):
+    """Whether effects are paused, since another copy of this store may have sent things. A move keeps a pause."""
+    pause = False
+    before = ""
+    for record in history:
+        if record.what == "restored" or (record.what == "unsealed" and before == "moved out"):
             pause = True
-        elif move.what == "released":
+        elif record.what == "released":
             pause = False
-        before = move.what
+        before = record.what
     return pause

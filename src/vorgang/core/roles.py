@@ -20,6 +20,8 @@ _DEPARTMENT: tuple[Right, ...] = ("read", "monitor", "submit", "decide")  # any 
 
 @dataclass(frozen=True, kw_only=True)
 class User:
+    """Somebody who is signed in, and whose roles give them rights."""
+
     name: str
     roles: tuple[str, ...]
     created: datetime | None = None  # None for somebody whom a proxy has signed in
@@ -29,5 +31,5 @@ class User:
         return any(right in BUILT_IN.get(role, _DEPARTMENT) for role in self.roles)
 
     def may_decide(self, role: str | None) -> bool:
-        """On an item that names this role, or none."""
+        """Whether they may decide an item that names this role, or names none."""
         return self.may("decide") if role is None else role in self.roles or self.may("admin")

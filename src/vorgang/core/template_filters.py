@@ -25,7 +25,7 @@ class Empty(ValueError):
 
 
 def defined(value: Any) -> Any:
-    """The value with lazy lists made real. Anything undefined in it raises."""
+    """Returns the value with lazy lists made real. Raises if anything in it is undefined."""
     if isinstance(value, jinja2.Undefined):
         value._fail_with_undefined_error()
     if isinstance(value, Mapping):
@@ -36,6 +36,7 @@ def defined(value: Any) -> Any:
 
 
 def text(value: object) -> str:
+    """Returns a value as `{{ }}` writes it. Raises Empty for null."""
     if type(value) is jinja2.Undefined:  # `x if condition` with no else
         return ""
     value = defined(value)
@@ -52,9 +53,8 @@ def _number(value: object) -> Decimal:
     if isinstance(value, str) and ambiguity(value.strip()):
         raise ValueError(f'the text "{value}" can be read as two different numbers')
     try:
-        number: Decimal = exact_json.plain(
-            Decimal(value)
-        )  # refuses NaN, and "1e999999999", which `int` would spell out
+        # `plain` refuses NaN, and "1e999999999", which `int` would spell out.
+        number: Decimal = exact_json.plain(Decimal(value))
     except ArithmeticError:
         raise ValueError(f'"{value}" is not a number') from None
     return number
@@ -112,6 +112,7 @@ def _needing_a_value(name: str, apply: Callable[..., Any]) -> Callable[..., Any]
 
 
 def install(environment: jinja2.Environment) -> None:
+    """Replaces Jinja's filters with ours. All but `default` and `tojson` refuse null."""
     own: dict[str, Callable[..., Any]] = {
         "string": text,
         "join": lambda entries, between="": between.join(map(text, entries)),

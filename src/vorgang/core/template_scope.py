@@ -24,7 +24,8 @@ class _Seen(Mapping[str, Json]):
     def __init__(self, process: Process, events: Iterable[Event], hidden: set[str]) -> None:
         # A hidden event leaves a gap. An older one in its place would be the wrong text for the wrong question.
         chosen = {event.type: event for event in events}
-        self._process, self._events = process, {name: e for name, e in chosen.items() if e.id not in hidden}
+        self._process = process
+        self._events = {name: e for name, e in chosen.items() if e.id not in hidden}
 
     def __getitem__(self, name: str) -> Json:
         return self._process.type(name).complete(self._events[name].data)
@@ -61,7 +62,8 @@ class _Scope(Mapping[str, Json]):
         return len(_ALL)
 
     def _event(self) -> Json:
-        process, own = self._process, self._process.type(self._trigger.type).complete(self._trigger.data)
+        process = self._process
+        own = self._process.type(self._trigger.type).complete(self._trigger.data)
         if len(self._step.hears) == 1 and self._step.hears[0] == self._trigger.type:
             return own
         # A field of another type that the step hears is null here, so that one template serves them all.
@@ -70,7 +72,8 @@ class _Scope(Mapping[str, Json]):
     def _history(self) -> Data:
         process, step, case, trigger = self._process, self._step, self._case, self._trigger
         hidden = gates.unreleased(step, process, case, trigger)
-        earlier, causes = case.events[: trigger.version], gates.causes(step, case, trigger)
+        earlier = case.events[: trigger.version]
+        causes = gates.causes(step, case, trigger)
         # The nearest among the trigger's causes, else the latest up to the trigger.
         seen = _Seen(process, [*earlier, *reversed(causes)], hidden)
 
@@ -90,11 +93,12 @@ class _Scope(Mapping[str, Json]):
 
 
 def scope_for(process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> Scope:
+    """Returns the names that the step's conditions and templates may use for this trigger."""
     return _Scope(process, settings, step, case, trigger)
 
 
 def joined(step: Step, case: Case, trigger: Event) -> bool:
-    """All that the step joins, and one thing that it listens to, has arrived since it last ran."""
+    """Whether all that the step joins, and one thing that it listens to, has arrived since it last ran."""
     if not step.joins:
         return True
     earlier = case.events[: trigger.version - 1]

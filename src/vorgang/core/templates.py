@@ -85,6 +85,8 @@ def _filtered(node: nodes.Expr, name: str) -> nodes.Filter:
 
 @dataclass(frozen=True)
 class Template:
+    """A compiled template or condition. Whatever goes wrong in working it out is an ExpressionError."""
+
     source: str
     file: str = field(compare=False)
     line: int = field(compare=False)
@@ -105,17 +107,16 @@ class Template:
             cause = str(error).replace("'NoneType'", "an empty value").replace("decimal.Decimal", "number")
             cause = "the calculation has no result" if isinstance(error, ArithmeticError) else cause
             place = f"{self.file}:{self.line}  {shorten(self.source, 120)}"
-            raise (EmptyValue if isinstance(error, template_filters.Empty) else ExpressionError)(
-                f"{place}: {shorten(cause)}"
-            ) from None
+            error_type = EmptyValue if isinstance(error, template_filters.Empty) else ExpressionError
+            raise error_type(f"{place}: {shorten(cause)}") from None
 
     def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
-        """The template as text. `escape` is applied to each value, never to the template's own words."""
+        """Returns the template as text. `escape` is applied to each value, never to the template's own words."""
         names = {name: scope[name] for name in self._names if name in scope}
         return str(self._guarded(lambda: exact_json.plain(self._text.render({**names, _ESCAPE: escape}))))
 
     def value(self, scope: Scope) -> Json:
-        """A template that is one whole expression keeps its value's type."""
+        """Returns the value, with its type, if the template is one whole expression. Otherwise returns its text."""
         if (whole := self._whole) is None:
             return self.text(scope)
 
@@ -132,9 +133,10 @@ class Template:
 
 
 def template(source: str, file: str, line: int) -> Template:
+    """Compiles a template, or raises a VorgangError that names the file and line."""
     try:
-        for _, kind, token in _ENV.lex(source):
-            if kind == "float" and (doubt := ambiguity(token)):
+        for _, token_type, token in _ENV.lex(source):
+            if token_type == "float" and (doubt := ambiguity(token)):
                 raise jinja2.TemplateSyntaxError(doubt, 1)
         tree = _ENV.parse(source)
         _refuse_unknown(tree)
@@ -155,6 +157,7 @@ def template(source: str, file: str, line: int) -> Template:
 
 
 def condition(source: str, file: str, line: int) -> Template:
+    """Compiles a condition, which must be exactly one expression, or raises a VorgangError."""
     # With or without braces: as text, "{{ x }}" would be true whatever x is.
     source = source.strip().removeprefix("{{").removesuffix("}}") if source.strip()[:2] == "{{" else source
     compiled = template(f"{{{{ {source.strip()} }}}}", file, line)
@@ -175,12 +178,13 @@ def _refuse_unknown(tree: nodes.Template) -> None:
         if isinstance(node, nodes.Stmt) and not isinstance(node, _STATEMENTS):
             raise jinja2.TemplateSyntaxError("only if, for and set are allowed between {% and %}.", 1)
         if isinstance(node, nodes.Filter | nodes.Test):
-            kind, known = ("filter", _ENV.filters) if isinstance(node, nodes.Filter) else ("test", _ENV.tests)
+            noun, known = ("filter", _ENV.filters) if isinstance(node, nodes.Filter) else ("test", _ENV.tests)
             if node.name not in known:
-                raise jinja2.TemplateSyntaxError(f'there is no {kind} "{node.name}".{suggest(node.name, known)}', 1)
+                raise jinja2.TemplateSyntaxError(f'there is no {noun} "{node.name}".{suggest(node.name, known)}', 1)
 
 
 def _uses(tree: nodes.Template) -> Iterator[tuple[str, ...]]:
+    """Yields the path of each name and field that the template asks of its scope."""
     local = {"loop"} | {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
 
     def path(node: nodes.Node) -> tuple[str, ...] | None:
@@ -200,7 +204,7 @@ def _uses(tree: nodes.Template) -> Iterator[tuple[str, ...]]:
 
 
 def render(fill: Json, scope: Scope) -> Json:
-    """A structure with templates in it, as data. A value is never rendered a second time."""
+    """Returns a structure with each template in it worked out. A value is never rendered a second time."""
     if isinstance(fill, Template):
         return fill.value(scope)
     if isinstance(fill, _MAPPINGS):

@@ -7,10 +7,10 @@ from vorgang.core.exact_json import Data
 CONTENT = ("request", "result", "answer", "detail", "errors", "call", "calls")
 
 
-def expired(trail: Iterable[Data]) -> list[Data]:
-    """What happened stays, since `whatif` rests on it. What was said goes, and leaves a mark."""
+def expired(trajectory: Iterable[Data]) -> list[Data]:
+    """Returns the trajectory without its content, marked where some went. The rest stays, since `whatif` needs it."""
     return [
         {key: value for key, value in entry.items() if key not in CONTENT}
         | ({} if entry.keys().isdisjoint(CONTENT) else {"expired": True})
-        for entry in trail
+        for entry in trajectory
     ]

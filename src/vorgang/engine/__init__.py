@@ -1,1 +1,1 @@
-"""The worker, and one module for each kind of step."""
+"""The worker and its runs. It names no kind of step: those come to it as a table of runners."""

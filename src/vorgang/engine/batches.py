@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[A, T]):
-    """What is asked while one call is on its way shares the next."""
+    """Turns a call on a list into a call on one entry. What is asked while one call is under way shares the next."""
 
     def __init__(self, call: Callable[[list[A]], Awaitable[Sequence[T]]]) -> None:
         self._call = call
@@ -49,7 +49,7 @@ class Shared(Generic[A, T]):
 
 
 def shared_look(look: Callable[[], Awaitable[T]]) -> Callable[[], "asyncio.Future[T]"]:
-    """One look serves all who asked before it began, so nobody gets an answer that is older than their question."""
+    """Returns `look`, with one call serving all who asked before it began. No answer is older than its question."""
 
     async def for_all(asked: list[None]) -> list[T]:
         return [await look()] * len(asked)

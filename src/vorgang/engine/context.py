@@ -20,22 +20,30 @@ if TYPE_CHECKING:
 
 
 class Definitions(Protocol):
+    """The settings, and the versions of the process's files. Each version is a definition."""
+
     settings: Settings
 
     async def refresh(self) -> None:
         """Takes up the folder's changes, if it is valid and still."""
 
-    async def load(self) -> None: ...
+    async def load(self) -> None:
+        """Reads and checks the folder, once it is still. It stores nothing."""
 
-    async def activate(self) -> None: ...
+    async def activate(self) -> None:
+        """Stores the files that were loaded, if they are new, as the definition in force."""
 
-    async def newest(self) -> Process: ...
+    async def newest(self) -> Process:
+        """Returns the process in force."""
 
-    async def get(self, definition: str) -> Process: ...
+    async def get(self, definition: str) -> Process:
+        """Returns the process of a stored definition."""
 
 
 @dataclass(kw_only=True)
 class Context:
+    """The ports that all runs share. Their commits, loads and bookings go to the store in batches."""
+
     store: Store
     clock: Clock
     definitions: Definitions
@@ -57,17 +65,19 @@ class Context:
         return self.definitions.settings
 
     def room(self, busy: Mapping[str, int]) -> dict[str, int]:
+        """Returns how many more runs each lane can take, given how many it has."""
         sizes = {"": 64} | {name: model.concurrency for name, model in self.settings.models.items()}
         return {lane: max(0, size - busy.get(lane, 0)) for lane, size in sizes.items()}
 
     async def commit(self, change: Change) -> Refusal | None:
+        """Stores one change and announces it, or returns why it was refused."""
         refusal = await self._commit(change)
         if refusal is None:
             self.announce([change])
         return refusal
 
     async def commit_together(self, changes: Sequence[Change]) -> bool:
-        """Whether all of them are stored. If not, none is."""
+        """Stores all of the changes or none, and returns whether they are stored."""
         if len(changes) == 1:
             return await self.commit(changes[0]) is None
         if any(await self.store.commit(changes, together=True)):
@@ -76,6 +86,7 @@ class Context:
         return True
 
     def announce(self, committed: Sequence[Change]) -> None:
+        """Wakes the worker if work was queued, and passes each stored event to `on_event`."""
         if any(change.queue and not change.preleased for change in committed):
             self.wake.set()
         for event in (event for change in committed for event in change.events):

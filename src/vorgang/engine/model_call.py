@@ -13,7 +13,7 @@ from vorgang.core.case import Counts
 from vorgang.core.errors import storable
 from vorgang.core.event import new_id
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
-from vorgang.core.outcomes import ModelOutcome
+from vorgang.core.outcomes import Choice, ModelOutcome
 from vorgang.core.quantities import spell_duration
 from vorgang.engine import telemetry
 from vorgang.engine.run import Ending, Run, Stopping
@@ -23,10 +23,14 @@ T = TypeVar("T")
 MAX_OUTAGES = 3
 MAX_WAIT = 3600  # seconds; a provider that asks for longer, or throttles a run for longer, is down
 MAX_PAUSE = 300  # seconds between throttled tries, unless the provider asks for more
-_UNUSED = ("throttled", "unreachable", "rejected", "too_long")  # the provider did no work
+# The provider did no work, so nothing is booked.
+_UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED, ModelOutcome.TOO_LONG)
+_PASSING = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.ERROR)  # a later try may succeed
 
 
 class CapReached(Exception):
+    """The call was not made, since it could break the cap named `limit`."""
+
     def __init__(self, limit: str, detail: str) -> None:
         super().__init__(detail)
         self.limit = limit
@@ -35,7 +39,7 @@ class CapReached(Exception):
 async def _reserve(run: Run, call: ModelCall) -> Cap | None:
     # A person who says "retry" allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == engine_events.DECIDED and e.correlation == call.correlation]
-    since = max((event.version for event in decisions if event.data["decision"] == "retry"), default=0)
+    since = max((event.version for event in decisions if event.data["decision"] == Choice.RETRY), default=0)
     obstacle = await run.context.reserve(Reservation(call, run.lease, run.limits, since))
     if isinstance(obstacle, LeaseLost):
         raise obstacle
@@ -43,20 +47,24 @@ async def _reserve(run: Run, call: ModelCall) -> Cap | None:
 
 
 def refuse_oversize(run: Run, size: int) -> None:
+    """Raises ModelError if a prompt of this many bytes is over `input_bytes`."""
     if size > run.limits.input_bytes:
         cause = f"The prompt has {size} bytes or more, and input_bytes is {run.limits.input_bytes}."
-        raise ModelError("too_long", cause, limit="input_bytes")
+        raise ModelError(ModelOutcome.TOO_LONG, cause, limit="input_bytes")
 
 
 async def ask(
     run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[ModelOutcome, T]]
 ) -> tuple[T, ModelCall]:
-    """`judge` names the outcome for the ledger and says what the reply is worth. Raises ModelError or CapReached."""
+    """Asks the model `name` once, and returns what `judge` makes of the reply, and the booked call.
+
+    `judge` also names the outcome for the ledger. Raises ModelError or CapReached.
+    """
     if name not in run.settings.models:
-        raise ModelError("rejected", f'vorgang.yaml has no model "{name}".')
+        raise ModelError(ModelOutcome.REJECTED, f'vorgang.yaml has no model "{name}".')
     settings, context = run.settings.models[name], run.context
     size = sum(len(message["content"].encode()) for message in request.messages)
-    beside = exact_json.dumps(
+    extras = exact_json.dumps(
         [request.schema, request.tools, [message.get("tool_calls") for message in request.messages]]
     )
     refuse_oversize(run, size)
@@ -66,7 +74,7 @@ async def ask(
     allowed = run.limits.call_time or settings.call_time
     now = context.clock.now()
     # No tokeniser makes more tokens than there are bytes.
-    tokens = size + len(beside.encode()) + 16 * len(request.messages)
+    tokens = size + len(extras.encode()) + 16 * len(request.messages)
     tokens += settings.image_tokens * len(request.images)
     worst = worst_case(settings.price, tokens, request.output_tokens)
     call = ModelCall(
@@ -96,15 +104,21 @@ async def ask(
                     reply = await run.unless_stopped(model.ask(request))
                 span.answered(reply)
         except TimeoutError:
-            raise ModelError("timeout", f"The model did not answer within {spell_duration(allowed)}.") from None
+            cause = f"The model did not answer within {spell_duration(allowed)}."
+            raise ModelError(ModelOutcome.TIMEOUT, cause) from None
         for remark in reply.remarks:
             run.note("provider", detail=remark)
-        usage, text = reply.usage, storable(reply.text + "".join(map(" ".join, reply.calls)))
+        usage = reply.usage
+        text = storable(reply.text + "".join(map(" ".join, reply.calls)))
         if (length := len(text.encode())) > request.answer_bytes:
-            raise ModelError("too_large", f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}.")
+            cause = f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}."
+            raise ModelError(ModelOutcome.TOO_LARGE, cause)
         outcome, verdict = judge(reply)
     except ModelError as error:
-        outcome, usage = error.outcome, usage or error.usage or (Usage() if error.outcome in _UNUSED else None)
+        outcome = error.outcome
+        usage = usage or error.usage
+        if usage is None and outcome in _UNUSED:
+            usage = Usage()
         raise
     except Stopping:
         outcome = ModelOutcome.CANCELLED
@@ -129,11 +143,14 @@ async def ask(
 
 
 def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True) -> Ending | None:
-    """Puts the run back, if the outage may pass. A run that has a fallback is not `patient` with throttling."""
+    """Returns an ending that puts the run back for later, or None if the outage is not likely to pass.
+
+    A run that has a fallback is not `patient`, and counts throttling as an outage.
+    """
     run.note("no_answer", outcome=error.outcome, detail=str(error))
     if error.limit:
         run.note("limit", limit=error.limit)
-    if error.outcome == "throttled" and patient:
+    if error.outcome is ModelOutcome.THROTTLED and patient:
         tries, waited = run.row.counts.get("throttled", 0), run.row.counts.get("waited", 0)
         # Spread out, or a batch that was turned away together would come back together.
         wait = max(error.wait or 0, min(2**tries, MAX_PAUSE) * random.uniform(1, 1.25))
@@ -143,7 +160,7 @@ def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True)
         outages = run.row.counts.get("outages", 0)
         wait = 2**outages if error.wait is None else error.wait
         counts = Counts(outages=outages + 1)
-        hopeless = error.outcome not in ("throttled", "unreachable", "error") or outages >= MAX_OUTAGES
+        hopeless = error.outcome not in _PASSING or outages >= MAX_OUTAGES
     if hopeless or wait > MAX_WAIT:
         return None
     return lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {**counts, "repairs": repair})

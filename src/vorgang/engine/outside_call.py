@@ -7,6 +7,7 @@ from datetime import datetime
 
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
 from vorgang.engine import telemetry
 from vorgang.engine.run import Run
@@ -14,6 +15,7 @@ from vorgang.ports import Delivery, Receipt
 
 
 async def call(run: Run, via: str, connection: Connection, delivery: Delivery, start: Event | None = None) -> Receipt:
+    """Makes one attempt through `via`, and returns its receipt. `start` is the event that announced a write."""
     began = time.monotonic()
     send_by = datetime.fromisoformat(start.data["send_by"]) if start else None
     with telemetry.outside_call(run, via, delivery) as span:
@@ -21,13 +23,14 @@ async def call(run: Run, via: str, connection: Connection, delivery: Delivery, s
         span.received(receipt)
     receipt = replace(receipt, detail=storable(receipt.detail))
     result = receipt.result or {}
+    status = result.get("status")
     run.note(
         "write" if delivery.key else "read",
         **({"start": start.version, "part": start.data["part"]} if start else {}),
         via=via,
         request=delivery.request,
         outcome=receipt.outcome,
-        status=(status := result.get("status")),
+        status=status,
         status_class=f"{status // 100}xx" if status else "none",
         bytes=result.get("bytes") or len((result.get("text") or "").encode()),
         result=result.get("text") or receipt.detail,
@@ -40,18 +43,20 @@ async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, 
     try:
         target = run.context.target(via, connection)
     except VorgangError as error:
-        return Receipt("rejected", f"The connection cannot be used: {error}")
+        return Receipt(CallOutcome.REJECTED, f"The connection cannot be used: {error}")
     # The last check before sending. Past this time, a person may be told that nothing can be under way.
     if send_by and run.context.clock.now() > send_by:
-        return Receipt("not_sent", "The worker was held up past the send-by time, and did not send.")
+        return Receipt(CallOutcome.NOT_SENT, "The worker was held up past the send-by time, and did not send.")
     try:
         # A target keeps its own time-out, since only it knows whether anything had left by then.
         async with asyncio.timeout(connection.timeout.total_seconds() + 1):
             return await target.send(delivery)
     except Exception as error:
-        return Receipt("ambiguous", f"The call broke off: {type(error).__name__} {error}".strip() + ".")
+        return Receipt(CallOutcome.AMBIGUOUS, f"The call broke off: {type(error).__name__} {error}".strip() + ".")
 
 
 def informative(receipt: Receipt) -> bool:
-    """A read was answered, if only with "there is no such thing". A refused login says nothing about the thing."""
-    return receipt.result is not None and (receipt.outcome == "accepted" or receipt.result["status"] in (404, 410))
+    """Whether a read was answered, if only with "there is no such thing". A refused login is no answer."""
+    if receipt.result is None:
+        return False
+    return receipt.outcome == CallOutcome.ACCEPTED or receipt.result["status"] in (404, 410)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from vorgang.core import engine_events
 from vorgang.core.ledger import ModelCall
+from vorgang.core.outcomes import CallOutcome, RunEnd
 from vorgang.core.settings import ModelSettings
 from vorgang.engine.run import Run
 from vorgang.ports import Delivery, ModelError, Receipt, Reply, Request
@@ -28,7 +29,7 @@ _FINISH = {"complete": "stop", "truncated": "length", "refused": "content_filter
 
 
 def tracer() -> "Tracer | None":
-    """None unless the program has set a provider. Whoever has done so has imported the API already."""
+    """Returns a tracer, or None unless the program has set a provider. Without one, the API is not imported."""
     if "opentelemetry.trace" not in sys.modules and "OTEL_PYTHON_TRACER_PROVIDER" not in os.environ:
         return None
     from opentelemetry import trace
@@ -39,22 +40,26 @@ def tracer() -> "Tracer | None":
 
 
 def watch(run: Run) -> "Watch | None":
+    """Starts to watch a run, or returns None if neither a tracer nor a debug log would hear of it."""
     return Watch(run) if run.context.tracer or log.isEnabledFor(logging.DEBUG) else None
 
 
 class Watch:
-    """One run, for as long as one worker has it in hand."""
+    """The span and the log record of one run, for as long as one worker has it in hand."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._version, self._began = run, run.case.version, time.monotonic()
+        self._run = run
+        self._version = run.case.version
+        self._began = time.monotonic()
         self._span: Span | None = None
         if run.context.tracer:
             from opentelemetry import context, trace
 
             # The API has no way to give a root span a trace id. So the outside event stands in as a remote parent.
-            trace_id, sampled = int(run.trigger.correlation, 16), trace.TraceFlags(trace.TraceFlags.SAMPLED)
-            origin = trace.NonRecordingSpan(trace.SpanContext(trace_id, trace_id % 2**64 or 1, True, sampled))
-            self._span = run.context.tracer.start_span(f"run {run.step.name}", trace.set_span_in_context(origin))
+            trace_id = int(run.trigger.correlation, 16)
+            sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
+            parent = trace.NonRecordingSpan(trace.SpanContext(trace_id, trace_id % 2**64 or 1, True, sampled))
+            self._span = run.context.tracer.start_span(f"run {run.step.name}", trace.set_span_in_context(parent))
             self._outer = context.attach(trace.set_span_in_context(self._span))
 
     def end(self) -> None:
@@ -65,7 +70,7 @@ class Watch:
 
             context.detach(self._outer)
             _describe(self._span, {f"vorgang.{key}": value for key, value in facts.items() if key != "seconds"})
-            if facts["outcome"] in ("failed", "limit reached", "interrupted"):
+            if facts["outcome"] in (RunEnd.FAILED, RunEnd.LIMIT_REACHED, "interrupted"):
                 _fail(self._span, facts["reason"] or facts["outcome"])
             self._span.end()
 
@@ -110,6 +115,7 @@ class Call:
         self._span = span
 
     def named_in(self, delivery: Delivery) -> Delivery:
+        """Returns the delivery with this span as its `traceparent`."""
         if not self._span or not (own := self._span.get_span_context()).is_valid:
             return delivery
         return replace(delivery, traceparent=f"00-{own.trace_id:032x}-{own.span_id:016x}-{own.trace_flags:02x}")
@@ -118,7 +124,7 @@ class Call:
         if self._span:
             status = (receipt.result or {}).get("status")
             _describe(self._span, {"vorgang.outcome": receipt.outcome, "vorgang.status": status})
-            if receipt.outcome != "accepted":
+            if receipt.outcome != CallOutcome.ACCEPTED:
                 _fail(self._span, receipt.outcome)
 
     def answered(self, reply: Reply) -> None:
@@ -164,6 +170,7 @@ def _client(tracer: "Tracer", name: str, facts: Facts) -> Iterator[Call]:
 
 
 def model_call(run: Run, call: ModelCall, settings: ModelSettings, request: Request) -> AbstractContextManager[Call]:
+    """Returns the span to put around a model call."""
     if not run.context.tracer:
         return _UNWATCHED
     facts = {
@@ -181,6 +188,7 @@ def model_call(run: Run, call: ModelCall, settings: ModelSettings, request: Requ
 
 
 def outside_call(run: Run, via: str, delivery: Delivery) -> AbstractContextManager[Call]:
+    """Returns the span to put around a call to the outside."""
     if not run.context.tracer:
         return _UNWATCHED
     request = delivery.request
@@ -190,5 +198,6 @@ def outside_call(run: Run, via: str, delivery: Delivery) -> AbstractContextManag
         # These three are never templates. A path is, so it stays out.
         "vorgang.operation": request.get("method") or request.get("tool") or request.get("function"),
     }
-    verb = "write" if delivery.key else "verify" if delivery.verifies else "read"
+    reading = "verify" if delivery.verifies else "read"
+    verb = "write" if delivery.key else reading
     return _client(run.context.tracer, f"{verb} {via}", facts)

@@ -1,7 +1,4 @@
-"""A worker: claims what can start, runs it, and keeps its leases alive.
-
-Lets old trajectories expire, a few at a time, between a worker's claims.
-"""
+"""A worker: claims what can start, runs it, keeps its leases alive, and lets old trajectories expire."""
 
 import asyncio
 import logging
@@ -15,33 +12,33 @@ from vorgang.engine.context import Context
 from vorgang.engine.dispatch import Runners, execute
 from vorgang.ports import StoreBusy, StoreError
 
-BATCH = 100  # with more, runs wait longer for the store; with fewer, a busy store outgrows its retention
-EVERY = timedelta(minutes=1)
+POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
+HORIZON = 60  # seconds; `until_idle` waits for what is due this soon
+# Rows of a lane in one claim. Hundreds that start together all compute, then all wait, and the two never overlap.
+AT_ONCE = 64
+BATCH = 100  # trajectories to expire at once. With more, runs wait longer; with fewer, a busy store outgrows retention
+EXPIRE_EVERY = timedelta(minutes=1)
+log = logging.getLogger("vorgang")
 
 
 class Retention:
+    """Lets old trajectories expire, a few at a time, between a worker's claims."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._caught_up: datetime | None = None
 
     async def apply(self) -> bool:
-        """Whether there is more to do at once."""
+        """Expires one batch if it is time to, and returns whether more is waiting."""
         if (age := self._context.settings.keep_trajectories) is None:
             return False
         now = self._context.clock.now()
-        if self._caught_up and abs(now - self._caught_up) < EVERY:
+        if self._caught_up and abs(now - self._caught_up) < EXPIRE_EVERY:
             return False
         if await self._context.store.expire_trajectories(age, BATCH) == BATCH:
             return True
         self._caught_up = now
         return False
-
-
-POLL = 0.2  # seconds; how soon another process's work and a changed file are noticed
-HORIZON = 60  # seconds; `until_idle` waits for what is due this soon
-# Rows of a lane in one claim. Hundreds that start together all compute, then all wait, and the two never overlap.
-AT_ONCE = 64
-log = logging.getLogger("vorgang")
 
 
 class Worker:
@@ -53,7 +50,7 @@ class Worker:
         self._retention = Retention(context)
 
     async def run(self, *, until_idle: bool, stop: asyncio.Event | None = None) -> None:
-        """Returns once stopped: model calls are given up and handed back, and calls to the outside are finished."""
+        """Works until stopped or idle. On a stop, model calls are handed back and calls to the outside are finished."""
         renewing = asyncio.create_task(self._keep_renewing())
         try:
             while not (stop and stop.is_set()):
@@ -83,6 +80,7 @@ class Worker:
             task.result()  # a run settles its own failures; what is left means that the store is out of order
 
     async def _start(self) -> bool:
+        """Claims and begins as many rows as the lanes have room for, and returns whether there were any."""
         context = self._context
         await self._renew()  # first, or a worker that was held up would take over its own runs
         room = context.room(Counter(work.lane for work in self._running.values()))
@@ -101,7 +99,7 @@ class Worker:
         return task
 
     async def _follow(self, work: Work, case: Case) -> None:
-        """Runs a row, and each one that its run hands on."""
+        """Runs a row, and then each row that the run before it has preleased."""
         task = asyncio.current_task()
         assert task
         while (run := await execute(self._context, self._runners, work, case, self._stop, may_prelease=True)).preleased:
@@ -109,7 +107,7 @@ class Worker:
             self._running[task] = work
 
     async def _rest(self, until_idle: bool) -> bool:
-        """Waits a moment. False if it is time to go."""
+        """Waits a moment for new work. Returns False instead if it is idle and was to run only until then."""
         context = self._context
         due, leased = await context.store.next_due()
         wait = (due - context.clock.now()).total_seconds() if due else None

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def store_file(folder: Path, settings: Settings) -> Path | None:
-    """None for a store on a server."""
+    """Returns the path of the SQLite file, or None for a store on a server."""
     return None if "://" in settings.store else folder / Path(settings.store).expanduser()
 
 

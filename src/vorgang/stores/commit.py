@@ -10,15 +10,16 @@ from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, queue, rows
 from vorgang.stores.rows import micros
 
-_MOVED = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
+_NEW_HEAD = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
 # Changes nothing, but locks a file that is there already, so that no erasure takes it away from under this commit.
 _FILE = "INSERT INTO files (sha256, content) VALUES (?, ?) ON CONFLICT (sha256) DO UPDATE SET content = '' WHERE false"
 # A contradiction stays counted, even if a later look finds the effect after all.
 _JUDGED = "ON CONFLICT (id) DO UPDATE SET verdict = excluded.verdict WHERE claims.verdict <> 'contradicted'"
-_CLAIM = f"INSERT INTO claims (id, case_id, step, file_version, day, verdict) VALUES (?, ?, ?, ?, ?, ?) {_JUDGED}"
+_SUCCESS = f"INSERT INTO claims (id, case_id, step, file_version, day, verdict) VALUES (?, ?, ?, ?, ?, ?) {_JUDGED}"
 
 
 def commit(tx: Transaction, changes: Sequence[Change], together: bool) -> list[Refusal | None]:
+    """Stores the changes that are not refused, and returns each one's refusal or None. See `Store.commit`."""
     batch = _Batch(tx, changes)
     refusals = [batch.take(change) for change in changes]
     if not (together and any(refusals)):
@@ -37,19 +38,22 @@ class _Writes:
     closed: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     case_files: set[Row] = field(default_factory=set)
-    claims: list[Row] = field(default_factory=list)
+    successes: list[Row] = field(default_factory=list)
     runs: list[Row] = field(default_factory=list)
 
 
 class _Batch:
-    """Each change sees the store as those before it would have left it."""
+    """The changes of one commit. Each sees the store as those before it would have left it."""
 
     def __init__(self, tx: Transaction, changes: Sequence[Change]) -> None:
-        self._tx, self._now, self._writes = tx, micros(tx.now), _Writes()
+        self._tx = tx
+        self._now = micros(tx.now)
+        self._writes = _Writes()
         # In one order, so that two batches never wait for each other.
         locked = "SELECT id, version, head, erased FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE"
         cases = tx.all(locked, list({change.case for change in changes}))
-        self._heads, self._erased = {row[0]: row[1:3] for row in cases}, {row[0] for row in cases if row[3] is not None}
+        self._heads = {row[0]: row[1:3] for row in cases}
+        self._erased = {row[0] for row in cases if row[3] is not None}
         fences = [change.fence for change in changes if change.fence]
         self._tokens = queue.tokens(tx, fences)
         keys = [key for change in changes for key in (*change.holds, *change.frees)]
@@ -58,6 +62,7 @@ class _Batch:
         self._keys = dict(self._keys_before)
 
     def take(self, change: Change) -> Refusal | None:
+        """Adds the change to what will be written, or returns why it is refused."""
         if self._tx.repeated and self._is_stored(change):
             return None
         if refusal := self._refusal(change):
@@ -69,6 +74,7 @@ class _Batch:
         return None
 
     def _is_stored(self, change: Change) -> bool:
+        """Whether an earlier try, whose answer was lost, has stored this change."""
         if not change.events and (run := change.record):
             found = "SELECT 1 FROM runs WHERE case_id = ? AND id = ? AND started = ? AND seconds = ?"
             return bool(self._tx.all(found, run.case, run.id, micros(run.started), run.seconds))
@@ -112,8 +118,8 @@ class _Batch:
 
     def _attach(self, change: Change) -> None:
         writes, case = self._writes, change.case
-        for wait in change.opens:
-            writes.opened.append((*rows.of_item(wait), self._now))
+        for item in change.opens:
+            writes.opened.append((*rows.of_item(item), self._now))
         writes.closed += change.closes
         for key, owner in change.holds.items():
             self._keys.setdefault(key, (key, owner, case))
@@ -123,15 +129,16 @@ class _Batch:
         for sha256, content in change.files.items():
             writes.files[sha256] = content
             writes.case_files.add((sha256, case))
-        for claim in change.successes:
-            writes.claims.append((claim.id, case, claim.step, claim.file_version, claim.day.isoformat(), claim.verdict))
+        for success in change.successes:
+            day = success.day.isoformat()
+            writes.successes.append((success.id, case, success.step, success.file_version, day, success.verdict))
         if change.record:
             writes.runs.append(rows.of_run(change.record))
 
     def write(self) -> None:
-        """Two batches may begin one case, or take one key, at once. A unique index then makes the later start again."""
+        """Writes all that was taken. If another batch began the same case or took a key, a unique index raises."""
         tx, writes = self._tx, self._writes
-        tx.insert("cases", "id, version, head", sorted(writes.cases.values()), _MOVED)
+        tx.insert("cases", "id, version, head", sorted(writes.cases.values()), _NEW_HEAD)
         tx.insert("events", f"{rows.SKELETON}, digest, hash", writes.events)
         tx.insert("payloads", "case_id, version, salt, body", writes.payloads)
         if writes.dequeued:
@@ -145,6 +152,6 @@ class _Batch:
         tx.insert("keys", "key, owner, case_id", sorted(after - before))
         tx.many(_FILE, sorted(writes.files.items()))
         tx.insert("case_files", "sha256, case_id", sorted(writes.case_files), "ON CONFLICT DO NOTHING")
-        tx.many(_CLAIM, writes.claims)
+        tx.many(_SUCCESS, writes.successes)
         tx.insert("runs", rows.RUN, writes.runs)
         feed.add(tx, writes.events)  # last, since its readers wait for whoever has drawn a number

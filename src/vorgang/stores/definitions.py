@@ -1,4 +1,4 @@
-"""The sets of definitions, and which of them is in force."""
+"""The stored versions of the process's files, and which of them is in force."""
 
 from collections.abc import Mapping
 
@@ -22,4 +22,5 @@ def definition(tx: Transaction, definition: str) -> Mapping[str, str]:
 
 
 def published(tx: Transaction, id: str) -> bool:
+    """Whether the editor's publication with this id is stored."""
     return bool(tx.all("SELECT 1 FROM publications WHERE id = ?", id))

@@ -13,16 +13,18 @@ _WRITERS = """SELECT virtualtransaction FROM pg_locks WHERE relation = 'feed'::r
 
 
 def add(tx: Transaction, events: Sequence[Row]) -> None:
-    """Under the lock of each case, so the numbers of one case rise with its versions."""
+    """Numbers these event rows. The caller holds each case's lock, so a case's numbers rise with its versions."""
     tx.insert("feed", "case_id, version", [row[:2] for row in events])
 
 
 def head(tx: Transaction) -> tuple[int, set[str]]:
+    """Returns the highest number, and the open transactions that may still commit a lower one."""
     [(last,)] = tx.all("SELECT coalesce(max(number), 0) FROM feed")
     return last, {row[0] for row in tx.all(_WRITERS)} if tx.dialect == "postgres" else set()
 
 
 def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
+    """Returns up to `limit` events with their numbers, above `after` and up to `upto`."""
     size = "SELECT octet_length(body) FROM payloads AS p WHERE p.case_id = feed.case_id AND p.version = feed.version"
     sized = (
         f"SELECT *, coalesce(({size}), 0) AS size FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
@@ -34,6 +36,6 @@ def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, 
 
 
 def count_on(tx: Transaction) -> None:
-    """After rows have come with their numbers, which PostgreSQL's counter does not notice."""
+    """Moves PostgreSQL's counter past rows that were restored with their numbers."""
     if tx.dialect == "postgres":
         tx.all("SELECT setval(pg_get_serial_sequence('feed', 'number'), max(number)) FROM feed")

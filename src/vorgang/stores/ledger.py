@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Spent, cap_in_the_way
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.ports import LeaseLost, Row, Transaction
 from vorgang.stores import queue, rows
 
-_UNANSWERED = ("unreachable", "throttled")  # such tries do not count against an input
+_UNANSWERED = (ModelOutcome.UNREACHABLE, ModelOutcome.THROTTLED)  # such tries do not count against an input
 _CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}"
     for column in ("outcome", "seconds", "input_tokens", "output_tokens", "cached_tokens", "estimated", "cost")
@@ -15,7 +16,7 @@ _CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
 
 
 def _lock_days(tx: Transaction, calls: Sequence[ModelCall]) -> dict[str, list[int]]:
-    """Workers take turns here, or two of them could each spend what is left of a day."""
+    """Locks the calls' days and returns their totals. Unlocked, two workers could each spend what is left."""
     touched = (
         "INSERT INTO days VALUES (?, 0, 0) ON CONFLICT (day) DO UPDATE SET calls = days.calls RETURNING calls, cost"
     )
@@ -32,7 +33,9 @@ def reserve(tx: Transaction, wanted: Sequence[Reservation]) -> list[Cap | LeaseL
     booked = []
 
     def judge(one: Reservation) -> Cap | LeaseLost | None:
-        call, earlier, day = one.call, made[one.call.case], days[one.call.day.isoformat()]
+        call = one.call
+        earlier = made[call.case]
+        day = days[call.day.isoformat()]  # its calls and its cost
         if tokens.get(one.fence.id, "") != one.fence.token:
             return LeaseLost()
         if tx.repeated and any(row[1] == call.id for row in earlier):

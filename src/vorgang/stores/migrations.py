@@ -136,6 +136,7 @@ POSTGRES = (_for_postgres(_V1) + _V1_POSTGRES, _for_postgres(_V2), _for_postgres
 
 
 def known(version: int, place: str) -> int:
+    """Returns the store's format, or raises StoreError if a newer Vorgang has written it."""
     if version > len(SQLITE):
         cause = f"The store has format {version}, and this Vorgang knows formats up to {len(SQLITE)}. Upgrade Vorgang."
         raise StoreError(Problem(cause, place))

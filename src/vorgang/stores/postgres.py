@@ -66,7 +66,7 @@ def _numbered(sql: str) -> bytes:
 
 
 def _array(texts: list[str]) -> str:
-    """psycopg's own spelling of a list takes ten times as long."""
+    """Returns the texts as an array literal. psycopg's own spelling of a list takes ten times as long."""
     return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
 
 
@@ -103,7 +103,7 @@ class _Transaction:
 
 
 def _parsed(url: str) -> dict[str, Any]:
-    """A bare @ or / in a password moves the rest of it into the host, port or database, which messages quote."""
+    """Returns the URL's parts. It refuses one where a bare @ or / puts some of the password where messages show it."""
     with suppress(psycopg.Error):  # its message would quote the password
         given = conninfo_to_dict(url)
         host, port, database = (str(given.get(key, "")) for key in ("host", "port", "dbname"))
@@ -114,7 +114,7 @@ def _parsed(url: str) -> dict[str, Any]:
 
 
 class PostgresStore(SqlStore):
-    """The schema `vorgang` is made on first use. With no `clock`, the time is the server's."""
+    """A `Store` whose schema `vorgang` is made on first use. With no `clock`, the time is the server's."""
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
         given = _parsed(url)
@@ -125,9 +125,11 @@ class PostgresStore(SqlStore):
             "client_encoding": "UTF8",
         }
         self.place = f"PostgreSQL {given.get('host', '')}/{given.get('dbname', '')}"
-        self._clock, self._idle = clock, list[Connection]()
+        self._clock = clock
+        self._idle: list[Connection] = []
         self._threads = ThreadPoolExecutor(CONNECTIONS, "vorgang-store")
-        self._reached, self._closing = False, threading.Event()
+        self._reached = False  # once true, a lost connection is waited for
+        self._closing = threading.Event()
 
     async def read(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T:
         return await asyncio.wrap_future(self._threads.submit(self._transact, _READING, query, arguments))
@@ -148,7 +150,10 @@ class PostgresStore(SqlStore):
             self._idle.pop().close()
 
     def _transact(self, begin: str, body: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        deadline, repeated, clashes = time.monotonic() + PATIENCE, False, Counter[str | None]()
+        """Runs `body` in one transaction, and again after a race or a lost connection, for up to PATIENCE."""
+        deadline = time.monotonic() + PATIENCE
+        repeated = False
+        clashes: Counter[str | None] = Counter()
         for tries in itertools.count():
             connection, committing = None, False
             try:
@@ -164,10 +169,12 @@ class PostgresStore(SqlStore):
                 if isinstance(error, errors.UniqueViolation):
                     clashes[error.diag.message_detail] += 1
                     if clashes[error.diag.message_detail] == CLASHES:
-                        raise RuntimeError(_said(error)) from None
+                        raise RuntimeError(_message(error)) from None
                 if time.monotonic() > deadline or self._closing.wait(min(0.01 * tries**2, 0.5)):
                     doubt = " The last change may or may not have been stored." if repeated else ""
-                    raise StoreBusy(Problem(f"The store is not available: {_said(error)}{doubt}", self.place)) from None
+                    raise StoreBusy(
+                        Problem(f"The store is not available: {_message(error)}{doubt}", self.place)
+                    ) from None
                 if tries == CONNECTIONS + 1 and lost:
                     log.warning("The store does not answer. Waiting for it.")
             finally:
@@ -180,9 +187,9 @@ class PostgresStore(SqlStore):
         if error.diag.message_primary == SEALED:
             raise StoreError(Problem(SEALED, self.place)) from None
         if isinstance(error, errors.DiskFull):
-            raise StoreError(Problem(f"The store cannot be used: {_said(error)}. {NO_ROOM}", self.place)) from None
+            raise StoreError(Problem(f"The store cannot be used: {_message(error)}. {NO_ROOM}", self.place)) from None
         if lost or isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith(_UNUSABLE):
-            raise StoreError(Problem(f"The store cannot be used: {_said(error)}", self.place)) from None
+            raise StoreError(Problem(f"The store cannot be used: {_message(error)}", self.place)) from None
         raise error
 
     def _begin(self, connection: Connection, begin: str, repeated: bool) -> _Transaction:
@@ -254,9 +261,9 @@ def peek(url: str, query: Callable[[Transaction], T]) -> T | None:
             return query(tx)
     except psycopg.Error as error:
         misspelt = isinstance(error, psycopg.ProgrammingError) and not error.sqlstate  # it would quote the password
-        raise StoreError("This is no valid PostgreSQL address." if misspelt else _said(error)) from None
+        raise StoreError("This is no valid PostgreSQL address." if misspelt else _message(error)) from None
 
 
-def _said(error: psycopg.Error) -> str:
-    """Without the server's details, which can quote a customer's row."""
+def _message(error: psycopg.Error) -> str:
+    """Returns an error's message without the server's details, which can quote a customer's row."""
     return shorten(error.diag.message_primary or " ".join(str(error).split()), 300)

@@ -24,7 +24,7 @@ _MAY_START = """lane = ? AND due <= ? AND (token IS NOT NULL OR (
 ) IS NULL)"""
 _WITH_CASE = "SELECT w.case_id, w.id FROM work AS w CROSS JOIN cases AS c WHERE c.id = w.case_id"
 STARTABLE = f"{_WITH_CASE} AND {_MAY_START} ORDER BY due LIMIT ?"
-_MOVED = "ON CONFLICT (id) DO UPDATE SET token = excluded.token, due = excluded.due, takeovers = excluded.takeovers"
+_LEASED = "ON CONFLICT (id) DO UPDATE SET token = excluded.token, due = excluded.due, takeovers = excluded.takeovers"
 
 
 def _due_lanes(tx: Transaction) -> list[str]:
@@ -32,7 +32,8 @@ def _due_lanes(tx: Transaction) -> list[str]:
 
 
 def claim(tx: Transaction, room: Mapping[str, int], lease: timedelta) -> list[Work]:
-    now, locking = micros(tx.now), f"{STARTABLE} FOR UPDATE OF c SKIP LOCKED"
+    now = micros(tx.now)
+    locking = f"{STARTABLE} FOR UPDATE OF c SKIP LOCKED"
     lanes = [lane for lane in _due_lanes(tx) if room.get(lane, 1)]
     return _lease(tx, dict(row for lane in lanes for row in tx.all(locking, lane, now, now, room.get(lane, 1))), lease)
 
@@ -50,7 +51,7 @@ def claim_row(tx: Transaction, id: str, lane: str, lease: timedelta) -> Work | N
 
 
 def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list[Work]:
-    """Reads the rows again: what was seen before their cases were locked may be out of date."""
+    """Leases the wanted row of each case, if it is still next there now that the case is locked."""
     of_case: dict[str, list[Work]] = {case: [] for case in wanted}
     for row in tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", list(wanted)) if wanted else []:
         of_case[row[1]].append(rows.to_work(row))
@@ -59,12 +60,12 @@ def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list
         for case, waiting in of_case.items()
         if (work := next_in_case(waiting, tx.now)) and work.id == wanted[case]
     ]
-    tx.insert("work", rows.WORK, [rows.of_work(work) for work in claimed], _MOVED)
+    tx.insert("work", rows.WORK, [rows.of_work(work) for work in claimed], _LEASED)
     return claimed
 
 
 def tokens(tx: Transaction, fences: Sequence[Work]) -> dict[str, str]:
-    """The token that each of these rows carries now, if it is still leased."""
+    """Returns the token that each of these rows carries now, by id, for those that are still leased."""
     found = tx.all("SELECT id, token FROM work WHERE id = ANY(?)", [work.id for work in fences]) if fences else []
     return {id: token for id, token in found if token}
 

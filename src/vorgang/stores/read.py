@@ -1,4 +1,4 @@
-"""The transactions that only read."""
+"""The queries that read cases, events, items, runs and model calls."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -32,11 +32,12 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
     events = by_case(f"{_EVENTS} WHERE case_id = ANY(?) ORDER BY case_id, version", 0, rows.to_event)
     work = by_case(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", 1, rows.to_work)
-    waits = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_item)
-    return [Case(case, tuple(events[case]), tuple(work[case]), tuple(waits[case])) for case in cases]
+    items = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_item)
+    return [Case(case, tuple(events[case]), tuple(work[case]), tuple(items[case])) for case in cases]
 
 
 def recent(tx: Transaction, limit: int) -> list[str]:
+    """Returns the ids of the latest cases, newest first, without erased ones and records of mail."""
     # Filtered afterwards: with a further condition, a planner may leave the index and sort all cases.
     latest = "SELECT case_id FROM events WHERE version = 1 ORDER BY recorded DESC, case_id DESC LIMIT ?"
     for reach in (min(limit, 2**31) * 4**n for n in range(16)):
@@ -57,18 +58,21 @@ def file(tx: Transaction, sha256: str) -> bytes | None:
 
 
 def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: bool = True) -> list[Event]:
+    """Returns a page of all events, past the case and version `after`. `records` includes mail that has no case."""
     which = "" if records else f"AND NOT {IS_RECORD}"
     page = f"{_EVENTS} WHERE (case_id, version) > (?, ?) {which} ORDER BY case_id, version LIMIT ?"
     return [rows.to_event(row) for row in tx.all(page, *(after or ("", 0)), limit)]
 
 
 def open_items(tx: Transaction, item: str | None = None) -> list[OpenItem]:
+    """Returns all open items, oldest first, or only the one with this id."""
     oldest_first = f"{_OPEN} ORDER BY opened, version, case_id"
     found = tx.all(f"{_OPEN} AND id = ?", item) if item is not None else tx.all(oldest_first)
     return [rows.to_item(row) for row in found]
 
 
 def cases_of(tx: Transaction, reference: str) -> list[str]:
+    """Returns the cases that an id belongs to: that of a case, correlation, run, item or event."""
     for query in (
         "SELECT id FROM cases WHERE id = ?",
         "SELECT DISTINCT case_id FROM events WHERE correlation = ? AND cause IS NULL",

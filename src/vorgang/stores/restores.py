@@ -19,12 +19,13 @@ def history(tx: Transaction) -> list[RestoreRecord]:
 
 
 def parked(tx: Transaction) -> list[Work]:
+    """Returns the work rows that wait for the release."""
     found = tx.all(f"SELECT {rows.WORK} FROM work WHERE due = ? ORDER BY case_id, version, step", micros(PARKED))
     return [rows.to_work(row) for row in found]
 
 
 def wake(tx: Transaction, doubted: Sequence[str] = ()) -> None:
-    """Makes the parked actions due, unless effects are paused."""
+    """Makes the parked actions due, unless effects are paused. Those of `doubted` cases are left to a person."""
     if restore_state.paused(history(tx)) or not (cases := list({work.case for work in parked(tx)})):
         return
     locked = {row[0] for row in tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", cases)}

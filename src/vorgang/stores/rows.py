@@ -25,6 +25,7 @@ CALL = (
 
 
 def micros(moment: datetime) -> int:
+    """Returns a time as it is stored: in microseconds since 1970."""
     since = moment - _EPOCH
     return (since.days * 86400 + since.seconds) * 1_000_000 + since.microseconds
 
@@ -34,6 +35,7 @@ def moment(micros: int) -> datetime:
 
 
 def billionths(cost: Decimal | None) -> int | None:
+    """Returns a cost as it is stored: in whole billionths."""
     return None if cost is None else int(cost / COST_UNIT)
 
 
@@ -41,77 +43,71 @@ def money(billionths: int) -> Decimal:
     return (billionths * COST_UNIT).normalize()
 
 
-def skeleton(e: Event) -> Row:
-    times = (micros(e.time), micros(e.recorded))
-    return (e.case, e.version, e.id, e.type, *times, e.by, e.origin, e.cause, e.correlation, e.definition, e.run)
+def skeleton(event: Event) -> Row:
+    """Returns the columns of an event that are hashed as they are, and that outlast an erasure."""
+    times = (micros(event.time), micros(event.recorded))
+    source = (event.by, event.origin, event.cause, event.correlation, event.definition, event.run)
+    return (event.case, event.version, event.id, event.type, *times, *source)
 
 
-def to_event(r: Row) -> Event:
-    if r[12] is None:  # read as empty, a start of an effect would be forgotten, and the effect sent again
-        raise StoreError(f'The content of event {r[1]} in the case {r[0]} is missing. Run "vorgang audit".')
+def to_event(row: Row) -> Event:
+    if row[12] is None:  # read as empty, a start of an effect would be forgotten, and the effect sent again
+        raise StoreError(f'The content of event {row[1]} in the case {row[0]} is missing. Run "vorgang audit".')
     return Event(
-        case=r[0], version=r[1], id=r[2], type=r[3], time=moment(r[4]), recorded=moment(r[5]), by=r[6], origin=r[7],
-        cause=r[8], correlation=r[9], definition=r[10], run=r[11], **exact_json.loads(r[12]),
+        case=row[0], version=row[1], id=row[2], type=row[3], time=moment(row[4]), recorded=moment(row[5]), by=row[6],
+        origin=row[7], cause=row[8], correlation=row[9], definition=row[10], run=row[11], **exact_json.loads(row[12]),
     )  # fmt: skip
 
 
-def of_work(w: Work, due: datetime | None = None) -> Row:
-    lease = (micros(due or w.due), w.token, w.takeovers)
-    return (
-        w.id,
-        w.case,
-        w.version,
-        w.step,
-        w.rank,
-        w.lane,
-        w.definition,
-        *lease,
-        exact_json.dumps(w.counts) if w.counts else "{}",
-    )
+def of_work(work: Work, due: datetime | None = None) -> Row:
+    lease = (micros(due or work.due), work.token, work.takeovers)
+    counts = exact_json.dumps(work.counts) if work.counts else "{}"
+    return (work.id, work.case, work.version, work.step, work.rank, work.lane, work.definition, *lease, counts)
 
 
-def to_work(r: Row) -> Work:
+def to_work(row: Row) -> Work:
     return Work(
-        id=r[0], case=r[1], version=r[2], step=r[3], rank=r[4], lane=r[5], definition=r[6], due=moment(r[7]),
-        token=r[8], takeovers=r[9], counts=exact_json.loads(r[10]),
+        id=row[0], case=row[1], version=row[2], step=row[3], rank=row[4], lane=row[5], definition=row[6],
+        due=moment(row[7]), token=row[8], takeovers=row[9], counts=exact_json.loads(row[10]),
     )  # fmt: skip
 
 
-def of_item(w: OpenItem) -> Row:
-    return (w.id, w.case, w.version, w.kind, w.step, w.trigger, w.role, micros(w.due) if w.due else None, w.reason)
+def of_item(item: OpenItem) -> Row:
+    due = micros(item.due) if item.due else None
+    return (item.id, item.case, item.version, item.kind, item.step, item.trigger, item.role, due, item.reason)
 
 
-def to_item(r: Row) -> OpenItem:
-    due = moment(r[7]) if r[7] else None
+def to_item(row: Row) -> OpenItem:
     return OpenItem(
-        id=r[0], case=r[1], version=r[2], kind=ItemKind(r[3]), step=r[4], trigger=r[5], role=r[6], due=due, reason=r[8]
-    )
+        id=row[0], case=row[1], version=row[2], kind=ItemKind(row[3]), step=row[4], trigger=row[5], role=row[6],
+        due=moment(row[7]) if row[7] else None, reason=row[8],
+    )  # fmt: skip
 
 
-def of_run(r: RunRecord) -> Row:
-    outcome = (r.seconds, r.end, exact_json.dumps(r.trajectory))
-    return (r.id, r.case, r.step, r.trigger, r.correlation, r.definition, micros(r.started), *outcome)
+def of_run(run: RunRecord) -> Row:
+    outcome = (run.seconds, run.end, exact_json.dumps(run.trajectory))
+    return (run.id, run.case, run.step, run.trigger, run.correlation, run.definition, micros(run.started), *outcome)
 
 
-def to_run(r: Row) -> RunRecord:
+def to_run(row: Row) -> RunRecord:
     return RunRecord(
-        id=r[0], case=r[1], step=r[2], trigger=r[3], correlation=r[4], definition=r[5], started=moment(r[6]),
-        seconds=r[7], end=RunEnd(r[8]), trajectory=exact_json.loads(r[9]),
+        id=row[0], case=row[1], step=row[2], trigger=row[3], correlation=row[4], definition=row[5],
+        started=moment(row[6]), seconds=row[7], end=RunEnd(row[8]), trajectory=exact_json.loads(row[9]),
     )  # fmt: skip
 
 
-def of_call(c: ModelCall) -> Row:
+def of_call(call: ModelCall) -> Row:
     return (
-        c.id, c.case, c.run, c.step, c.definition, c.correlation, c.model, c.repair, micros(c.started),
-        c.day.isoformat(), c.outcome, c.seconds, c.usage.input_tokens, c.usage.output_tokens, c.usage.cached_tokens,
-        int(c.estimated), billionths(c.cost), c.version,
+        call.id, call.case, call.run, call.step, call.definition, call.correlation, call.model, call.repair,
+        micros(call.started), call.day.isoformat(), call.outcome, call.seconds, call.usage.input_tokens,
+        call.usage.output_tokens, call.usage.cached_tokens, int(call.estimated), billionths(call.cost), call.version,
     )  # fmt: skip
 
 
-def to_call(r: Row) -> ModelCall:
+def to_call(row: Row) -> ModelCall:
     return ModelCall(
-        id=r[0], case=r[1], run=r[2], step=r[3], definition=r[4], correlation=r[5], model=r[6], repair=r[7],
-        started=moment(r[8]), day=date.fromisoformat(r[9]), outcome=ModelOutcome(r[10]), seconds=r[11],
-        usage=Usage(*r[12:15]), estimated=bool(r[15]), cost=None if r[16] is None else money(r[16]),
-        version=r[17],
+        id=row[0], case=row[1], run=row[2], step=row[3], definition=row[4], correlation=row[5], model=row[6],
+        repair=row[7], started=moment(row[8]), day=date.fromisoformat(row[9]), outcome=ModelOutcome(row[10]),
+        seconds=row[11], usage=Usage(*row[12:15]), estimated=bool(row[15]),
+        cost=None if row[16] is None else money(row[16]), version=row[17],
     )  # fmt: skip

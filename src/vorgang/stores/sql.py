@@ -17,6 +17,8 @@ Ts = TypeVarTuple("Ts")
 
 
 class SqlStore(ABC):
+    """The methods of `Store` that are the same for both databases. They are described there."""
+
     @abstractmethod
     async def read(self, query: Callable[[Transaction, *Ts], T], *arguments: *Ts) -> T: ...
 

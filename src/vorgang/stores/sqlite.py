@@ -56,7 +56,7 @@ class _Transaction:
 
 
 class SqliteStore(SqlStore):
-    """The file is made by the first write. Until then it reads as empty."""
+    """A `Store` whose file is made by the first write. Until then it reads as empty."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path, self._clock = path, clock
@@ -74,7 +74,7 @@ class SqliteStore(SqlStore):
         return None if rewrite else "Pieces of it may remain in unused parts of the file, until an erasure rewrites it."
 
     def _scrub(self, rewrite: bool) -> None:
-        """`secure_delete` misses pages that were freed without it, and the copies that a moved row leaves behind."""
+        """Empties the log, and with `rewrite` the file's unused parts, where `secure_delete` misses old copies."""
         assert self._connection
         try:
             if rewrite:
@@ -93,6 +93,7 @@ class SqliteStore(SqlStore):
         self._thread.shutdown()
 
     def _transact(self, writing: bool, body: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        """Runs `body` in one transaction, and turns the database's troubles into StoreError."""
         try:
             if self._connection is None and (writing or self._path.exists()):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -127,6 +128,7 @@ class SqliteStore(SqlStore):
             raise StoreError(Problem(f"The store cannot be used: {error}", str(self._path))) from None
 
     def _open(self, name: str) -> apsw.Connection:
+        """Returns a connection to the database, which is migrated to the newest format first."""
         connection = apsw.Connection(name)
         deadline = 0.0
 

@@ -46,7 +46,7 @@ STEPS = {
 # Besides misbehaving itself, the module plants a fault in the engine: no input is known that would cause one.
 MODULE = """
 import logging, threading, warnings
-from vorgang.engine.runs import Run
+from vorgang.engine.run import Run
 
 def book(what):
     logging.getLogger("own").error(f"cannot book {what}")

@@ -9,6 +9,7 @@ from vorgang.core.case import Case
 from vorgang.core.change import Change, RunRecord
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.ledger import ModelCall
+from vorgang.core.outcomes import RunEnd
 from vorgang.core.settings import Settings
 from vorgang.process import loading
 
@@ -26,7 +27,7 @@ def asked(case, text="a", **more):
 
 
 def finished(work, **more):
-    names = dict.fromkeys(("step", "correlation", "definition", "end"), "x")
+    names = dict.fromkeys(("step", "correlation", "definition"), "x") | {"end": RunEnd.GOAL_REACHED}
     record = RunRecord(id=work.id, case=work.case, trigger=1, started=NOW, seconds=0.1, trajectory=[], **names)
     return Change(case=work.case, expected=None, fence=work, dequeue=[work.id], record=record, **more)
 

@@ -11,6 +11,7 @@ from support import shop
 from support import temporal as temporal_support
 from support.folders import command, make
 from support.servers import Http, Smtp, need
+from support.tasks import tasks as tasks
 from vorgang.ports import ManualClock
 from vorgang.process import live
 from vorgang.testing import ScriptedModel

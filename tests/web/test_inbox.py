@@ -4,79 +4,12 @@ import asyncio
 import re
 from datetime import timedelta
 
-import pytest
-
-from support.folders import make
 from support.pages import MARKUP, controls, send, words
-from vorgang.core.roles import User
-from vorgang.inbox import decide as inbox_decide
-from vorgang.inbox import queries
-from vorgang.inbox.decision import AlreadyDecided, Decision, Forbidden, NotOpen
-from vorgang.inbox.queries import Selection
 from vorgang.web.inbox import listing
-
-EVENTS = "Asked: {from: outside, public: true, fields: {text: text, who: [lead, clerk, any]}}\nAnswered: {fields: {text: text}}"
-
-
-def person(who, more=""):
-    return f"kind: person\nlistens: Asked\nwhen: event.who == '{who}'\nwrites: Answered\n{more}"
-
-
-@pytest.fixture
-def tasks(tmp_path, opened, clock):
-    async def open_tasks(*whose, store=".vorgang/store.db", text="Please help."):
-        steps = {
-            "lead": person("lead", "role: lead\ndue: 1 hour"),
-            "clerk": person("clerk", "role: clerk\ndue: 2 days"),
-        }
-        process = await opened(make(tmp_path, EVENTS, f"store: '{store}'", **steps, anybody=person("any")))
-        for number, who in enumerate(whose):
-            await process.submit("Asked", {"text": text, "who": who}, case=f"c{number}")
-            await process.run(until_idle=True)
-            clock.advance(timedelta(seconds=1))
-        process.ids = {item.case: item.id for item in await process.inbox()}
-        return process
-
-    return open_tasks
 
 
 def cases(page):
     return re.findall(r"<span>(c\d)</span>", page.text)
-
-
-async def test_items_are_listed_by_deadline_then_age_and_a_cursor_outlives_a_decision(tasks, place):
-    process = await tasks("any", "clerk", "lead", "any", "clerk", store=place)
-    store = (await process._context()).store
-
-    async def listed(**wanted):
-        found = await store.read(queries.listing, Selection(**wanted))
-        return " ".join(wait.case for wait in found.items), found.total
-
-    assert await listed() == ("c2 c1 c4 c0 c3", 5)
-    assert await listed(roles=("clerk", None), offset=1, limit=2) == ("c4 c0", 4)
-    assert await listed(roles=()) == await listed(kind="approval") == ("", 0)
-    await process.decide(process.ids["c4"], "dismiss", by="a")
-    assert await listed(after=process.ids["c4"], kind="task") == ("c0 c3", 4)
-
-
-async def test_a_users_role_is_checked_where_the_decision_is_made(tasks):
-    process = await tasks("lead", "any")
-    context = await process._context()
-
-    async def decide(item, role):
-        return await inbox_decide.decide(
-            context, item, Decision(word="dismiss", by=role, user=User(name=role, roles=(role,)))
-        )
-
-    for case, role in (("c0", "clerk"), ("c1", "viewer")):
-        with pytest.raises(Forbidden):
-            await decide(process.ids[case], role)
-    first = await decide(process.ids["c0"], "lead")
-    with pytest.raises(AlreadyDecided) as second:
-        await decide(process.ids["c0"], "admin")
-    with pytest.raises(NotOpen, match="no open item"):
-        await decide("nothing", "admin")
-    assert second.value.event == first
 
 
 async def test_the_list_shows_mine_first_marks_what_is_overdue_and_has_pages(tasks, served, clock, monkeypatch):

@@ -14,9 +14,6 @@ from support.pdfs import at, pdf
 from support.servers import DROP
 from vorgang.inbox import decide
 from vorgang.inbox.decision import Changed, Decision
-from vorgang.inbox.queries import KINDS
-from vorgang.web.inbox import texts as wording
-from vorgang.web.names import ITEM_KINDS
 
 EVENTS = """
 Asked: {from: outside, fields: {text: text, photo: optional file}}
@@ -55,10 +52,6 @@ def desk_of(served):
         return client, page
 
     return start
-
-
-def test_every_kind_of_item_has_a_name_a_headline_and_a_cause():
-    assert all(set(KINDS) <= table.keys() for table in (ITEM_KINDS, wording.HEADLINES, wording.CAUSES))
 
 
 async def test_an_approval_shows_the_mail_and_news_since_the_page_stop_the_click(tmp_path, opened, desk_of):

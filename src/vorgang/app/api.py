@@ -176,9 +176,9 @@ class Vorgang:
 
     async def mail(self, id: str | None = None) -> list[dict[str, Any]]:
         """The mail that had no case, or that of one case, or one mail. `attachment` gives the bytes for its `raw`."""
-        from vorgang.inbox import unmatched_mail
+        from vorgang.inbox.mail_list import list_mail
 
-        return await unmatched_mail.listed(self._store, id)
+        return await list_mail(self._store, id)
 
     async def inbox(self) -> list["Item"]:
         if not (waits := await self._store.read(read.open_items)):

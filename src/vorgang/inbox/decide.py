@@ -1,8 +1,16 @@
-"""A person's decision, as an event."""
+"""Carries out a person's decision on an item. A click, the API, the command and `Vorgang.decide` all end here.
+
+`decide` finds the item and checks the role; `_check_choice` checks the decision; `_apply` records it, lets
+`_carry_out` do what the choice means, and closes the item. All that is one commit, made by `decide`. Nothing is sent
+here: a choice such as "approve" queues the step again, and a worker runs it.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from math import ceil
+from typing import assert_never
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
@@ -10,14 +18,16 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.notes import Notes
+from vorgang.core.outcomes import Choice
 from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
-from vorgang.inbox import choices
-from vorgang.inbox import item as inbox_item
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
-from vorgang.inbox.situation import Situation, routing_for, situation
+from vorgang.inbox.item import stamp
+from vorgang.inbox.kinds import offered
+from vorgang.inbox.situation import LOCKABLE, Situation, routing_for, situation
+from vorgang.inbox.unmatched_mail import decide_mail
 from vorgang.intake import submit
 from vorgang.intake.attachments import texts_of
 from vorgang.steps import reviewer
@@ -27,31 +37,34 @@ from vorgang.stores.read import cases_of, open_items
 
 
 async def decide(context: Context, item: str, decision: Decision) -> Event:
-    read, texts = set[str](), Notes()
+    """Commits the decision on the item with this id, and returns its event. Starts again if the case has changed."""
+    files_read: set[str] = set()
+    texts = Notes()  # of the PDFs among those files
     while True:
-        waits = await context.store.read(open_items, storable(item))
-        cases = await context.store.load([wait.case for wait in waits])
-        is_open = bool(waits) and waits[0] in cases[0].items
-        cases = cases if is_open else await context.store.load(await context.store.read(cases_of, storable(item)))
+        found = await context.store.read(open_items, storable(item))
+        cases = await context.store.load([one.case for one in found])
+        is_open = bool(found) and found[0] in cases[0].items
+        if not is_open:
+            cases = await context.store.load(await context.store.read(cases_of, storable(item)))
         if mail := next(_mail_behind(item, cases, is_open), None):
-            from vorgang.inbox import unmatched_mail
-
-            if event := await unmatched_mail.decide(context, *mail, decision):
+            if event := await decide_mail(context, *mail, decision):
                 return event
             continue
         if not is_open:
             raise why_gone(cases, storable(item))
-        decision.require_role(waits[0].role)
+        decision.require_role(found[0].role)
         newest, now = await context.definitions.newest(), context.clock.now()
-        at = await situation(context, cases[0], waits[0], newest)
+        at = await situation(context, cases[0], found[0], newest)
         if decision.seen is not None:
-            decision.require_unchanged(choices.stamp(now, at, decision.word, newest))
-        builder = ChangeBuilder(cases[0], routing_for(at, decision.word, newest), context.settings, now)
-        event = _apply(builder, at, decision, texts)
-        if builder.change.files.keys() != read:  # reading PDFs takes time, so all is decided afresh after it
-            read, texts = set(builder.change.files), await texts_of(builder.change.files)
+            decision.require_unchanged(stamp(now, at, decision.word, newest))
+        choice = _check_choice(now, at, decision)
+        builder = ChangeBuilder(at.case, routing_for(at, choice, newest), context.settings, now)
+        event = _apply(builder, at, choice, decision, texts)
+        if builder.change.files.keys() != files_read:  # reading PDFs takes time, so all is decided afresh after it
+            files_read = set(builder.change.files)
+            texts = await texts_of(builder.change.files)
             continue
-        if decision.word in ("done", "write") and isinstance(at.step, Effect):
+        if choice in (Choice.DONE, Choice.WRITE) and isinstance(at.step, Effect):
             await _hold_once(context, builder, Plan.of(builder, at.step, at.trigger))
         await context.definitions.activate()
         # The case's version guards the item: of two people who decide at once, the second finds it closed.
@@ -59,88 +72,70 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
             return event
 
 
-def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[Case, Event]]:
-    """Mail that was set aside has no item, and is decided on all the same."""
-    for case in (case for case in cases if not case.erased):
-        for event in (event for event in case.events if event.type in engine_events.UNHEARD):
-            by_record = item == case.id and item.startswith(engine_events.RECORD)
-            if by_record or (item == event.id and (is_open or event.type != engine_events.MAIL_UNMATCHED)):
-                yield case, event
-
-
-async def _hold_once(context: Context, builder: ChangeBuilder, plan: Plan) -> None:
-    """What a person has done by hand has been done: the next one is its duplicate."""
-    with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
-        keys = plan.once()
-        taken = await context.store.holders(list(keys))
-        builder.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
-
-
-def why_gone(cases: list[Case], item: str) -> NotOpen:
-    for case in cases:
-        if case.erased:
-            return NotOpen(f"The case {case.id} has been erased.")
-        for event in reversed(case.events):
-            if event.type == engine_events.DECIDED and event.data["item"] == item:
-                return AlreadyDecided(event)
-    return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')
-
-
-def _refuse_unfit(builder: ChangeBuilder, at: Situation, decision: Decision) -> None:
-    item = inbox_item.item(builder.now, at)
-    if decision.word not in item.choices:
-        listed = "".join(f"\n  {word}: {meaning}" for word, meaning in item.choices.items())
-        raise VorgangError(f'"{shorten(decision.word, 40)}" is not possible for this item. These are:{listed}')
-    if item.kind == "approval" and item.due and item.due <= builder.now:
+def _check_choice(now: datetime, at: Situation, decision: Decision) -> Choice:
+    """Returns the decision's choice. Raises if that is not possible now, or comes with something it does not take."""
+    choice = decision.choice_among(offered(now, at), "item")
+    if at.has_expired(now):
         raise VorgangError("The deadline of this approval has passed. A worker will record that it has expired.")
-    if item.locked_until and decision.word in ("not-done", "undo"):
-        wait = ceil((item.locked_until - builder.now).total_seconds())
-        raise VorgangError(
-            f'The request may still be under way. Look again in {wait} s; "{decision.word}" unlocks then.'
-        )
-    if (decision.data is not None or decision.type) and decision.word not in ("write", "done"):
-        raise VorgangError(f'"{decision.word}" takes no type and no data.')
+    if choice in LOCKABLE and (until := at.locked_until(now)):
+        seconds = ceil((until - now).total_seconds())
+        raise VorgangError(f'The request may still be under way. Look again in {seconds} s; "{choice}" unlocks then.')
+    if (decision.data is not None or decision.type) and choice not in (Choice.WRITE, Choice.DONE):
+        raise VorgangError(f'"{choice}" takes no type and no data.')
     if decision.case is not None:
         raise VorgangError("Only a mail can be given a case.")
-    if decision.result is not None and (not at.leg or decision.word not in ("done", "undo", "retry")):
+    if decision.result is not None and (not at.leg or choice not in (Choice.DONE, Choice.UNDO, Choice.RETRY)):
         raise VorgangError('A result goes only with "done", "undo" or "retry", on a call that has stopped.')
+    return choice
 
 
-def _apply(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Notes) -> Event:
-    _refuse_unfit(builder, at, decision)
-    word, aside = decision.word, at.is_input or at.reason == "late_receipt"
-    by, why = submit.identifier(decision.by, "The name of who decides"), decision.why and storable(decision.why)
-    data = {"item": at.item.id, "step": at.item.step, "decision": word, "by": by, "why": why}
-    notes = _about_action(builder, at, decision) if at.plan and not aside else Notes()
-    if "fields" in notes:
-        notes |= texts
-    if at.step is None and word == "retry":
-        notes["closes"] = False
-    if not aside:
+def _apply(builder: ChangeBuilder, at: Situation, choice: Choice, decision: Decision, texts: Notes) -> Event:
+    """Adds the decision's event and its consequences to the change, closes the item, and returns that event."""
+    data = decision.event_data(at.item.id, at.item.step)
+    notes = Notes()
+    # New input and a late receipt stand beside the step's run, which a decision on them must leave alone.
+    if not at.is_input and at.reason != "late_receipt":
+        if at.plan:
+            notes = _about_action(builder, at, decision, texts)
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         builder.dequeue(lambda work: (work.step, work.version) == (at.item.step, at.item.trigger))
-    event = builder.append(engine_events.DECIDED, data, by=by, origin="person", cause=at.event, notes=notes)
-    if word == "write":
-        _write(builder, at, decision, by, texts)
-    elif word == "approve" and isinstance(at.step, Reviewer):
-        reviewer.release(builder, at.step, at.trigger, by, by_person=True, notes={})
-    elif word == "reject" and at.plan:
-        detail = f"{by} has rejected it" + (f": {why}" if why else ".")
-        approval.lapse(builder, Plan.of(builder, at.plan.step, at.trigger), "rejected", detail)
-    elif at.plan and at.plan.halted and word in ("done", "not-done"):
-        record.halt(builder, Plan.of(builder, at.plan.step, at.trigger))
-    elif word not in ("dismiss", "reject"):
-        if at.plan and word in ("done", "undo"):
-            _rehearse(Plan.of(builder, at.plan.step, at.trigger), builder)
-        for step in at.retry_steps:
-            builder.queue(step, at.withheld)
+    if at.step is None and choice == Choice.RETRY:
+        notes["closes"] = False  # opens the closed case again
+    event = builder.append(engine_events.DECIDED, data, by=data["by"], origin="person", cause=at.event, notes=notes)
+    _carry_out(builder, at, choice, replace(decision, by=data["by"], why=data["why"]), texts)
     # Giving the case back does not answer the customer's message, so that item stays.
-    if not (at.is_input and at.case.takeover and not builder.case.takeover):
-        builder.close(at.item.__eq__)
+    gave_case_back = at.case.takeover and not builder.case.takeover
+    if not (at.is_input and gave_case_back):
+        builder.close(lambda item: item == at.item)
     return event
 
 
-def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision) -> Notes:
+def _carry_out(builder: ChangeBuilder, at: Situation, choice: Choice, decision: Decision, texts: Notes) -> None:
+    """Adds what the choice leads to. An effect that is queued again reads the decision from its case."""
+    by = decision.by
+    match choice:
+        case Choice.WRITE:
+            _write(builder, at, decision, texts)
+        case Choice.APPROVE if isinstance(at.step, Reviewer):
+            reviewer.release(builder, at.step, at.trigger, by, by_person=True, notes={})
+        case Choice.REJECT if at.plan:
+            detail = f"{by} has rejected it" + (f": {decision.why}" if decision.why else ".")
+            approval.lapse(builder, Plan.of(builder, at.plan.step, at.trigger), "rejected", detail)
+        case Choice.DONE | Choice.NOT_DONE if at.plan and at.plan.halted:  # its case was cancelled
+            record.halt(builder, Plan.of(builder, at.plan.step, at.trigger))
+        case Choice.APPROVE | Choice.RETRY | Choice.DONE | Choice.NOT_DONE | Choice.UNDO:
+            if at.plan and choice in (Choice.DONE, Choice.UNDO):
+                _rehearse(Plan.of(builder, at.plan.step, at.trigger), builder)
+            for step in at.retry_steps:
+                builder.queue(step, at.withheld)
+        case Choice.REJECT | Choice.DISMISS:
+            pass
+        case _:
+            assert_never(choice)
+
+
+def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Notes) -> Notes:
+    """Returns the notes that tell the effect which call was decided, and with what result or fields."""
     assert at.plan
     notes = Notes(action=at.plan.action.id)
     if at.leg:
@@ -153,22 +148,23 @@ def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision) -> 
     if decision.data is not None:
         if not at.plan.step.writes or at.plan.action.undoing:
             raise VorgangError("No event with fields follows here, so there is no use for data.")
-        kind = at.process.types[at.plan.step.writes[0]]
-        notes["fields"] = submit.checked(kind, decision.data, builder.change.files)
-        if errors := kind.only(notes["fields"]).errors(notes["fields"]):
-            raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
+        event_type = at.process.types[at.plan.step.writes[0]]
+        notes["fields"] = submit.checked(event_type, decision.data, builder.change.files)
+        if errors := event_type.only(notes["fields"]).errors(notes["fields"]):
+            raise VorgangError(*(f'"{event_type.name}": {error}' for error in errors))
+        notes |= texts
     return notes
 
 
 def _rehearse(plan: Plan, builder: ChangeBuilder) -> None:
-    """What is missing is asked for now, while the person is still here."""
+    """Raises `Incomplete` if the action's next call or event lacks a value, while the person can still give it."""
     try:
         if leg := plan.current():
             plan.next_call(leg, builder.now)
         elif plan.step.writes and not plan.action.undoing:
-            kind = plan.process.types[plan.step.writes[0]]
-            if errors := kind.errors(plan.outcome()[0]):
-                raise ExpressionError(f'"{kind.name}": {errors[0]}')
+            event_type = plan.process.types[plan.step.writes[0]]
+            if errors := event_type.errors(plan.outcome()[0]):
+                raise ExpressionError(f'"{event_type.name}": {errors[0]}')
     except ExpressionError as error:
         fields = "" if plan.open_parts() else ", or the event's fields with --data"
         raise Incomplete(
@@ -176,15 +172,16 @@ def _rehearse(plan: Plan, builder: ChangeBuilder) -> None:
         ) from None
 
 
-def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, texts: Notes) -> None:
+def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Notes) -> None:
+    """Appends the event that the person writes in the step's place. The step's templates fill what is not given."""
     assert at.step
     writes = [name for name in at.step.answers if name in builder.process.types]
     name = decision.type or (writes[0] if len(writes) == 1 else None)
     if name is None or name not in writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
-    kind = builder.process.types[name]
-    given = submit.checked(kind, {} if decision.data is None else decision.data, builder.change.files)
-    fills = {field: fill for field, fill in at.step.fills_for(kind).items() if field not in given}
+    event_type = builder.process.types[name]
+    given = submit.checked(event_type, {} if decision.data is None else decision.data, builder.change.files)
+    fills = {field: fill for field, fill in at.step.fills_for(event_type).items() if field not in given}
     try:
         filled = render(fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger))
     except ExpressionError as error:
@@ -195,4 +192,34 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, by: str, t
     # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
     if at.is_input:
         notes["joined"] = [at.trigger.id]
-    builder.append(name, kind.fit(filled) | given, by=by, origin="person", cause=at.withheld, notes=notes | texts)
+    builder.append(
+        name, event_type.fit(filled) | given, by=decision.by, origin="person", cause=at.withheld, notes=notes | texts
+    )
+
+
+def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[Case, Event]]:
+    """Yields the mail that this id names, with its case. Mail that was set aside has no item, yet can be decided."""
+    for case in (case for case in cases if not case.erased):
+        for event in (event for event in case.events if event.type in engine_events.UNHEARD):
+            by_record = item == case.id and item.startswith(engine_events.RECORD)
+            if by_record or (item == event.id and (is_open or event.type != engine_events.MAIL_UNMATCHED)):
+                yield case, event
+
+
+async def _hold_once(context: Context, builder: ChangeBuilder, plan: Plan) -> None:
+    """Holds the `once_per` keys of an action that a person has done by hand, so that the next is its duplicate."""
+    with suppress(ExpressionError, VorgangError):  # with no value for once_per, nothing can be the same as this
+        keys = plan.once()
+        taken = await context.store.holders(list(keys))
+        builder.change.holds |= {key: owner for key, owner in keys.items() if key not in taken}
+
+
+def why_gone(cases: list[Case], item: str) -> NotOpen:
+    """Returns the error that says why this item is not open."""
+    for case in cases:
+        if case.erased:
+            return NotOpen(f"The case {case.id} has been erased.")
+        for event in reversed(case.events):
+            if event.type == engine_events.DECIDED and event.data["item"] == item:
+                return AlreadyDecided(event)
+    return NotOpen(f'There is no open item "{shorten(item, 60)}". "vorgang inbox" lists them.')

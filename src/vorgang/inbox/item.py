@@ -1,23 +1,28 @@
-"""What waits for a person, and what they can do about it."""
+"""An item as it is shown to a person, and the stamp that tells whether a choice is still as it was shown."""
 
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 from vorgang.core import engine_events
 from vorgang.core.case import OpenItem
+from vorgang.core.change import hashed_key
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import Choice, ItemKind
+from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.inbox import queries as stored_items
-from vorgang.inbox.choices import offered
+from vorgang.inbox import queries
+from vorgang.inbox.choices import sequel
+from vorgang.inbox.kinds import offered
 from vorgang.inbox.queries import Listing, Selection
-from vorgang.inbox.situation import Situation, situations
+from vorgang.inbox.situation import Situation, routing_for, situations
+from vorgang.inbox.unmatched_mail import mail_stamp
 from vorgang.ports import Store
-from vorgang.steps.effect import choices, next_move
+from vorgang.steps.effect import choices
 
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """Something that waits for a person. `choices` says what each possible decision does."""
+    """Something that open_items for a person. `choices` says what each possible decision does."""
 
     id: str
     case: str
@@ -45,25 +50,25 @@ class Item:
 def _detail(at: Situation) -> str:
     if at.event.origin == "outside":
         return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
-    if at.item.kind == "held":
+    if at.item.kind == ItemKind.HELD:
         return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
     return str(at.event.data["detail"])
 
 
-def item(now: datetime, at: Situation) -> Item:
+def describe(now: datetime, at: Situation) -> Item:
+    """Returns the public view of an item."""
     data = at.event.data if at.event.type.startswith(engine_events.PREFIX) else {}
-    locked = next_move.locked_until(at.leg) if at.leg else None
     *_, root = at.case.chain(at.withheld)
     about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
     return Item(
         id=at.item.id,
         case=at.item.case,
-        kind=at.item.kind,
+        kind=at.item.kind.value,
         step=at.item.step,
         reason=at.reason,
         detail=_detail(at),
         time=at.event.recorded,
-        choices={word: does.english for word, does in offered(now, at).items()},
+        choices={word.value: does.english for word, does in offered(now, at).items()},
         role=at.item.role,
         due=at.item.due,
         about=list(about.values()),
@@ -72,16 +77,37 @@ def item(now: datetime, at: Situation) -> Item:
         done=data.get("done", []),
         open=data.get("open", []),
         look_up=choices.look_up(at.leg) if at.leg else None,
-        locked_until=locked if locked and locked > now else None,
+        locked_until=at.locked_until(now),
         degraded=at.event.notes.get("degraded", []),
     )
 
 
-async def items(context: Context, waits: list[OpenItem]) -> list[Item]:
-    return [item(context.clock.now(), at) for at in await situations(context, context.store, waits)]
+async def items(context: Context, open_items: list[OpenItem]) -> list[Item]:
+    """Describes those of the items that are still open."""
+    return [describe(context.clock.now(), at) for at in await situations(context, context.store, open_items)]
 
 
 async def page(context: Context, reader: Store, wanted: Selection) -> tuple[list[Item], Listing]:
-    """The next page comes after the last of the listing's `waits`."""
-    listing = await reader.read(stored_items.listing, wanted)
-    return [item(context.clock.now(), at) for at in await situations(context, reader, listing.items)], listing
+    """Returns a page of described items, and its listing. The next page comes after the listing's last item."""
+    listing = await reader.read(queries.listing, wanted)
+    return [describe(context.clock.now(), at) for at in await situations(context, reader, listing.items)], listing
+
+
+def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
+    """Returns a hash that changes when this choice would do something else, or the case has news from outside.
+
+    The case's version would not do: timers and other items move it on, and change nothing about this one.
+    """
+    if at.item.kind == ItemKind.UNMATCHED:
+        return mail_stamp(at.event, newest)
+    news = sum(event.origin == "outside" for event in at.case.events)
+    does = next((does for choice, does in offered(now, at).items() if choice == word), None)
+    facts: list[object] = [at.item.id, does, news, at.case.closed, bool(at.case.takeover)]
+    facts.append(at.leg and [(attempt.start.id, attempt.outcome) for attempt in at.leg.attempts])
+    # What was shown for an approval is sent whatever the file says by now.
+    if word not in (Choice.DISMISS, Choice.REJECT) and at.item.kind != ItemKind.APPROVAL:
+        process = routing_for(at, word, newest)
+        facts += [process.files.get(step.file) for step in (*at.retry_steps, at.step) if step]
+        answers = at.step.answers if at.step else ()
+        facts += [(process.type(name).schema, sequel(at, name, newest)) for name in answers]
+    return hashed_key(repr(facts))

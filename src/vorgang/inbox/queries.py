@@ -1,7 +1,4 @@
-"""Which open items to list, and what a listing gives.
-
-The open items, a page at a time.
-"""
+"""The SQL that lists the open items, a page at a time."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +8,9 @@ from vorgang.core.roles import User
 from vorgang.ports import Transaction
 from vorgang.stores import rows
 
-KINDS = ("approval", "held", "task", "unknown", "unconfirmed", "failed", "duplicate", "unmatched")
+_ORDER = f"coalesce(due, {2**62}), opened, case_id, version"
+_TALLIES = """SELECT role, kind, count(*), count(CASE WHEN due <= ? THEN 1 END) FROM items WHERE closed IS NULL
+    GROUP BY role, kind"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +39,8 @@ class Tally:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
+    """One page of open items, and the counts that go with it."""
+
     items: list[OpenItem]
     total: int  # on all pages of the selection
     tallies: list[Tally]  # of the whole inbox, whatever the selection
@@ -47,30 +48,28 @@ class Listing:
 
 
 def roles_of(user: User) -> tuple[str | None, ...] | None:
-    """Selects the items that this user may decide."""
-    return None if user.may("admin") else (*user.roles, *[None] * user.may_decide(None))
-
-
-_ORDER = f"coalesce(due, {2**62}), opened, case_id, version"
-_TALLIES = """SELECT role, kind, count(*), count(CASE WHEN due <= ? THEN 1 END) FROM items WHERE closed IS NULL
-    GROUP BY role, kind"""
+    """Returns the `Selection.roles` of the items that this user may decide."""
+    if user.may("admin"):
+        return None
+    return (*user.roles, None) if user.may_decide(None) else tuple(user.roles)
 
 
 def listing(tx: Transaction, wanted: Selection) -> Listing:
-    tests: dict[str, object] = {}
+    conditions: dict[str, object] = {}
     if wanted.roles is not None:
-        tests["coalesce(role, '') = ANY(?)"] = [role or "" for role in wanted.roles]
+        conditions["coalesce(role, '') = ANY(?)"] = [role or "" for role in wanted.roles]
     if wanted.kind is not None:
-        tests["kind = ?"] = wanted.kind
+        conditions["kind = ?"] = wanted.kind
     if wanted.after is not None:
-        tests[f"({_ORDER}) > (SELECT {_ORDER} FROM items WHERE id = ?)"] = wanted.after
-    where = " AND ".join(["closed IS NULL", *tests])
+        conditions[f"({_ORDER}) > (SELECT {_ORDER} FROM items WHERE id = ?)"] = wanted.after
+    where = " AND ".join(["closed IS NULL", *conditions])
     page = f"SELECT {rows.ITEM} FROM items WHERE {where} ORDER BY {_ORDER} LIMIT ? OFFSET ?"
-    waits = [rows.to_item(row) for row in tx.all(page, *tests.values(), wanted.limit, wanted.offset)]
+    items = [rows.to_item(row) for row in tx.all(page, *conditions.values(), wanted.limit, wanted.offset)]
     tallies = [Tally(*row) for row in tx.all(_TALLIES, rows.micros(tx.now))]
     total = sum(tally.count for tally in tallies if wanted.takes(tally.role, tally.kind))
-    return Listing(items=waits, total=total, tallies=tallies, now=tx.now)
+    return Listing(items=items, total=total, tallies=tallies, now=tx.now)
 
 
 def one(tx: Transaction, item: str) -> OpenItem | None:
+    """Returns the item with this id, open or closed."""
     return next((rows.to_item(row) for row in tx.all(f"SELECT {rows.ITEM} FROM items WHERE id = ?", item)), None)

@@ -1,26 +1,33 @@
 """Where an item stands: its case, its step, and the files under which a decision on it would go on."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from vorgang.core import engine_events, gates
 from vorgang.core.action_history import Leg, action_of
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.event import Event
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
 from vorgang.ports import Store
+from vorgang.steps.effect import next_move
 from vorgang.steps.effect.plan import Plan
+
+LOCKABLE = (Choice.NOT_DONE, Choice.UNDO)  # both would be wrong if the request arrived after all
 
 
 @dataclass(frozen=True, kw_only=True)
 class Situation:
+    """An open item with all that its choices depend on. A variable of this type is called `at`."""
+
     case: Case
     item: OpenItem
     process: Process
-    step: Step | None
+    step: Step | None  # None: input on a closed case, or a mail that no run stands behind
     retry_steps: tuple[Step, ...] = ()  # what "retry" runs
     plan: Plan | None = None  # for an action that has begun or been stopped
-    leg: Leg | None = None
+    leg: Leg | None = None  # the call at which it stopped
     current: bool = True  # False: the action keeps its old file
 
     @property
@@ -39,8 +46,10 @@ class Situation:
     @property
     def withheld(self) -> Event:
         """What "retry" gives to the steps."""
-        if self.event.origin == "outside" or not self.is_input:
-            return self.event if self.is_input else self.trigger
+        if not self.is_input:
+            return self.trigger
+        if self.event.origin == "outside":
+            return self.event
         return next(event for event in self.case.events if event.id == self.event.cause)
 
     @property
@@ -48,6 +57,15 @@ class Situation:
         if self.is_input:
             return "new_input" if self.step else "case_closed"
         return str(self.event.notes.get("held") or self.event.data["reason"])
+
+    def has_expired(self, now: datetime) -> bool:
+        """It is an approval whose deadline has passed."""
+        return self.item.kind == ItemKind.APPROVAL and self.item.due is not None and self.item.due <= now
+
+    def locked_until(self, now: datetime) -> datetime | None:
+        """Returns when the `LOCKABLE` choices unlock, if the last request may still be under way."""
+        until = next_move.locked_until(self.leg) if self.leg else None
+        return until if until and until > now else None
 
 
 def _is_input(event: Event) -> bool:
@@ -57,35 +75,39 @@ def _is_input(event: Event) -> bool:
 
 
 def retry_steps_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
-    """The step under its new name, or what was put in before it. Never another step that has had its turn."""
+    """Returns what "retry" runs for a step that no longer hears its trigger in the newest files.
+
+    That is the step under its new name, or what was put in before it; never another step that has had its turn.
+    """
     listeners = newest.listeners(trigger.type)
     if step.name not in newest.steps:
-        return tuple(heir for heir in gates.versions(step, own, newest)[:-1] if heir in listeners)[:1]
-    renamed = [heir for old in own.steps.values() for heir in gates.versions(old, own, newest)[:-1]]
+        return tuple(successor for successor in gates.versions(step, own, newest)[:-1] if successor in listeners)[:1]
+    renamed = [successor for old in own.steps.values() for successor in gates.versions(old, own, newest)[:-1]]
     return tuple(listener for listener in listeners if listener not in renamed and not isinstance(listener, Effect))
 
 
-async def situation(context: Context, case: Case, wait: OpenItem, newest: Process | None = None) -> Situation:
-    event, trigger = case.at(wait.version), case.at(wait.trigger)
+async def situation(context: Context, case: Case, item: OpenItem, newest: Process | None = None) -> Situation:
+    """Returns the item's situation. It takes the newest files where they still have its step, or a successor."""
+    event, trigger = case.at(item.version), case.at(item.trigger)
     newest = newest or await context.definitions.newest()
-    if wait.step is None:
-        return Situation(case=case, item=wait, process=newest, step=None, retry_steps=newest.listeners(event.type))
+    if item.step is None:
+        return Situation(case=case, item=item, process=newest, step=None, retry_steps=newest.listeners(event.type))
     if event.type in (engine_events.MAIL_UNMATCHED, engine_events.MAIL_BOUNCED):  # no run stands behind these
-        return Situation(case=case, item=wait, process=newest, step=None)
+        return Situation(case=case, item=item, process=newest, step=None)
     opener = event
     if _is_input(event):
-        opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == wait.step)
+        opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == item.step)
     process = await context.definitions.get(opener.definition)
-    step = process.steps[wait.step]
+    step = process.steps[item.step]
     same = next((s for s in newest.listeners(trigger.type) if (s.name, s.kind) == (step.name, step.kind)), None)
     if isinstance(step, Effect) and ("action" in event.data or action_of(case, step.name, trigger).begun):
         if isinstance(same, Effect) and [part.name for part in same.parts] == [part.name for part in step.parts]:
             process, step = newest, same
         plan = Plan(process, context.settings, step, case, trigger)
-        leg = plan.action.leg(event.data["part"], event.data["undo"]) if "part" in event.data else None
+        leg = plan.action.leg(event.data["part"], event.data[Choice.UNDO]) if "part" in event.data else None
         return Situation(
             case=case,
-            item=wait,
+            item=item,
             process=process,
             step=step,
             retry_steps=(step,),
@@ -96,20 +118,19 @@ async def situation(context: Context, case: Case, wait: OpenItem, newest: Proces
     retry_steps = (same,) if same else retry_steps_of(step, process, newest, trigger)
     if retry_steps:
         process, step = newest, same or step
-    at = Situation(case=case, item=wait, process=process, step=step, retry_steps=retry_steps or (step,))
+    at = Situation(case=case, item=item, process=process, step=step, retry_steps=retry_steps or (step,))
     if not at.is_input:
         return at
     listeners = newest.listeners(at.withheld.type)
     return replace(at, retry_steps=tuple(s for s in listeners if event.origin == "outside" or s.name == event.by))
 
 
-async def situations(context: Context, store: Store, waits: list[OpenItem]) -> list[Situation]:
-    """Less those that have been closed since they were listed."""
-    cases = {case.id: case for case in await store.load(list({wait.case for wait in waits}))}
-    newest = await context.definitions.newest() if waits else None
-    return [
-        await situation(context, cases[wait.case], wait, newest) for wait in waits if wait in cases[wait.case].items
-    ]
+async def situations(context: Context, store: Store, items: list[OpenItem]) -> list[Situation]:
+    """Returns the situations of the items, less those that have been closed since they were listed."""
+    cases = {case.id: case for case in await store.load(list({item.case for item in items}))}
+    newest = await context.definitions.newest() if items else None
+    still_open = [item for item in items if item in cases[item.case].items]
+    return [await situation(context, cases[item.case], item, newest) for item in still_open]
 
 
 def _lives_on(name: str, own: Process, newest: Process) -> bool:
@@ -117,6 +138,8 @@ def _lives_on(name: str, own: Process, newest: Process) -> bool:
 
 
 def routing_for(at: Situation, word: str, newest: Process) -> Process:
-    """What a person writes takes the newest routing, unless it would lead nowhere there."""
+    """Returns the files that route what this choice writes: the newest, unless it would lead nowhere there."""
+    if word == Choice.RETRY:
+        return newest if at.is_input else at.process
     fits = not at.plan and at.step and all(_lives_on(name, at.process, newest) for name in at.step.answers)
-    return newest if (at.is_input if word == "retry" else fits) else at.process
+    return newest if fits else at.process

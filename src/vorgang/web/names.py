@@ -1,19 +1,9 @@
 """Names as a reader sees them."""
 
 from vorgang.core.engine_events import TITLES
-from vorgang.core.i18n import Message
+from vorgang.core.outcomes import ItemKind
+from vorgang.inbox.kinds import KINDS
 from vorgang.web.translator import Translator
-
-ITEM_KINDS = {
-    "approval": Message("Approval"),
-    "held": Message("Held draft"),
-    "task": Message("Task"),
-    "unknown": Message("Outcome unknown"),
-    "unconfirmed": Message("Not confirmed"),
-    "failed": Message("Failed"),
-    "duplicate": Message("Duplicate"),
-    "unmatched": Message("Unmatched mail"),
-}
 
 
 def type_name(t: Translator, name: str) -> str:
@@ -21,8 +11,8 @@ def type_name(t: Translator, name: str) -> str:
     return t.say(TITLES[name]) if name in TITLES else name
 
 
-def item_kind(t: Translator, kind: str) -> str:
-    return t.say(ITEM_KINDS[kind])
+def item_kind(t: Translator, kind: ItemKind) -> str:
+    return t.say(KINDS[kind].name)
 
 
 def field_name(name: str) -> str:

@@ -9,7 +9,8 @@ from vorgang.inbox import decide as inbox_decide
 from vorgang.inbox import item
 from vorgang.inbox import queries as stored_items
 from vorgang.inbox.decision import Decision
-from vorgang.inbox.queries import KINDS, Selection
+from vorgang.inbox.kinds import KINDS
+from vorgang.inbox.queries import Selection
 from vorgang.intake import submit
 from vorgang.web.api.schemas import DECISION, Limit, answer, body_of, described, json_of, onward, router_for
 from vorgang.web.sign_in import Reader

@@ -16,7 +16,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from vorgang.core.exact_json import Data, Json
-from vorgang.inbox.queries import KINDS
+from vorgang.inbox.kinds import KINDS
 from vorgang.reports import totals
 from vorgang.web.api.schemas import answer, described, json_of, router_for
 from vorgang.web.sign_in import Monitor

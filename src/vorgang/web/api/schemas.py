@@ -16,7 +16,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType, is_file, nullable, record, relocated
 from vorgang.core.exact_json import Data, Json
-from vorgang.inbox.queries import KINDS
+from vorgang.inbox.kinds import KINDS
 from vorgang.intake.submit import MAX_DATA
 from vorgang.web.site import Here
 

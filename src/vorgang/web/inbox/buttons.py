@@ -1,7 +1,4 @@
-"""The buttons of an item: one for each choice, with what it does and the fields that it needs.
-
-What is known about an item, picked from its case.
-"""
+"""The buttons of an item: one for each choice, with what it does and the fields that it needs."""
 
 import re
 from collections.abc import Iterator
@@ -9,18 +6,20 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from vorgang.connections.calls import form_of
-from vorgang.core import engine_events, exact_json
-from vorgang.core.event import Event
+from vorgang.core import exact_json
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Reviewer
-from vorgang.inbox import choices, mail_items
-from vorgang.inbox.situation import Situation, routing_for
+from vorgang.inbox.choice_fields import fields_from_mail, fields_to_finish, fields_to_write, result_paths
+from vorgang.inbox.choices import sequel
+from vorgang.inbox.item import stamp
+from vorgang.inbox.kinds import offered
+from vorgang.inbox.situation import LOCKABLE, Situation, routing_for
+from vorgang.inbox.unmatched_mail import step_for
 from vorgang.intake.mail import Arrival
-from vorgang.steps.effect import next_move
 from vorgang.web.inbox import texts
 from vorgang.web.translator import Translator
 
@@ -32,8 +31,10 @@ _BY_HAND = Message("What you leave empty is taken from the mail.")
 
 @dataclass(frozen=True, kw_only=True)
 class Button:
+    """One form on an item's page. `seen` is its choice's stamp, and `asks` has the fields to fill in."""
+
     id: str
-    word: str
+    word: Choice
     label: str
     does: str
     seen: str
@@ -41,12 +42,12 @@ class Button:
     type: str | None = None
     asks: EventType | None = None
     into: Literal["data", "result"] = "data"
-    draft: Data | None = None
+    prefilled: Data | None = None
     blanks: Data = field(default_factory=dict)  # for a field that is left empty, where a template would fail
     needs_case: bool = False
 
     def given(self, typed: Json) -> Data:
-        """The decision's `data` or `result`."""
+        """Returns what was typed as the decision's `data` or `result`."""
         if self.asks is None:
             return {}
         if self.into == "result":
@@ -55,7 +56,7 @@ class Button:
 
 
 def _literal(typed: Json) -> Json:
-    """No schema says whether the other system's 4711 is a number."""
+    """Reads typed numbers and booleans as such. No schema says whether the other system's 4711 is a number."""
     if isinstance(typed, dict):
         return {key: _literal(entry) for key, entry in typed.items()}
     return exact_json.parse(typed) if _LITERAL.fullmatch(typed) else typed
@@ -69,11 +70,10 @@ def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
     return record(below, [])
 
 
-def _locked(t: Translator, now: datetime, at: Situation, word: str) -> str | None:
-    if at.item.kind == "approval" and at.item.due and at.item.due <= now:
+def _locked(t: Translator, now: datetime, at: Situation, word: Choice) -> str | None:
+    if at.has_expired(now):
         return t("The deadline has passed.")
-    until = next_move.locked_until(at.leg) if at.leg and word in ("not-done", "undo") else None
-    if until and until > now:
+    if word in LOCKABLE and (until := at.locked_until(now)):
         return t(
             "Locked until {}, since the request may still be under way. Look again after that, and reload this page.",
             t.time(until, seconds=True),
@@ -84,18 +84,20 @@ def _locked(t: Translator, now: datetime, at: Situation, word: str) -> str | Non
 def _writing(
     t: Translator, now: datetime, at: Situation, plain: Button, newest: Process, settings: Settings
 ) -> Iterator[Button]:
+    """Yields a button for each type that the person may write."""
     assert at.step
-    process = routing_for(at, "write", newest)
+    process = routing_for(at, Choice.WRITE, newest)
     for name in (name for name in at.step.answers if name in process.types and name in at.process.types):
-        asks, held = choices.to_write(at, name, process, settings), at.item.kind == "held"
+        asks = fields_to_write(at, name, process, settings)
+        held = at.item.kind == ItemKind.HELD
         yield replace(
             plain,
             id=f"write-{at.step.answers.index(name)}",
             label=plain.label if held else name,
-            does=t.say(choices.offered(now, at, name)["write"] + choices.sequel(at, name, newest)),
+            does=t.say(offered(now, at, name)[Choice.WRITE] + sequel(at, name, newest)),
             type=name,
             asks=asks,
-            draft=at.trigger.data if held else None,
+            prefilled=at.trigger.data if held else None,
             blanks=dict.fromkeys(asks.fields.keys() & at.step.fills.keys()),
         )
 
@@ -103,7 +105,8 @@ def _writing(
 def _for_mail(
     t: Translator, at: Situation, plain: Button, arrival: Arrival | None, settings: Settings
 ) -> Iterator[Button]:
-    step = mail_items.step_for(at.event, at.process)
+    """Yields a button for each way to take the mail in: as a reply, or as a new case."""
+    step = step_for(at.event, at.process)
     assert step
     for way, name, does, label in (
         ("reply", step.reply, _REPLY, t("Add to the case")),
@@ -111,20 +114,20 @@ def _for_mail(
     ):
         if not name or not arrival:
             continue
-        kind = at.process.types[name]
-        known = choices.from_mail(step, kind, arrival, at, settings)
-        required = [key for key in kind.schema.get("required", ()) if key not in known]
-        failing = dict.fromkeys(step.fills_for(kind).keys() - known.keys())
+        event_type = at.process.types[name]
+        known = fields_from_mail(step, event_type, arrival, at, settings)
+        required = [key for key in event_type.schema.get("required", ()) if key not in known]
+        failing = dict.fromkeys(step.fills_for(event_type).keys() - known.keys())
         one = replace(
             plain, id=f"{plain.word}-{way}", label=label, does=t.say(does.of(name)), needs_case=way == "reply"
         )
-        if plain.word == "write":
+        if plain.word == Choice.WRITE:
             yield replace(
                 one,
                 label=t("{}, with your entries", label),
                 does=t.say(does.of(name) + _BY_HAND),
                 type=name,
-                asks=replace(kind, schema=kind.schema | {"required": required}),
+                asks=replace(event_type, schema=event_type.schema | {"required": required}),
                 blanks=failing,
             )
         elif not (arrival.flaw or required or failing):
@@ -135,90 +138,29 @@ def buttons(
     t: Translator, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
 ) -> list[Button]:
     found: list[Button] = []
-    for word, does in choices.offered(now, at).items():
-        if word == "approve" and isinstance(at.step, Reviewer):
-            does += choices.sequel(at, at.step.writes[0], newest)
-        if word == "reject" and at.plan and "rejected" in at.plan.step.outcomes:
-            does += choices.sequel(at, at.plan.step.outcomes["rejected"], newest)
+    for word, does in offered(now, at).items():
+        if word == Choice.APPROVE and isinstance(at.step, Reviewer):
+            does += sequel(at, at.step.writes[0], newest)
+        if word == Choice.REJECT and at.plan and "rejected" in at.plan.step.outcomes:
+            does += sequel(at, at.plan.step.outcomes["rejected"], newest)
         button = Button(
-            id=word,
+            id=word.value,
             word=word,
             label=texts.label(t, at.item.kind, word),
             does=t.say(does),
-            seen=choices.stamp(now, at, word, newest),
+            seen=stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),
         )
-        if at.item.kind == "unmatched" and word in ("approve", "write"):
+        if at.item.kind == ItemKind.UNMATCHED and word in (Choice.APPROVE, Choice.WRITE):
             found += _for_mail(t, at, button, arrival, settings)
-        elif word == "write":
+        elif word == Choice.WRITE:
             found += _writing(t, now, at, button, newest, settings)
-        elif word == "done" and at.step and (wanted := choices.to_finish(at)):
+        elif word == Choice.DONE and at.step and (wanted := fields_to_finish(at)):
             blanks = dict.fromkeys(wanted[0].fields.keys() & at.step.fills.keys())
-            found.append(replace(button, asks=wanted[0], draft=wanted[1], blanks=blanks))
-        elif paths := choices.of_result(at, word):
+            found.append(replace(button, asks=wanted[0], prefilled=wanted[1], blanks=blanks))
+        elif paths := result_paths(at, word):
             schema = {} if paths == [()] else _result_schema(t, paths)
-            found.append(replace(button, asks=EventType(name=word, schema=schema), into="result"))
+            found.append(replace(button, asks=EventType(name=word.value, schema=schema), into="result"))
         else:
             found.append(button)
     return found
-
-
-MAX_EVENTS = 6  # of each sort; the case's own page has all
-
-
-@dataclass(frozen=True, kw_only=True)
-class Call:
-    via: str
-    part: str
-    key: str
-    form: str
-    request: Data
-    content: Json  # its arguments or its body
-    exact: str
-
-
-def call(stored: Data) -> Call:
-    request = stored["request"]
-    try:
-        content = exact_json.parse(request["body"]) if request.get("body") else request.get("arguments")
-    except exact_json.JsonError:
-        content = request["body"]
-    return Call(
-        via=stored["via"],
-        part=stored["part"],
-        key=request.get("message_id") or stored["key"],
-        form=form_of(request),
-        request=request,
-        content=content,
-        exact=exact_json.dumps(request, spaced=True),
-    )
-
-
-def calls(at: Situation) -> list[Call]:
-    """Those that an approval would send, or the last one that was tried."""
-    if at.item.kind == "approval":
-        return [call(stored) for stored in at.event.data["calls"]]
-    if at.event.type == engine_events.MAIL_BOUNCED:
-        return [call(event.data) for event in at.case.events if event.id == at.event.cause]
-    return [call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
-
-
-def from_outside(at: Situation) -> tuple[list[Event], int]:
-    """What began this and the latest input, and how many more there are."""
-    outside = [event for event in at.case.events if event.origin == "outside"]
-    *_, root = at.case.chain(at.withheld)
-    wanted = {root.id, *(event.id for event in (*outside[:1], *outside[-MAX_EVENTS:]))}
-    shown = [event for event in outside if event.id in wanted]
-    return shown, len(outside) - len(shown)
-
-
-def worked_out(at: Situation) -> list[Event]:
-    """What the steps have written on the way here. A held draft is shown apart."""
-    own = (
-        e
-        for e in at.case.ancestors([at.withheld])
-        if e.origin != "outside" and not e.type.startswith(engine_events.PREFIX)
-    )
-    found = [e for e in own if e.data and not (at.item.kind == "held" and e is at.trigger)][:MAX_EVENTS]
-    released = {event.notes.get("released") for event in found}  # a release repeats its draft
-    return [event for event in reversed(found) if event.id not in released]

@@ -1,4 +1,4 @@
-"""An item's page, and the decision that is sent from it."""
+"""An item's page, and the route that a clerk's click posts to: `submit_decision`, which calls `inbox.decide`."""
 
 import asyncio
 from dataclasses import dataclass
@@ -10,17 +10,19 @@ from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.i18n import Message
-from vorgang.inbox import decide as inbox_decide
-from vorgang.inbox import item, queries, unmatched_mail
+from vorgang.inbox import queries
+from vorgang.inbox.decide import decide, why_gone
 from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
+from vorgang.inbox.item import describe
+from vorgang.inbox.kinds import KINDS
 from vorgang.inbox.situation import Situation, situation
+from vorgang.inbox.unmatched_mail import stored_mail
 from vorgang.intake.mail import Arrival
 from vorgang.ports import StoreError
 from vorgang.web.forms import posts
 from vorgang.web.forms.form import Form
 from vorgang.web.forms.posts import Post
-from vorgang.web.inbox import buttons as inbox_buttons
-from vorgang.web.inbox import texts
+from vorgang.web.inbox import facts, texts
 from vorgang.web.inbox.buttons import Button, buttons
 from vorgang.web.render import page, see
 from vorgang.web.sign_in import Reader
@@ -34,55 +36,56 @@ _INCOMPLETE = Message("Nothing was decided: the case cannot go on without what t
 
 @dataclass(frozen=True, kw_only=True)
 class View:
+    """What the page of an open item shows. `forms` are by their button's id."""
+
     at: Situation
     now: datetime
     arrival: Arrival | None
     buttons: list[Button]
-    sheets: dict[str, Form]
+    forms: dict[str, Form]
     pressed: Button | None
 
 
 async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
-    if (wait := await site.reader.read(queries.one, storable(id))) is None:
+    if (item := await site.reader.read(queries.one, storable(id))) is None:
         raise HTTPException(404)
-    return (await site.reader.load([wait.case]))[0], wait
+    return (await site.reader.load([item.case]))[0], item
 
 
-async def _view(t: Translator, site: Site, case: Case, wait: OpenItem, post: Post | None) -> View:
+async def _view(t: Translator, site: Site, case: Case, item: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
-    at = await situation(site.context, case, wait, newest)
-    arrival = (
-        await unmatched_mail.stored(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
-    )
+    at = await situation(site.context, case, item, newest)
+    arrival = await stored_mail(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
 
     def laid_out() -> View:
         found = buttons(t, now, at, newest, site.settings, arrival)
         pressed = next((button for button in found if post and button.id == post.one(".choice")), None)
-        sheets = {
-            one.id: Form(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.draft)
+        forms = {
+            one.id: Form(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.prefilled)
             for one in found
             if one.asks
         }
-        return View(at=at, now=now, arrival=arrival, buttons=found, sheets=sheets, pressed=pressed)
+        return View(at=at, now=now, arrival=arrival, buttons=found, forms=forms, pressed=pressed)
 
     return await asyncio.to_thread(laid_out)
 
 
 def _typed(post: Post | None) -> dict[str, str]:
-    """For a person whose form is no longer there."""
+    """Returns what was typed, to show it to a person whose form is no longer there."""
     texts = {name: "\n".join(filter(None, typed)) for name, typed in (post.texts if post else {}).items()}
     return {name: text for name, text in texts.items() if text and name not in (".choice", ".seen", ".more")}
 
 
-def _open(request: Request, view: View, post: Post | None, status: int = 200, *notice: str) -> Response:
+def _open_page(request: Request, view: View, post: Post | None, status: int = 200, *notice: str) -> Response:
     return page(
         request,
         "item.html",
         status,
         view=view,
         at=view.at,
-        item=item.item(view.now, view.at),
-        facts=inbox_buttons,
+        item=describe(view.now, view.at),
+        kind=KINDS[view.at.item.kind],
+        facts=facts,
         words=texts,
         post=post,
         notice=notice,
@@ -90,28 +93,30 @@ def _open(request: Request, view: View, post: Post | None, status: int = 200, *n
     )
 
 
-def _closed(request: Request, case: Case, wait: OpenItem, post: Post | None) -> Response:
-    gone, typed = inbox_decide.why_gone([case], wait.id), _typed(post)
+def _closed_page(request: Request, case: Case, item: OpenItem, post: Post | None) -> Response:
+    gone = why_gone([case], item.id)
+    typed = _typed(post)
     event = gone.event if isinstance(gone, AlreadyDecided) else None
     word = post and post.one(".choice")
     if event and not typed and (event.by, event.data["decision"]) == (request.state.user.name, word):
-        return see(f"/inbox?decided={wait.id}")  # a double click
-    values = {"case": case, "wait": wait, "event": event, "typed": typed, "late": post is not None, "words": texts}
+        return see(f"/inbox?decided={item.id}")  # a double click
+    values = {"case": case, "item": item, "event": event, "typed": typed, "late": post is not None, "words": texts}
     return page(request, "item_closed.html", 409 if post else 200, **values)
 
 
-async def _current(
+async def _current_page(
     request: Request, site: Site, id: str, post: Post | None, status: int = 200, *notice: str
 ) -> Response:
-    case, wait = await _find(site, id)
-    if wait not in case.items:
-        return _closed(request, case, wait, post)
-    return _open(request, await _view(translator(request), site, case, wait, post), post, status, *notice)
+    """Loads the item afresh, and returns its page."""
+    case, item = await _find(site, id)
+    if item not in case.items:
+        return _closed_page(request, case, item, post)
+    return _open_page(request, await _view(translator(request), site, case, item, post), post, status, *notice)
 
 
 @router.get("/inbox/{id}")
 async def show(request: Request, site: Here, user: Reader, id: str) -> Response:
-    return await _current(request, site, id, None)
+    return await _current_page(request, site, id, None)
 
 
 async def _unfit_case(t: Translator, site: Site, name: str) -> str | None:
@@ -122,41 +127,42 @@ async def _unfit_case(t: Translator, site: Site, name: str) -> str | None:
 
 
 @router.post("/inbox/{id}")
-async def decide(request: Request, site: Here, user: Reader, id: str) -> Response:
-    t, known = translator(request), await site.reader.read(queries.one, storable(id))
+async def submit_decision(request: Request, site: Here, user: Reader, id: str) -> Response:
+    """Turns the pressed button and its form into a `Decision` for `decide`. If refused, shows the page again."""
+    t = translator(request)
+    known = await site.reader.read(queries.one, storable(id))
     if not user.may_decide(known.role if known else None):
         raise HTTPException(403, t("Your roles do not allow you to decide this."))
     post = await posts.read(request)
-    case, wait = await _find(site, id)
-    if wait not in case.items:
-        return _closed(request, case, wait, post)
-    view = await _view(t, site, case, wait, post)
+    case, item = await _find(site, id)
+    if item not in case.items:
+        return _closed_page(request, case, item, post)
+    view = await _view(t, site, case, item, post)
     if post.excess:
-        return _open(request, view, post, 413, posts.too_much(t))
+        return _open_page(request, view, post, 413, posts.too_much(t))
     if (button := view.pressed) is None or button.seen != post.one(".seen"):
-        return _open(request, view, post, 409, t.say(_CHANGED))
+        return _open_page(request, view, post, 409, t.say(_CHANGED))
     if button.locked:
-        return _open(request, view, post, 409, button.locked)
-    if post.one(".more"):
-        return _open(request, view, post)
-    target, typed = post.one(".case").strip() if button.needs_case else None, None
+        return _open_page(request, view, post, 409, button.locked)
+    if post.one(".more"):  # asks for another row in a list, and decides nothing
+        return _open_page(request, view, post)
+    target = post.one(".case").strip() if button.needs_case else None
     if target is not None and (unfit := await _unfit_case(t, site, target)):
-        return _open(request, view, post, 422, unfit)
-    if sheet := view.sheets.get(button.id):
-        await sheet.take_over_files(site.reader)
-        typed = await asyncio.to_thread(sheet.read)
-        if sheet.errors:
-            return _open(request, view, post, 422)
+        return _open_page(request, view, post, 422, unfit)
+    typed = None
+    if form := view.forms.get(button.id):
+        await form.take_over_files(site.reader)
+        typed = await asyncio.to_thread(form.read)
+        if form.errors:
+            return _open_page(request, view, post, 422)
     said = {"why": post.one(".why").strip() or None, "type": button.type, "case": target, **button.given(typed)}
     try:
-        await inbox_decide.decide(
-            site.context, id, Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said)
-        )
+        await decide(site.context, id, Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said))
     except StoreError:
         raise
     except (NotOpen, Changed):
-        return await _current(request, site, id, post, 409, t.say(_CHANGED))
+        return await _current_page(request, site, id, post, 409, t.say(_CHANGED))
     except VorgangError as error:
         lead = t.say(_INCOMPLETE) if isinstance(error, Incomplete) else t("Nothing was decided.")
-        return await _current(request, site, id, post, 422, lead, str(error).splitlines()[0])
+        return await _current_page(request, site, id, post, 422, lead, str(error).splitlines()[0])
     return see(f"/inbox?decided={id}")

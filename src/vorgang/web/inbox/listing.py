@@ -1,6 +1,7 @@
 """The list of open items."""
 
 from collections import Counter
+from math import ceil
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
@@ -9,9 +10,11 @@ from fastapi import APIRouter, Query, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.errors import storable
 from vorgang.core.event_types import is_prose
-from vorgang.inbox import decide, queries
+from vorgang.inbox import queries
+from vorgang.inbox.decide import why_gone
 from vorgang.inbox.decision import AlreadyDecided
-from vorgang.inbox.queries import KINDS, Selection, roles_of
+from vorgang.inbox.kinds import KINDS
+from vorgang.inbox.queries import Selection, roles_of
 from vorgang.inbox.situation import Situation, situations
 from vorgang.web import render
 from vorgang.web.forms.page import form_url, title_of
@@ -24,7 +27,7 @@ router = APIRouter(include_in_schema=False)
 
 
 def excerpt(at: Situation) -> str:
-    """The beginning of what the customer wrote."""
+    """Returns the beginning of what the customer wrote."""
     if at.event.type == engine_events.MAIL_UNMATCHED:
         return " – ".join(filter(None, (at.event.data["sender"], at.event.data["subject"])))
     *_, root = at.case.chain(at.withheld)
@@ -33,10 +36,11 @@ def excerpt(at: Situation) -> str:
     return " ".join(max((text for text in texts if isinstance(text, str)), key=len, default="")[:400].split())
 
 
-async def _decided(site: Site, item: str) -> dict[str, object] | None:
-    wait = await site.reader.read(queries.one, storable(item)) if item else None
-    gone = wait and decide.why_gone(await site.reader.load([wait.case]), wait.id)
-    return {"wait": wait, "event": gone.event} if isinstance(gone, AlreadyDecided) else None
+async def _decided(site: Site, id: str) -> dict[str, object] | None:
+    """Returns the item that has just been decided and its decision, for the notice above the list."""
+    item = await site.reader.read(queries.one, storable(id)) if id else None
+    gone = item and why_gone(await site.reader.load([item.case]), item.id)
+    return {"item": item, "event": gone.event} if isinstance(gone, AlreadyDecided) else None
 
 
 @router.get("/inbox")
@@ -50,9 +54,14 @@ async def show(
     page: Annotated[int, Query(ge=1, le=10**6)] = 1,
     decided: str = "",
 ) -> Response:
-    show = "all" if role else show or ("mine" if user.may("decide") else "all")
-    kind, mine = kind if kind in KINDS else "", Selection(roles=roles_of(user))
-    roles = (storable(role),) if role else mine.roles if show == "mine" else None
+    kind = kind if kind in KINDS else ""
+    mine = Selection(roles=roles_of(user))
+    roles: tuple[str | None, ...] | None
+    if role:
+        show, roles = "all", (storable(role),)
+    else:
+        show = show or ("mine" if user.may("decide") else "all")
+        roles = mine.roles if show == "mine" else None
     listing = await site.reader.read(
         queries.listing, Selection(roles=roles, kind=kind or None, offset=(page - 1) * PAGE, limit=PAGE)
     )
@@ -61,14 +70,15 @@ async def show(
         query = {"show": show, "role": role, "kind": kind} | changed
         return "/inbox?" + urlencode({name: value for name, value in query.items() if value})
 
-    if page > (last := max(-(-listing.total // PAGE), 1)):
+    if page > (last := max(ceil(listing.total / PAGE), 1)):
         return render.see(link(page=last))
     by_kind, by_role, overdue = Counter[str](), Counter[str | None](), 0
     for tally in listing.tallies:
         by_role[tally.role] += tally.count
         if roles is None or tally.role in roles:
             by_kind[tally.kind] += tally.count
-            overdue += tally.overdue * (kind in ("", tally.kind))
+            if kind in ("", tally.kind):
+                overdue += tally.overdue
     public = [one for one in (await site.context.definitions.newest()).declared.values() if one.public]
     return render.page(
         request,
@@ -85,6 +95,7 @@ async def show(
         },
         link=link,
         words=texts,
+        kinds=KINDS,
         decided=await _decided(site, decided),
         forms=[(form_url(one.name), title_of(one)) for one in public],
     )

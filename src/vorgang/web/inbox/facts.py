@@ -1,0 +1,74 @@
+"""What an item's page shows from its case: the calls, the input, and what the steps have found."""
+
+from dataclasses import dataclass
+
+from vorgang.connections.calls import form_of
+from vorgang.core import engine_events, exact_json
+from vorgang.core.event import Event
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.outcomes import ItemKind
+from vorgang.inbox.situation import Situation
+
+MAX_EVENTS = 6  # of each sort; the case's own page has all
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """A stored request, taken apart for the page."""
+
+    via: str
+    part: str
+    key: str
+    form: str
+    request: Data
+    content: Json  # its arguments or its body
+    exact: str
+
+
+def _call(stored: Data) -> Call:
+    request = stored["request"]
+    try:
+        content = exact_json.parse(request["body"]) if request.get("body") else request.get("arguments")
+    except exact_json.JsonError:
+        content = request["body"]
+    return Call(
+        via=stored["via"],
+        part=stored["part"],
+        key=request.get("message_id") or stored["key"],
+        form=form_of(request),
+        request=request,
+        content=content,
+        exact=exact_json.dumps(request, spaced=True),
+    )
+
+
+def calls(at: Situation) -> list[Call]:
+    """Returns the calls that an approval would send, or the last one that was tried."""
+    if at.item.kind == ItemKind.APPROVAL:
+        return [_call(stored) for stored in at.event.data["calls"]]
+    if at.event.type == engine_events.MAIL_BOUNCED:
+        return [_call(event.data) for event in at.case.events if event.id == at.event.cause]
+    return [_call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
+
+
+def from_outside(at: Situation) -> tuple[list[Event], int]:
+    """Returns the input that began this and the latest input, and how many more there are."""
+    outside = [event for event in at.case.events if event.origin == "outside"]
+    *_, root = at.case.chain(at.withheld)
+    wanted = {root.id, *(event.id for event in (*outside[:1], *outside[-MAX_EVENTS:]))}
+    shown = [event for event in outside if event.id in wanted]
+    return shown, len(outside) - len(shown)
+
+
+def worked_out(at: Situation) -> list[Event]:
+    """Returns what the steps have written on the way here. A held draft is shown apart."""
+    own = (
+        event
+        for event in at.case.ancestors([at.withheld])
+        if event.origin != "outside" and not event.type.startswith(engine_events.PREFIX)
+    )
+    found = [event for event in own if event.data and not (at.item.kind == ItemKind.HELD and event is at.trigger)][
+        :MAX_EVENTS
+    ]
+    released = {event.notes.get("released") for event in found}  # a release repeats its draft
+    return [event for event in reversed(found) if event.id not in released]

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from vorgang.core.settings import Settings
-from vorgang.ports import Clock, Store, SystemClock, Transaction
-
-T = TypeVar("T")
+from vorgang.ports import Clock, Store, SystemClock, T, Transaction
 
 
 def store_file(folder: Path, settings: Settings) -> Path | None:

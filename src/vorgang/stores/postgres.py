@@ -17,7 +17,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 import psycopg
 from psycopg import errors
@@ -25,13 +25,11 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import IntLoader
 
 from vorgang.core.errors import Problem, shorten
-from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, Transaction
+from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, T, Transaction, Ts
 from vorgang.stores import migrations
 from vorgang.stores.rows import moment
 from vorgang.stores.sql import SqlStore
 
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 Connection = psycopg.Connection[Row]
 PATIENCE = 60  # seconds to wait for a server that is restarting
 PEEK_PATIENCE = 3  # seconds for a lock or a connection; a check must not hang on a store that is down
@@ -118,12 +116,8 @@ class PostgresStore(SqlStore):
 
     def __init__(self, url: str, clock: Clock | None = None) -> None:
         given = _parsed(url)
-        self._options: dict[str, Any] = {
-            "application_name": "vorgang",
-            **_CONNECTING,
-            **given,
-            "client_encoding": "UTF8",
-        }
+        options = {**_CONNECTING, "application_name": "vorgang", **given}
+        self._options: dict[str, Any] = {**options, "client_encoding": "UTF8"}
         self.place = f"PostgreSQL {given.get('host', '')}/{given.get('dbname', '')}"
         self._clock = clock
         self._idle: list[Connection] = []

@@ -1,17 +1,15 @@
 """The queries that read cases, events, items, runs and model calls."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.change import RunRecord
 from vorgang.core.event import Event
 from vorgang.core.ledger import ModelCall
-from vorgang.ports import Row, Transaction
+from vorgang.ports import Row, T, Transaction
 from vorgang.stores import rows
 
-T = TypeVar("T")
 _ERASED = (
     """(SELECT '{"data":{},"notes":{"erased":true}}' FROM cases AS c WHERE c.id = case_id AND erased IS NOT NULL)"""
 )

@@ -3,17 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar, TypeVarTuple
 
 from vorgang.core.case import Case, Work
 from vorgang.core.change import Change, Refusal
 from vorgang.core.ledger import Cap, ModelCall, Reservation
 from vorgang.core.restore_state import RestoreRecord
-from vorgang.ports import LeaseLost, Transaction
+from vorgang.ports import LeaseLost, T, Transaction, Ts
 from vorgang.stores import commit, definitions, ledger, queue, read, restores, retention
-
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 
 
 class SqlStore(ABC):

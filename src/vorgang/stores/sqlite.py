@@ -11,17 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 import apsw
 
 from vorgang.core.errors import Problem
-from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, Transaction
+from vorgang.ports import NO_ROOM, SEALED, Clock, Row, StoreBusy, StoreError, T, Transaction, Ts
 from vorgang.stores import migrations
 from vorgang.stores.sql import SqlStore
 
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 PATIENCE = 60  # seconds to wait for another process's transaction
 PEEK_PATIENCE = 3  # seconds; a check must not hang on a store that is locked
 
@@ -118,13 +116,7 @@ class SqliteStore(SqlStore):
             raise
         except (apsw.FullError, apsw.IOError) as error:  # a quota or a size limit comes as the second
             raise StoreError(Problem(f"The store cannot be used: {error}. {NO_ROOM}", str(self._path))) from None
-        except (
-            apsw.CantOpenError,
-            apsw.ReadOnlyError,
-            apsw.NotADBError,
-            apsw.CorruptError,
-            OSError,
-        ) as error:
+        except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.NotADBError, apsw.CorruptError, OSError) as error:
             raise StoreError(Problem(f"The store cannot be used: {error}", str(self._path))) from None
 
     def _open(self, name: str) -> apsw.Connection:

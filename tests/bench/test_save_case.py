@@ -9,7 +9,7 @@ import pytest
 
 import vorgang
 from support.folders import EVENTS, READER, answer, cli, edit, make
-from vorgang.bench import save_case
+from vorgang.bench import save_case, yaml_writer
 from vorgang.formats import yaml
 from vorgang.ports import ManualClock
 from vorgang.testing import ScriptedModel
@@ -92,7 +92,7 @@ def test_any_text_is_read_back_as_it_was_written():
     for _ in range(100):
         text = "".join(dice.choices(pieces, k=dice.randrange(8)))
         value = [{"a: b": [text, {"n": Decimal("1.840"), "null": None}, [text, True]], "text": text, "none": {}}]
-        assert yaml.parse("\n".join(save_case.yaml_lines(value)), "file").json() == value
+        assert yaml.parse("\n".join(yaml_writer.yaml_lines(value)), "file").json() == value
 
 
 async def test_a_saved_case_runs_without_its_mcp_server(tmp_path):

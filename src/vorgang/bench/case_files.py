@@ -1,4 +1,4 @@
-"""Reads cases/*.yaml."""
+"""Reads the bench cases and requirements of cases/*.yaml."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -18,12 +18,14 @@ from vorgang.intake import submit
 from vorgang.process.folder import read_text
 from vorgang.steps import header
 
-Bounds = tuple[int, int | None]
-OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")
+Bounds = tuple[int, int | None]  # at least, and at most
+OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")  # in the order that errors list
 
 
 @dataclass(frozen=True)
 class Arrival:
+    """An event that a case submits, expects or forbids."""
+
     type: str
     data: Data
     at: datetime | None = None  # when it happened, if that was not when it came in
@@ -31,6 +33,8 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Ruling:
+    """A person's decision on the open item of a step."""
+
     step: str | None  # None: input that came after the case had closed
     decision: Decision
     if_open: bool = False
@@ -38,6 +42,8 @@ class Ruling:
 
 @dataclass(frozen=True, kw_only=True)
 class BenchCase:
+    """One written case: what happens in it, what stands in for the outside, and what must follow."""
+
     name: str
     place: str
     at: datetime | None
@@ -53,6 +59,7 @@ class BenchCase:
 
 
 def read(folder: Path, process: Process, settings: Settings) -> tuple[list[BenchCase], list[Requirement]]:
+    """Returns the folder's cases and requirements, checked against the process. Raises at the first mistake."""
     cases: dict[str, BenchCase] = {}
     wanted: list[Requirement] = []
     for path in sorted(folder.glob("cases/*")):
@@ -61,7 +68,9 @@ def read(folder: Path, process: Process, settings: Settings) -> tuple[list[Bench
             continue
         name = f"cases/{path.name}"
         root = yaml.parse(read_text(path, name), name)
-        for node in [] if root.empty else root.entries():
+        if root.empty:
+            continue
+        for node in root.entries():
             if "requirement" in node.pairs():
                 wanted.append(requirements.read(node, process))
                 continue
@@ -115,7 +124,7 @@ class _Reader:
             raise error.at(node.file, node.line) from None
 
     def _answers(self, node: Node) -> dict[str, list[str]]:
-        scripts = node.keyed(step.name for step in self.process.steps.values() if step.lane)
+        scripts = node.keyed(step.name for step in self.process.steps.values() if step.uses_model)
         return {
             step: [
                 entry.content if isinstance(entry.content, str) else dumps(entry.json()) for entry in script.entries()
@@ -128,12 +137,12 @@ class _Reader:
 
     def _dependency(self, name: str, node: Node) -> str:
         used = [call.via for step in self.process.steps.values() for call in step.calls if call.via]
-        used += [step.name for step in self.process.steps.values() if step.lane]
+        used += [step.name for step in self.process.steps.values() if step.uses_model]
         if name not in (known := [*self.settings.connections, *self.settings.models, *used]):
             raise node.error(f'There is no connection, model, agent or reviewer "{name}".{suggest(name, known)}')
         return name
 
-    def _one(self, node: Node) -> tuple[str, Node]:
+    def _only_pair(self, node: Node) -> tuple[str, Node]:
         if isinstance(node.content, str):
             return node.name(), Node({}, node.file, node.line, node.name())
         if len(node.pairs()) != 1:
@@ -149,7 +158,7 @@ class _Reader:
         ):
             at = self._moment(node.content.get("at"))
             node = replace(node, content={key: value for key, value in node.content.items() if key != "at"})
-        name, value = self._one(node)
+        name, value = self._only_pair(node)
         if name == "wait":
             return value.duration()
         if name == "decide":
@@ -161,22 +170,22 @@ class _Reader:
                 "if_open" in keys and keys["if_open"].boolean(),
             )
         try:
-            kind = submit.outside_type(self.process, name)
-            data = header.data_for(value, kind.schema) or {}
-            if errors := kind.errors(submit.checked(kind, data, {}, self.base)):
+            event_type = submit.outside_type(self.process, name)
+            data = header.data_for(value, event_type.schema) or {}
+            if errors := event_type.errors(submit.checked(event_type, data, {}, self.base)):
                 raise VorgangError(*errors)
         except VorgangError as error:
             raise error.at(node.file, node.line) from None
         return Arrival(name, data, at)
 
     def _expected(self, node: Node) -> Arrival:
-        name, value = self._one(node)
-        kind = self.process.types[self._type(name, node)]
-        header.refuse_strangers(value, [kind])
+        name, value = self._only_pair(node)
+        event_type = self.process.types[self._type(name, node)]
+        header.refuse_strangers(value, [event_type])
         for key, wanted in value.pairs().items():
-            if main_type(kind.fields.get(key)) == "string" and isinstance(wanted.content, dict):
+            if main_type(event_type.fields.get(key)) == "string" and isinstance(wanted.content, dict):
                 wanted.keyed(["contains"], ["contains"])["contains"].names()
-        return Arrival(name, header.data_for(value, kind.schema) or {})
+        return Arrival(name, header.data_for(value, event_type.schema) or {})
 
 
 def _bounds(node: Node) -> Bounds:

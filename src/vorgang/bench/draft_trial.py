@@ -14,6 +14,7 @@ from vorgang.bench.whatif.run import LAST, run_whatif
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import ModelSettings, Settings
 from vorgang.core.steps import Process
 from vorgang.editor import draft
@@ -23,11 +24,14 @@ from vorgang.process.folder import Folder
 from vorgang.stores import read
 
 Kind = Literal["bench", "whatif"]
+_UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED)  # the provider did no work
 _FAULT = Problem("The trial has failed. The server's log says why.")
 
 
 @dataclass(kw_only=True)
 class Trial:
+    """One try of a draft, and its results so far."""
+
     kind: Kind
     by: str
     files: Mapping[str, str]
@@ -45,6 +49,7 @@ class Trial:
     def start(
         self, context: Context, folder: Path, edited: tuple[Settings, Process], closing: Callable[[], bool]
     ) -> None:
+        """Begins the trial in the background. It is stopped as soon as `closing` returns true."""
         self._work = asyncio.create_task(self._run(context, folder, *edited))
         self._watch = asyncio.create_task(self._until_done(self._work, closing))
 
@@ -67,7 +72,7 @@ class Trial:
             logging.getLogger("vorgang").error("A trial has failed.", exc_info=error, extra={"facts": {}})
 
     async def _run(self, context: Context, folder: Path, settings: Settings, process: Process) -> None:
-        models = {name: _Lent(self, context, name, own) for name, own in settings.models.items()}
+        models = {name: _BorrowedModel(self, context, name, own) for name, own in settings.models.items()}
         if self.kind == "bench":
             bench = await asyncio.to_thread(Bench, folder, Options(), (settings, process))
             self.total = bench.size
@@ -75,7 +80,8 @@ class Trial:
             return
         if not (cases := await context.store.read(read.recent, LAST)):
             return
-        self.total, files = len(cases), dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
+        self.total = len(cases)
+        files = dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
         self.summary = await run_whatif(
             folder, files=files, cases=cases, models=models, clock=context.clock, on_case=self.results.append
         )
@@ -83,8 +89,8 @@ class Trial:
 
 
 @dataclass
-class _Lent:
-    """The worker's model, so that an embedded one is not loaded twice. A scratch store's ledger would know no day."""
+class _BorrowedModel:
+    """Asks the worker's own model, so that none is loaded twice, and books each call against the real daily caps."""
 
     trial: Trial
     context: Context
@@ -107,7 +113,7 @@ class _Lent:
         elif self.settings.price and spent >= limits.cost_per_day:
             trial.stop("cost_per_day")
         if trial.stopped:
-            raise ModelError("rejected", "The trial has stopped.")
+            raise ModelError(ModelOutcome.REJECTED, "The trial has stopped.")
         # Unless the provider says what was used, a call that is given up counts at its worst.
         usage = Usage(sum(len(str(message.get("content"))) for message in request.messages) // 3, request.output_tokens)
         began = time.monotonic()
@@ -116,11 +122,13 @@ class _Lent:
             usage = reply.usage or usage
             return reply
         except ModelError as error:
-            usage = error.usage or (Usage() if error.outcome in ("throttled", "unreachable", "rejected") else usage)
+            usage = error.usage or (Usage() if error.outcome in _UNUSED else usage)
             raise
         finally:
             cost = cost_of(self.settings.price, usage, time.monotonic() - began)
-            trial.calls, trial.cost = trial.calls + 1, trial.cost if cost is None else (trial.cost or 0) + cost
+            trial.calls += 1
+            if cost is not None:
+                trial.cost = (trial.cost or 0) + cost
             await asyncio.shield(store.write(draft.spend, day, 1, cost or Decimal(0)))
 
     async def close(self) -> None:

@@ -16,7 +16,7 @@ def _text(value: Json) -> str:
 
 
 def _grid(summaries: Sequence[Data]) -> dict[str, list[list[Data]]]:
-    """By case and variant, each run with the anchor of its details. The cases that went wrong most come first."""
+    """Returns the runs by case and variant, each with the anchor of its details. The worst cases come first."""
     grid: dict[str, list[list[Data]]] = {}
     for column, summary in enumerate(summaries):
         for number, result in enumerate(summary["results"]):

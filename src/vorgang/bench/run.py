@@ -1,11 +1,4 @@
-"""Runs the bench cases, in one variant or several.
-
-One run of one bench case, in a scratch store.
-
-The same process with another model, or with narrowing or repair switched.
-
-Definitions that stay as they are.
-"""
+"""Runs the bench cases, each in a scratch store, in one variant of the process or several."""
 
 import time
 from collections import defaultdict
@@ -19,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from vorgang.app.wiring import Parts
-from vorgang.bench import case_files, expectations, requirements, statistics
+from vorgang.bench import case_files, expectations, requirements, statistics, thresholds
 from vorgang.bench.case_files import Arrival, BenchCase, Ruling
 from vorgang.bench.requirements import Observed
 from vorgang.bench.statistics import COUNTS
@@ -42,9 +35,12 @@ from vorgang.steps import kinds
 from vorgang.stores import read
 from vorgang.stores.sqlite import SqliteStore
 
+Switch = Sequence[bool | None]
+OnCase = Callable[[Data], None] | None
 
-class Fixed:
-    """The files as they were when the bench began: an edit meanwhile must not mix two versions into one figure."""
+
+class FixedDefinitions:
+    """Definitions that never reload, so that an edit meanwhile cannot mix two versions into one figure."""
 
     def __init__(self, process: Process, settings: Settings) -> None:
         self._process, self.settings = process, settings
@@ -62,11 +58,14 @@ class Fixed:
 
 
 async def attempt(
-    case: BenchCase, definitions: Fixed, parts: Parts, model: str | None, scratch: Path, base: Path
+    case: BenchCase, definitions: FixedDefinitions, parts: Parts, model: str | None, scratch: Path, base: Path
 ) -> tuple[Data, Observed]:
-    """`model` answers in place of every other."""
-    clock, asked, sent = ManualClock(case.at), dict[str, int](), defaultdict[str, list[Delivery]](list)
-    seen, writes = list[Event](), list[tuple[str, Delivery, int]]()
+    """Plays one case once. Returns its result, and what requirements look at. `model` replaces every other model."""
+    clock = ManualClock(case.at)
+    asked: dict[str, int] = {}  # the scripted answers given, by step
+    sent: dict[str, list[Delivery]] = defaultdict(list)
+    seen: list[Event] = []
+    writes: list[tuple[str, Delivery, int]] = []
     needed = needs_a_model(case, await definitions.newest())
 
     def target(name: str, connection: Connection) -> StubTarget:
@@ -81,7 +80,8 @@ async def attempt(
         target=target,
         on_event=seen.append,
     )
-    began, wrong = time.monotonic(), []
+    began = time.monotonic()
+    wrong = []
     try:
         for happening in case.given:
             try:
@@ -91,13 +91,14 @@ async def attempt(
                 break
             await Worker(context, kinds.runners()).run(until_idle=True)
         [stored] = await context.store.load(["bench"])
-        figures, calls = await totals.report(context.store), await context.store.read(read.calls, "bench")
+        figures = await totals.report(context.store)
+        calls = await context.store.read(read.calls, "bench")
         records = await context.store.read(read.runs, "bench")
     finally:
         await context.store.close()
     mismatches, fields = expectations.compare(case, stored.events, figures["model_calls"])
-    steps = [step.name for step in (await definitions.newest()).steps.values() if step.lane]
-    by_agent = {step: statistics.counts(step, stored, calls) for step in steps}
+    steps = [step.name for step in (await definitions.newest()).steps.values() if step.uses_model]
+    by_agent = {step: statistics.agent_counts(step, stored, calls) for step in steps}
     # A case that could not be played to its end has not got through.
     no_failure = not wrong and not any(map(statistics.is_failure, stored.events))
     result = {
@@ -125,11 +126,12 @@ async def attempt(
 
 
 async def _happen(context: Context, clock: ManualClock, happening: Arrival | Ruling | timedelta, base: Path) -> None:
+    """Plays one entry of `given`: submits an event, decides an item, or lets time pass."""
     if isinstance(happening, Arrival):
         await submit.submit(context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base)
     elif isinstance(happening, Ruling):
-        if waits := [wait for wait in await context.store.read(read.open_items) if wait.step == happening.step]:
-            await decide.decide(context, waits[0].id, happening.decision)
+        if items := [item for item in await context.store.read(read.open_items) if item.step == happening.step]:
+            await decide.decide(context, items[0].id, happening.decision)
         elif not happening.if_open:
             raise VorgangError(f"{happening.step or 'The case'} has no open item to decide")
     else:
@@ -140,12 +142,9 @@ async def _happen(context: Context, clock: ManualClock, happening: Arrival | Rul
         clock.advance(max(end - clock.now(), timedelta(0)))
 
 
-Switch = Sequence[bool | None]
-
-
 @dataclass(frozen=True)
 class Variant:
-    """None leaves a thing as the files have it."""
+    """The process with another model, or with narrowing or repair switched. None leaves it as the files have it."""
 
     model: str | None = None
     narrow: bool | None = None
@@ -169,14 +168,14 @@ class Variant:
         if self.repair is not False:
             return own
         steps = {
-            name: replace(step, own_limits={**step.own_limits, "repairs": 0}) if step.lane else step
+            name: replace(step, own_limits={**step.own_limits, "repairs": 0}) if step.uses_model else step
             for name, step in own.steps.items()
         }
         return replace(own, steps=steps)
 
 
 def grouped(settings: Settings, models: Sequence[str], narrow: Switch, repair: Switch) -> list[list[Variant]]:
-    """All combinations. Those of one group can share a loaded model."""
+    """Returns every combination as a variant, in groups that can share one loaded model."""
     groups: dict[object, list[Variant]] = {}
     chosen: Sequence[str | None] = list(dict.fromkeys(models)) or [None]
     for name in chosen:
@@ -184,15 +183,14 @@ def grouped(settings: Settings, models: Sequence[str], narrow: Switch, repair: S
             raise VorgangError(f'vorgang.yaml has no model "{shorten(name, 60)}".{suggest(name, settings.models)}')
         model = settings.models.get(name or "")
         key = (model.model, model.temperature) if model and model.provider == "local" else name
-        groups.setdefault(key, []).extend(Variant(name, n, r) for n in narrow for r in repair)
+        groups.setdefault(key, []).extend(Variant(name, *switches) for switches in product(narrow, repair))
     return list(groups.values())
-
-
-OnCase = Callable[[Data], None] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The options of `vorgang bench`."""
+
     repeat: int = 1
     only: str | None = None
     models: Sequence[str] = ()
@@ -204,7 +202,7 @@ class Options:
 
 
 class Bench:
-    """All that can be refused is refused on construction, before a model is loaded."""
+    """A bench that is ready to run. Bad files and options are refused on construction, before a model is loaded."""
 
     def __init__(self, folder: str | Path, options: Options, edited: tuple[Settings, Process] | None = None) -> None:
         """`edited` has been checked, and takes the place of the folder's own files."""
@@ -220,11 +218,11 @@ class Bench:
         if self._repeat < 1:
             raise VorgangError("repeat must be at least 1.")
         self._groups = grouped(settings, options.models, options.narrow, options.repair)
-        self._prices = {given: statistics.read(given, settings) for given in options.prices}
-        self._lanes = {step.name: step.lane for step in process.steps.values() if step.lane}
-        known = expectations.known(self._cases, self._lanes, self._repeat, self._prices)
-        self._thresholds = [expectations.read(given, "at_least", known) for given in options.at_least]
-        self._thresholds += [expectations.read(given, "at_most", known) for given in options.at_most]
+        self._prices = {given: statistics.read_price(given, settings) for given in options.prices}
+        self._lanes = {step.name: step.lane for step in process.steps.values() if step.uses_model}
+        known = thresholds.figures_of(self._cases, self._lanes, self._repeat, self._prices)
+        self._thresholds = [thresholds.read(given, "at_least", known) for given in options.at_least]
+        self._thresholds += [thresholds.read(given, "at_most", known) for given in options.at_most]
 
     @property
     def size(self) -> int:
@@ -232,7 +230,7 @@ class Bench:
         return len(self._cases) * self._repeat
 
     async def run(self, stand_ins: Mapping[str, Model], on_case: OnCase) -> list[Data]:
-        """A summary for each variant."""
+        """Runs all variants, and returns a summary of each. `on_case` gets each result as it comes."""
         summaries = []
         for group in self._groups:
             # Closed before the next is made: two embedded models may not fit into memory.
@@ -246,7 +244,10 @@ class Bench:
         return summaries
 
     async def _run_group(self, group: list[Variant], parts: Parts, on_case: OnCase) -> list[Data]:
-        files = {variant: Fixed(variant.process(self._process), variant.settings(self._settings)) for variant in group}
+        files = {
+            variant: FixedDefinitions(variant.process(self._process), variant.settings(self._settings))
+            for variant in group
+        }
         # Loading is no part of a case's time.
         needed = any(needs_a_model(case, self._process) for case in self._cases)
         for variant, lane in product(group, set(self._lanes.values()) if needed else ()):

@@ -1,69 +1,26 @@
-"""Saves a stored case as a bench case.
-
-Writes YAML that is read back exactly. No value can become a key, a comment or a value of another type.
-"""
+"""Saves a stored case as a bench case."""
 
 import re
 import shutil
-import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from decimal import Decimal
 from math import ceil
 from pathlib import Path
 
 from vorgang.app.api import Vorgang
 from vorgang.bench import case_files
-from vorgang.bench import stubs as bench_stubs
+from vorgang.bench.saved_stubs import stubs_for
+from vorgang.bench.yaml_writer import yaml_lines
 from vorgang.core import engine_events
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file, is_prose
-from vorgang.core.exact_json import Data, Json, dumps
-from vorgang.core.quantities import ambiguity
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.outcomes import Choice
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.process import loading
 from vorgang.process.folder import Folder
-
-_PLAIN_KEY = re.compile(r"[^\W\d]\w*(?:[ .-]\w+)*")
-_WIDTH = 100
-
-
-def _quoted(text: str) -> str:
-    # Files are normalised as they are read, and YAML takes some unprintable characters for line ends.
-    stable = unicodedata.is_normalized("NFC", text)
-    return "".join(c if c.isprintable() and (stable or c.isascii()) else f"\\U{ord(c):08x}" for c in dumps(text))
-
-
-def _key(name: str) -> str:
-    return name if _PLAIN_KEY.fullmatch(name) else _quoted(name)
-
-
-def _inline(value: Json) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_key(key)}: {_inline(entry)}" for key, entry in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_inline, value)) + "]"
-    if isinstance(value, Decimal) and ambiguity(dumps(value)):
-        return dumps(value) + "0"
-    return _quoted(value) if isinstance(value, str) else dumps(value)
-
-
-def yaml_lines(value: Json) -> Iterator[str]:
-    if isinstance(value, list) and value:
-        for entry in value:
-            first, *rest = yaml_lines(entry)
-            yield from (f"- {first}", *(f"  {line}" for line in rest))
-    elif isinstance(value, dict) and value:
-        for key, entry in value.items():
-            if isinstance(entry, dict | list) and len(_inline(entry)) > _WIDTH:
-                yield from (f"{_key(key)}:", *(f"  {line}" for line in yaml_lines(entry)))
-            else:
-                yield f"{_key(key)}: {_inline(entry)}"
-    else:
-        yield _inline(value)
-
 
 _WARNINGS = (
     "This case and its attachments hold personal data. Replace it before you commit or share them.",
@@ -79,7 +36,7 @@ _MINUTE = timedelta(minutes=1)
 
 
 def _file_name(name: str) -> str:
-    """Safe on every file system, whatever a customer has called it."""
+    """Returns a name that is safe on every file system, whatever a customer has called the file."""
     return re.sub(r"[^\w. -]", "_", name).encode()[-120:].decode(errors="ignore").strip(". ") or "file"
 
 
@@ -90,6 +47,8 @@ def _waits(gap: timedelta) -> Iterator[Data]:
 
 
 class _Writer:
+    """Turns stored events into one entry of a case file, and collects the attachments that it names."""
+
     def __init__(self, events: Sequence[Event], process: Process, settings: Settings, stem: str) -> None:
         self._events, self._process, self._settings, self._stem = events, process, settings, stem
         # The bench has no mailbox, so it cannot play automatic mail, nor what has followed from that.
@@ -150,24 +109,21 @@ class _Writer:
             decision["result"] = event.notes["result"]
         if "fields" in event.notes:
             decision["data"] = event.notes["fields"]
-        if event.data["decision"] == "write":
+        if event.data["decision"] == Choice.WRITE:
             written = self._events[event.version]
-            decision |= {
-                "as": written.type,
-                "data": _fields(self._process.type(written.type), written.data, prose=True),
-            }
+            decision["as"] = written.type
+            decision["data"] = _fields(self._process.type(written.type), written.data, prose=True)
         item = next(earlier for earlier in self._events if earlier.id == event.data["item"])
         # A model that does better this time leaves nothing to decide.
         return decision | ({"if_open": True} if self._uses_model(item.by) else {})
 
     def _uses_model(self, step: str) -> bool:
-        return step in self._process.steps and bool(self._process.steps[step].lane)
+        return step in self._process.steps and self._process.steps[step].uses_model
 
     def _expected(self) -> Iterator[Data]:
         for event in (event for event in self._events if event.id not in self._unplayed):
-            if event.origin == "outside" or (
-                event.type.startswith(engine_events.PREFIX) and event.type not in _MILESTONES
-            ):
+            bookkeeping = event.type.startswith(engine_events.PREFIX) and event.type not in _MILESTONES
+            if event.origin == "outside" or bookkeeping:
                 continue
             if event.origin == "engine" and self._uses_model(event.by):  # a model's failure is nothing to expect
                 continue
@@ -176,27 +132,33 @@ class _Writer:
             yield {event.type: _fields(self._process.type(event.type), event.data, prose=False) if judged else {}}
 
 
-def _fields(kind: EventType, data: Data, *, prose: bool) -> Data:
-    """Those without files and, unless asked for, without free text, which no model words alike twice."""
+def _fields(event_type: EventType, data: Data, *, prose: bool) -> Data:
+    """Returns the fields without files and, unless `prose`, without free text, which no model words alike twice."""
     return {
         name: value
         for name, value in data.items()
-        if not any(is_file(leaf.schema) or (not prose and is_prose(leaf.schema)) for leaf in kind.leaves({name: value}))
+        if not any(
+            is_file(leaf.schema) or (not prose and is_prose(leaf.schema)) for leaf in event_type.leaves({name: value})
+        )
     }
 
 
 async def save(folder: Path, stored: Vorgang, case: str) -> Data:
+    """Writes the case and its attachments into cases/, all or nothing. Returns what was saved, with warnings."""
     settings, process, problems = loading.inspect(Folder(folder))
     if not settings or not process:
         raise loading.errors(problems)
-    events, stem = await stored.log(case), _file_name(case)
+    events = await stored.log(case)
+    stem = _file_name(case)
     if events[-1].type == engine_events.ERASED:
         raise VorgangError(f"The case {case} has been erased. Nothing was saved.")
     cancelled = next((event.version for event in events if event.type == engine_events.CANCELLED), None)
     events = events[: cancelled - 1] if cancelled else events
-    stubs, gaps = bench_stubs.stubs(events, await stored.trace(case), process)
-    gaps += ["The case was cancelled. Only what came before that is saved."] if cancelled else []
-    writer, warnings = _Writer(events, process, settings, stem), [*_WARNINGS, *gaps]
+    stubs, gaps = stubs_for(events, await stored.trace(case), process)
+    if cancelled:
+        gaps.append("The case was cancelled. Only what came before that is saved.")
+    writer = _Writer(events, process, settings, stem)
+    warnings = [*_WARNINGS, *gaps]
     entry = writer.case(case, stubs)
     if "expect" not in entry:
         warnings.append("No step has finished in this case. Write under expect what should happen.")

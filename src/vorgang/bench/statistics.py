@@ -1,11 +1,4 @@
-"""Adds up the runs of one variant.
-
-Shares and their intervals. Repeats of a case tend to end alike, so they never count as further cases.
-
-What each agent and reviewer did in one run of a case.
-
-What the bench's calls would have cost at other rates.
-"""
+"""The bench's figures: counts, costs, and shares with their intervals. A case's repeats never count as more cases."""
 
 import re
 from collections import Counter
@@ -20,10 +13,30 @@ from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall, Usage, cost_of
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import Price, Settings
 
 _Z = 1.959964  # 95 %
 Tally = tuple[str, int, int]  # a case's name, its hits, and its tries
+_RATE = re.compile(r"\s*(input|output|per_hour)\s*=\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*")
+COUNTS = (
+    *("model_calls", "input_tokens", "output_tokens", "unpriced_calls", "estimated_calls"),
+    *("schema_misses", "invented_values", "repair_calls", "repairs_worked"),
+)
+SHARES = {
+    "right": "Cases that ended right",
+    "no_failure": "Cases with no failure event",
+    "no_failure_and_right": "No failure, and ended right",
+    "all_agents": "No failure, and every agent answered",
+    "needed_person": "Cases that needed a person",
+}
+AGENT_SHARES = ("passed", "first_try")
+_SCHEMA_MISSES = (ModelOutcome.INVALID, ModelOutcome.TRUNCATED, ModelOutcome.TOO_LARGE)
+_ACCEPTED = (ModelOutcome.ACCEPTED, ModelOutcome.STALE)
+_FAILURES = (
+    *(engine_events.AGENT_FAILED, engine_events.STEP_FAILED, engine_events.LIMIT_REACHED),
+    *(engine_events.EFFECT_FAILED, engine_events.EFFECT_UNKNOWN, engine_events.EFFECT_UNCONFIRMED),
+)
 
 
 def _wilson(value: float, size: float) -> Data:
@@ -42,6 +55,7 @@ def _by_case(tallies: Iterable[Tally]) -> tuple[Counter[str], Counter[str]]:
 
 
 def share(tallies: Iterable[Tally]) -> Data:
+    """Returns the share of hits among the tries, with its 95 % Wilson interval."""
     hits, tries = _by_case(tallies)
     counts = {"count": hits.total(), "of": tries.total(), "cases": len(tries)}
     if not tries:
@@ -58,11 +72,8 @@ def pass_k(tallies: Iterable[Tally], k: int) -> Data:
     return {"cases": len(chances), **_wilson(sum(chances) / len(chances), len(chances))}
 
 
-_RATE = re.compile(r"\s*(input|output|per_hour)\s*=\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*")
-
-
-def read(given: str, settings: Settings) -> Price:
-    """A model's name, or rates such as input=0.15,output=0.60."""
+def read_price(given: str, settings: Settings) -> Price:
+    """Reads a `--price`: a model's name, or rates such as input=0.15,output=0.60."""
 
     def refuse(cause: str) -> VorgangError:
         return VorgangError(Problem(cause, "--price"))
@@ -80,12 +91,12 @@ def read(given: str, settings: Settings) -> Price:
     return Price(**rates)
 
 
-def per(cost: Decimal | None, cases: int) -> Decimal | None:
+def _per(cost: Decimal | None, cases: int) -> Decimal | None:
     return None if cost is None or not cases else round(cost / cases, 9)
 
 
 def repriced(price: Price, results: Sequence[Data]) -> Data:
-    """With no discount for cached tokens: what one model's cache held, another provider's need not."""
+    """Returns the costs at another price. Cached tokens count in full, since another provider may not cache them."""
 
     def total(key: str) -> int:
         return sum(result[key] for result in results)
@@ -93,24 +104,10 @@ def repriced(price: Price, results: Sequence[Data]) -> Data:
     cost = cost_of(price, Usage(total("input_tokens"), total("output_tokens")), total("model_seconds"))
     return {
         "cost": cost,
-        "cost_per_case": per(cost, len(results)),
-        "cost_per_right_case": per(cost, total("right")),
+        "cost_per_case": _per(cost, len(results)),
+        "cost_per_right_case": _per(cost, total("right")),
         "unpriced_calls": total("estimated_calls") if price.input or price.output else 0,
     }
-
-
-COUNTS = (
-    *("model_calls", "input_tokens", "output_tokens", "unpriced_calls", "estimated_calls"),
-    *("schema_misses", "invented_values", "repair_calls", "repairs_worked"),
-)
-SHARES = {
-    "right": "Cases that ended right",
-    "no_failure": "Cases with no failure event",
-    "no_failure_and_right": "No failure, and ended right",
-    "all_agents": "No failure, and every agent answered",
-    "needed_person": "Cases that needed a person",
-}
-AGENT_SHARES = ("passed", "first_try")
 
 
 def _agent(step: str, results: Sequence[Data]) -> Data:
@@ -130,13 +127,16 @@ def _fields(results: Sequence[Data]) -> dict[str, Data]:
 
 
 def summary(results: list[Data], prices: Mapping[str, Price]) -> Data:
+    """Adds up the runs of one variant."""
+
     def tallies(key: str) -> list[Tally]:
         return [(result["case"], result[key], 1) for result in results]
 
     costs = [result["cost"] for result in results if result["cost"] is not None and result["model_calls"]]
     counts = {key: sum(result[key] for result in results) for key in (*COUNTS, "cached_tokens", "scripted_calls")}
     cost = sum(costs, Decimal(0)) if costs or not counts["unpriced_calls"] else None
-    cases, fields = {result["case"] for result in results}, _fields(results)
+    cases = {result["case"] for result in results}
+    fields = _fields(results)
     outcomes = {key: share(tallies(key)) for key in SHARES}
     repeat = len(results) // len(cases)
     return {
@@ -149,8 +149,8 @@ def summary(results: list[Data], prices: Mapping[str, Price]) -> Data:
         "pass_k": {f"pass^{k}": pass_k(tallies("right"), k) for k in range(1, repeat + 1)},
         **counts,
         "cost": cost,
-        "cost_per_case": per(cost, len(results)),
-        "cost_per_right_case": per(cost, outcomes["right"]["count"]),
+        "cost_per_case": _per(cost, len(results)),
+        "cost_per_right_case": _per(cost, outcomes["right"]["count"]),
         "repriced": {name: repriced(price, results) for name, price in prices.items()},
         "seconds_per_case": round(sum(result["seconds"] for result in results) / len(results), 3),
         "fields": {name: {"right": share["count"], "of": share["of"]} for name, share in fields.items()},
@@ -160,23 +160,19 @@ def summary(results: list[Data], prices: Mapping[str, Price]) -> Data:
     }
 
 
-_FAILURES = (
-    *(engine_events.AGENT_FAILED, engine_events.STEP_FAILED, engine_events.LIMIT_REACHED),
-    *(engine_events.EFFECT_FAILED, engine_events.EFFECT_UNKNOWN, engine_events.EFFECT_UNCONFIRMED),
-)
-
-
 def is_failure(event: Event) -> bool:
-    """A reviewer that says no has done its work. One that gives no verdict has failed."""
+    """Whether the event says that a step has failed. A reviewer fails by giving no verdict, not by saying no."""
     return event.type in _FAILURES or event.notes.get("held") in ("unlesbar", "ausgefallen")
 
 
-def counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
+def agent_counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
+    """Counts what one agent or reviewer did in one run of a case."""
     calls = [call for call in all_calls if call.step == step]
     events = [event for event in case.events if event.by == step and event.run]
-    items = {wait.id for wait in case.items} | {e.data["item"] for e in case.events if e.type == engine_events.DECIDED}
+    items = {item.id for item in case.items}
+    items |= {event.data["item"] for event in case.events if event.type == engine_events.DECIDED}
     failed = {event.run for event in events if is_failure(event)}
-    passed = {call.run for call in calls if call.outcome == "accepted"} - failed
+    passed = {call.run for call in calls if call.outcome == ModelOutcome.ACCEPTED} - failed
     return {
         "runs": len({call.run for call in calls} | failed),
         "passed": len(passed),
@@ -184,10 +180,10 @@ def counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
         "failures": len(failed),
         "hand_overs": len({event.run for event in events if event.id in items}),
         "model_calls": len(calls),
-        "schema_misses": sum(call.outcome in ("invalid", "truncated", "too_large") for call in calls),
-        "invented_values": sum(call.outcome == "ungrounded" for call in calls),
+        "schema_misses": sum(call.outcome in _SCHEMA_MISSES for call in calls),
+        "invented_values": sum(call.outcome == ModelOutcome.UNGROUNDED for call in calls),
         "repair_calls": sum(call.repair > 0 for call in calls),
-        "repairs_worked": sum(call.repair > 0 and call.outcome in ("accepted", "stale") for call in calls),
+        "repairs_worked": sum(call.repair > 0 and call.outcome in _ACCEPTED for call in calls),
         "seconds": round(sum(call.seconds for call in calls), 3),
         "input_tokens": sum(call.usage.input_tokens for call in calls),
         "cached_tokens": sum(call.usage.cached_tokens for call in calls),
@@ -196,7 +192,7 @@ def counts(step: str, case: Case, all_calls: Sequence[ModelCall]) -> Data:
 
 
 def answers(records: Sequence[RunRecord]) -> list[Data]:
-    """Each answer of a model in its own words, with why it was refused."""
+    """Returns each answer of a model in its own words, with why it was refused."""
     found: list[Data] = []
     for record in sorted(records, key=lambda record: record.trigger):
         own: list[Data] = []

@@ -1,7 +1,6 @@
 """The summaries as rows of text, the same for the terminal and the report."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from vorgang.bench.statistics import SHARES
 from vorgang.core.exact_json import Data
@@ -26,11 +25,8 @@ def money(figures: Data, key: str) -> str:
     return shown + (f", without {figures['unpriced_calls']} unpriced calls" if figures["unpriced_calls"] else "")
 
 
-def _across(summaries: Sequence[Data], label: str, cell: Callable[[Data], object]) -> Row:
-    return (label, *map(cell, summaries))
-
-
 def outcomes(summaries: Sequence[Data]) -> list[Row]:
+    """Returns the rows on how the cases ended, with a column for each variant."""
     rows = [(label, *(counted(one["shares"][key]) for one in summaries)) for key, label in SHARES.items()]
     if (last := list(summaries[0]["pass_k"])[-1]) == "pass^1":
         return list(rows)
@@ -39,10 +35,14 @@ def outcomes(summaries: Sequence[Data]) -> list[Row]:
 
 
 def effort(summaries: Sequence[Data]) -> list[Row]:
-    row = partial(_across, summaries)
+    """Returns the rows on calls, time and cost, with a column for each variant."""
+
+    def row(label: str, cell: Callable[[Data], object]) -> Row:
+        return (label, *map(cell, summaries))
 
     def calls(one: Data) -> str:
-        return f"{one['model_calls']}" + (f", {one['scripted_calls']} of them scripted" * bool(one["scripted_calls"]))
+        scripted = f", {one['scripted_calls']} of them scripted" if one["scripted_calls"] else ""
+        return f"{one['model_calls']}{scripted}"
 
     return [
         row("Model calls", calls),
@@ -65,7 +65,7 @@ def fields(summaries: Sequence[Data]) -> list[Row]:
 
 
 def agents(summary: Data) -> list[Row]:
-    """With a header."""
+    """Returns a header and a row for each agent and reviewer, or nothing if there is none."""
     columns = {
         "model_calls": "Calls",
         "schema_misses": "Schema misses",
@@ -85,7 +85,7 @@ def agents(summary: Data) -> list[Row]:
 
 
 def checks(summary: Data) -> list[Row]:
-    """Requirements and thresholds: the verdict, what was asked, what was measured, and where it broke."""
+    """Returns a row for each requirement and threshold: verdict, what was asked and measured, and where it broke."""
     words = {True: "met", False: "BROKEN", None: "OPEN"}
     rows: list[Row] = [
         (words[one["met"]], one["requirement"], one["measured"], ", ".join(one["broken_in"]))

@@ -1,7 +1,4 @@
-"""Compares two courses of a case as a department would: by events, effects and what is left open.
-
-What a replay has shown, as plain data, and the sums over many.
-"""
+"""Compares two courses of a case as a department would: by events, effects and what is left open."""
 
 import re
 from collections import Counter
@@ -21,6 +18,7 @@ from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json, child
 from vorgang.core.ledger import ModelCall
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 
@@ -31,9 +29,15 @@ _BOOKKEEPING = (
     engine_events.TOOL_READ,
     engine_events.MAIL_NOTED,
 )
+VERDICTS = ("same", "same_end", "different")
+_NO_ANSWER = (
+    *(ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED),
+    *(ModelOutcome.ERROR, ModelOutcome.TIMEOUT),
+)
+_BILLS = ("before", "after", "spent")
 
 
-def _told(events: Iterable[Event]) -> list[Event]:
+def _compared(events: Iterable[Event]) -> list[Event]:
     return [event for event in events if event.type not in _BOOKKEEPING and "mail_to" not in event.notes]
 
 
@@ -50,8 +54,8 @@ def without(these: Iterable[Json], those: Iterable[Json]) -> list[Json]:
 
 
 def same(before: Sequence[Event], after: Sequence[Event]) -> bool:
-    """Branches that run side by side may finish in another order."""
-    old, new = (list(map(_gist, _told(events))) for events in (before, after))
+    """Whether both have the same events, in any order: branches that run side by side may finish in either."""
+    old, new = (list(map(_gist, _compared(events))) for events in (before, after))
     return len(old) == len(new) and not without(old, new)
 
 
@@ -76,7 +80,8 @@ def differences_between(before: Case, after: Case, shown: Callable[[Data], Data]
             return None
         return {"version": event.version, "type": event.type, "by": event.by, "data": shown(event.data)}
 
-    old, new, found = _told(before.events), _told(after.events), list[Data]()
+    old, new = _compared(before.events), _compared(after.events)
+    found: list[Data] = []
     matcher = SequenceMatcher(None, [event.type for event in old], [event.type for event in new], autojunk=False)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
         for one, other in zip_longest(old[start:end], new[new_start:new_end]):
@@ -110,27 +115,23 @@ def effects_of(case: Case) -> list[Data]:
 
 
 def end(case: Case) -> Data:
-    told = _told(case.events)
-    waiting = sorted(({"kind": wait.kind, "step": wait.step} for wait in case.items), key=str)
-    return {"event": told[-1].type if told else None, "closed": case.closed, "items": waiting}
+    events = _compared(case.events)
+    waiting = sorted(({"kind": item.kind, "step": item.step} for item in case.items), key=str)
+    return {"event": events[-1].type if events else None, "closed": case.closed, "items": waiting}
 
 
 def same_end(before: Case, after: Case, shared: Container[str]) -> bool:
-    """A step that is put in or taken out along the way changes the end only if something else follows from it."""
+    """Whether both end alike. A step put in or taken out changes the end only if something else follows from it."""
 
     def state(case: Case) -> list[object]:
-        ending, latest = end(case), {event.type: content_of(event) for event in case.events if event.type in shared}
-        items = [(wait.kind, wait.step or "", content_of(case.at(wait.version)).get("calls")) for wait in case.items]
+        ending = end(case)
+        latest = {event.type: content_of(event) for event in case.events if event.type in shared}
+        items = [(item.kind, item.step or "", content_of(case.at(item.version)).get("calls")) for item in case.items]
         own_end = ending["event"] not in shared and not str(ending["event"]).startswith(engine_events.PREFIX)
         own_end = own_end and not same(before.events, after.events)
-        return [latest, ending["closed"], sorted(items, key=str), own_end and _gist(_told(case.events)[-1])]
+        return [latest, ending["closed"], sorted(items, key=str), own_end and _gist(_compared(case.events)[-1])]
 
     return bool(after.events) and state(before) == state(after)
-
-
-VERDICTS = ("same", "same_end", "different")
-_NO_ANSWER = ("throttled", "unreachable", "rejected", "error", "timeout")
-_BILLS = ("before", "after", "spent")
 
 
 def _bill(calls: Iterable[ModelCall]) -> Data:
@@ -144,38 +145,32 @@ def _priced(calls: int, unpriced: int, cost: Decimal) -> Data:
 
 
 def result(replay: Replay, process: Process, settings: Settings) -> Data:
+    """Returns what a finished replay has shown, as plain and redacted data."""
     record, before, after = replay.record, replay.record.case, replay.case
     processes = [*record.processes.values(), process]
-    redactor = redaction.redactor_for(Case(before.id, before.events + after.events), processes, settings)
-
-    def shown(value: Json) -> Json:
-        return redactor.apply(value)
+    shown = redaction.redactor_for(Case(before.id, before.events + after.events), processes, settings).apply
 
     def effects(these: list[Data], those: list[Data]) -> list[Data]:
         calls = (shown(call) for call in without(these, those))
         return [{"via": call.pop("via"), "summary": summary(call), "request": call} for call in calls]
 
     old, new = effects_of(before), effects_of(after)
-    added, dropped, differences = effects(new, old), effects(old, new), differences_between(before, after, shown)
+    added, dropped = effects(new, old), effects(old, new)
+    differences = differences_between(before, after, shown)
     shared = {name for earlier in record.processes.values() for name in earlier.declared} & set(process.declared)
     different = added or dropped or replay.unfit or not same_end(before, after, shared)
     asked = [call for call in replay.calls if call.id not in replay.recall.reused]
     assumed = [f"{step}: {stubs.spelled(shown(request), what)}" for step, request, what in replay.world.assumed]
-    unfit = [
-        {
-            "version": event.version,
-            "type": event.type,
-            **{
-                key: event.data[key] if event.type == engine_events.DECIDED else None
-                for key in ("step", "decision", "by")
-            },
-            "why": shown(why),
-        }
-        for event, why in replay.unfit
-    ]
+    unfit = []
+    for event, why in replay.unfit:
+        decided = event.data if event.type == engine_events.DECIDED else {}
+        decision = {key: decided.get(key) for key in ("step", "decision", "by")}
+        unfit.append({"version": event.version, "type": event.type, **decision, "why": shown(why)})
+    last_outcomes = {call.run: call.outcome for call in asked}
+    unchanged_end = "same_end" if differences else "same"
     return {
         "case": before.id,
-        "verdict": "different" if different else "same_end" if differences else "same",
+        "verdict": "different" if different else unchanged_end,
         "end_before": end(before),
         "end_after": end(after),
         "differences": differences,
@@ -185,9 +180,7 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
         "assumed": list(dict.fromkeys(assumed)),
         "unfinished": any(not work.has_deadline for work in before.work),
         "asked": dict(Counter(call.step for call in asked)),
-        "unanswered_calls": sum(
-            outcome in _NO_ANSWER for outcome in {call.run: call.outcome for call in asked}.values()
-        ),
+        "unanswered_calls": sum(outcome in _NO_ANSWER for outcome in last_outcomes.values()),
         "settings_unknown": replay.recall.settings_unknown,
         "before": _bill(record.calls),
         "after": _bill(replay.calls),
@@ -197,7 +190,7 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
 
 @dataclass
 class Sums:
-    """Grows with the number of steps, not of cases."""
+    """Adds up the results of many cases. It keeps no case, so its size does not grow with their number."""
 
     counts: Counter[str] = field(default_factory=Counter)
     asked: Counter[str] = field(default_factory=Counter)
@@ -214,7 +207,8 @@ class Sums:
             self.costs[name] += result[name]["cost"] or 0
 
     def as_json(self) -> Data:
-        counts, bills = self.counts, {}
+        counts = self.counts
+        bills = {}
         for name in _BILLS:
             bill = _priced(counts[f"{name} model_calls"], counts[f"{name} unpriced_calls"], self.costs[name])
             bills[name] = {**bill, "cost_per_case": bill["cost"] and round(bill["cost"] / counts["cases"], 9)}

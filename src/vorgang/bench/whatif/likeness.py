@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 
 from vorgang.connections import reply_tokens
+from vorgang.connections.calls import form_of
 from vorgang.core import engine_events
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
@@ -18,7 +19,7 @@ _PASSING = ("action", "item", "detail", "due", "next", "send_by", "over_by", "ke
 
 
 def rekeyed(value: Json, keys: Mapping[str, str] | None = None) -> Json:
-    """With each action's key translated, or blanked if there is no table."""
+    """Returns the value with each action's key translated by `keys`, or blanked if there are none."""
     if isinstance(value, str):
         return KEY.sub(lambda key: "KEY" if keys is None else keys.get(key[0], key[0]), value)
     if isinstance(value, dict):
@@ -36,17 +37,18 @@ def _shape(value: object, without: tuple[str, ...] = ()) -> object:
 
 
 def work_of(step: Step) -> object:
-    """What a step does once it runs: not when it runs, nor how its file is laid out."""
-    return _shape(step, _ROUTING if step.lane else (*_ROUTING, "body"))
+    """Returns what a step does once it runs, for comparing: without when it runs, or how its file is laid out."""
+    return _shape(step, _ROUTING if step.uses_model else (*_ROUTING, "body"))
 
 
 def call_of(via: str, request: Data) -> Data:
-    stamps = ("date", "message_id", *reply_tokens.STAMPS) if "to" in request else ()
+    """Returns a request for comparing: with its connection, and without what is new at each sending."""
+    stamps = ("date", "message_id", *reply_tokens.STAMPS) if request and form_of(request) == "mail" else ()
     return {"via": via, **rekeyed({key: value for key, value in request.items() if key not in stamps})}
 
 
 def content_of(event: Event) -> Data:
-    """An event's data, less the ids, times and wording of the engine's own."""
+    """Returns an event's data for comparing: without the engine's own ids, times and wording."""
     if not event.type.startswith(engine_events.PREFIX):
         return dict(rekeyed(event.data))
     data = {key: value for key, value in event.data.items() if key not in _PASSING}

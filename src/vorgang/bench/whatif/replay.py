@@ -1,7 +1,4 @@
-"""Runs one stored case again, on the real engine, in a store and on a clock of its own.
-
-When work runs in a replay: as late as it did, since a worker that is behind answers two messages at once.
-"""
+"""Runs one stored case again, on the real engine, in a store and on a clock of its own."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -10,8 +7,8 @@ from pathlib import Path
 
 from vorgang.admin import cancel
 from vorgang.app.wiring import Parts
-from vorgang.bench.run import Fixed
-from vorgang.bench.whatif import stored_case
+from vorgang.bench.run import FixedDefinitions
+from vorgang.bench.whatif import inputs
 from vorgang.bench.whatif.likeness import work_of
 from vorgang.bench.whatif.reuse import Recall
 from vorgang.bench.whatif.stored_case import Record, answers_to, cause_of
@@ -27,7 +24,6 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Lookup, Process, Reviewer, Step, Timer
 from vorgang.engine import dispatch
 from vorgang.engine.context import Context
-from vorgang.engine.dispatch import UNWANTED
 from vorgang.engine.run import Run
 from vorgang.ports import Clock, ManualClock, Store, StoreError
 from vorgang.steps import kinds
@@ -54,7 +50,10 @@ class Stretch:
     last: bool = False
 
     def start_of(self, case: Case, row: Work) -> datetime | None:
-        """None if the row has to wait until after this stretch."""
+        """Returns when the row is to run, or None if it has to wait until after this stretch.
+
+        Work runs as late as it did in the stored case, since a worker that is behind answers two messages at once.
+        """
         deadline = row.has_deadline
         if row.due > self.until + (GRACE if self.last and not deadline else timedelta(0)):
             return None
@@ -66,7 +65,7 @@ class Stretch:
         if step.name not in former or (deadline and work_of(former[step.name]) != work_of(step)):
             return row.due
         runs = [run for run in self.record.runs if (run.step, run.trigger) == (step.name, stored.version)]
-        if any(entry.get("why") == UNWANTED for run in runs for entry in run.trajectory):
+        if any(entry.get("why") == dispatch.UNWANTED for run in runs for entry in run.trajectory):
             return row.due
         ended = any(run.end in FINAL_ENDS for run in runs)
         coming = answers_to(self.record.case, step.name, stored)[len(answers_to(case, step.name, trigger)) :]
@@ -98,7 +97,7 @@ class Stretch:
 
 
 def stretches_of(record: Record, process: Process, now: datetime) -> list[Stretch]:
-    """One before each input, and one after them all."""
+    """Returns one stretch before each stored input, and one after them all."""
     case = record.case
     # What the real worker has yet to get round to is no difference between the files.
     end = max(case.events[-1].recorded, min([now, *(work.due - DRIFT for work in case.work if work.due <= now)]))
@@ -107,17 +106,20 @@ def stretches_of(record: Record, process: Process, now: datetime) -> list[Stretc
 
 
 class Replay:
+    """One stored case under the edited files. After `play`, `case` and `calls` hold what has happened."""
+
     case: Case
     calls: list[ModelCall]
 
     def __init__(
-        self, record: Record, real: Store, edited: Fixed, before: Settings, parts: Parts, scratch: Path
+        self, record: Record, real: Store, edited: FixedDefinitions, before: Settings, parts: Parts, scratch: Path
     ) -> None:
         self.record, self._real, self._scratch = record, real, scratch
         self.recall = Recall(record, edited.settings, before)
         self.world = World(record, self.recall.outcomes, parts.target)
         self.unfit: list[tuple[Event, str]] = []
         self._clock = ManualClock(record.case.events[0].recorded)
+        self._runners = {kind: replace(runner, run=self._perform) for kind, runner in _RUNNERS.items()}
         self._context = Context(
             store=SqliteStore(scratch / "store.db", self._clock),
             clock=self._clock,
@@ -127,6 +129,7 @@ class Replay:
         )
 
     async def play(self, now: datetime, wall: Clock) -> None:
+        """Feeds in the stored inputs at their times, and runs the work between them. `wall` is the real clock."""
         store = self._context.store
         try:
             *stretches, rest = stretches_of(self.record, await self._context.definitions.newest(), now)
@@ -135,10 +138,8 @@ class Replay:
                 self._move_to(event.recorded)
                 await self._take(event)
             await self._work(rest, wall)
-            [self.case], self.calls = (
-                await store.load([self.record.case.id]),
-                await store.read(read.calls, self.record.case.id),
-            )
+            [self.case] = await store.load([self.record.case.id])
+            self.calls = await store.read(read.calls, self.record.case.id)
         finally:
             await store.close()
 
@@ -148,25 +149,29 @@ class Replay:
     async def _take(self, event: Event) -> None:
         try:
             if event.origin == "outside":
-                await stored_case.arrive(self._context, self._real, self.record, event)
+                await inputs.arrive(self._context, self._real, self.record, event)
             elif event.type == engine_events.MAIL_BOUNCED:
-                await stored_case.bounce(self._context, self.record, event)
+                await inputs.bounce(self._context, self.record, event)
             elif event.type == engine_events.CANCELLED:
                 await cancel.cancel(self._context, event.case, event.by, event.data["why"])
             else:
-                await stored_case.decide(self._context, self._real, self.record, event, self._scratch)
+                await inputs.repeat_decision(self._context, self._real, self.record, event, self._scratch)
         except StoreError:
             raise
         except VorgangError as error:
             self.unfit.append((event, str(error)))
 
     async def _work(self, stretch: Stretch, wall: Clock) -> None:
-        """A worker for one case, whose clock jumps from one run to the next."""
+        """Runs the work of one stretch. The clock jumps from one run to the next."""
         context, store = self._context, self._context.store
         while True:
             [case] = await store.load([self.record.case.id])
             now = self._clock.now()
-            row = min(case.work, key=lambda w: (max(w.due, now), w.rank, w.version, w.step, w.id), default=None)
+            row = min(
+                case.work,
+                key=lambda work: (max(work.due, now), work.rank, work.version, work.step, work.id),
+                default=None,
+            )
             if row is None or (start := stretch.start_of(case, row)) is None:
                 return
             if row.counts.get("throttled") or row.counts.get("outages"):  # a real provider needs a real pause
@@ -174,15 +179,15 @@ class Replay:
             self._move_to(start)
             taken = self._taken_by_other_cases(stretch)
             await store.commit([Change(case=other, expected=None, holds=keys) for other, keys in taken])
-            runners = {kind: replace(runner, run=self._perform) for kind, runner in _RUNNERS.items()}
             [lease] = await store.claim({}, context.settings.lease)
             [case] = await store.load([case.id])
-            await dispatch.execute(context, runners, lease, case, asyncio.Event())
+            await dispatch.execute(context, self._runners, lease, case, asyncio.Event())
             await store.commit([Change(case=other, expected=None, frees=keys) for other, keys in taken])
 
     def _taken_by_other_cases(self, stretch: Stretch) -> list[tuple[str, dict[str, str]]]:
-        """The `once_per` keys that this case found taken. The scratch store has no other case that could hold them."""
-        record, taken = self.record, []
+        """Returns the `once_per` keys that other cases held in this stretch, since the scratch store has no others."""
+        record = self.record
+        taken = []
         begin = max((event.version for event in record.inputs if event.version < stretch.version), default=0)
         for event in record.case.events[begin : stretch.version - 1]:
             if event.type == engine_events.EFFECT_DUPLICATE and event.data["first_case"] != event.case:
@@ -194,6 +199,7 @@ class Replay:
         return taken
 
     async def _perform(self, run: Run, step: Step) -> None:
+        """Runs a step, unless a stored outcome can stand for it."""
         self.world.run = run
         if isinstance(run.step, Agent | Reviewer | Lookup) and await self.recall.answer(run):
             return

@@ -5,47 +5,48 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import cast
 
-from vorgang.bench.whatif.stored_case import FAILURES, Outcome, Question, Record, outcomes
+from vorgang.bench.whatif.outcomes import FAILURES, Outcome, Question, outcomes_of
+from vorgang.bench.whatif.stored_case import Record
 from vorgang.core import engine_events
 from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.event import new_id
+from vorgang.core.event import Event, new_id
 from vorgang.core.ledger import ModelCall, Reservation, cost_of, fingerprint
 from vorgang.core.notes import Notes
-from vorgang.core.outcomes import RunEnd
+from vorgang.core.outcomes import Choice, ItemKind, ModelOutcome, RunEnd
 from vorgang.core.settings import Limits, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.steps import reviewer
-from vorgang.steps.reviewer import held
-from vorgang.stores import read as store_read
+from vorgang.stores import read
 
 _NO_CAPS = Limits(
     model_calls_per_input=10**9, model_calls_per_day=10**9, cost_per_case=Decimal("Inf"), cost_per_day=Decimal("Inf")
 )
-_UNCOUNTED = ("throttled", "unreachable")
+_UNCOUNTED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE)
 _OF_ITS_CASE = ("joined", "closes", "backed")  # notes that point to other events, or that the new files decide
 
 
 class Recall:
+    """The stored outcomes of one case. Each is given out once, to a run that would be asked the same."""
+
     def __init__(self, record: Record, settings: Settings, settings_before: Settings) -> None:
         self._record, self._settings_before = record, settings_before
-        self.outcomes = list(outcomes(record, settings))
+        self.outcomes = list(outcomes_of(record, settings))
         self._unused = list(self.outcomes)
         self.reused: set[str] = set()  # the rows of the scratch ledger for which nothing was spent
         self.settings_unknown = False
 
     async def answer(self, run: Run) -> bool:
-        """False if there is no stored outcome for this very question."""
+        """Ends the run with the stored outcome for this very question. Returns False if there is none."""
         now = Question(run.step, run.process, run.settings, run.case, run.trigger, run.case.version, run.id)
         alike = [one for one in self._unused if one.event.by == run.step.name and one.question.facts == now.facts]
         trigger = self._record.counterpart(run.case, run.trigger)
         if not (stored := min(alike, key=lambda one: one.question.trigger is not trigger, default=None)):
             return False
         calls = [_repriced(run, call, stored) for call in stored.calls]
-        if not (
-            self._same_models(run, stored) and self._same_bounds(run, stored) and await _same_room(run, stored, calls)
-        ):
+        same_terms = self._same_models(run, stored) and self._same_bounds(run, stored)
+        if not same_terms or not await _same_room(run, stored, calls):
             return False
         self._unused.remove(stored)
         for call in calls:
@@ -55,9 +56,9 @@ class Recall:
         def settle(builder: ChangeBuilder) -> RunEnd:
             if isinstance(run.step, Agent):
                 builder.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
-                builder.close(lambda wait: wait.step == run.step.name and wait.kind == "failed")
-            for read in stored.tool_reads:
-                run.write(builder, read.type, read.data, notes={"request": read.notes["request"]})
+                builder.close(lambda item: item.step == run.step.name and item.kind == ItemKind.FAILED)
+            for event in stored.tool_reads:
+                run.write(builder, event.type, event.data, notes=Notes(request=event.notes["request"]))
             return _end(run, builder, now, stored)
 
         await run.commit(settle)
@@ -75,22 +76,22 @@ class Recall:
         return True
 
     def _same_bounds(self, run: Run, stored: Outcome) -> bool:
-        """The talk fits today's limits, and a limit that ended it would end it again."""
+        """Whether the stored conversation fits today's limits, and a limit that ended it would end it again."""
         if not isinstance(run.step, Agent):
             return True
-        calls, event = [call for call in stored.calls if call.run == stored.event.run], stored.event
-        bit = {entry["limit"] for entry in self._record.trajectory(event.run, "limit")}
+        event = stored.event
+        calls = [call for call in stored.calls if call.run == event.run]
+        reached = {entry["limit"] for entry in self._record.trajectory(event.run, "limit")}
         used = {
             "repairs": max((call.repair for call in calls), default=0),
-            "tool_rounds": sum(call.outcome == "tools" for call in calls),
+            "tool_rounds": sum(call.outcome == ModelOutcome.TOOLS for call in calls),
         }
         for name, count in used.items():
-            if count > (bound := getattr(run.limits, name)) or (name in bit and count < bound):
+            if count > (bound := getattr(run.limits, name)) or (name in reached and count < bound):
                 return False
-        # These limits have left their value only in the failure's wording.
         sizes = {"input_bytes": run.limits.input_bytes, "answer_bytes": run.limits.max_answer}
         return event.type != engine_events.AGENT_FAILED or all(
-            f"{name} is {size}." in event.data["detail"] for name, size in sizes.items() if name in bit
+            _was_limited_to(event, name, size) for name, size in sizes.items() if name in reached
         )
 
 
@@ -109,12 +110,13 @@ def _repriced(run: Run, call: ModelCall, stored: Outcome) -> ModelCall:
 
 
 async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
-    """An edited cap, or a step put in before this one, may leave less room for its calls, or more."""
+    """Whether the caps would treat the calls as they did. An edited cap or a new step may change the room left."""
     if not calls and not stored.cap:
         return True
-    chain, ledger = run.trigger.correlation, [*await run.context.store.read(store_read.calls, run.case.id), *calls]
+    chain = run.trigger.correlation
+    ledger = [*await run.context.store.read(read.calls, run.case.id), *calls]
     decided = (event for event in run.case.events if event.type == engine_events.DECIDED and event.correlation == chain)
-    since = max((event.version for event in decided if event.data["decision"] == "retry"), default=0)
+    since = max((event.version for event in decided if event.data["decision"] == Choice.RETRY), default=0)
     made = sum(
         call.correlation == chain and call.version >= since and call.outcome not in _UNCOUNTED for call in ledger
     )
@@ -123,20 +125,29 @@ async def _same_room(run: Run, stored: Outcome, calls: list[ModelCall]) -> bool:
         return False
     if not stored.cap:
         return True
-    name, detail = stored.cap.data["limit"], stored.cap.data["detail"]
+    name = stored.cap.data["limit"]
     if name == "model_calls_per_input":
         return made >= run.limits.model_calls_per_input
-    # Other cases have used up a day's cap, and only the failure's wording still has its value.
-    return f"{name} is {getattr(run.limits, name)}." in detail and (
-        name != "cost_per_case" or f"{spent:.4f} is" in detail
-    )
+    # A day's cap was used up by other cases, so only its value can be compared.
+    return _was_limited_to(stored.cap, name, getattr(run.limits, name), spent if name == "cost_per_case" else None)
+
+
+def _was_limited_to(failure: Event, limit: str, value: object, spent: Decimal | None = None) -> bool:
+    """Whether the limit had this value, and this much was spent, when it caused the stored failure.
+
+    Stored failures hold these numbers only in their wording, so this is the one place that reads it.
+    """
+    detail = failure.data["detail"]
+    return f"{limit} is {value}." in detail and (spent is None or f"{spent:.4f} is" in detail)
 
 
 def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> RunEnd:
-    step, event, cap = run.step, stored.event, stored.cap.data["limit"] if stored.cap else None
+    """Writes the stored outcome as this run's own, and returns how the run ends."""
+    step, event = run.step, stored.event
+    cap = stored.cap.data["limit"] if stored.cap else None
     if isinstance(step, Reviewer):
         if "held" in event.notes:
-            return held(run, step, event.notes["held"], event.notes["findings"], cap)(builder)
+            return reviewer.held(run, step, event.notes["held"], event.notes["findings"], cap)(builder)
         findings = cast(Notes, {key: note for key, note in event.notes.items() if key in ("findings", "partly_read")})
         reviewer.release(builder, step, run.trigger, step.name, by_person=False, notes=findings)
         return run.reached(builder)
@@ -149,7 +160,7 @@ def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> Ru
     data = event.data
     notes = cast(Notes, {key: note for key, note in event.notes.items() if key not in _OF_ITS_CASE})
     if isinstance(step, Agent) and event.origin == "model":
-        kind = run.process.types[event.type]
-        data = kind.fit(data | render(step.fills_for(kind), now.scope))
-        notes["read"] = [read.version for read in (*now.read, *builder.change.events)]
+        event_type = run.process.types[event.type]
+        data = event_type.fit(data | render(step.fills_for(event_type), now.scope))
+        notes["read"] = [seen.version for seen in (*now.read, *builder.change.events)]
     return run.write(builder, event.type, data, event.origin, notes)

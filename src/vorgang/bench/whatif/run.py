@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from vorgang.app.wiring import Parts
-from vorgang.bench.run import Fixed
+from vorgang.bench.run import FixedDefinitions
 from vorgang.bench.whatif import compare, stored_case
 from vorgang.bench.whatif.replay import Replay
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
@@ -42,10 +42,13 @@ async def run_whatif(
     """
     if last is not None and (cases or last < 1):
         raise VorgangError("Name the cases or say how many, not both." if cases else "last must be at least 1.")
-    home, clock = Folder(Path(folder).absolute()), clock or SystemClock()
+    home = Folder(Path(folder).absolute())
+    clock = clock or SystemClock()
     source, process, settings = await asyncio.to_thread(_edited, home, files)
     before = settings if source is home else home.settings()
-    sums, kept, stopped = compare.Sums(), list[dict[str, Any]](), None
+    sums = compare.Sums()
+    kept: list[dict[str, Any]] = []
+    stopped = None
     async with AsyncExitStack() as stack:
         store = open_store(home.path, before, clock)
         stack.push_async_callback(store.close)
@@ -56,9 +59,9 @@ async def run_whatif(
             # Each scratch ledger knows one case, so the day's caps are kept here.
             if stopped := _cap_reached(sums, settings):
                 break
-            record = await stored_case.read(store, stored, name)
+            record = await stored_case.load_record(store, stored, name)
             with TemporaryDirectory(prefix="vorgang-whatif-") as scratch:
-                replay = Replay(record, store, Fixed(process, settings), before, parts, Path(scratch))
+                replay = Replay(record, store, FixedDefinitions(process, settings), before, parts, Path(scratch))
                 await replay.play(now, clock)
             sums.add(result := compare.result(replay, process, settings))
             (on_case or kept.append)(result)
@@ -66,16 +69,15 @@ async def run_whatif(
 
 
 def _edited(home: Folder, files: str | Path | Edits | None) -> tuple[Folder, Process, Settings]:
+    """Loads and checks the edited files. Returns the folder whose settings apply, the process, and those settings."""
     source = Folder(Path(files).expanduser().absolute()) if isinstance(files, str | Path) else home
     texts = {**source.files(), **(files if isinstance(files, Mapping) else {})}
     if strange := next((name for name in texts if name != "events.yaml" and not name.lower().endswith(".md")), None):
         raise VorgangError(Problem("Only steps and events.yaml can be given as text.", shorten(strange, 80)))
     # Without settings of its own, the other folder must not fall back to the default model.
     source = source if source.has_settings() else home
-    settings, process = (
-        source.settings(),
-        loading.load({name: text for name, text in texts.items() if text is not None}),
-    )
+    settings = source.settings()
+    process = loading.load({name: text for name, text in texts.items() if text is not None})
     if (refusal := loading.errors(list(checks.problems(process, settings)))).problems:
         raise refusal
     return source, process, settings

@@ -5,12 +5,14 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from vorgang.bench.whatif.likeness import KEY, call_of, rekeyed
-from vorgang.bench.whatif.stored_case import Outcome, Record
+from vorgang.bench.whatif.outcomes import Outcome
+from vorgang.bench.whatif.stored_case import Record
 from vorgang.connections import calls
 from vorgang.connections.results import result_of
 from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import CallOutcome, ReadBack
 from vorgang.core.redaction import MARK
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Agent, Effect, Lookup, Operation
@@ -29,6 +31,8 @@ class _Trusting(Template):
 
 
 def trusting(effect: Effect) -> Effect:
+    """Returns the effect with read-backs that accept an assumed answer."""
+
     def loosened(operation: Operation) -> Operation:
         if not (verify := operation.verify):
             return operation
@@ -54,7 +58,9 @@ def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
     for event in record.of_type(engine_events.TOOL_READ):
         found = event.data["result"]
         result = {"status": 200, "json": found, "text": exact_json.dumps(found)}
-        receipt = Receipt("accepted", "", result) if event.data["ok"] else Receipt("rejected", found)
+        receipt = (
+            Receipt(CallOutcome.ACCEPTED, "", result) if event.data["ok"] else Receipt(CallOutcome.REJECTED, found)
+        )
         yield _Read(call_of(event.data["via"], event.notes["request"]), event.recorded, receipt)
     for outcome in (outcome for outcome in outcomes if isinstance(outcome.question.step, Lookup)):
         for entry in record.trajectory(outcome.event.run, "read")[-1:]:
@@ -68,6 +74,8 @@ def _reads(record: Record, outcomes: list[Outcome]) -> Iterator[_Read]:
 
 
 class World:
+    """Answers a replay's calls as the stored case's were answered. Where there is no record, it notes an assumption."""
+
     run: Run  # the one under way: a case has one at a time
 
     def __init__(self, record: Record, outcomes: list[Outcome], real: Callable[[str, Connection], Target]) -> None:
@@ -96,27 +104,29 @@ class World:
         if listing:
             return self._tools(via)
         self.assume(delivery.request, f'"{via}" was taken to be down. With bench_reads it would be read.')
-        return Receipt("not_sent" if isinstance(self.run.step, Agent) else "rejected", _NO_RECORD)
+        return Receipt(CallOutcome.NOT_SENT if isinstance(self.run.step, Agent) else CallOutcome.REJECTED, _NO_RECORD)
 
     def assume(self, request: Data, what: str) -> None:
         self.assumed.append((self.run.step.name, request, what))
 
     def _latest_start(self) -> Event:
-        starts = (e for e in reversed(self.run.case.events) if e.type == engine_events.EFFECT_STARTED)
+        starts = (event for event in reversed(self.run.case.events) if event.type == engine_events.EFFECT_STARTED)
         return next(start for start in starts if start.cause == self.run.trigger.id and start.by == self.run.step.name)
 
     def _next_stored(self, name: str, via: str, request: Data, done: int) -> Event | None:
-        """Of the stored events about this very request, the one whose turn it is."""
+        """Returns the stored event about this very request whose turn it is, if one is left."""
 
         def about(event: Event) -> bool:
             data = event.data
             return event.type == name and call_of(data.get("via", via), data["request"] or {}) == call_of(via, request)
 
-        stored, turn = list(filter(about, self._record.case.events)), sum(map(about, self.run.case.events)) - done
+        stored = list(filter(about, self._record.case.events))
+        turn = sum(map(about, self.run.case.events)) - done
         return stored[turn] if turn < len(stored) else None
 
     def _write(self, via: str, delivery: Delivery) -> Receipt:
-        request, leg = delivery.request, _leg(self._latest_start())
+        request = delivery.request
+        leg = _leg(self._latest_start())
         answers = list(self._record.of_type(engine_events.EFFECT_ANSWERED))
         self._assumed_writes.pop(leg, None)
         if start := self._next_stored(engine_events.EFFECT_STARTED, via, request, done=1):
@@ -127,9 +137,11 @@ class World:
                 data = rekeyed(answer.data, self._keys)
                 wait = data["retry_at"] and (datetime.fromisoformat(data["retry_at"]) - answer.recorded).total_seconds()
                 return Receipt(data["outcome"], data["detail"], data["result"], wait)
-            return Receipt("ambiguous", "The worker stopped before it had recorded an answer.")
-        similar = [a.data["result"] for a in answers if _leg(a) == leg and a.data["outcome"] == "accepted"]
-        if "message_id" in request:
+            return Receipt(CallOutcome.AMBIGUOUS, "The worker stopped before it had recorded an answer.")
+        similar = [
+            one.data["result"] for one in answers if _leg(one) == leg and one.data["outcome"] == CallOutcome.ACCEPTED
+        ]
+        if calls.form_of(request) == "mail":
             result, how = result_of(200, exact_json.dumps({"message_id": request["message_id"]})), ""
         elif similar:
             result, how = similar[-1], ", with the answer that the step's stored call got"
@@ -137,24 +149,27 @@ class World:
             result, how = result_of(200, "{}"), ", with an empty answer. A step that needs a value from it fails here"
         self.assume(request, f"It was taken to succeed{how}.")
         self._assumed_writes[leg] = result or {}
-        return Receipt("accepted", "Assumed.", result)
+        return Receipt(CallOutcome.ACCEPTED, "Assumed.", result)
 
     def _read_back(self, via: str, request: Data) -> Receipt:
         leg = _leg(self._latest_start())
-        if leg not in self._assumed_writes and (
-            check := self._next_stored(engine_events.EFFECT_CHECKED, via, request, done=0)
-        ):
+        check = self._next_stored(engine_events.EFFECT_CHECKED, via, request, done=0)
+        if check and leg not in self._assumed_writes:
             if not (seen := rekeyed(check.data["verified"], self._keys)):
-                return Receipt("not_sent", check.data["detail"])
-            return Receipt("accepted" if 200 <= seen["status"] < 300 else "rejected", seen["text"], seen)
+                return Receipt(CallOutcome.NOT_SENT, check.data["detail"])
+            return Receipt(
+                CallOutcome.ACCEPTED if 200 <= seen["status"] < 300 else CallOutcome.REJECTED, seen["text"], seen
+            )
         checks = self._record.of_type(engine_events.EFFECT_CHECKED)
-        similar = [c.data["verified"] for c in checks if _leg(c) == leg and c.data["verdict"] == "confirmed"]
+        similar = [
+            one.data["verified"] for one in checks if _leg(one) == leg and one.data["verdict"] == ReadBack.CONFIRMED
+        ]
         result = similar[-1] if similar else self._assumed_writes.get(leg) or result_of(200, "{}")
         self.assume(request, "The read-back was taken to confirm the effect.")
-        return Receipt("accepted", "Assumed.", {**result, "assumed": True})
+        return Receipt(CallOutcome.ACCEPTED, "Assumed.", {**result, "assumed": True})
 
     def _tools(self, via: str) -> Receipt:
-        """A server's list of tools is not stored. The stored calls show their names and arguments."""
+        """Lists a server's tools. Its own list is not stored, so names and arguments come from the stored calls."""
         assert isinstance(self.run.step, Agent)
         listed = {}
         for tool in (tool for tool in self.run.step.tools if tool.via == via):
@@ -163,7 +178,7 @@ class World:
             schema = {"type": "object", "properties": {name: {} for name in arguments}}
             listed[tool.name] = {"description": "", "schema": schema}
         self.assume({}, f'The tools of "{via}" were offered with no description, and with the arguments on record.')
-        return Receipt("accepted", "Assumed.", {"status": 200, "json": listed, "text": ", ".join(listed)})
+        return Receipt(CallOutcome.ACCEPTED, "Assumed.", {"status": 200, "json": listed, "text": ", ".join(listed)})
 
 
 def spelled(request: Data, what: str) -> str:

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import vorgang
 from contenders import call, office, require, serve
 from contenders.large import BATCH, WRITERS, store_of
+from vorgang.app.api import handle_of
 from vorgang.core import exact_json
 from vorgang.core.action_history import derive_key
 from vorgang.core.case import Case
@@ -65,7 +66,7 @@ async def era(home, number, originals):
     folder, chance = office.make(Path(home) / str(number), ".vorgang/store.db", number), random.Random(number)
     began = (clock := ManualClock()).now()
     async with vorgang.Vorgang(folder, models={"default": office.scripted(chance, number)}, clock=clock) as process:
-        store, ages = process._store, []
+        store, ages = handle_of(process).store, []
         async for cases in office.live(process, clock, chance, originals):
             ages.append((clock.now() - began, [await _picture(store, case) for case in await store.load(cases)]))
         files = await store.definition(definition := await store.active())
@@ -165,9 +166,8 @@ async def fill(folder, store, cases):
         await asyncio.gather(*(asyncio.to_thread(call, "history", "copies", first=n, **shared) for n in range(WRITERS)))
     async with vorgang.Vorgang(folder) as process:
         photo = {"email": "kundin@example.org", "text": "Noch ein Foto.", "bilder": [folder / office.PHOTO]}
-        closed = next(
-            case for case in await process._store.load(await process._store.read(read.recent, 50)) if case.closed
-        )
+        store = handle_of(process).store
+        closed = next(case for case in await store.load(await store.read(read.recent, 50)) if case.closed)
         await process.submit("Antwort eingegangen", photo, case=closed.id)  # the copies have only named this file
         (stray := folder / office.MAIL).write_text(stray.read_text().replace("S-2", closed.id))
         require((await process.import_files(stray)).get("unmatched"), "a mail has found a case.")

@@ -9,6 +9,7 @@ import re
 from datetime import timedelta
 
 import vorgang
+from vorgang.app.api import handle_of
 from vorgang.testing import ScriptedModel
 
 SERIAL = 700_000  # the first policy number; it stands in a case's text and in its customer's address
@@ -136,7 +137,7 @@ async def _decide(process, item):
 
 async def live(process, clock, chance, count):
     """Takes cases through eight days. Yields their ids, each time that they have come to rest."""
-    photo, began = process._folder.path / PHOTO, clock.now()
+    photo, began = handle_of(process).folder / PHOTO, clock.now()
     claims = [claim(SERIAL + n, chance, photo if chance.random() < 0.7 else None) for n in range(count)]
     first = await asyncio.gather(*(process.submit("Meldung eingegangen", data) for data in claims))
     asked = [event for event in first if not event.data.get("bilder")]

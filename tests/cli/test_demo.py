@@ -15,9 +15,9 @@ from support.folders import CLAIM, CLAIMS_SCRIPT, cli, cli_json, outbox, wait_fo
 
 SCRIPTED = """
 from vorgang.app import wiring
-from vorgang.cli import live_demo, main
+from vorgang.cli import demo, main
 from vorgang.testing import ScriptedModel
-wiring.Parts._new_model, live_demo.PAUSE = lambda *_: ScriptedModel({}), 0
+wiring.Parts._new_model, demo.PAUSE = lambda *_: ScriptedModel({}), 0
 main.main()
 """
 SCRIPT = {**CLAIMS_SCRIPT, "Erstbearbeiter": {"sparte": "kfz"}}

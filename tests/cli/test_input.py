@@ -38,7 +38,7 @@ TYPE = "Meldung eingegangen"
         ([TYPE, "--data", json.dumps(CLAIM), "--case", "a\nb"], "The case id must be"),
     ],
 )
-def test_m8_a_bad_submission_names_its_cause_and_stores_nothing(claims, words, message):
+def test_a_bad_submission_names_its_cause_and_stores_nothing(claims, words, message):
     done = cli(claims, "submit", *words, status=1)
     assert message in done.stderr and done.stdout == "" and not (claims / ".vorgang").exists()
 

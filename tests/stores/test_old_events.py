@@ -3,7 +3,7 @@
 import pytest
 
 from support.folders import edit, last, make, types
-from vorgang.cli import views
+from vorgang.cli import inbox, reports
 from vorgang.cli.timeline import Storyteller
 from vorgang.core.settings import Settings
 
@@ -50,8 +50,8 @@ async def test_an_old_event_is_shown_prompted_and_counted_as_it_was_written(tmp_
     [item] = await process.inbox()
     assert item.about == [{"type": "Asked", "data": asked.data}] and (await process.log("c"))[0] == asked
     Storyteller(Settings()).tell(asked)
-    views.inbox([item], Settings().timezone)
-    views.show(await process.trace("c"), Settings().timezone)
+    inbox.show_items([item], Settings().timezone)
+    reports.show_runs(await process.trace("c"), Settings().timezone)
     assert capsys.readouterr().out.count("It costs 1200 EUR.") == 2
     await process.decide(item.id, "write", by="clerk", data={"note": "seen"})
 

@@ -30,7 +30,9 @@ class Vorgang:
     def __init__(
         self, folder: str | Path = ".", *, models: Mapping[str, Model] | None = None, clock: Clock | None = None
     ) -> None:
-        self._folder, self._models, self._clock = Folder(Path(folder).absolute()), models or {}, clock or SystemClock()
+        self._folder = Folder(Path(folder).absolute())
+        self._models = models or {}
+        self._clock = clock or SystemClock()
         self._settings = self._folder.settings(reading_only=True)
         path = store_file(self._folder.path, self._settings)
         if path and not path.exists() and not (self._folder.path / "events.yaml").exists():
@@ -70,7 +72,8 @@ class Vorgang:
         """Appends an outside event. A `Path` in a file field is attached. The same `id` again changes nothing."""
         from vorgang.intake import submit
 
-        fields = {} if data is None else dict(data) if isinstance(data, Mapping) else data
+        data = {} if data is None else data
+        fields = dict(data) if isinstance(data, Mapping) else data
         context = await self._context()
         return await submit.submit(context, type, fields, case=case, key=id, at=at, expected=expected_version)
 
@@ -170,6 +173,7 @@ class Vorgang:
         return list(found.events[after.version if after else 0 :][:limit])
 
     async def attachment(self, sha256: str) -> bytes:
+        """The content of the attached file with this hash."""
         if (content := await self._store.file(storable(sha256))) is None:
             raise VorgangError(f'There is no attachment "{shorten(sha256, 64)}".')
         return content
@@ -181,11 +185,12 @@ class Vorgang:
         return await list_mail(self._store, id)
 
     async def inbox(self) -> list["Item"]:
-        if not (waits := await self._store.read(read.open_items)):
+        """The items that wait for a person."""
+        if not (open_items := await self._store.read(read.open_items)):
             return []
         from vorgang.inbox import item
 
-        return await item.items(await self._context(), waits)
+        return await item.items(await self._context(), open_items)
 
     async def decide(
         self,
@@ -261,6 +266,7 @@ class Vorgang:
         await backup.release(self._store, by, [except_cases] if isinstance(except_cases, str) else except_cases)
 
     async def unseal(self, *, by: str) -> None:
+        """Calls a move off, so that work can go on in this store."""
         from vorgang.admin import backup
 
         await backup.unseal(self._store, by)
@@ -272,6 +278,7 @@ class Vorgang:
         return await standing.standing(self._store)
 
     async def report(self) -> dict[str, Any]:
+        """The figures of the whole store: cases, calls, cost, effects, and what is waiting."""
         from vorgang.reports import totals
 
         return await totals.report(self._store)

@@ -14,6 +14,7 @@ from vorgang.intake import mail_polling
 async def run(
     context: Context, fleet: Fleet, until_idle: bool, stop: asyncio.Event | None, mailbox: mail_polling.Opener
 ) -> None:
+    """Works on the queues that this machine takes, and reads the mailboxes if it relays."""
     if not find_spec("temporalio"):
         raise VorgangError("Running with Temporal needs an extra: pip install 'vorgang[temporal]'")
     from vorgang.fleet.temporal import connected

@@ -22,7 +22,7 @@ def _wanted() -> list[str]:
 
 
 def switch_on() -> None:
-    """Only warns where it cannot: a platform may set these variables for every program, and cases must still run."""
+    """Starts the exporters that the environment names. A failure is only a warning, since cases must still run."""
     if not (wanted := _wanted()):
         return
     try:

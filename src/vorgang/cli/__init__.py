@@ -1,1 +1,1 @@
-"""The command line. It parses and prints; the work is done by `app` and `operations`."""
+"""The command line. It parses and prints. Commands import what is heavy only when they run, to start quickly."""

@@ -1,7 +1,4 @@
-"""The commands that back up and move a store.
-
-The commands audit, erase and cancel.
-"""
+"""The commands that move a store (export, restore, release, unseal) and keep it up (audit, erase, cancel)."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli import views
+from vorgang.cli import reports
 from vorgang.cli.options import AsJson, on
 from vorgang.cli.output import count, say, say_json
 from vorgang.core.exact_json import Data
@@ -46,7 +43,7 @@ def restore(context: typer.Context, file: File, as_json: AsJson = False) -> None
     done = on(context, lambda process: process.restore(file))
     say_json(done) if as_json else say(f"Restored {_size(done)}.")
     if done["effects_paused"]:
-        say(views.PAUSED, colour="yellow", err=as_json)
+        say(reports.PAUSED, colour="yellow", err=as_json)
 
 
 def release(
@@ -66,10 +63,7 @@ def unseal(context: typer.Context, by: By) -> None:
     """Call a move off, and work on in this store."""
     on(context, lambda process: process.unseal(by=by))
     say("The store is open again. Delete the move's file, and any store that was restored from it.")
-    views.standing(on(context, lambda process: process.standing()))
-
-
-COMMANDS = (export, restore, release, unseal)
+    reports.show_standing(on(context, lambda process: process.standing()))
 
 
 def audit(

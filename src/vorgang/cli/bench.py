@@ -1,4 +1,4 @@
-"""The bench command."""
+"""The bench command, and its results as people read them."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ import typer
 from typer import Option
 
 from vorgang.cli.options import AsJson, on
-from vorgang.cli.output import say, say_json
+from vorgang.cli.output import count, say, say_json, table
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 
@@ -53,7 +53,6 @@ def bench(
 ) -> None:
     """Run cases/*.yaml in a scratch store."""
     from vorgang.bench.run import Bench, Options
-    from vorgang.cli import bench_views
 
     options = Options(
         repeat=repeat,
@@ -72,14 +71,14 @@ def bench(
         return
     ready = Bench(context.obj, options)
     if html:
-        _try_path(html)
-    tell = partial(bench_views.bench_case, with_variant=bool(model or narrow or repair))
+        _check_writable(html)
+    tell = partial(_show_case, with_variant=bool(model or narrow or repair))
     summaries = asyncio.run(ready.run({}, say_json if as_json else tell))
     if as_json:
         for summary in summaries:
             say_json({key: value for key, value in summary.items() if key != "results"})
     else:
-        bench_views.bench(summaries)
+        _show_summaries(summaries)
     if html:
         from vorgang.bench import report
 
@@ -96,8 +95,8 @@ def _write(path: Path, text: str, mode: str) -> None:
         raise VorgangError(Problem(f"The report cannot be written: {error.strerror}.", str(path))) from None
 
 
-def _try_path(path: Path) -> None:
-    """A bad path must not cost a whole run, and a run that breaks off must not leave an empty report."""
+def _check_writable(path: Path) -> None:
+    """Raises now if the report cannot be written, so that a bad path costs no run. It leaves no empty file."""
     existed = os.path.lexists(path)
     _write(path, "", "a")
     if not existed:
@@ -123,3 +122,27 @@ def _passes(summary: Data, *, partial_run: bool) -> bool:
     if summary["thresholds"]:
         return all(one["met"] for one in summary["thresholds"])
     return bool(summary["right"] == summary["runs"])
+
+
+def _show_case(result: Data, *, with_variant: bool = False) -> None:
+    facts = f"{result['seconds']:.1f} s, {count(result['model_calls'], 'model call')}"
+    facts += f"; {result['variant']}" if with_variant else ""
+    verdict, colour = ("right", None) if result["right"] else ("WRONG", "red")
+    say(f"{verdict}  {result['case']}  ({facts})", colour=colour)
+    for cause in result["wrong"]:
+        say(f"       {result['place']}  {cause}")
+
+
+def _show_summaries(summaries: list[Data]) -> None:
+    from vorgang.bench import tables
+
+    several = len(summaries) > 1
+    header: list[tables.Row] = [("", *(one["variant"] for one in summaries))] if several else []
+    say()
+    table([*header, *tables.outcomes(summaries), *tables.effort(summaries), *tables.fields(summaries)])
+    say(f"In brackets: 95 % intervals, which count cases ({summaries[0]['cases']}) and not their repeats.")
+    for title, rows_of in (("Agents", tables.agents), ("Requirements", tables.checks)):
+        for one in summaries:
+            if rows := rows_of(one):
+                say(f"\n{title}" + (f": {one['variant']}" if several else ""), bold=True)
+                table(rows)

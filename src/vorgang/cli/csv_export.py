@@ -3,9 +3,10 @@
 import codecs
 import csv
 import sys
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from vorgang.cli.options import events_of
 from vorgang.cli.output import safe, say
 from vorgang.cli.timeline import unread
 from vorgang.core import engine_events
@@ -25,9 +26,12 @@ _TALLIES = ("event_types", "run_ends", "call_outcomes", "open_items", "drafts_he
 _NAMES = {"case", "id", "cause", "correlation", "type", "by", "step", "name", "model", "file_version"}
 
 
-class _Sheet:
+class _Table:
+    """Writes CSV to standard output, in the way that Excel reads it in the process's language."""
+
     def __init__(self, settings: Settings, header: Sequence[str]) -> None:
-        self._cells, self._rows = Cells(settings.language, settings.timezone), 0
+        self._cells = Cells(settings.language, settings.timezone)
+        self._rows = 0
         self._named = [column in _NAMES for column in header]  # a case called 2026-03-24 is no date
         sys.stdout.buffer.write(codecs.BOM_UTF8)  # without it, Excel garbles umlauts
         self._writer = csv.writer(codecs.getwriter("utf-8")(sys.stdout.buffer), delimiter=self._cells.delimiter)
@@ -47,31 +51,24 @@ class _Sheet:
             say(f"Excel shows only {EXCEL_ROWS} rows, and this file has more.", colour="yellow", err=True)
 
 
-async def _events(process: "vorgang.Vorgang", case: str | None) -> AsyncIterator[Event]:
-    last = None
-    while page := await process.log(case, after=last, limit=1000):
-        for last in page:
-            yield last
-
-
 def _own(event: Event) -> Data:
-    """The engine's bookkeeping would bury the process's fields under columns of its own."""
+    """Returns the fields that get columns. The engine's own events have none, or they would bury the process's."""
     return {} if event.type.startswith(engine_events.PREFIX) else event.data
 
 
 async def log(process: "vorgang.Vorgang", case: str | None, settings: Settings) -> None:
     # A first reading finds the columns: old events can have fields that events.yaml no longer declares.
     fields: dict[str, None] = {}
-    async for event in _events(process, case):
+    async for event in events_of(process, case):
         fields |= dict.fromkeys([name for name in _own(event) if name not in fields][: MAX_FIELDS - len(fields)])
     titles = [f"data.{name}" if name in (*_FIRST, *_LAST) else name for name in fields]
-    sheet = _Sheet(settings, [*_FIRST, *titles, *_LAST])
-    async for event in _events(process, case):
+    table = _Table(settings, [*_FIRST, *titles, *_LAST])
+    async for event in events_of(process, case):
         own = _own(event)
         other = {name: value for name, value in event.data.items() if name not in own or name not in fields}
         remarks = ["erased"] if event.notes.get("erased") else list(unread(event))
         first = (getattr(event, column) for column in _FIRST)
-        sheet.add([*first, *map(own.get, fields), other or None, remarks, event.id, event.cause, event.correlation])
+        table.add([*first, *map(own.get, fields), other or None, remarks, event.id, event.cause, event.correlation])
 
 
 def report(figures: Data, settings: Settings) -> None:
@@ -79,14 +76,15 @@ def report(figures: Data, settings: Settings) -> None:
     rows = [{"section": "total", **total}]
     for section in ("agents", "effects", "waiting"):
         rows += [{"section": section, "name": row["step"], **row} for row in figures[section]]
-    rows += [{"section": s, "name": name, "count": n} for s in _TALLIES for name, n in figures[s].items()]
+    for section in _TALLIES:
+        rows += [{"section": section, "name": name, "count": count} for name, count in figures[section].items()]
     columns = ["section", "name", "model", "file_version", "day", "due", "count", *total]
-    sheet = _Sheet(settings, columns)
+    table = _Table(settings, columns)
     for row in rows:
-        sheet.add(map(row.get, columns))
+        table.add(map(row.get, columns))
 
 
 def inbox(items: Iterable["vorgang.Item"], settings: Settings) -> None:
-    sheet = _Sheet(settings, [*_ITEM, "choices"])
+    table = _Table(settings, [*_ITEM, "choices"])
     for item in items:
-        sheet.add([*(getattr(item, column) for column in _ITEM), ", ".join(item.choices)])
+        table.add([*(getattr(item, column) for column in _ITEM), ", ".join(item.choices)])

@@ -1,7 +1,4 @@
-"""The import command.
-
-The command mail.
-"""
+"""The commands that bring input in: submit, import and mail."""
 
 import logging
 import sys
@@ -12,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from vorgang.cli.options import AsJson, on, settings_of
+from vorgang.cli.options import AsJson, json_option, on, settings_of
 from vorgang.cli.output import count, say, say_json
 from vorgang.core.errors import Problem, VorgangError
 
@@ -24,7 +21,8 @@ class Meter:
     """Progress on standard error: a bar on a terminal, elsewhere a line now and then. A short import shows none."""
 
     def __init__(self) -> None:
-        self._terminal, self._shown = sys.stderr.isatty(), 0
+        self._terminal = sys.stderr.isatty()
+        self._shown = 0  # the width of the bar on the screen
         self._due = time.monotonic() + (0.5 if self._terminal else 2)
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
@@ -40,7 +38,7 @@ class Meter:
         self._shown = len(text)
 
     def clear(self, *_: object) -> bool:
-        """Also a filter for the log, so that a message starts on a clean line."""
+        """Wipes the bar. Returns True, so that as a filter of the log it lets each message start on a clean line."""
         if self._shown:
             print(f"\r{'':<{self._shown}}\r", end="", file=sys.stderr, flush=True)
             self._shown = 0
@@ -59,6 +57,30 @@ def _summary(done: dict[str, int]) -> str:
         more["known"] = f"Imported before: {done['known']}."
     stored = f"Stored {count(done['stored'], 'event')} in {count(done['cases'], 'case')}."
     return " ".join([stored, *(sentence for key, sentence in more.items() if done.get(key))])
+
+
+def submit(
+    context: typer.Context,
+    type: Annotated[str, Argument(metavar="TYPE", help='An event type with "from: outside".')],
+    data: Annotated[str, Option(metavar="JSON|@FILE", help="The event's fields. @- reads standard input.")] = "{}",
+    attach: Annotated[list[str] | None, Option(metavar="FIELD=FILE", help="Attach a file. May be repeated.")] = None,
+    case: Annotated[str | None, Option(metavar="ID", help="The case. Default: a new one.")] = None,
+    id: Annotated[str | None, Option(metavar="KEY", help="The same key again changes nothing.")] = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="When it happened. Default: now.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Append an outside event and print its case id."""
+    fields = json_option(data, "--data")
+    if not isinstance(fields, dict):
+        raise VorgangError(Problem("The data must be a JSON object, with one key for each field.", "--data"))
+    files: dict[str, list[Path]] = {}
+    for field, equals, name in (entry.partition("=") for entry in attach or []):
+        if not equals or fields.get(field):
+            raise typer.BadParameter("Write FIELD=FILE, for a field that --data leaves out.", param_hint="--attach")
+        files.setdefault(field, []).append(Path(name).expanduser())
+    fields |= {field: paths if len(paths) > 1 else paths[0] for field, paths in files.items()}
+    event = on(context, lambda process: process.submit(type, fields, case=case, id=id, at=at))
+    say_json(event.as_json()) if as_json else say(event.case)
 
 
 def import_(
@@ -130,12 +152,13 @@ def mail(
         if as_json:
             say_json(one)
             continue
-        remarks = f" ({one['reason']})" * bool(one["reason"]) + f", case {one['case']}" * bool(one["case"])
-        say(f"{one['id']}  {one['time'].astimezone(zone):%Y-%m-%d %H:%M}  {one['state']}{remarks}", bold=True)
+        reason = f" ({one['reason']})" if one["reason"] else ""
+        case = f", case {one['case']}" if one["case"] else ""
+        say(f"{one['id']}  {one['time'].astimezone(zone):%Y-%m-%d %H:%M}  {one['state']}{reason}{case}", bold=True)
         say(f"  {one['sender'] or '(no sender)'}: {' '.join(one['subject'].split())}")
     if not as_json:
         left = any(one["state"] not in ("taken in", "bounce") for one in found)
-        hint = " Take one in with: vorgang decide ID approve [--case CASE] --by NAME" * left
+        hint = " Take one in with: vorgang decide ID approve [--case CASE] --by NAME" if left else ""
         say(f"Saved as {save}." if save else f"{count(len(found), 'mail')}.{hint}")
 
 

@@ -60,6 +60,7 @@ def _uncaught(_: object, error: BaseException | None, __: object = None) -> None
 
 
 def switch_on() -> None:
+    """Turns the whole log into JSON lines, with that of libraries, warnings and uncaught errors."""
     log.handlers = [_Handler()]
     logging.getLogger("vorgang.runs").setLevel(logging.DEBUG)
     logging.basicConfig(handlers=[_Handler(logging.WARNING)], force=True)

@@ -1,11 +1,11 @@
-"""What several commands need."""
+"""What several commands share: options, opening the process, and stopping."""
 
 import asyncio
 import os
 import re
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -42,7 +42,7 @@ def one_format(as_json: bool, as_csv: bool) -> None:
 
 
 def observe(log: str) -> None:
-    """For a command that runs a worker: its log, and spans if the environment asks for them."""
+    """Sets up a worker's log, and its spans if the environment asks for them."""
     from vorgang.app import span_export
     from vorgang.cli import json_log
 
@@ -54,11 +54,20 @@ def observe(log: str) -> None:
 
 
 def on(context: typer.Context, work: Callable[["vorgang.Vorgang"], Awaitable[T]]) -> T:
+    """Opens the process folder of the command line, and returns what `work` makes of it."""
+
     async def opened() -> T:
         async with vorgang.Vorgang(context.obj) as process:
             return await work(process)
 
     return asyncio.run(opened())
+
+
+async def events_of(process: "vorgang.Vorgang", case: str | None) -> AsyncIterator["vorgang.Event"]:
+    last = None
+    while page := await process.log(case, after=last, limit=1000):
+        for last in page:
+            yield last
 
 
 def settings_of(context: typer.Context) -> "Settings":
@@ -75,6 +84,7 @@ def _json_hint(text: str, error: str) -> str:
 
 
 def json_option(given: str | None, option: str) -> Any:
+    """Returns the value of an option that takes JSON, @FILE, or @- for standard input."""
     if given is None:
         return None
     from vorgang.formats.text import decode
@@ -96,6 +106,7 @@ def json_option(given: str | None, option: str) -> Any:
 
 
 def stop_on_signals() -> asyncio.Event:
+    """Returns an event that the first Ctrl-C or SIGTERM sets. The second ends the program at once."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def handle(*_: object) -> None:

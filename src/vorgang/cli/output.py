@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from datetime import datetime, tzinfo
 from decimal import Decimal
 
 import typer
@@ -15,6 +16,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u206
 
 
 def safe(text: str) -> str:
+    """Returns the text with every character escaped that could control a terminal."""
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -31,6 +33,10 @@ def cost(amount: Decimal | None, unpriced: int) -> str:
         return "unpriced"
     shown = f"{amount:.6f}".rstrip("0").rstrip(".") if amount >= Decimal("0.0001") else format(amount, "f")
     return shown + (f", and {count(unpriced, 'unpriced call')}" if unpriced else "")
+
+
+def local_time(moment: datetime, zone: tzinfo) -> str:
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
 
 
 def count(number: int, noun: str) -> str:
@@ -50,15 +56,17 @@ class _Handler(logging.Handler):
 
 
 def notice(text: str) -> bytes:
-    """A line in the log's format, for a signal handler: that must not enter a stream which it may have interrupted."""
+    """Returns a line in the log's format, for a signal handler, which must not use a stream that it has interrupted."""
     record = logging.makeLogRecord({"name": "vorgang", "levelname": "INFO", "msg": text})
     return "".join(f"{handler.format(record)}\n" for handler in logging.getLogger("vorgang").handlers).encode()
 
 
 def set_up() -> None:
+    """Sends the log to standard error, and lets both streams escape what they cannot encode."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("vorgang")
-    log.handlers, log.propagate = [_Handler()], False
+    log.handlers = [_Handler()]
+    log.propagate = False
     log.setLevel(logging.INFO)

@@ -92,11 +92,12 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     from vorgang.app.api import handle_of
 
     found = on(context, lambda process: handle_of(process).store.read(users.listed))
-    for one in found if as_json else []:
-        say_json({"name": one.name, "roles": one.roles, "created": one.created, "revoked": one.revoked})
-    if found and not as_json:
+    if as_json:
+        for one in found:
+            say_json({"name": one.name, "roles": one.roles, "created": one.created, "revoked": one.revoked})
+    elif found:
         table([(u.name, ", ".join(u.roles), f"revoked on {u.revoked:%Y-%m-%d}" if u.revoked else "") for u in found])
-    elif not as_json:
+    else:
         say("There are no users yet.")
 
 

@@ -16,7 +16,7 @@ class Line:
 
 
 def read(words: Sequence[str]) -> Line | None:
-    """None for any other line, so that Typer alone explains a mistake."""
+    """Returns a plain `log` or `inbox` line, and None for any other, so that Typer alone explains a mistake."""
     folder, words = (Path(words[1]), words[2:]) if words[2:] and words[0] == "-C" else (Path(), words)
     if not words or words[0] not in _ARGUMENTS:
         return None

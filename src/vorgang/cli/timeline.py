@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 
 from vorgang.cli.output import say
 from vorgang.core import engine_events
@@ -33,10 +34,12 @@ _WORDS = {
 _HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
 _QUIET = (engine_events.MAIL_NOTED, engine_events.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
 _INDENT = " " * 15
+_FILE_KEYS = {"name", "type", "size", "sha256"}
+_fill = partial(textwrap.fill, width=110, subsequent_indent=_INDENT + "  ", break_on_hyphens=False)
 
 
 def _shown(value: Json) -> str:
-    if isinstance(value, dict) and value.keys() == {"name", "type", "size", "sha256"}:
+    if isinstance(value, dict) and value.keys() == _FILE_KEYS:
         return f"{value['name']} ({value['type']}, {value['size']} bytes)"
     if value is None or value == []:
         return "–"
@@ -61,7 +64,7 @@ def _facts(event: Event) -> Data:
 
 
 def _files(value: Json) -> Iterator[Data]:
-    if isinstance(value, dict) and value.keys() == {"name", "type", "size", "sha256"}:
+    if isinstance(value, dict) and value.keys() == _FILE_KEYS:
         yield value
     elif isinstance(value, dict | list):
         for entry in value.values() if isinstance(value, dict) else value:
@@ -69,7 +72,7 @@ def _files(value: Json) -> Iterator[Data]:
 
 
 def unread(event: Event) -> Iterator[str]:
-    """What the text of the event's PDFs lacks, and what its author had no room for."""
+    """Yields a remark for each PDF whose text has gaps, or of which the model was shown only a part."""
     texts = event.notes.get("texts", {})
     for digest, name in {str(file["sha256"]): file["name"] for file in _files(texts and event.data)}.items():
         if gaps := texts.get(digest, {}).get("gaps"):
@@ -78,7 +81,16 @@ def unread(event: Event) -> Iterator[str]:
         yield f"{cut['name']}: The model was shown only {cut['shown']} of {cut['of']} characters (pdf_bytes)."
 
 
+def _colour(event: Event) -> str | None:
+    if event.type not in TITLES:
+        return "cyan"
+    is_trouble = "reason" in event.data and "role" not in event.data and event.type not in _QUIET
+    return "red" if is_trouble else None
+
+
 class Storyteller:
+    """Prints events one by one, with a heading whenever the case or the day changes."""
+
     def __init__(self, settings: Settings) -> None:
         self._zone = settings.timezone
         self._language = settings.language
@@ -89,19 +101,23 @@ class Storyteller:
         return translate(_WORDS[key].of(value), self._language)
 
     def _remarks(self, event: Event) -> Iterator[str]:
-        notes, data = event.notes, event.data if event.type.startswith(engine_events.PREFIX) else {}
-        yield (
-            self._word("by mail" if "mail" in notes else "outside")
-            if event.origin == "outside"
-            else self._word("by", event.by)
-        )
+        notes = event.notes
+        data = event.data if event.type.startswith(engine_events.PREFIX) else {}
+        if event.origin == "outside":
+            yield self._word("by mail" if "mail" in notes else "outside")
+        else:
+            yield self._word("by", event.by)
         if (cause := self._versions.get(event.cause or "")) and cause != event.version - 1 and "action" not in data:
             yield self._word("after", cause)
-        yield from [data["part"]] if data.get("part") else []
-        yield from [self._word("undo")] if data.get("undo") else []
-        yield from [self._word("attempt", data["attempt"])] if data.get("attempt", 1) > 1 else []
+        if data.get("part"):
+            yield data["part"]
+        if data.get("undo"):
+            yield self._word("undo")
+        if data.get("attempt", 1) > 1:
+            yield self._word("attempt", data["attempt"])
         yield from (self._word(key, notes[key]) for key in ("repairs", "closes", "erased") if notes.get(key))
-        yield from [self._word(notes["effect"])] if "effect" in notes else []
+        if "effect" in notes:
+            yield self._word(notes["effect"])
         yield from (self._word("degraded", mode["name"]) for mode in notes.get("degraded", []))
 
     def tell(self, event: Event) -> None:
@@ -109,29 +125,19 @@ class Storyteller:
         if self._heading != (heading := (event.case, time.date())):
             day = f"{time:%d.%m.%Y}" if self._language == "de" else f"{time:%Y-%m-%d}"
             noun = self._word("mail" if event.case.startswith(engine_events.RECORD) else "case")
-            say("\n" * bool(self._heading) + f"{noun} {event.case}, {day}", bold=True)
+            gap = "\n" if self._heading else ""
+            say(f"{gap}{noun} {event.case}, {day}", bold=True)
             self._heading = heading
         if len(self._versions) > 10_000:
             self._versions.clear()
         self._versions[event.id] = event.version
         title = translate(TITLES[event.type], self._language) if event.type in TITLES else event.type
-        colour = (
-            "red"
-            if "reason" in event.data and event.type in TITLES and "role" not in event.data and event.type not in _QUIET
-            else None
-            if event.type in TITLES
-            else "cyan"
-        )
-        say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=colour)
+        say(f"{event.version:>3}  {time:%H:%M:%S}  {title}  ({', '.join(self._remarks(event))})", colour=_colour(event))
         if event.notes.get("lookup", "found") != "found":
             say(f"{_INDENT}{event.notes['via']}: {event.notes['lookup']}")
         for name, value in _facts(event).items():
             for number, line in enumerate(f"{name}: {_shown(value)}".replace("\r\n", "\n").split("\n")):
                 first = _INDENT + ("  " if number else "")
-                say(
-                    textwrap.fill(
-                        line, 110, initial_indent=first, subsequent_indent=_INDENT + "  ", break_on_hyphens=False
-                    )
-                )
+                say(_fill(line, initial_indent=first))
         for line in unread(event):
             say(_INDENT + " ".join(line.split()), colour="yellow")

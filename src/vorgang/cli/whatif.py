@@ -27,9 +27,9 @@ def whatif(
     """Run stored cases against edited files, with effects off."""
     if cases and last:
         raise typer.BadParameter("Name the cases or say how many, not both.", param_hint="--last")
-    show = say_json if as_json else _case
+    show = say_json if as_json else _show_case
     sums = asyncio.run(vorgang.run_whatif(context.obj, files=files, cases=cases or (), last=last, on_case=show))
-    say_json(sums) if as_json else _sums(sums)
+    say_json(sums) if as_json else _show_sums(sums)
     raise typer.Exit(1 if sums["stopped"] or sums["unanswered_calls"] else 0)
 
 
@@ -75,15 +75,17 @@ def _bill(bill: Data, key: str = "cost") -> str:
     return cost(bill[key], bill["unpriced_calls"])
 
 
-def _case(result: Data) -> None:
+def _show_case(result: Data) -> None:
     if result["verdict"] == "same" and not result["assumed"] and result["before"] == result["after"]:
         return
     differences, before, after = result["differences"], result["before"], result["after"]
     later = [line for difference in differences[1:_SHOWN] for line in _difference(difference)]
+    if len(differences) > _SHOWN:
+        later.append(f"and {len(differences) - _SHOWN} more")
     ends = dict.fromkeys(_end(result[side]) for side in ("end_before", "end_after"))
     sections = {
         "First difference": _difference(differences[0]) if differences else [],
-        "Then": later + [f"and {len(differences) - _SHOWN} more"] * (len(differences) > _SHOWN),
+        "Then": later,
         "End": [" → ".join(ends)],
         "Would happen": list(map(_effect, result["effects_added"])),
         "Would not happen": list(map(_effect, result["effects_dropped"])),
@@ -99,11 +101,11 @@ def _case(result: Data) -> None:
     say()
 
 
-def _sums(sums: Data) -> None:
+def _show_sums(sums: Data) -> None:
     asked = ", ".join(f"{step} {calls}" for step, calls in sums["asked"].items())
-    spent = count(sums["spent"]["model_calls"], "model call") + (
-        f" ({asked}), cost {_bill(sums['spent'])}" * bool(asked)
-    )
+    spent = count(sums["spent"]["model_calls"], "model call")
+    if asked:
+        spent += f" ({asked}), cost {_bill(sums['spent'])}"
     doubts = {
         "assumed": "Rest on an assumption",
         "unfit": "Have input that no longer fits",

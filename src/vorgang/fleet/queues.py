@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 from vorgang.core.errors import VorgangError, suggest
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Effect, Lookup, Step
+from vorgang.core.steps import Step
 
 RULES, EFFECTS, MODEL = "rules", "effects", "model:"
 MODELS = "models"  # stands for every model's queue
 
 
 def queue_of(step: Step, lane: str) -> str:
-    """It rests on the store alone, so that machines with different settings agree."""
+    """Returns the queue of a step's work. It rests on the store alone, so machines with different settings agree."""
     if lane:
         return MODEL + lane
-    return EFFECTS if isinstance(step, Effect | Lookup) else RULES
+    return EFFECTS if step.calls_outside else RULES
 
 
 def lane_of(queue: str) -> str:
@@ -44,6 +44,7 @@ class Fleet:
         return self.takes(MODEL + name)
 
     def check(self, settings: Settings) -> None:
+        """Raises if a queue is unknown, or a rate cannot apply."""
         queues = queues_of(settings)
         for names, known in ((self.take, [*queues, MODELS]), (self.rates, queues)):
             if unknown := [name for name in names if name not in known]:

@@ -36,12 +36,14 @@ class HandOff:
 
 
 class Temporal:
+    """A connection to Temporal, and the queues that this machine polls there."""
+
     def __init__(self, client: Client, fleet: Fleet) -> None:
         self._client, self._fleet = client, fleet
         self._pollers: dict[str, tuple[Worker, asyncio.Task[None]]] = {}
 
     async def hand_over(self, rows: Mapping[tuple[str, str], str]) -> None:
-        """Each row by its queue and its hand-off's name. One that is still open under that name stays as it is."""
+        """Starts a hand-off for each row, given by queue and name. One that is still open under its name stays."""
         starts = (self._start(queue, name, row) for (queue, name), row in rows.items())
         for error in filter(None, await asyncio.gather(*starts, return_exceptions=True)):
             if not isinstance(error, RPCError):
@@ -99,7 +101,7 @@ class Temporal:
                 raise VorgangError(f'Temporal at {self._fleet.temporal} refuses the queue "{queue}": {cause}')
 
     async def close(self) -> None:
-        """All runs have ended by now, so nothing is lost if Temporal does not answer."""
+        """Stops polling. All runs have ended by now, so nothing is lost if Temporal does not answer."""
         ending = [asyncio.create_task(worker.shutdown()) for worker, _ in self._pollers.values()]
         if ending:
             await asyncio.wait(ending, timeout=PATIENCE.total_seconds())

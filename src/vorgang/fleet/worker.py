@@ -22,7 +22,7 @@ log = logging.getLogger("vorgang")
 
 
 class FleetWorker(Worker):
-    """A hand-off is only a hint that a row may be due. Lost, late or doubled, the claim decides."""
+    """A worker that gets its rows from Temporal. A hand-off may be lost, late or doubled: the claim decides."""
 
     def __init__(self, context: Context, fleet: Fleet, temporal: Temporal) -> None:
         super().__init__(context, kinds.runners())
@@ -65,18 +65,19 @@ class FleetWorker(Worker):
         await asyncio.sleep(min(now - began, 1))  # a long backlog must not keep the database busy with this alone
 
     async def _hand_over(self, rows: list[tuple[tuple[str, str], str]]) -> None:
-        """For a second at most, after which the list is stale. An overloaded Temporal is asked ever more rarely."""
+        """Hands rows over for a second at most, after which the list is stale. Each repeat of a row comes later."""
         began = time.monotonic()
         while rows and time.monotonic() - began < 1:
             batch, rows = dict(rows[:AT_ONCE]), rows[AT_ONCE:]
             await self._temporal.hand_over(batch)
-            self._cut_off, now = False, time.monotonic()
+            self._cut_off = False
+            now = time.monotonic()
             for key in batch:
                 first, _ = self._handed.get(key, (now, now))
                 self._handed[key] = first, now + min(SWEEP + now - first, SLOWEST_SWEEP)
 
     async def _hand_off_for(self, work: Work) -> tuple[str, str]:
-        """The queue, and a name. A row that has waited or lost its worker is due anew, and so has a new name."""
+        """Returns the row's queue and the hand-off's name. A row that is due anew gets a new name."""
         process = await self._context.definitions.get(work.definition)
         return queue_of(process.steps[work.step], work.lane), f"{work.id}-{work.due.timestamp():.6f}"
 
@@ -99,5 +100,5 @@ class FleetWorker(Worker):
         return True
 
     async def _follow(self, work: Work, case: Case) -> None:
-        """Nothing is handed on: the case's next row may belong to another machine, or be under a rate limit."""
+        """Runs this row only. The case's next one may belong to another machine, or be under a rate limit."""
         await execute(self._context, self._runners, work, case, self._stop)

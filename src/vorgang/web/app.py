@@ -67,7 +67,7 @@ class _Server(uvicorn.Server):
         yield  # they are the worker's, which finishes its calls to the outside first
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -93,7 +93,7 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
         proxy_headers=False,  # the guard believes only the proxies that the settings name
         timeout_graceful_shutdown=5,
     )
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         await asyncio.to_thread(render.warm_up)
         server = _Server(options)
         running = asyncio.create_task(server.serve([listener]))

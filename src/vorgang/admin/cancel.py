@@ -5,14 +5,17 @@ from vorgang.core.case import Case
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
+from vorgang.core.outcomes import ItemKind
 from vorgang.core.steps import Effect
 from vorgang.engine.context import Context
-from vorgang.intake.submit import existing, identifier
+from vorgang.intake.identifiers import identifier
+from vorgang.intake.submit import existing
 from vorgang.steps.effect import record
 from vorgang.steps.effect.plan import Plan, begun_actions, restored
 
 
 async def cancel(context: Context, name: str, by: str, why: str | None) -> Event:
+    """Closes the case, halts its actions, and returns the cancellation. A second call returns the first one's."""
     by = identifier(by, "The name of who cancels")
     while True:
         case = await existing(context, name)
@@ -32,7 +35,7 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
         held = {(work.step, work.version) for work in restored(case)}
         for plan in plans:
             place = (plan.step.name, plan.trigger.version)
-            asking = any((wait.step, wait.trigger) == place for wait in builder.case.items)
+            asking = any((item.step, item.trigger) == place for item in builder.case.items)
             if not plan.action.undoing and not asking:
                 builder.process = plan.process  # an item must name files that have its step
                 record.halt(builder, Plan.of(builder, plan.step, plan.trigger), restored=place in held)
@@ -42,8 +45,8 @@ async def cancel(context: Context, name: str, by: str, why: str | None) -> Event
 
 
 async def _unfinished(context: Context, case: Case) -> list[Plan]:
-    """The actions that have begun, or may have before a restore, and still have a row or an item."""
-    pending = {(work.step, work.version) for work in case.work} | {(wait.step, wait.trigger) for wait in case.items}
+    """Returns the actions that have begun, or may have before a restore, and still have a row or an item."""
+    pending = {(work.step, work.version) for work in case.work} | {(item.step, item.trigger) for item in case.items}
     files = {(start.by, trigger.version): start.definition for start, trigger, _ in begun_actions(case)}
     files |= {(work.step, work.version): work.definition for work in restored(case)}
     plans = []
@@ -57,10 +60,13 @@ async def _unfinished(context: Context, case: Case) -> list[Plan]:
 
 
 def _clear(builder: ChangeBuilder, plans: list[Plan]) -> None:
-    """A leased row goes too: its run can then store nothing but its cost and a receipt. A person's undo goes on."""
+    """Removes the case's work and items, apart from a person's undo and the items about the outside world.
+
+    A leased row goes too: its run can then store nothing but its cost and a receipt.
+    """
     undoing = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.undoing}
     touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}
     builder.dequeue(lambda work: (work.step, work.version) not in undoing)
     builder.close(
-        lambda wait: not wait.kind.in_doubt and not (wait.kind == "failed" and (wait.step, wait.trigger) in touched)
+        lambda item: not (item.kind.in_doubt or (item.kind == ItemKind.FAILED and (item.step, item.trigger) in touched))
     )

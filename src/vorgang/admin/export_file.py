@@ -1,7 +1,4 @@
-"""The export file: JSON Lines, as docs/moving.md describes them. A released layout stays readable for ever.
-
-A whole store as a stream of tables, and back. What the tables are is read from the migrations.
-"""
+"""The export file: a whole store as JSON Lines, as docs/moving.md describes. A released layout stays readable."""
 
 import base64
 import fcntl
@@ -27,10 +24,16 @@ T = TypeVar("T")
 BATCH_ROWS, BATCH_BYTES = 1000, 4_000_000
 # All that `serve` leaves in a store with no cases.
 _REPLACED = ("definitions", "activations", "users", "secrets", "drafts", "publications", "trial_days")
+LAYOUT = 1  # of the file; the store's format is counted apart
+_BEGINNING = b'{"vorgang_export":'
+_USED = b'{"restored":true}\n'  # after the checksum, on a move file that has been restored
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), default=lambda blob: {"base64": base64.b64encode(blob).decode()}
+)
 
 
 def _scratch(version: int) -> "apsw.Connection":
-    """An empty store of this format. It spills into a private file that has no name."""
+    """Returns an empty store of this format. It spills into a private file that has no name."""
     import apsw
 
     scratch = apsw.Connection("")
@@ -48,18 +51,21 @@ def _columns(scratch: "apsw.Connection") -> dict[str, list[str]]:
 
 
 def schema(version: int | None = None) -> dict[str, list[str]]:
-    """Each table's columns, which are the same in every database."""
+    """Returns each table's columns, as the migrations make them. They are the same in every database."""
     with closing(_scratch(version or len(migrations.SQLITE))) as scratch:
         return _columns(scratch)
 
 
 def lock_out_writers(tx: Transaction) -> None:
+    """Makes all other writers wait until this transaction ends, as SQLite does by itself."""
     if tx.dialect == "postgres":
         first = ["cases", "days"]  # as the writers do, or each would wait for the other
         tx.all(f"LOCK TABLE {', '.join(dict.fromkeys([*first, *schema()]))} IN EXCLUSIVE MODE")
 
 
 def dump(tx: Transaction, write: Callable[[Iterable[Table]], T]) -> T:
+    """Streams all tables to `write`, and returns its result."""
+
     def tables() -> Generator[Table]:
         for name, columns in schema().items():
             with closing(tx.stream(f"SELECT {', '.join(columns)} FROM {name}")) as rows:
@@ -70,6 +76,7 @@ def dump(tx: Transaction, write: Callable[[Iterable[Table]], T]) -> T:
 
 
 def fill(tx: Transaction, tables: Iterable[Table]) -> None:
+    """Inserts the tables' rows, and raises if the store is not empty."""
     for name in schema():
         if name in _REPLACED:
             tx.all(f"DELETE FROM {name}")
@@ -92,8 +99,8 @@ def _batches(rows: Iterable[Sequence[Any]]) -> Iterator[list[Row]]:
     yield batch
 
 
-def upgraded(tables: Iterable[Table], version: int) -> Iterator[Table]:
-    """Tables of an older format go through the same migrations as a store of that format would."""
+def _upgraded(tables: Iterable[Table], version: int) -> Iterator[Table]:
+    """Yields tables of an older format in today's, through the same migrations that a store would go through."""
     if version == len(migrations.SQLITE):
         yield from tables
         return
@@ -110,19 +117,13 @@ def upgraded(tables: Iterable[Table], version: int) -> Iterator[Table]:
             yield Table(name, columns, scratch.execute(f"SELECT {', '.join(columns)} FROM {name}"))
 
 
-LAYOUT = 1
-_BEGINNING = b'{"vorgang_export":'
-_USED = b'{"restored":true}\n'  # after the checksum, on a move file that has been restored
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), default=lambda blob: {"base64": base64.b64encode(blob).decode()}
-)
-
-
 def _line(value: object) -> bytes:
     return f"{_ENCODER.encode(value)}\n".encode()
 
 
 class Writer:
+    """Writes an export: first `tables`, then `finish`."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._hash = file, hashlib.sha256()
 
@@ -131,7 +132,7 @@ class Writer:
         self._file.write(line)
 
     def tables(self, tables: Iterable[Table]) -> Counter[str]:
-        """Counts their rows. It begins afresh each time, as a store repeats a transaction that broke off."""
+        """Writes the tables, and returns their numbers of rows. It begins afresh, as a transaction may be repeated."""
         self._file.seek(0)
         self._file.truncate()
         self._hash, counts = hashlib.sha256(), Counter[str]()
@@ -155,7 +156,7 @@ class Writer:
 
 
 class Reader:
-    """Checks the whole file when it is made, and again with each reading of its tables."""
+    """Reads an export. It checks the whole file when it is made, and again with each reading of its tables."""
 
     def __init__(self, file: IO[bytes], path: Path) -> None:
         self._file, self._path = file, path
@@ -185,7 +186,7 @@ class Reader:
         raise self._refusal("This export is from a newer version. Upgrade Vorgang.")
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
-        """Those between the first line and the checksum."""
+        """Yields the numbered lines between the first and the checksum, and raises at the end if that is wrong."""
         self._file.seek(0)
         digest = hashlib.sha256(self._file.readline())
         for number, line in enumerate(self._file, 2):
@@ -199,8 +200,8 @@ class Reader:
         raise self._refusal("The file is cut short: its checksum is missing.")
 
     def tables(self) -> Iterator[Table]:
-        """In today's format."""
-        return upgraded(self._stored_tables(), self._format)
+        """Yields the file's tables in today's format."""
+        return _upgraded(self._stored_tables(), self._format)
 
     def _stored_tables(self) -> Iterator[Table]:
         known, lines = schema(self._format), self._lines()
@@ -238,7 +239,7 @@ class Reader:
             raise self._refusal("The file goes on after its end.", number)
 
     def use_up(self) -> bool:
-        """Whether this is a move file's first restore. If the file cannot be marked, nobody can know."""
+        """Marks a move file as restored, and returns whether this is the first time. False if it cannot be marked."""
         if not self._move:
             return False
         try:

@@ -9,7 +9,7 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
 from vorgang.core.outcomes import Choice
 from vorgang.core.roles import User
-from vorgang.intake.submit import identifier
+from vorgang.intake.identifiers import identifier
 
 
 @dataclass(frozen=True, kw_only=True)

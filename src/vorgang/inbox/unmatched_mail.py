@@ -69,7 +69,7 @@ async def decide_mail(context: Context, home: Case, source: Event, decision: Dec
     _refuse_unfit(home, source, process, decision)
     data = decision.event_data(source.id, source.data["step"])
     by = data["by"]
-    own = builder = mail.draft_for(context, process, home)
+    own = builder = mail.builder_for(context, process, home)
     taken: Event | None = None
     if decision.word != Choice.DISMISS:
         builder, taken = await _take_in(context, own, source, decision, by)
@@ -133,7 +133,7 @@ async def _take_in(
     if arrival.flaw and decision.word != Choice.WRITE:
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
     case = await _target_case(context, source, arrival, decision)
-    builder = own if case and case.id == own.case.id else mail.draft_for(context, own.process, case)
+    builder = own if case and case.id == own.case.id else mail.builder_for(context, own.process, case)
     name = _type_to_write(step, case, decision)
     given = submit.checked(
         own.process.types[name], {} if decision.data is None else decision.data, builder.change.files

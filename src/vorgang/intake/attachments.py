@@ -19,6 +19,7 @@ MAX_FILES = 1000  # different ones, in one event
 MAX_TOTAL = 500_000_000  # they are held in memory, and stored in one transaction
 MAX_EVENT_TEXT = 1_000_000  # characters from all PDFs of one event
 MAX_EVENT_SECONDS = 120
+SENT = '{"name": ..., "content_base64": ...}'  # how a file is sent in JSON, for messages
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,9 +28,6 @@ class Upload:
 
     name: str
     content: bytes
-
-
-SENT = '{"name": ..., "content_base64": ...}'
 
 
 def _decoded(file: Mapping[str, Json], field: str) -> Upload:
@@ -48,16 +46,14 @@ def _read(path: Path, field: str) -> bytes:
         if path.exists() and not path.is_file():
             raise VorgangError(f"{field}: {path} is not a file.")
         with path.open("rb") as file:
-            content = file.read(MAX_FILE + 1)
+            return file.read(MAX_FILE + 1)
     except (OSError, ValueError) as error:
-        raise VorgangError(
-            f"{field}: {shorten(str(path))} cannot be read: {getattr(error, 'strerror', error)}."
-        ) from None
-    return content
+        cause = getattr(error, "strerror", error)
+        raise VorgangError(f"{field}: {shorten(str(path))} cannot be read: {cause}.") from None
 
 
-def _beside(name: str, base: Path | None, field: str) -> Path:
-    """A name in the data is anybody's word, so it may only point into the folder that came with the data."""
+def _path_inside(name: str, base: Path | None, field: str) -> Path:
+    """Returns the path of a file that the data names. Anybody may have written that, so it must be inside `base`."""
     if base is None:
         option = f"--attach {field.partition('[')[0]}=FILE"
         raise VorgangError(f"{field}: attach a file with {option}, as a Path in Python, or as {SENT}.")
@@ -69,11 +65,11 @@ def _beside(name: str, base: Path | None, field: str) -> Path:
 
 
 def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | None, field: str = "") -> Json:
-    """The data with each file replaced by its description. The contents go into `files`."""
+    """Returns the data with each file replaced by its description, and puts the contents into `files`, by hash."""
     if is_file(schema) and isinstance(value, Mapping):
         value = _decoded(value, field)
     if is_file(schema) and isinstance(value, str | Path | Upload):
-        source = _beside(value, base, field) if isinstance(value, str) else value
+        source = _path_inside(value, base, field) if isinstance(value, str) else value
         content = source.content if isinstance(source, Upload) else _read(source, field)
         if not content or len(content) > MAX_FILE:
             named = shorten(source.name) if isinstance(source, Upload) else source
@@ -82,12 +78,8 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
             raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
-        return {
-            "name": file_name(storable(source.name)),
-            "type": type_of(content),
-            "size": len(content),
-            "sha256": digest,
-        }
+        name = file_name(storable(source.name))
+        return {"name": name, "type": type_of(content), "size": len(content), "sha256": digest}
     if is_file(schema) and value is not None:
         raise VorgangError(f"{field}: a file must be attached, not described.")
     if main_type(schema) == "array" and isinstance(value, list | tuple | Path | Upload):
@@ -102,7 +94,7 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
 
 
 async def texts_of(files: Mapping[str, bytes]) -> Notes:
-    """Notes for the event that brings these files. They hold the text of its PDFs, so none is ever read again."""
+    """Reads the PDFs among these files, and returns their text as the event's notes, so that none is read twice."""
     texts: Data = {}
     room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS
     # Small files first: where not all can be read, few are lost.

@@ -1,7 +1,4 @@
-"""Takes a mail in, once: its keys are held in the same commit as its event.
-
-A mail in hand, and the events that can be made of it.
-"""
+"""Takes a mail in, and makes an event of it. That happens once: its keys are held in the same commit as its event."""
 
 import asyncio
 import hashlib
@@ -11,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from vorgang.connections import reply_tokens
 from vorgang.core import engine_events, exact_json
@@ -18,7 +16,7 @@ from vorgang.core.case import Case
 from vorgang.core.change import Change, hashed_key
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
-from vorgang.core.event import Event, new_id
+from vorgang.core.event import Event, new_case_id
 from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
@@ -29,14 +27,25 @@ from vorgang.formats import mail as mails
 from vorgang.formats.mail.message import Mail
 from vorgang.intake import mail_matching
 from vorgang.intake.attachments import texts_of
-from vorgang.intake.mail_matching import Route
+from vorgang.intake.mail_bounces import bounce_data, record_bounce
+from vorgang.intake.mail_matching import Destination, Route
 from vorgang.intake.submit import MAX_DATA
 from vorgang.ports import Letter, StoreError
 from vorgang.steps import intake
 
+HEAD = 65_536  # bytes that are read of a mail that is too large
+_COUNTED = {"new": "stored", "reply": "stored", "bounce": "bounces", "note": "set_aside", "aside": "set_aside"}
+_EVENT_TYPES = {
+    "note": engine_events.MAIL_NOTED,
+    "aside": engine_events.MAIL_SET_ASIDE,
+    "unmatched": engine_events.MAIL_UNMATCHED,
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Arrival:
+    """A mail that has been read and not yet stored."""
+
     raw: bytes
     mail: Mail
     key: str  # by which it is known when it comes again
@@ -53,7 +62,7 @@ class Arrival:
         return intake.described(self.mail)
 
     def keep(self, builder: ChangeBuilder, step: Intake, **more: object) -> Notes:
-        """Stores the raw mail with a change, and gives the event's notes. No model or template sees those."""
+        """Adds the raw mail to the change, and returns the notes for its event. No model or template sees those."""
         builder.change.files[self.sha256] = self.raw
         facts = {
             "step": step.name,
@@ -68,6 +77,7 @@ class Arrival:
 
 
 def read(raw: bytes, source: str) -> Arrival:
+    """Parses a raw mail. One that cannot be parsed comes back with its headers and a `flaw`."""
     try:
         mail, flaw = mails.read(raw), None
     except VorgangError as error:
@@ -75,20 +85,47 @@ def read(raw: bytes, source: str) -> Arrival:
     return Arrival(raw=raw, mail=mail, key=hashed_key("mail", mail.fingerprint), source=source, flaw=flaw)
 
 
-def draft_for(context: Context, process: Process, case: Case | None, prefix: str = "") -> ChangeBuilder:
+def wanted_of(size: int) -> int:
+    """Returns how many bytes of a mail to download. The mailbox may misstate the size, so there is always a bound."""
+    return HEAD if size > mails.MAX_MAIL else mails.MAX_MAIL + 1
+
+
+def _too_large() -> str:
+    return f"The mail is larger than {mails.MAX_MAIL // 1_000_000} MB."
+
+
+def arrival_of(raw: bytes, size: int, source: str) -> Arrival:
+    """Parses a downloaded mail, or only its beginning if it is too large."""
+    if max(size, len(raw)) <= mails.MAX_MAIL:
+        return read(raw, source)
+    head = raw[:HEAD]
+    flaw = ("too_large", f"{_too_large()} Only its beginning is kept. It is {source}.")
+    key = hashed_key("mail head", hashlib.sha256(head).hexdigest(), str(size))
+    return Arrival(raw=head, mail=mails.glance(head), key=key, source=source, flaw=flaw, whole=False)
+
+
+def stuck(letter: Letter, cause: str) -> Arrival:
+    """Returns a stand-in for a mail that cannot be fetched, so that a person is told of it."""
+    flaw = ("unavailable", f"{letter.name} cannot be taken in. {cause} Workers keep trying.")
+    key = hashed_key("mail stuck", letter.place)
+    return Arrival(raw=b"", mail=mails.glance(b""), key=key, source=letter.name, flaw=flaw, whole=False)
+
+
+def builder_for(context: Context, process: Process, case: Case | None, prefix: str = "") -> ChangeBuilder:
+    """Begins a change to this case, or to a new one whose made-up id begins with `prefix`."""
     now = context.clock.now()
-    case = case or Case(f"{prefix}{now.astimezone(context.settings.timezone):%Y%m%d}-{new_id()[:10]}")
+    case = case or Case(prefix + new_case_id(now.astimezone(context.settings.timezone)))
     return ChangeBuilder(case, process, context.settings, now)
 
 
-def _own_words_apart(mail: Mail, case: Case) -> Mail:
-    """A mail program may quote us with no mark at all."""
+def _with_our_words_quoted(mail: Mail, case: Case) -> Mail:
+    """Returns the mail with the text of our own mails moved to `quoted`. A mail program may quote with no mark."""
     if not (ours := [start.data["request"]["text"] for start in reply_tokens.sent(case)]):
         return mail
-    (text, echo), (forwarded, passed_back) = mails.without(mail.text, ours), mails.without(mail.forwarded, ours)
-    return replace(
-        mail, text=text, forwarded=forwarded, quoted="\n\n".join(filter(None, (echo, passed_back, mail.quoted)))
-    )
+    text, echo = mails.without(mail.text, ours)
+    forwarded, passed_back = mails.without(mail.forwarded, ours)
+    quoted = "\n\n".join(filter(None, (echo, passed_back, mail.quoted)))
+    return replace(mail, text=text, forwarded=forwarded, quoted=quoted)
 
 
 async def append(
@@ -102,15 +139,15 @@ async def append(
     given: Data | None = None,
     **notes: object,
 ) -> Event:
-    """The outside event that a person's mail becomes. `given` has the fields that a person has written by hand."""
-    case, kind, given = builder.case, builder.process.types[name], given or {}
-    mail = await asyncio.to_thread(_own_words_apart, arrival.mail, case)
+    """Appends the outside event that a person's mail becomes, and returns it. `given` has fields written by hand."""
+    case, given = builder.case, given or {}
+    mail = await asyncio.to_thread(_with_our_words_quoted, arrival.mail, case)
     ours = {file["sha256"] for start in reply_tokens.sent(case) for file in start.data["request"]["attachments"]}
     files = [file for file, _ in arrival.files if file["sha256"] not in ours]
     time = intake.time_of(mail, arrived or builder.now)
     seen = intake.seen(mail, files, time, builder.settings, is_reply=bool(case.events))
     try:
-        data = intake.filled(step, kind, seen, case.id, builder.settings, given) | given
+        data = intake.filled(step, builder.process.types[name], seen, case.id, builder.settings, given) | given
     except ExpressionError as error:
         raise VorgangError(str(error)) from None
     if (size := len(exact_json.dumps(data).encode())) > MAX_DATA:
@@ -127,35 +164,8 @@ async def append(
     return event
 
 
-HEAD = 65_536  # bytes that are read of a mail that is too large
-_COUNTED = {"new": "stored", "reply": "stored", "bounce": "bounces", "note": "set_aside", "aside": "set_aside"}
-
-
-def wanted_of(size: int) -> int:
-    """How much to download. The size is the mailbox's word, so there is a bound either way."""
-    return HEAD if size > mails.MAX_MAIL else mails.MAX_MAIL + 1
-
-
-def _too_large() -> str:
-    return f"The mail is larger than {mails.MAX_MAIL // 1_000_000} MB."
-
-
-def arrival_of(raw: bytes, size: int, source: str) -> Arrival:
-    if max(size, len(raw)) <= mails.MAX_MAIL:
-        return read(raw, source)
-    head, flaw = raw[:HEAD], ("too_large", f"{_too_large()} Only its beginning is kept. It is {source}.")
-    key = hashed_key("mail head", hashlib.sha256(head).hexdigest(), str(size))
-    return Arrival(raw=head, mail=mails.glance(head), key=key, source=source, flaw=flaw, whole=False)
-
-
-def stuck(letter: Letter, cause: str) -> Arrival:
-    """Stands in for a mail that cannot be fetched."""
-    flaw = ("unavailable", f"{letter.name} cannot be taken in. {cause} Workers keep trying.")
-    key = hashed_key("mail stuck", letter.place)
-    return Arrival(raw=b"", mail=mails.glance(b""), key=key, source=letter.name, flaw=flaw, whole=False)
-
-
 async def route_of(context: Context, arrival: Arrival) -> Route:
+    """Loads the cases that the mail points to, and returns where it goes."""
     signs = mail_matching.Signs(arrival.mail, context.settings)
     holders = await context.store.holders(signs.keys) if signs.keys else {}
     cases = await context.store.load(list({*holders.values(), *signs.words}))
@@ -167,16 +177,20 @@ async def route_of(context: Context, arrival: Arrival) -> Route:
 
 
 def type_for(step: Intake, is_reply: bool) -> str:
+    """Returns the event type that the step writes for a reply or for a new mail, and raises if it has none."""
     if not (name := step.reply if is_reply else step.new):
         what = 'belongs to a case, and {} has no "reply"' if is_reply else 'belongs to no case, and {} has no "new"'
         raise VorgangError(f"The mail {what.format(step.file)}.")
     return name
 
 
-async def _drafted(context: Context, process: Process, step: Intake, arrival: Arrival) -> tuple[str, ChangeBuilder]:
+async def _routed_change(
+    context: Context, process: Process, step: Intake, arrival: Arrival
+) -> tuple[Destination, ChangeBuilder]:
+    """Returns where the mail goes, and the change that stores it there. One that misfits its type goes to a person."""
     route, mail = await route_of(context, arrival), arrival.mail
     if route.to in ("new", "reply"):
-        builder = draft_for(context, process, route.case)
+        builder = builder_for(context, process, route.case)
         try:
             await append(context, builder, step, type_for(step, route.to == "reply"), arrival)
             return route.to, builder
@@ -185,16 +199,13 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
         except VorgangError as error:
             route = Route("unmatched", route.case, "misfit", shorten(str(error), 2000))
     if route.start:
-        builder, sent_under = draft_for(context, process, route.case), route.start.definition
-        facts, notes = mail_matching.facts(mail, route.start), arrival.keep(builder, step)
-        mail_matching.record(builder, route.start, await context.definitions.get(sent_under), facts, step.name, notes)
+        builder = builder_for(context, process, route.case)
+        sent_under = await context.definitions.get(route.start.definition)
+        notes = arrival.keep(builder, step)
+        record_bounce(builder, route.start, sent_under, bounce_data(mail, route.start), step.name, notes)
         return route.to, builder
-    builder = draft_for(context, process, route.case if route.to == "note" else None, engine_events.RECORD)
-    name = {
-        "note": engine_events.MAIL_NOTED,
-        "aside": engine_events.MAIL_SET_ASIDE,
-        "unmatched": engine_events.MAIL_UNMATCHED,
-    }[route.to]
+    builder = builder_for(context, process, route.case if route.to == "note" else None, engine_events.RECORD)
+    name = _EVENT_TYPES[route.to]
     data: Data = {"step": step.name, "reason": route.reason, "detail": shorten(route.detail, 2000)}
     data |= {"sender": mail.sender, "subject": shorten(reply_tokens.untagged(mail.subject))}
     if route.to == "unmatched":
@@ -209,16 +220,19 @@ async def _drafted(context: Context, process: Process, step: Intake, arrival: Ar
 
 async def take(
     context: Context, process: Process, step: Intake, arrival: Arrival, place: str | None = None
-) -> tuple[str, str]:
-    """What became of the mail, and in which case or record. `place` is a key that spares the next download."""
-    keys = [arrival.key, *([place] if place else [])]
+) -> tuple[Destination | Literal["known"], str]:
+    """Stores a mail unless it is known, and returns what became of it and the id of its case or record.
+
+    `place` is the key of where it lies in its mailbox. Once that is held, the mail is not downloaded again.
+    """
+    keys = [arrival.key, place] if place else [arrival.key]
     while True:
         if holders := await context.store.holders(keys):
             holder = next(iter(holders.values()))
             if place and place not in holders:
                 await context.commit(Change(case=holder, expected=None, holds={place: place}))
             return "known", holder
-        became, builder = await _drafted(context, process, step, arrival)
+        became, builder = await _routed_change(context, process, step, arrival)
         builder.change.holds |= dict.fromkeys(keys, builder.change.events[0].id)
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
@@ -251,7 +265,7 @@ def _from_disk(path: Path) -> Arrival:
 
 
 async def take_files(context: Context, paths: Sequence[Path], type: str | None = None) -> dict[str, int]:
-    """Takes .eml files in, in this order. If one of them cannot be read, none is stored."""
+    """Takes .eml files in, in this order, and returns the counts. If one of them cannot be read, none is stored."""
     process = await context.definitions.newest()
     step, problems = _step_for(process, type), list[Problem]()
     for path in paths if len(paths) > 1 else ():  # read twice, so that only one is in memory at a time
@@ -265,6 +279,7 @@ async def take_files(context: Context, paths: Sequence[Path], type: str | None =
     for path in paths:
         became, case = await take(context, process, step, await asyncio.to_thread(_from_disk, path))
         counts[_COUNTED.get(became, became)] += 1
-        cases |= {case} if became in ("new", "reply") else set()
+        if became in ("new", "reply"):
+            cases.add(case)
     counts["cases"] = len(cases)
     return {key: counts[key] for key in ("stored", "cases", "known", "unmatched", "set_aside", "bounces")}

@@ -1,7 +1,4 @@
-"""Where a mail belongs. In doubt it goes to a person, never into somebody else's case.
-
-Writes down that a mail of ours has not arrived.
-"""
+"""Decides which case a mail belongs to. In doubt it goes to a person, never into somebody else's case."""
 
 import re
 from collections.abc import Mapping
@@ -12,30 +9,25 @@ from typing import Literal
 
 from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
-from vorgang.core.action_history import action_of
 from vorgang.core.case import Case
-from vorgang.core.change import ReportedSuccess, hashed_key
-from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.errors import shorten
+from vorgang.core.change import hashed_key
 from vorgang.core.event import Event
-from vorgang.core.exact_json import Data
-from vorgang.core.notes import Notes
-from vorgang.core.outcomes import ItemKind, ReadBack
 from vorgang.core.settings import MailConnection, Settings
-from vorgang.core.steps import Process, Rule, Step
-from vorgang.core.template_scope import joined, scope_for
-from vorgang.core.templates import ExpressionError
 from vorgang.formats.mail.message import Mail
 
 MAX_SIGNS = 100  # of each sort that are looked up
 MAX_NOTICES = 20  # on a case, and bounces of one mail. Too high, and a robot uses up `events_per_case`
 _NOTICES = ("bounce", "delay", "receipt")
 _REFERRING = re.compile(r"^[> ]*(?:In-Reply-To|References):.*(?:\n[ \t].*)*", re.I | re.M)
+# A "note" is an automatic mail that is recorded in its case. One that is set "aside" gets a record of its own.
+Destination = Literal["new", "reply", "bounce", "note", "aside", "unmatched"]
 
 
 @dataclass(frozen=True)
 class Route:
-    to: Literal["new", "reply", "bounce", "note", "aside", "unmatched"]
+    """Where a mail goes, and why if that is not into a case as a person's mail."""
+
+    to: Destination
     case: Case | None = None  # for "unmatched", only a suggestion
     reason: str = ""
     detail: str = ""
@@ -43,7 +35,7 @@ class Route:
 
 
 def id_keys(message_id: str, sender: str | None) -> tuple[str, str]:
-    """For a mail's own id: with its sender, and without. Anybody can send any id, so the first counts for more."""
+    """Returns a Message-ID's keys: with its sender, and without. Anybody can send any id, so the first counts more."""
     return hashed_key("mail id", message_id, reply_tokens.plain(sender or "")), hashed_key("mail id", message_id)
 
 
@@ -73,7 +65,7 @@ class Signs:
         return reply_tokens.written_in(" ".join([*self.mail.recipients, self.mail.subject]))[:MAX_SIGNS]
 
     @cached_property
-    def claimed(self) -> list[str]:
+    def asserted(self) -> list[str]:
         """The tokens that must be known. Another firm's ids may have our shape, but not our domain."""
         domains = {sender.rpartition("@")[2] for sender in self.senders}
         return [*reply_tokens.behind_ids(" ".join(self._parents), domains), *self._written]
@@ -104,7 +96,10 @@ class Signs:
 
 
 def route(signs: Signs, holders: Mapping[str, str], cases: Mapping[str, Case]) -> Route:
-    """`cases` has those of `holders`, and those that `signs.words` name."""
+    """Decides where the mail goes. `holders` has the cases that hold `signs.keys`, by key.
+
+    `cases` must have those, and the ones that `signs.words` name.
+    """
     known = {token: cases[holders[key]] for token in signs.possible if (key := reply_tokens.held_as(token)) in holders}
     mail = signs.mail
     from_us = mail.kind not in _NOTICES and reply_tokens.plain(mail.sender or "") in signs.senders
@@ -133,7 +128,8 @@ def _automatic(mail: Mail, known: Mapping[str, Case]) -> Route:
 def _from_a_person(
     signs: Signs, known: Mapping[str, Case], holders: Mapping[str, str], cases: Mapping[str, Case]
 ) -> Route:
-    mail, found = signs.mail, {case.id: case for case in known.values()}
+    mail = signs.mail
+    found = {case.id: case for case in known.values()}
     inside = {event.notes["mail"]["message_id"] for case in found.values() for event in reply_tokens.received(case)}
     for parent, keys in signs.theirs.items():
         if parent not in inside and (holder := next((holders[key] for key in keys if key in holders), None)):
@@ -156,7 +152,7 @@ def _from_a_person(
     if not known.keys().isdisjoint(signs.own):
         return unmatched("own_id", "It has the Message-ID of one of our own mails.")
     older = {reply_tokens.token_of(start.data["key"]) for start in reply_tokens.sent(case)} if case else set()
-    if any(token not in known and token not in older for token in signs.claimed):
+    if any(token not in known and token not in older for token in signs.asserted):
         return unmatched("unknown_token", "It claims to answer a mail of ours that is not on record.")
     if named:
         return unmatched("no_token", f"Its subject names the case {named[0].id}, and nothing proves that it belongs.")
@@ -174,48 +170,3 @@ def _parties(case: Case) -> set[str]:
     written_to = [address for start in reply_tokens.sent(case) for address in start.data["request"]["to"]]
     heard_from = [event.notes["mail"]["sender"] for event in reply_tokens.received(case)]
     return {reply_tokens.plain(address) for address in (*written_to, *heard_from) if address}
-
-
-def facts(mail: Mail, start: Event) -> Data:
-    failures = mail.failures[:20]
-    missed = [shorten(f.recipient, 254) for f in failures if f.recipient] or start.data["request"]["to"]
-    said = shorten(" ".join(dict.fromkeys(f.detail for f in failures if f.detail)), 1000)
-    return {
-        "step": start.by,
-        "reason": engine_events.BOUNCED,
-        "detail": f"The mail has not reached {', '.join(missed)}. {said}".strip(),
-        "recipients": missed,
-        "status": next((f.status for f in failures if f.status), None),
-    }
-
-
-def record(builder: ChangeBuilder, start: Event, sent_under: Process, data: Data, by: str, notes: Notes) -> Event:
-    heard = not builder.overrun
-    event = builder.append(
-        engine_events.MAIL_BOUNCED, data, by=by, origin="engine", cause=start, notes=notes, heard=heard
-    )
-    _, _, trigger, *_ = builder.case.chain(event)
-    leg = action_of(builder.case, start.by, trigger).leg(start.data["part"], start.data["undo"])
-    # A bounce can overtake the server's receipt. The receipt's claim then finds this verdict, and keeps it.
-    claimed = (a for a in leg.attempts if a.outcome == "accepted" or (a.answer is None and a is leg.attempts[-1]))
-    if attempt := next((a for a in claimed if a.start.data["key"] == start.data["key"]), None):
-        version, day = sent_under.version_of(sent_under.steps[start.by]), builder.settings.day_of(attempt.start.time)
-        builder.change.successes.append(
-            ReportedSuccess(
-                id=attempt.start.id, step=start.by, file_version=version, day=day, verdict=ReadBack.CONTRADICTED
-            )
-        )
-    woken = [builder.process.steps[work.step] for work in builder.change.queue]
-    if not any(_takes_up(step, builder, event) for step in woken):
-        builder.open(event, ItemKind.FAILED, start.by, event, reason=engine_events.BOUNCED)
-    return event
-
-
-def _takes_up(step: Step, builder: ChangeBuilder, event: Event) -> bool:
-    scope = scope_for(builder.process, builder.settings, step, builder.case, event)
-    try:
-        if not joined(step, builder.case, event) or (step.when and not step.when.holds(scope)):
-            return False
-        return not isinstance(step, Rule) or any(not b.when or b.when.holds(scope) for b in step.branches)
-    except ExpressionError:
-        return False

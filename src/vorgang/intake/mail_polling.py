@@ -31,7 +31,7 @@ class _Watch:
         self._stuck: dict[str, tuple[int, float]] = {}  # how often each mail has failed, and when last
         self.looked = asyncio.Event()
 
-    async def keep(self, once: bool) -> None:
+    async def run(self, once: bool) -> None:
         try:
             while True:
                 if await self._poll():
@@ -46,7 +46,7 @@ class _Watch:
             self._box.close()
 
     async def _poll(self) -> bool:
-        """False if the store was busy, so that the mailbox has not had its turn."""
+        """Takes in what the mailbox holds. Returns False if the store was busy, so that it has not had its turn."""
         facts = {"facts": {"connection": self._via}}
         try:
             letters = await self._box.look()
@@ -72,6 +72,7 @@ class _Watch:
         return True
 
     async def _take(self, letter: Letter, key: str) -> bool:
+        """Downloads and stores one mail, and returns whether that has worked. After TRIES failures, opens an item."""
         from vorgang.intake import mail
 
         process = await self._context.definitions.newest()
@@ -100,16 +101,18 @@ class _Watch:
 
 
 class _Watches:
+    """One running watch for each intake step."""
+
     def __init__(self, context: Context, opener: Opener, once: bool) -> None:
         self._context, self._opener, self._once = context, opener, once
         self.running: dict[str, tuple[_Watch, asyncio.Task[None]]] = {}
 
     async def adjust(self) -> None:
-        """To the files as they are now."""
-        context, wanted = self._context, {}
-        for step in (await context.definitions.newest()).intakes:
+        """Starts and stops watches, so that they match the newest files."""
+        wanted = {}
+        for step in (await self._context.definitions.newest()).intakes:
             try:
-                wanted[step.name] = context.settings.mailbox(step.via)
+                wanted[step.name] = self._context.settings.mailbox(step.via)
             except VorgangError:  # the step is of a set that another worker has made active
                 continue
         for name, (watch, task) in list(self.running.items()):
@@ -119,8 +122,8 @@ class _Watches:
                 await asyncio.wait([task])
         for name, (via, connection) in wanted.items():
             if name not in self.running:
-                watch = _Watch(context, name, via, connection, self._opener(connection))
-                self.running[name] = watch, asyncio.create_task(watch.keep(self._once))
+                watch = _Watch(self._context, name, via, connection, self._opener(connection))
+                self.running[name] = watch, asyncio.create_task(watch.run(self._once))
 
     async def follow(self) -> None:
         while True:
@@ -131,19 +134,19 @@ class _Watches:
                 continue
 
     async def looked(self, stop: asyncio.Event, timeout: float | None) -> bool:
-        """Waits until each mailbox has been gone through once."""
+        """Waits until each mailbox has been gone through once. Returns False if `stop` or the timeout came first."""
 
         async def all_of_them() -> None:
             for watch, _ in list(self.running.values()):
                 await watch.looked.wait()
 
-        waits = [asyncio.create_task(all_of_them()), asyncio.create_task(stop.wait())]
+        tasks = [asyncio.create_task(all_of_them()), asyncio.create_task(stop.wait())]
         try:
-            await asyncio.wait(waits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-            return waits[0].done()
+            await asyncio.wait(tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            return tasks[0].done()
         finally:
-            for wait in waits:
-                wait.cancel()
+            for task in tasks:
+                task.cancel()
 
 
 async def beside(
@@ -155,7 +158,8 @@ async def beside(
     try:
         await watches.adjust()
         in_time = not watches.running or await watches.looked(stop, HEAD_START)
-        helpers += [] if until_idle else [asyncio.create_task(watches.follow())]
+        if not until_idle:
+            helpers.append(asyncio.create_task(watches.follow()))
         await work()
         if until_idle and not in_time and await watches.looked(stop, None):
             await work()

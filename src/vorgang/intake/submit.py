@@ -1,7 +1,4 @@
-"""Takes events from outside: all of them, or none.
-
-Takes an outside event from a program that is known by name, and that may send it again.
-"""
+"""Checks outside events and stores them, all or none. One that is sent again under the same key is stored once."""
 
 import asyncio
 import hashlib
@@ -24,6 +21,7 @@ from vorgang.core.notes import Notes
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.intake.attachments import SENT, take_files, texts_of
+from vorgang.intake.identifiers import identifier
 
 MAX_DATA = 2_000_000  # bytes in one event, files apart
 
@@ -45,21 +43,28 @@ class Entry:
     case: str | None = None
     key: str | None = None
     time: datetime | None = None
-    expected: int | None = None
+    expected: int | None = None  # the version that the case must be at
     files: dict[str, bytes] = field(default_factory=dict)
     texts: Notes | None = None  # the notes on its PDFs. None: they are yet to be read
     notes: Notes = field(default_factory=Notes)
-    place: tuple[str | None, int | None] = (None, None)
+    place: tuple[str | None, int | None] = (None, None)  # its file and line, for messages
 
 
-def identifier(value: object, what: str) -> str:
-    text = str(value) if type(value) is int else value
-    if not isinstance(text, str) or not text.strip() or len(text) > 200 or not text.strip().isprintable():
-        raise VorgangError(f"{what} must be text of 1 to 200 printable characters, not {shorten(repr(value), 60)}.")
-    return unicodedata.normalize("NFC", text.strip())
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    """An outside event, not yet checked, from a program that is known by name and may send it again."""
+
+    sender: str
+    type: str
+    data: Data
+    case: str | None = None
+    at: str | None = None
+    expected: int | None = None
+    key: tuple[str, ...] | None = None  # whose key it is, and then the key: no sender can meet another's
 
 
 def moment(value: object, zone: ZoneInfo) -> datetime:
+    """Returns a submitted time in UTC. One with no offset is read in `zone`."""
     try:
         time = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
     except ValueError:
@@ -70,8 +75,9 @@ def moment(value: object, zone: ZoneInfo) -> datetime:
 
 
 def outside_type(process: Process, name: str) -> EventType:
+    """Returns the event type of this name, and raises unless it may be submitted from outside."""
     name = unicodedata.normalize("NFC", name)
-    allowed = [kind.name for kind in process.declared.values() if kind.outside]
+    allowed = [event_type.name for event_type in process.declared.values() if event_type.outside]
     if name not in process.types:
         raise VorgangError(f'events.yaml has no event type "{shorten(name, 80)}".{suggest(name, allowed)}')
     if name not in allowed:
@@ -79,20 +85,21 @@ def outside_type(process: Process, name: str) -> EventType:
     return process.types[name]
 
 
-def checked(kind: EventType, data: Json, files: dict[str, bytes], base: Path | None = None) -> Data:
+def checked(event_type: EventType, data: Json, files: dict[str, bytes], base: Path | None = None) -> Data:
+    """Returns the data as plain JSON within the size limit, with its files moved to `files`. It is not validated."""
     try:
         if not isinstance(data, dict):
             raise VorgangError("The data must be a JSON object, with one key for each field.")
         named = {unicodedata.normalize("NFC", str(key)): value for key, value in data.items()}
         if len(named) < len(data):
             raise VorgangError("A field appears twice, in two spellings.")
-        plain = exact_json.plain(take_files(named, kind.schema, files, base))
+        plain = exact_json.plain(take_files(named, event_type.schema, files, base))
         if (size := len(exact_json.dumps(plain).encode())) > MAX_DATA:
             raise VorgangError(
                 f"The data has {size} bytes, and {MAX_DATA} is the limit. Attach long content as a file."
             )
     except exact_json.JsonError as error:
-        raise VorgangError(f'"{kind.name}": {error}.') from None
+        raise VorgangError(f'"{event_type.name}": {error}.') from None
     return dict(plain)
 
 
@@ -107,22 +114,24 @@ def prepare_submission(
     at: object = None,
     base: Path | None = None,
 ) -> Entry:
-    kind, files, zone = outside_type(process, name), dict[str, bytes](), context.settings.timezone
-    data = checked(kind, data, files, base)
-    if errors := kind.errors(data, context.settings.day_of(context.clock.now())):
-        raise VorgangError(*(f'"{kind.name}": {error}' for error in errors))
+    """Validates an event and returns it as an entry for `store`. `base` is the folder of the files that it names."""
+    event_type = outside_type(process, name)
+    files: dict[str, bytes] = {}
+    data = checked(event_type, data, files, base)
+    if errors := event_type.errors(data, context.settings.day_of(context.clock.now())):
+        raise VorgangError(*(f'"{event_type.name}": {error}' for error in errors))
     return Entry(
-        type=kind.name,
+        type=event_type.name,
         data=data,
         files=files,
         case=None if case is None else identifier(case, "The case id"),
         key=None if key is None else hashed_key("submit", identifier(key, "The id")),
-        time=None if at is None else moment(at, zone),
+        time=None if at is None else moment(at, context.settings.timezone),
     )
 
 
 async def store(context: Context, process: Process, entries: Sequence[Entry]) -> list[tuple[Event, bool]]:
-    """Each entry's event, and whether it is new. One whose key is known changes nothing."""
+    """Stores the entries in one commit, and returns each one's event and whether it is new. A known key adds none."""
     entries = list(entries)
     while True:
         keys = [entry.key for entry in entries if entry.key]
@@ -140,11 +149,12 @@ async def store(context: Context, process: Process, entries: Sequence[Entry]) ->
                 continue
             if entry.files and entry.texts is None:
                 entry = entries[index] = replace(entry, texts=await texts_of(entry.files))
-            builder = _draft(context, process, entry, cases)
+            builder = _builder_with(context, process, entry, cases)
             cases[builder.case.id] = builder.case
             changes.append(builder.change)
             results.append((builder.case.events[-1], True))
-            known |= {entry.key: builder.case.events[-1]} if entry.key else {}
+            if entry.key:
+                known[entry.key] = builder.case.events[-1]
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
         if await context.commit_together(changes):
@@ -157,14 +167,13 @@ async def _load(context: Context, cases: list[str]) -> dict[str, Case]:
     return {case.id: case for case in await context.store.load(cases)} if cases else {}
 
 
-def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> ChangeBuilder:
+def _builder_with(context: Context, process: Process, entry: Entry, cases: dict[str, Case]) -> ChangeBuilder:
     now = context.clock.now()
     name = entry.case or new_case_id(now.astimezone(context.settings.timezone))
     case = cases.get(name) or Case(name)
     if name.startswith(engine_events.RECORD):
-        raise VorgangError(
-            Problem(f'A case id cannot begin with "{engine_events.RECORD}". Nothing was stored.', *entry.place)
-        )
+        cause = f'A case id cannot begin with "{engine_events.RECORD}". Nothing was stored.'
+        raise VorgangError(Problem(cause, *entry.place))
     if case.erased:
         cause = f"The case {name} has been erased, and takes no more events. Nothing was stored."
         raise Erased(Problem(cause, *entry.place))
@@ -184,7 +193,7 @@ def _draft(context: Context, process: Process, entry: Entry, cases: dict[str, Ca
 
 
 def _content(value: Json) -> Json:
-    """A file is its bytes: a later release may find a better type or a safer name for the same ones."""
+    """Returns the data with each file reduced to its hash: a later release may name or type the same bytes better."""
     if holds_file(value):
         return {"sha256": value["sha256"]}
     if isinstance(value, dict):
@@ -193,6 +202,7 @@ def _content(value: Json) -> Json:
 
 
 def _repeated(entry: Entry, first: Event) -> Event:
+    """Returns the event that was first stored under the entry's key, and raises if the two differ."""
     if (entry.type, _content(entry.data), entry.case or first.case) != (first.type, _content(first.data), first.case):
         cause = f"This id was already used for different content, in the case {first.case}. Nothing was stored."
         raise VorgangError(Problem(cause, *entry.place))
@@ -210,35 +220,28 @@ async def submit(
     expected: int | None = None,
     base: Path | None = None,
 ) -> Event:
+    """Checks and stores one outside event, and returns it."""
     process = await context.definitions.newest()
     entry = prepare_submission(context, process, name, data, case=case, key=key, at=at, base=base)
-    return (await store(context, process, [replace(entry, expected=expected)]))[0][0]
+    [(event, _)] = await store(context, process, [replace(entry, expected=expected)])
+    return event
 
 
 async def existing(context: Context, name: str) -> Case:
+    """Loads the case that a user has named, and raises if there is none."""
     [case] = await context.store.load([identifier(name, "The case id")])
     if not case.events:
         raise VorgangError(f'There is no case "{shorten(name, 60)}".')
     return case
 
 
-@dataclass(frozen=True, kw_only=True)
-class Submission:
-    sender: str
-    type: str
-    data: Data
-    case: str | None = None
-    at: str | None = None
-    expected: int | None = None
-    key: tuple[str, ...] | None = None  # whose key it is, and then the key: no sender can meet another's
-
-
 def refuse_described_files(value: Json, path: str) -> None:
-    """An open schema lets anything through, and a mail would then attach whichever case's file has that hash."""
+    """Raises if the data names a file by its hash. An open schema would allow it, and so reach another case's file."""
     if holds_file(value):
         raise VorgangError(f"{shorten(path, 100)}: send a file as {SENT}, not by its hash.")
-    for key, entry in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        refuse_described_files(entry, child(path, key))
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            refuse_described_files(entry, child(path, key))
 
 
 def _ordered(value: Json) -> Json:
@@ -253,6 +256,7 @@ def _fingerprint(sent: Submission) -> str:
 
 
 async def _earlier(context: Context, key: str, fingerprint: str) -> Event | None:
+    """Returns the event that is stored under this key, if any, and raises if it came from a different request."""
     if not (holder := (await context.store.holders([key])).get(key)):
         return None
     if (case := await context.load(holder)).erased:
@@ -263,7 +267,7 @@ async def _earlier(context: Context, key: str, fingerprint: str) -> Event | None
     return first
 
 
-async def _store(context: Context, sent: Submission, key: str | None, notes: Notes) -> tuple[Event, bool]:
+async def _store_submission(context: Context, sent: Submission, key: str | None, notes: Notes) -> tuple[Event, bool]:
     process = await context.definitions.newest()
 
     def prepare() -> Entry:
@@ -277,13 +281,13 @@ async def _store(context: Context, sent: Submission, key: str | None, notes: Not
 
 
 async def receive(context: Context, sent: Submission) -> tuple[Event, bool]:
-    """The event, and whether it is new."""
+    """Stores a program's submission, and returns its event and whether that is new."""
     notes = Notes(submitted_by=sent.sender)
     if sent.key is None:
-        return await _store(context, sent, None, notes)
+        return await _store_submission(context, sent, None, notes)
     key, fingerprint = hashed_key(*sent.key), await asyncio.to_thread(_fingerprint, sent)
     try:
-        event, new = await _store(context, sent, key, notes | {"fingerprint": fingerprint})
+        event, new = await _store_submission(context, sent, key, notes | {"fingerprint": fingerprint})
     except VorgangError:
         # What was taken once gets the same answer again, even if today's files would refuse it.
         if first := await _earlier(context, key, fingerprint):

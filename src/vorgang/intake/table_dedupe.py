@@ -5,8 +5,6 @@ A row with no id has two possible keys, and is known if the store holds either:
 - by all that its file says up to it. JSON is stored under this one, so a file that has grown doubles nothing;
 - by its content, and how often its file has had that content. Tables are stored under this one, since people sort
   and correct them. So is JSON after a skipped line, since correcting that line changes the first key of all later ones.
-
-Where an import keeps what it has checked, so that its memory does not grow with the file.
 """
 
 import pickle
@@ -41,6 +39,8 @@ BEGIN;
 
 
 class Spool:
+    """A temporary database of the rows that an import has checked, so that its memory does not grow with the file."""
+
     def __init__(self) -> None:
         # With no name, SQLite makes a file that only this process can reach, and that not even a crash leaves behind.
         self._db = apsw.Connection("")
@@ -54,7 +54,7 @@ class Spool:
         self._db.execute("DELETE FROM repeats")
 
     def occurrence(self, content: str) -> int:
-        """How often this file has had the content, this time included."""
+        """Counts one more row with this content, and returns how many this file has had."""
         query = "INSERT INTO repeats VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
         return int(self._db.execute(query, (content,)).get)
 
@@ -72,6 +72,7 @@ class Spool:
         self.size += 1
 
     def batches(self) -> Iterator[list[Entry]]:
+        """Yields the entries in the order of their rows, with their files, as many at a time as one commit takes."""
         batch, weight = list[Entry](), 0
         for (pickled,) in self._db.execute("SELECT entry FROM entries ORDER BY rowid"):
             batch.append(entry := pickle.loads(pickled))
@@ -85,14 +86,14 @@ class Spool:
             yield batch
 
     def new_cases(self, cases: Iterable[str]) -> int:
-        """How many of these it has not been told of before."""
+        """Remembers these case ids, and returns how many of them are new to this import."""
         before = self._db.total_changes()
         self._db.executemany("INSERT OR IGNORE INTO cases VALUES (?)", [(case,) for case in cases])
         return self._db.total_changes() - before
 
 
 def _canonical(value: Json) -> Json:
-    """The same for 1250.50 and 1250.5, and for any order of columns."""
+    """Returns the data in a form that is the same for 1250.50 and 1250.5, and for any order of columns."""
     if isinstance(value, dict):
         return {key: _canonical(value[key]) for key in sorted(value)}
     if isinstance(value, list):
@@ -104,6 +105,8 @@ def _canonical(value: Json) -> Json:
 
 @dataclass(frozen=True)
 class Keyed:
+    """A good row with the hash of its content, the keys that it may be known by, and its rough size in bytes."""
+
     row: Good
     content: str
     keys: tuple[str, ...]
@@ -111,10 +114,12 @@ class Keyed:
 
 
 class Sorter:
-    """For one file."""
+    """Sorts the rows of one file into new, known and bad. They must be given to it in the file's order."""
 
     def __init__(self, store: Store, spool: Spool) -> None:
-        self._store, self._spool, self._so_far, self._skipped = store, spool, "", False
+        self._store, self._spool = store, spool
+        self._so_far = ""  # a hash of the rows up to here
+        self._skipped = False
         self.known = 0
         spool.next_file()
 
@@ -131,32 +136,34 @@ class Sorter:
 
     async def sort(self, batch: Sequence[Keyed | Bad]) -> list[Bad]:
         """Spools the new rows, counts the known ones, and returns the bad ones."""
-        good = [item for item in batch if isinstance(item, Keyed)]
-        holders = await self._store.holders([key for item in good for key in item.keys]) if good else {}
-        names = {holders.get(item.row.entry.key or "") for item in good}
-        names |= {item.row.entry.case for item in good if holders.keys().isdisjoint(item.keys)}
-        cases = {case.id: case for case in await self._store.load(ids)} if (ids := list(filter(None, names))) else {}
+        good = [checked for checked in batch if isinstance(checked, Keyed)]
+        holders = await self._store.holders([key for checked in good for key in checked.keys]) if good else {}
+        names = {holders.get(checked.row.entry.key or "") for checked in good}
+        names |= {checked.row.entry.case for checked in good if holders.keys().isdisjoint(checked.keys)}
+        ids = [name for name in names if name]
+        cases = {case.id: case for case in await self._store.load(ids)} if ids else {}
         bad = []
-        for item in batch:
-            if problems := self._place(item, holders, cases) if isinstance(item, Keyed) else item:
+        for checked in batch:
+            problems = self._place(checked, holders, cases) if isinstance(checked, Keyed) else checked
+            if problems:
                 bad.append(problems)
                 self._skipped = True
         return bad
 
-    def _place(self, item: Keyed, holders: dict[str, str], cases: dict[str, Case]) -> Bad:
-        entry = item.row.entry
+    def _place(self, checked: Keyed, holders: dict[str, str], cases: dict[str, Case]) -> Bad:
+        entry = checked.row.entry
         if entry.key in holders and _differs(entry, case := cases[holders[entry.key]]):
             return (Problem(f"This id was already used for different content, in the case {case.id}.", *entry.place),)
-        earlier = next(filter(None, map(self._spool.earlier, item.keys)), None)
-        if earlier and earlier[0] != item.content:
+        earlier = next(filter(None, map(self._spool.earlier, checked.keys)), None)
+        if earlier and earlier[0] != checked.content:
             return (Problem(f"This id was already used for different content, in row {earlier[1]}.", *entry.place),)
-        if earlier or not holders.keys().isdisjoint(item.keys):
+        if earlier or not holders.keys().isdisjoint(checked.keys):
             self.known += 1
         elif entry.case and cases[entry.case].erased:
             return (Problem(f"The case {entry.case} has been erased, and takes no more events.", *entry.place),)
         else:
-            key = item.keys[-1 if item.row.tabular or self._skipped else 0]
-            self._spool.add(replace(entry, key=key), item.content)
+            key = checked.keys[-1 if checked.row.tabular or self._skipped else 0]
+            self._spool.add(replace(entry, key=key), checked.content)
         return ()
 
 

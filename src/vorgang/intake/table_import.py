@@ -22,7 +22,7 @@ _CHOICES = {"decimal": ("comma", "point"), "dates": ("dmy", "mdy"), "hidden_rows
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 _NOTHING = "Nothing was stored."
 
-Progress = Callable[[str, int, int | None], None]
+Progress = Callable[[str, int, int | None], None]  # is given the stage, the rows done, and their total if known
 log = logging.getLogger("vorgang")
 
 
@@ -42,6 +42,8 @@ def _checked(options: Options) -> Options:
 
 @dataclass
 class _Import:
+    """One import under way: `check` spools each file's new rows, and `store` then commits them."""
+
     context: Context
     process: Process
     options: Options
@@ -49,7 +51,7 @@ class _Import:
     progress: Progress
     counts: dict[str, int]
     problems: list[Problem] = field(default_factory=list)
-    unnamed: int = 0
+    unnamed: int = 0  # problems beyond MAX_PROBLEMS
 
     def refuse(self, problems: Bad) -> None:
         for problem in (problem for problem in problems if problem not in self.problems):
@@ -59,7 +61,8 @@ class _Import:
                 self.unnamed += 1
 
     async def check(self, path: Path) -> None:
-        sorter, batch, weight = Sorter(self.context.store, self.spool), list[Keyed | Bad](), 0
+        sorter = Sorter(self.context.store, self.spool)
+        batch, weight = list[Keyed | Bad](), 0
         seen = {"Reading": 0, "Checking": 0}
 
         async def sort() -> None:
@@ -79,10 +82,13 @@ class _Import:
                     await sort()
                     self.refuse(end.problems if isinstance(end, VorgangError) else ())
                     break
-                seen[stage := "Reading" if row is None else "Checking"] += 1
-                if row is not None:
-                    batch.append(item := sorter.keyed(row) if isinstance(row, Good) else row)
-                    weight += item.weight if isinstance(item, Keyed) else 0
+                stage = "Reading" if row is None else "Checking"
+                seen[stage] += 1
+                if isinstance(row, Good):
+                    batch.append(keyed := sorter.keyed(row))
+                    weight += keyed.weight
+                elif row is not None:
+                    batch.append(row)
                 if seen[stage] % BATCH == 0 or weight > BATCH_BYTES:
                     await sort()
                     await asyncio.sleep(0)  # for Ctrl-C, and for a worker on the same loop
@@ -99,7 +105,8 @@ class _Import:
                 self.counts["stored"] += len(stored)
                 self.counts["known"] += len(batch) - len(stored)
                 self.counts["cases"] += self.spool.new_cases(stored)
-                self.progress("Storing", done := done + len(batch), total)
+                done += len(batch)
+                self.progress("Storing", done, total)
         except BaseException as error:
             # The batch under way may have been committed, with only the answer lost.
             reached = f"Stopped with at least {done} of {total} rows stored. Import again for the rest: none doubles."
@@ -114,11 +121,14 @@ class _Import:
 async def import_files(
     context: Context, paths: Sequence[Path], options: Options, progress: Progress | None = None
 ) -> dict[str, int]:
+    """Imports tables, JSON and .eml files, and returns the counts. Nothing is stored until all have been checked."""
     process, options = await context.definitions.newest(), _checked(options)
     if options.type:
         submit.outside_type(process, options.type)
     mails = [path for path in paths if path.suffix.lower() == ".eml"]
-    counts = dict.fromkeys(("stored", "cases", "known", *(["skipped"] if options.skip_bad else [])), 0)
+    counts = {"stored": 0, "cases": 0, "known": 0}
+    if options.skip_bad:
+        counts["skipped"] = 0
     try:
         with closing(Spool()) as spool:
             job = _Import(context, process, options, spool, progress or (lambda *_: None), counts)

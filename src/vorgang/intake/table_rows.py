@@ -23,15 +23,17 @@ _ABOVE = "This row looks like data, but stands above the header. Move the header
 
 @dataclass(frozen=True)
 class Good:
+    """A row that has passed its checks."""
+
     entry: Entry
-    tabular: bool
+    tabular: bool  # it comes from a table, not from JSON
 
 
-Bad = tuple[Problem, ...]
+Bad = tuple[Problem, ...]  # why a row is refused
 
 
-def _type(process: Process, options: Options) -> str:
-    outside = [kind.name for kind in process.declared.values() if kind.outside]
+def _type_name(process: Process, options: Options) -> str:
+    outside = [declared.name for declared in process.declared.values() if declared.outside]
     if options.type is None and len(outside) != 1:
         raise VorgangError(Problem(f"Say with --as which event type the rows are.{suggest('', outside)}", "import"))
     return options.type or outside[0]
@@ -40,11 +42,12 @@ def _type(process: Process, options: Options) -> str:
 def _entry(context: Context, process: Process, record: Record, options: Options, base: Path) -> Entry:
     if record.faults:
         raise VorgangError(*record.faults)
-    data, (case, key, at) = record.data, map(record.roles.get, ("case", "id", "at"))
+    data = record.data
+    case, key, at = map(record.roles.get, ("case", "id", "at"))
     if options.type is None and data.keys() == {"type", "data"} and isinstance(data["data"], dict):
         name, data = str(data["type"]), data["data"]
     else:
-        name = _type(process, options)
+        name = _type_name(process, options)
     prepare = partial(submit.prepare_submission, context, process, name, case=case, key=key, at=at, base=base)
     try:
         return prepare(data)
@@ -63,9 +66,9 @@ def _composed(value: Json) -> Json:
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
-def _by_column(problem: Problem, kind: str, columns: dict[str, str]) -> Problem:
-    """The schema speaks of fields, and the user sees columns."""
-    field, _, cause = problem.message.removeprefix(f'"{kind}": ').partition(": ")
+def _by_column(problem: Problem, type_name: str, columns: dict[str, str]) -> Problem:
+    """Returns the problem with the field that it begins with replaced by the column that the user sees."""
+    field, _, cause = problem.message.removeprefix(f'"{type_name}": ').partition(": ")
     name = columns.get(field.partition("[")[0])
     return replace(problem, message=f'Column "{name}": {cause}') if name else problem
 
@@ -73,17 +76,17 @@ def _by_column(problem: Problem, kind: str, columns: dict[str, str]) -> Problem:
 def read_rows(
     context: Context, process: Process, path: Path, options: Options
 ) -> Generator[Good | Bad | None, None, None]:
-    """None is a sign of life. What is wrong with the whole file is raised."""
+    """Yields each row of a file, checked, and None as a sign of life between rows. Raises if the whole file is bad."""
     with opened(path) as source:
         records: read.Records
-        kind, columns = "", dict[str, str]()
-        if (form := source.detect_format(options.encoding)) == "json":
+        type_name, columns = "", dict[str, str]()
+        if (file_format := source.detect_format(options.encoding)) == "json":
             records = json_rows.records(source, options)
         else:
-            event_type = submit.outside_type(process, _type(process, options))
+            event_type = submit.outside_type(process, _type_name(process, options))
             headers = Headers(event_type, options, context.settings.timezone)
-            kind, columns = event_type.name, headers.column_of
-            records = (read.from_workbook if form == "xlsx" else read.from_text)(source, headers, options)
+            type_name, columns = event_type.name, headers.column_of
+            records = (read.from_workbook if file_format == "xlsx" else read.from_text)(source, headers, options)
         for record in records:
             if record is None:
                 yield None
@@ -92,9 +95,9 @@ def read_rows(
                 entry = _entry(context, process, record, options, path.parent)
             except VorgangError as error:
                 if not record.above_header:
-                    yield tuple(_by_column(p, kind, columns) for p in error.at(source.name, record.line).problems)
+                    yield tuple(_by_column(p, type_name, columns) for p in error.at(source.name, record.line).problems)
                 continue
             if record.above_header:
                 yield (Problem(_ABOVE, source.name, record.line),)
             else:
-                yield Good(replace(entry, place=(source.name, record.line)), form != "json")
+                yield Good(replace(entry, place=(source.name, record.line)), file_format != "json")

@@ -13,12 +13,13 @@ State = Literal["running", "paused", "person", "reply", "timer", "idle", "closed
 
 
 def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:
+    """Returns the timer whose deadline this row waits for, if that is what it does."""
     step = processes[work.definition].steps.get(work.step)
     return step if isinstance(step, Timer) and work.awaits_deadline else None
 
 
 def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
-    """Mostly one. But a closed case can still need a person, and one step can run while another waits."""
+    """Returns the case's states: mostly one, but a closed case can need a person, and a step run while one waits."""
     if case.erased:
         return ["erased"]
     closing: Event | None = next((event for event in reversed(case.events) if "closes" in event.notes), None)

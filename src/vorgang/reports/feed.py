@@ -14,12 +14,12 @@ from vorgang.stores import feed
 
 
 class UnknownPlace(VorgangError):
-    """It comes from another store, or from after the backup that this one was restored from."""
+    """The place comes from another store, or from after the backup that this one was restored from."""
 
 
 @dataclass(frozen=True)
 class Place:
-    """Just behind an event. The event's id is part of it, since another store gives the number to another event."""
+    """A position in the feed, just behind an event. It has the event's id, since each store numbers its own way."""
 
     number: int = 0
     event: str = ""
@@ -30,15 +30,19 @@ class Place:
     @classmethod
     def parse(cls, text: str) -> Self | None:
         found = re.fullmatch(r"([1-9][0-9]{0,17})-(.+)", text)
-        return cls(int(found[1]), found[2]) if found else cls() if text == "0" else None
+        if found:
+            return cls(int(found[1]), found[2])
+        return cls() if text == "0" else None
 
 
 class Feed:
+    """Reads the events of all cases in the order of their numbers, from any place on."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._settled = store, shared_look(self._look)
 
     async def _look(self) -> int:
-        """A number below which no event will ever turn up. On PostgreSQL, 7 can be committed before 6."""
+        """Returns a number below which no further event will turn up. On PostgreSQL, 7 can be committed before 6."""
         last, writers = await self._store.read(feed.head)
         while writers:
             await asyncio.sleep(0.02)
@@ -53,21 +57,17 @@ class Feed:
         return await self._at(await self._settled())
 
     async def find(self, text: str) -> Place:
+        """Returns the place that a client has named, or raises UnknownPlace."""
         if (place := Place.parse(text)) is None or place != await self._at(place.number):
             raise UnknownPlace("This store has no such place in its events. Begin again at 0, or at the end.")
         return place
 
     async def after(self, place: Place, limit: int) -> tuple[list[tuple[Place, Event]], Place]:
-        """The next events, and where to go on. None at all means that there are no more just now."""
-        upto, events = await self._settled(), list[tuple[Place, Event]]()
-        while (
-            not events
-            and place.number < upto
-            and (found := await self._store.read(feed.page, place.number, upto, limit))
-        ):
+        """Returns the next events, and the place to go on from. No events means that there are no more just now."""
+        upto = await self._settled()
+        while place.number < upto and (found := await self._store.read(feed.page, place.number, upto, limit)):
             placed = [(Place(number, event.id), event) for number, event in found]
-            events, place = (
-                [pair for pair in placed if not pair[1].case.startswith(engine_events.RECORD)],
-                placed[-1][0],
-            )
-        return events, place
+            place = placed[-1][0]
+            if events := [(at, event) for at, event in placed if not event.case.startswith(engine_events.RECORD)]:
+                return events, place
+        return [], place

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
+from typing import Literal
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
@@ -27,13 +28,16 @@ from vorgang.stores.read import calls, runs
 
 PAGE = 100  # events
 PAGE_TEXT = 300_000  # characters, past which a page ends early
-MAX_ORIGINS = 200  # in one event
+MAX_PROVENANCES = 200  # in one event
+# A stored event has these two only inside its detail, so they are found by their wording, which must not change.
 _REFUSED = " The last answer was refused:"
 _QUERY = re.compile(r"((?:GET|HEAD|POST|PUT|PATCH|DELETE) [^\s?]*)\?\S*")
 
 
 @dataclass(frozen=True)
 class Spending:
+    """The sums of some model calls."""
+
     calls: Sequence[ModelCall]
 
     @property
@@ -60,20 +64,22 @@ class Spending:
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
+    """One event, with all that is shown beside it."""
+
     event: Event  # less what it quotes of a refused answer
     withheld: bool
     schema: Data
     causes: list[Event]
     step: Step | None
-    step_now: str  # "same", "changed" or "gone"
+    step_now: Literal["same", "changed", "gone"]  # its step in the newest files
     spending: Spending
-    origins: list[Provenance]
+    provenances: list[Provenance]
     pdfs: list[Document]
     quoted: list[str]  # the fields that hold a mail's history
 
 
 def _without_answers(event: Event, cause: Event | None) -> Event:
-    """An error about an answer quotes it, and refused answers belong to the trajectory."""
+    """Returns the event without what it quotes of a refused answer. Those are shown only in the trajectory."""
     if event.notes.get("held") == "unlesbar":
         data = {key: value for key, value in event.data.items() if key != "befunde"}
         return replace(event, data=data, notes=event.notes | {"findings": []})
@@ -89,7 +95,7 @@ def _without_answers(event: Event, cause: Event | None) -> Event:
 
 
 def _without_queries(event: Event) -> Event:
-    """A detail may name a call, and a step's file may have put a key into its query."""
+    """Returns the event without the queries of the calls in its detail. A step's file may have put a key there."""
     if event.origin != "engine" or not isinstance(detail := event.data.get("detail"), str):
         return event
     return replace(event, data=event.data | {"detail": _QUERY.sub(r"\1", detail)})
@@ -97,6 +103,8 @@ def _without_queries(event: Event) -> Event:
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
+    """A case with its model calls, and the files under which its events were written."""
+
     case: Case
     calls: list[ModelCall]
     processes: Mapping[str, Process]
@@ -114,7 +122,7 @@ class Timeline:
 
     @cached_property
     def _spent(self) -> dict[int, list[ModelCall]]:
-        """A run's calls stand with its outcome, which is its first event after the tools."""
+        """The model calls, by the version of their run's outcome, which is its first event after the tools."""
         outcomes = {e.run: e.version for e in reversed(self.case.events) if e.type != engine_events.TOOL_READ}
         found: dict[int, list[ModelCall]] = {}
         for call in self.calls:
@@ -131,19 +139,19 @@ class Timeline:
 
     @property
     def pending(self) -> list[tuple[Work, Timer | None]]:
-        """Less the deadlines of items, which those show themselves."""
+        """The case's work by when it is due, each with its timer. Deadlines are left out: items show their own."""
         rows = ((work, timer_of(work, self.processes)) for work in self.case.work)
         return sorted(((w, timer) for w, timer in rows if timer or not w.awaits_deadline), key=lambda p: p[0].due)
 
     def author(self, event: Event) -> tuple[Process, Step | None]:
-        """The step that wrote it, or for which a person did, in the files of that time."""
+        """Returns the files of that time, and the step that wrote the event or for which a person did."""
         process = self.processes[self.timed_by.get(event.run or "", event.definition)]
         own = event.by if event.run or event.origin == "engine" else event.notes.get("mail", {}).get("step")
         decided = event.data.get("step") if event.type == engine_events.DECIDED else None
         return process, process.steps.get(own or event.notes.get("for") or decided or "")
 
     def window(self, version: int) -> range:
-        """The page that has this event."""
+        """Returns the versions on the page that has this one."""
         start = (version - 1) // PAGE * PAGE + 1
         room, end = PAGE_TEXT, min(start + PAGE, self.case.version + 1)
         for event in self.case.events[start - 1 : end - 1]:
@@ -157,10 +165,14 @@ class Timeline:
     def entries(self, versions: Iterable[int]) -> list[Entry]:
         return [self._entry(self.case.at(version)) for version in versions]
 
+    def _step_now(self, process: Process, step: Step | None) -> Literal["same", "changed", "gone"]:
+        if step is None or (now := self.newest.steps.get(step.name)) is None:
+            return "gone"
+        return "same" if process.files[step.file] == self.newest.files[now.file] else "changed"
+
     def _entry(self, event: Event) -> Entry:
         process, step = self.author(event)
-        own, now = self.processes[event.definition], step and self.newest.steps.get(step.name)
-        same = step and now and process.files[step.file] == self.newest.files[now.file]
+        own = self.processes[event.definition]
         shown = _without_answers(event, self.by_id.get(event.cause or ""))
         fills = step.fills.items() if step and "mail" in event.notes else ()
         uses = {name: {use[:2] for t in templates_in(fill) for use in t.uses if use[1:]} for name, fill in fills}
@@ -171,24 +183,24 @@ class Timeline:
             schema=own.type(event.type).schema,
             causes=[self.by_id[id] for id in ids if id in self.by_id],
             step=step,
-            step_now="same" if same else "changed" if now else "gone",
+            step_now=self._step_now(process, step),
             spending=Spending(self._spent.get(event.version, [])),
-            origins=list(islice(self.tracker.of(event), MAX_ORIGINS)),
+            provenances=list(islice(self.tracker.of(event), MAX_PROVENANCES)),
             pdfs=pdf_text.among([event], self.case, own) if any(pdf_text.pdfs_in(event, own)) else [],
             quoted=[name for name, used in uses.items() if used == {("mail", "quoted")}],
         )
 
 
 async def read(context: Context, reader: Store, name: str) -> Timeline | None:
+    """Loads a case's timeline, or returns None if there is no such case."""
     [case] = await reader.load([storable(name)])
     if not case.events:
         return None
     known = await processes(context, [*(e.definition for e in case.events), *(w.definition for w in case.work)])
     written = (event for event in case.events if event.run and event.origin == "code")
     timers = {e.run for e in written if isinstance(known[e.definition].steps.get(e.by), Timer | None)}
-    timed_by = (
-        {run.id: run.definition for run in await reader.read(runs, case.id) if run.id in timers} if timers else {}
-    )
+    records = await reader.read(runs, case.id) if timers else []
+    timed_by = {run.id: run.definition for run in records if run.id in timers}
     return Timeline(
         case=case,
         calls=await reader.read(calls, case.id),

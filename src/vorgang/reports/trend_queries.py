@@ -1,8 +1,7 @@
-"""Sums by slot of time. They read whole tables: an index on the time would slow down every step.
+"""The queries behind the trends: sums for each slot of time, which is an hour or a day in the process's time zone.
 
-Only what outlasts erasure and retention is counted, so no payload is read.
-
-The periods that figures are shown for, cut into hours or days of the process's time zone.
+They read whole tables, since an index on the time would slow down every step. Only what outlasts erasure and retention
+is counted, so no payload is read.
 """
 
 from bisect import bisect_right
@@ -13,13 +12,17 @@ from zoneinfo import ZoneInfo
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.exact_json import Data
-from vorgang.core.outcomes import FINAL_ENDS
+from vorgang.core.outcomes import FINAL_ENDS, ModelOutcome, RunEnd
 from vorgang.ports import Transaction
-from vorgang.stores.rows import micros, moment, money
+from vorgang.reports.totals import named_rows
+from vorgang.stores.rows import micros, moment
 
 Period = Literal["24h", "7d", "30d", "90d"]
 DAYS: dict[Period, int] = {"7d": 7, "30d": 30, "90d": 90}
 RUN_UP = timedelta(days=90)  # how far before the first day to look for the model that was in use
+# Up to so many rows, all sums take a few hundredths of a second.
+_SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}
+_CASE = f"version = 1 AND substr(case_id, 1, {len(engine_events.RECORD)}) <> '{engine_events.RECORD}'"
 
 
 class Grid:
@@ -52,17 +55,13 @@ class Grid:
         return {slot: bisect_right(starts, edge) - 1 for slot, edge in enumerate(self.edges) if edge >= starts[0]}
 
 
-# Up to so many rows, all sums take a few hundredths of a second.
-_SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}
-_CASE = f"version = 1 AND substr(case_id, 1, {len(engine_events.RECORD)}) <> '{engine_events.RECORD}'"
-
-
 def is_small(tx: Transaction) -> bool:
+    """Whether the store is small enough to be counted while a page waits."""
     return not any(tx.all(f"SELECT 1 FROM {table} LIMIT 1 OFFSET {most}") for table, most in _SMALL.items())
 
 
 def _slot(column: str, grid: Grid) -> str:
-    """A binary search, spelled out. So neither database has to know time zones."""
+    """Returns SQL for the slot of a time column: a binary search, so that no database has to know time zones."""
 
     def between(first: int, last: int) -> str:
         if first == last:
@@ -74,22 +73,13 @@ def _slot(column: str, grid: Grid) -> str:
     return between(-1, len(grid.edges) - 1)
 
 
-def _named(tx: Transaction, columns: str, query: str, *arguments: object) -> list[Data]:
-    keys = columns.split()
-    return [dict(zip(keys, row, strict=True)) for row in tx.all(query, *arguments)]
-
-
-def _priced(found: list[Data]) -> list[Data]:
-    return [row | {"cost": None if row["cost"] is None else money(row["cost"])} for row in found]
-
-
-def _claims(tx: Transaction, grid: Grid) -> list[Data]:
-    """A claim knows only its day. Where the hour matters, that is its attempt's."""
+def _successes(tx: Transaction, grid: Grid) -> list[Data]:
+    """Counts reported successes by verdict. A row has only its day, so the hour is taken from its attempt."""
     start = f"SELECT {_slot('recorded', grid)} FROM events AS e WHERE e.case_id = claims.case_id AND e.id = claims.id"
     query = f"""SELECT day, CASE WHEN day >= ? THEN ({start}) END, step, verdict, count(*)
         FROM claims WHERE day >= ? GROUP BY 1, 2, 3, 4"""
     days = (grid.first_day("24h").isoformat(), grid.first_day("90d").isoformat())
-    found = _named(tx, "day slot step verdict count", query, *days)
+    found = named_rows(tx, "day slot step verdict count", query, *days)
     for row in found:
         row["slot"] = max(row["slot"] or 0, grid.slot(grid.midnight(date.fromisoformat(row["day"]))))
     return found
@@ -100,42 +90,42 @@ def _calls(tx: Transaction, grid: Grid) -> list[Data]:
     query = f"""SELECT {_slot("started", grid)}, step, outcome, repair, count(*), count(*) - count(cost),
             sum(estimated), sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost)
         FROM calls WHERE started >= ? GROUP BY 1, 2, 3, 4"""
-    return _priced(_named(tx, columns, query, micros(grid.edges[0])))
+    return named_rows(tx, columns, query, micros(grid.edges[0]))
 
 
 def _cases(tx: Transaction, grid: Grid) -> list[Data]:
     query = f"SELECT {_slot('recorded', grid)}, count(*) FROM events WHERE {_CASE} AND recorded >= ? GROUP BY 1"
-    return _named(tx, "slot count", query, micros(grid.edges[0]))
+    return named_rows(tx, "slot count", query, micros(grid.edges[0]))
 
 
 def _costs(tx: Transaction, grid: Grid) -> list[Data]:
-    """By when the case began."""
+    """Sums the cost of model calls by when their case began."""
     query = f"""SELECT {_slot("recorded", grid)}, step, count(*), count(*) - count(cost),
             count(CASE WHEN estimated = 1 THEN cost END), sum(cost)
         FROM (SELECT case_id, recorded FROM events WHERE {_CASE} AND recorded >= ?) AS begun
         JOIN calls ON calls.case_id = begun.case_id GROUP BY 1, 2"""
-    return _priced(_named(tx, "slot step count unpriced estimated cost", query, micros(grid.edges[0])))
+    return named_rows(tx, "slot step count unpriced estimated cost", query, micros(grid.edges[0]))
 
 
 def _runs(tx: Transaction, grid: Grid) -> list[Data]:
-    query = f"""SELECT {_slot("started", grid)}, step, count(*), count(CASE ending WHEN 'completed degraded' THEN 1 END)
+    query = f"""SELECT {_slot("started", grid)}, step, count(*), count(CASE ending WHEN '{RunEnd.DEGRADED}' THEN 1 END)
         FROM runs WHERE started >= ? AND ending = ANY(?) GROUP BY 1, 2"""
-    return _named(tx, "slot step count degraded", query, micros(grid.edges[0]), list(FINAL_ENDS))
+    return named_rows(tx, "slot step count degraded", query, micros(grid.edges[0]), list(FINAL_ENDS))
 
 
 def _items(tx: Transaction, grid: Grid) -> list[Data]:
     query = f"SELECT {_slot('opened', grid)}, step, kind, count(*) FROM items WHERE opened >= ? GROUP BY 1, 2, 3"
-    return _named(tx, "slot step kind count", query, micros(grid.edges[0]))
+    return named_rows(tx, "slot step kind count", query, micros(grid.edges[0]))
 
 
 def _decisions(tx: Transaction, grid: Grid) -> list[Data]:
-    """An item that a deadline, a final event or an erasure has closed says nothing about how fast people are."""
+    """Sums how long items waited for a decision. Those that closed otherwise say nothing of how fast people are."""
     decided = f"""SELECT 1 FROM events AS e WHERE e.case_id = items.case_id AND e.version > items.version
         AND e.cause = items.id AND e.type = '{engine_events.DECIDED}'"""
     query = f"""SELECT {_slot("closed", grid)}, step, count(*),
             sum((closed - opened) / 1000), max(closed - opened) / 1000
         FROM items WHERE closed >= ? AND EXISTS ({decided}) GROUP BY 1, 2"""
-    return _named(tx, "slot step count milliseconds longest", query, micros(grid.edges[0]))
+    return named_rows(tx, "slot step count milliseconds longest", query, micros(grid.edges[0]))
 
 
 def _open(tx: Transaction, grid: Grid) -> list[Data]:
@@ -144,7 +134,7 @@ def _open(tx: Transaction, grid: Grid) -> list[Data]:
 
 
 def _activations(tx: Transaction, grid: Grid) -> list[Data]:
-    """Oldest first, beginning with the set that was in force before the first slot."""
+    """Returns the activations, oldest first, beginning with the set that was in force before the first slot."""
     before = "SELECT coalesce(max(number), 0) FROM activations WHERE time < ?"
     query = f"SELECT definition, time FROM activations WHERE number >= ({before}) ORDER BY number"
     return [{"definition": id, "time": moment(time)} for id, time in tx.all(query, micros(grid.edges[0]))]
@@ -154,9 +144,9 @@ def _models(tx: Transaction, grid: Grid) -> list[Data]:
     """The first and the last use that each step made of each model in each slot.
 
     The ledger has only the name that vorgang.yaml gives a model. What stood behind that name shows in the fingerprint
-    of its `settings`, which a trail keeps beyond retention, though not beyond erasure.
+    of its `settings`, which a trajectory keeps beyond retention, though not beyond erasure.
     """
-    whole = "CASE WHEN outcome <> 'reserved' AND erased.id IS NULL THEN run END"
+    whole = f"CASE WHEN outcome <> '{ModelOutcome.RESERVED}' AND erased.id IS NULL THEN run END"
     query = f"""SELECT step, model, min(started), max(started), min({whole}), max({whole}) FROM calls
         LEFT JOIN (SELECT id FROM cases WHERE erased IS NOT NULL) AS erased ON erased.id = calls.case_id
         WHERE started >= ? GROUP BY {_slot("started", grid)}, step, model"""
@@ -165,8 +155,8 @@ def _models(tx: Transaction, grid: Grid) -> list[Data]:
         {"step": use[0], "model": use[1], "time": moment(time), "settings": None} for use in uses for time in use[2:4]
     ]
     samples = list({run for use in uses for run in use[4:] if run})
-    for step, started, trail in tx.all("SELECT step, started, trail FROM runs WHERE id = ANY(?)", samples):
-        asked = (entry for entry in exact_json.loads(trail) if entry["what"] == "model" and "settings" in entry)
+    for step, started, trajectory in tx.all("SELECT step, started, trail FROM runs WHERE id = ANY(?)", samples):
+        asked = (entry for entry in exact_json.loads(trajectory) if entry["what"] == "model" and "settings" in entry)
         found += [
             {"step": step, "model": e["model"], "time": moment(started), "settings": e["settings"]} for e in asked
         ]
@@ -174,7 +164,7 @@ def _models(tx: Transaction, grid: Grid) -> list[Data]:
 
 
 _SERIES: dict[str, Callable[[Transaction, Grid], list[Data]]] = {
-    "claims": _claims,
+    "claims": _successes,
     "calls": _calls,
     "cases": _cases,
     "costs": _costs,
@@ -188,6 +178,7 @@ _SERIES: dict[str, Callable[[Transaction, Grid], list[Data]]] = {
 
 
 def series(tx: Transaction, name: str, grid: Grid) -> list[Data]:
+    """Returns the rows of the series with this name."""
     if tx.dialect == "postgres":  # here a whole table is meant, and the workers need the other cores
         tx.all(
             "SELECT set_config('enable_seqscan', 'on', true), set_config('max_parallel_workers_per_gather', '0', true)"

@@ -1,9 +1,4 @@
-"""The figures of a period, and of each of its hours or days. What `report` also gives is defined there.
-
-Counts a store for the figures over time. A large one is counted in the background, and only while somebody looks.
-
-When the files and the models of a process have changed.
-"""
+"""The figures of a period and of each of its hours or days, with the changes of files and models in that time."""
 
 import asyncio
 import logging
@@ -17,17 +12,37 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Store
 from vorgang.reports import trend_queries
-from vorgang.reports.totals import _calls, _claims, _sum, _tally
+from vorgang.reports.totals import call_figures, effect_figures, tally, total
 from vorgang.reports.trend_queries import Grid, Period
+
+SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
+# Between two counts of a large store: so many seconds at least, and so many times as long as the last one took.
+# Less, and an open dashboard takes the disk and a core from the workers; more, and its figures are old.
+REST, REST_FACTOR = 30, 20
+RETRY = 5  # seconds after a count has failed
+# These calls brought no answer, so they can neither fit a schema nor miss it. An outage must not improve a rate.
+_SILENT = (
+    ModelOutcome.RESERVED,
+    ModelOutcome.CANCELLED,
+    ModelOutcome.THROTTLED,
+    ModelOutcome.UNREACHABLE,
+    ModelOutcome.REJECTED,
+    ModelOutcome.TOO_LONG,
+    ModelOutcome.TIMEOUT,
+    ModelOutcome.ERROR,
+)
 
 Known = dict[str, dict[str, int]]  # for each set of definitions, a hash of each of its files
 
 
 @dataclass(frozen=True)
 class Alteration:
+    """A change of a file, or of the model that a step uses."""
+
     time: datetime  # for a model: a moment in the slot in which it happened
     what: Literal["started", "added", "edited", "removed", "switched", "set up"]
     name: str = ""  # of the file or the model
@@ -38,21 +53,22 @@ class Alteration:
         return "model" if self.step else "file"
 
 
-async def of_files(store: Store, activations: list[Data], known: Known) -> list[Alteration]:
-    """`known` is kept between calls: a set never changes, and there may be hundreds."""
+async def _file_alterations(store: Store, activations: list[Data], known: Known) -> list[Alteration]:
+    """Returns how each activation changed the files. `known` is a cache: a set never changes, and there are many."""
     found = [Alteration(first["time"], "started") for first in activations[:1]]
     for id in {row["definition"] for row in activations} - known.keys():
         known[id] = {name: hash(text) for name, text in (await store.definition(id)).items()}
     for before, after in pairwise(activations):
         old, new = known[before["definition"]], known[after["definition"]]
         for name in sorted(name for name in old | new if old.get(name) != new.get(name)):
-            found.append(
-                Alteration(after["time"], "added" if name not in old else "edited" if name in new else "removed", name)
-            )
+            if name in old and name in new:
+                found.append(Alteration(after["time"], "edited", name))
+            else:
+                found.append(Alteration(after["time"], "added" if name in new else "removed", name))
     return found
 
 
-def of_models(uses: list[Data]) -> Iterator[Alteration]:
+def _model_alterations(uses: list[Data]) -> Iterator[Alteration]:
     models: dict[str, str] = {}
     settings: dict[tuple[str, str], str] = {}
     for use in sorted(uses, key=lambda use: use["time"]):
@@ -66,15 +82,10 @@ def of_models(uses: list[Data]) -> Iterator[Alteration]:
             yield Alteration(use["time"], "set up", model, step)
 
 
-SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
-# Between two counts of a large store: so many seconds at least, and so many times as long as the last one took.
-# Less, and an open dashboard takes the disk and a core from the workers; more, and its figures are old.
-REST, REST_FACTOR = 30, 20
-RETRY = 5  # seconds after a count has failed
-
-
 @dataclass(frozen=True)
 class Count:
+    """One count of the store, from which the trends of every period and step are made."""
+
     grid: Grid
     sums: dict[str, list[Data]]
     changes: list[Alteration]
@@ -82,13 +93,18 @@ class Count:
 
 @dataclass(frozen=True)
 class Latest:
+    """The newest count that there is, and how the next one stands."""
+
     count: Count | None
     counting: bool = False  # a newer one is under way
     failed: bool = False  # the last try to get a newer one
 
 
 class Counter:
-    """Every count takes all days afresh. None is ever finished: a bounce contradicts last week's mail."""
+    """Counts a store: a small one at once, a large one in the background and only while somebody looks.
+
+    Every count takes all days afresh. No day is ever finished: a bounce contradicts last week's mail.
+    """
 
     def __init__(self, reader: Store, connect: Callable[[], Store], clock: Clock, zone: Callable[[], ZoneInfo]) -> None:
         self._reader, self._connect, self._clock, self._zone = reader, connect, clock, zone
@@ -121,21 +137,21 @@ class Counter:
             self._task, self._rests_until = None, time.monotonic() + rest
 
     async def _count(self, store: Store) -> Count:
-        """A transaction for each sum: a long one would keep SQLite from emptying its log."""
+        """Counts with one transaction for each sum: a long one would keep SQLite from emptying its log."""
         grid = Grid(self._clock.now(), self._zone())
         sums = {name: await store.read(trend_queries.series, name, grid) for name in SUMS}
-        altered = await of_files(store, await store.read(trend_queries.series, "activations", grid), self._known)
-        altered += of_models(await store.read(trend_queries.series, "models", grid))
+        altered = await _file_alterations(
+            store, await store.read(trend_queries.series, "activations", grid), self._known
+        )
+        altered += _model_alterations(await store.read(trend_queries.series, "models", grid))
         self._last = Count(grid, sums, sorted(altered, key=lambda change: change.time))
         return self._last
 
 
-# These calls brought no answer, so they can neither fit a schema nor miss it. An outage must not improve a rate.
-_SILENT = ("reserved", "cancelled", "throttled", "unreachable", "rejected", "too_long", "timeout", "error")
-
-
 @dataclass(frozen=True)
 class Ratio:
+    """One figure of the dashboard, as a part of a whole."""
+
     part: int | Decimal | None  # None: it is not known
     whole: int
     more: Data = field(default_factory=dict)  # what one must know to read it right
@@ -143,7 +159,7 @@ class Ratio:
 
     @property
     def value(self) -> float | None:
-        """None where there was nothing to measure, which is not the same as nothing having gone wrong."""
+        """The quotient, or None where there was nothing to measure, which is not the same as zero."""
         return float(self.part) / self.whole if self.whole and self.part is not None else None
 
 
@@ -159,34 +175,35 @@ class Trends:
 
 def _cost(rows: list[Data], cases: int) -> Ratio:
     priced = [row["cost"] for row in rows if row["cost"] is not None]
-    more = {"calls": _sum(rows), "unpriced": _sum(rows, "unpriced"), "estimated": _sum(rows, "estimated")}
+    more = {"calls": total(rows), "unpriced": total(rows, "unpriced"), "estimated": total(rows, "estimated")}
     return Ratio(sum(priced, Decimal(0)) if priced else None, cases, more, more["unpriced"] > 0)
 
 
 def _ratios(sums: dict[str, list[Data]]) -> dict[str, Ratio]:
     answered = [row for row in sums["calls"] if row["outcome"] not in _SILENT]
-    claims, calls, runs, decisions = _claims(sums["claims"]), _calls(answered), _sum(sums["runs"]), sums["decisions"]
-    checked = claims["effects_confirmed"] + claims["effects_contradicted"]
+    silent = total(sums["calls"]) - total(answered)
+    effects, calls = effect_figures(sums["claims"]), call_figures(answered)
+    runs, decisions = total(sums["runs"]), sums["decisions"]
+    checked = effects["effects_confirmed"] + effects["effects_contradicted"]
     longest = max((row["longest"] for row in decisions), default=0) / 1000
     return {
-        "contradictions": Ratio(claims["effects_contradicted"], checked, claims),
-        "misses": Ratio(
-            calls["schema_misses"], _sum(answered), calls | {"silent": _sum(sums["calls"]) - _sum(answered)}
-        ),
-        "repairs": Ratio(calls["repair_calls"], _sum(answered), calls),
-        "handovers": Ratio(_sum(sums["items"]), runs, _tally(sums["items"], "kind")),
-        "cost": _cost(sums["costs"], _sum(sums["cases"])),
-        "waiting": Ratio(Decimal(_sum(decisions, "milliseconds")) / 1000, _sum(decisions), {"longest": longest}),
-        "degraded": Ratio(_sum(sums["runs"], "degraded"), runs),
+        "contradictions": Ratio(effects["effects_contradicted"], checked, effects),
+        "misses": Ratio(calls["schema_misses"], total(answered), calls | {"silent": silent}),
+        "repairs": Ratio(calls["repair_calls"], total(answered), calls),
+        "handovers": Ratio(total(sums["items"]), runs, tally(sums["items"], "kind")),
+        "cost": _cost(sums["costs"], total(sums["cases"])),
+        "waiting": Ratio(Decimal(total(decisions, "milliseconds")) / 1000, total(decisions), {"longest": longest}),
+        "degraded": Ratio(total(sums["runs"], "degraded"), runs),
     }
 
 
 def steps(count: Count) -> set[str]:
-    """All that have figures, whether the process still has them or not."""
+    """Returns the names of all steps that have figures, whether the process still has them or not."""
     return {row["step"] for rows in count.sums.values() for row in rows if row.get("step")}
 
 
 def trends(count: Count, period: Period, step: str | None = None) -> Trends:
+    """Returns the figures of a period, for one step or for all."""
     grid, bucket_of = count.grid, count.grid.buckets(period)
     starts = grid.starts[period]
     own = {
@@ -203,4 +220,4 @@ def trends(count: Count, period: Period, step: str | None = None) -> Trends:
         if (slot := grid.slot(change.time)) in bucket_of:
             changes[bucket_of[slot]].append(change)
     since = min((row["since"] for row in waiting), default=None)
-    return Trends(starts, _ratios(within), [_ratios(bucket) for bucket in buckets], changes, _sum(waiting), since)
+    return Trends(starts, _ratios(within), [_ratios(bucket) for bucket in buckets], changes, total(waiting), since)

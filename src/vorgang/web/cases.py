@@ -144,7 +144,7 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
     entries = timeline.entries(window)
     marks = {entry.event.version: Marks() for entry in entries}
     for entry in entries:
-        for number, origin in enumerate(entry.origins):
+        for number, origin in enumerate(entry.provenances):
             id, source = f"{entry.event.version}-{number}", origin.source
             href = f"{event_url(case.id, source.version, source=id)}#source" if source else f"#o{id}"
             marks[entry.event.version].add(Mark(f"o{id}", href), origin)

@@ -10,7 +10,7 @@ from fastapi import Request
 from vorgang.core.errors import VorgangError
 from vorgang.core.roles import User
 from vorgang.core.settings import ProxySignIn
-from vorgang.intake.submit import identifier
+from vorgang.intake.identifiers import identifier
 
 SECRET_HEADER = "Vorgang-Proxy-Secret"
 

@@ -21,7 +21,8 @@ from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
 from vorgang.inbox.decide import decide
 from vorgang.inbox.decision import Decision
-from vorgang.intake import mail_matching, submit
+from vorgang.intake import submit
+from vorgang.intake.mail_bounces import record_bounce
 from vorgang.ports import Store
 
 
@@ -59,7 +60,7 @@ async def bounce(context: Context, record: Record, event: Event) -> None:
         raise VorgangError("That mail would not have been sent.")
     process = await context.definitions.newest()
     builder = ChangeBuilder(case, process, context.settings, context.clock.now())
-    mail_matching.record(builder, starts[-1], process, event.data, event.by, {})
+    record_bounce(builder, starts[-1], process, event.data, event.by, {})
     await context.commit(builder.change)
 
 

@@ -8,7 +8,7 @@ from vorgang.core.i18n import Message
 from vorgang.editor import draft, edits, files
 from vorgang.editor.draft import add_step, discard, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
-from vorgang.intake.submit import identifier
+from vorgang.intake.identifiers import identifier
 from vorgang.web.editor.desk import AtDesk, Desk
 from vorgang.web.render import see
 from vorgang.web.translator import translator

@@ -14,7 +14,7 @@ from vorgang.core.redaction import without_secrets
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.reports import totals
-from vorgang.reports.search import Load
+from vorgang.reports.totals import Load
 from vorgang.web.cases import event_url, timeline_of
 from vorgang.web.map import layout, step_facts
 from vorgang.web.render import page

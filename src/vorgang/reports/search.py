@@ -6,7 +6,6 @@ A search reads the events themselves. An index of words would slow every step, a
 import re
 import time
 import unicodedata
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,12 +32,17 @@ _OLDER = """SELECT recorded, case_id FROM events WHERE version = 1 AND (recorded
     ORDER BY recorded DESC, case_id DESC LIMIT ?"""
 _ERASED = '{"data":{},"notes":{"erased":true}}'
 _OWN_TYPE = f"substr(type, 1, {len(engine_events.PREFIX)}) <> '{engine_events.PREFIX}'"
-# The events that close or reopen a case. The first event, which is read anyway, and the engine's records of calls are
-# the large ones, so they are not parsed. PostgreSQL refuses to look into JSON that has a NUL anywhere.
-_CLOSING = rf"""SELECT case_id, version FROM events AS e WHERE case_id = ANY(?) AND version > 1 AND CASE
-    WHEN {_OWN_TYPE} OR type IN ('{engine_events.DECIDED}', '{engine_events.CANCELLED}', '{engine_events.ERASED}')
-    THEN (SELECT replace(body, '\u0000', '\u0020')::json -> 'notes' ->> 'closes' FROM payloads AS p
-        WHERE p.case_id = e.case_id AND p.version = e.version) END IS NOT NULL"""
+# The events of a Glance. The engine's records of calls are large and close nothing, so they are not parsed.
+# PostgreSQL refuses to look into JSON that has a NUL anywhere.
+_GLANCED = rf"""WITH listed AS MATERIALIZED (
+        SELECT id AS listed_id, erased,
+            (SELECT max(version) FROM events WHERE case_id = cases.id AND {_OWN_TYPE}) AS latest
+        FROM cases WHERE id = ANY(?))
+    SELECT {rows.SKELETON}, body, erased FROM listed CROSS JOIN events LEFT JOIN payloads USING (case_id, version)
+    WHERE case_id = listed_id AND CASE
+        WHEN version IN (1, latest) THEN true
+        WHEN {_OWN_TYPE} OR type IN ('{engine_events.DECIDED}', '{engine_events.CANCELLED}', '{engine_events.ERASED}')
+        THEN replace(body, '\u0000', '\u0020')::json -> 'notes' ->> 'closes' IS NOT NULL END"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +118,11 @@ def place(word: str, text: str) -> tuple[int, int] | None:
         return None
 
     def last_within(length: int) -> int:
-        ends = range(1, min(len(text), 4 * length + 4) + 1)
-        return bisect_right(ends, length, key=lambda end: len(folded(text[:end])))
+        low, high = 0, min(len(text), 4 * length + 4)
+        while low < high:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if len(folded(text[:middle])) <= length else (low, middle - 1)
+        return low
 
     start = last_within(at)
     return start, max(last_within(at + len(word)), start + 1)
@@ -179,21 +186,9 @@ def _matching(tx: Transaction, cases: list[str], words: Sequence[str]) -> dict[s
 
 def _glances(tx: Transaction, found: dict[str, Excerpt | None]) -> list[Glance]:
     cases = list(found)
-    wanted = {case: {1} for case in cases}
-    for case, version in tx.all(_CLOSING, cases):
-        wanted[case].add(version)
-    latest = f"SELECT max(version) FROM events AS e WHERE e.case_id = cases.id AND {_OWN_TYPE}"
-    erased = set()
-    for case, erased_at, version in tx.all(f"SELECT id, erased, ({latest}) FROM cases WHERE id = ANY(?)", cases):
-        wanted[case].add(version or 1)
-        if erased_at:
-            erased.add(case)
-    # One statement for all of them: each would be a round trip to a server.
-    pairs = " OR ".join(f"(case_id = ? AND version IN ({', '.join(map(str, wanted[case]))}))" for case in cases)
     events: dict[str, list[Event]] = defaultdict(list)
-    joined = f"SELECT {rows.SKELETON}, body FROM events LEFT JOIN payloads USING (case_id, version) WHERE {pairs}"
-    for row in sorted(tx.all(joined, *cases) if cases else []):
-        events[row[0]].append(rows.to_event((*row[:-1], _ERASED) if row[0] in erased and not row[-1] else row))
+    for *skeleton, body, erased in sorted(tx.all(_GLANCED, cases)):
+        events[skeleton[0]].append(rows.to_event((*skeleton, _ERASED if erased and not body else body)))
     work = [rows.to_work(row) for row in tx.all(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", cases)]
     open_items = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL AND case_id = ANY(?)"
     items = [rows.to_item(row) for row in tx.all(open_items, cases)]

@@ -1,6 +1,7 @@
 """What an editor may change, and what takes an admin. Each change is one that `check` would let through."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import vorgang
 from support.folders import step
 from vorgang.core.settings import Settings
+from vorgang.core.steps import Step
 from vorgang.editor import rights
 from vorgang.editor.files import KINDS, starter
 from vorgang.process import checks, loading, step_file
@@ -283,3 +285,16 @@ def test_each_starter_loads_and_only_those_that_call_out_take_an_admin(kind):
     after = loading.load(files)
     assert after.steps['Neu: "1"'].kind == kind
     assert bool(rights.objections(before, after)) == (kind in ("lookup", "effect", "intake"))
+
+
+def test_a_kind_of_step_that_the_rights_do_not_name_takes_an_admin():
+    class Novel(Step):
+        kind = "novel"
+
+    rule = "---\nkind: rule\nlistens: Asked\nrules: [{writes: Done}]\n---\n"
+    before = loading.load({"events.yaml": "Asked: {from: outside}\nDone:\n", "a.md": rule})
+    step = Novel(name="novel", file="novel.md", body="", listens=("Asked",))
+    after = replace(before, steps={**before.steps, "novel": step})
+    rewired = replace(before, steps={**before.steps, "novel": replace(step, listens=("Done",))})
+    for old, new in ((before, after), (after, before), (after, rewired)):
+        assert [one.file for one in rights.objections(old, new)] == ["novel.md"]

@@ -25,6 +25,8 @@ _Files = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
+    """What the check says about a draft."""
+
     problems: list[Problem]
     obstacles: list[Objection]  # they stop an admin too
     for_admin: list[Objection] = field(default_factory=list)
@@ -36,9 +38,11 @@ class Findings:
         return [problem for problem in self.problems if not problem.warning]
 
     def allow(self, user: User) -> bool:
+        """Whether this user may try or publish the draft."""
         return bool(self.loaded) and not self.obstacles and (user.may("admin") or not self.for_admin)
 
     def cleared(self, user: User) -> tuple[Settings, Process]:
+        """Returns the loaded draft if this user may try or publish it, and otherwise raises `Refused`."""
         if self.allow(user) and self.loaded:
             return self.loaded
         if self.obstacles:
@@ -82,4 +86,5 @@ def _examine(draft: Draft) -> Findings:
 
 
 async def examine(draft: Draft) -> Findings:
+    """Checks the draft, off the event loop."""
     return await asyncio.get_running_loop().run_in_executor(_THREADS, _examine, draft)

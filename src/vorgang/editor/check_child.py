@@ -66,7 +66,7 @@ _CHILD = _Child()
 
 
 def examine(before: Files, after: Files) -> Report:
-    """It blocks, so call it in a thread."""
+    """Has the child load `after` and judge it against `before`. It blocks, so call it in a thread."""
     if not (answer := _CHILD.ask(json.dumps([SECONDS, dict(before), dict(after)]).encode())):
         return Report([Problem(_TOO_MUCH)])
     problems, objections, new_gates = json.loads(answer)

@@ -47,6 +47,7 @@ def _marked(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tuple[str,
 
 
 def rows(before: str | None, after: str | None) -> list[Row]:
+    """Returns the changed lines, with `CONTEXT` lines around them and a gap for the rest."""
     old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
     found: list[Row] = []
     for same, ours, theirs in _blocks(old, new):

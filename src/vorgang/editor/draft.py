@@ -1,7 +1,4 @@
-"""A user's draft: kept in the store, so that it outlasts a restart and no worker ever sees it.
-
-Each user's draft, and what trying drafts has cost.
-"""
+"""A user's draft, and what trying drafts has cost. It lies in the store, where no worker sees it."""
 
 import asyncio
 import re
@@ -24,25 +21,31 @@ from vorgang.ports import Transaction
 from vorgang.process import event_types
 from vorgang.stores import rows
 
+MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
+MAX_FILES = 100
 _AGAIN = "ON CONFLICT (author, file) DO UPDATE SET base = excluded.base, body = excluded.body, saved = excluded.saved"
 
 
 def draft(tx: Transaction, author: str) -> list[Edit]:
+    """Returns the author's edits."""
     return [Edit(*row) for row in tx.all("SELECT file, base, body FROM drafts WHERE author = ? ORDER BY file", author)]
 
 
 def authors(tx: Transaction) -> dict[str, datetime]:
+    """Returns who has a draft and when it was saved, the latest first."""
     found = tx.all("SELECT author, max(saved) FROM drafts GROUP BY author ORDER BY 2 DESC, 1")
     return {author: rows.moment(saved) for author, saved in found}
 
 
 def store_edits(tx: Transaction, author: str, edits: Sequence[Edit]) -> None:
+    """Saves the edits. One that changes nothing takes its file out of the draft."""
     tx.all("DELETE FROM drafts WHERE author = ? AND file = ANY(?)", author, [e.file for e in edits if e.base == e.text])
     kept = [(author, e.file, e.base, e.text, rows.micros(tx.now)) for e in edits if e.base != e.text]
     tx.insert("drafts", "author, file, base, body, saved", kept, _AGAIN)
 
 
 def spend(tx: Transaction, day: date, calls: int, cost: Decimal) -> tuple[int, Decimal]:
+    """Adds to the day's trials, and returns the calls and cost of trials and real cases together."""
     added = """INSERT INTO trial_days VALUES (?, ?, ?) ON CONFLICT (day) DO UPDATE
         SET calls = trial_days.calls + excluded.calls, cost = trial_days.cost + excluded.cost RETURNING calls, cost"""
     sums = tx.all(added, day.isoformat(), calls, rows.billionths(cost))
@@ -50,12 +53,10 @@ def spend(tx: Transaction, day: date, calls: int, cost: Decimal) -> tuple[int, D
     return sum(row[0] for row in sums), rows.money(sum(row[1] for row in sums))
 
 
-MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
-MAX_FILES = 100
-
-
 @dataclass(frozen=True)
 class Draft:
+    """An author's edits, laid over the folder as it is now."""
+
     author: str
     edits: Sequence[Edit]
     disk: Disk
@@ -70,7 +71,7 @@ class Draft:
         return next((edit for edit in self.edits if edit.file == name), Edit(name, own, own))
 
     def shown(self, name: str) -> str | None:
-        """The text in the folder. A link might lead to a secret, so it is only ever shown as the step that it is."""
+        """Returns the folder's text. A link might lead to a secret, so it is only shown as the step that it is."""
         return (self.live.files if name in self.disk.links else self.disk.files).get(name)
 
     @property
@@ -89,17 +90,19 @@ class Draft:
 
 
 async def opened(context: Context, folder: Path, author: str) -> Draft:
+    """Reads the author's draft and the folder."""
     await context.definitions.refresh()
     found, own = await asyncio.to_thread(files.read, folder), await context.store.read(draft, author)
     return Draft(author, own, found, await context.definitions.newest())
 
 
 def typed(text: str) -> str:
-    """As it will be read back from a file. A browser sends its own line ends."""
+    """Returns a browser's text as it will be read back from a file."""
     return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", storable(text))).lstrip("\ufeff")
 
 
 async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
+    """Stores the changes in the draft, or raises `Refused`."""
     if objections := draft.misplaced([edit.file for edit in changes]):
         raise Refused(*objections, status=422)
     for edit in changes:
@@ -120,7 +123,7 @@ async def discard(context: Context, draft: Draft, names: Sequence[str]) -> None:
 
 
 def type_names(draft: Draft) -> list[str]:
-    """For a list to choose from. They are picked out of the text, which may not load just now."""
+    """Returns the event types to choose from. They are picked out of the text, which may not load just now."""
     text = draft.files.get(event_types.FILE, "")
     found = (name.strip("\"' ") for name in re.findall(r"^([^\s#:-][^:\n]{0,200}):", text, re.M))
     return list(dict.fromkeys([*(name for name in draft.live.declared if name in text), *found]))

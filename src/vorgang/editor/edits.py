@@ -32,6 +32,8 @@ class Publication:
 
 @dataclass(frozen=True, kw_only=True)
 class Version:
+    """One entry in the history of the files in force."""
+
     number: int
     definition: str
     former: str | None  # the definition that it replaced
@@ -49,22 +51,26 @@ class Objection:
 
 
 class Refused(Exception):
+    """The editor turns a request down. `status` is the HTTP status for that."""
+
     def __init__(self, *objections: Objection, status: int = 409) -> None:
         super().__init__(" ".join(one.message.english for one in objections))
         self.objections, self.status = objections, status
 
 
 def applied(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
+    """Returns the files with the edits laid over them."""
     laid = {**files, **{edit.file: edit.text for edit in edits}}
     return {name: text for name, text in sorted(laid.items()) if text is not None}
 
 
 def between(old: Files, new: Files) -> list[Edit]:
+    """Returns the edits that turn `old` into `new`."""
     return [Edit(name, old.get(name), new.get(name)) for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
 
 
 def mark(text: str | None) -> str:
-    """A form carries this, so that it acts only on the text that its reader has seen."""
+    """Returns a hash of the text. A form carries it, so that it acts only on what its reader has seen."""
     return hashlib.sha256(exact_json.dumps(text).encode()).hexdigest()[:32]
 
 

@@ -27,6 +27,8 @@ _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)\.md")  # Windows could not
 
 @dataclass
 class Disk:
+    """The folder's steps and events.yaml, as they were read at one moment."""
+
     folder: Path
     files: dict[str, str] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)  # of every entry, by its name as a process spells it
@@ -58,7 +60,7 @@ class Disk:
         return Objection(shorten(name, 80), None, cause + way)
 
     def encoded(self, name: str, text: str) -> bytes:
-        """As the file was saved before. A new one is UTF-8, with the line ends of events.yaml."""
+        """Encodes the text as its file was saved before. A new file is UTF-8, with the line ends of events.yaml."""
         model = name if name in self.files else event_types.FILE
         raw = self.raw.get(model, b"")
         known = raw.decode(encoding := encoding_of([raw]))
@@ -79,7 +81,8 @@ def read(folder: Path) -> Disk:
         disk.paths[name := unicodedata.normalize("NFC", storable(path.name))] = path
         if name != event_types.FILE and (not _is_step(name) or path.is_dir()):
             continue
-        disk.links |= {name} if path.is_symlink() else set()
+        if path.is_symlink():
+            disk.links.add(name)
         try:
             if not path.is_file() or path.stat().st_size > MAX_BYTES:
                 raise VorgangError(Problem(f"This is no file of at most {MAX_BYTES} bytes.", name))

@@ -17,6 +17,8 @@ REST = 30  # a survey is reused for this many times as long as it took, so that 
 
 
 class OpenCases:
+    """A survey of the open cases, renewed in the background."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._seen, self._until = folder, open_case_survey.Survey(), 0.0
         self._processes: Mapping[str, Process] = {}
@@ -24,7 +26,7 @@ class OpenCases:
         self._task: asyncio.Task[None] | None = None
 
     async def stranded(self, settings: Settings, live: Process, draft: Process) -> list[Problem] | None:
-        """None if it is not known yet. Ask again."""
+        """Returns the warnings about cases that the draft would strand, or None if they are not known yet."""
         if draft.id not in self._found or time.monotonic() > self._until:
             if self._task is None or self._task.done():
                 self._task = asyncio.create_task(asyncio.to_thread(self._look, settings, live, draft))
@@ -34,7 +36,7 @@ class OpenCases:
     def _look(self, settings: Settings, live: Process, draft: Process) -> None:
         try:
             if (began := time.monotonic()) > self._until:
-                finals = [name for name, kind in live.declared.items() if kind.final]
+                finals = [name for name, event_type in live.declared.items() if event_type.final]
                 self._seen = open_case_survey.of(store_file(self._folder, settings) or settings.store, "", finals)
                 known, sets = {**self._processes, live.id: live}, self._seen.definitions
                 self._processes = {name: known.get(name) or loading.load(files) for name, files in sets.items()}

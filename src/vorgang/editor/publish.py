@@ -1,7 +1,4 @@
-"""Puts a draft in force: all of its files or none. It has happened once the store says so.
-
-Who published which version.
-"""
+"""Puts a draft in force, all of its files or none, and keeps the history. It has happened once the store says so."""
 
 import asyncio
 import os
@@ -22,10 +19,18 @@ from vorgang.process.folder import Folder
 from vorgang.stores.definitions import activate, published
 from vorgang.stores.rows import moment
 
+MAX_NOTE = 1000
+READ_ONLY = Message(
+    "The server may not write to the process's folder, so nothing can be published here. Drafts are kept, and can be "
+    "tried."
+)
+UNSEEN = Message("The draft has changed since you opened this page. Please look at it again.")
+
 
 def record_publication(
     tx: Transaction, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
 ) -> None:
+    """Activates the files, records who published them, and takes the edits out of the draft. Safe to repeat."""
     if published(tx, publication.id):
         return
     activate(tx, definition, files)
@@ -38,6 +43,7 @@ def record_publication(
 
 
 def versions(tx: Transaction, upto: int, limit: int) -> list[Version]:
+    """Returns the history from the number `upto` backwards."""
     # Two workers that see the same edit may both activate it. That is one version.
     found = tx.all(
         """SELECT number, definition, former, time, id, author, drafter, note FROM (
@@ -60,20 +66,12 @@ def versions(tx: Transaction, upto: int, limit: int) -> list[Version]:
     ]
 
 
-MAX_NOTE = 1000
-READ_ONLY = Message(
-    "The server may not write to the process's folder, so nothing can be published here. Drafts are kept, and can be "
-    "tried."
-)
-UNSEEN = Message("The draft has changed since you opened this page. Please look at it again.")
-
-
 def _refusal(message: Message, file: str | None = None, status: int = 409) -> Refused:
     return Refused(Objection(file, None, message), status=status)
 
 
 async def publish(context: Context, folder: Path, user: User, drafter: str, note: str, reviewed: str) -> None:
-    """`reviewed` is the mark of the draft as the user has seen it."""
+    """Publishes the drafter's draft, or raises `Refused`. `reviewed` is its mark as the user has seen it."""
     if not (note := typed(note).strip()) or len(note) > MAX_NOTE:
         raise _refusal(
             Message("Say in a note what changes and why, in at most {} characters.").of(MAX_NOTE), status=422

@@ -1,8 +1,6 @@
 """Whether an editor may turn one process into another. It goes by what the files mean, never by their text.
 
-What an editor may change in a step. A key that is not listed here as theirs must stay as it is.
-
-What an editor may change in events.yaml. A keyword that is not listed here as theirs must stay as it is.
+A kind of step, a header's key or a schema's keyword that is not listed here as the editor's takes an admin.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,9 +12,10 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template, templates_in
-from vorgang.editor import protected
 from vorgang.editor.edits import Objection
-from vorgang.editor.protected import ALL, Guards
+from vorgang.editor.protected import Protection
+from vorgang.editor.template_safety import ALL, first_forbidden, is_too_large, swelling_steps
+from vorgang.process.event_types import FILE
 from vorgang.steps.agent import prompt
 
 _FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after"}
@@ -35,25 +34,52 @@ _CALLERS: Mapping[type[Step], Message] = {
     Intake: Message("reads a mailbox"),
 }
 _GATE = Message("is a gate")
+_WORDS = ("description", prompt.KEY)
+_FREE_IN_TYPE = (
+    *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
+    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
+)
+_TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
+_SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
 
 
-def shape(value: object) -> object:
-    """Equal for two things that mean the same, wherever they stand. 1, 1.0 and true are three things."""
+def objections(before: Process, after: Process) -> list[Objection]:
+    """Returns all in the change that takes an admin."""
+    protection = Protection(before)
+    found = [
+        *_steps(protection, after),
+        *_types(protection, after),
+        *_writers(protection, after),
+        *_loops(protection, after),
+    ]
+    # A way round is mostly what follows from one of these, and would only be said twice.
+    return list(dict.fromkeys(found or _ways_round(protection, after)))
+
+
+def new_gates(before: Process, after: Process) -> list[str]:
+    """Returns the steps that the change protects, so that an editor cannot take them back once published."""
+    old, new = Protection(before), Protection(after)
+    kept = {name for name, step in before.steps.items() if old.protects(step)}
+    return [name for name, step in after.steps.items() if new.protects(step) and name not in kept]
+
+
+def _shape(value: object) -> object:
+    """Returns a value that is equal for two things that mean the same. 1, 1.0 and true are three things."""
     if isinstance(value, Template):
         return ("template", value.source)
     if is_dataclass(value):
-        return (type(value), [shape(getattr(value, f.name)) for f in fields(value) if f.name not in _PLACES])
+        return (type(value), [_shape(getattr(value, f.name)) for f in fields(value) if f.name not in _PLACES])
     if isinstance(value, Mapping):
-        return {key: shape(entry) for key, entry in value.items()}
-    return [shape(entry) for entry in value] if isinstance(value, list | tuple) else repr(value)
+        return {key: _shape(entry) for key, entry in value.items()}
+    return [_shape(entry) for entry in value] if isinstance(value, list | tuple) else repr(value)
 
 
-def _key(step: Step, old: Step | None, name: str) -> str:
+def _header_key(step: Step, old: Step | None, name: str) -> str:
     """The header's word for a field."""
     if isinstance(step, Effect) and isinstance(old, Effect) and name == "parts" and "parts" not in step.lines:
         one, other = old.parts[0], step.parts[0]
         pairs = {key: (getattr(one.do, key), getattr(other.do, key)) for key in ("call", "repeat", "exists", "verify")}
-        return next((key for key, (a, b) in pairs.items() if shape(a) != shape(b)), "undo")
+        return next((key for key, (a, b) in pairs.items() if _shape(a) != _shape(b)), "undo")
     return "releases" if isinstance(step, Reviewer) and name == "writes" else _STEP_KEYS.get(name, name)
 
 
@@ -69,37 +95,40 @@ def _fixed(step: Step, key: str, why: Message | None = None) -> Objection:
     return _at(step, key, Message('"{}" of {} changes.').of(key, step.name))
 
 
-def added(step: Step) -> Iterator[Objection]:
+def _step_added(step: Step) -> Iterator[Objection]:
     if type(step) not in _FREE:
         why = _CALLERS.get(type(step), _GATE)
         yield _at(step, "kind", Message("{} is new, and {}.").of(step.name, why))
         return
     for field in (f for f in fields(step) if f.name not in (*_FREE[type(step)], *_PLACES, "name")):
         usual = field.default_factory() if field.default_factory is not MISSING else field.default
-        if getattr(step, field.name) != {"model": "default", "gives_back": ()}.get(field.name, usual):
-            key = _key(step, None, field.name)
+        if getattr(step, field.name) != ("default" if field.name == "model" else usual):
+            key = _header_key(step, None, field.name)
             yield _at(step, key, Message('The new step {} has "{}".').of(step.name, key))
 
 
-def step_removed(step: Step, guards: Guards) -> Iterator[Objection]:
-    if guards.keeps(step) or step.calls or step.own_limits:
+def _step_removed(step: Step, protection: Protection) -> Iterator[Objection]:
+    if protection.protects(step) or step.calls or step.own_limits:
         why = _CALLERS.get(type(step), Message("holds a safeguard"))
-        why = _GATE if step.name in guards.gates and type(step) in _FREE else why
+        why = _GATE if step.name in protection.gates and type(step) in _FREE else why
         yield Objection(step.file, None, Message("{} {}, and would be removed or renamed.").of(step.name, why))
 
 
-def _free(old: Step, new: Step, guards: Guards) -> set[str]:
+def _free_fields(old: Step, new: Step, protection: Protection) -> set[str]:
+    """Returns the fields of this step that an editor may change."""
     if isinstance(old, Reviewer):  # its words are the gate
         return set()
-    if old.name in guards.gates:
+    if old.name in protection.gates:
         wider = isinstance(old, Person) and not old.joins and set(old.listens) <= set(new.listens)
         return {"body", "examples", *(["listens"] if wider else [])}
     free = _FREE[type(old)] - (set() if set(old.only_after) <= set(new.only_after) else {"only_after"})
-    free -= {"outcomes"} if guards.keeps(old) else set()  # what its guard refuses would come out as a failure
+    free -= (
+        {"outcomes"} if protection.protects(old) else set()
+    )  # what its condition refuses would come out as a failure
     if isinstance(old, Agent) and isinstance(new, Agent):
-        conditions = guards.conditions(old)
-        steered = [(name, field) for name, field in guards.steering if name in old.writes]
-        fills = [guards.fills(old, name, field) for name, field in guards.watched if name in old.writes]
+        conditions = protection.conditions(old)
+        steered = [(name, field) for name, field in protection.steering if name in old.writes]
+        fills = [protection.fills(old, name, field) for name, field in protection.watched if name in old.writes]
         on_event = any(use == ("event",) for t in templates_in([conditions, fills]) for use in t.uses)
         taken = {
             "accept": not old.accept.items() <= new.accept.items(),
@@ -113,52 +142,37 @@ def _free(old: Step, new: Step, guards: Guards) -> set[str]:
     return free
 
 
-def changed(old: Step, new: Step, guards: Guards) -> Iterator[Objection]:
-    free = _free(old, new, guards)
-    why = _CALLERS.get(type(old), _GATE) if old.name in guards.gates else None
-    for name in (field.name for field in fields(old) if field.name not in (*free, *_PLACES)):
-        if shape(getattr(old, name)) != shape(getattr(new, name)):
-            yield _fixed(new, _key(new, old, name), why)
-    for name, field in sorted(guards.watched) if "fills" in free else ():
-        if name in old.writes and shape(guards.fills(old, name, field)) != shape(guards.fills(new, name, field)):
-            yield _at(
-                new,
-                "with",
-                Message('A gate or a call relies on "{}.{}", and that would be filled otherwise.').of(name, field),
-            )
+def _step_changed(old: Step, new: Step, protection: Protection) -> Iterator[Objection]:
+    free = _free_fields(old, new, protection)
+    why = _CALLERS.get(type(old), _GATE) if old.name in protection.gates else None
+    fixed = [field.name for field in fields(old) if field.name not in (*free, *_PLACES)]
+    for name in sorted(fixed, key=lambda name: name in ("gives_back", "unless")):  # last, as in a header
+        if _shape(getattr(old, name)) != _shape(getattr(new, name)):
+            yield _fixed(new, _header_key(new, old, name), why)
+    for name, field in sorted(protection.watched) if "fills" in free else ():
+        if name in old.writes and _shape(protection.fills(old, name, field)) != _shape(
+            protection.fills(new, name, field)
+        ):
+            cause = Message('A gate or a call relies on "{}.{}", and that would be filled otherwise.')
+            yield _at(new, "with", cause.of(name, field))
 
 
-def templates(old: Step | None, new: Step, swollen: tuple[set[str], set[str]]) -> Iterator[Objection]:
-    """`swollen` has the steps that are so before and after."""
+def _template_objections(old: Step | None, new: Step, swollen: tuple[set[str], set[str]]) -> Iterator[Objection]:
+    """Objects to new templates that could stall the server. `swollen` has the swelling steps before and after."""
     known, own = ([template for template, _ in step.templates()] if step else [] for step in (old, new))
     for template in (template for template in own if own.count(template) > known.count(template)):
-        if word := protected.stranger(template):
-            yield Objection(
-                new.file,
-                template.line,
-                Message('With "{}", a template could reach the settings or hold up the server.').of(word),
-            )
+        if word := first_forbidden(template):
+            cause = Message('With "{}", a template could reach the settings or hold up the server.')
+            yield Objection(new.file, template.line, cause.of(word))
             return
     grows = new.name in swollen[1] and (own != known or new.name not in swollen[0])
-    if grows or (own != known and protected.too_many(new)):
-        yield _at(
-            new,
-            "with",
-            Message("The templates of {} could make so much text or work that the server stalls.").of(new.name),
-        )
-
-
-_FILE = "events.yaml"
-_WORDS = ("description", prompt.KEY)
-_FREE_IN_TYPE = (
-    *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
-    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
-)
-_TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
-_SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
+    if grows or (own != known and is_too_large(new)):
+        cause = Message("The templates of {} could make so much text or work that the server stalls.")
+        yield _at(new, "with", cause.of(new.name))
 
 
 def _unworded(schema: Json) -> Json:
+    """Returns the schema without its descriptions, which an editor may always change."""
     if not isinstance(schema, dict):
         return schema
     kept = {key: entry for key, entry in schema.items() if key not in _WORDS}
@@ -167,7 +181,7 @@ def _unworded(schema: Json) -> Json:
     return kept | ({"items": _unworded(kept["items"])} if "items" in kept else {})
 
 
-def _strangers(schema: Json) -> Iterator[str]:
+def _forbidden_keywords(schema: Json) -> Iterator[str]:
     """The keywords of a new field that are not on the list."""
     if not isinstance(schema, dict) or "type" not in schema:
         yield "schema"
@@ -178,123 +192,105 @@ def _strangers(schema: Json) -> Iterator[str]:
         if key in ("properties", "items"):
             for name, below in entry.items() if key == "properties" else [("", entry)]:
                 if not (is_file(schema) and name == "sha256" and below == _SHA256):
-                    yield from _strangers(below)
+                    yield from _forbidden_keywords(below)
         elif key not in _FREE_IN_TYPE and (key, entry) not in (("x-grounded", True), ("additionalProperties", False)):
             yield _TYPE_KEYS.get(key) or key
 
 
-def _field(old: EventType, new: EventType, name: str, guards: Guards) -> Message | None:
+def _field_cause(old: EventType, new: EventType, name: str, protection: Protection) -> Message | None:
+    """Returns why the change of this field takes an admin, if it does."""
     before, after, place = old.fields.get(name), new.fields.get(name), f"{new.name}.{name}"
-    was, now = (name in kind.schema.get("required", []) for kind in (old, new))
-    if (shape(_unworded(before)), was) == (shape(_unworded(after)), now):
+    was, now = (name in event_type.schema.get("required", []) for event_type in (old, new))
+    if (_shape(_unworded(before)), was) == (_shape(_unworded(after)), now):
         return None
-    if not guards.watched.isdisjoint([(old.name, name), (old.name, ALL)]):
+    if not protection.watched.isdisjoint([(old.name, name), (old.name, ALL)]):
         return Message('A gate or a call relies on "{}", and that changes.').of(place)
     if old.outside and (before is not None or now):
         return Message('"{}" changes what is accepted from outside.').of(place)
     if '"x-sensitive":true' in exact_json.dumps(before):
         return Message('"{}" is sensitive, and changes.').of(place)
     lasting = before.get("pattern") if isinstance(before, dict) else None
-    if word := next(_strangers(after), "pattern" if lasting else None) if after is not None else None:
+    if after is not None and (word := next(_forbidden_keywords(after), "pattern" if lasting else None)):
         return Message('"{}" changes, and has or had "{}".').of(place, word)
     return None
 
 
 def _frame(schema: Data) -> dict[str, object]:
-    return {key: shape(entry) for key, entry in schema.items() if key not in ("properties", "required", *_WORDS)}
+    return {key: _shape(entry) for key, entry in schema.items() if key not in ("properties", "required", *_WORDS)}
 
 
-def _causes(old: EventType, new: EventType, guards: Guards) -> Iterator[Message]:
-    process = guards.process
-    guarded = any(guards.keeps(step) for step in (*process.listeners(old.name), *guards.writers(old.name)))
-    free = ("schema", "description", "line", *(() if guarded or old.outside else ("final",)))
+def _causes(old: EventType, new: EventType, protection: Protection) -> Iterator[Message]:
+    process = protection.process
+    is_protected = any(
+        protection.protects(step) for step in (*process.listeners(old.name), *protection.writers(old.name))
+    )
+    free = ("schema", "description", "line", *(() if is_protected or old.outside else ("final",)))
     keys = [f.name for f in fields(old) if f.name not in free and getattr(old, f.name) != getattr(new, f.name)]
     before, after = _frame(old.schema), _frame(new.schema)
     keys += [key for key in {**before, **after} if before.get(key) != after.get(key)]
     for key in (_TYPE_KEYS.get(key, key) for key in keys):
         yield Message('"{}" changes for "{}".').of(key, new.name)
     named = [*old.fields, *new.fields, *old.schema.get("required", []), *new.schema.get("required", [])]
-    yield from filter(None, (_field(old, new, name, guards) for name in dict.fromkeys(named)))
+    yield from filter(None, (_field_cause(old, new, name, protection) for name in dict.fromkeys(named)))
 
 
-def type_objections(new: EventType, guards: Guards) -> Iterator[Objection]:
-    old = guards.process.declared.get(new.name) or EventType(name=new.name, schema=record({}, []))
-    return (Objection(_FILE, new.line, cause) for cause in _causes(old, new, guards))
+def _type_changed(new: EventType, protection: Protection) -> Iterator[Objection]:
+    old = protection.process.declared.get(new.name) or EventType(name=new.name, schema=record({}, []))
+    return (Objection(FILE, new.line, cause) for cause in _causes(old, new, protection))
 
 
-def type_removed(old: EventType) -> Iterator[Objection]:
-    """Declared anew by the next draft, it would have lost its marks."""
+def _type_removed(old: EventType) -> Iterator[Objection]:
+    """Objects if the type has marks that it would lose by being declared anew in the next draft."""
     if old.outside or '"x-sensitive":true' in exact_json.dumps(old.schema):
-        yield Objection(
-            _FILE,
-            None,
-            Message('"{}" comes from outside or has a sensitive field, and would be removed or renamed.').of(old.name),
-        )
+        cause = Message('"{}" comes from outside or has a sensitive field, and would be removed or renamed.')
+        yield Objection(FILE, None, cause.of(old.name))
 
 
-def objections(before: Process, after: Process) -> list[Objection]:
-    """What in the change takes an admin."""
-    guards = Guards(before)
-    found = [*_steps(guards, after), *_types(guards, after), *_writers(guards, after), *_loops(guards, after)]
-    # A way round is mostly what follows from one of these, and would only be said twice.
-    return list(dict.fromkeys(found or _ways_round(guards, after)))
-
-
-def new_gates(before: Process, after: Process) -> list[str]:
-    """The steps that an editor cannot take back once they are published."""
-    old, new = Guards(before), Guards(after)
-    kept = {name for name, step in before.steps.items() if old.keeps(step)}
-    return [name for name, step in after.steps.items() if new.keeps(step) and name not in kept]
-
-
-def _steps(guards: Guards, after: Process) -> Iterator[Objection]:
-    before = guards.process
-    swollen = protected.swollen(before), protected.swollen(after)
+def _steps(protection: Protection, after: Process) -> Iterator[Objection]:
+    before = protection.process
+    swollen = swelling_steps(before), swelling_steps(after)
     for name, step in before.steps.items():
         if type(after.steps.get(name)) is not type(step):
-            yield from step_removed(step, guards)
+            yield from _step_removed(step, protection)
     for name, step in after.steps.items():
         old = before.steps[name] if type(before.steps.get(name)) is type(step) else None
-        found = list(changed(old, step, guards) if old else added(step))
-        yield from found or templates(old, step, swollen)
+        found = list(_step_changed(old, step, protection) if old else _step_added(step))
+        yield from found or _template_objections(old, step, swollen)
 
 
-def _types(guards: Guards, after: Process) -> Iterator[Objection]:
-    for name, kind in {**guards.process.declared, **after.declared}.items():
-        yield from type_objections(kind, guards) if name in after.declared else type_removed(kind)
+def _types(protection: Protection, after: Process) -> Iterator[Objection]:
+    for name, event_type in {**protection.process.declared, **after.declared}.items():
+        yield from _type_changed(event_type, protection) if name in after.declared else _type_removed(event_type)
 
 
-def _writers(guards: Guards, after: Process) -> Iterator[Objection]:
+def _writers(protection: Protection, after: Process) -> Iterator[Objection]:
+    """Objects to each new writer of a reserved type."""
     for step in after.steps.values():
-        old = guards.process.steps.get(step.name)
+        old = protection.process.steps.get(step.name)
         old = old if type(old) is type(step) else None
         # On a failure, a type is written with none of the conditions that hold for the step's own answer.
         ways = [*(("writes", name) for name in step.writes), *step.outcomes.items()]
         known = [*(("writes", name) for name in old.writes), *old.outcomes.items()] if old else []
-        for name in (name for way, name in ways if (way, name) not in known and guards.reserved(name, step)):
-            yield Objection(
-                step.file,
-                step.lines.get("writes") or step.lines.get("rules"),
-                Message('{} would write "{}", on which a gate or a call relies.').of(step.name, name),
-            )
+        for name in (name for way, name in ways if (way, name) not in known and protection.reserved(name, step)):
+            cause = Message('{} would write "{}", on which a gate or a call relies.')
+            yield Objection(step.file, step.lines.get("writes") or step.lines.get("rules"), cause.of(step.name, name))
 
 
-def _loops(guards: Guards, after: Process) -> Iterator[Objection]:
-    known = {step.name for step in guards.repeating()}
-    if found := [step for step in Guards(after).repeating() if step.name not in known]:
+def _loops(protection: Protection, after: Process) -> Iterator[Objection]:
+    known = {step.name for step in protection.repeating()}
+    if found := [step for step in Protection(after).repeating() if step.name not in known]:
         names = ", ".join(step.name for step in found)
-        step = next((step for step in found if guards.process.files.get(step.file) != after.files[step.file]), found[0])
-        yield Objection(
-            step.file,
-            step.lines.get("listens"),
-            Message("These steps would run in a loop with no person in it: {}.").of(names),
+        step = next(
+            (step for step in found if protection.process.files.get(step.file) != after.files[step.file]), found[0]
         )
+        cause = Message("These steps would run in a loop with no person in it: {}.")
+        yield Objection(step.file, step.lines.get("listens"), cause.of(names))
 
 
-def _ways_round(guards: Guards, after: Process) -> Iterator[Objection]:
+def _ways_round(protection: Protection, after: Process) -> Iterator[Objection]:
     """Each new way to a call must pass all the gates of one of the old ways."""
-    before = guards.process
-    old, new = guards.ways(before), guards.ways(after)
+    before = protection.process
+    old, new = protection.ways(before), protection.ways(after)
     moved = [s for s in after.steps.values() if s.name not in before.steps or s.routing != before.steps[s.name].routing]
     for target in (step for step in after.steps.values() if step.calls):
         for way in (way for way in new[target.name] if not any(known <= way for known in old[target.name])):
@@ -302,9 +298,6 @@ def _ways_round(guards: Guards, after: Process) -> Iterator[Objection]:
             gates = ", ".join(f"{gate} ({written})" for gate, written in missed) or "–"
             step = next((s for s in moved if new[s.name] != old.get(s.name) and s.name in before.steps), None)
             step = step or next(iter(moved), target)
-            yield Objection(
-                step.file,
-                step.lines.get("listens"),
-                Message("{} could be reached without passing this gate: {}.").of(target.name, gates),
-            )
+            cause = Message("{} could be reached without passing this gate: {}.")
+            yield Objection(step.file, step.lines.get("listens"), cause.of(target.name, gates))
             return

@@ -1,6 +1,6 @@
 """The edits that leave an open case with no way on. The engine keeps a chain's old routing, so most edits do not.
 
-What can still happen in an open case, going by the routing alone. Every condition is taken to be able to hold.
+What can still happen in a case is judged by the routing alone: every condition is taken to be able to hold.
 """
 
 import re
@@ -20,9 +20,14 @@ from vorgang.core.templates import Template
 from vorgang.inbox import situation
 from vorgang.process.event_types import FILE
 
+_FALLBACK = re.compile(r"\b(default|if|or|and|is)\b")
+_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
+
 
 @dataclass(frozen=True)
 class Outlook:
+    """The steps that can still run in a case, and the types that can still be written."""
+
     steps: dict[str, Step]
     types: set[str]
 
@@ -34,13 +39,14 @@ class Pause:
     step: Step
     own: Process
     trigger: Event
-    item: bool = False
+    has_item: bool = False
     before: frozenset[str] = frozenset()  # the types that can be written on the way to it
 
 
 def outlook(process: Process, case: Case, coming: Iterable[str], without: str = "") -> Outlook:
     """What the `coming` types can lead to, on paths along which no event of the type `without` is written."""
-    had, found = {event.type for event in case.events}, Outlook({}, set(coming) - {without})
+    had = {event.type for event in case.events}
+    found = Outlook({}, set(coming) - {without})
 
     def wakes(step: Step) -> bool:
         known = had | found.types
@@ -54,27 +60,28 @@ def outlook(process: Process, case: Case, coming: Iterable[str], without: str = 
 
 def replies(process: Process, case: Case) -> set[str]:
     """The outside types that can follow. The one that opened the case is taken not to come again."""
-    return {name for name, kind in process.declared.items() if kind.outside} - {case.events[0].type}
+    return {name for name, event_type in process.declared.items() if event_type.outside} - {case.events[0].type}
 
 
 def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
+    """Yields each place where the case rests, or will."""
+
     def from_step(step: Step, own: Process, trigger: Event) -> Iterator[Pause]:
-        ahead = Outlook({"": step}, set()) if isinstance(step, Timer | Person) else outlook(own, case, step.outputs)
-        later = [found for found in ahead.steps.values() if isinstance(found, Timer | Person)]
+        ahead = Outlook({"": step}, set()) if step.pauses else outlook(own, case, step.outputs)
+        later = [found for found in ahead.steps.values() if found.pauses]
         return (Pause(found, own, trigger, before=frozenset(ahead.types)) for found in later)
 
     for work in case.work:
         own = processes[work.definition]
         if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and work.has_deadline):
             yield from from_step(step, own, case.at(work.version))
-    for wait in case.items:
-        own, trigger = processes[case.at(wait.version).definition], case.at(wait.trigger)
-        if wait.reason != engine_events.BOUNCED and (step := own.steps.get(wait.step or "")):
-            yield from from_step(step, own, trigger) if isinstance(step, Effect) else [Pause(step, own, trigger, True)]
-
-
-_FALLBACK = re.compile(r"\b(default|if|or|and|is)\b")
-_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.S)
+    for item in case.items:
+        own, trigger = processes[case.at(item.version).definition], case.at(item.trigger)
+        if item.reason != engine_events.BOUNCED and (step := own.steps.get(item.step or "")):
+            if isinstance(step, Effect):
+                yield from from_step(step, own, trigger)
+            else:
+                yield Pause(step, own, trigger, has_item=True)
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,10 @@ class _Finding:
 
 
 def problems(new: Process, samples: Sequence[tuple[Case, int]], processes: Mapping[str, Process]) -> list[Problem]:
-    """Each sample stands for a number of open cases. `processes` has every set of files that they name."""
+    """Returns a warning for each way in which `new` strands open cases.
+
+    Each sample stands for a number of open cases. `processes` has every set of files that they name.
+    """
     counts, examples = Counter[_Finding](), dict[_Finding, str]()
     for case, count in samples:
         if any(event.definition != new.id for event in case.events):
@@ -121,6 +131,8 @@ def _field(schema: Json, path: Sequence[str]) -> Json:
 
 @dataclass(frozen=True)
 class _Prospects:
+    """One open case under the new files. `findings` yields what would strand it."""
+
     case: Case
     new: Process
     processes: Mapping[str, Process]
@@ -173,14 +185,14 @@ class _Prospects:
         cause = f'Cases wait for "{name}", and it can no longer arrive or be heard.'
         return self._at_type(name, cause, 'Keep the type, its "from: outside" and its listener until they have ended.')
 
-    def _timer(self, pause: Pause, timer: Timer) -> Iterator[_Finding]:
+    def _timer(self, pause: Pause, timer: Step) -> Iterator[_Finding]:
         yield from self._unheard(pause)
         stops = {*timer.unless, *getattr(self.new.steps.get(timer.name), "unless", ())}
         if not any(self.new.type(name).outside for name in stops):
             yield from (self._lost_reply(name) for name in timer.unless if pause.own.types[name].outside)
 
     def _task(self, pause: Pause) -> Iterator[_Finding]:
-        if not pause.item or self._answering(pause)[0] is not self.new:
+        if not pause.has_item or self._answering(pause)[0] is not self.new:
             return
         yield from self._unheard(pause)
         if isinstance(pause.step, Person) and not self._written(pause):
@@ -190,11 +202,12 @@ class _Prospects:
     def _takeover(self) -> Iterator[_Finding]:
         if not (task := self.case.takeover):
             return
-        own, (_, trigger, *_) = self.processes[task.definition], self.case.chain(task)
+        own = self.processes[task.definition]
+        _, trigger, *_ = self.case.chain(task)
         process, step = self._answering(Pause(own.steps[task.by], own, trigger))
         until = tuple(task.notes["takeover"])
         answers = [process.types[name] for name in step.answers if name in process.types]
-        returning = {*until, *getattr(step, "gives_back", ())}
+        returning = {*until, *step.gives_back}
         if not any(a.final or a.name in returning for a in answers) and not any(
             self.new.type(n).outside for n in until
         ):
@@ -211,8 +224,8 @@ class _Prospects:
     def _joins(self) -> Iterator[_Finding]:
         case, old = self.case, self._old
         before = outlook(old, case, replies(old, case) | {n for p in self._pauses for n in p.step.answers})
-        after, ran = outlook(self.new, case, self._coming), {event.by for event in case.events if event.run}
-        ran |= {work.step for work in case.work}
+        after = outlook(self.new, case, self._coming)
+        ran = {event.by for event in case.events if event.run} | {work.step for work in case.work}
         for step in self.new.steps.values():
             if step.name in after.steps or step.name in ran:
                 continue

@@ -22,7 +22,7 @@ from vorgang.steps.effect import choices
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """Something that open_items for a person. `choices` says what each possible decision does."""
+    """Something that waits for a person. `choices` says what each possible decision does."""
 
     id: str
     case: str

@@ -78,7 +78,7 @@ async def decide_mail(context: Context, home: Case, source: Event, decision: Dec
     own.close(lambda item: item.id == source.id)
     changes = [own.change] if builder is own else [own.change, builder.change]
     await context.definitions.activate()
-    # The version of the mail's own record guards it: of two people who decide_mail at once, the second finds it decided.
+    # The version of the mail's own record guards it: of two people who decide at once, the second finds it decided.
     return (taken or decided) if await context.commit_together(changes) else None
 
 

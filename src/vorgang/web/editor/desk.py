@@ -15,7 +15,7 @@ from vorgang.editor import check, diff, edits, publish
 from vorgang.editor.draft import Draft, opened
 from vorgang.editor.edits import Objection, Refused
 from vorgang.editor.open_case_sample import OpenCases
-from vorgang.editor.protected import Guards
+from vorgang.editor.protected import Protection
 from vorgang.process import event_types
 from vorgang.steps.kinds import KINDS
 from vorgang.web.problems import for_a_person, problem
@@ -64,15 +64,15 @@ class Desk:
 
     def entries(self, process: Process) -> list[Entry]:
         draft, live = self.draft, self.draft.live
-        if (guards := live.prepared.get(Guards)) is None:
-            guards = live.prepared[Guards] = Guards(live)
+        if (protection := live.prepared.get(Protection)) is None:
+            protection = live.prepared[Protection] = Protection(live)
         steps = {step.file: step for step in _in_order(process)}
         steps |= {step.file: step for step in live.steps.values() if step.file not in steps}
         present = {*draft.files, *(edit.file for edit in draft.edits)}
         names = dict.fromkeys(name for name in (event_types.FILE, *steps, *sorted(present)) if name in present)
         states = {e.file: "new" if e.base is None else "removed" if e.text is None else "changed" for e in draft.edits}
         states |= {edit.file: "clash" for edit in draft.clashes}
-        guarded = {step.file for step in live.steps.values() if step.name in guards.gates}
+        guarded = {step.file for step in live.steps.values() if step.name in protection.gates}
         return [Entry(name, steps.get(name), states.get(name, ""), name in guarded) for name in names]
 
     async def show(

@@ -151,6 +151,6 @@ _WORDS = st.text('aäÄeEoöuüÜsSßz1-%"\\😀', min_size=1, max_size=8)
 def test_the_database_is_never_asked_for_more_than_a_match_has(before, word, after):
     text, wanted = f"{before} {word} {after}", search.folded(word)
     start, end = search.place(wanted, text)
-    assert search.place(wanted, f"#😀 {word} #") == (3, 3 + len(word)) and start < end
+    assert search.place(wanted, f"#🙂 {word} #") == (3, 3 + len(word)) and start < end
     for spelling in (word, word.upper(), wanted, wanted.replace("ue", "ü").replace("ss", "ß")):
         assert search.anchor(wanted) in exact_json.dumps(spelling).lower()

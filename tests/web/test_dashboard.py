@@ -15,7 +15,7 @@ from vorgang.reports.trend_queries import DAYS, Grid
 from vorgang.reports.trends import Counter, trends
 from vorgang.stores.postgres import PostgresStore
 from vorgang.stores.sqlite import SqliteStore
-from vorgang.web import dashboard
+from vorgang.web import charts
 
 BERLIN = ZoneInfo("Europe/Berlin")
 EVENTS = f"""{shop.EVENTS}Noted: {{from: outside, like: Ordered}}
@@ -334,8 +334,6 @@ async def test_in_a_browser_the_page_fills_itself_and_works_by_keyboard_on_a_pho
 
 @pytest.mark.parametrize("most", [0.0003, 0.01, 0.3, 1, 1.01, 7, 99.9, 86400])
 def test_the_largest_bar_fills_at_least_half_of_its_chart_and_zero_is_not_a_gap(most):
-    drawn, room = dashboard.plot([None, 0, most], least=1e-6), dashboard.BASE - dashboard.TOP
-    assert drawn.heights[:2] == [None, dashboard.ZERO] and room / 2 <= drawn.heights[2] <= room
-    assert drawn.lines[-1][1] * (drawn.heights[2] - dashboard.ZERO) / (room - dashboard.ZERO) == pytest.approx(
-        most, 0.01
-    )
+    drawn, room = charts.plot([None, 0, most], least=1e-6), charts.BASE - charts.TOP
+    assert drawn.heights[:2] == [None, charts.ZERO] and room / 2 <= drawn.heights[2] <= room
+    assert drawn.lines[-1][1] * (drawn.heights[2] - charts.ZERO) / (room - charts.ZERO) == pytest.approx(most, 0.01)

@@ -259,7 +259,7 @@ async def test_whatever_stops_a_publication_leaves_the_files_and_the_draft_as_th
             (folder / "reader.md").write_bytes(before.setdefault("late", b"Late"))
         return put(path, *rest)
 
-    async def down(*_):
+    def down(*_):
         raise StoreError("down")
 
     with journal.locked(folder):
@@ -268,7 +268,7 @@ async def test_whatever_stops_a_publication_leaves_the_files_and_the_draft_as_th
         (os, "access", lambda *_: False, 409, "may not write"),
         (os, "access", lambda path, _: Path(path).name != "reader.md", 409, "read-only"),
         (journal, "_put", full, 503, "No space"),
-        (desk.server.site.context.store, "publish", down, 503, "store"),
+        (publish, "record_publication", down, 503, "store"),
         (journal, "_put", edited_meanwhile, 409, "at the same moment"),
     ]:
         with monkeypatch.context() as patch:

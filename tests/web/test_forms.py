@@ -14,6 +14,7 @@ from support.pages import MARKUP, controls, errors, send, words
 from support.pdfs import at, pdf
 from vorgang.web import security
 from vorgang.web.forms import fields, posts
+from vorgang.web.forms.page import Allowances
 
 EVENTS = """
 Asked:
@@ -246,8 +247,8 @@ async def test_past_its_allowance_an_address_waits_and_its_body_is_not_read(site
 
 
 def test_allowances_are_by_address_or_network_and_their_number_is_bounded(clock, monkeypatch):
-    monkeypatch.setattr(security, "MAX_ADDRESSES", 3)
-    allowances = security.Allowances()
+    monkeypatch.setattr("vorgang.web.forms.page.MAX_ADDRESSES", 3)
+    allowances = Allowances()
     hosts = ("192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:db8::2", "2001:db8:1::1", "192.0.2.2", "192.0.2.1")
     assert [allowances.wait(host, 1, clock.now()) for host in hosts] == [0, 3600, 0, 3600, 0, 0, 0]
     assert [bool(allowances.wait("", 7, clock.now())) for _ in range(8)] == [False] * 7 + [True]

@@ -1,7 +1,4 @@
-"""Puts the routes together.
-
-Serves the site on a socket, in the running event loop.
-"""
+"""The web application: its routes, and the server that runs it in the current event loop."""
 
 import asyncio
 import errno
@@ -15,11 +12,11 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
 from vorgang.core.errors import VorgangError
-from vorgang.web import api, cases, dashboard, editor, problems, render, sign_in
-from vorgang.web.forms import page
+from vorgang.web import api, cases, dashboard, files, problems, render, sign_in
+from vorgang.web.editor import pages, publish
+from vorgang.web.forms.page import router as forms_router
 from vorgang.web.inbox import item, listing
-from vorgang.web.map.page import router
-from vorgang.web.render import see
+from vorgang.web.map.page import router as map_router
 from vorgang.web.security import Guard
 from vorgang.web.site import Site
 
@@ -27,10 +24,11 @@ ROUTERS = [
     dashboard.router,
     *api.ROUTERS,
     cases.router,
-    editor.router,
-    cases.router,
-    router,
-    page.router,
+    pages.router,
+    publish.router,
+    files.router,
+    map_router,
+    forms_router,
     listing.router,
     item.router,
     sign_in.router,
@@ -38,10 +36,11 @@ ROUTERS = [
 
 
 async def _home() -> Response:
-    return see("/inbox")
+    return render.see("/inbox")
 
 
 def app_for(site: Site) -> FastAPI:
+    """Builds the application, with the guard in front of every route."""
     # FastAPI's own pages of documentation would load their scripts from the internet.
     # Its spans and logs would carry a request's address, which can hold a sign-in link or a customer's name.
     app = FastAPI(
@@ -64,10 +63,11 @@ def app_for(site: Site) -> FastAPI:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # they are the worker's, which finishes its calls to the outside first
+        yield  # signals are left to the worker, which first finishes its calls to the outside
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Opens the listening socket, or says which option to change."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -81,7 +81,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 @asynccontextmanager
 async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
-    """Yields the address. Port 0 takes a free one."""
+    """Serves the site while the block runs, and yields its address. Port 0 takes a free one."""
     # No access log: a path can hold a sign-in link or what somebody has searched for.
     options = uvicorn.Config(
         app_for(site),
@@ -98,8 +98,10 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
         server = _Server(options)
         running = asyncio.create_task(server.serve([listener]))
         shown = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        if ":" in shown:
+            shown = f"[{shown}]"
         try:
-            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
+            yield f"http://{shown}:{listener.getsockname()[1]}"
         finally:
             site.closing = server.should_exit = True
             await running

@@ -22,15 +22,24 @@ from vorgang.web.translator import translator
 _STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
 
 
+def refusal(request: Request, status: int, message: Message, *values: object) -> HTTPException:
+    """Makes the exception that refuses a request, with its message in the reader's language."""
+    return HTTPException(status, translator(request).say(message, *values))
+
+
 def for_a_person(request: Request) -> bool:
+    """Whether the request comes from a browser that wants a page."""
     return not request.scope["path"].startswith("/api/") and "text/html" in request.headers.get("accept", "")
 
 
 def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
-    causes, title = [storable(cause) for cause in causes], HTTPStatus(status).phrase
+    """Answers with these causes, as a page or as problem+json."""
+    causes = [storable(cause) for cause in causes]
+    title = HTTPStatus(status).phrase
+    response: Response
     if for_a_person(request):
-        told, posted = [cause for cause in causes if cause != title], request.method == "POST"
-        response: Response = page(request, "problem.html", status, code=status, causes=told, posted=posted)
+        told = [cause for cause in causes if cause != title]
+        response = page(request, "problem.html", status, code=status, causes=told, posted=request.method == "POST")
     else:
         body = {"type": "about:blank", "title": title, "status": status, "detail": " ".join(causes), "errors": causes}
         response = Response(exact_json.dumps(body), status, media_type="application/problem+json")
@@ -38,7 +47,8 @@ def problem(request: Request, status: int, causes: Sequence[str], headers: Mappi
     return response
 
 
-async def refused(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
+    """Answers an exception with the status and the causes that belong to it."""
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, [error.detail], error.headers)
     if isinstance(error, RequestValidationError):
@@ -50,10 +60,11 @@ async def refused(request: Request, error: Exception) -> Response:
         said = translator(request).say(cause) if for_a_person(request) else cause.english
         return problem(request, 503, [said], {"Retry-After": "10"})
     assert isinstance(error, VorgangError)
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+    status = next((status for error_class, status in _STATUSES.items() if isinstance(error, error_class)), 422)
     return problem(request, status, [str(one) for one in error.problems])
 
 
 def install(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, VorgangError):
-        app.add_exception_handler(kind, refused)
+    """Has the application answer every refusal through `answer_error`."""
+    for error_class in (HTTPException, RequestValidationError, VorgangError):
+        app.add_exception_handler(error_class, answer_error)

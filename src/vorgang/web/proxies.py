@@ -22,7 +22,10 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def is_our_name(request: Request, hosts: tuple[str, ...]) -> bool:
-    """Any site can point a name of its own at 127.0.0.1, and would then reach the forms through a visitor's browser."""
+    """Whether the Host header names this server.
+
+    Any site can point a name of its own at 127.0.0.1, and would then reach the forms through a visitor's browser.
+    """
     local = _address((request.scope.get("server") or [""])[0])
     if not hosts and not (local and local.is_loopback):
         return True
@@ -32,14 +35,14 @@ def is_our_name(request: Request, hosts: tuple[str, ...]) -> bool:
 
 
 def _only(request: Request, header: str) -> str:
-    """Of two, one may be the visitor's own, which the proxy has left in."""
+    """The header's value, or "" if there are several: one may be the visitor's own, which the proxy left in."""
     values = request.headers.getlist(header)
     given = values[0].encode("latin-1").decode(errors="surrogateescape") if len(values) == 1 else ""
     return unicodedata.normalize("NFC", given)
 
 
 def signed_in(request: Request, proxy: ProxySignIn) -> User | None:
-    """Somebody in none of the named groups has no role."""
+    """The user whom the proxy vouches for, if any. Somebody in none of the named groups has no role."""
     proof = request.headers.get(SECRET_HEADER, "").encode("latin-1")
     if not any(hmac.compare_digest(proof, secret.encode()) for secret in proxy.secrets):
         return None

@@ -1,7 +1,7 @@
 """Renders pages from their templates. Every value is escaped."""
 
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import jinja2
 from babel import numbers
@@ -27,7 +27,7 @@ _TEMPLATES.globals.update(in_context=in_context, plural=plural)
 
 
 def warm_up() -> None:
-    """Or the first visitor of each page would wait for its templates to be compiled."""
+    """Compiles the templates and loads the locales, so that no page's first visitor waits for that."""
     for name in _TEMPLATES.list_templates():
         _TEMPLATES.get_template(name)
     for locale in LOCALES.values():
@@ -35,20 +35,29 @@ def warm_up() -> None:
 
 
 def case_url(case: str) -> str:
-    """A browser takes "." and ".." out of a path, however they are spelled."""
-    return f"/cases/{'?id=' * (case in ('.', '..'))}{quote(case, safe='')}"
+    """The address of a case. A browser takes "." and ".." out of a path, so these go into the query."""
+    return f"/cases/?id={case}" if case in (".", "..") else f"/cases/{quote(case, safe='')}"
+
+
+def event_url(case: str, version: int, **more: object) -> str:
+    """The address of that page of a case which shows this event."""
+    url = case_url(case)
+    return f"{url}{'&' if '?' in url else '?'}{urlencode({'at': version} | more)}"
 
 
 def page(request: Request, template: str, status: int = 200, **variables: Any) -> HTMLResponse:
-    t, user = translator(request), getattr(request.state, "user", None)
+    """Renders a template in the reader's language, and remembers a language that the address asks for."""
+    t = translator(request)
+    user = getattr(request.state, "user", None)
     other = request.url.include_query_params(lang="en" if t.language == "de" else "de")
     shared = {
         "t": t,
         "user": user,
+        "case_url": case_url,
+        "event_url": event_url,
         "path": request.url.path,
         "process_name": request.app.state.site.folder.name if user else "Vorgang",
         "other_language": f"?{other.query}" if request.method == "GET" else None,
-        "case_url": case_url,
     }
     response = HTMLResponse(_TEMPLATES.get_template(template).render(shared | variables), status)
     if request.query_params.get("lang") in LANGUAGES:
@@ -57,5 +66,5 @@ def page(request: Request, template: str, status: int = 200, **variables: Any) -
 
 
 def see(path: str) -> RedirectResponse:
-    """After a form: reloading the next page then sends nothing again."""
+    """Redirects after a form, so that reloading the next page sends nothing again."""
     return RedirectResponse(path, 303)

@@ -1,33 +1,34 @@
-"""Signing in with a token or a one-time link, and signing out.
-
-Finds out who is asking. Whatever is not listed as open needs a user, whether there is such a route or not.
-"""
+"""Signing in and out, finding out who is asking, and the rights that routes require."""
 
 import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Form, Request, Response
 
 from vorgang.admin import users
 from vorgang.core.i18n import Message
 from vorgang.core.roles import Right, User
 from vorgang.web import proxies
+from vorgang.web.problems import refusal
 from vorgang.web.render import page, see
 from vorgang.web.site import Here, Site
-from vorgang.web.translator import translator
 
 SESSION_COOKIE = "vorgang_session"
 _OPEN = ("/healthz", "/sign-in")
 _OPEN_BELOW = ("/static/", "/forms/", "/api/webhooks/")  # a webhook checks signatures
+FOREIGN = Message("This request has not come from one of these pages.")
+Field = Annotated[str, Form()]
+router = APIRouter(include_in_schema=False)
 
 
 def is_open(path: str) -> bool:
+    """Whether a path needs no user. Every other one does, whether there is such a route or not."""
     return path in _OPEN or path.startswith(_OPEN_BELOW)
 
 
 async def identify(site: Site, request: Request) -> tuple[User | None, bool]:
-    """The user, and whether a browser has sent the proof by itself, as it would for another site's form too."""
+    """Returns the user, and whether a browser sent the proof by itself, as it would for another site's form."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     # Whatever else stands there is a proxy's own, such as an ID token or a password.
     if scheme.lower() == "bearer" and token.strip().startswith(users.PREFIX):
@@ -39,7 +40,7 @@ async def identify(site: Site, request: Request) -> tuple[User | None, bool]:
 
 
 def from_our_page(request: Request) -> bool:
-    """Against forged requests. No page can set these headers, and one that has neither is refused."""
+    """Whether one of our own pages sent the request. No page can forge these headers, and one is required."""
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     origin = request.headers.get("origin", "").partition("://")[2]
@@ -50,8 +51,7 @@ def _needs(right: Right) -> Callable[[Request], Awaitable[User]]:
     async def check(request: Request) -> User:
         user: User = request.state.user
         if not user.may(right):
-            said = translator(request).say(Message("Your roles do not allow this: {}."), ", ".join(user.roles))
-            raise HTTPException(403, said)
+            raise refusal(request, 403, Message("Your roles do not allow this: {}."), ", ".join(user.roles))
         return user
 
     return check
@@ -65,12 +65,8 @@ Monitor = Annotated[User, Depends(_needs("monitor"))]
 Admin = Annotated[User, Depends(_needs("admin"))]
 
 
-FOREIGN = Message("This request has not come from one of these pages.")
-Field = Annotated[str, Form()]
-router = APIRouter(include_in_schema=False)
-
-
-def form(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
+def sign_in_page(request: Request, status: int, onward: str | None = None, failed: bool = False) -> Response:
+    """The page that asks for a token, and afterwards leads to `onward` or to what was asked for."""
     asked = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
     onward = onward or (asked if request.method == "GET" else "/")
     # Signing in here would leave the one page from which the browser can still send what was typed.
@@ -83,7 +79,8 @@ def form(request: Request, status: int, onward: str | None = None, failed: bool 
     return response
 
 
-async def _enter(request: Request, site: Here, name: str, onward: str) -> Response:
+async def _enter(request: Request, site: Site, name: str, onward: str) -> Response:
+    """Starts a session for this user, and redirects to `onward`."""
     response = see(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")  # never to another site
     session = await users.grant(site.context.store, name, "session")
     # The origin tells of TLS even where the proxy that ends it is not named in the settings.
@@ -97,17 +94,17 @@ async def show(request: Request, site: Here, link: str | None = None) -> Respons
     # Only the button spends a link: mail scanners and chat previews fetch it before its owner does.
     if link and (user := await users.holder(site.reader, link, "link")):
         return page(request, "sign_in_link.html", name=user.name, link=link)
-    return form(request, 401 if link else 200, "/", failed=bool(link))
+    return sign_in_page(request, 401 if link else 200, "/", failed=bool(link))
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request, site: Here, token: Field = "", link: Field = "", onward: Field = "/") -> Response:
     if not from_our_page(request):
-        raise HTTPException(403, translator(request).say(FOREIGN))
+        raise refusal(request, 403, FOREIGN)
     proof = users.spend(site.context.store, link, "link") if link else users.holder(site.reader, token.strip(), "token")
     if user := await proof:
         return await _enter(request, site, user.name, onward)
-    return form(request, 401, onward, failed=True)
+    return sign_in_page(request, 401, onward, failed=True)
 
 
 @router.post("/sign-out")

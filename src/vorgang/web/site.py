@@ -1,10 +1,10 @@
 """What every request has at hand."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Depends, Request
 
@@ -14,9 +14,13 @@ from vorgang.engine.context import Context
 from vorgang.ports import Store
 from vorgang.stores import open_store
 
+T = TypeVar("T")
+
 
 @dataclass(kw_only=True)
 class Site:
+    """One served process, with its connections to the store."""
+
     folder: Path
     process: Vorgang
     context: Context  # for all that writes
@@ -29,9 +33,16 @@ class Site:
     def settings(self) -> Settings:
         return self.context.settings
 
+    def keep(self, key: object, make: Callable[[], T]) -> T:
+        """Returns what is kept under this key, and makes it on first use."""
+        if key not in self.kept:
+            self.kept[key] = make()
+        return cast(T, self.kept[key])
+
 
 @asynccontextmanager
 async def site_for(process: Vorgang) -> AsyncIterator[Site]:
+    """Puts the folder's files in force, and opens the site's own connections while the block runs."""
     handle = handle_of(process)
     context, folder = await handle.context(), handle.folder
     await context.definitions.activate()
@@ -44,8 +55,7 @@ async def site_for(process: Vorgang) -> AsyncIterator[Site]:
 
 
 async def _site(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site
+    return cast(Site, request.app.state.site)
 
 
 Here = Annotated[Site, Depends(_site)]

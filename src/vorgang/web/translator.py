@@ -19,7 +19,9 @@ class Translator:
     """`t` in a template: `t("Inbox")`, `t("{} cases", count)`, `t.say(message)`, `t.time(event.time)`."""
 
     def __init__(self, language: str, settings: Settings) -> None:
-        self.language, self._locale, self._zone = language, LOCALES[language], settings.timezone
+        self.language = language
+        self._locale = LOCALES[language]
+        self._zone = settings.timezone
 
     def __call__(self, text: str, *values: object) -> str:
         """Translates English text and fills in its gaps. The text must be a literal, or it is not in the catalogue."""
@@ -35,15 +37,17 @@ class Translator:
         return dates.format_date(local, "medium", locale=self._locale)
 
     def time(self, moment: datetime, seconds: bool = False) -> str:
-        return f"{self.day(moment)}, {moment.astimezone(self._zone):%H:%M{':%S' * seconds}}"
+        pattern = "%H:%M:%S" if seconds else "%H:%M"
+        return f"{self.day(moment)}, {moment.astimezone(self._zone):{pattern}}"
 
     def number(self, amount: float | Decimal, places: int | None = None) -> str:
-        """With no `places`, every digit that it has."""
-        pattern = None if places is None else "#,##0" + ("." + "0" * places if places else "")
+        """Spells a number with this many decimal places, or with all that it has."""
+        pattern = None if places is None else f"#,##0.{'0' * places}".removesuffix(".")
         return numbers.format_decimal(amount, pattern, self._locale, decimal_quantization=places is not None)
 
 
 def translator(request: Request) -> Translator:
+    """The translator for the language that the address, else the cookie, else the settings ask for."""
     settings = request.app.state.site.settings
     wishes = (request.query_params.get("lang"), request.cookies.get(LANGUAGE_COOKIE), settings.language)
     return Translator(next(wish for wish in wishes if wish in LANGUAGES), settings)

@@ -17,7 +17,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\
 
 
 def is_file(value: Json) -> bool:
-    """An open schema lets anybody write something that only looks like one."""
+    """Whether a value describes a file in full. An open schema lets anybody write one that only looks so."""
     if not holds_file(value) or type(value["size"]) is not int or not isinstance(value["name"], str):
         return False
     return isinstance(value["sha256"], str) and bool(re.fullmatch("[0-9a-f]{64}", value["sha256"]))
@@ -32,13 +32,14 @@ def size(t: Translator, count: int) -> str:
 
 
 def below(schema: Data | None, key: str | int) -> Data | None:
+    """The schema of an object's field or a list's entries, if there is one."""
     schema = schema or {}
     found = schema.get("items") if isinstance(key, int) else schema.get("properties", {}).get(key)
     return found if isinstance(found, dict) else None
 
 
 def spelled(t: Translator, value: Json, schema: Data | None) -> str | None:
-    """A yes or no, a number or a date in the reader's language. None for a text."""
+    """Spells a yes or no, a number or a date in the reader's language. Returns None for any other text."""
     if isinstance(value, bool):
         return t("yes") if value else t("no")
     if isinstance(value, int | float | Decimal):
@@ -52,6 +53,8 @@ def spelled(t: Translator, value: Json, schema: Data | None) -> str | None:
             value = datetime.fromisoformat(value.upper())
         elif isinstance(value, str) and _DAY.fullmatch(value) and (not schema or "format" in schema):
             value = date.fromisoformat(value)
-        return t.time(value) if isinstance(value, datetime) else t.day(value) if isinstance(value, date) else None
+        if isinstance(value, datetime):
+            return t.time(value)
+        return t.day(value) if isinstance(value, date) else None
     except (ValueError, OverflowError):
         return None

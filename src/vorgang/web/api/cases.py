@@ -13,7 +13,7 @@ from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
 from vorgang.intake import submit
 from vorgang.reports import trace
-from vorgang.web import cases
+from vorgang.web import files
 from vorgang.web.api.schemas import NEW_CASE, NEW_EVENT, Limit, answer, body_of, described, json_of, onward, router_for
 from vorgang.web.sign_in import Reader, Submitter, Tracer
 from vorgang.web.site import Here, Site
@@ -24,7 +24,7 @@ Key = Annotated[
 ]
 
 
-def _key(user: User, given: str | None) -> tuple[str, ...] | None:
+def _idempotency_key(user: User, given: str | None) -> tuple[str, ...] | None:
     if given is None:
         return None
     if quoted := re.fullmatch(r'"(.*)"', given):  # as the IETF's draft has it; most clients send it bare
@@ -51,7 +51,7 @@ async def _append(
         case=case,
         at=body.get("at"),
         expected=version,
-        key=_key(user, key),
+        key=_idempotency_key(user, key),
     )
     event, new = await submit.receive(site.context, sent)
     headers = {"Location": f"/api/cases/{quote(event.case, safe='')}/events"}
@@ -68,7 +68,8 @@ async def open_case(request: Request, site: Here, user: Submitter, key: Key = No
 @router.post("/api/cases/{id:path}/events", **described(201, json_of("Event"), 404, 409, 410, takes=NEW_EVENT))
 async def add_event(request: Request, site: Here, user: Submitter, id: str, key: Key = None) -> Response:
     """Appends an outside event to a case."""
-    case, body = await _case(site, id), await body_of(request, NEW_EVENT)
+    case = await _case(site, id)
+    body = await body_of(request, NEW_EVENT)
     expected = body.get("expected_version")
     return await _append(site, user, key, body, case.id, None if expected is None else int(expected))
 
@@ -93,7 +94,7 @@ async def get_file(
     request: Request, site: Here, user: Reader, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> Response:
     """The bytes of an attachment."""
-    return await cases.show(request, site, user, sha256)
+    return await files.download(request, site, user, sha256)
 
 
 @router.get("/api/traces/{id:path}", **described(200, json_of("Trace"), 404, 422))

@@ -1,7 +1,4 @@
-"""Health and metrics. However often they are asked for, the store has one question of each in hand at most.
-
-The report in Prometheus's format. Labels are names from the process's files, and never anything of a case.
-"""
+"""Health and metrics. A metric's labels are names from the process's files, and never anything of a case."""
 
 import asyncio
 import time
@@ -16,12 +13,17 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from vorgang.core.exact_json import Data, Json
-from vorgang.inbox.kinds import KINDS
+from vorgang.core.outcomes import ItemKind
 from vorgang.reports import totals
 from vorgang.web.api.schemas import answer, described, json_of, router_for
 from vorgang.web.sign_in import Monitor
 from vorgang.web.site import Here
 
+T = TypeVar("T")
+router = router_for("Monitoring")
+PATIENCE = 3  # seconds; the store itself would wait a minute for a server that is gone
+QUICK = 0.1  # seconds; figures that take no longer are counted for every scrape
+REST = 50  # slower ones are kept for this many times as long as they took, which is 2% of a core
 TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BY_AGENT = {
     "model_calls": "Model calls.",
@@ -41,8 +43,10 @@ _BY_EFFECT = {
 }
 
 
-def _family(name: str, says: str, labels: str, values: Mapping[Json, Json], counter: bool = False) -> Metric:
-    family = (CounterMetricFamily if counter else GaugeMetricFamily)(f"vorgang_{name}", says, labels=labels.split())
+def _family(name: str, description: str, labels: str, values: Mapping[Json, Json], counter: bool = False) -> Metric:
+    family = (CounterMetricFamily if counter else GaugeMetricFamily)(
+        f"vorgang_{name}", description, labels=labels.split()
+    )
     for key, value in values.items():
         family.add_metric([key] if isinstance(key, str) else key, float(value or 0))
     return family
@@ -50,6 +54,8 @@ def _family(name: str, says: str, labels: str, values: Mapping[Json, Json], coun
 
 @dataclass
 class _Figures:
+    """A report as a Prometheus collector."""
+
     report: Data
     now: datetime
     age: float
@@ -60,15 +66,15 @@ class _Figures:
         yield _family("events", "Events.", "type", report["event_types"], counter=True)
         yield _family("runs", "Runs that have ended.", "end", report["run_ends"], counter=True)
         yield _family("drafts_held", "Drafts that a reviewer has held.", "reason", report["drafts_held"], counter=True)
-        for name, says in _BY_AGENT.items():
+        for name, description in _BY_AGENT.items():
             values = {(row["step"], row["model"]): row[name] for row in report["agents"]}
-            yield _family(name, says, "step model", values, counter=name not in _CAN_FALL)
-        for name, says in _BY_EFFECT.items():
+            yield _family(name, description, "step model", values, counter=name not in _CAN_FALL)
+        for name, description in _BY_EFFECT.items():
             sums: Counter[str] = Counter()
             for row in report["effects"]:
                 sums[row["step"]] += row[name]
-            yield _family(name, says, "step", sums, counter=True)
-        yield _family("open_items", "Items in the inbox.", "kind", dict.fromkeys(KINDS, 0) | report["open_items"])
+            yield _family(name, description, "step", sums, counter=True)
+        yield _family("open_items", "Items in the inbox.", "kind", dict.fromkeys(ItemKind, 0) | report["open_items"])
         waiting = {row["step"]: row["count"] for row in report["waiting"]}
         yield _family("work", "Runs that are under way or waiting, timers included.", "step", waiting)
         late = {row["step"]: max(0, (self.now - row["due"]).total_seconds() - self.age) for row in report["waiting"]}
@@ -77,19 +83,8 @@ class _Figures:
         yield _family("metrics_age_seconds", "How old these figures are.", "", {(): round(self.age, 3)})
 
 
-def text(report: Data, now: datetime, age: float) -> bytes:
-    return generate_latest(_Figures(report, now, age))
-
-
-T = TypeVar("T")
-router = router_for("Monitoring")
-PATIENCE = 3  # seconds; the store itself would wait a minute for a server that is gone
-QUICK = 0.1  # seconds; figures that take no longer are counted for every scrape
-REST = 50  # slower ones are kept for this many times as long as they took, which is 2% of a core
-
-
-class _Look(Generic[T]):
-    """A question to the store that goes on when its asker has left, and whose answer is kept."""
+class _SharedQuery(Generic[T]):
+    """A query that runs once at a time however many ask, goes on when they have left, and keeps its answer."""
 
     def __init__(self, ask: Callable[[], Awaitable[T]]) -> None:
         self._ask = ask
@@ -118,9 +113,9 @@ class _Look(Generic[T]):
 @router.get("/healthz", **described(200, json_of("Health"), open=True))
 async def get_health(site: Here) -> Response:
     """Whether the server is up, and its store answers."""
-    look = site.kept.setdefault(get_health, _Look(site.reader.active)).start()
-    await asyncio.wait([look], timeout=PATIENCE)
-    if not look.done() or look.exception():
+    query = site.keep(get_health, lambda: _SharedQuery(site.reader.active)).start()
+    await asyncio.wait([query], timeout=PATIENCE)
+    if not query.done() or query.exception():
         raise HTTPException(503, "The store does not answer.")
     return answer({"status": "ok"})
 
@@ -128,9 +123,10 @@ async def get_health(site: Here) -> Response:
 @router.get("/metrics", **described(200, {"text/plain": {}}))
 async def get_metrics(site: Here, user: Monitor) -> Response:
     """The figures of the whole store, for Prometheus."""
-    look = site.kept.setdefault(get_metrics, _Look(lambda: totals.report(site.slow_reader)))
-    if (report := look.kept) is None or look.took < QUICK:
-        report = await asyncio.shield(look.start())
-    elif time.monotonic() - look.began > REST * look.took:
-        look.start()
-    return Response(text(report, site.context.clock.now(), time.monotonic() - look.began), media_type=TYPE)
+    query = site.keep(get_metrics, lambda: _SharedQuery(lambda: totals.report(site.slow_reader)))
+    if (report := query.kept) is None or query.took < QUICK:
+        report = await asyncio.shield(query.start())
+    elif time.monotonic() - query.began > REST * query.took:
+        query.start()
+    figures = _Figures(report, site.context.clock.now(), time.monotonic() - query.began)
+    return Response(generate_latest(figures), media_type=TYPE)

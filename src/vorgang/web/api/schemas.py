@@ -1,9 +1,4 @@
-"""The JSON Schemas of what the API takes and gives. Requests are checked by the very ones that it publishes.
-
-Reads and writes the API's JSON. FastAPI's own way would turn 1200.50 into a float.
-
-The OpenAPI document. It has the process's own event types as they are now, so a generated client knows them.
-"""
+"""What the API takes and gives: its JSON Schemas, the bodies that they check, and the OpenAPI document."""
 
 import asyncio
 from collections.abc import Mapping
@@ -16,119 +11,13 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType, is_file, nullable, record, relocated
 from vorgang.core.exact_json import Data, Json
-from vorgang.inbox.kinds import KINDS
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.intake.submit import MAX_DATA
 from vorgang.web.site import Here
 
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
 _TEXT, _COUNT, _OBJECT = {"type": "string"}, {"type": "integer", "minimum": 0}, {"type": "object"}
 _TIME = {"type": "string", "format": "date-time"}
-
-
-def named(name: str) -> Data:
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def _list(entry: Data) -> Data:
-    return {"type": "array", "items": entry}
-
-
-def _text(description: str) -> Data:
-    return {"type": ["string", "null"], "description": description}
-
-
-def _given(**fields: Data) -> Data:
-    """Of an answer. It is open, since a later release may add fields."""
-    return {"type": "object", "properties": fields, "required": list(fields)}
-
-
-_AT = _text("When it happened, such as 2026-03-24T09:30+01:00. Default: now.")
-_EVENT = {"type": _TEXT, "data": _OBJECT}
-_EXPECTED = nullable(_COUNT) | {"description": "The event is refused unless the case is at this version."}
-_CASE = _text("An id that no case has yet. Default: one is made up.")
-_HOOK = {**_EVENT, "case": _text("It is opened if it is new. Default: a new case."), "timestamp": _AT}
-_DECISION: Data = {
-    "decision": _TEXT | {"description": "One of the item's `choices`.", "examples": ["approve"]},
-    "why": _text("The reason, for the record.") | {"maxLength": 10_000},
-    "type": _text("For `write`: the event type, if there are several."),
-    "data": nullable(_OBJECT) | {"description": "For `write` and `done`: the event's fields."},
-    "result": {"description": "The target's answer, if it was lost."},
-    "case": _text("For a mail: its case. Default: a new one."),
-}
-
-NEW_CASE = EventType(name="NewCase", schema=record({**_EVENT, "case": _CASE, "at": _AT}, ["type"]))
-NEW_EVENT = EventType(name="NewEvent", schema=record({**_EVENT, "at": _AT, "expected_version": _EXPECTED}, ["type"]))
-# Open, since senders add keys of their own.
-WEBHOOK = EventType(name="Webhook", schema={"type": "object", "properties": _HOOK, "required": ["type"]})
-DECISION = EventType(name="Decision", schema=record(_DECISION, ["decision"]))
-UPLOAD = record(
-    {"name": _TEXT, "content_base64": _TEXT | {"contentEncoding": "base64", "examples": ["SGFsbG8K"]}},
-    ["name", "content_base64"],
-)
-
-_NEXT = _text("The address of the next page. Null on the last.")
-ANSWERS = {
-    "Event": _given(
-        **dict.fromkeys(("case", "id", "type", "by", "correlation", "definition"), _TEXT),
-        **dict.fromkeys(("cause", "run"), nullable(_TEXT)),
-        version=_COUNT,
-        time=_TIME,
-        origin={"enum": ["outside", "person", "code", "model", "engine"]},
-        data=_OBJECT,
-        notes=_OBJECT,
-    ),
-    "Item": _given(
-        **dict.fromkeys(("id", "case", "reason", "detail"), _TEXT),
-        **dict.fromkeys(("step", "role", "look_up"), nullable(_TEXT)),
-        **dict.fromkeys(("due", "locked_until"), nullable(_TIME)),
-        **dict.fromkeys(("about", "calls", "degraded"), _list(_OBJECT)),
-        **dict.fromkeys(("done", "open"), _list(_TEXT)),
-        kind={"enum": list(KINDS)},
-        time=_TIME,
-        choices={"type": "object", "additionalProperties": _TEXT, "description": "What each decision does."},
-        outdated={"type": "boolean"},
-    ),
-    "Events": _given(events=_list(named("Event")), next=_NEXT),
-    "Feed": _given(events=_list(named("Event")), next=_TEXT | {"description": "Where later events will be."}),
-    "Inbox": _given(items=_list(named("Item")), total=_COUNT, next=_NEXT),
-    "Receipt": _given(case=_TEXT, version=_COUNT, id=_TEXT),
-    "Trace": _given(runs=_list(_given(run=_TEXT, case=_TEXT, step=_TEXT, end=_TEXT, trail=_list(_OBJECT)))),
-    "Health": _given(status={"const": "ok"}),
-    "Problem": _given(type=_TEXT, title=_TEXT, status=_COUNT, detail=_TEXT, errors=_list(_TEXT)),
-}
-_REFUSALS = {
-    400: "The body is not JSON that can be stored, or a header is malformed.",
-    401: "The proof of who is asking is missing or wrong.",
-    403: "The user's roles do not allow this.",
-    404: "There is no such thing.",
-    409: "Somebody else was first.",
-    410: "The case has been erased, or the store does not know this place.",
-    413: "The request is too large.",
-    422: "The request is refused. `errors` has each cause.",
-    503: "The store cannot be used just now.",
-}
-
-
-def json_of(name: str) -> Data:
-    return {"application/json": {"schema": named(name)}}
-
-
-def described(status: int, content: Data, *refusals: int, takes: EventType | None = None, open: bool = False) -> Data:
-    """The arguments for a route."""
-    problem = {"application/problem+json": {"schema": named("Problem")}}
-    codes = {*refusals, 503, *(() if open else (401, 403)), *((400, 413, 422) if takes else ())}
-    responses: dict[int, Any] = {code: {"description": _REFUSALS[code], "content": problem} for code in sorted(codes)}
-    extra: Data = {"security": []} if open else {}
-    if takes:
-        extra["requestBody"] = {"required": True, "content": json_of(takes.name)}
-    return {"status_code": status, "responses": {status: {"content": content}} | responses, "openapi_extra": extra}
-
-
-def router_for(tag: str) -> APIRouter:
-    """A function's name is its operation's id, which generated clients take for their method."""
-    return APIRouter(tags=[tag], default_response_class=Response, generate_unique_id_function=lambda route: route.name)
-
-
-Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
 
 
 def _parsed(raw: bytes, shape: EventType) -> Data:
@@ -149,10 +38,12 @@ def _parsed(raw: bytes, shape: EventType) -> Data:
 
 
 async def body_of(request: Request, shape: EventType) -> Data:
+    """Parses the request's body, and refuses one that does not fit `shape`."""
     return await asyncio.to_thread(_parsed, await request.body(), shape)
 
 
 def answer(value: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Answers with exact JSON. FastAPI's own way would turn 1200.50 into a float."""
     return Response(exact_json.dumps(value), status, headers, "application/json")
 
 
@@ -160,6 +51,110 @@ def onward(request: Request, after: object) -> str:
     """The address of the next page: the same path and filters."""
     path = request.scope["raw_path"].decode("latin-1")
     return f"{path}?{urlencode({**request.query_params, 'after': after})}"
+
+
+def named(name: str) -> Data:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _list(entry: Data) -> Data:
+    return {"type": "array", "items": entry}
+
+
+def _text(description: str) -> Data:
+    return {"type": ["string", "null"], "description": description}
+
+
+def _open_object(**fields: Data) -> Data:
+    """The schema of an answer. It allows other fields, since a later release may add some."""
+    return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+_AT = _text("When it happened, such as 2026-03-24T09:30+01:00. Default: now.")
+_EVENT = {"type": _TEXT, "data": _OBJECT}
+_EXPECTED = nullable(_COUNT) | {"description": "The event is refused unless the case is at this version."}
+_CASE = _text("An id that no case has yet. Default: one is made up.")
+_HOOK = {**_EVENT, "case": _text("It is opened if it is new. Default: a new case."), "timestamp": _AT}
+_DECISION: Data = {
+    "decision": _TEXT | {"description": "One of the item's `choices`.", "examples": [Choice.APPROVE]},
+    "why": _text("The reason, for the record.") | {"maxLength": 10_000},
+    "type": _text("For `write`: the event type, if there are several."),
+    "data": nullable(_OBJECT) | {"description": "For `write` and `done`: the event's fields."},
+    "result": {"description": "The target's answer, if it was lost."},
+    "case": _text("For a mail: its case. Default: a new one."),
+}
+
+NEW_CASE = EventType(name="NewCase", schema=record({**_EVENT, "case": _CASE, "at": _AT}, ["type"]))
+NEW_EVENT = EventType(name="NewEvent", schema=record({**_EVENT, "at": _AT, "expected_version": _EXPECTED}, ["type"]))
+# Open, since senders add keys of their own.
+WEBHOOK = EventType(name="Webhook", schema={"type": "object", "properties": _HOOK, "required": ["type"]})
+DECISION = EventType(name="Decision", schema=record(_DECISION, ["decision"]))
+UPLOAD = record(
+    {"name": _TEXT, "content_base64": _TEXT | {"contentEncoding": "base64", "examples": ["SGFsbG8K"]}},
+    ["name", "content_base64"],
+)
+
+_NEXT = _text("The address of the next page. Null on the last.")
+ANSWERS = {
+    "Event": _open_object(
+        **dict.fromkeys(("case", "id", "type", "by", "correlation", "definition"), _TEXT),
+        **dict.fromkeys(("cause", "run"), nullable(_TEXT)),
+        version=_COUNT,
+        time=_TIME,
+        origin={"enum": ["outside", "person", "code", "model", "engine"]},
+        data=_OBJECT,
+        notes=_OBJECT,
+    ),
+    "Item": _open_object(
+        **dict.fromkeys(("id", "case", "reason", "detail"), _TEXT),
+        **dict.fromkeys(("step", "role", "look_up"), nullable(_TEXT)),
+        **dict.fromkeys(("due", "locked_until"), nullable(_TIME)),
+        **dict.fromkeys(("about", "calls", "degraded"), _list(_OBJECT)),
+        **dict.fromkeys(("done", "open"), _list(_TEXT)),
+        kind={"enum": list(ItemKind)},
+        time=_TIME,
+        choices={"type": "object", "additionalProperties": _TEXT, "description": "What each decision does."},
+        outdated={"type": "boolean"},
+    ),
+    "Events": _open_object(events=_list(named("Event")), next=_NEXT),
+    "Feed": _open_object(events=_list(named("Event")), next=_TEXT | {"description": "Where later events will be."}),
+    "Inbox": _open_object(items=_list(named("Item")), total=_COUNT, next=_NEXT),
+    "Receipt": _open_object(case=_TEXT, version=_COUNT, id=_TEXT),
+    "Trace": _open_object(runs=_list(_open_object(run=_TEXT, case=_TEXT, step=_TEXT, end=_TEXT, trail=_list(_OBJECT)))),
+    "Health": _open_object(status={"const": "ok"}),
+    "Problem": _open_object(type=_TEXT, title=_TEXT, status=_COUNT, detail=_TEXT, errors=_list(_TEXT)),
+}
+_REFUSALS = {
+    400: "The body is not JSON that can be stored, or a header is malformed.",
+    401: "The proof of who is asking is missing or wrong.",
+    403: "The user's roles do not allow this.",
+    404: "There is no such thing.",
+    409: "Somebody else was first.",
+    410: "The case has been erased, or the store does not know this place.",
+    413: "The request is too large.",
+    422: "The request is refused. `errors` has each cause.",
+    503: "The store cannot be used just now.",
+}
+
+
+def json_of(name: str) -> Data:
+    return {"application/json": {"schema": named(name)}}
+
+
+def described(status: int, content: Data, *refusals: int, takes: EventType | None = None, open: bool = False) -> Data:
+    """The keyword arguments that describe a route: its answer, its refusals, its body, and if it needs no user."""
+    problem = {"application/problem+json": {"schema": named("Problem")}}
+    codes = {*refusals, 503, *(() if open else (401, 403)), *((400, 413, 422) if takes else ())}
+    responses: dict[int, Any] = {code: {"description": _REFUSALS[code], "content": problem} for code in sorted(codes)}
+    extra: Data = {"security": []} if open else {}
+    if takes:
+        extra["requestBody"] = {"required": True, "content": json_of(takes.name)}
+    return {"status_code": status, "responses": {status: {"content": content}} | responses, "openapi_extra": extra}
+
+
+def router_for(tag: str) -> APIRouter:
+    """A router whose functions' names are the operation ids, which generated clients take for their methods."""
+    return APIRouter(tags=[tag], default_response_class=Response, generate_unique_id_function=lambda route: route.name)
 
 
 router = router_for("Description")
@@ -173,24 +168,33 @@ def _with_uploads(schema: Json) -> Json:
     return [_with_uploads(entry) for entry in schema] if isinstance(schema, list) else schema
 
 
-def _either(shape: EventType, kinds: list[EventType]) -> Data:
-    """The body once for each event type that it can carry."""
+def _either(shape: EventType, event_types: list[EventType]) -> Data:
+    """A schema that has the body once for each event type that it can carry."""
     options = []
-    for index, kind in enumerate(kinds):
-        data = relocated(_with_uploads(kind.schema), f"/components/schemas/{shape.name}/oneOf/{index}/properties/data")
-        fields = shape.schema["properties"] | {"type": {"const": kind.name}, "data": data}
-        required = ["type", "data"] if kind.errors({}) else ["type"]
-        options.append(shape.schema | {"title": kind.name, "properties": fields, "required": required})
+    for index, event_type in enumerate(event_types):
+        data = relocated(
+            _with_uploads(event_type.schema), f"/components/schemas/{shape.name}/oneOf/{index}/properties/data"
+        )
+        fields = shape.schema["properties"] | {"type": {"const": event_type.name}, "data": data}
+        required = ["type", "data"] if event_type.errors({}) else ["type"]
+        options.append(shape.schema | {"title": event_type.name, "properties": fields, "required": required})
     return {"oneOf": options} if options else shape.schema
 
 
 @router.get("/openapi.json", include_in_schema=False)
 async def get_description(request: Request, site: Here) -> Response:
-    outside = [kind for kind in (await site.context.definitions.newest()).declared.values() if kind.outside]
-    hooked = [kind for kind in outside if any(kind.name in hook.types for hook in site.settings.web.webhooks.values())]
+    """The OpenAPI document, with the process's event types as they are now, so that a client knows them."""
+    outside = [
+        event_type for event_type in (await site.context.definitions.newest()).declared.values() if event_type.outside
+    ]
+    hooked = [
+        event_type
+        for event_type in outside
+        if any(event_type.name in hook.types for hook in site.settings.web.webhooks.values())
+    ]
     schemas = ANSWERS | {DECISION.name: DECISION.schema}
-    for shape, kinds in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
-        schemas[shape.name] = _either(shape, kinds)
+    for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
+        schemas[shape.name] = _either(shape, event_types)
     bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}
     components = {"schemas": schemas, "securitySchemes": {"token": bearer}}
     return answer(request.app.openapi() | {"components": components, "security": [{"token": []}]})

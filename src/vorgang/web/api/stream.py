@@ -26,6 +26,7 @@ _STREAM = "text/event-stream"
 
 
 async def _live(request: Request, site: Site, user: User, feed: Feed, place: Place) -> AsyncIterator[str]:
+    """Yields server-sent events, until the site closes or the user loses access."""
     yield f"id: {place}\n\n"  # so that a client which is cut off before the first event misses nothing
     began = spoke = checked = time.monotonic()
     with suppress(StoreError):  # the client comes back, and is told
@@ -52,8 +53,9 @@ async def follow_events(
     limit: Limit = 100,
 ) -> Response:
     """The events of all cases. With `Accept: text/event-stream`, a live stream that begins now, or at `after`."""
-    feed: Feed = site.kept.get(Feed) or site.kept.setdefault(Feed, Feed(site.reader))
-    place = await feed.find(given) if (given := last or after) else None
+    feed = site.keep(Feed, lambda: Feed(site.reader))
+    given = last or after
+    place = await feed.find(given) if given else None
     if _STREAM in request.headers.get("accept", ""):
         events = _live(request, site, user, feed, place or await feed.end())
         return StreamingResponse(events, headers={"X-Accel-Buffering": "no"}, media_type=_STREAM)

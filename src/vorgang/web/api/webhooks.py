@@ -27,10 +27,12 @@ def _unsigned() -> HTTPException:
 
 
 async def _signed_id(request: Request, hook: Webhook, now: datetime) -> str:
+    """Checks the request's signature and its age, and returns its webhook-id."""
     id, sent, signatures = (request.headers.get(name, "") for name in _HEADERS)
     if not (re.fullmatch("[!-~]{1,255}", id) and re.fullmatch("[0-9]{1,12}", sent) and signatures):
         raise _unsigned()
-    content, given = f"{id}.{sent}.".encode() + await request.body(), signatures.encode("latin-1").split()
+    content = f"{id}.{sent}.".encode() + await request.body()
+    given = signatures.encode("latin-1").split()
     ours = [b"v1," + base64.b64encode(hmac.digest(base64.b64decode(key), content, "sha256")) for key in hook.secrets]
     if not any(hmac.compare_digest(one, other) for one in ours for other in given):
         raise _unsigned()
@@ -46,11 +48,11 @@ async def receive_webhook(request: Request, site: Here, name: str) -> Response:
         raise _unsigned()
     id = await _signed_id(request, hook, site.context.clock.now())
     body = await body_of(request, WEBHOOK)
-    if (kind := body["type"]) not in hook.types:
-        raise HTTPException(403, f'This webhook does not take "{shorten(kind, 80)}".{suggest("", hook.types)}')
+    if (type_name := body["type"]) not in hook.types:
+        raise HTTPException(403, f'This webhook does not take "{shorten(type_name, 80)}".{suggest("", hook.types)}')
     sent = submit.Submission(
         sender=f"webhook {name}",
-        type=kind,
+        type=type_name,
         data=body.get("data", {}),
         case=body.get("case"),
         at=body.get("timestamp"),

@@ -1,7 +1,4 @@
-"""Which control a schema gets, and the words beside it.
-
-Reads what a person has typed into one control, and says in their language what is wrong with it.
-"""
+"""One field of a form: its control, the words beside it, and how what was typed into it is read."""
 
 import re
 from dataclasses import dataclass, field
@@ -26,6 +23,8 @@ _SHORT = 200  # characters that one line is enough for
 
 @dataclass(kw_only=True)
 class Field:
+    """A control or a group of controls, with what it holds."""
+
     name: str  # in the HTML form
     label: str
     control: str
@@ -44,7 +43,7 @@ class Field:
 
     @property
     def pickable(self) -> bool:
-        """A browser's date picker would drop any other spelling without a word."""
+        """Whether a browser's date picker can show what was typed. It would silently drop any other spelling."""
         return bool(re.fullmatch(r"(\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?)?)?", "".join(self.typed)))
 
     @property
@@ -53,23 +52,26 @@ class Field:
 
 
 def control_for(schema: Data) -> str:
-    kind = main_type(schema)
+    """Names the control for a schema. What fits no other is asked for as "json"."""
+    json_type = main_type(schema)
     if is_file(schema):
         return "file"
-    if kind == "boolean" or "enum" in schema or "const" in schema:
+    if json_type == "boolean" or "enum" in schema or "const" in schema:
         return "choice"
-    if schema.keys() & {"anyOf", "oneOf"} and kind != "object":
+    if schema.keys() & {"anyOf", "oneOf"} and json_type != "object":
         return "json"
-    if kind in ("number", "integer"):
-        return "money" if schema.get("x-type") == "money" else kind
-    if kind == "string" and schema.get("format") in _FORMATS:
+    if json_type in ("number", "integer"):
+        return "money" if schema.get("x-type") == "money" else json_type
+    if json_type == "string" and schema.get("format") in _FORMATS:
         return str(schema["format"])
-    if kind == "string":
+    if json_type == "string":
         return "prose" if is_prose(schema) and schema.get("maxLength", _SHORT + 1) > _SHORT else "line"
-    return "group" if kind in ("object", None) and schema.get("properties") else "json"
+    return "group" if json_type in ("object", None) and schema.get("properties") else "json"
 
 
 def options_for(t: Translator, schema: Data) -> dict[str, tuple[str, Json]]:
+    """The label and value of each choice, by the text that the browser posts for it."""
+
     def label(value: Json) -> str:
         if isinstance(value, bool):
             return t("Yes") if value else t("No")
@@ -83,8 +85,8 @@ def posted_as(value: Json) -> str:
     return value if isinstance(value, str) and value.strip() else exact_json.dumps(value)
 
 
-def headed(text: str) -> tuple[str, str]:
-    """A description's first sentence, and the rest. "z. B." ends none."""
+def split_heading(text: str) -> tuple[str, str]:
+    """Splits a description into its first sentence and the rest. "z. B." ends no sentence."""
     text = text.strip()
     ends = re.finditer(r"\b(\w*)\W?([.?!])\s+(?=[A-ZÄÖÜ])", text)
     end = next((f.end() for f in ends if f[2] != "." or not _ABBREVIATION.fullmatch(f[1])), len(text))
@@ -104,21 +106,25 @@ def spelled(t: Translator, zone: ZoneInfo, control: str, value: Json) -> str:
 
 
 def day_bound(schema: Data, key: str, today: date) -> date | None:
-    return today if schema.get(key) == "today" else date.fromisoformat(schema[key]) if key in schema else None
+    """The day that "x-earliest" or "x-latest" names, if the schema has that key."""
+    if key not in schema:
+        return None
+    return today if schema[key] == "today" else date.fromisoformat(schema[key])
 
 
 def hints_for(t: Translator, control: str, schema: Data, listed: Data | None) -> list[str]:
+    """The sentences that tell a field's format and limits."""
+
     def between(low: Json, high: Json) -> str:
         if low is not None and high is not None:
             return t("{} to {}", t.number(low), t.number(high))
-        least = t("At least {}") if high is None else t("At most {}")
-        return least.format(t.number(low if high is None else high))
+        return t("At least {}", t.number(low)) if high is None else t("At most {}", t.number(high))
 
     hints = []
     if listed is not None and control not in ("choice", "file", "group"):
         hints.append(t("One per line."))
         if control in ("date", "date-time"):
-            hints.append(t("Such as 2026-03-24{}.", " 09:30" * (control == "date-time")))
+            hints.append(t("Such as 2026-03-24{}.", " 09:30" if control == "date-time" else ""))
     if control == "money":
         hints.append(t("For example 1,200.50"))
     if control == "json":
@@ -135,7 +141,7 @@ def hints_for(t: Translator, control: str, schema: Data, listed: Data | None) ->
 
 
 class Unfit(Exception):
-    """Its message is for the person at the form."""
+    """What was typed cannot be used. The message is for the person at the form."""
 
 
 def _number(t: Translator, text: str, control: str) -> int | Decimal:
@@ -148,8 +154,7 @@ def _number(t: Translator, text: str, control: str) -> int | Decimal:
     whole = value == value.to_integral_value()
     # Three decimals in an amount are more likely the other language's thousands.
     if control != "number" and len(set(values.values())) > 1 and value == min(values.values(), key=abs):
-        said = t("“{}” can be read in two ways. Write 1200 or 1.20.")
-        raise Unfit(said.format(text))
+        raise Unfit(t("“{}” can be read in two ways. Write 1200 or 1.20.", text))
     if control == "integer" and not whole:
         raise Unfit(t("Please give a whole number."))
     return int(value) if whole and (control == "integer" or "." not in f"{value:f}") else value
@@ -169,11 +174,13 @@ def _moment(t: Translator, zone: ZoneInfo, text: str, control: str) -> str:
 
 
 def value_of(t: Translator, zone: ZoneInfo, field: Field, text: str) -> Json:
+    """Reads one typed text as the field's value, or raises `Unfit`."""
     if field.control == "choice":
         if text not in field.options:
             raise Unfit(t("Please choose from what is offered."))
         return field.options[text][1]
-    value: Json = (text := text.strip())
+    text = text.strip()
+    value: Json = text
     if field.control in ("number", "money", "integer"):
         value = _number(t, text, field.control)
     elif field.control in ("date", "date-time"):
@@ -193,6 +200,7 @@ def value_of(t: Translator, zone: ZoneInfo, field: Field, text: str) -> Json:
 
 
 def checked_file(t: Translator, file: Upload) -> Upload:
+    """Returns the file, or raises `Unfit` if it is empty or too large."""
     name = shorten(file.name, 80)
     if not file.content:
         raise Unfit(t("“{}” is empty.", name))
@@ -201,7 +209,7 @@ def checked_file(t: Translator, file: Upload) -> Upload:
     return file
 
 
-def missing(t: Translator, field: Field) -> str:
+def missing_message(t: Translator, field: Field) -> str:
     if field.control == "file":
         return t("Please attach a file.")
     if field.control == "choice":
@@ -209,10 +217,10 @@ def missing(t: Translator, field: Field) -> str:
     return t("Please fill this in.")
 
 
-def broken(t: Translator, keyword: str, facts: Data, field: Field) -> str:
-    """For a rule of the schema that a value breaks."""
+def rule_message(t: Translator, keyword: str, facts: Data, field: Field) -> str:
+    """The message for a value that breaks this keyword of its schema."""
     if keyword == "required":
-        return missing(t, field)
+        return missing_message(t, field)
     if keyword == "format" and field.control == "email":
         return t("Please give one e-mail address, such as name@example.org.")
     if keyword == "format" and field.control == "iban":

@@ -1,7 +1,4 @@
-"""The fields of one form, and the data that they hold.
-
-Lays a schema out as fields, filled with what was posted or with a draft's values.
-"""
+"""A form: an event type's schema laid out as fields, and the data that they hold."""
 
 import re
 from collections.abc import Iterator
@@ -27,25 +24,28 @@ from vorgang.web.translator import Translator
 MAX_ROWS = 50  # of a list of groups
 MAX_DEPTH = 4  # below that a schema, which may refer to itself, is asked for as JSON
 Path = tuple[str | int, ...]
+_ABSENT = object()  # a value that is left out of the data, which None is not
 
 
-def _below(name: str, key: str) -> str:
-    """Browsers mangle quotes and line breaks in a name, and a dot separates."""
+def _part_name(name: str, key: str) -> str:
+    """The name of a group's part. It is escaped: browsers mangle quotes and line breaks, and a dot separates."""
     own = re.sub(r'[%"\\\x00-\x1f]', lambda found: quote(found[0]), key).replace(".", "%2E")
     return f"{name}.{own}" if name else own
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    kind: EventType
+    """Makes the fields for a schema, filled with what was posted or with a draft's values."""
+
+    event_type: EventType
     t: Translator
     zone: ZoneInfo
     post: Post | None
     public: bool  # descriptions are written for its reader, and not for a model
 
     def _schema(self, path: Path) -> tuple[Data, bool]:
-        """Less the branch that only allows null, and whether null is allowed."""
-        schema = self.kind.schema_at(*path)
+        """Returns the schema at a path without its branch for null, and whether null is allowed."""
+        schema = self.event_type.schema_at(*path)
         branches = schema.get("anyOf") or schema.get("oneOf") or []
         if len(real := [one for one in branches if one != {"type": "null"}]) == 1 and isinstance(real[0], dict):
             rest = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "type")}
@@ -53,17 +53,21 @@ class Layout:
         return schema, "null" in schema.get("type", ())
 
     def field(self, path: Path, name: str, value: Json, required: bool = True, within: bool = True) -> Field:
-        """`within`: the group that it is in has to be filled in."""
-        (schema, nullable), listed, key = self._schema(path), None, str(path[-1]) if path else ""
+        """Makes the field for a path, with its parts. `within` says that its group has to be filled in."""
+        schema, nullable = self._schema(path)
+        listed = None
+        key = str(path[-1]) if path else ""
         description = str(schema.get("description") or "") if path else ""
         if main_type(schema) == "array" and fields.control_for(entry := self._schema((*path, 0))[0]) != "json":
             listed, schema = schema, entry
         control = fields.control_for(schema)
         if control == "group" and len(path) > MAX_DEPTH:
             control, schema, listed = "json", listed or schema, None
-        if not path and not schema.get("properties") and not self.kind.open:
+        if not path and not schema.get("properties") and not self.event_type.open:
             control = "group"
-        label, hint = fields.headed(description) if self.public and description else (field_name(key), description)
+        label, hint = (
+            fields.split_heading(description) if self.public and description else (field_name(key), description)
+        )
         demanded = required and within and not nullable and (listed is None or listed.get("minItems", 0) > 0)
         field = Field(
             name=name or ("" if control == "group" else ".data"),
@@ -86,9 +90,10 @@ class Layout:
         return field
 
     def _parts(self, path: Path, group: Field, value: Json) -> dict[str, Field]:
-        known, needed = value if isinstance(value, dict) else {}, group.schema.get("required", ())
+        known = value if isinstance(value, dict) else {}
+        needed = group.schema.get("required", ())
         return {
-            key: self.field((*path, key), _below(group.name, key), known.get(key), key in needed, group.demanded)
+            key: self.field((*path, key), _part_name(group.name, key), known.get(key), key in needed, group.demanded)
             for key in group.schema.get("properties", {})
         }
 
@@ -101,7 +106,9 @@ class Layout:
                 for name in (*self.post.texts, *self.post.files)
             )
             posted = max((int(found[1]) + 1 for found in sent if found), default=0)
-            count = max(count, min(posted + (self.post.one(".more") == rows.name), MAX_ROWS))
+            if self.post.one(".more") == rows.name:
+                posted += 1
+            count = max(count, min(posted, MAX_ROWS))
         found = {}
         for index in range(min(count, rows.listed.get("maxItems") or count)):
             value = values[index] if index < len(values) else None
@@ -110,7 +117,9 @@ class Layout:
         return found
 
     def _fill(self, field: Field, value: Json) -> None:
-        entries = [] if value is None else value if field.listed is not None and isinstance(value, list) else [value]
+        entries = [] if value is None else [value]
+        if field.listed is not None and isinstance(value, list):
+            entries = value
         if field.control == "file":
             field.kept = [entry for entry in entries if holds_file(entry)]
             field.typed = [file["sha256"] for file in field.kept]
@@ -123,11 +132,8 @@ class Layout:
             field.typed = [file["sha256"] for file in field.kept if file["sha256"] in field.typed]
 
 
-_ABSENT = object()
-
-
 def _described(value: Json) -> Json:
-    """For the schema's rules, which know a file by its description."""
+    """Replaces each upload by a description, which is how the schema's rules know a file."""
     if isinstance(value, Upload):
         return {"name": value.name, "type": "", "size": len(value.content), "sha256": "0" * 64}
     if isinstance(value, dict):
@@ -142,11 +148,14 @@ def _within(field: Field) -> Iterator[Field]:
 
 
 class Form:
-    limits, max_rows = (MAX_FILE, MAX_BODY), MAX_ROWS
+    """The fields for one event type. `read` turns them into the event's data."""
+
+    limits = (MAX_FILE, MAX_BODY)
+    max_rows = MAX_ROWS
 
     def __init__(
         self,
-        kind: EventType,
+        event_type: EventType,
         t: Translator,
         settings: Settings,
         now: datetime,
@@ -155,8 +164,11 @@ class Form:
         draft: Data | None = None,
         public: bool = False,
     ) -> None:
-        self._kind, self._t, self._zone, self._today = kind, t, settings.timezone, settings.day_of(now)
-        self.root = Layout(kind=kind, t=t, zone=self._zone, post=post, public=public).field((), "", draft)
+        self._event_type = event_type
+        self._t = t
+        self._zone = settings.timezone
+        self._today = settings.day_of(now)
+        self.root = Layout(event_type=event_type, t=t, zone=self._zone, post=post, public=public).field((), "", draft)
         self.fields = list(_within(self.root))
         self._places: dict[Path, Field] = {}
 
@@ -168,23 +180,23 @@ class Form:
         return str(fields.day_bound(field.schema, key, self._today) or "")
 
     async def take_over_files(self, store: Store) -> None:
-        """Those of the draft that are still ticked. A new file takes the place of a single one."""
+        """Loads the draft's files that are still ticked. Where only one fits, a new file takes its place."""
         for field in (field for field in self.fields if field.listed is not None or not field.files):
             for file in reversed([file for file in field.kept if file["sha256"] in field.typed]):
                 field.files = [Upload(file["name"], await store.file(file["sha256"]) or b""), *field.files]
 
     def read(self) -> Json:
-        """The data, if there are no `errors` afterwards."""
+        """Returns the data, and notes each mistake on its field. The data is valid if there are no `errors` then."""
         data = self._value(self.root, ())
         data = {} if data is _ABSENT else data
-        for error in islice(self._kind.validator.iter_errors(_described(data)), 1000):
+        for error in islice(self._event_type.validator.iter_errors(_described(data)), 1000):
             path, keyword, facts = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
             path = (*path, str(facts["property"])) if keyword == "required" else path
             field = next(self._places[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self._places)
             # A value that could not be read is missing from the data, and has its message already.
             if not any(part.error for part in _within(field)):
                 fits = path in self._places or keyword != "required"
-                field.error = fields.broken(self._t, keyword if fits else "", facts, field)
+                field.error = fields.rule_message(self._t, keyword if fits else "", facts, field)
         return data
 
     def _value(self, field: Field, path: Path) -> Json:
@@ -195,7 +207,7 @@ class Form:
             if field.listed is not None and not field.listed.get("minItems"):
                 return []
             if field.control != "group" or field.listed is not None:
-                field.error = fields.missing(self._t, field)
+                field.error = fields.missing_message(self._t, field)
                 return _ABSENT
         if field.control == "group" and field.listed is not None:
             filled = [row for row in field.parts.values() if not row.blank]
@@ -219,7 +231,7 @@ class Form:
         if field.listed is not None and field.control != "choice":
             texts = [line for text in texts for line in text.split("\n")]
         if len(texts) > MAX_FIELDS:
-            raise fields.Unfit(fields.broken(t, "maxItems", {"limit": MAX_FIELDS}, field))
+            raise fields.Unfit(fields.rule_message(t, "maxItems", {"limit": MAX_FIELDS}, field))
         found = [fields.value_of(t, self._zone, field, text) for text in texts if text.strip()]
         if field.control == "date" and found:
             first, last = (fields.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))

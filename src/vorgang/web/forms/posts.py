@@ -18,7 +18,7 @@ MAX_FIELDS = 5000
 
 @dataclass
 class Post:
-    """The names of the form's own controls begin with a dot, which a field's name never does."""
+    """Posted texts and files by name. The form's own controls begin with a dot, which no field's name does."""
 
     texts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     files: dict[str, list[Upload]] = field(default_factory=lambda: defaultdict(list))
@@ -36,6 +36,7 @@ def too_much(t: Translator) -> str:
 
 
 async def read(request: Request) -> Post:
+    """Reads a posted form. Past a limit it keeps what fits, and sets `excess`."""
     post = Post()
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         # Not request.form(): that would drop what a person has typed because a photo after it is too large.
@@ -55,8 +56,10 @@ async def read(request: Request) -> Post:
         parts = (await request.form(max_fields=MAX_FIELDS, max_part_size=3 * MAX_DATA)).multi_items()
     room = MAX_DATA  # for all texts together: a refused form shows them again, up to five times as long
     for name, part in parts:
-        if (size := len(name) + len(part if isinstance(part, str) else part.filename or "")) > room:
-            post.excess, size = True, 0
+        size = len(name) + len(part if isinstance(part, str) else part.filename or "")
+        if size > room:
+            post.excess = True
+            size = 0
         elif isinstance(part, str):
             post.texts[name].append(part.replace("\r\n", "\n"))
         elif part.filename or part.size:  # a file control with nothing chosen is sent too

@@ -1,21 +1,13 @@
 """Lays a directed graph out from top to bottom, after Sugiyama. No line passes through a box.
 
 An edge has a place of its own in every layer that it crosses, and turns only in the gaps between layers.
-
-The process as boxes and lines, for `map.html`.
 """
 
-import unicodedata
 from bisect import bisect_right, insort
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
-
-from vorgang.core.steps import Process, Step
-from vorgang.web.map import step_facts
-from vorgang.web.names import type_name
-from vorgang.web.translator import Translator
 
 Point = tuple[float, float]
 GAP, LANE, DROP, MARGIN = 24, 14, 30, 12  # between boxes, beside a line, between layers, around all
@@ -50,12 +42,13 @@ class Layout:
 
 
 def _flow(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> list[str]:
-    """An order in which only the edges that close a loop lead backwards."""
+    """Orders the nodes so that only the edges that close a loop lead backwards."""
     onward: dict[str, list[str]] = {node: [] for node in nodes}
     for start, end in edges:
         onward[start].append(end)
     finished: list[str] = []
-    seen, ends = set[str](), {end for _, end in edges}
+    seen: set[str] = set()
+    ends = {end for _, end in edges}
     for root in sorted(nodes, key=ends.__contains__):
         path = [] if root in seen else [root]
         while path:
@@ -71,7 +64,8 @@ def _flow(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> list[str]:
 def _crossings(layers: list[list[_Place]]) -> int:
     count = 0
     for upper, lower in pairwise(layers):
-        index, seen = {place: n for n, place in enumerate(lower)}, list[int]()
+        index = {place: n for n, place in enumerate(lower)}
+        seen: list[int] = []
         for end in (end for place in upper for end in sorted(index[below] for below in place.below)):
             count += len(seen) - bisect_right(seen, end)
             insort(seen, end)
@@ -79,6 +73,7 @@ def _crossings(layers: list[list[_Place]]) -> int:
 
 
 def _untangled(layers: list[list[_Place]]) -> list[list[_Place]]:
+    """Reorders each layer, and returns the order with the fewest crossings that was found."""
     best = (_crossings(layers), [*map(list, layers)])
     for sweep in range(2 * SWEEPS):
         down = sweep % 2 == 0
@@ -94,13 +89,13 @@ def _untangled(layers: list[list[_Place]]) -> list[list[_Place]]:
 
 
 def _settle(layer: list[_Place], above: bool, below: bool, pull: float) -> None:
-    """Each as near to its neighbours as order and gaps allow: places that push each other move as one block."""
+    """Moves each place as near to its neighbours as order and gaps allow. Those that push each other move as one."""
     blocks: list[tuple[float, float, int]] = []  # where it wants to be, its weight, its length
     offsets = [0.0]
     for left, right in pairwise(layer):
         offsets.append(offsets[-1] + (left.width + right.width) / 2 + (GAP if left.width and right.width else LANE))
     for place, offset in zip(layer, offsets, strict=True):
-        near = place.above * above + place.below * below
+        near = (place.above if above else []) + (place.below if below else [])
         weights = [1.0 if place.width or other.width else 4.0 for other in near] or [0.01]  # long lines stay straight
         middle = fmean([other.x for other in near] or [place.x], weights) * (1 - pull)
         wish, weight, length = middle - offset, sum(weights), 1
@@ -115,7 +110,8 @@ def _settle(layer: list[_Place], above: bool, below: bool, pull: float) -> None:
 
 def _spread(layers: list[list[_Place]]) -> None:
     for sweep in range(3 * SWEEPS):
-        down, both = sweep % 2 == 0, 2 <= sweep < 3 * SWEEPS - 2  # the last two straighten the lines
+        down = sweep % 2 == 0
+        both = 2 <= sweep < 3 * SWEEPS - 2  # the last two straighten the lines
         for layer in layers if down else layers[::-1]:
             _settle(layer, down or both, not down or both, 0)
     # A long process drifts sideways with every branch. Drawing it in bends its lines, so only a wide one is.
@@ -126,12 +122,13 @@ def _spread(layers: list[list[_Place]]) -> None:
 
 
 def _port(place: _Place, other: _Place, side: list[_Place], turn: int) -> float:
-    """Each line has a point of its own on the box, so that its arrow can be told from the others."""
+    """Where the line to `other` meets the box. Each line has its own point, so that arrows can be told apart."""
     apart = min(18.0, place.width * 0.6 / len(side))
     return place.x + apart * (sorted(side, key=lambda p: p.x).index(other) + turn - (len(side) - 1) / 2)
 
 
 def lay_out(sizes: Mapping[str, Point], edges: Sequence[tuple[str, str]]) -> Layout:
+    """Places boxes of these widths and heights, and routes a line for each edge."""
     if not sizes:
         return Layout(0, 0, {}, [])
     order = {node: n for n, node in enumerate(_flow(list(sizes), edges))}
@@ -165,7 +162,8 @@ def lay_out(sizes: Mapping[str, Point], edges: Sequence[tuple[str, str]]) -> Lay
         # A line that goes far sideways needs more room to be followed.
         reach = max((abs(place.x - other.x) for place in layer for other in place.above), default=0)
         top = bottom + DROP + min(reach / 9, 60)
-        bands[layer[0].layer] = (top, bottom := top + max(place.height for place in layer))
+        bottom = top + max(place.height for place in layer)
+        bands[layer[0].layer] = (top, bottom)
 
     def top_of(place: _Place) -> float:
         return (sum(bands[place.layer]) - place.height) / 2
@@ -185,110 +183,3 @@ def lay_out(sizes: Mapping[str, Point], edges: Sequence[tuple[str, str]]) -> Lay
         corners={node: (place.x - place.width / 2, top_of(place)) for node, place in places.items()},
         lines=lines,
     )
-
-
-STEP_WIDTH, EVENT_WIDTH, PADDING = 204, 190, 11
-_FONTS = {"kind": (11, 15), "name": (14.5, 19), "type": (12.5, 16), "remark": (11.5, 15), "guard": (12, 15)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Box:
-    name: str
-    step: Step | None  # None for an event type
-    style: str
-    width: float
-    height: float
-    texts: list[tuple[str, str, int]]  # style, words and baseline
-    x: float = 0
-    y: float = 0
-
-
-@dataclass(frozen=True)
-class Drawing:
-    width: int
-    height: int
-    boxes: list[Box]  # as the eye reads them, which is also the order for the keyboard
-    paths: list[tuple[str, bool]]  # each with whether it leads back
-
-
-def _width(text: str, size: float) -> float:
-    """The reader's font is not known, so this errs on the wide side."""
-
-    def em(sign: str) -> float:
-        if sign in "MWmw@%" or ord(sign) > 0x24F:
-            return 1.3 if unicodedata.east_asian_width(sign) in "WF" else 1.0
-        return 0.36 if sign in " ijlftrI.,:;" else 0.74 if sign.isupper() else 0.61
-
-    return size * sum(map(em, text))
-
-
-def _wrapped(text: str, size: float, room: float) -> Iterator[str]:
-    line = ""
-    for word in text.split():
-        if line and _width(f"{line} {word}", size) > room:
-            yield line
-            line = ""
-        line = f"{line} {word}".lstrip()
-        while _width(line, size) > room:
-            fits = next(n for n in range(1, len(line) + 1) if _width(line[: n + 1] + "-", size) > room)
-            fits = min(fits, max(1, len(line) - 3))  # never one letter alone
-            yield line[:fits].removesuffix("-") + "-"
-            line = line[fits:]
-    yield line
-
-
-def _set(parts: list[tuple[str, str]], room: float, y: int) -> list[tuple[str, str, int]]:
-    texts = []
-    for style, words in parts:
-        size, leading = _FONTS[style]
-        for line in _wrapped(words, size, room):
-            texts.append((style, line, y := y + leading))
-    return texts
-
-
-def _step(t: Translator, step: Step) -> Box:
-    guards = [("guard", guard) for guard in step_facts.guards(t, step)]
-    parts = [("kind", step_facts.kind_name(t, step)), ("name", step.name)]
-    parts += [*(("remark", remark) for remark in step_facts.remarks(t, step)), *guards]
-    texts = _set(parts, STEP_WIDTH - 2 * PADDING, 3)
-    height = texts[-1][2] + (11 if step.kind == "intake" else 34)  # room for the counts
-    style = step.kind + " guarded" * bool(guards)
-    return Box(name=step.name, step=step, style=style, width=STEP_WIDTH, height=height, texts=texts)
-
-
-def _event(t: Translator, process: Process, name: str) -> Box:
-    kind = process.types[name]
-    texts = _set([("type", type_name(t, name))], EVENT_WIDTH - 2 * PADDING, 2)
-    width = max(80, *(_width(line, _FONTS["type"][0]) + 2 * PADDING for _, line, _ in texts))
-    style = "final" if kind.final else "outside" if kind.outside else "engine" if kind.line is None else ""
-    return Box(name=name, step=None, style=style, width=round(width), height=texts[-1][2] + 23, texts=texts)
-
-
-def _path(line: Line) -> str:
-    points = line.points[::-1] if line.back else line.points
-    moves = ["M{:.0f} {:.0f}".format(*points[0])]
-    for index in range(1, len(points)):
-        (from_x, from_y), (x, y) = points[index - 1], points[index]
-        if index % 2:
-            moves.append(f"V{y:.0f}")
-        else:
-            # The last bit is straight, so that the arrow points at its box.
-            y += (7 if line.back else -7) * (index == len(points) - 2)
-            moves.append(f"C{from_x:.0f} {(from_y + y) / 2:.0f} {x:.0f} {(from_y + y) / 2:.0f} {x:.0f} {y:.0f}")
-    return "".join(moves)
-
-
-def draw(t: Translator, process: Process) -> Drawing:
-    steps = process.steps.values()
-    edges = [(f"type {name}", f"step {step.name}") for step in steps for name in step.hears]
-    edges += [(f"step {step.name}", f"type {name}") for step in steps for name in step.outputs]
-    used = {end for edge in edges for end in edge}
-    names = [name for name in process.types if name in process.declared or f"type {name}" in used]
-    boxes = {f"step {step.name}": _step(t, step) for step in process.intakes}
-    boxes |= {f"type {name}": _event(t, process, name) for name in names}
-    boxes |= {f"step {step.name}": _step(t, step) for step in steps}
-    layout = lay_out({key: (box.width, box.height) for key, box in boxes.items()}, edges)
-    placed = [replace(boxes[key], x=round(x), y=round(y)) for key, (x, y) in layout.corners.items()]
-    placed.sort(key=lambda box: (round((box.y + box.height / 2) / 10), box.x))
-    paths = [(_path(line), line.back) for line in layout.lines]
-    return Drawing(round(layout.width), round(layout.height), placed, paths)

@@ -15,8 +15,9 @@ from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.reports import totals
 from vorgang.reports.totals import Load
-from vorgang.web.cases import event_url, timeline_of
-from vorgang.web.map import layout, step_facts
+from vorgang.web.cases import timeline_of
+from vorgang.web.map import step_facts
+from vorgang.web.map.drawing import Drawing, draw
 from vorgang.web.render import page
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
@@ -32,17 +33,13 @@ class _Kept:
     load: Load | None = None
     until: float = 0
     counting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    drawings: dict[str, tuple[str, layout.Drawing]] = field(default_factory=dict)  # by language, with their files' id
-
-
-def _kept(site: Site) -> _Kept:
-    kept: _Kept = site.kept.setdefault(_Kept, _Kept())
-    return kept
+    drawings: dict[str, tuple[str, Drawing]] = field(default_factory=dict)  # by language, with their files' id
 
 
 async def _load(site: Site) -> Load:
-    """However many maps are open, counting takes at most a twentieth of the time."""
-    async with (kept := _kept(site)).counting:
+    """Counts the work of each step. The result is kept, so that counting takes at most a twentieth of the time."""
+    kept = site.keep(_Kept, _Kept)
+    async with kept.counting:
         if kept.load is None or time.monotonic() >= kept.until:
             began = time.monotonic()
             kept.load = await site.reader.read(totals.load, RECENT)
@@ -73,9 +70,11 @@ def _step_url(name: str) -> str:
 
 @router.get("/map")
 async def show(request: Request, site: Here, user: Reader) -> Response:
-    t, process, drawings = translator(request), await site.context.definitions.newest(), _kept(site).drawings
+    t = translator(request)
+    process = await site.context.definitions.newest()
+    drawings = site.keep(_Kept, _Kept).drawings
     if (drawn := drawings.get(t.language)) is None or drawn[0] != process.id:
-        drawn = drawings[t.language] = (process.id, await asyncio.to_thread(layout.draw, t, process))
+        drawn = drawings[t.language] = (process.id, await asyncio.to_thread(draw, t, process))
     counts = _counts(t, process, await _load(site))
     return page(request, "map.html", process=process, drawing=drawn[1], counts=counts, about=step_facts, url=_step_url)
 
@@ -95,14 +94,21 @@ def _changes(then: str, now: str) -> list[tuple[str, str]]:
 async def one_step(
     request: Request, site: Here, user: Reader, name: str = "", case: str | None = None, event: int = 0
 ) -> Response:
-    """As it is now, or as it was when it wrote this event."""
-    t, newest, written = translator(request), await site.context.definitions.newest(), None
-    process, step = newest, newest.steps.get(name) if case is None else None
-    if case is not None and 0 < event <= (timeline := await timeline_of(request, site, case)).case.version:
-        process, step = timeline.author(written := timeline.case.at(event))
+    """Shows a step as it is now or, given a case, as it was when it wrote this event."""
+    t = translator(request)
+    process = newest = await site.context.definitions.newest()
+    step = written = None
+    if case is None:
+        step = newest.steps.get(name)
+    else:
+        timeline = await timeline_of(request, site, case)
+        if 0 < event <= timeline.case.version:
+            written = timeline.case.at(event)
+            process, step = timeline.author(written)
     if step is None:
         raise HTTPException(404, t("There is no such step."))
-    whole, now = user.may("edit") or user.may("trace"), newest.steps.get(step.name)
+    whole = user.may("edit") or user.may("trace")
+    now = newest.steps.get(step.name)
 
     def text(of: Process, own: Step) -> str:
         if whole:
@@ -110,6 +116,7 @@ async def one_step(
         told = [*step_facts.guards(t, own), *step_facts.remarks(t, own)]
         return "\n".join([*told, *step_facts.lines(step_facts.facts(t, own)), own.body])
 
+    backlog = None if written else await site.reader.read(totals.backlog, step.name, isinstance(step, Timer), BACKLOG)
     changed = now is not None and newest.files[now.file] != process.files[step.file]
     return page(
         request,
@@ -120,11 +127,8 @@ async def one_step(
         changed=changed,
         changes=await asyncio.to_thread(_changes, text(process, step), text(newest, now)) if now and changed else [],
         file=text(process, step) if whole else None,
-        backlog=None
-        if written
-        else await site.reader.read(totals.backlog, step.name, isinstance(step, Timer), BACKLOG),
+        backlog=backlog,
         most=BACKLOG,
-        event_url=event_url,
         parked=PARKED,
         about=step_facts,
         url=_step_url,

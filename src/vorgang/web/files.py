@@ -1,0 +1,64 @@
+"""Serves attachments. Anybody may have sent one, so none ever runs as a page."""
+
+import asyncio
+import mimetypes
+import re
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+
+from vorgang.core.errors import VorgangError
+from vorgang.core.i18n import Message
+from vorgang.formats import mail
+from vorgang.formats.files import UNKNOWN, file_name, type_of
+from vorgang.web.problems import refusal
+from vorgang.web.render import page
+from vorgang.web.sign_in import Reader
+from vorgang.web.site import Here, Site
+from vorgang.web.values import PICTURES
+
+_POLICY = "sandbox; default-src 'none'; img-src 'self'; frame-ancestors 'none'"
+_TEXTS = (".txt", ".csv", ".tsv", ".json", ".md", ".log", ".ics", ".vcf")
+router = APIRouter(include_in_schema=False)
+
+
+def _download_name(wish: str, media_type: str) -> str:
+    """The wished name with an ending that fits the content, since the ending decides what a double click does."""
+    name = file_name(wish)
+    if media_type == UNKNOWN:
+        return name + ".bin"
+    fitting = _TEXTS if media_type == "text/plain" else mimetypes.guess_all_extensions(media_type)
+    if PurePosixPath(name).suffix.lower() in fitting:
+        return name
+    return name + (mimetypes.guess_extension(media_type) or ".bin")
+
+
+async def _stored(request: Request, site: Site, sha256: str) -> bytes:
+    content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
+    if content is None:
+        raise refusal(request, 404, Message("There is no such file, or no longer."))
+    return content
+
+
+@router.get("/files/{sha256}")
+async def download(request: Request, site: Here, user: Reader, sha256: str, name: str = "") -> Response:
+    """Sends a picture to be shown, and any other file to be saved."""
+    content = await _stored(request, site, sha256)
+    media_type = await asyncio.to_thread(type_of, content)
+    name = _download_name(name, media_type)
+    inline = media_type in PICTURES
+    plain = re.sub(r"[^A-Za-z0-9._-]", "_", name)
+    how = f"{'inline' if inline else 'attachment'}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
+    headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY}
+    return Response(content, media_type=media_type if inline else UNKNOWN, headers=headers)
+
+
+@router.get("/files/{sha256}/mail")
+async def as_mail(request: Request, site: Here, user: Reader, sha256: str) -> Response:
+    """Shows a stored mail. It is a page of its own, since reading a large mail takes long."""
+    try:
+        parsed = await asyncio.to_thread(mail.read, await _stored(request, site, sha256))
+    except VorgangError:
+        parsed = None
+    return page(request, "mail.html", mail=parsed, sha256=sha256)

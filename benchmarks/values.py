@@ -47,7 +47,7 @@ def judge_for(kind, text="", at=NOW, language="en"):
     )
     evidence = gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
     rest = {"files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
-    return Judge(kinds={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
+    return Judge(writable={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
 
 
 def altered_numbers(value):

@@ -77,7 +77,7 @@ async def test_a_week_of_silence_goes_to_a_person_and_a_late_reply_still_closes_
     assert ((await types(process))[-1], await process.inbox()) == ("Fall abgeschlossen", [])
 
 
-async def test_d7_a_reply_during_the_run_gives_one_check_and_one_mail(claims, opened):
+async def test_a_reply_during_the_run_gives_one_check_and_one_mail(claims, opened):
     called, go, answer = held(CLAIMS_SCRIPT["Erstbearbeiter"])
     process = await opened(claims, CLAIMS_SCRIPT | {"Erstbearbeiter": answer})
     await process.submit("Meldung eingegangen", CLAIM, case="c")
@@ -141,7 +141,7 @@ async def test_a_fraud_check_inserted_under_a_running_worker_sees_every_claim(cl
 
 
 @pytest.mark.parametrize("change", ["inserted", "copied"])
-async def test_d6_one_mail_goes_out_whatever_is_edited_meanwhile(claims, opened, change):
+async def test_one_mail_goes_out_whatever_is_edited_meanwhile(claims, opened, change):
     process, stop = await opened(claims, CLAIMS_SCRIPT), asyncio.Event()
     await process.submit("Meldung eingegangen", CLAIM)
     await process.run(stop=stop, on_event=lambda event: event.type == "Bild fehlt" and stop.set())
@@ -152,7 +152,7 @@ async def test_d6_one_mail_goes_out_whatever_is_edited_meanwhile(claims, opened,
     assert (await types(process), len(outbox(claims))) == (ASKED, 1)
 
 
-async def test_d3_the_old_file_serves_until_the_new_one_is_whole(claims, opened, monkeypatch, caplog):
+async def test_the_old_file_serves_until_the_new_one_is_whole(claims, opened, monkeypatch, caplog):
     called, go, answer = held(CLAIMS_SCRIPT["Erstbearbeiter"])
     process = await opened(claims, CLAIMS_SCRIPT | {"Erstbearbeiter": answer})
     path, office = claims / "nachfrage.md", await opened(claims)
@@ -184,7 +184,7 @@ async def test_d3_the_old_file_serves_until_the_new_one_is_whole(claims, opened,
     assert await types(process) == ASKED * 4
 
 
-async def test_d3_emptied_settings_do_not_put_the_defaults_in_force(claims, opened, caplog):
+async def test_emptied_settings_do_not_put_the_defaults_in_force(claims, opened, caplog):
     process = await opened(claims, CLAIMS_SCRIPT)
     await process.submit("Meldung eingegangen", CLAIM)
     (claims / "vorgang.yaml").write_text("")

@@ -24,7 +24,7 @@ def errors(folder):
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_d1_a_file_loads_like_the_clean_one_however_it_was_saved(claims, way):
+def test_a_file_loads_like_the_clean_one_however_it_was_saved(claims, way):
     clean = loading.load(Folder(claims).files()).id, Folder(claims).settings()
     for path in [*claims.glob("*.md"), *claims.glob("*.yaml")]:
         path.write_bytes(SAVED[way](path.read_text()))
@@ -63,7 +63,7 @@ def test_a_file_in_two_encodings_is_refused_and_not_garbled(claims):
         ("joins: [Asked", "not valid YAML"),
     ],
 )
-def test_d2_a_bad_header_is_refused_with_file_and_line(tmp_path, extra, message):
+def test_a_bad_header_is_refused_with_file_and_line(tmp_path, extra, message):
     [error] = errors(make(tmp_path, reader=f"{READER}\n{extra}"))
     assert error.startswith("reader.md:4  ") and message in error
 
@@ -172,7 +172,7 @@ def test_dead_ends_unused_types_and_an_empty_folder_only_warn(tmp_path):
 
 
 @pytest.mark.parametrize("renamed", [False, True])
-def test_d6_a_copied_effect_is_an_error(claims, renamed):
+def test_a_copied_effect_is_an_error(claims, renamed):
     text = (claims / "versand.md").read_text()
     (claims / "versand - Kopie.md").write_text(text.replace("name: Versand\n", "") if renamed else text)
     [error] = errors(claims)

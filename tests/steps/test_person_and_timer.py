@@ -76,7 +76,7 @@ async def test_until_takes_a_day_in_the_processs_time_zone(tmp_path, opened):
     assert [item.reason for item in await process.inbox()] == ["expression"]
 
 
-async def test_d4_a_renamed_timer_still_fires_once_and_takes_the_newest_routing(tmp_path, play):
+async def test_a_renamed_timer_still_fires_once_and_takes_the_newest_routing(tmp_path, play):
     make(tmp_path, EVENTS, timer=TIMER)
     await play("a")
     (tmp_path / "timer.md").rename(tmp_path / "reminder.md")

@@ -78,21 +78,21 @@ UNREADABLE = [
         (DROP, "ausgefallen", 5),
     ],
 )
-async def test_e7_everything_else_holds_it(reviewed, tmp_path, reply, ground, calls):
+async def test_everything_else_holds_it(reviewed, tmp_path, reply, ground, calls):
     process = await reviewed(reply)
     [item] = await process.inbox()
     assert (item.kind, item.reason, (await last(process, "Held")).data["grund"]) == ("held", ground, ground)
     assert (sent(tmp_path), len(process.server.seen), "retry" in item.choices) == ([], calls, ground != "abgelehnt")
 
 
-async def test_e7_a_time_out_holds_and_can_be_retried(reviewed, tmp_path, http):
+async def test_a_time_out_holds_and_can_be_retried(reviewed, tmp_path, http):
     process = await reviewed(http(None).hang, completion(YES))
     assert ((await process.report())["drafts_held"], sent(tmp_path)) == ({"ausgefallen": 1}, [])
     await answer(process, "retry")
     assert len(sent(tmp_path)) == 1
 
 
-async def test_e7_unreadable_is_counted_apart_from_rejected(reviewed):
+async def test_unreadable_is_counted_apart_from_rejected(reviewed):
     process = await reviewed(completion("Fine."), completion(NO))
     await answer(process, "retry")
     assert (await process.report())["drafts_held"] == {"abgelehnt": 1, "unlesbar": 1}
@@ -118,7 +118,7 @@ async def test_a_named_person_may_release_or_replace_a_held_draft(reviewed, tmp_
 
 
 @pytest.mark.parametrize("template", ["event.text", "case[''Draft''].text"])
-async def test_e9_only_the_released_draft_can_reach_the_customer(tmp_path, opened, template):
+async def test_only_the_released_draft_can_reach_the_customer(tmp_path, opened, template):
     author = "kind: rule\nlistens: Asked\nwrites: Draft\nwith: {text: '{{ event.text }}'}"
     make(tmp_path, EVENTS, **STEPS | {"author": author, "mail": STEPS["mail"].replace("event.text", template)})
     process = await opened(tmp_path, {"reviewer": [YES, NO]})
@@ -141,7 +141,7 @@ async def test_no_step_behind_the_gate_gets_a_held_draft_nor_an_older_one_in_its
     assert (len(sent(tmp_path)), (await process.inbox())[0].reason) == (1, "expression")
 
 
-async def test_d4_a_held_draft_can_be_released_after_its_reviewer_is_gone(reviewed, tmp_path):
+async def test_a_held_draft_can_be_released_after_its_reviewer_is_gone(reviewed, tmp_path):
     process = await reviewed(completion(NO))
     (tmp_path / "reviewer.md").unlink()
     make(tmp_path, EVENTS, mail=STEPS["mail"].replace("Released", "Draft"))

@@ -11,7 +11,8 @@ from vorgang.engine.context import Context
 from vorgang.intake.identifiers import identifier
 from vorgang.intake.submit import existing
 from vorgang.steps.effect import record
-from vorgang.steps.effect.plan import Plan, begun_actions, restored
+from vorgang.steps.effect.plan import Plan
+from vorgang.steps.effect.unfinished import begun_actions, restored
 
 
 async def cancel(context: Context, name: str, by: str, why: str | None) -> Event:

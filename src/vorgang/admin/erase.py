@@ -15,7 +15,7 @@ from vorgang.engine.context import Context
 from vorgang.intake.identifiers import identifier
 from vorgang.intake.submit import existing
 from vorgang.ports import StoreError, Transaction
-from vorgang.steps.effect.plan import why_open
+from vorgang.steps.effect.unfinished import why_open
 from vorgang.stores import commit
 from vorgang.stores.rows import micros
 

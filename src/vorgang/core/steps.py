@@ -15,10 +15,21 @@ from vorgang.core.templates import Template, templates_in
 
 Gate = tuple[str, ...]  # one of these types must be among the causes
 Fills = Mapping[str, Json]  # field values, with templates in them
+Templates = Iterator[tuple[Template, tuple[str, ...]]]  # each with the names that only it may use
+
+
+def _each(value: object, *own_names: str) -> Templates:
+    return ((template, own_names) for template in templates_in(value))
+
+
+def _uses(value: object, name: str) -> bool:
+    return any(use[0] == name for template in templates_in(value) for use in template.uses)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
+    """What every step file says. Each kind is a subclass, and has a row in `steps/kinds.py`."""
+
     kind: ClassVar[str]
     rank: ClassVar[int] = 1  # within a case, the lower rank runs first
     uses_model: ClassVar[bool] = False
@@ -50,6 +61,7 @@ class Step:
 
     @property
     def outputs(self) -> tuple[str, ...]:
+        """Every type that it may write, with those for its outcomes."""
         return tuple(dict.fromkeys((*self.writes, *self.outcomes.values())))
 
     @property
@@ -68,26 +80,30 @@ class Step:
 
     @property
     def lane(self) -> str:
+        """The model whose limit on parallel calls its runs count against, or "" for none."""
         return ""
 
     @property
     def routing(self) -> tuple[object, ...]:
+        """What must stay equal for a case under way to follow an edited file."""
         return (self.name, self.kind, self.listens, self.joins, self.writes, self.outcomes, self.only_after)
 
     def limits(self, general: Limits) -> Limits:
         return replace(general, **self.own_limits) if self.own_limits else general
 
-    def fills_for(self, kind: EventType) -> Fills:
-        """With several written types, each gets the `with` fields that it has."""
-        return {name: fill for name, fill in self.fills.items() if kind.open or name in kind.fields}
+    def fills_for(self, event_type: EventType) -> Fills:
+        """Returns those `with` fields that the type has."""
+        return {name: fill for name, fill in self.fills.items() if event_type.open or name in event_type.fields}
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
-        """Each template, with the names that only it may use."""
-        return ((template, ()) for template in templates_in([self.when, self.fills]))
+    def templates(self) -> Templates:
+        """Yields every template and condition of its header, for checking."""
+        return _each([self.when, self.fills])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
+    """An input and the right answer to it, which a model is shown."""
+
     given: str | tuple[tuple[str, Data], ...]
     writes: str
     data: Data
@@ -108,6 +124,8 @@ class Mode:
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
+    """A read-only MCP tool that an agent may call. `pin` has the arguments that the model cannot choose."""
+
     via: str
     name: str
     pin: Fills
@@ -116,6 +134,8 @@ class Tool:
 
 @dataclass(frozen=True, kw_only=True)
 class Agent(Step):
+    """Asks a model, and writes its checked answer."""
+
     kind = "agent"
     uses_model = True
     merges_triggers = True  # it reads the whole case anyway
@@ -132,13 +152,10 @@ class Agent(Step):
     def calls(self) -> list["Call"]:
         return [Call(form="mcp", via=tool.via, fields={"tool": tool.name}, line=tool.line) for tool in self.tools]
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+    def templates(self) -> Templates:
         yield from super().templates()
-        yield from ((template, ("answer",)) for template in self.accept.values())
-        yield from (
-            (template, ())
-            for template in templates_in([self.degraded and self.degraded.fills, [t.pin for t in self.tools]])
-        )
+        yield from _each(list(self.accept.values()), "answer")
+        yield from _each([self.degraded and self.degraded.fills, [tool.pin for tool in self.tools]])
 
     @property
     def lane(self) -> str:
@@ -147,7 +164,7 @@ class Agent(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class Reviewer(Step):
-    """`writes` is the released type, then the held one."""
+    """Has a model release or hold a draft. `writes` is the released type, then the held one."""
 
     kind = "reviewer"
     uses_model = True
@@ -166,6 +183,8 @@ class Reviewer(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class Person(Step):
+    """Opens a task in the inbox."""
+
     kind = "person"
     by_person = True
     pauses = True
@@ -180,6 +199,8 @@ class Person(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class Timer(Step):
+    """Writes its event after a wait, or on a date."""
+
     kind = "timer"
     pauses = True
     merges_triggers = True  # a new trigger starts it again
@@ -187,14 +208,14 @@ class Timer(Step):
     wait: timedelta
     until: Template | None
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+    def templates(self) -> Templates:
         yield from super().templates()
-        yield from ((template, ()) for template in templates_in(self.until))
+        yield from _each(self.until)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intake(Step):
-    """It listens to nothing, and so never has a run."""
+    """Turns mail into events. It listens to nothing, and so never has a run."""
 
     kind = "intake"
 
@@ -202,8 +223,8 @@ class Intake(Step):
     new: str | None
     reply: str | None
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
-        return ((template, ("mail",)) for template in templates_in(self.fills))
+    def templates(self) -> Templates:
+        return _each(self.fills, "mail")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,18 +237,22 @@ class Branch:
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(Step):
+    """Writes the event of the first branch whose condition holds."""
+
     kind = "rule"
     rank = 0
 
     branches: tuple[Branch, ...]
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
+    def templates(self) -> Templates:
         yield from super().templates()
-        yield from ((t, ()) for branch in self.branches for t in templates_in([branch.when, branch.fills]))
+        yield from _each([[branch.when, branch.fills] for branch in self.branches])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
+    """A request to the outside, with its templates not yet filled."""
+
     form: str  # "mail", "http", "mcp" or "python"
     via: str | None
     fields: Fills
@@ -236,6 +261,8 @@ class Call:
 
 @dataclass(frozen=True, kw_only=True)
 class Lookup(Step):
+    """Reads from the outside, with no model."""
+
     kind = "lookup"
     calls_outside = True
 
@@ -248,18 +275,19 @@ class Lookup(Step):
     def calls(self) -> list[Call]:
         return [self.call]
 
-    def fills_otherwise(self, kind: EventType) -> Fills:
-        """Those that need no result. What a refused result holds may be somebody else's."""
-        uses = {name: [use[0] for t in templates_in(fill) for use in t.uses] for name, fill in self.fills.items()}
-        return {name: fill for name, fill in self.fills_for(kind).items() if "result" not in uses[name]}
+    def fills_otherwise(self, event_type: EventType) -> Fills:
+        """Returns the `with` fields that need no result, since a refused result may be somebody else's."""
+        return {name: fill for name, fill in self.fills_for(event_type).items() if not _uses(fill, "result")}
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
-        yield from ((t, ()) for t in templates_in([self.when, self.call.fields]))
-        yield from ((t, ("result",)) for t in templates_in([self.accept, self.fills]))
+    def templates(self) -> Templates:
+        yield from _each([self.when, self.call.fields])
+        yield from _each([self.accept, self.fills], "result")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verify:
+    """A read-back: the call and the condition that show whether an operation has happened."""
+
     call: Call
     expect: Template
     within: timedelta
@@ -279,6 +307,8 @@ class Operation:
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
+    """One of an effect's operations, with the counter-action that takes it back."""
+
     name: str  # "" for the one part of a plain effect
     when: Template | None
     do: Operation
@@ -287,11 +317,13 @@ class Part:
 
     @property
     def needs_results(self) -> bool:
-        return any(use[0] == "parts" for t in templates_in([self.when, self.do.call.fields]) for use in t.uses)
+        return _uses([self.when, self.do.call.fields], "parts")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Approval:
+    """Who must approve an effect's calls, when, and by when. `steps/effect/approval.py` enforces it."""
+
     role: str | None = None
     when: Template | None = None
     due: timedelta | None = None
@@ -299,6 +331,8 @@ class Approval:
 
 @dataclass(frozen=True, kw_only=True)
 class Effect(Step):
+    """Changes something outside, at most once."""
+
     kind = "effect"
     calls_outside = True
 
@@ -326,15 +360,14 @@ class Effect(Step):
     def calls(self) -> list[Call]:
         return self.writing_calls + [operation.verify.call for operation in self.operations if operation.verify]
 
-    def templates(self) -> Iterator[tuple[Template, tuple[str, ...]]]:
-        before, after = ("action", "parts"), ("action", "parts", "result", "verified")
-        yield from ((t, ()) for t in templates_in([self.when, self.once_per, self.approval and self.approval.when]))
-        yield from ((t, before) for part in self.parts for t in templates_in([part.when, part.do.call.fields]))
+    def templates(self) -> Templates:
+        yield from _each([self.when, self.once_per, self.approval and self.approval.when])
+        yield from _each([[part.when, part.do.call.fields] for part in self.parts], "action", "parts")
         later: list[object] = [self.fills, *(part.undo.call.fields for part in self.parts if part.undo)]
         for operation in self.operations:
             verify = operation.verify
             later += [operation.exists, verify and [verify.call.fields, verify.expect]]
-        yield from ((t, after) for t in templates_in(later))
+        yield from _each(later, "action", "parts", "result", "verified")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -357,13 +390,15 @@ class Process:
         def marked(schema: Json) -> Iterator[str]:
             for key, below in schema.items() if isinstance(schema, dict) else enumerate(schema):
                 if isinstance(below, dict | list):
-                    yield from [str(key)] if isinstance(below, dict) and below.get("x-sensitive") else []
+                    if isinstance(below, dict) and below.get("x-sensitive"):
+                        yield str(key)
                     yield from marked(below)
 
-        return frozenset(name for kind in self.declared.values() for name in marked(kind.schema))
+        return frozenset(name for event_type in self.declared.values() for name in marked(event_type.schema))
 
     @cached_property
     def released(self) -> Mapping[str, Reviewer]:
+        """The reviewers, by the type that each releases."""
         return {step.writes[0]: step for step in self.steps.values() if isinstance(step, Reviewer)}
 
     @cached_property
@@ -376,7 +411,7 @@ class Process:
         return sorted({holder.role for holder in holders if holder.role})
 
     def version_of(self, step: Step) -> str:
-        """Changes with the step's own file, and with no other."""
+        """Returns a short hash that changes with the step's own file, and with no other."""
         return hashlib.sha256(self.files[step.file].encode()).hexdigest()[:8]
 
     def type(self, name: str) -> EventType:
@@ -388,14 +423,16 @@ class Process:
 
     @cached_property
     def prepared(self) -> dict[object, Any]:
-        """For what is worked out from these files alone and needed on every run, such as a prompt's opening."""
+        """A cache for what follows from these files alone and is needed on every run, such as a prompt's opening."""
         return {}
 
     @cached_property
     def cancelled_by(self) -> Mapping[str, set[str]]:
         """For each event type, the timers that it cancels."""
         timers = [step for step in self.steps.values() if step.unless]
-        return {name: {t.name for t in timers if name in t.unless} for timer in timers for name in timer.unless}
+        return {
+            name: {other.name for other in timers if name in other.unless} for timer in timers for name in timer.unless
+        }
 
     def listeners(self, name: str) -> tuple[Step, ...]:
         return self._listeners.get(name, ())
@@ -403,5 +440,5 @@ class Process:
     @cached_property
     def routing(self) -> tuple[object, ...]:
         """Equal for two sets that differ only in wording, conditions and templates."""
-        types = {name: (kind.schema, kind.final) for name, kind in self.declared.items()}
+        types = {name: (event_type.schema, event_type.final) for name, event_type in self.declared.items()}
         return (types, {name: step.routing for name, step in self.steps.items()})

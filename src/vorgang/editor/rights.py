@@ -34,7 +34,7 @@ _CALLERS: Mapping[type[Step], Message] = {
     Intake: Message("reads a mailbox"),
 }
 _GATE = Message("is a gate")
-_WORDS = ("description", prompt.KEY)
+_WORDS = ("description", prompt.WORDING)
 _FREE_IN_TYPE = (
     *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
@@ -146,7 +146,7 @@ def _step_changed(old: Step, new: Step, protection: Protection) -> Iterator[Obje
     free = _free_fields(old, new, protection)
     why = _CALLERS.get(type(old), _GATE) if old.name in protection.gates else None
     fixed = [field.name for field in fields(old) if field.name not in (*free, *_PLACES)]
-    for name in sorted(fixed, key=lambda name: name in ("gives_back", "unless")):  # last, as in a header
+    for name in sorted(fixed, key=lambda name: name in ("gives_back", "unless", "approval")):  # last, as in a header
         if _shape(getattr(old, name)) != _shape(getattr(new, name)):
             yield _fixed(new, _header_key(new, old, name), why)
     for name, field in sorted(protection.watched) if "fills" in free else ():

@@ -7,6 +7,7 @@ from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.event_types import PDF, Leaf, is_file
 from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.notes import Notes
 from vorgang.core.settings import Limits, ModelSettings
 from vorgang.core.steps import Process
 from vorgang.formats.excerpts import beginning, inert
@@ -93,7 +94,7 @@ def fitted(documents: Sequence[Document], limits: Limits, model: ModelSettings |
     return [replace(document, shown=shown[document.sha256]) for document in documents]
 
 
-def notes(documents: Iterable[Document]) -> Data:
+def notes(documents: Iterable[Document]) -> Notes:
     """Returns the event note that lists the PDFs which were shown only in part."""
     cut = [{"name": d.name, "file": d.sha256, "shown": d.shown, "of": len(d.whole)} for d in documents if d.cut]
     return {"partly_read": cut} if cut else {}

@@ -1,7 +1,4 @@
-"""What can be known to be wrong with a process before any case runs.
-
-Proves from the graph that no path goes round a gate.
-"""
+"""What can be known to be wrong with a process before any case runs. Each kind of step adds its own `check`."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -68,11 +65,13 @@ def _gates(step: Step, process: Process) -> Iterator[Problem]:
 
 
 def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
-    """Spreads from the outside types, never through the gate. Every condition is taken to hold."""
-    paths = {name: [name] for name, kind in process.declared.items() if kind.outside and name not in gate}
-    engine = [name for name, kind in process.types.items() if kind.line is None]
+    """Returns a path from outside to the step that avoids the gate, if any. Every condition is taken to hold."""
+    paths = {name: [name] for name, event_type in process.declared.items() if event_type.outside and name not in gate}
+    engine = [name for name, event_type in process.types.items() if event_type.line is None]
     waiting = list(process.steps.values())
-    while ready := [s for s in waiting if paths.keys() >= set(s.joins) and not paths.keys().isdisjoint(s.listens)]:
+    while ready := [
+        step for step in waiting if paths.keys() >= set(step.joins) and not paths.keys().isdisjoint(step.listens)
+    ]:
         for step in ready:
             path = [*next(paths[name] for name in step.listens if name in paths), step.name]
             if step is target:
@@ -90,20 +89,23 @@ def _role(step: Step, settings: Settings) -> Iterator[Problem]:
 
 
 def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
-    outside = [kind.name for kind in process.declared.values() if kind.outside]
+    outside = [event_type.name for event_type in process.declared.values() if event_type.outside]
     for name, hook in settings.web.webhooks.items():
-        for kind in (kind for kind in hook.types if kind not in outside):
-            cause = f'The webhook "{name}" takes "{kind}", and no type with "from: outside" has that name.'
-            yield Problem(cause + suggest(kind, outside), "vorgang.yaml", hook.line)
+        for taken in (taken for taken in hook.types if taken not in outside):
+            cause = f'The webhook "{name}" takes "{taken}", and no type with "from: outside" has that name.'
+            yield Problem(cause + suggest(taken, outside), "vorgang.yaml", hook.line)
 
 
 def _flow(process: Process) -> Iterator[Problem]:
+    """Yields the types that nobody writes or hears, and the loops."""
     steps = list(process.steps.values())
     if not steps:
         yield Problem("The folder has no steps, so events are stored and nothing happens.", warning=True)
         return
     written = {name for step in steps for name in step.outputs}
-    available = written | {name for name, kind in process.types.items() if kind.outside or kind.line is None}
+    available = written | {
+        name for name, event_type in process.types.items() if event_type.outside or event_type.line is None
+    }
     for step in steps:
         for name in step.hears:
             if name not in available:
@@ -115,16 +117,16 @@ def _flow(process: Process) -> Iterator[Problem]:
     # These do their job with no listener: a held draft is in the inbox, and the others end a wait.
     awaited = {step.writes[1] for step in steps if isinstance(step, Reviewer)}
     awaited |= {name for step in steps for name in (*step.gives_back, *step.unless)}
-    for name, kind in process.declared.items():
+    for name, event_type in process.declared.items():
         writers = [step for step in steps if name in step.outputs]
-        if process.listeners(name) or ((kind.final or name in awaited) and name in available):
+        if process.listeners(name) or ((event_type.final or name in awaited) and name in available):
             continue
         if name not in available:
-            yield Problem(f'No step uses "{name}".', event_types.FILE, kind.line, warning=True)
+            yield Problem(f'No step uses "{name}".', event_types.FILE, event_type.line, warning=True)
         # After an effect, it is the outside world's turn.
         elif not writers or not all(step.writing_calls and name in step.writes for step in writers):
             message = f'"{name}" is a dead end: nobody listens to it. If a case ends there, add "final: true".'
-            yield Problem(message, event_types.FILE, kind.line, warning=True)
+            yield Problem(message, event_types.FILE, event_type.line, warning=True)
     for loop in graph.loops(process):
         path = " → ".join(step.name for step in (*loop, loop[0]))
         message = f"These steps wake each other in a loop: {path}. Unless a condition ends it, a cap will."
@@ -132,6 +134,7 @@ def _flow(process: Process) -> Iterator[Problem]:
 
 
 def _names(template: Template, own: tuple[str, ...], step: Step, process: Process) -> Iterator[Problem]:
+    """Yields the names in a template that mean nothing in this step. `own` are those that only it may use."""
     declared = process.declared.values()
     for root, *path in template.uses:
         cause = None
@@ -146,8 +149,12 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
         elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
-        elif root == "files" and path and not any(kind.open or path[0] in kind.fields for kind in declared):
-            known = [name for kind in declared for name in kind.fields]
+        elif (
+            root == "files"
+            and path
+            and not any(event_type.open or path[0] in event_type.fields for event_type in declared)
+        ):
+            known = [name for event_type in declared for name in event_type.fields]
             cause = f'No event type has a field "{path[0]}".{suggest(path[0], known)}'
         elif root in ("event", "answer"):
             owners = step.hears if root == "event" else step.writes
@@ -166,6 +173,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
 
 
 def _missing(owner: str, schema: Json, path: list[str]) -> str | None:
+    """Returns why the schema has no field at this path, or None if it may have one."""
     for name in path:
         if main_type(schema) == "array" and name.lstrip("-").isdigit():
             schema = schema.get("items")

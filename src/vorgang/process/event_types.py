@@ -23,6 +23,7 @@ _BOUNDS = {
 
 
 def read(text: str) -> dict[str, EventType]:
+    """Returns the declared event types by name. Raises `VorgangError` with the problems of all of them."""
     nodes = yaml.parse(text, FILE).pairs()
     if not nodes:
         raise VorgangError(Problem("The file declares no event type.", FILE, 1))
@@ -43,7 +44,7 @@ def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
     if name.startswith(engine_events.PREFIX) or not name:
         raise node.error(f'An event type needs a name that does not start with "{engine_events.PREFIX}".')
     keys = node.keyed(("from", "public", "description", "final", "grounded", *_SHAPES))
-    kind = EventType(
+    event_type = EventType(
         name=name,
         schema=_schema(name, nodes, ()),
         description=keys["description"].name() if "description" in keys else "",
@@ -52,13 +53,13 @@ def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
         final="final" in keys and keys["final"].boolean(),
         line=node.line,
     )
-    if kind.public and not kind.outside:
+    if event_type.public and not event_type.outside:
         raise keys["public"].error(f'"{name}" can only be public with "from: outside": a form submits it.')
     try:
-        kind.validator.is_valid({})
+        event_type.validator.is_valid({})
     except ValueError as error:
         raise node.error(f'The schema of "{name}" is not valid: {shorten(str(error).splitlines()[0])}') from None
-    return kind
+    return event_type
 
 
 def _schema(name: str, nodes: dict[str, Node], borrowers: tuple[str, ...]) -> Data:
@@ -100,7 +101,9 @@ def _field(node: Node) -> Data:
         assert found
         if found[3] not in FIELD_TYPES:
             raise keys["type"].error(f'"{found[3]}" is not a type of field.{suggest(found[3], FIELD_TYPES)}')
-        schema, optional, listed = dict(FIELD_TYPES[found[3]]), optional or bool(found[1]), listed or bool(found[2])
+        schema = dict(FIELD_TYPES[found[3]])
+        optional |= bool(found[1])
+        listed |= bool(found[2])
     else:
         schema = _choices(keys["choices"]) if "choices" in keys else _record(keys["fields"].pairs())
     if "pattern" in keys:
@@ -109,10 +112,12 @@ def _field(node: Node) -> Data:
         schema["pattern"] = keys["pattern"].text()
     # On a list of numbers, the bounds are each number's; on any other list they count its entries.
     each = not listed or schema["type"] in ("number", "integer") or schema.get("format") == "date"
-    schema = schema | _bounds(schema, keys) if each else schema
+    if each:
+        schema |= _bounds(schema, keys)
     if listed:
         schema = {"type": "array", "items": schema}
-        schema |= {} if each else _bounds(schema, keys)
+        if not each:
+            schema |= _bounds(schema, keys)
     if "description" in keys:
         schema["description"] = keys["description"].name()
     schema |= {f"x-{key}": keys[key].boolean() for key in ("grounded", "sensitive") if key in keys}
@@ -125,7 +130,7 @@ def _worded_choices(node: Node) -> Data:
         for other in (other for other in wording if other != choice):
             if words.lower() in (other.lower(), wording[other].lower()):
                 raise node.pairs()[choice].error(f'"{words}" would stand for both "{choice}" and "{other}".')
-    return {"type": "string", "enum": list(wording), prompt.KEY: wording}
+    return {"type": "string", "enum": list(wording), prompt.WORDING: wording}
 
 
 def _choices(node: Node) -> Data:
@@ -150,8 +155,8 @@ def _bounds(schema: Data, keys: dict[str, Node]) -> Data:
             except ValueError:
                 raise node.must_be('"today" or a date such as 2026-03-24') from None
             bounds[("x-earliest", "x-latest")[index]] = day
-        elif (kind := main_type(schema)) in _BOUNDS and not schema.keys() & {"format", "enum"}:
-            bounds[_BOUNDS[kind][index]] = node.number() if kind in ("number", "integer") else node.integer(0)
+        elif (json_type := main_type(schema)) in _BOUNDS and not schema.keys() & {"format", "enum"}:
+            bounds[_BOUNDS[json_type][index]] = node.number() if json_type in ("number", "integer") else node.integer(0)
         else:
             raise node.error(f'A field of this type cannot have "{key}".')
     ends = list(bounds.values())

@@ -20,6 +20,7 @@ _YAML = ("events.yaml", settings.FILE)
 
 
 def read_text(path: Path, name: str) -> str:
+    """Returns a file's text in NFC, however it was saved. `name` is what an error calls the file."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -29,7 +30,7 @@ def read_text(path: Path, name: str) -> str:
         raise VorgangError(Problem(f"The file is larger than {MAX_BYTES} bytes.", name))
     text = unicodedata.normalize("NFC", decode(raw, name))
     # Here and not in the parser, which must still read every set of files that a store holds.
-    if header := _HEADER.match(text) if _is_step(name) else None:
+    if _is_step(name) and (header := _HEADER.match(text)):
         yaml.refuse_odd_indentation(header[0], name)
     elif name.lower().endswith((".yaml", ".yml")):
         yaml.refuse_odd_indentation(text, name)
@@ -52,17 +53,17 @@ class Folder:
         except OSError as error:
             raise VorgangError(Problem(f"The folder cannot be read: {error.strerror}.", str(self.path))) from None
 
+    def _misnamed(self, name: str) -> str | None:
+        """Returns the YAML file that a file of this name is meant to be, if it is not named so."""
+        if name not in _YAML and (meant := name.lower().replace(".yml", ".yaml")) in _YAML:
+            return meant
+        meant = name.removesuffix(".txt")  # Notepad adds this ending, and Windows hides it
+        return meant if meant != name and meant in _YAML and not (self.path / meant).exists() else None
+
     def settings(self, *, reading_only: bool = False) -> Settings:
         for entry in self._entries():
             # Passing over it would mean running on the defaults, with another store and another model.
-            if entry.name not in _YAML and (meant := entry.name.lower().replace(".yml", ".yaml")) in _YAML:
-                raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
-            # Notepad adds this ending, and Windows hides it.
-            if (
-                (meant := entry.name.removesuffix(".txt")) != entry.name
-                and meant in _YAML
-                and not (self.path / meant).exists()
-            ):
+            if meant := self._misnamed(entry.name):
                 raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
         return settings.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)
@@ -71,7 +72,7 @@ class Folder:
         return any(name == settings.FILE and size > 0 for name, size, _ in self.stamp())
 
     def files(self) -> dict[str, str]:
-        """events.yaml and the steps."""
+        """Returns the texts of events.yaml and the steps, by file name."""
         paths = [
             path for path in self._entries() if path.name == _YAML[0] or (_is_step(path.name) and not path.is_dir())
         ]
@@ -79,7 +80,7 @@ class Folder:
         return {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
 
     def stamp(self) -> tuple[tuple[str, int, int], ...]:
-        """Changes whenever a file that matters does."""
+        """Returns a value that changes whenever a step, the event types or the settings do."""
         stamps = []
         for path in self._entries():
             if _is_step(path.name) or path.name in (*_YAML, *_SETTINGS):

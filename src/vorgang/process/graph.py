@@ -6,12 +6,12 @@ from vorgang.core.steps import Process, Step
 
 
 def _woken(process: Process, step: Step) -> list[Step]:
-    """A person's step ends a loop: it goes on only if somebody decides so."""
-    return [] if step.by_person else [s for name in step.outputs for s in process.listeners(name)]
+    """Returns the steps that this one can wake by itself. A person's step wakes none, since somebody must decide."""
+    return [] if step.by_person else [listener for name in step.outputs for listener in process.listeners(name)]
 
 
 def loops(process: Process) -> Iterator[list[Step]]:
-    """The shortest loop through each step that no earlier loop has shown."""
+    """Yields the shortest loop through each step that no earlier loop has shown."""
     shown: set[str] = set()
     for start in process.steps.values():
         paths, seen = [[start]], set()
@@ -43,8 +43,8 @@ def as_text(process: Process) -> str:
 
     def draw(node: str | Step, indent: str, branch: str) -> None:
         if isinstance(node, str):
-            kind = process.types[node]
-            label = node + (" [from outside]" if kind.outside else "") + (" [final]" if kind.final else "")
+            event_type = process.types[node]
+            label = node + (" [from outside]" if event_type.outside else "") + (" [final]" if event_type.final else "")
             below: tuple[str | Step, ...] = process.listeners(node)
         else:
             label, below = _label(node), node.outputs
@@ -58,8 +58,8 @@ def as_text(process: Process) -> str:
     for intake in process.intakes:
         draw(intake, "", "")
     by_mail = {name for intake in process.intakes for name in intake.writes}
-    for name, kind in process.types.items():
-        if (kind.outside and name not in by_mail) or (kind.line is None and process.listeners(name)):
+    for name, event_type in process.types.items():
+        if (event_type.outside and name not in by_mail) or (event_type.line is None and process.listeners(name)):
             draw(name, "", "")
     for step in process.steps.values():
         if _label(step) not in drawn:
@@ -71,7 +71,9 @@ def as_mermaid(process: Process) -> str:
     def quoted(label: str) -> str:
         return '"' + "".join(f"#{ord(sign)};" if sign in '"#<>&`' else sign for sign in label) + '"'
 
-    used = [name for name, kind in process.types.items() if kind.line is not None or process.listeners(name)]
+    used = [
+        name for name, event_type in process.types.items() if event_type.line is not None or process.listeners(name)
+    ]
     ids = {name: f"e{index}" for index, name in enumerate(used)}
     lines = ["flowchart TD", *(f"  {ids[name]}([{quoted(name)}])" for name in used)]
     for index, step in enumerate(process.steps.values()):

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-FILE, _PART = ".publishing", ".publishing.part"
+FILE = ".publishing"
+_PART = ".publishing.part"
 Contents = bytes | None  # None: there is no such file
 
 
@@ -27,7 +28,7 @@ class Moved(Exception):
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The lock is on the folder itself, and ends with its process."""
+    """Holds a lock on the folder itself, or raises `Busy`. The lock ends with its process."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -48,7 +49,7 @@ def contents(path: Path) -> Contents:
 
 
 def _put(path: Path, new: Contents, old: Contents) -> bool:
-    """False if the file is not `old`. It is looked at last of all, once the new one is on the disk beside it."""
+    """Replaces the file durably if it is still `old`, and returns whether it was. That is compared last of all."""
     part = path.with_name(_PART)
     try:
         part.unlink(missing_ok=True)
@@ -61,7 +62,10 @@ def _put(path: Path, new: Contents, old: Contents) -> bool:
                 shutil.copymode(path, part)
         if path.is_symlink() or contents(path) != old:
             return False
-        path.unlink(missing_ok=True) if new is None else part.replace(path)
+        if new is None:
+            path.unlink(missing_ok=True)
+        else:
+            part.replace(path)
     finally:
         part.unlink(missing_ok=True)
     handle = os.open(path.parent, os.O_RDONLY)
@@ -80,14 +84,19 @@ class Journal:
 
     @classmethod
     def found(cls, folder: Path) -> Self | None:
+        """Returns the journal that stands in the folder, if any."""
         if (raw := contents(folder / FILE)) is None:
             return None
         said = json.loads(raw)
-        pairs = {name: [c if c is None else bytes.fromhex(c) for c in pair] for name, pair in said["changes"].items()}
+        pairs = {
+            name: [side if side is None else bytes.fromhex(side) for side in pair]
+            for name, pair in said["changes"].items()
+        }
         return cls(folder, said["id"], {Path(name).name: (old, new) for name, (old, new) in pairs.items()})
 
     def write(self) -> None:
-        changes = {name: [c if c is None else c.hex() for c in pair] for name, pair in self.changes.items()}
+        """Writes the journal, then the files. Raises `Moved` if one is no longer the old one."""
+        changes = {name: [side if side is None else side.hex() for side in pair] for name, pair in self.changes.items()}
         if not _put(self.folder / FILE, json.dumps({"id": self.id, "changes": changes}).encode(), None):
             raise Busy
         for name, (old, new) in self.changes.items():
@@ -95,8 +104,8 @@ class Journal:
                 raise Moved(name)
 
     def close(self, *, keep: bool) -> None:
-        """Without `keep`, the old files come back, except where somebody has edited one since."""
-        for name, (old, new) in () if keep else self.changes.items():
-            if contents(self.folder / name) == new:
+        """Removes the journal. Without `keep`, the old files come back, except where somebody has edited one since."""
+        for name, (old, new) in self.changes.items():
+            if not keep and contents(self.folder / name) == new:
                 _put(self.folder / name, old, new)
         _put(self.folder / FILE, None, contents(self.folder / FILE))

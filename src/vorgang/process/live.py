@@ -1,7 +1,4 @@
-"""Keeps the store's active set of definitions in step with the folder.
-
-Ends a publication that was broken off. The store says whether it has happened: if not, the old files come back.
-"""
+"""Keeps the store's active set of definitions in step with the folder."""
 
 import asyncio
 import logging
@@ -17,17 +14,22 @@ from vorgang.process import journal, loading
 from vorgang.process.folder import Folder
 from vorgang.stores import definitions
 
+# Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
+STILL = 1.0
+LOOK_EVERY = 0.1
+PATIENCE = 5.0
+log = logging.getLogger("vorgang")
 _reported: set[tuple[Path, str]] = set()  # a worker asks ten times a second
 
 
 async def settle(folder: Path, store: Store) -> None:
-    """For whoever holds the folder's lock."""
+    """Ends a broken-off publication: unless the store has it, the old files come back. Needs the folder's lock."""
     if found := await asyncio.to_thread(journal.Journal.found, folder):
         await asyncio.to_thread(found.close, keep=await store.read(definitions.published, found.id))
 
 
 async def recover(folder: Path, store: Store) -> bool:
-    """False while the folder may hold half of a change."""
+    """Takes the lock and settles a broken-off publication. Returns False while the folder may hold half of a change."""
     try:
         if journal.is_open(folder):
             with journal.locked(folder):
@@ -38,19 +40,14 @@ async def recover(folder: Path, store: Store) -> bool:
         if (folder, str(error)) not in _reported:
             _reported.add((folder, str(error)))
             message = "%s  A publication was broken off, and cannot be taken back: %s. The last valid version stays."
-            logging.getLogger("vorgang").error(message, journal.FILE, error, extra={"facts": {}})
+            log.error(message, journal.FILE, error, extra={"facts": {}})
         return False
     return True
 
 
-# Seconds without a change before files count. Too short, and a half-saved file or one of two edits goes live alone.
-STILL = 1.0
-LOOK_EVERY = 0.1
-PATIENCE = 5.0
-log = logging.getLogger("vorgang")
-
-
 class LiveDefinitions:
+    """The settings and the sets of definitions. While the folder has errors, the last valid ones stay in force."""
+
     settings: Settings
 
     def __init__(self, folder: Folder, store: Store) -> None:
@@ -59,12 +56,13 @@ class LiveDefinitions:
         self._taken: object = None  # the stamp of the folder as it was last read
         self._seen: tuple[object, float] = (None, 0.0)  # the latest stamp, and since when it holds
         self._activating = asyncio.Lock()
-        self._looked, self._had_settings = 0.0, False
+        self._looked = 0.0
+        self._had_settings = False
         self._pending: Process | None = None
         self._active = shared_look(lambda: self._store.active())
 
     async def load(self) -> None:
-        """For a command that has just been given: waits a moment for the folder to be still."""
+        """Reads the folder for a command that has just been given, waiting a moment for it to be still."""
         for _ in range(round(PATIENCE / LOOK_EVERY)):
             stamp = self._folder.stamp()
             if stamp == self._taken:
@@ -78,7 +76,7 @@ class LiveDefinitions:
         log.warning("The folder keeps changing. The last valid version stays in force.")
 
     async def refresh(self) -> None:
-        """For a running worker: never waits, and never fails over a file."""
+        """Takes up changed files for a running worker. It never waits, and never fails over a file."""
         await self.activate()
         if time.monotonic() - self._looked < LOOK_EVERY:
             return
@@ -92,12 +90,13 @@ class LiveDefinitions:
             await self.activate()
 
     async def activate(self) -> None:
-        """Apart from loading, so that refused input leaves the store untouched."""
+        """Puts the loaded files in force in the store. Loading does not, so refused input stores nothing."""
         async with self._activating:
             if process := self._pending:
                 replaces = await self._store.active()
                 await self._store.activate(process.id, process.files)
-                self._pending = None if self._pending is process else self._pending
+                if self._pending is process:
+                    self._pending = None
                 if replaces:
                     log.info("The changed files are now in force.")
 
@@ -107,6 +106,7 @@ class LiveDefinitions:
         return time.monotonic() - self._seen[1] >= STILL
 
     async def _take(self, stamp: object, still: bool) -> bool:
+        """Reads and checks the folder. Returns False if it is changing, and must be read again."""
         if not await recover(self._folder.path, self._store):
             return False
         settings, process, problems = await asyncio.to_thread(loading.inspect, self._folder)
@@ -115,15 +115,14 @@ class LiveDefinitions:
             return False
         if self._had_settings and not self._folder.has_settings():
             # The defaults would quietly put another model to work, and turn mail into files.
-            process, problems = (
-                None,
-                [Problem("The file is empty or gone. To use the defaults, restart.", "vorgang.yaml")],
-            )
+            process = None
+            problems = [Problem("The file is empty or gone. To use the defaults, restart.", "vorgang.yaml")]
         active = await self._store.active()
         if active and not (process and process.id == active) and not (still and self._folder.stamp() == stamp):
             return False
         if process and settings:
-            self.settings, self._sets[process.id] = settings, process
+            self.settings = settings
+            self._sets[process.id] = process
             self._had_settings = self._folder.has_settings()
             self._pending = process if process.id != active else None
         elif active and (hasattr(self, "settings") or settings):

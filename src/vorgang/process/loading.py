@@ -1,7 +1,4 @@
-"""Turns the texts of a folder, or of a stored set, into a process.
-
-Reads a folder and says what is wrong with it.
-"""
+"""Turns the texts of a folder, or of a stored set, into a process."""
 
 import hashlib
 from collections.abc import Mapping
@@ -18,6 +15,7 @@ from vorgang.process.graph import as_mermaid, as_text
 
 
 def load(files: Mapping[str, str]) -> Process:
+    """Returns the process in these texts, by file name. Raises `VorgangError` with the problems of all files."""
     files = dict(sorted(files.items()))
     if event_types.FILE not in files:
         hint = "Start a process with: vorgang init DIR"
@@ -43,8 +41,9 @@ def load(files: Mapping[str, str]) -> Process:
 
 
 def inspect(folder: Folder) -> tuple[Settings | None, Process | None, list[Problem]]:
-    """The process comes back only if it has no error."""
-    settings, process, problems = None, None, list[Problem]()
+    """Loads and checks a folder. Returns its settings, its process if there is no error, and all problems."""
+    settings = process = None
+    problems: list[Problem] = []
     try:
         settings = folder.settings()
     except VorgangError as error:
@@ -59,6 +58,7 @@ def inspect(folder: Folder) -> tuple[Settings | None, Process | None, list[Probl
 
 
 def errors(problems: list[Problem]) -> VorgangError:
+    """Returns the problems, without the warnings, as one error to raise."""
     return VorgangError(*(problem for problem in problems if not problem.warning))
 
 

@@ -19,6 +19,7 @@ _HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 
 
 def read(file: str, text: str, types: Types) -> Step:
+    """Returns the step in a file's text. Raises `VorgangError` with the line of the first mistake."""
     if not (found := _HEADER.match(text)):
         cause = "The header has no closing ---." if text.lstrip().startswith("---") else "This file has no header."
         hint = 'A step begins with "---", then "listens: ..." and "writes: ...", then "---". Notes belong in README.md.'
@@ -67,13 +68,12 @@ def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:
                 raise value.error(f'"{own.name}" needs "{name}", {cause}. Make it optional.')
         # A report that did not fit its type could not be written, and the failure would be lost.
         for name in own.fields.keys() & TOLD:
-            field, listed = own.fields[name], name in ("done", "open")
-            if not _plain_text(field.get("items") if listed else field) or (
-                listed and field.keys() & {"minItems", "maxItems"}
-            ):
-                raise value.error(
-                    f'The engine fills "{name}" of "{own.name}", so it must be {"list of " * listed}text.'
-                )
+            field = own.fields[name]
+            listed = name in ("done", "open")
+            bounded = listed and field.keys() & {"minItems", "maxItems"}
+            if bounded or not _plain_text(field.get("items") if listed else field):
+                shape = "list of text" if listed else "text"
+                raise value.error(f'The engine fills "{name}" of "{own.name}", so it must be {shape}.')
         outcomes[outcome] = own.name
     return outcomes
 

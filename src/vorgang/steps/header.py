@@ -1,4 +1,4 @@
-"""The values that headers of all kinds of steps share."""
+"""Reads and checks the values that headers of all kinds of steps share. An error names its file and line."""
 
 from collections.abc import Iterator, Mapping
 
@@ -23,6 +23,7 @@ def template(node: Node) -> Template:
 
 
 def fill(node: Node) -> Json:
+    """Reads a value, with every text in it that has braces compiled as a template."""
     if isinstance(node.content, dict):
         return {key: fill(value) for key, value in node.content.items()}
     if isinstance(node.content, list):
@@ -37,6 +38,7 @@ def fills(node: Node | None) -> Fills:
 
 
 def known(name: str, place: Node, types: Types) -> str:
+    """Returns the name, if it is an event type that a step may use."""
     if name in engine_events.UNHEARD:
         raise place.error(f'"{name}" is only kept on record. No step hears it, or writes it.')
     if name not in types:
@@ -47,6 +49,7 @@ def known(name: str, place: Node, types: Types) -> str:
 
 
 def heard(node: Node, types: Types) -> tuple[str, ...]:
+    """Reads one or more event types that a step may listen to."""
     if not node.entries():
         raise node.error(f'"{node.key}" names no event type.')
     return tuple(dict.fromkeys(known(entry.name(), entry, types) for entry in node.entries()))
@@ -64,6 +67,7 @@ def gates(node: Node, types: Types) -> tuple[Gate, ...]:
 
 
 def written(node: Node, types: Types) -> tuple[str, ...]:
+    """Reads one or more event types that a step may write."""
     for name in heard(node, types):
         if types[name].line is None:
             raise node.error(f'Only the engine writes "{name}".')
@@ -76,27 +80,27 @@ def one_written(node: Node, types: Types) -> str:
     return found[0]
 
 
-def refuse_strangers(node: Node | None, kinds: list[EventType]) -> None:
-    """Every `with` field must belong to one of the written types."""
-    known = [name for kind in kinds for name in kind.fields]
+def refuse_strangers(node: Node | None, event_types: list[EventType]) -> None:
+    """Raises if a `with` field belongs to none of the written types."""
+    known = [name for event_type in event_types for name in event_type.fields]
     for name, value in (node.pairs() if node else {}).items():
-        if name not in known and not any(kind.open for kind in kinds):
-            owners = " or ".join(f'"{kind.name}"' for kind in kinds) or "A step that writes nothing"
+        if name not in known and not any(event_type.open for event_type in event_types):
+            owners = " or ".join(f'"{event_type.name}"' for event_type in event_types) or "A step that writes nothing"
             raise value.error(f'{owners} has no field "{name}".{suggest(name, known)}')
 
 
-def refuse_misfit(given: Fills, kind: EventType, place: Node, *, whole: bool) -> None:
-    """What is wrong with these fields whatever the case. With `whole`, nobody supplies the others."""
-    for name in kind.schema.get("required", []) if whole else []:
-        if name not in given:
-            raise place.error(f'"{kind.name}" needs the field "{name}". Fill it under "with".')
+def refuse_misfit(given: Fills, event_type: EventType, place: Node, *, whole: bool) -> None:
+    """Raises if the fields cannot fit the type in any case. With `whole`, they must include all required ones."""
+    for name in event_type.schema.get("required", []):
+        if whole and name not in given:
+            raise place.error(f'"{event_type.name}" needs the field "{name}". Fill it under "with".')
     fixed = {name: value for name, value in given.items() if not any(templates.templates_in(value))}
-    if errors := kind.only(fixed).errors(kind.fit(fixed)):
-        raise place.error(f'"{kind.name}": {errors[0]}')
+    if errors := event_type.only(fixed).errors(event_type.fit(fixed)):
+        raise place.error(f'"{event_type.name}": {errors[0]}')
 
 
 def data_for(node: Node, schema: Json) -> Json:
-    """Data as it is written in YAML, where the schema says that 4711 or true is text."""
+    """Reads YAML as event data. 4711 or true stays text where the schema asks for text."""
     if isinstance(node.content, dict) and isinstance(schema, dict):
         return {key: data_for(value, schema.get("properties", {}).get(key)) for key, value in node.content.items()}
     if main_type(schema) == "array" and not node.empty:

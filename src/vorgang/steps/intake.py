@@ -1,8 +1,6 @@
-"""Reads the header of an intake step.
+"""An intake step: its header, what its templates see of a mail, and the event data that they make of it.
 
-What can be known to be wrong with the mailboxes of a process.
-
-What the templates of an intake step see of a mail, and the event that they make of it.
+It has no run. `vorgang.intake` polls the mailbox and stores the events.
 """
 
 import hashlib
@@ -44,22 +42,24 @@ STARTER = Starter(
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    kinds = {key: types[header.one_written(keys[key], types)] for key in ("new", "reply") if key in keys}
-    if not kinds:
+    event_types = {key: types[header.one_written(keys[key], types)] for key in ("new", "reply") if key in keys}
+    if not event_types:
         raise keys["kind"].error('An intake needs "new", "reply" or both: the event types that a mail becomes.')
-    for key, kind in kinds.items():
-        if not kind.outside:
-            raise keys[key].error(f'Mail comes from outside, so "{kind.name}" needs "from: outside" in events.yaml.')
-    header.refuse_strangers(keys.get("with"), list(kinds.values()))
+    for key, event_type in event_types.items():
+        if not event_type.outside:
+            raise keys[key].error(
+                f'Mail comes from outside, so "{event_type.name}" needs "from: outside" in events.yaml.'
+            )
+    header.refuse_strangers(keys.get("with"), list(event_types.values()))
     step = Intake(
         **shared,
-        writes=tuple(dict.fromkeys(kind.name for kind in kinds.values())),
+        writes=tuple(dict.fromkeys(event_type.name for event_type in event_types.values())),
         via=keys["via"].name() if "via" in keys else None,
-        new=kinds["new"].name if "new" in kinds else None,
-        reply=kinds["reply"].name if "reply" in kinds else None,
+        new=event_types["new"].name if "new" in event_types else None,
+        reply=event_types["reply"].name if "reply" in event_types else None,
     )
-    for key, kind in kinds.items():
-        header.refuse_misfit(step.fills_for(kind), kind, keys.get("with", keys[key]), whole=True)
+    for key, event_type in event_types.items():
+        header.refuse_misfit(step.fills_for(event_type), event_type, keys.get("with", keys[key]), whole=True)
     return step
 
 
@@ -101,19 +101,22 @@ def _outboxes(process: Process, settings: Settings) -> set[str]:
 
 
 def time_of(mail: Mail, arrived: datetime) -> datetime:
-    """A relative date in it counts from when it was written."""
+    """Returns when the mail was written, from which its relative dates count, or `arrived` if that is not credible."""
     date = mail.date and mail.date.replace(tzinfo=mail.date.tzinfo or UTC)
     return date.astimezone(UTC) if date and _EARLIEST <= date <= arrived else arrived
 
 
 def described(mail: Mail) -> list[tuple[Data, bytes]]:
-    def description(name: str, kind: str, content: bytes) -> Data:
-        return {"name": name, "type": kind, "size": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+    """Returns each attachment as the value of a file field, with its content."""
+
+    def description(name: str, media_type: str, content: bytes) -> Data:
+        return {"name": name, "type": media_type, "size": len(content), "sha256": hashlib.sha256(content).hexdigest()}
 
     return [(description(file.name, file.type, file.content), file.content) for file in mail.attachments]
 
 
 def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, is_reply: bool) -> Data:
+    """Returns what templates see as `mail`. Its keys are `MEMBERS`."""
     subject = reply_tokens.untagged(mail.subject)
     # A reply's subject is our own words.
     parts = ("" if is_reply else subject, mail.text, mail.forwarded)
@@ -139,12 +142,16 @@ def scope(mail: Data, case: str, settings: Settings) -> Scope:
     return {"mail": mail, "case_id": case, SETTINGS: settings}
 
 
-def filled(step: Intake, kind: EventType, mail: Data, case: str, settings: Settings, given: Container[str]) -> Data:
-    fills = {name: fill for name, fill in step.fills_for(kind).items() if name not in given}
-    return kind.fit(render(fills, scope(mail, case, settings)))
+def filled(
+    step: Intake, event_type: EventType, mail: Data, case: str, settings: Settings, given: Container[str]
+) -> Data:
+    """Returns the event data that `with` makes of a mail, without the fields that are `given` already."""
+    fills = {name: fill for name, fill in step.fills_for(event_type).items() if name not in given}
+    return event_type.fit(render(fills, scope(mail, case, settings)))
 
 
 def hashes_in(value: Json) -> Iterator[str]:
+    """Yields the SHA-256 of every file in the value."""
     if holds_file(value):
         yield value["sha256"]
     elif isinstance(value, dict | list):

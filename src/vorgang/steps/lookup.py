@@ -1,7 +1,4 @@
-"""Runs a lookup: a read with no model.
-
-Reads the header of a lookup.
-"""
+"""A lookup: reads from the outside with no model, and writes what it has found."""
 
 from datetime import timedelta
 from typing import Any
@@ -10,6 +7,7 @@ from vorgang.connections import calls
 from vorgang.core import degraded, engine_events
 from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.steps import Lookup, Mode, Step
 from vorgang.core.templates import EmptyValue, ExpressionError, render
 from vorgang.engine import outside_call
@@ -30,8 +28,8 @@ MAX_WAIT = 3600
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    kinds = [types[header.one_written(keys[key], types)] for key in ("writes", "otherwise") if key in keys]
-    header.refuse_strangers(keys.get("with"), kinds)
+    event_types = [types[header.one_written(keys[key], types)] for key in ("writes", "otherwise") if key in keys]
+    header.refuse_strangers(keys.get("with"), event_types)
     mode = None
     if "degraded" in keys:
         if "otherwise" not in keys:
@@ -40,21 +38,24 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         mode = Mode(name=named["name"], notice=named.get("notice"))
     step = Lookup(
         **shared,
-        writes=tuple(kind.name for kind in kinds),
+        writes=tuple(event_type.name for event_type in event_types),
         call=read_call(keys["call"], reading=True),
         accept=header.condition(keys.get("accept")),
-        otherwise=kinds[1].name if len(kinds) > 1 else None,
+        otherwise=event_types[1].name if len(event_types) > 1 else None,
         degraded=mode,
     )
-    header.refuse_misfit(step.fills_for(kinds[0]), kinds[0], keys.get("with", keys["writes"]), whole=True)
-    for kind in kinds[1:]:
+    header.refuse_misfit(step.fills_for(event_types[0]), event_types[0], keys.get("with", keys["writes"]), whole=True)
+    for event_type in event_types[1:]:
         for reason in REASONS:
-            told = {"reason": reason} if "reason" in kind.fields else {}
-            header.refuse_misfit({**told, **step.fills_otherwise(kind)}, kind, keys["otherwise"], whole=True)
+            told = {"reason": reason} if "reason" in event_type.fields else {}
+            header.refuse_misfit(
+                {**told, **step.fills_otherwise(event_type)}, event_type, keys["otherwise"], whole=True
+            )
     return step
 
 
 async def run_lookup(run: Run, lookup: Lookup) -> None:
+    """Makes one attempt. If the target is down, the run goes back to the queue while attempts are left."""
     via, connection = run.settings.connection(lookup.call.form, lookup.call.via)
     try:
         request = calls.build(lookup.call, connection, run.scope(), "", run.context.clock.now())
@@ -63,42 +64,35 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
     except EmptyValue as error:
         if not lookup.otherwise:
             raise
-        await _miss(run, lookup, via, "nothing", str(error))
+        await _end_without_result(run, lookup, via, "nothing", str(error))
         return
-    receipt = await outside_call.call(
-        run,
-        via,
-        connection,
-        Delivery(request=request, form=calls.form_of(request), correlation=run.trigger.correlation),
-    )
+    delivery = Delivery(request=request, form=lookup.call.form, correlation=run.trigger.correlation)
+    receipt = await outside_call.call(run, via, connection, delivery)
     said = f"{calls.summary(request)}: {receipt.detail}"
     if not outside_call.informative(receipt):
         attempt = run.row.counts.get("attempts", 0) + 1
         attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts
         wait = max(min(2 ** (attempt - 1), MAX_WAIT), receipt.wait or 0)
-        if (
-            receipt.outcome != "rejected"
-            and attempt < attempts
-            and wait <= (OPTIONAL_WAIT if lookup.otherwise else MAX_WAIT)
-        ):
+        longest_wait = OPTIONAL_WAIT if lookup.otherwise else MAX_WAIT
+        if receipt.outcome != CallOutcome.REJECTED and attempt < attempts and wait <= longest_wait:
             await run.commit(
                 lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {"attempts": attempt})
             )
             return
         if attempt >= attempts:
             run.note("limit", limit="attempts")
-        await _miss(run, lookup, via, "down", said)
+        await _end_without_result(run, lookup, via, "down", said)
     elif _accepted(run, lookup, receipt):
-        kind = run.process.types[lookup.writes[0]]
-        data = kind.fit(render(lookup.fills_for(kind), {**run.scope(), "result": receipt.result}))
+        event_type = run.process.types[lookup.writes[0]]
+        data = event_type.fit(render(lookup.fills_for(event_type), {**run.scope(), "result": receipt.result}))
         notes = Notes(via=via, lookup="found", request=request)
-        await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
+        await run.commit(lambda builder: run.write(builder, event_type.name, data, notes=notes))
     else:
-        await _miss(run, lookup, via, "not_accepted", said)
+        await _end_without_result(run, lookup, via, "not_accepted", said)
 
 
 def _accepted(run: Run, lookup: Lookup, receipt: Receipt) -> bool:
-    found = receipt.outcome == "accepted"
+    found = receipt.outcome == CallOutcome.ACCEPTED
     if lookup.accept is None:
         return found
     # A "not found" passes only if the condition asks about the status: `result.json.x != 1` must not let it in.
@@ -112,20 +106,22 @@ def _accepted(run: Run, lookup: Lookup, receipt: Receipt) -> bool:
         return False
 
 
-async def _miss(run: Run, lookup: Lookup, via: str, reason: str, detail: str) -> None:
+async def _end_without_result(run: Run, lookup: Lookup, via: str, reason: str, detail: str) -> None:
+    """Writes the `otherwise` event, or fails if there is none. `reason` is one of `REASONS`."""
     run.note("otherwise", reason=reason)
     if lookup.otherwise is None:
         cause = "unavailable" if reason == "down" else reason
         await run.commit(lambda builder: run.fail(builder, engine_events.STEP_FAILED, cause, detail))
         return
-    kind = run.process.types[lookup.otherwise]
-    data = kind.fit(render(lookup.fills_otherwise(kind), run.scope()))
-    data = ({"reason": reason} if "reason" in kind.fields else {}) | data
+    event_type = run.process.types[lookup.otherwise]
+    data = event_type.fit(render(lookup.fills_otherwise(event_type), run.scope()))
+    if "reason" in event_type.fields:
+        data = {"reason": reason} | data
     notes = Notes(via=via, lookup=reason)
     if reason == "down":
         notes["degraded"] = [degraded.mark(lookup.degraded, [via])]
-        data = degraded.with_notice(lookup.degraded, kind, data, data) if lookup.degraded else data
-    await run.commit(lambda builder: run.write(builder, kind.name, data, notes=notes))
+        data = degraded.with_notice(lookup.degraded, event_type, data, data) if lookup.degraded else data
+    await run.commit(lambda builder: run.write(builder, event_type.name, data, notes=notes))
 
 
 def describe(lookup: Lookup) -> Description:

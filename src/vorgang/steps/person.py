@@ -1,4 +1,4 @@
-"""Runs a person's step: opens the task, and says so if its deadline passes."""
+"""A person's step: opens a task in the inbox, and says so if its deadline passes."""
 
 from typing import Any
 
@@ -30,7 +30,8 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         gives_back = heard(until, types)
         if not any(name in writes or types[name].outside for name in gives_back):
             raise until.error('Nobody could give the case back. Add that type to "writes".')
-    role, due = keys["role"].name() if "role" in keys else None, keys["due"].duration() if "due" in keys else None
+    role = keys["role"].name() if "role" in keys else None
+    due = keys["due"].duration() if "due" in keys else None
     return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)
 
 
@@ -55,7 +56,7 @@ async def run_person(run: Run, person: Person) -> None:
 
     def overdue(builder: ChangeBuilder) -> RunEnd:
         # The item stays: work does not go away because it is late.
-        if any((wait.step, wait.trigger) == (person.name, run.trigger.version) for wait in builder.case.items):
+        if any((item.step, item.trigger) == (person.name, run.trigger.version) for item in builder.case.items):
             data = {"reason": "expired", "detail": "Nobody has answered in time. The task is still open."}
             builder.report(person, run.trigger, engine_events.TASK_EXPIRED, data, "expired")
         return RunEnd.GOAL_REACHED

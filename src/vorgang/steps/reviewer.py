@@ -1,20 +1,15 @@
-"""Runs a reviewer. One strictly valid yes releases the draft; everything else holds it.
-
-A reviewer's question, and the one kind of answer that releases a draft.
-
-Reads the headers of reviewers, people and timers.
-"""
+"""A reviewer: asks a model about a draft. One strictly valid yes releases the draft; everything else holds it."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, shorten, storable
-from vorgang.core.event import Event
+from vorgang.core.event import Event, Origin
 from vorgang.core.event_types import EventType, record
 from vorgang.core.exact_json import Data, Json, JsonError
 from vorgang.core.i18n import Message, in_context
@@ -87,11 +82,14 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 def _shape(schema: Json) -> Json:
     if isinstance(schema, dict):
-        return {k: _shape(v) for k, v in schema.items() if not (k == "description" and isinstance(v, str))}
+        return {
+            key: _shape(value) for key, value in schema.items() if not (key == "description" and isinstance(value, str))
+        }
     return schema
 
 
 def check(reviewer: Reviewer, process: Process, settings: Settings) -> Iterator[Problem]:
+    """Yields what is wrong with its model, and every way in which a draft could get past it."""
     yield from check_model(reviewer, reviewer.model, "model", settings)
     name = reviewer.writes[0]
     cause = f'Only {reviewer.name} or a person may write "{name}".'
@@ -111,6 +109,7 @@ async def run_reviewer(run: Run, reviewer: Reviewer) -> None:
 
 
 async def _review(run: Run, reviewer: Reviewer) -> Ending:
+    """Asks the model, with repairs if the file allows them, and returns how the run is to end."""
     if run.case.takeover:
         return held(run, reviewer, "ausgefallen", ["A person has taken the case over, so no model runs on it."])
     read = [*sources(run.case, run.trigger), run.trigger]
@@ -143,14 +142,11 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         request = replace(request, messages=[*request.messages, *prompt.repair(storable(reply.text), [verdict])])
     if verdict["ok"] is not True:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes: Notes = {
-        "findings": [shorten(finding) for finding in verdict["befunde"][:20]],
-        **cast(Notes, pdf_text.notes(pdfs)),
-    }
+    notes = Notes(findings=[shorten(finding) for finding in verdict["befunde"][:20]]) | pdf_text.notes(pdfs)
 
-    def released(draft: ChangeBuilder) -> RunEnd:
-        release(draft, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
-        return run.reached(draft)
+    def released(builder: ChangeBuilder) -> RunEnd:
+        release(builder, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
+        return run.reached(builder)
 
     return released
 
@@ -163,7 +159,7 @@ def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
 
 
 def sources(case: Case, draft: Event) -> list[Event]:
-    """What the draft's author read. A rule or a person may have drawn on all that the case held."""
+    """Returns the events that the draft's author read. For a rule or a person, that is all that the case held."""
     if "read" not in draft.notes:
         earlier = case.events[: draft.version - 1]
         return [
@@ -183,6 +179,7 @@ def sources(case: Case, draft: Event) -> list[Event]:
 def pdfs_of(
     reviewer: Reviewer, process: Process, settings: Settings, case: Case, draft: Event
 ) -> list[pdf_text.Document]:
+    """Returns the PDFs of the draft and its sources, cut to what fits in the prompt."""
     if not (found := pdf_text.among([*sources(case, draft), draft], case, process)):
         return []
     limits = reviewer.limits(settings.limits)
@@ -209,7 +206,7 @@ def messages_for(
 
 
 def verdict_of(text: str) -> Data | str:
-    """The verdict, or why there is none."""
+    """Returns the verdict in a model's answer, or a sentence on why there is none."""
     found = _PACKAGED.fullmatch(text)
     assert found
     try:
@@ -219,39 +216,51 @@ def verdict_of(text: str) -> Data | str:
     return " ".join(errors) if (errors := VERDICT.errors(answer)) else dict(answer)
 
 
-def release(change: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Notes) -> None:
+def release(
+    builder: ChangeBuilder, reviewer: Reviewer, draft: Event, by: str, *, by_person: bool, notes: Notes
+) -> None:
+    """Appends the released copy of the draft."""
     # A model's words stay a model's: what was only a judgement in the draft must not become evidence.
-    origin = "model" if draft.origin == "model" else "person" if by_person else "code"
+    releaser: Origin = "person" if by_person else "code"
+    origin: Origin = "model" if draft.origin == "model" else releaser
     notes = {**notes, "released": draft.id, "for": reviewer.name}
-    change.append(reviewer.writes[0], draft.data, by=by, origin=origin, cause=draft, notes=notes)  # type: ignore[arg-type]
+    builder.append(reviewer.writes[0], draft.data, by=by, origin=origin, cause=draft, notes=notes)
 
 
-def hold(change: ChangeBuilder, reviewer: Reviewer, draft: Event, ground: str, findings: list[str]) -> None:
+def _hold(builder: ChangeBuilder, reviewer: Reviewer, draft: Event, ground: str, findings: list[str]) -> None:
     findings = [shorten(finding, 1000) for finding in findings[:20]]
-    kind = change.process.types[reviewer.writes[1]]
-    data = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in kind.fields or kind.open}
+    event_type = builder.process.types[reviewer.writes[1]]
+    data = {
+        key: value
+        for key, value in (("grund", ground), ("befunde", findings))
+        if key in event_type.fields or event_type.open
+    }
     notes: Notes = {"held": ground, "findings": findings}
-    event = change.append(
-        kind.name, data, by=reviewer.name, origin="engine", cause=draft, notes=notes, heard=not change.overrun
+    event = builder.append(
+        event_type.name, data, by=reviewer.name, origin="engine", cause=draft, notes=notes, heard=not builder.overrun
     )
-    change.open(event, ItemKind.HELD, reviewer.name, draft, reason=ground)
+    builder.open(event, ItemKind.HELD, reviewer.name, draft, reason=ground)
 
 
 def held(run: Run, reviewer: Reviewer, ground: str, findings: list[str], limit: str | None = None) -> Ending:
-    def end(draft: ChangeBuilder) -> RunEnd:
+    """Returns the ending that holds the draft and opens its item. `ground` is one of `GROUNDS`."""
+
+    def end(builder: ChangeBuilder) -> RunEnd:
         if limit:
             data = {"reason": "limit", "limit": limit, "detail": findings[0]}
-            draft.report(reviewer, run.trigger, engine_events.LIMIT_REACHED, data, None)
-        hold(draft, reviewer, run.trigger, ground, findings)
-        return RunEnd.LIMIT_REACHED if limit else run.reached(draft) if ground == "abgelehnt" else RunEnd.FAILED
+            builder.report(reviewer, run.trigger, engine_events.LIMIT_REACHED, data, None)
+        _hold(builder, reviewer, run.trigger, ground, findings)
+        if limit:
+            return RunEnd.LIMIT_REACHED
+        return run.reached(builder) if ground == "abgelehnt" else RunEnd.FAILED
 
     return end
 
 
-def give_up(run: Run, change: ChangeBuilder, failure: Failure) -> RunEnd:
+def give_up(run: Run, builder: ChangeBuilder, failure: Failure) -> RunEnd:
     """Holds the draft of a review that could not take place."""
     assert isinstance(run.step, Reviewer)
-    return held(run, run.step, "ausgefallen", [failure.detail], failure.limit)(change)
+    return held(run, run.step, "ausgefallen", [failure.detail], failure.limit)(builder)
 
 
 def describe(reviewer: Reviewer) -> Description:

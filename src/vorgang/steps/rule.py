@@ -1,4 +1,4 @@
-"""Runs a rule: the first branch that holds writes its event."""
+"""A rule: the first branch whose condition holds writes its event."""
 
 from typing import Any
 
@@ -18,22 +18,23 @@ STARTER = Starter("kind: rule\nrules:\n{branches}", Message("The first rule whos
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if ("rules" in keys) == ("writes" in keys):
         raise keys["kind"].error('A rule needs either "rules", or "writes" if there is only one.')
-    entries = (
-        keys["rules"].entries()
-        if "rules" in keys
-        else [Node({"writes": keys["writes"]}, keys["writes"].file, keys["writes"].line, "")]
-    )
+    if "rules" in keys:
+        entries = keys["rules"].entries()
+    else:
+        entries = [Node({"writes": keys["writes"]}, keys["writes"].file, keys["writes"].line, "")]
     branches: list[Branch] = []
     for entry in entries:
         own = entry.keyed(("when", "writes", "with"), ["writes"])
         if branches and branches[-1].when is None:
             raise entry.error('This rule is never reached: the one before it has no "when".')
-        kind = types[header.one_written(own["writes"], types)]
-        header.refuse_strangers(own.get("with"), [kind])
-        fills = {k: v for k, v in shared["fills"].items() if kind.open or k in kind.fields}
+        event_type = types[header.one_written(own["writes"], types)]
+        header.refuse_strangers(own.get("with"), [event_type])
+        fills = {name: fill for name, fill in shared["fills"].items() if event_type.open or name in event_type.fields}
         fills |= header.fills(own.get("with"))
-        header.refuse_misfit(fills, kind, entry, whole=True)
-        branches.append(Branch(when=header.condition(own.get("when")), writes=kind.name, fills=fills, line=entry.line))
+        header.refuse_misfit(fills, event_type, entry, whole=True)
+        branches.append(
+            Branch(when=header.condition(own.get("when")), writes=event_type.name, fills=fills, line=entry.line)
+        )
     if not branches:
         raise keys["rules"].error('"rules" is empty.')
     writes = tuple(dict.fromkeys(branch.writes for branch in branches))

@@ -1,4 +1,4 @@
-"""Runs a timer. It is a work row with a due time, so it outlasts any restart."""
+"""A timer: writes its event when its time has come. It is a work row with a due time, so it outlasts any restart."""
 
 from datetime import datetime, timedelta
 from typing import Any, cast
@@ -22,15 +22,15 @@ STARTER = Starter("kind: timer\nwait: 7 days\nwrites: {first}", Message("Say her
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if ("wait" in keys) == ("until" in keys):
         raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
-    kind = types[one_written(keys["writes"], types)]
-    refuse_strangers(keys.get("with"), [kind])
-    refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
+    event_type = types[one_written(keys["writes"], types)]
+    refuse_strangers(keys.get("with"), [event_type])
+    refuse_misfit(shared["fills"], event_type, keys.get("with", keys["writes"]), whole=True)
     until = template(keys["until"]) if "until" in keys else None
     if until and until.literal and not until.source[:4].isdigit():
         raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
     return Timer(
         **shared,
-        writes=(kind.name,),
+        writes=(event_type.name,),
         wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
         until=until,
         unless=heard(keys["unless"], types) if "unless" in keys else (),
@@ -38,6 +38,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 
 async def run_timer(run: Run, timer: Timer) -> None:
+    """Waits until the timer is due, then writes its event, unless a later event has cancelled it."""
     due = _due(run, timer)
     # What follows a timer is a new chain, and takes the newest routing if that still has the event.
     same_event = run.newest.type(timer.writes[0]).schema == run.process.types[timer.writes[0]].schema
@@ -51,7 +52,8 @@ async def run_timer(run: Run, timer: Timer) -> None:
     def decide(builder: ChangeBuilder) -> RunEnd:
         builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
         later = builder.case.events[run.trigger.version :]
-        if cancelling := next((e for e in later if e.type in timer.unless or e.notes.get("closes")), None):
+        cancelling = next((event for event in later if event.type in timer.unless or event.notes.get("closes")), None)
+        if cancelling:
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
             return RunEnd.GOAL_REACHED
         if builder.now < due:

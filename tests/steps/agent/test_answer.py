@@ -22,11 +22,11 @@ from vorgang.steps.agent.answer import extract
         '\ufeffHere\'s the "answer" [1]:\n<answer>{"a": 1}</answer>\n- "a": it\'s one',
     ],
 )
-def test_m1_the_real_answer_is_found(text):
+def test_the_real_answer_is_found(text):
     assert extract(text) == {"a": 1}
 
 
-def test_m1_tags_inside_a_string_stay():
+def test_tags_inside_a_string_stay():
     assert extract('{"a": "<think>not</think> ok ```"}') == {"a": "<think>not</think> ok ```"}
 
 

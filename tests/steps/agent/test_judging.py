@@ -29,7 +29,7 @@ def answered(tmp_path, opened):
         {"note": "Ihr Schaden vom 03.03. Bitte senden Sie:\n1. ein Foto\n2. eine Rechnung"},
     ],
 )
-async def test_m5_a_value_passes_in_any_spelling_with_one_call(answered, answer):
+async def test_a_value_passes_in_any_spelling_with_one_call(answered, answer):
     process = await answered(answer)
     assert ((await last(process, "Read")).data, len(process.model.requests)) == (answer, 1)
 
@@ -47,7 +47,7 @@ async def test_m5_a_value_passes_in_any_spelling_with_one_call(answered, answer)
     ],
     ids=str,
 )
-async def test_m5_an_invented_value_is_never_stored(answered, answer):
+async def test_an_invented_value_is_never_stored(answered, answer):
     process = await answered(answer)
     assert await types(process) == ["Asked", "vorgang.agent_failed"]
     [item] = await process.inbox()
@@ -181,6 +181,6 @@ async def test_a_model_that_emits_20000_entries_adds_one_failure_and_nothing_els
     ['{"amount": NaN}', '{"\\ud800": 1, "\\ud800": 2}', '{"note": "\ud800"}', '{"\0": "\\u0000"}', '{"note": "a\0b"}'],
     ids=ascii,
 )
-async def test_m8_an_unstorable_answer_still_gets_its_failure_event(answered, answer):
+async def test_an_unstorable_answer_still_gets_its_failure_event(answered, answer):
     process = await answered(answer)
     assert (await last(process, "vorgang.agent_failed")).data["reason"] == "invalid"

@@ -29,7 +29,7 @@ async def test_a_second_order_with_the_same_content_is_a_new_action(ordered):
     assert (process.shop.effects["a"], len(set(keys(process)))) == (2, 2)
 
 
-async def test_e8_a_thank_you_does_not_pay_twice(ordered):
+async def test_a_thank_you_does_not_pay_twice(ordered):
     process = await ordered("keyed", more="once_per: case")
     await again(process, "Danke")
     assert (sum(process.shop.effects.values()), await ending(process)) == (1, "duplicate unverified")
@@ -180,7 +180,7 @@ async def test_a_target_that_is_not_there_has_certainly_not_acted(ordered, tmp_p
     assert process.shop.effects["a"] == 1
 
 
-async def test_e6_a_success_that_changed_nothing_is_contradicted_and_counted(ordered, tmp_path):
+async def test_a_success_that_changed_nothing_is_contradicted_and_counted(ordered, tmp_path):
     process = await ordered("keyed", "lies", verify=True)
     await again(process, "b", "d")
     edit(tmp_path / "order.md", "Do it.", "Do it now.")

@@ -55,7 +55,7 @@ async def test_a_false_condition_needs_no_approval_and_a_broken_one_does(asked):
     assert (process.paid(), await ending(process)) == ([3], "approval unverified")
 
 
-async def test_e3_an_approval_is_used_once_and_another_amount_needs_its_own(asked, tmp_path, opened):
+async def test_an_approval_is_used_once_and_another_amount_needs_its_own(asked, tmp_path, opened):
     process = await asked(10)
     [item] = await process.inbox()
     await answer(process, "approve")
@@ -86,14 +86,14 @@ async def test_a_request_that_is_corrected_after_a_refusal_needs_a_new_approval(
     assert process.paid() == [10, 1000]
 
 
-async def test_e4_a_failure_of_the_next_step_asks_and_pays_nothing_again(asked):
+async def test_a_failure_of_the_next_step_asks_and_pays_nothing_again(asked):
     process = await asked(10, after="kind: rule\nlistens: Paid\nwrites: Next\nwith: {n: '{{ 1 / 0 }}'}")
     await answer(process, "approve")
     await answer(process, "retry")
     assert (process.paid(), (await types(process)).count("vorgang.approval_requested")) == ([10], 1)
 
 
-async def test_e5_of_two_waiting_payouts_only_the_approved_one_is_paid(asked):
+async def test_of_two_waiting_payouts_only_the_approved_one_is_paid(asked):
     process = await asked(10, 9000, payout=PAYOUT + "outcomes: {rejected: Refused}")
     small, large = await process.inbox()
     assert (small.outdated, large.outdated) == (True, False)
@@ -178,7 +178,7 @@ async def test_one_approval_covers_the_parts_that_it_can_show(asked):
         ("> 5", "> 5.000", "two ways"),
     ],
 )
-async def test_d2_a_misspelt_approval_never_loads_without_its_gate(asked, tmp_path, old, new, message):
+async def test_a_misspelt_approval_never_loads_without_its_gate(asked, tmp_path, old, new, message):
     await asked(payout=PAYOUT.replace(old, new))
     problem = vorgang.check(tmp_path)[0]
     assert (problem.file, problem.line, problem.warning, message in problem.message) == ("payout.md", 6, False, True)

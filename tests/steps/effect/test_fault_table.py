@@ -96,7 +96,7 @@ async def killed(ordered, folder, clock, repeat, verify, boundary):
 
 @every_way
 @pytest.mark.parametrize("boundary", KILLS)
-async def test_e1_kill_9_at_any_boundary_gives_one_effect_or_one_question(
+async def test_kill_9_at_any_boundary_gives_one_effect_or_one_question(
     ordered, tmp_path, clock, repeat, verify, boundary
 ):
     process = await killed(ordered, tmp_path, clock, repeat, verify, boundary)
@@ -106,7 +106,7 @@ async def test_e1_kill_9_at_any_boundary_gives_one_effect_or_one_question(
 
 
 @every_way
-async def test_e1_past_its_lifetime_a_key_licenses_no_repeat(ordered, tmp_path, clock, repeat, verify):
+async def test_past_its_lifetime_a_key_licenses_no_repeat(ordered, tmp_path, clock, repeat, verify):
     process = await killed(ordered, tmp_path, clock, repeat, verify, "during the call")
     clock.advance(timedelta(hours=2))
     await process.run(until_idle=True)

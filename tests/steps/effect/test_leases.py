@@ -25,14 +25,14 @@ def outcomes(folder):
     return [event["type"] for event in cli_json(folder, "log")].count("Placed"), cli_json(folder, "inbox")
 
 
-def test_e2_a_call_longer_than_the_lease_happens_once(tmp_path, http, spawn):
+def test_a_call_longer_than_the_lease_happens_once(tmp_path, http, spawn):
     target, server = slow_shop(tmp_path, http, "never")
     assert [worker.wait() for worker in [spawn(tmp_path, "--until-idle"), spawn(tmp_path, "--until-idle")]] == [0, 0]
     assert (target.effects["a"], len(server.seen), outcomes(tmp_path)) == (1, 1, (1, []))
 
 
 @pytest.mark.parametrize("repeat", ["never", "keyed"])
-def test_e2_a_frozen_worker_that_wakes_after_the_takeover_adds_no_second_outcome(tmp_path, http, spawn, repeat):
+def test_a_frozen_worker_that_wakes_after_the_takeover_adds_no_second_outcome(tmp_path, http, spawn, repeat):
     target, server = slow_shop(tmp_path, http, repeat)
     frozen = spawn(tmp_path, "--until-idle")
     wait_for(lambda: server.seen)

@@ -1,9 +1,4 @@
-"""Judges a model's answer: its form, whether the case backs its values, and the step's own check.
-
-Finds the JSON object in what a model wrote. It never completes or mends a broken one.
-
-Undoes what a provider's structured output does to an answer: the letter case of choices, and null for "absent".
-"""
+"""A model's answer: finds the JSON object in it, and judges its form, its grounding and the step's `accept`."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -41,13 +36,13 @@ _AFTER_A_KEY = re.compile(r'"\s{0,8}:\s{0,8}$')
 
 
 def extract(text: str) -> Data:
-    """The one object outside the model's thoughts. Tags inside its strings are left alone."""
+    """Returns the one JSON object outside the model's thoughts. A broken one raises, and is never mended."""
     starts: list[int] = []
     position = 0
     while landmark := _LANDMARK.search(text, position):
         if landmark["json"]:
             starts.append(landmark.start())
-            position = _past(text, landmark.start())
+            position = _end_of_value(text, landmark.start())
         elif landmark["opens"]:
             closes = re.compile(re.escape(_THOUGHTS[landmark["opens"].lower()]), re.I)
             if not (closing := closes.search(text, landmark.end())):
@@ -76,19 +71,19 @@ def _object_at(text: str, start: int) -> Data:
 
 
 def _sorted(value: Json) -> Json:
-    """For comparing by spelling, since to Python 1 and true are equal."""
+    """Sorts the keys at every depth, so that two objects can be compared as text: to Python, 1 equals true."""
     if isinstance(value, dict):
         return {key: _sorted(value[key]) for key in sorted(value)}
     return [_sorted(entry) for entry in value] if isinstance(value, list) else value
 
 
-def _past(text: str, start: int) -> int:
-    """The end of a value, whole or broken, so that an object inside it is not taken for the answer."""
+def _end_of_value(text: str, start: int) -> int:
+    """Returns where a value ends, whole or broken, so that an object inside it is not taken for the answer."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         if token["closes"]:
             return token.start()
-        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
         if depth == 0:
             return token.end()
     return len(text)
@@ -107,16 +102,20 @@ def _parts(schemas: list[Json], root: Data, seen: set[int]) -> Iterator[Data]:
             yield from _parts([*below, target or None], root, seen)
 
 
-def tidied(kind: EventType, own: Data, filled: Data, offered: Offered) -> Data:
+def tidied(event_type: EventType, own: Data, filled: Data, offered: Offered) -> Data:
+    """Undoes what a provider's structured output does to an answer: the letter case of choices, and null for absent."""
+
     def below(parts: list[Data], key: str) -> list[Json]:
         return [part.get("properties", {}).get(key, part.get("additionalProperties")) for part in parts]
 
     def stays_null(parts: list[Data], key: str) -> bool:
-        field = _parts(below(parts, key), kind.schema, set())
-        return any("null" in part.get("type", "") for part in field) or any(key in p.get("required", []) for p in parts)
+        field = _parts(below(parts, key), event_type.schema, set())
+        return any("null" in part.get("type", "") for part in field) or any(
+            key in part.get("required", []) for part in parts
+        )
 
     def tidy(value: Json, schemas: list[Json], nulls: bool) -> Json:
-        parts = list(_parts(schemas, kind.schema, set()))
+        parts = list(_parts(schemas, event_type.schema, set()))
         if isinstance(value, dict):
             kept = [key for key in value if value[key] is not None or (nulls and stays_null(parts, key))]
             return {key: tidy(value[key], below(parts, key), nulls) for key in kept}
@@ -128,15 +127,21 @@ def tidied(kind: EventType, own: Data, filled: Data, offered: Offered) -> Data:
         alike = {choice for choice in choices if isinstance(choice, str) and choice.lower() == value.lower()}
         return alike.pop() if len(alike) == 1 else value
 
-    if kind.validator.is_valid(own | filled):
+    if event_type.validator.is_valid(own | filled):
         return own
     # A union's branches are offered as one object, so the other branches' fields come back as null.
-    gentle, bare = (dict(tidy(own, [kind.schema], nulls)) for nulls in (True, False))
-    return bare if not kind.validator.is_valid(gentle | filled) and kind.validator.is_valid(bare | filled) else gentle
+    gentle, bare = (dict(tidy(own, [event_type.schema], nulls)) for nulls in (True, False))
+    return (
+        bare
+        if not event_type.validator.is_valid(gentle | filled) and event_type.validator.is_valid(bare | filled)
+        else gentle
+    )
 
 
 @dataclass(frozen=True)
 class Accepted:
+    """An answer that may be written. `backed` says where the case states each of its values."""
+
     type: str
     data: Data
     backed: list[Data] = field(default_factory=list)
@@ -144,19 +149,23 @@ class Accepted:
 
 @dataclass(frozen=True)
 class Miss:
+    """An answer that is refused, with the errors that the model is told if it may try again."""
+
     outcome: ModelOutcome  # for the ledger
     errors: list[str]
     repairable: bool = True
 
     @property
     def reason(self) -> str:
-        """For vorgang.agent_failed. A claim that the check does not bear out lacks its ground as a number can."""
-        return "ungrounded" if self.outcome == "unproven" else self.outcome
+        """The reason in vorgang.agent_failed, where an answer that fails `accept` counts as ungrounded."""
+        return ModelOutcome.UNGROUNDED if self.outcome == ModelOutcome.UNPROVEN else self.outcome
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judge:
-    kinds: Mapping[str, EventType]  # what may be written
+    """Judges the answers of one run against its case."""
+
+    writable: Mapping[str, EventType]
     filled: Mapping[str, Data]  # for each of them, the fields that are the engine's
     evidence: Evidence
     files: list[Data]  # those that the agent has seen
@@ -170,42 +179,44 @@ class Judge:
             name, data = self._unwrap(extract(text))
         except JsonError as error:
             return Miss(ModelOutcome.INVALID, [f"The answer cannot be read: {error}."])
-        kind, filled = self.kinds[name], self.filled[name]
-        own = prompt.meant(kind, {key: value for key, value in data.items() if key not in filled})
-        own = tidied(kind, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
-        for key in kind.schema.get("required", []):
-            offered = narrowing.candidates(kind.fields.get(key), self.evidence, self.today)
-            if offered == [] and key not in filled and own.get(key) is None and "null" not in kind.fields[key]["type"]:
-                return Miss(
-                    ModelOutcome.UNGROUNDED,
-                    [f"{key}: this field is required, and the case has no value for it."],
-                    False,
-                )
-        if errors := kind.errors(own | filled, self.today):
+        event_type, filled = self.writable[name], self.filled[name]
+        own = prompt.without_wording(event_type, {key: value for key, value in data.items() if key not in filled})
+        own = tidied(event_type, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
+        for key in event_type.schema.get("required", []):
+            offered = narrowing.candidates(event_type.fields.get(key), self.evidence, self.today)
+            if (
+                offered == []
+                and key not in filled
+                and own.get(key) is None
+                and "null" not in event_type.fields[key]["type"]
+            ):
+                cause = f"{key}: this field is required, and the case has no value for it."
+                return Miss(ModelOutcome.UNGROUNDED, [cause], repairable=False)
+        if errors := event_type.errors(own | filled, self.today):
             return Miss(ModelOutcome.INVALID, errors)
-        misses, backed = evidence.check(kind, own, self.evidence, self.settings, self.today)
+        misses, backed = evidence.check(event_type, own, self.evidence, self.settings, self.today)
         misses += [
             f"{leaf.path}: this file is not in the case."
-            for leaf in kind.leaves(own)
+            for leaf in event_type.leaves(own)
             if is_file(leaf.schema) and leaf.value not in self.files
         ]
         if misses:
             return Miss(ModelOutcome.UNGROUNDED, list(dict.fromkeys(misses))[:MAX_ERRORS])
-        data = kind.fit(own | filled)
-        if (check := self.accept.get(name)) and not check.holds({**self.scope, "answer": kind.complete(data)}):
+        data = event_type.fit(own | filled)
+        if (check := self.accept.get(name)) and not check.holds({**self.scope, "answer": event_type.complete(data)}):
             return Miss(
                 ModelOutcome.UNPROVEN, [f'"{name}" counts only if this holds, and it does not: {check.source[3:-3]}']
             )
         return Accepted(name, data, backed)
 
     def _unwrap(self, answer: Data) -> tuple[str, Data]:
-        if len(self.kinds) == 1:
-            return next(iter(self.kinds)), answer
+        if len(self.writable) == 1:
+            return next(iter(self.writable)), answer
         event = answer["event"] if list(answer) == ["event"] else None
         if not isinstance(event, dict) or set(event) != {"type", "data"} or not isinstance(event["data"], dict):
             raise JsonError('it must have the form {"event": {"type": "...", "data": {...}}}')
         # Not every provider keeps the letter case of an enum.
-        for name in sorted(self.kinds, key=lambda name: name != event["type"]):
+        for name in sorted(self.writable, key=lambda name: name != event["type"]):
             if name.casefold() == str(event["type"]).casefold():
                 return name, event["data"]
-        raise JsonError(f"event.type must be one of {dumps(list(self.kinds), spaced=True)}")
+        raise JsonError(f"event.type must be one of {dumps(list(self.writable), spaced=True)}")

@@ -1,7 +1,4 @@
-"""All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge.
-
-What an agent is asked, as far as it is the same for every case.
-"""
+"""All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +11,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file
 from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.notes import Notes
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
 from vorgang.core.templates import Scope, render
@@ -24,7 +22,9 @@ from vorgang.steps.agent.answer import Judge
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    kinds: dict[str, EventType]  # what may be written
+    """What an agent is asked, as far as it is the same for every case."""
+
+    writable: dict[str, EventType]
     asked: list[EventType]  # the same, in the model's words and without the engine's fields
     opening: list[prompt.Message]
     dates: list[Data]  # the fields that take one
@@ -33,20 +33,21 @@ class Question:
 
 def question_for(agent: Agent, writes: tuple[str, ...], process: Process, language: str) -> Question:
     if (key := (Question, agent.name, writes, language)) not in process.prepared:
-        kinds = {name: process.types[name] for name in writes}
-        asked = [prompt.worded(kind.without(agent.fills_for(kind))) for kind in kinds.values()]
+        writable = {name: process.types[name] for name in writes}
+        asked = [prompt.worded(event_type.without(agent.fills_for(event_type))) for event_type in writable.values()]
         process.prepared[key] = Question(
-            kinds=kinds,
+            writable=writable,
             asked=asked,
             opening=prompt.opening(agent, process, asked, language),
             dates=prompt.date_fields(asked),
-            passes_files=any('"x-type":"file"' in dumps(kind.schema) for kind in asked),
+            passes_files=any('"x-type":"file"' in dumps(event_type.schema) for event_type in asked),
         )
     question: Question = process.prepared[key]
     return question
 
 
 def sees(agent: Agent, event: Event) -> bool:
+    """Returns whether the agent is shown this event."""
     if agent.reads:
         return event.type in agent.reads
     return not event.type.startswith(engine_events.PREFIX) or event.type in (*agent.hears, engine_events.TOOL_READ)
@@ -54,6 +55,8 @@ def sees(agent: Agent, event: Event) -> bool:
 
 @dataclass(frozen=True)
 class Briefing:
+    """The question, joined with one case as it stood at `version`."""
+
     agent: Agent
     mode: Mode | None
     process: Process
@@ -70,9 +73,9 @@ class Briefing:
     def read(self) -> list[Event]:
         def shown(event: Event) -> Event:
             fields = (self.agent.reads or {}).get(event.type)
-            return (
-                event if fields is None else replace(event, data={k: v for k, v in event.data.items() if k in fields})
-            )
+            if fields is None:
+                return event
+            return replace(event, data={key: value for key, value in event.data.items() if key in fields})
 
         return [
             shown(event)
@@ -104,11 +107,14 @@ class Briefing:
         """Bytes that the prompt has at least. Known before the search for values, which takes seconds a megabyte."""
         return len(self._case_text.encode())
 
-    def notes(self) -> Data:
-        """What the answer rests on, so that a reviewer can be shown the same."""
-        shown = {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}
-        more = {"shown": shown, "constants": list(self.agent.constants), **pdf_text.notes(self._documents)}
-        return {"read": [event.version for event in self.read], **{key: value for key, value in more.items() if value}}
+    def notes(self) -> Notes:
+        """Returns what the answer rests on, so that a reviewer can be shown the same."""
+        notes = Notes(read=[event.version for event in self.read])
+        if shown := {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}:
+            notes["shown"] = shown
+        if self.agent.constants:
+            notes["constants"] = list(self.agent.constants)
+        return notes | pdf_text.notes(self._documents)
 
     @cached_property
     def _question(self) -> Question:
@@ -116,15 +122,18 @@ class Briefing:
 
     @cached_property
     def judge(self) -> Judge:
-        agent, today, kinds = self.agent, self.settings.day_of(self.now), self._question.kinds
-        filled = {name: kind.fit(render(agent.fills_for(kind), self.scope)) for name, kind in kinds.items()}
-        for name, kind in kinds.items():
+        agent, today, writable = self.agent, self.settings.day_of(self.now), self._question.writable
+        filled = {
+            name: event_type.fit(render(agent.fills_for(event_type), self.scope))
+            for name, event_type in writable.items()
+        }
+        for name, event_type in writable.items():
             # No answer could mend the engine's own fields, so none is paid for.
-            if filled[name] and (errors := kind.only(filled[name]).errors(filled[name])):
+            if filled[name] and (errors := event_type.only(filled[name]).errors(filled[name])):
                 raise VorgangError(*(f'"{name}": {error}' for error in errors))
         leaves = (leaf for event in self.read for leaf in self.process.type(event.type).leaves(event.data))
         return Judge(
-            kinds=kinds,
+            writable=writable,
             filled=filled,
             evidence=evidence.gather(
                 self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
@@ -144,10 +153,10 @@ class Briefing:
             for event, (_, shown) in zip(self.read, self._shown, strict=True)
             if event.origin not in ("engine", "model")
         ]
-        dates = prompt.of_case(dated, question.dates, today, self.settings.language)
+        dates = prompt.dates_in_case(dated, question.dates, today, self.settings.language)
         for pdf in self._documents:  # one that is full of dates must not cost the others theirs
             written = [(pdf.text, self.settings.day_of(pdf.arrival.time))]
-            more = prompt.of_case(written, question.dates, today, self.settings.language)
+            more = prompt.dates_in_case(written, question.dates, today, self.settings.language)
             dates |= {
                 text: days for text, days in more.items() if text not in dates and len(dates) < prompt.MAX_GLOSSES
             }

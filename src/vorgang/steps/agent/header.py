@@ -1,4 +1,4 @@
-"""Reads the header of an agent."""
+"""The header of an agent: how it is read, checked and shown."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,24 +23,26 @@ STARTER = Starter("writes: {all}", Message("Say here what the agent is to do, as
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
         raise keys["writes"].error("An agent needs instructions. Write them below the header.")
-    tools = (
-        [_tool(entry) for entry in keys["tools"].entries() if entry.content != "read_case"] if "tools" in keys else []
-    )
+    entries = keys["tools"].entries() if "tools" in keys else []
+    tools = [_tool(entry) for entry in entries if entry.content != "read_case"]
     if len({(tool.via, tool.name) for tool in tools}) < len(tools):
         raise keys["tools"].error("A tool is listed twice.")
     writes = header.written(keys["writes"], types)
-    kinds = [types[name] for name in writes]
-    header.refuse_strangers(keys.get("with"), kinds)
-    asked = {kind.name: kind.without(shared["fills"]) for kind in kinds}
+    event_types = [types[name] for name in writes]
+    header.refuse_strangers(keys.get("with"), event_types)
+    asked = {event_type.name: event_type.without(shared["fills"]) for event_type in event_types}
     plain = Agent(**shared, writes=writes, model=keys["model"].name() if "model" in keys else "default")
-    for kind in kinds if "with" in keys else []:
-        header.refuse_misfit(plain.fills_for(kind), kind, keys["with"], whole=False)
+    if "with" in keys:
+        for event_type in event_types:
+            header.refuse_misfit(plain.fills_for(event_type), event_type, keys["with"], whole=False)
     return replace(
         plain,
         tools=tuple(tools),
         reads=_reads(keys["reads"], types) if "reads" in keys else None,
         constants=tuple(_constant(entry) for entry in keys["constants"].entries()) if "constants" in keys else (),
-        examples=tuple(example(e, asked, types) for e in keys["examples"].entries()) if "examples" in keys else (),
+        examples=tuple(example(entry, asked, types) for entry in keys["examples"].entries())
+        if "examples" in keys
+        else (),
         accept=_accept(keys["accept"], writes) if "accept" in keys else {},
         degraded=_mode(keys["degraded"], plain, types) if "degraded" in keys else None,
     )
@@ -62,8 +64,8 @@ def _reads(node: Node, types: Types) -> dict[str, tuple[str, ...] | None]:
             reads[header.heard(entry, types)[0]] = None
             continue
         for name, fields in entry.pairs().items():
-            kind = types[header.known(name, fields, types)]
-            header.refuse_strangers(replace(fields, content=dict.fromkeys(fields.names(), fields)), [kind])
+            event_type = types[header.known(name, fields, types)]
+            header.refuse_strangers(replace(fields, content=dict.fromkeys(fields.names(), fields)), [event_type])
             reads[name] = fields.names()
     if not reads:
         raise node.error('"reads" names no event type.')
@@ -98,25 +100,32 @@ def _mode(node: Node, plain: Agent, types: Types) -> Mode:
     if own_down and not mode.model:
         if len(writes) != 1:
             raise node.error('With no model, the mode needs exactly one type under "writes". Or name another "model".')
-        header.refuse_strangers(keys.get("with"), [kind := types[writes[0]]])
-        header.refuse_misfit({**plain.fills_for(kind), **mode.fills}, kind, node, whole=True)
+        event_type = types[writes[0]]
+        header.refuse_strangers(keys.get("with"), [event_type])
+        header.refuse_misfit({**plain.fills_for(event_type), **mode.fills}, event_type, node, whole=True)
     return mode
 
 
 def _constant(node: Node) -> Decimal | str:
-    node.text()
-    return Decimal(value) if type(value := node.json()) in (int, Decimal) else node.text()
+    text = node.text()
+    value = node.json()
+    return Decimal(value) if type(value) in (int, Decimal) else text
 
 
 def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
+    """Reads one example. Its answer must fit one of the `asked` types."""
     keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
     name = keys["writes"].name() if "writes" in keys else next(iter(asked))
     if name not in asked:
         raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
-    kind = asked[name]
-    data = header.data_for(keys["with"], kind.schema) if "with" in keys and keys["with"].pairs() else {}
-    data = {key: value for key, value in data.items() if key in kind.fields or key not in types.get(name, kind).fields}
-    if errors := kind.errors(data):
+    event_type = asked[name]
+    data = header.data_for(keys["with"], event_type.schema) if "with" in keys and keys["with"].pairs() else {}
+    data = {
+        key: value
+        for key, value in data.items()
+        if key in event_type.fields or key not in types.get(name, event_type).fields
+    }
+    if errors := event_type.errors(data):
         raise node.error(f"This example would teach a wrong answer. {errors[0]}")
     if isinstance(keys["given"].content, str):
         return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
@@ -128,11 +137,13 @@ def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
 
 
 def check(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
+    """Yields what is wrong with its models and its degraded mode, and warns of a final event with no `accept`."""
     yield from header.check_model(agent, agent.model, "model", settings)
     if (mode := agent.degraded) and mode.model:
         yield from header.check_model(agent, mode.model, "degraded", settings)
+    known = [agent.model, *settings.connections]
     for name in mode.if_down if mode else ():
-        if name not in (known := [agent.model, *settings.connections]):
+        if name not in known:
             message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
             yield Problem(message, agent.file, agent.lines["degraded"])
         elif name not in (agent.model, *(tool.via for tool in agent.tools)) and not any(

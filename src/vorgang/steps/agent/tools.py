@@ -1,7 +1,4 @@
-"""An agent's read-only tools: what the model is offered, and which of its calls may be made.
-
-An agent's tools at work: each result becomes an event, and so evidence.
-"""
+"""An agent's read-only tools: the offers, and the model's calls. Each result becomes an event, and so evidence."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +10,7 @@ from vorgang.core.errors import VorgangError, shorten, suggest
 from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, JsonError
-from vorgang.core.outcomes import ModelOutcome
+from vorgang.core.outcomes import CallOutcome, ModelOutcome
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Tool
 from vorgang.core.templates import render
@@ -29,6 +26,8 @@ MAX_CALLS = 5  # in one round
 
 @dataclass(frozen=True, kw_only=True)
 class Offer:
+    """A tool as the model is offered it: without the pinned arguments."""
+
     via: str
     tool: str
     description: str
@@ -37,7 +36,7 @@ class Offer:
 
     @property
     def name(self) -> str:
-        """As providers allow it to be spelt."""
+        """The tool's name in the letters that providers allow."""
         return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.via}__{self.tool}")[-64:]
 
     @property
@@ -52,29 +51,32 @@ class Offer:
 
 @dataclass(frozen=True)
 class Use:
+    """A call that the model has asked for and may make, with the pinned arguments added."""
+
     offer: Offer
     arguments: Data
 
 
 def in_text(text: str) -> list[tuple[str, str]]:
-    """A model with no tool calls of its own asks with {"tool": ..., "arguments": ...}."""
+    """Returns the call in a text of the form {"tool": ..., "arguments": ...}, for models with no tool calls."""
     try:
         answer = extract(text)
     except JsonError:
         return []
-    return (
-        [(str(answer["tool"]), exact_json.dumps(answer["arguments"]))] if answer.keys() == {"tool", "arguments"} else []
-    )
+    if answer.keys() != {"tool", "arguments"}:
+        return []
+    return [(str(answer["tool"]), exact_json.dumps(answer["arguments"]))]
 
 
 def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use] | Miss:
+    """Returns the model's calls if all are allowed and fit their schemas, and otherwise what is wrong."""
     if len(calls) > MAX_CALLS:
         return Miss(ModelOutcome.INVALID, [f"That is {len(calls)} tool calls at once, and {MAX_CALLS} is the limit."])
     uses = []
     for name, text in calls:
-        offer = next((o for o in offers if name in (o.name, o.tool, f"{o.via}.{o.tool}")), None)
+        offer = next((offer for offer in offers if name in (offer.name, offer.tool, f"{offer.via}.{offer.tool}")), None)
         if offer is None:
-            left = f"These are: {', '.join(o.name for o in offers)}." if offers else "Give your answer now."
+            left = f"These are: {', '.join(offer.name for offer in offers)}." if offers else "Give your answer now."
             return Miss(ModelOutcome.INVALID, [f'"{shorten(name, 80)}" is not a tool that you may call. {left}'])
         try:
             given = exact_json.parse(text or "{}")
@@ -82,33 +84,35 @@ def weigh(calls: Sequence[tuple[str, str]], offers: Sequence[Offer]) -> list[Use
             return Miss(ModelOutcome.INVALID, [f"The arguments of {offer.name} cannot be read: {error}."])
         if not isinstance(given, dict):
             return Miss(ModelOutcome.INVALID, [f"The arguments of {offer.name} must be an object."])
-        kind = offer.open_arguments
+        event_type = offer.open_arguments
         # Only what was offered gets through: an argument that the server has not declared could outflank a pin.
+        required = event_type.schema.get("required", [])
         own = {
-            k: v
-            for k, v in given.items()
-            if k in kind.fields and (v is not None or k in kind.schema.get("required", []))
+            key: given[key] for key in given if key in event_type.fields and (given[key] is not None or key in required)
         }
-        if errors := kind.errors(own):
+        if errors := event_type.errors(own):
             return Miss(ModelOutcome.INVALID, errors)
         uses.append(Use(offer, own | offer.pinned))
     return uses
 
 
 class Down(Exception):
+    """A tool's server cannot be reached."""
+
     def __init__(self, via: str, detail: str) -> None:
         super().__init__(f'"{via}" is down. {detail}')
         self.via = via
 
 
 async def offer(run: Run, tool: Tool) -> Offer:
+    """Asks the server for the tool's schema, and fills in the pins for this case."""
     via, connection = run.settings.connection("mcp", tool.via)
     if not isinstance(connection, McpConnection) or tool.name not in connection.read_only:
         raise VorgangError(f'"{tool.name}" is not in the read_only list of "{via}", so no agent may call it.')
     receipt = await outside_call.call(
         run, via, connection, Delivery(request={"tool": None}, form="mcp", correlation=run.trigger.correlation)
     )
-    if receipt.outcome != "accepted" or not receipt.result:
+    if receipt.outcome != CallOutcome.ACCEPTED or not receipt.result:
         raise Down(via, receipt.detail)
     listed = receipt.result["json"]
     if tool.name not in listed:
@@ -128,17 +132,17 @@ async def offer(run: Run, tool: Tool) -> Offer:
 async def _read(run: Run, use: Use) -> Data:
     request = {"tool": use.offer.tool, "arguments": use.arguments}
     via, connection = run.settings.connection("mcp", use.offer.via)
-    receipt = await outside_call.call(
-        run,
-        via,
-        connection,
-        Delivery(request=request, form="mcp", correlation=run.trigger.correlation),
-    )
-    if receipt.result is None and receipt.outcome != "rejected":
+    delivery = Delivery(request=request, form="mcp", correlation=run.trigger.correlation)
+    receipt = await outside_call.call(run, via, connection, delivery)
+    if receipt.result is None and receipt.outcome != CallOutcome.REJECTED:
         raise Down(via, receipt.detail)
-    ok, result = receipt.outcome == "accepted", receipt.result or {}
-    found = (result["text"] if result["json"] is None else result["json"]) if ok else shorten(receipt.detail)
-    if (size := max(len(exact_json.dumps(found).encode()), result.get("bytes", 0))) > run.limits.tool_result_bytes:
+    ok = receipt.outcome == CallOutcome.ACCEPTED
+    result = receipt.result or {}
+    found = shorten(receipt.detail)
+    if ok:
+        found = result["text"] if result["json"] is None else result["json"]
+    size = max(len(exact_json.dumps(found).encode()), result.get("bytes", 0))
+    if size > run.limits.tool_result_bytes:
         run.note("limit", limit="tool_result_bytes")
         ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
     data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
@@ -154,7 +158,8 @@ async def use_all(run: Run, uses: list[Use]) -> list[prompt.Message]:
     """Makes the calls, and returns them and their results as turns of the conversation."""
     calls, results = [], []
     for use in uses:
-        data, call = await _read(run, use), new_id()[:9]
+        data = await _read(run, use)
+        call = new_id()[:9]
         asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
         function = {"name": use.offer.name, "arguments": inert(exact_json.dumps(asked))}
         calls.append({"id": call, "type": "function", "function": function})

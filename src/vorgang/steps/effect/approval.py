@@ -1,4 +1,7 @@
-"""Approvals: a person sees the exact requests, and only those are sent."""
+"""Where an approval is checked, asked for and lapses. A person sees the exact requests, and only those are sent.
+
+`run_effect` calls `may_send` before every attempt. A person's answer is stored by `inbox/decide.py`.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -18,19 +21,25 @@ from vorgang.steps.effect.next_move import Stop
 from vorgang.steps.effect.plan import Plan
 
 
-def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
-    try:
-        return rule.when is None or rule.when.holds(plan.scope(leg))
-    except ExpressionError:
-        return True  # who cannot tell must ask
+def may_send(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> bool:
+    """Checks the approval: returns whether the next attempt has one, or needs none.
+
+    `versions` has the step as the run's files and the newest files have it. Either can require an approval.
+    """
+    if leg.undo:  # a person has just asked for it
+        return True
+    key = plan.next_call(leg, now)["key"]
+    # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
+    return plan.granted(key) is not None or bool(leg.doubts) or _required(plan, leg, versions) is None
 
 
-def demanded(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
-    """The rule that wants an approval for this call. A step's `when` cannot waive the operator's."""
+def _required(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
+    """Returns the rule that requires an approval for this call, if any. A step's `when` cannot waive the operator's."""
     rules = [step.approval for step in versions if isinstance(step, Effect) and step.approval]
     if rule := next((rule for rule in rules if _applies(plan, leg, rule)), None):
         return rule
-    connection, tool = plan.connection(leg)[1], plan.operation(leg).call.fields.get("tool")
+    _, connection = plan.connection(leg)
+    tool = plan.operation(leg).call.fields.get("tool")
     guarded = isinstance(connection, McpConnection) and tool not in (
         *connection.read_only,
         *connection.without_approval,
@@ -39,21 +48,20 @@ def demanded(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
     return next(iter(rules), Approval()) if guarded or plan.action.consents else None
 
 
-def cleared(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> bool:
-    """May the next attempt be sent?"""
-    if leg.undo:  # a person has just asked for it
-        return True
-    key = plan.next_call(leg, now)["key"]
-    # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
-    return plan.granted(key) is not None or bool(leg.doubts) or demanded(plan, leg, versions) is None
+def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
+    try:
+        return rule.when is None or rule.when.holds(plan.scope(leg))
+    except ExpressionError:
+        return True  # a condition that cannot be evaluated must not waive the approval
 
 
 def pending(plan: Plan) -> Consent | None:
+    """Returns the request for approval that nobody has answered yet, if any."""
     return next((consent for consent in plan.action.consents if consent.state == "open"), None)
 
 
-def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
-    """This call, and the later ones as far as they are known. One that needs a result is asked for in its turn."""
+def _calls_to_show(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
+    """Returns this call, and the later ones as far as they are known. One that needs a result is asked for later."""
     shown: list[Data] = []
     for part in plan.open_parts():
         other = plan.action.leg(part.name)
@@ -70,9 +78,10 @@ def _shown(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
 
 
 def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
-    """Opens the item, and returns its deadline."""
-    rule = demanded(plan, leg, versions) or Approval()
-    shown, due = _shown(plan, leg, builder.now), builder.now + rule.due if rule.due else None
+    """Opens the approval item, and returns its deadline."""
+    rule = _required(plan, leg, versions) or Approval()
+    shown = _calls_to_show(plan, leg, builder.now)
+    due = builder.now + rule.due if rule.due else None
     again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
     detail = "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in shown) + "."
     data = {
@@ -95,11 +104,11 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
 
 
 def lapse(builder: ChangeBuilder, plan: Plan, outcome: str, detail: str) -> None:
-    """The approval was `rejected`, or has `expired`."""
+    """Closes the item and records that the approval was "rejected" or has "expired", as `outcome` says."""
     asked = plan.action.consents[-1].asked
     leg = plan.action.leg(asked.data["part"])
     name = engine_events.APPROVAL_REJECTED if outcome == "rejected" else engine_events.APPROVAL_EXPIRED
-    builder.close(lambda wait: wait.id == asked.id)
+    builder.close(lambda item: item.id == asked.id)
     data = {**record.about(plan, leg), "reason": outcome, "detail": detail}
     event = builder.report(plan.step, plan.trigger, name, data, outcome)
     if plan.action.touched:

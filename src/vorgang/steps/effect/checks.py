@@ -1,10 +1,10 @@
-"""What can be known to be wrong with the calls of a process."""
+"""What `vorgang check` finds wrong with an effect: its repeats, copies of it, its parts' order and its recipients."""
 
 from collections.abc import Iterator
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import HttpConnection, Settings
-from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Step
+from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Rule, Step
 from vorgang.core.templates import templates_in
 
 
@@ -24,8 +24,11 @@ def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[
     except VorgangError:
         return
     if operation.repeat == "keyed":
-        lacks = ["key_header"] if isinstance(connection, HttpConnection) and not connection.key_header else []
-        lacks += [] if connection.key_valid_for else ["key_valid_for"]
+        lacks = []
+        if isinstance(connection, HttpConnection) and not connection.key_header:
+            lacks.append("key_header")
+        if not connection.key_valid_for:
+            lacks.append("key_valid_for")
         if lacks:
             message = (
                 f'"keyed" needs {" and ".join(lacks)} on the connection "{name}": without, a repeat may act twice.'
@@ -33,11 +36,8 @@ def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[
             yield Problem(message, step.file, operation.line)
         uses = [use for template in templates_in(operation.call.fields) for use in template.uses]
         if operation.call.form == "mcp" and ("action", "key") not in uses:
-            yield Problem(
-                'MCP has no key of its own, so "keyed" needs {{ action.key }} in an argument.',
-                step.file,
-                operation.line,
-            )
+            message = 'MCP has no key of its own, so "keyed" needs {{ action.key }} in an argument.'
+            yield Problem(message, step.file, operation.line)
     if operation.repeat == "safe" and (operation.call.form == "mail" or operation.call.fields.get("method") == "POST"):
         message = '"safe" allows this call to be made twice, and a second mail or POST usually acts again.'
         yield Problem(message, step.file, operation.line, warning=True)
@@ -45,7 +45,10 @@ def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[
 
 def _same(one: Call, other: Call, settings: Settings) -> bool:
     try:
-        return one.fields == other.fields and len({settings.connection(c.form, c.via)[0] for c in (one, other)}) == 1
+        return (
+            one.fields == other.fields
+            and len({settings.connection(call.form, call.via)[0] for call in (one, other)}) == 1
+        )
     except VorgangError:
         return False
 
@@ -82,7 +85,7 @@ def _order(step: Effect) -> Iterator[Problem]:
 
 
 def _recipients(step: Effect, process: Process) -> Iterator[Problem]:
-    """Grounded is not authorised: an address in a customer's text may be anybody's."""
+    """Warns of a recipient that a model chooses. An address in a customer's text is grounded, but may be anybody's."""
     for template in templates_in([operation.call.fields.get("to") for operation in step.operations]):
         for author in _models_behind(template.uses, step, process, set()):
             message = f"The recipient is chosen by the model of {author.file}, and nobody approves it."
@@ -92,6 +95,7 @@ def _recipients(step: Effect, process: Process) -> Iterator[Problem]:
 def _models_behind(
     uses: tuple[tuple[str, ...], ...], step: Step, process: Process, seen: set[tuple[str, str]]
 ) -> Iterator[Agent]:
+    """Yields the agents whose model chose a field that is used, through any number of `with` in between."""
     fields = [(name, use[1]) for use in uses if use[0] == "event" and len(use) == 2 for name in step.hears]
     fields += [(use[1], use[2]) for use in uses if use[0] == "case" and len(use) == 3]
     for name, field in fields:
@@ -99,10 +103,8 @@ def _models_behind(
             continue
         seen.add((name, field))
         for writer in (writer for writer in process.steps.values() if name in writer.writes):
-            fills = [
-                writer.fills,
-                *(branch.fills for branch in getattr(writer, "branches", ()) if branch.writes == name),
-            ]
+            branches = writer.branches if isinstance(writer, Rule) else ()
+            fills = [writer.fills, *(branch.fills for branch in branches if branch.writes == name)]
             if isinstance(writer, Agent) and field not in writer.fills:
                 yield writer
             for template in templates_in([fill.get(field) for fill in fills]):

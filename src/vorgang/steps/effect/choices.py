@@ -6,10 +6,11 @@ from vorgang.connections import calls
 from vorgang.core.action_history import Leg
 from vorgang.core.errors import VorgangError
 from vorgang.core.i18n import Message
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.steps.effect import next_move
 from vorgang.steps.effect.plan import Plan
 
-DISMISS = {"dismiss": Message("Closes the item and leaves everything as it is.")}
+DISMISS: dict[str, Message] = {Choice.DISMISS: Message("Closes the item and leaves everything as it is.")}
 _HAPPENED = Message("You have looked, and it happened.")
 _DID_NOT = Message("You have looked, and it did not happen.")
 _NEW_FILE = Message("the file as it is now")
@@ -24,48 +25,53 @@ def _repeatable(plan: Plan, leg: Leg, now: datetime) -> bool:
 
 
 def offered(plan: Plan, leg: Leg | None, kind: str, now: datetime, *, current: bool = True) -> dict[str, Message]:
-    """`leg` is where it stopped; None if all calls are done and only the event could not be written."""
+    """Returns the choices for an item of this kind, each with a sentence on what it leads to.
+
+    `leg` is where the action stopped, or None if only its event could not be written. `current` says whether a retry
+    would follow the newest file.
+    """
     offers: dict[str, Message] = {}
     file = _NEW_FILE if current else _OLD_FILE
     if plan.halted:
-        if kind != "failed":
-            offers["done"] = _HAPPENED + Message("Nothing follows, since the case was cancelled.")
-            offers["not-done"] = _DID_NOT + Message("It is not sent again.")
+        if kind != ItemKind.FAILED:
+            offers[Choice.DONE] = _HAPPENED + Message("Nothing follows, since the case was cancelled.")
+            offers[Choice.NOT_DONE] = _DID_NOT + Message("It is not sent again.")
     elif leg is None:
-        offers["retry"] = Message("Writes the event again, by {}. Nothing is sent again.").of(file)
-        offers["done"] = Message("Writes the event with the fields that you give.")
-    elif kind == "failed":
+        offers[Choice.RETRY] = Message("Writes the event again, by {}. Nothing is sent again.").of(file)
+        offers[Choice.DONE] = Message("Writes the event with the fields that you give.")
+    elif kind == ItemKind.FAILED:
         if not leg.partly:
-            offers["retry"] = Message("Tries the open part again, by {}. Done parts are not repeated.").of(file)
-        offers["done"] = Message("You have seen to it by hand. The case goes on as after a success.")
+            offers[Choice.RETRY] = Message("Tries the open part again, by {}. Done parts are not repeated.").of(file)
+        offers[Choice.DONE] = Message("You have seen to it by hand. The case goes on as after a success.")
     else:
         offers |= _in_doubt(plan, leg, now)
     if not plan.action.undoing and (parts := plan.reversible()):
         order = Message(", then ").join([plan.label(part.name) for part in parts])
-        offers["undo"] = Message("Takes back {}.").of(order)
-        if kept := [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]:
-            offers["undo"] += Message("It cannot take back {}.").of(", ".join(kept))
+        offers[Choice.UNDO] = Message("Takes back {}.").of(order)
+        if kept := plan.irreversible():
+            offers[Choice.UNDO] += Message("It cannot take back {}.").of(", ".join(kept))
     return offers | DISMISS
 
 
 def _in_doubt(plan: Plan, leg: Leg, now: datetime) -> dict[str, Message]:
     goes_on = Message("The case goes on, and this is not sent again.")
-    offers = {
-        "done": _HAPPENED + goes_on,
-        "not-done": _DID_NOT + Message("It is sent again."),
+    offers: dict[str, Message] = {
+        Choice.DONE: _HAPPENED + goes_on,
+        Choice.NOT_DONE: _DID_NOT + Message("It is sent again."),
     }
     if leg.doubts and _repeatable(plan, leg, now):
-        offers["retry"] = Message("Sends the same request with the same key again, which cannot act twice.")
+        offers[Choice.RETRY] = Message("Sends the same request with the same key again, which cannot act twice.")
     elif plan.operation(leg).verify and (leg.success or leg.doubts):
-        offers["retry"] = Message("Reads the target again. Nothing is sent.")
+        offers[Choice.RETRY] = Message("Reads the target again. Nothing is sent.")
     return offers
 
 
 def look_up(leg: Leg) -> str | None:
+    """Returns a sentence that tells a person how to find the request at its target, if it may have arrived."""
     if not leg.touched or not leg.attempts:
         return None
     start = leg.attempts[-1].start
     request = start.data["request"]
-    mark = f"Message-ID {request['message_id']}" if "message_id" in request else f"key {start.data['key']}"
+    mark = f"Message-ID {request['message_id']}" if calls.form_of(request) == "mail" else f"key {start.data['key']}"
     sent = f"{leg.attempts[0].start.recorded:%Y-%m-%d %H:%M:%S} UTC"
     return f'In "{start.data["via"]}": {calls.summary(request)}, first sent {sent}, {mark}.'

@@ -1,4 +1,4 @@
-"""Reads the header of an effect."""
+"""The header of an effect: how it is read and shown."""
 
 from datetime import timedelta
 from typing import Any
@@ -26,10 +26,10 @@ _REPEATS = (
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    kinds = [types[header.one_written(keys["writes"], types)]] if "writes" in keys else []
-    header.refuse_strangers(keys.get("with"), kinds)
-    for kind in kinds:
-        header.refuse_misfit(shared["fills"], kind, keys.get("with", keys["writes"]), whole=True)
+    event_types = [types[header.one_written(keys["writes"], types)]] if "writes" in keys else []
+    header.refuse_strangers(keys.get("with"), event_types)
+    for event_type in event_types:
+        header.refuse_misfit(shared["fills"], event_type, keys.get("with", keys["writes"]), whole=True)
     if "parts" in keys:
         if stray := next((key for key in (*_OPERATION, "undo") if key in keys), None):
             raise keys[stray].error(f'With "parts", "{stray}" belongs inside a part.')
@@ -39,7 +39,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     once_per = _once_per(keys["once_per"]) if "once_per" in keys else None
     return Effect(
         **shared,
-        writes=tuple(kind.name for kind in kinds),
+        writes=tuple(event_type.name for event_type in event_types),
         parts=tuple(parts),
         once_per=once_per,
         approval=_approval(keys["approval"]) if "approval" in keys else None,
@@ -75,7 +75,8 @@ def _parts(node: Node) -> list[Part]:
 
 
 def _part(name: str, when: Template | None, keys: dict[str, Node], place: Node) -> Part:
-    do, undo = _operation(keys, place), None
+    do = _operation(keys, place)
+    undo = None
     if "undo" in keys and keys["undo"].content != "none":
         if isinstance(keys["undo"].content, str):
             raise keys["undo"].must_be('"none", or a block with call and repeat')

@@ -1,10 +1,10 @@
-"""What next for one call? The whole rule, with no templates in it."""
+"""Decides what comes next for one call: send, read back, pause or stop. It is pure, and sees no templates."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from vorgang.core.action_history import Leg
-from vorgang.core.outcomes import ItemKind
+from vorgang.core.outcomes import CallOutcome, ItemKind
 from vorgang.core.quantities import spell_duration
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Operation
@@ -18,11 +18,13 @@ MAX_RETRY_AFTER = timedelta(hours=24)
 
 @dataclass(frozen=True)
 class Send:
-    pass
+    """Make an attempt now."""
 
 
 @dataclass(frozen=True)
 class Read:
+    """Read the target back, again and again within this window."""
+
     since: datetime
     until: datetime
 
@@ -34,6 +36,8 @@ class Pause:
 
 @dataclass(frozen=True)
 class Stop:
+    """Hand the action to a person, as an item of this kind."""
+
     kind: ItemKind  # FAILED, UNKNOWN or UNCONFIRMED
     reason: str
     detail: str
@@ -44,11 +48,15 @@ NextMove = Send | Read | Pause | Stop
 
 
 def done(leg: Leg, operation: Operation) -> bool:
+    """Returns whether the call counts as made: by a person's word, a read-back, or a success that needs none."""
     return leg.declared or leg.confirmed or (leg.success is not None and operation.verify is None)
 
 
 def why_not_again(leg: Leg, operation: Operation, connection: Connection, at: datetime) -> str | None:
-    """Why an attempt in doubt may not be repeated at that time. The stricter of then and now applies."""
+    """Returns why an attempt in doubt may not be repeated at that time, or None if it may.
+
+    Both the `repeat` under which it was sent and today's must allow it.
+    """
     first = leg.doubts[0]
     classes = {operation.repeat, first.start.data["repeat"]}
     if "never" in classes or len(classes) > 1:
@@ -64,20 +72,22 @@ def why_not_again(leg: Leg, operation: Operation, connection: Connection, at: da
 
 
 def next_move(leg: Leg, operation: Operation, connection: Connection, now: datetime) -> NextMove:
-    """For a leg that is not done."""
+    """Returns the next move for a leg that is not done."""
     if leg.success:
         return _read(leg, operation, now) or _unconfirmed(leg)
     if leg.partly:
         return Stop(ItemKind.FAILED, "partly", leg.partly.last.data["detail"])
-    tries = [a for a in leg.standing if not leg.resumed or a.start.version > leg.resumed.version]
-    due, obstacle, said = now, None, "The worker stopped before it had recorded an answer."
+    tries = [attempt for attempt in leg.standing if not leg.resumed or attempt.start.version > leg.resumed.version]
+    due = now
+    obstacle = None  # why there is no further attempt; "" if the answer says it all
+    said = "The worker stopped before it had recorded an answer."
     if leg.standing and (answer := leg.standing[-1].answer):
         said = _sentence(answer.data["detail"])
     if tries:
         last = tries[-1]
         backoff = min(timedelta(seconds=2 ** min(len(tries) - 1, 20)), MAX_PAUSE)
         due = max(now, last.last.recorded + backoff, last.time("retry_at") or now)
-        if last.outcome == "rejected":
+        if last.outcome == CallOutcome.REJECTED:
             obstacle = ""
         elif len(tries) >= connection.attempts:
             obstacle = f"That was attempt {len(tries)} of {connection.attempts}."
@@ -90,7 +100,7 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
     limit = "attempts" if len(tries) >= connection.attempts else None
     if not leg.doubts:
         return Stop(ItemKind.FAILED, tries[-1].outcome, f"{said} {obstacle}".strip(), limit)
-    if leg.standing[-1].outcome != "ambiguous":
+    if leg.standing[-1].outcome != CallOutcome.AMBIGUOUS:
         said += " An earlier attempt may have arrived."
     # "Not found" licenses nothing: the first request may still be on its way.
     looked = f" {leg.check.data['detail']}" if leg.check else ""
@@ -120,7 +130,7 @@ def _unconfirmed(leg: Leg) -> Stop:
 
 
 def next_look(read: Read, now: datetime) -> datetime | None:
-    """When to read again: often at first, then rarely, and once more at the very end."""
+    """Returns when to read again: often at first, then rarely, and once more at the very end. None after that."""
     if now >= read.until:
         return None
     pause = min(max((now - read.since) / 2, timedelta(seconds=0.25)), timedelta(minutes=5))
@@ -128,5 +138,5 @@ def next_look(read: Read, now: datetime) -> datetime | None:
 
 
 def locked_until(leg: Leg) -> datetime | None:
-    """Until then, a request in doubt may still be under way, and nobody can know that it is not done."""
+    """Returns until when a request in doubt may still be under way. Before that, nobody may call it not done."""
     return max((over for attempt in leg.doubts if (over := attempt.time("over_by"))), default=None)

@@ -1,16 +1,12 @@
-"""An action as a whole: which part is next, what its templates see, and what it sends.
+"""An action as a whole: which part is next, what its templates see, and what it sends."""
 
-The actions that a cancellation or an erasure finds unfinished.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 from vorgang.connections import calls, reply_tokens
-from vorgang.core import engine_events, restore_state
 from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
-from vorgang.core.case import Case, Work
+from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
@@ -26,6 +22,8 @@ from vorgang.steps.effect import next_move
 
 @dataclass(frozen=True)
 class Plan:
+    """An effect's file joined with the history of one of its actions. It changes nothing."""
+
     process: Process
     settings: Settings
     step: Effect
@@ -50,7 +48,7 @@ class Plan:
         return part.undo if leg.undo and part.undo else part.do
 
     def connection(self, leg: Leg) -> tuple[str, Connection]:
-        """A stored request belongs to the connection that it was made for, whatever the file says by now."""
+        """Returns the leg's connection. A stored request keeps the one that it was made for, whatever the file says."""
         if leg.attempts and not leg.open_to_change:
             return self.reach(leg.attempts[-1].start.data)
         if not leg.attempts and (approved := self.granted(self.key(leg))):
@@ -59,23 +57,36 @@ class Plan:
         return self.settings.connection(call.form, call.via)
 
     def reach(self, call: Data) -> tuple[str, Connection]:
+        """Returns the name and the connection of a stored call."""
         return self.settings.connection(calls.form_of(call["request"]), call["via"])
 
     def granted(self, key: str) -> Data | None:
-        """The call with this key as a person has approved it, if that approval stands."""
-        standing = [c for c in self.action.consents if c.state in ("granted", "used") and not c.outdated(self.case)]
-        return next((call for c in reversed(standing) for call in c.asked.data["calls"] if call["key"] == key), None)
+        """Returns the call with this key as a person has approved it, if that approval stands."""
+        standing = [
+            consent
+            for consent in self.action.consents
+            if consent.state in ("granted", "used") and not consent.outdated(self.case)
+        ]
+        return next(
+            (call for consent in reversed(standing) for call in consent.asked.data["calls"] if call["key"] == key), None
+        )
 
     def is_done(self, part: Part, undo: bool = False) -> bool:
         leg = self.action.leg(part.name, undo)
         return next_move.done(leg, self.operation(leg))
 
     def reversible(self) -> list[Part]:
-        """What an undo has to take back, last first."""
+        """Returns the parts that an undo has to take back, last first."""
         return [part for part in reversed(self.step.parts) if part.undo and self.action.leg(part.name).touched]
 
+    def irreversible(self) -> list[str]:
+        """Returns the labels of the parts that have happened, or may have, and cannot be taken back."""
+        return [
+            self.label(part.name) for part in self.step.parts if not part.undo and self.action.leg(part.name).touched
+        ]
+
     def open_parts(self) -> list[Part]:
-        """Those that may be left to do, with no condition evaluated."""
+        """Returns the parts that may be left to do, with no condition evaluated."""
         if self.action.undoing:
             return [part for part in self.reversible() if not self.is_done(part, undo=True)]
         legs = [self.action.leg(part.name) for part in self.step.parts]
@@ -83,6 +94,7 @@ class Plan:
         return [part for part in self.step.parts[reached:] if not self.is_done(part)]
 
     def current(self) -> Leg | None:
+        """Returns the leg to work on, or None if all are done or skipped."""
         for part in self.open_parts():
             leg = self.action.leg(part.name, self.action.undoing)
             if leg.undo or leg.attempts or not part.when or part.when.holds(self.scope(leg)):
@@ -95,14 +107,16 @@ class Plan:
     def key(self, leg: Leg) -> str:
         if leg.attempts:
             return str(leg.attempts[-1].start.data["key"])
-        return derive_key(self.action.id, leg.part, "undo" * leg.undo) if leg.part or leg.undo else self.action.id
+        if leg.undo:
+            return derive_key(self.action.id, leg.part, "undo")
+        return derive_key(self.action.id, leg.part, "") if leg.part else self.action.id
 
     @cached_property
     def _base(self) -> Scope:
         return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
 
     def scope(self, leg: Leg, key: str | None = None) -> Scope:
-        """A counter-action sees the key and the result of what it takes back."""
+        """Returns what the leg's templates see. A counter-action sees the key and the result of what it takes back."""
 
         def facts(done: Leg) -> Data:
             return {"key": self.key(done), "result": done.result, "verified": done.verified}
@@ -113,7 +127,7 @@ class Plan:
         return {**self._base, "action": action, "parts": parts, "result": own["result"], "verified": own["verified"]}
 
     def next_call(self, leg: Leg, now: datetime) -> Data:
-        """The `key`, `via` and `request` of the next attempt."""
+        """Returns the `key`, `via` and `request` of the next attempt."""
         key, call = self.key(leg), self.operation(leg).call
 
         def rendered(key: str) -> Data:
@@ -126,12 +140,13 @@ class Plan:
         def fresh(key: str) -> Data:
             """What was approved is what is sent, whatever the file says by now."""
             if approved := self.granted(key):
-                return {
-                    "key": key,
-                    "via": approved["via"],
-                    "request": calls.dated(approved["request"], now, self.settings),
-                }
+                request = calls.dated(approved["request"], now, self.settings)
+                return {"key": key, "via": approved["via"], "request": request}
             return rendered(key)
+
+        def differs_from(stored: Data) -> bool:
+            new = rendered(key)
+            return new["via"] != stored["via"] or not calls.same(new["request"], stored["request"])
 
         if not leg.attempts:
             return fresh(key)
@@ -139,16 +154,12 @@ class Plan:
         if leg.resumed and leg.open_to_change:
             # A target would only replay its "done" for the old key, and would refuse a corrected request under it.
             denied = any(attempt.outcome in SUCCESS and attempt.start.data["key"] == key for attempt in leg.attempts)
-            if (
-                denied
-                or (new := rendered(key))["via"] != stored["via"]
-                or not calls.same(new["request"], stored["request"])
-            ):
+            if denied or differs_from(stored):
                 return fresh(derive_key(key, leg.resumed.id))
         return stored
 
     def once(self) -> dict[str, str]:
-        """The keys that make this the only action of its kind. Either one outlives a rename of the other."""
+        """Returns the keys to hold for `once_per`: by the step's name and by its event, so either can be renamed."""
         if self.step.once_per is None or self.action.allowed_twice or self.action.undoing:
             return {}
         for leg in self.action.legs.values():
@@ -160,7 +171,7 @@ class Plan:
         return {hashed_key("once", *owner, value): self.action.id for owner in owners}
 
     def outcome(self) -> tuple[Data, Notes]:
-        """The data and the notes of the event that says that it is done."""
+        """Returns the data and the notes of the event that says that the action is done."""
         legs = [self.action.leg(part.name) for part in self.step.parts if self.is_done(part)]
         proofs = {self.label(leg.part): _proof(leg) for leg in legs}
         weakest = next((word for word in ("unverified", "declared") if word in proofs.values()), "verified")
@@ -173,44 +184,6 @@ class Plan:
 
 
 def _proof(leg: Leg) -> str:
-    return "verified" if leg.confirmed else "declared" if leg.declared else "unverified"
-
-
-def begun_actions(case: Case) -> list[tuple[Event, Event, Action]]:
-    """Each action for which a call was started: its latest start, its trigger, and how it stands."""
-    starts = {event.data["action"]: event for event in case.events if event.type == engine_events.EFFECT_STARTED}
-    triggers = {event.id: event for event in case.events}
-    return [
-        (start, trigger, action_of(case, start.by, trigger))
-        for start in starts.values()
-        if (trigger := triggers.get(start.cause or ""))
-    ]
-
-
-def restored(case: Case) -> list[Work]:
-    """The actions that the old store may have sent after its backup was made, and that nobody has vouched for."""
-    return [work for work in case.work if work.due == restore_state.PARKED or "doubted" in work.counts]
-
-
-def _asks(step: str | None, item: str) -> str:
-    return f"An action of {step} waits for a person. Decide the item {item} first."
-
-
-def why_open(case: Case, now: datetime) -> str | None:
-    """What keeps the case from being erased: without its events, nobody could bring that action to an end."""
-    if doubt := next((wait for wait in case.items if wait.kind.in_doubt), None):
-        return _asks(doubt.step, doubt.id)
-    if held := restored(case):
-        return f"An action of {held[0].step} is held since a restore. Release effects, or cancel the case."
-    for start, trigger, action in begun_actions(case):
-        place = (start.by, trigger.version)
-        for wait in case.items:
-            if (wait.step, wait.trigger) == place and action.touched:
-                return _asks(wait.step, wait.id)
-        if action.touched and any((work.step, work.version) == place for work in case.work):
-            return f"An action of {start.by} has begun. Let a worker finish it, or cancel the case."
-        for leg in action.legs.values():
-            unanswered = replace(leg, attempts=[attempt for attempt in leg.attempts if not attempt.answer])
-            if (until := next_move.locked_until(unanswered)) and until > now:
-                return f"A request of {start.by} may be under way until {until:%H:%M:%S} UTC. Try again then."
-    return None
+    if leg.confirmed:
+        return "verified"
+    return "declared" if leg.declared else "unverified"

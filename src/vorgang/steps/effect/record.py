@@ -1,4 +1,4 @@
-"""Writes down what happens to an action."""
+"""Writes the events of an action, and opens the items that go with them."""
 
 from datetime import timedelta
 
@@ -11,19 +11,21 @@ from vorgang.core.errors import shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
-from vorgang.core.outcomes import ItemKind, ReadBack
+from vorgang.core.outcomes import CallOutcome, Choice, ItemKind, ReadBack
+from vorgang.ports import Receipt
 from vorgang.steps.effect import choices
 from vorgang.steps.effect.next_move import SEND_WINDOW, Stop
 from vorgang.steps.effect.plan import Plan
 
 _STOPS = {
-    "failed": engine_events.EFFECT_FAILED,
-    "unknown": engine_events.EFFECT_UNKNOWN,
-    "unconfirmed": engine_events.EFFECT_UNCONFIRMED,
+    ItemKind.FAILED: engine_events.EFFECT_FAILED,
+    ItemKind.UNKNOWN: engine_events.EFFECT_UNKNOWN,
+    ItemKind.UNCONFIRMED: engine_events.EFFECT_UNCONFIRMED,
 }
 
 
 def about(plan: Plan, leg: Leg) -> Data:
+    """Returns the fields by which an event names its action and leg."""
     return {"step": plan.step.name, "action": plan.action.id, "part": leg.part, "undo": leg.undo}
 
 
@@ -39,12 +41,14 @@ def _count_success(builder: ChangeBuilder, plan: Plan, start: Event, verdict: Re
 
 
 def start(builder: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
+    """Records that an attempt is about to be sent, with its exact request, and returns that event."""
     call = plan.next_call(leg, builder.now)
     _, connection = plan.reach(call)
-    send_by, lifetime = builder.now + SEND_WINDOW, connection.key_valid_for
+    send_by = builder.now + SEND_WINDOW
+    lifetime = connection.key_valid_for
     key_until = (builder.now + lifetime).isoformat() if lifetime else None
     for earlier in reversed(leg.attempts):  # the target counts from when it first saw the key
-        if earlier.start.data["key"] == call["key"] and earlier.outcome != "not_sent":
+        if earlier.start.data["key"] == call["key"] and earlier.outcome != CallOutcome.NOT_SENT:
             key_until = earlier.start.data["key_until"]
     data = {
         **about(plan, leg),
@@ -55,39 +59,23 @@ def start(builder: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
         "over_by": (send_by + connection.timeout).isoformat(),
         "key_until": key_until,
     }
-    builder.change.holds |= (once := plan.once())
-    if "message_id" in call["request"]:  # also without an intake step, which may come before the reply does
+    once = plan.once()
+    builder.change.holds |= once
+    if calls.form_of(call["request"]) == "mail":  # also without an intake step, which may come before the reply does
         builder.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
     return _append(builder, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
 
 
-def answer(
-    builder: ChangeBuilder,
-    plan: Plan,
-    started: Event,
-    outcome: str,
-    detail: str,
-    result: Data | None,
-    wait: float | None,
-) -> None:
+def answer(builder: ChangeBuilder, plan: Plan, started: Event, receipt: Receipt) -> None:
+    """Records the receipt of the attempt that was `started`."""
     leg = plan.action.leg(started.data["part"], started.data["undo"])
-    retry_at = (builder.now + timedelta(seconds=min(wait, 10**9))).isoformat() if wait else None
-    facts = {"attempt": started.data["attempt"], "outcome": outcome, "detail": shorten(detail, 1000)}
-    _append(
-        builder,
-        plan,
-        engine_events.EFFECT_ANSWERED,
-        {**about(plan, leg), **facts, "result": result, "retry_at": retry_at},
-    )
-    if outcome in SUCCESS and not leg.success:
-        verdict = (
-            ReadBack.CONFIRMED
-            if leg.confirmed
-            else ReadBack.PENDING
-            if plan.operation(leg).verify
-            else ReadBack.UNVERIFIED
-        )
-        _count_success(builder, plan, started, verdict)
+    retry_at = (builder.now + timedelta(seconds=min(receipt.wait, 10**9))).isoformat() if receipt.wait else None
+    facts = {"attempt": started.data["attempt"], "outcome": receipt.outcome, "detail": shorten(receipt.detail, 1000)}
+    data = {**about(plan, leg), **facts, "result": receipt.result, "retry_at": retry_at}
+    _append(builder, plan, engine_events.EFFECT_ANSWERED, data)
+    if receipt.outcome in SUCCESS and not leg.success:
+        unconfirmed = ReadBack.PENDING if plan.operation(leg).verify else ReadBack.UNVERIFIED
+        _count_success(builder, plan, started, ReadBack.CONFIRMED if leg.confirmed else unconfirmed)
 
 
 def check(
@@ -99,6 +87,7 @@ def check(
     request: Data | None,
     seen: Data | None,
 ) -> None:
+    """Records the verdict of a read-back."""
     facts = {"verdict": verdict, "detail": shorten(detail, 1000), "request": request, "verified": seen}
     _append(builder, plan, engine_events.EFFECT_CHECKED, {**about(plan, leg), **facts})
     if leg.success:
@@ -106,12 +95,18 @@ def check(
 
 
 def _progress(plan: Plan) -> Data:
-    """While undoing, "done" is what still stands, and "open" what is left to take back."""
-    standing = [p for p in plan.step.parts if plan.is_done(p) and not (p.undo and plan.is_done(p, undo=True))]
-    return {"done": [plan.label(p.name) for p in standing], "open": [plan.label(p.name) for p in plan.open_parts()]}
+    """Returns the done and the open parts. While undoing, those are what still stands and what is left to take back."""
+    standing = [
+        part for part in plan.step.parts if plan.is_done(part) and not (part.undo and plan.is_done(part, undo=True))
+    ]
+    return {
+        "done": [plan.label(part.name) for part in standing],
+        "open": [plan.label(part.name) for part in plan.open_parts()],
+    }
 
 
 def stop(builder: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
+    """Records that the action has stopped, and opens the item for a person."""
     offered = list(choices.offered(plan, leg, why.kind, builder.now))
     data = {**about(plan, leg), "reason": why.reason, "detail": why.detail, **_progress(plan), "next": offered}
     builder.fail(plan.step, plan.trigger, _STOPS[why.kind], data, kind=why.kind, routed=not (leg.undo or plan.halted))
@@ -120,7 +115,7 @@ def stop(builder: ChangeBuilder, plan: Plan, leg: Leg, why: Stop) -> None:
 
 
 def halt(builder: ChangeBuilder, plan: Plan, *, restored: bool = False) -> None:
-    """The case was cancelled in the middle of this action. What is in doubt or half done goes to a person."""
+    """Ends an action whose case was cancelled. What is in doubt or half done goes to a person."""
     if not plan.action.touched and not restored:
         builder.change.frees |= _held(plan)
     elif parts := plan.open_parts():
@@ -142,12 +137,14 @@ def _held(plan: Plan) -> dict[str, str]:
 
 
 def finish(builder: ChangeBuilder, plan: Plan) -> None:
+    """Writes the event that says that the action is done, or undone."""
     if plan.action.undoing:
         undone = [plan.label(part.name) for part in plan.reversible()]
-        kept = [plan.label(p.name) for p in plan.step.parts if not p.undo and plan.action.leg(p.name).touched]
+        kept = plan.irreversible()
         data = {"step": plan.step.name, "action": plan.action.id, "undone": undone, "kept": kept}
         _append(builder, plan, engine_events.EFFECT_UNDONE, data)
-        builder.change.frees |= {} if kept else _held(plan)
+        if not kept:
+            builder.change.frees |= _held(plan)
         return
     data, notes = plan.outcome()
     name = plan.step.writes[0] if plan.step.writes else engine_events.EFFECT_DONE
@@ -157,6 +154,7 @@ def finish(builder: ChangeBuilder, plan: Plan) -> None:
 
 
 def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str) -> None:
+    """Records that `once_per` has refused the action, and opens the item for a person."""
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
     detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
     data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
@@ -164,15 +162,21 @@ def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str) -> None:
 
 
 def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str) -> None:
-    """A receipt has come from a worker that had lost its lease. It may settle a doubt, or prove a person wrong."""
+    """Acts on a late receipt, from a worker that had lost its lease: it may settle a doubt, or prove a person wrong."""
     action = before.action
     leg = action.leg(started.data["part"], started.data["undo"])
-    if outcome == "ambiguous":
+    if outcome == CallOutcome.AMBIGUOUS:
         return
-    later = [a for a in leg.attempts if a.start.version > started.version and a.outcome not in NOTHING_HAPPENED]
+    later = [
+        attempt
+        for attempt in leg.attempts
+        if attempt.start.version > started.version and attempt.outcome not in NOTHING_HAPPENED
+    ]
     conflict = None
     if outcome in NOTHING_HAPPENED:
-        if leg.declared and all(a.start.id == started.id or a.outcome in NOTHING_HAPPENED for a in leg.attempts):
+        if leg.declared and all(
+            attempt.start.id == started.id or attempt.outcome in NOTHING_HAPPENED for attempt in leg.attempts
+        ):
             conflict = "did not happen, although a person has said that it did"
     elif later and (started.data["repeat"] == "never" or later[-1].start.data["key"] != started.data["key"]):
         conflict = "did happen, and it has been sent again since. It may have happened twice"
@@ -189,16 +193,20 @@ def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str
             "reason": "late_receipt",
             "detail": detail,
             **_progress(before),
-            "next": ["dismiss"],
+            "next": [Choice.DISMISS],
         }
         builder.fail(
             before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind=ItemKind.UNKNOWN, routed=False
         )
         return
-    for wait in builder.case.items:
-        asked = builder.case.at(wait.version).data
-        if wait.kind == "unknown" and asked["reason"] != "late_receipt" and about(before, leg).items() <= asked.items():
-            builder.close(wait.__eq__)
+    for item in builder.case.items:
+        asked = builder.case.at(item.version).data
+        if (
+            item.kind == ItemKind.UNKNOWN
+            and asked["reason"] != "late_receipt"
+            and about(before, leg).items() <= asked.items()
+        ):
+            builder.close(item.__eq__)
             if before.halted:
                 halt(builder, Plan.of(builder, before.step, before.trigger))
             else:

@@ -1,7 +1,8 @@
-"""Runs an effect: does what the protocol says, until it is finished, must wait, or needs a person."""
+"""Runs an effect: makes the moves that `next_move` decides, until it is finished, must wait, or needs a person."""
 
 from dataclasses import replace
 from datetime import datetime
+from typing import assert_never
 
 from vorgang.connections import calls
 from vorgang.core import engine_events, gates, restore_state
@@ -10,14 +11,14 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
-from vorgang.core.outcomes import ItemKind, ReadBack, RunEnd
+from vorgang.core.outcomes import CallOutcome, ItemKind, ReadBack, RunEnd
 from vorgang.core.steps import Effect, Step
 from vorgang.core.templates import ExpressionError
 from vorgang.engine import outside_call
 from vorgang.engine.run import Failure, KeyHeld, Run, report_failure
 from vorgang.ports import Delivery, LeaseLost, Receipt
 from vorgang.steps.effect import approval, next_move
-from vorgang.steps.effect.next_move import Pause, Read, Stop
+from vorgang.steps.effect.next_move import Pause, Read, Send, Stop
 from vorgang.steps.effect.plan import Plan
 from vorgang.steps.effect.record import answer, check, duplicate, finish, reconcile, start, stop
 
@@ -47,12 +48,17 @@ def give_up(run: Run, builder: ChangeBuilder, failure: Failure) -> RunEnd:
         detail = f"The effect has happened, but its event could not be written. {detail}"
         return run.fail(builder, engine_events.STEP_FAILED, reason, detail, routed=False)
     leg = plan.action.leg(parts[0].name, plan.action.undoing)
-    kind = ItemKind.UNKNOWN if leg.doubts else ItemKind.UNCONFIRMED if leg.success else ItemKind.FAILED
+    kind = ItemKind.FAILED
+    if leg.doubts:
+        kind = ItemKind.UNKNOWN
+    elif leg.success:
+        kind = ItemKind.UNCONFIRMED
     stop(builder, plan, leg, Stop(kind, reason, detail))
     return RunEnd.FAILED
 
 
 def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, versions: list[Step]) -> RunEnd:
+    """Asks for the approval if nobody was asked yet, and ends the run until the answer or the deadline."""
     if (consent := approval.pending(plan)) is None:
         due = approval.ask(builder, plan, leg, versions)
     else:
@@ -67,6 +73,7 @@ def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, vers
 
 
 async def run_effect(run: Run, effect: Effect) -> None:
+    """Commits each move and then makes it. Nothing is sent unless `approval.may_send` allows it."""
     upcoming: list[Event | Read] = []
     versions = gates.versions(effect, run.process, run.newest)
     paused = restore_state.paused(await run.context.moves())
@@ -79,31 +86,38 @@ async def run_effect(run: Run, effect: Effect) -> None:
         if (leg := plan.current()) is None:
             finish(builder, plan)
             return run.reached(builder)
-        move = next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], builder.now)
-        if isinstance(move, Stop):
-            if move.limit:
-                run.note("limit", limit=move.limit)
-            stop(builder, plan, leg, move)
-            return RunEnd.FAILED
-        if isinstance(move, Pause) or run.stopping:
-            return run.wait(builder, move.until if isinstance(move, Pause) else None)
-        if not isinstance(move, Read) and "doubted" in run.row.counts:
-            stop(builder, plan, leg, Stop(ItemKind.UNKNOWN, "restored", _DOUBTED))
-            return RunEnd.FAILED
-        if not isinstance(move, Read) and not approval.cleared(plan, leg, versions, builder.now):
-            return _await_approval(run, builder, plan, leg, versions)
-        if paused and not isinstance(move, Read):
-            run.note("paused", detail="Effects are paused after a restore.")
-            return run.wait(builder, due=restore_state.PARKED)
-        # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
-        upcoming.append(move if isinstance(move, Read) else start(builder, plan, leg))
+        match move := next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], builder.now):
+            case Stop():
+                if move.limit:
+                    run.note("limit", limit=move.limit)
+                stop(builder, plan, leg, move)
+                return RunEnd.FAILED
+            case Pause():
+                return run.wait(builder, move.until)
+            case Read() | Send() if run.stopping:
+                return run.wait(builder)
+            case Read():
+                upcoming.append(move)
+            case Send():
+                if "doubted" in run.row.counts:
+                    stop(builder, plan, leg, Stop(ItemKind.UNKNOWN, "restored", _DOUBTED))
+                    return RunEnd.FAILED
+                if not approval.may_send(plan, leg, versions, builder.now):
+                    return _await_approval(run, builder, plan, leg, versions)
+                if paused:
+                    run.note("paused", detail="Effects are paused after a restore.")
+                    return run.wait(builder, due=restore_state.PARKED)
+                # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
+                upcoming.append(start(builder, plan, leg))
+            case _:
+                assert_never(move)
         return None
 
     try:
         while not await run.commit(advance):
             if isinstance(upcoming[0], Event):
                 await _send(run, upcoming[0])
-            elif await _read(run, upcoming[0]):
+            elif await _read_back(run, upcoming[0]):
                 return
         if paused and not restore_state.paused(await run.context.moves()):
             await run.context.store.wake_released()  # the release came too early to see this action
@@ -123,7 +137,7 @@ async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
         file["sha256"]: await run.context.store.file(file["sha256"]) for file in data["request"].get("attachments", [])
     }
     if None in files.values():
-        return Receipt("rejected", "An attachment is not in the store.")
+        return Receipt(CallOutcome.REJECTED, "An attachment is not in the store.")
     found = {sha256: content for sha256, content in files.items() if content is not None}
     delivery = Delivery(
         request=data["request"],
@@ -137,18 +151,23 @@ async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
 
 
 async def _send(run: Run, started: Event) -> None:
+    """Sends the attempt that was `started` and stores its receipt, even if the lease was lost meanwhile."""
     plan = _plan(run)
     leg = plan.action.leg(started.data["part"], started.data["undo"])
-    receipt, flaw = await _attempt(run, plan, started), None
-    if (exists := plan.operation(leg).exists) and receipt.result and receipt.outcome in ("rejected", "ambiguous"):
+    receipt = await _attempt(run, plan, started)
+    exists = plan.operation(leg).exists
+    flaw = None  # of the `exists` condition; raised once the receipt is stored
+    if exists and receipt.result and receipt.outcome in (CallOutcome.REJECTED, CallOutcome.AMBIGUOUS):
         try:
             if exists.holds({**plan.scope(leg), "result": receipt.result}):
-                receipt = replace(receipt, outcome="exists", detail=f"It exists already: {receipt.detail}")
+                receipt = replace(receipt, outcome=CallOutcome.EXISTS, detail=f"It exists already: {receipt.detail}")
         except ExpressionError as error:
-            flaw = error if receipt.outcome == "rejected" else None  # an error page need not have the usual fields
+            flaw = (
+                error if receipt.outcome == CallOutcome.REJECTED else None
+            )  # an error page need not have the usual fields
 
     def record(builder: ChangeBuilder) -> None:
-        answer(builder, _plan(run, builder), started, receipt.outcome, receipt.detail, receipt.result, receipt.wait)
+        answer(builder, _plan(run, builder), started, receipt)
 
     def record_late(builder: ChangeBuilder) -> None:
         before = _plan(run, builder)
@@ -165,8 +184,8 @@ async def _send(run: Run, started: Event) -> None:
         raise flaw
 
 
-async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Data | None, Data | None]:
-    """One read-back: its verdict, a sentence about it, the request and the result."""
+async def _read_once(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Data | None, Data | None]:
+    """Reads the target, and returns the verdict, a sentence about it, the request and the result."""
     verify = plan.operation(leg).verify
     assert verify
     scope = plan.scope(leg)
@@ -175,12 +194,8 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Data | N
         request = calls.build(verify.call, connection, scope, "", run.context.clock.now())
     except (ExpressionError, VorgangError) as error:
         return ReadBack.UNREADABLE, f"The target cannot be read: {error}", None, None
-    receipt = await outside_call.call(
-        run,
-        via,
-        connection,
-        Delivery(request=request, form=calls.form_of(request), correlation=run.trigger.correlation, verifies=True),
-    )
+    delivery = Delivery(request=request, form=verify.call.form, correlation=run.trigger.correlation, verifies=True)
+    receipt = await outside_call.call(run, via, connection, delivery)
     if not outside_call.informative(receipt):
         return ReadBack.UNREADABLE, f"The target could not be read: {receipt.detail}", request, receipt.result
     said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
@@ -188,17 +203,17 @@ async def _look(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Data | N
         if verify.expect.holds({**scope, "result": receipt.result, "verified": receipt.result}):
             return ReadBack.CONFIRMED, said, request, receipt.result
     except ExpressionError as error:
-        if receipt.outcome == "accepted":  # "not found" needs no fields to be an answer
+        if receipt.outcome == CallOutcome.ACCEPTED:  # "not found" needs no fields to be an answer
             return ReadBack.UNREADABLE, f"The read-back cannot be judged: {error}", request, receipt.result
     return ReadBack.CONTRADICTED, f"The read-back does not show it: {said}", request, receipt.result
 
 
-async def _read(run: Run, read: Read) -> bool:
-    """True if the run has ended, to look again later."""
+async def _read_back(run: Run, read: Read) -> bool:
+    """Reads the target and stores the verdict. Returns True if the run has ended instead, to read again later."""
     plan = _plan(run)
     leg = plan.current()
     assert leg
-    verdict, detail, request, seen = await _look(run, plan, leg)
+    verdict, detail, request, seen = await _read_once(run, plan, leg)
     run.note("verification", part=leg.part, verdict=verdict, detail=detail)
     # The last word of the target counts, even if the final look does not get through.
     window = max(attempt.last.version for attempt in leg.attempts)

@@ -11,7 +11,7 @@ from vorgang.core.change import Change, Refusal
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage
-from vorgang.core.outcomes import ModelOutcome
+from vorgang.core.outcomes import CallOutcome, ModelOutcome
 from vorgang.core.restore_state import RestoreRecord
 
 T = TypeVar("T")
@@ -187,7 +187,7 @@ class ModelError(Exception):
 
     def __init__(
         self,
-        outcome: str,
+        outcome: ModelOutcome,
         detail: str,
         *,
         wait: float | None = None,
@@ -195,7 +195,7 @@ class ModelError(Exception):
         limit: str | None = None,
     ) -> None:
         super().__init__(detail)
-        self.outcome, self.wait, self.usage = ModelOutcome(outcome), wait, usage
+        self.outcome, self.wait, self.usage = outcome, wait, usage
         self.limit = limit or _LIMIT_BEHIND.get(self.outcome)
 
 
@@ -214,7 +214,7 @@ class Model(Protocol):
 class Receipt:
     """What one attempt proves."""
 
-    outcome: str  # a `CallOutcome`
+    outcome: CallOutcome
     detail: str = ""
     result: Data | None = None  # status, json and text
     wait: float | None = None  # seconds that the target asks for

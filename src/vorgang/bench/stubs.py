@@ -50,13 +50,15 @@ class StubTarget:
         self._sent.append(delivery)
         stub = self._answer(stub or {}, reading)
         if list(stub) == ["outcome"]:
-            return Receipt(stub["outcome"], f"The stub gave no answer: {stub['outcome']}.")
+            return Receipt(CallOutcome(stub["outcome"]), f"The stub gave no answer: {stub['outcome']}.")
         mail = {"message_id": delivery.request["message_id"]} if form_of(delivery.request) == "mail" else {}
         status = stub.get("status", 200)
         text = stub.get("text") or exact_json.dumps(stub.get("json", mail))
         text = text.replace(KEY, next((sent.key for sent in reversed(self._sent) if sent.key), KEY))
         return Receipt(
-            stub.get("outcome") or classify(status), f"The stub answered {status} {text}", result_of(status, text)
+            CallOutcome(stub.get("outcome") or classify(status)),
+            f"The stub answered {status} {text}",
+            result_of(status, text),
         )
 
     def _answer(self, stub: Data, reading: bool) -> Data:

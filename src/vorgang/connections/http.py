@@ -11,21 +11,22 @@ import httpx2
 from vorgang.connections.results import MAX_RESULT, result_of, traceparent
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.quantities import retry_after
 from vorgang.core.settings import HttpConnection
 from vorgang.ports import Clock, Delivery, Receipt
 
 
-def classify(status: int) -> str:
-    """The receipt's outcome for an HTTP status."""
+def classify(status: int) -> CallOutcome:
+    """Returns what an HTTP status proves about the call."""
     if status == 207:
-        return "partly"
+        return CallOutcome.PARTLY
     if 200 <= status < 300:
-        return "accepted"
+        return CallOutcome.ACCEPTED
     if status in (408, 421, 425, 429):
-        return "throttled"
+        return CallOutcome.THROTTLED
     # A 409 can mean "still running", a 303 "done, look there", and a proxy says 503 for a request that it passed on.
-    return "rejected" if 400 <= status < 500 and status != 409 else "ambiguous"
+    return CallOutcome.REJECTED if 400 <= status < 500 and status != 409 else CallOutcome.AMBIGUOUS
 
 
 class HttpTarget:
@@ -80,8 +81,10 @@ class HttpTarget:
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             if left:
-                return Receipt("ambiguous", f"The request has left, but the reply was lost: {cause.rstrip('.')}.")
-            outcome = "rejected" if _untrusted(error) else "not_sent"
+                return Receipt(
+                    CallOutcome.AMBIGUOUS, f"The request has left, but the reply was lost: {cause.rstrip('.')}."
+                )
+            outcome = CallOutcome.REJECTED if _untrusted(error) else CallOutcome.NOT_SENT
             return Receipt(outcome, f"The request was not sent: {cause.rstrip('.')}.")
         status = response.status_code
         result = result_of(status, body.decode(response.encoding or "utf-8", "replace"), self._connection.secrets)

@@ -13,6 +13,7 @@ from pathlib import Path
 from vorgang.connections.mail import compose, mail_result
 from vorgang.core.errors import storable
 from vorgang.core.event import new_id
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import INBOX, FolderConnection
 from vorgang.ports import Clock, Delivery, Letter, MailboxDown, MailboxError, Receipt
 
@@ -48,7 +49,7 @@ class FolderTarget:
         except (OSError, ValueError) as error:
             with suppress(OSError):
                 unfinished.unlink()
-            return Receipt("rejected", f"The mail could not be written to {self._name}: {error}.")
+            return Receipt(CallOutcome.REJECTED, f"The mail could not be written to {self._name}: {error}.")
         if os.name == "posix":
             descriptor = os.open(self._path, os.O_RDONLY)
             try:
@@ -56,7 +57,7 @@ class FolderTarget:
             finally:
                 os.close(descriptor)
         place = f"{self._name}/{name}"
-        return Receipt("accepted", f"Written to {place}", mail_result(250, place, delivery, file=place))
+        return Receipt(CallOutcome.ACCEPTED, f"Written to {place}", mail_result(250, place, delivery, file=place))
 
     async def close(self) -> None:
         pass

@@ -21,6 +21,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten, storable, suggest
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import McpConnection
 from vorgang.ports import Clock, Delivery, Receipt
@@ -108,7 +109,7 @@ class McpTarget:
         tool = delivery.request["tool"]
         # The last line of defence: whatever a file says, only an effect reaches a tool that is not listed as a read.
         if tool and delivery.key is None and tool not in self._connection.read_only:
-            return Receipt("rejected", f'"{tool}" is not in the connection\'s read_only list.')
+            return Receipt(CallOutcome.REJECTED, f'"{tool}" is not in the connection\'s read_only list.')
         deadline = asyncio.get_running_loop().time() + self._connection.timeout.total_seconds()
         while True:
             fresh = False
@@ -125,7 +126,7 @@ class McpTarget:
                     self._closing.add(task := asyncio.create_task(session.close()))
                     task.add_done_callback(self._closing.discard)
             # A kept connection may have died quietly. Nothing has left, so a new one can be tried at once.
-            if receipt.outcome != "not_sent" or fresh or asyncio.get_running_loop().time() >= deadline:
+            if receipt.outcome != CallOutcome.NOT_SENT or fresh or asyncio.get_running_loop().time() >= deadline:
                 return receipt
 
     async def _attempt(self, session: _Session, delivery: Delivery, deadline: float) -> Receipt:
@@ -141,9 +142,9 @@ class McpTarget:
                 tools = await self._tools(client)
                 if tool is None:
                     listing = {"status": 200, "json": tools, "text": ", ".join(tools)}
-                    return Receipt("accepted", f"{len(tools)} tools", listing)
+                    return Receipt(CallOutcome.ACCEPTED, f"{len(tools)} tools", listing)
                 if refusal := _refusal(tool, delivery.request["arguments"], tools):
-                    return Receipt("rejected", refusal)
+                    return Receipt(CallOutcome.REJECTED, refusal)
                 left = True
                 # The session's call, not the client's: that one repeats a call by itself.
                 answer = await client.session.call_tool(tool, _floats(delivery.request["arguments"]), meta=meta)
@@ -151,8 +152,8 @@ class McpTarget:
             session.retired = True
             cause = without_secrets(_cause(error), self._connection.secrets).rstrip(".")
             if left:
-                return Receipt("ambiguous", f"The call has left, but gave no result: {cause}.")
-            return Receipt("not_sent", f"The server cannot be reached: {cause}.")
+                return Receipt(CallOutcome.AMBIGUOUS, f"The call has left, but gave no result: {cause}.")
+            return Receipt(CallOutcome.NOT_SENT, f"The server cannot be reached: {cause}.")
         assert isinstance(answer, CallToolResult)
         return self._receipt(answer, writing=delivery.key is not None)
 
@@ -181,8 +182,10 @@ class McpTarget:
                     result["json"] = structured
         said = shorten(" ".join((result["text"] or exact_json.dumps(result["json"])).split()))
         if answer.is_error:  # a tool may fail after it has acted
-            return Receipt("ambiguous" if writing else "rejected", f"The tool reports an error: {said}", result)
-        return Receipt("accepted", said, result)
+            return Receipt(
+                CallOutcome.AMBIGUOUS if writing else CallOutcome.REJECTED, f"The tool reports an error: {said}", result
+            )
+        return Receipt(CallOutcome.ACCEPTED, said, result)
 
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *([self._session.close()] if self._session else []))

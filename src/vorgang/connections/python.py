@@ -16,6 +16,7 @@ from vorgang.connections.results import result_of
 from vorgang.core import exact_json
 from vorgang.core.errors import Rejected, Throttled, VorgangError, shorten, suggest
 from vorgang.core.event import new_id
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import PythonConnection
 from vorgang.ports import Clock, Delivery, Receipt
 
@@ -66,32 +67,39 @@ class PythonTarget:
         name = delivery.request["function"]
         if (function := self._functions.get(name)) is None:
             return Receipt(
-                "rejected", f'{self._connection.module} has no function "{name}".{suggest(name, self._functions)}'
+                CallOutcome.REJECTED,
+                f'{self._connection.module} has no function "{name}".{suggest(name, self._functions)}',
             )
         signature = inspect.signature(function)
         given = {"key": delivery.key, "correlation": delivery.correlation}
         arguments = exact_json.plain(delivery.request["arguments"])  # a copy: a retry must send the same
         if delivery.keyed and ("key" not in signature.parameters or "key" in arguments):
-            return Receipt("rejected", f'The call is keyed, so {name}() must leave a parameter "key" to Vorgang.')
+            return Receipt(
+                CallOutcome.REJECTED, f'The call is keyed, so {name}() must leave a parameter "key" to Vorgang.'
+            )
         arguments = {word: value for word, value in given.items() if word in signature.parameters} | arguments
         try:
             signature.bind(**arguments)
         except TypeError as error:
-            return Receipt("rejected", f"{name}() cannot be called like that: {error}.")
+            return Receipt(CallOutcome.REJECTED, f"{name}() cannot be called like that: {error}.")
         try:
             async with asyncio.timeout(self._connection.timeout.total_seconds()):
                 value = await _in_thread(lambda: function(**arguments))
                 value = await value if inspect.isawaitable(value) else value
         except Rejected as refusal:
-            return Receipt("rejected", f"{name}() refused: {refusal}", result_of(refusal.status, str(refusal)))
+            return Receipt(
+                CallOutcome.REJECTED, f"{name}() refused: {refusal}", result_of(refusal.status, str(refusal))
+            )
         except Throttled as pause:
-            return Receipt("throttled", f"{name}() asks for a pause: {pause}", result_of(429, str(pause)), pause.wait)
+            return Receipt(
+                CallOutcome.THROTTLED, f"{name}() asks for a pause: {pause}", result_of(429, str(pause)), pause.wait
+            )
         except TimeoutError:
-            return Receipt("ambiguous", f"{name}() did not return in time.")
+            return Receipt(CallOutcome.AMBIGUOUS, f"{name}() did not return in time.")
         except (Exception, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():  # that one is meant for the worker
                 raise
-            return Receipt("ambiguous", f"{name}() raised {type(error).__name__}: {error}.")
+            return Receipt(CallOutcome.AMBIGUOUS, f"{name}() raised {type(error).__name__}: {error}.")
         try:
             text = exact_json.dumps(exact_json.plain(value))
         except exact_json.JsonError:  # it has returned, so it has acted
@@ -99,7 +107,7 @@ class PythonTarget:
         result = result_of(200, text)
         if isinstance(value, str) and text[0] == '"':
             result["text"] = value
-        return Receipt("accepted", shorten(text), result)
+        return Receipt(CallOutcome.ACCEPTED, shorten(text), result)
 
     async def close(self) -> None:
         pass

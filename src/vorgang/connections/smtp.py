@@ -11,6 +11,7 @@ import aiosmtplib
 from vorgang.connections.mail import compose, mail_result, on_the_wire
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
+from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import SmtpConnection
 from vorgang.ports import Clock, Delivery, Receipt
 
@@ -51,7 +52,8 @@ class SmtpTarget:
             if 400 <= error.code < 600:
                 return _refusal(error, delivery)
             return Receipt(
-                "ambiguous" if handed_over else "not_sent", f"The mail server's reply is unreadable: {error}"
+                CallOutcome.AMBIGUOUS if handed_over else CallOutcome.NOT_SENT,
+                f"The mail server's reply is unreadable: {error}",
             )
         except (aiosmtplib.SMTPException, OSError, ValueError) as error:
             return _broken(error, handed_over)
@@ -62,8 +64,8 @@ class SmtpTarget:
         result = mail_result(reply.code, reply.message, delivery, accepted=reached, refused=reasons)
         if refused:
             listed = ", ".join(f"{address} ({reason})" for address, reason in reasons.items())
-            return Receipt("partly", f"The mail went to {', '.join(reached)}, but not to {listed}.", result)
-        return Receipt("accepted", f"{reply.code} {reply.message}", result)
+            return Receipt(CallOutcome.PARTLY, f"The mail went to {', '.join(reached)}, but not to {listed}.", result)
+        return Receipt(CallOutcome.ACCEPTED, f"{reply.code} {reply.message}", result)
 
     async def _envelope(
         self, client: aiosmtplib.SMTP, delivery: Delivery
@@ -94,7 +96,9 @@ def _temporary(error: aiosmtplib.SMTPResponseException) -> bool:
 def _refusal(error: aiosmtplib.SMTPResponseException, delivery: Delivery) -> Receipt:
     detail = f"The mail server answered {error.code} {error.message.rstrip('.')}."
     return Receipt(
-        "throttled" if _temporary(error) else "rejected", detail, mail_result(error.code, error.message, delivery)
+        CallOutcome.THROTTLED if _temporary(error) else CallOutcome.REJECTED,
+        detail,
+        mail_result(error.code, error.message, delivery),
     )
 
 
@@ -102,8 +106,8 @@ def _broken(error: Exception, handed_over: bool) -> Receipt:
     """The receipt for a connection that failed with no reply from the server."""
     cause = str(error).rstrip(".") or "it did not answer in time"
     if handed_over:
-        return Receipt("ambiguous", f"The mail was handed over, but the server did not confirm it: {cause}.")
+        return Receipt(CallOutcome.AMBIGUOUS, f"The mail was handed over, but the server did not confirm it: {cause}.")
     lasting = not isinstance(error, OSError) or any(
         isinstance(reason, ssl.SSLCertVerificationError) for reason in (error, error.__cause__)
     )
-    return Receipt("rejected" if lasting else "not_sent", f"The mail was not sent: {cause}.")
+    return Receipt(CallOutcome.REJECTED if lasting else CallOutcome.NOT_SENT, f"The mail was not sent: {cause}.")

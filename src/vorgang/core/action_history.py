@@ -68,7 +68,9 @@ class Leg:
     @property
     def doubts(self) -> list[Attempt]:
         """The attempts that may have acted, unless one has succeeded. A later refusal does not clear them."""
-        return [] if self.success else [attempt for attempt in self.standing if attempt.outcome == "ambiguous"]
+        return (
+            [] if self.success else [attempt for attempt in self.standing if attempt.outcome == CallOutcome.AMBIGUOUS]
+        )
 
     @property
     def open_to_change(self) -> bool:

@@ -6,6 +6,7 @@ from base64 import b64encode
 from vorgang.core import exact_json
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import ModelSettings
 from vorgang.models.http import ServedModel, parameters, token_count
 from vorgang.models.schema_subset import Fitted
@@ -72,7 +73,9 @@ class AnthropicModel(ServedModel):
     def _reply(self, answer: Json) -> Reply:
         blocks, stop, usage = answer["content"], answer["stop_reason"], _usage(answer.get("usage"))
         if stop == "model_context_window_exceeded":
-            raise ModelError("too_long", "The case left no room in the model's context for the answer.", usage=usage)
+            raise ModelError(
+                ModelOutcome.TOO_LONG, "The case left no room in the model's context for the answer.", usage=usage
+            )
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             calls=[(str(block["name"]), json.dumps(block["input"])) for block in blocks if block["type"] == "tool_use"],

@@ -14,6 +14,7 @@ from vorgang.core.errors import shorten
 from vorgang.core.event_types import record, relocated
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import ModelSettings
 from vorgang.formats.excerpts import inert
 from vorgang.models import schema_subset
@@ -71,9 +72,9 @@ class LocalModel:
             self._child = await asyncio.create_subprocess_exec(
                 *command, stdin=PIPE, stdout=PIPE, pass_fds=[output], start_new_session=True, limit=2**26
             )
-            await self._listen("rejected")
+            await self._listen(ModelOutcome.REJECTED)
 
-    async def _listen(self, on_death: str) -> Data:
+    async def _listen(self, on_death: ModelOutcome) -> Data:
         """Returns the child's next answer. If it dies first, raises a `ModelError` with the outcome `on_death`."""
         assert self._child and self._child.stdout
         try:
@@ -107,7 +108,7 @@ class LocalModel:
         async with self._turn:
             assert self._child and self._child.stdin
             self._child.stdin.write(exact_json.dumps(question).encode() + b"\n")
-            answer = await self._listen("error")
+            answer = await self._listen(ModelOutcome.ERROR)
             if answer["full"]:
                 await self._stop()
         end = "truncated" if answer["finish"] == "length" else "complete"

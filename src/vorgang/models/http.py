@@ -11,6 +11,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
+from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.quantities import retry_after
 from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import ModelSettings
@@ -86,7 +87,7 @@ class ServedModel(ABC):
         needed = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
         if settings.context and needed > settings.context:
             cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
-            raise ModelError("too_long", cause)
+            raise ModelError(ModelOutcome.TOO_LONG, cause)
         body = {"model": settings.model, settings.max_tokens_key: request.output_tokens, **self._body(request, fitted)}
         if settings.temperature is not None:
             body["temperature"] = settings.temperature
@@ -97,10 +98,14 @@ class ServedModel(ABC):
             # The lenient parser: a NaN or a surrogate inside the content is the judge's business.
             reply = self._reply(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise ModelError("error", f"The server's answer is not {self.answers_with}: {self._quoted(text)}") from None
+            raise ModelError(
+                ModelOutcome.ERROR, f"The server's answer is not {self.answers_with}: {self._quoted(text)}"
+            ) from None
         if (usage := reply.usage) and self._was_cut(size, usage.input_tokens):
             cause = f"The server read only {usage.input_tokens} tokens of {size} bytes: it has cut the case"
-            raise ModelError("too_long", f'{cause}. Give it a larger context, and set "context".', usage=usage)
+            raise ModelError(
+                ModelOutcome.TOO_LONG, f'{cause}. Give it a larger context, and set "context".', usage=usage
+            )
         return replace(reply, remarks=[fitted.loosened, *reply.remarks]) if fitted.loosened else reply
 
     def _was_cut(self, size: int, read: int) -> bool:
@@ -119,11 +124,17 @@ class ServedModel(ABC):
                 async for chunk in response.aiter_bytes():
                     received += chunk
                     if len(received) > cap:
-                        raise ModelError("too_large", f"The answer is far longer than answer_bytes, {answer_bytes}.")
+                        raise ModelError(
+                            ModelOutcome.TOO_LARGE, f"The answer is far longer than answer_bytes, {answer_bytes}."
+                        )
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            raise ModelError("unreachable", f"{self._settings.base_url} cannot be reached: {error}") from None
+            raise ModelError(
+                ModelOutcome.UNREACHABLE, f"{self._settings.base_url} cannot be reached: {error}"
+            ) from None
         except httpx2.HTTPError as error:
-            raise ModelError("error", f"The connection to the model broke: {type(error).__name__} {error}") from None
+            raise ModelError(
+                ModelOutcome.ERROR, f"The connection to the model broke: {type(error).__name__} {error}"
+            ) from None
         return response, received.decode(errors="replace")
 
     def _quoted(self, text: str) -> str:
@@ -148,9 +159,13 @@ class ServedModel(ABC):
             or (status == 400 and _TOO_LONG.search(text))
             or (status == 429 and "Request too large" in text)
         ):
-            raise ModelError("too_long", f"The case is too long for the model. {detail}")
+            raise ModelError(ModelOutcome.TOO_LONG, f"The case is too long for the model. {detail}")
         if status == 429 and _USED_UP.search(text):
-            raise ModelError("rejected", f"The account's quota is used up, and waiting will not help. {detail}")
+            raise ModelError(
+                ModelOutcome.REJECTED, f"The account's quota is used up, and waiting will not help. {detail}"
+            )
         if status in self._provider.busy:
-            raise ModelError("throttled", detail, wait=wait)
-        raise ModelError("error" if status >= 500 or status in (408, 409) else "rejected", detail, wait=wait)
+            raise ModelError(ModelOutcome.THROTTLED, detail, wait=wait)
+        raise ModelError(
+            ModelOutcome.ERROR if status >= 500 or status in (408, 409) else ModelOutcome.REJECTED, detail, wait=wait
+        )

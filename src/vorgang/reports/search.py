@@ -26,7 +26,7 @@ from vorgang.reports.case_state import State, states_of
 from vorgang.stores import rows
 
 PAGE = 50
-SECONDS = 0.12  # for one part of a search. Other pages item for the same connection meanwhile
+SECONDS = 0.12  # for one part of a search. Other pages wait for the same connection meanwhile
 _JOINED = f"SELECT {rows.SKELETON}, body FROM payloads JOIN events USING (case_id, version) WHERE case_id = ANY(?)"
 _OLDER = """SELECT recorded, case_id FROM events WHERE version = 1 AND (recorded, case_id) < (?, ?)
     ORDER BY recorded DESC, case_id DESC LIMIT ?"""

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from vorgang.connections import calls
 from vorgang.core import engine_events
-from vorgang.core.action_history import Consent, Leg
+from vorgang.core.action_history import Consent, ConsentState, Leg
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
@@ -57,7 +57,7 @@ def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
 
 def pending(plan: Plan) -> Consent | None:
     """Returns the request for approval that nobody has answered yet, if any."""
-    return next((consent for consent in plan.action.consents if consent.state == "open"), None)
+    return next((consent for consent in plan.action.consents if consent.state is ConsentState.OPEN), None)
 
 
 def _calls_to_show(plan: Plan, leg: Leg, now: datetime) -> list[Data]:

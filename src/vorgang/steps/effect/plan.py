@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from vorgang.connections import calls, reply_tokens
-from vorgang.core.action_history import SUCCESS, Action, Leg, action_of, derive_key
+from vorgang.core.action_history import SUCCESS, Action, ConsentState, Leg, action_of, derive_key
 from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
 from vorgang.core.change_builder import ChangeBuilder
@@ -65,7 +65,7 @@ class Plan:
         standing = [
             consent
             for consent in self.action.consents
-            if consent.state in ("granted", "used") and not consent.outdated(self.case)
+            if consent.state in (ConsentState.GRANTED, ConsentState.USED) and not consent.outdated(self.case)
         ]
         return next(
             (call for consent in reversed(standing) for call in consent.asked.data["calls"] if call["key"] == key), None

@@ -9,7 +9,7 @@ import pytest
 
 from support.folders import CLAIMS_SCRIPT
 from support.servers import completion, served
-from vorgang.core.event_types import ENGINE_TYPES
+from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.settings import Limits
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,8 @@ from support.folders import READER, edit, last, make
 from support.pdfs import pdf
 from vorgang.core.case import Case
 from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.event_types import ENGINE_TYPES, main_type
+from vorgang.core.engine_event_types import ENGINE_TYPES
+from vorgang.core.event_types import main_type
 from vorgang.reports import search, timeline
 from vorgang.web.render import case_url
 

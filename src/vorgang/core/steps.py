@@ -8,7 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar
 
-from vorgang.core.event_types import ENGINE_TYPES, EventType, unknown_type
+from vorgang.core.engine_event_types import ENGINE_TYPES
+from vorgang.core.event_types import EventType, unknown_type
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Limits
 from vorgang.core.templates import Template, templates_in

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vorgang.core import exact_json
+from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.event_types import ENGINE_TYPES
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.process import checks, event_types, step_file

@@ -134,3 +134,7 @@ def cancel(
             say(f"Still waiting for a person: {count(left, 'item')}. See: vorgang inbox", colour="yellow")
 
     on(context, work)
+
+
+STORE_COMMANDS = (export, restore, release, unseal)
+CASE_COMMANDS = (cancel, erase, audit)

@@ -38,12 +38,12 @@ def _options(
 
 # In the order of `vorgang --help`.
 for command in (
-    *(process.demo, process.init, process.check, process.graph),
+    *process.COMMANDS,
     *(intake.submit, intake.import_, run.run),
     *(reports.log, reports.trace, inbox.inbox, inbox.decide, reports.report),
-    *(admin.export, admin.restore, admin.release, admin.unseal),
+    *admin.STORE_COMMANDS,
     *(intake.mail, serve.serve, bench.bench, whatif.whatif),
-    *(admin.cancel, admin.erase, admin.audit),
+    *admin.CASE_COMMANDS,
 ):
     app.command(command.__name__.removesuffix("_"))(command)
 app.add_typer(serve.user, name="user")

@@ -67,3 +67,6 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
 def graph(context: typer.Context, mermaid: Annotated[bool, Option("--mermaid", help="As Mermaid.")] = False) -> None:
     """Draw the process."""
     say(vorgang.graph(context.obj, mermaid=mermaid))
+
+
+COMMANDS = (demo, init, check, graph)

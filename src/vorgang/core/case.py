@@ -22,6 +22,7 @@ class Counts(TypedDict, total=False):
     repairs: int  # answers that were sent back to the model
     stale: int  # answers that new input has overtaken
     outages: int  # model calls that got no answer
+    down_since: int  # when the outage began that this run is waiting out, in seconds since 1970; 0 once it is over
     throttled: int  # model calls that were turned away for now
     waited: int  # the seconds spent waiting after those
     attempts: int  # a lookup's calls

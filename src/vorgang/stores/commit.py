@@ -36,6 +36,7 @@ class _Writes:
     queued: dict[str, Row] = field(default_factory=dict)
     opened: list[Row] = field(default_factory=list)
     closed: list[str] = field(default_factory=list)
+    reopened: list[str] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     case_files: set[Row] = field(default_factory=set)
     successes: list[Row] = field(default_factory=list)
@@ -121,6 +122,7 @@ class _Batch:
         for item in change.opens:
             writes.opened.append((*rows.of_item(item), self._now))
         writes.closed += change.closes
+        writes.reopened += change.reopens
         for key, owner in change.holds.items():
             self._keys.setdefault(key, (key, owner, case))
         for key, owner in change.frees.items():
@@ -145,6 +147,8 @@ class _Batch:
             tx.all("DELETE FROM work WHERE id = ANY(?)", writes.dequeued)
         tx.insert("work", rows.WORK, list(writes.queued.values()))
         tx.insert("items", f"{rows.ITEM}, opened", writes.opened)
+        if writes.reopened:
+            tx.all("UPDATE items SET closed = NULL WHERE id = ANY(?)", writes.reopened)
         if writes.closed:
             tx.all("UPDATE items SET closed = ? WHERE id = ANY(?)", self._now, writes.closed)
         before, after = set(self._keys_before.values()), set(self._keys.values())

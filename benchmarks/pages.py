@@ -107,7 +107,7 @@ def timed(client, visit, repeats):
             seconds, answer = ask(client, url, visit)
             times.append(seconds)
             seen.append(answer.text)
-            url = visit.preleased and visit.preleased(answer)
+            url = visit.onward and visit.onward(answer)
             time.sleep(0.1 if url == visit.url else 0)
         require(any(re.search(visit.shows, text) for text in seen), f'{visit.url} does not show "{visit.shows}".')
         whole = whole or (time.perf_counter() - began, len(seen))

@@ -29,7 +29,7 @@ class Visit:
     url: str
     shows: str  # a pattern; for a page that goes on, one of its answers must have it
     status: int = 200
-    preleased: object = None  # for a page that goes on by itself: from an answer to its next address, or None
+    onward: object = None  # for a page that goes on by itself: from an answer to its next address, or None
     accept: str = "text/html"
 
 
@@ -90,8 +90,8 @@ def plan(folder, cases):
         Visit("Cases, last page", f"/cases?after={second}", f"/cases/{case}"),
         Visit("Search: the oldest case's id", f"/cases?q={case}", f'"/cases/{case}"'),
         Visit("Search: a common word", "/cases?q=Waschmaschine", "<mark>Waschmaschine"),
-        Visit("Search: a hit in the oldest case", f"/cases?q=KH-{serial}", f"/cases/{case}", preleased=_searching_on),
-        Visit("Search: no hit", f"/cases?q={quote(NOBODY)}", "Bis zum ältesten Vorgang", preleased=_searching_on),
+        Visit("Search: a hit in the oldest case", f"/cases?q=KH-{serial}", f"/cases/{case}", onward=_searching_on),
+        Visit("Search: no hit", f"/cases?q={quote(NOBODY)}", "Bis zum ältesten Vorgang", onward=_searching_on),
         Visit("Case", f"/cases/{case}", f"kunde{serial}@example.org"),
         Visit("Trajectories", f"/trace?case={case}", "Erstbearbeiter"),
         Visit("Attachment", f"/files/{photo}", "PNG"),
@@ -107,7 +107,7 @@ def plan(folder, cases):
         Visit("Editor, trials", "/editor/trial", "<h1"),
         Visit("Editor, history", "/editor/history", "erstbearbeiter.md"),
         Visit("Editor, a version", "/editor/history/2", "danach"),
-        Visit("Dashboard", "/dashboard", "nachgeprüften Ausführungen", preleased=_counting),
+        Visit("Dashboard", "/dashboard", "nachgeprüften Ausführungen", onward=_counting),
         Visit("Dashboard, 90 days", "/dashboard?period=90d", "(?s)„default“.*<b>erstbearbeiter.md"),
         Visit("Dashboard, 24 hours of a step", "/dashboard?period=24h&step=Erstbearbeiter", r"\d Antworten"),
         Visit("API: description", "/openapi.json", '"/api/inbox"'),

@@ -322,7 +322,7 @@ async def test_a_migration_applies_whole_or_not_at_all(url, store_at, monkeypatc
         await store_at(url).active()
     assert sql(url, "SELECT version, to_regclass('vorgang.later') FROM vorgang.format") == [(len(released), None)]
     monkeypatch.setattr(migrations, "POSTGRES", (*released, "CREATE TABLE later (x int)"))
-    assert await store_at(url).events(None, 9) == change.events
+    assert await store_at(url).read(read.events, None, 9) == change.events
 
 
 async def test_a_run_reads_no_whole_table_whatever_the_statistics_say(url, store_at, monkeypatch):

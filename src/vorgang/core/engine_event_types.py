@@ -1,4 +1,4 @@
-"""The fields of the engine's own events. Their names stand apart, in `engine_events`, so that `log` needs no schemas."""
+"""The fields of the engine's own events. Their names stand apart in `engine_events`, so `log` needs no schemas."""
 
 from vorgang.core import engine_events
 from vorgang.core.event_types import FIELD_TYPES, EventType, nullable, record

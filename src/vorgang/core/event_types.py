@@ -1,4 +1,4 @@
-"""Event types, the engine's own among them. Each is a JSON Schema, with `x-` keywords for what that cannot say."""
+"""Event types. Each is a JSON Schema, with `x-` keywords for what that cannot say."""
 
 import re
 import unicodedata

@@ -42,7 +42,7 @@ class Definitions(Protocol):
 
 @dataclass(kw_only=True)
 class Context:
-    """The ports that all runs share. Their commits, loads and bookings go to the store in batches."""
+    """The ports that all runs share. Their commits, loads and ledger rows go to the store in batches."""
 
     store: Store
     clock: Clock

@@ -1,7 +1,7 @@
 """Numbers and lengths of time, as files and headers spell them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
 
 _UNITS = {
@@ -15,12 +15,31 @@ _UNITS = {
 _SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names.split()}
 
 
+class Days(timedelta):
+    """A length that was written in days or weeks. `after` counts it on the calendar; to all else a day is 24 hours."""
+
+    __slots__ = ()
+
+
+def after(start: datetime, length: timedelta, zone: tzinfo) -> datetime:
+    """Returns the time, in UTC, at which a period ends.
+
+    Whole `Days` end at the time of day at which they began in `zone`, even if the clocks have changed in between.
+    A time that the change skips ends an hour later, and one that it repeats ends the first time round.
+    """
+    if isinstance(length, Days) and length.days:
+        whole = timedelta(days=length.days)
+        start, length = start.astimezone(zone) + whole, length - whole
+    return start.astimezone(UTC) + length
+
+
 def parse_duration(text: str) -> timedelta | None:
     """Returns the length that a text such as "3 days" or "2 Stunden" names, or None."""
     found = re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?) *([a-z]+)", text.strip().lower())
     if not found or found[2] not in _SECONDS:
         return None
-    return timedelta(seconds=float(found[1]) * _SECONDS[found[2]])
+    unit = _SECONDS[found[2]]
+    return (Days if unit >= 86400 else timedelta)(seconds=float(found[1]) * unit)
 
 
 def spell_duration(length: timedelta) -> str:

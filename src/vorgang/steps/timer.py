@@ -8,6 +8,7 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.i18n import Message
 from vorgang.core.outcomes import RunEnd
+from vorgang.core.quantities import after
 from vorgang.core.steps import Step, Timer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
@@ -66,7 +67,7 @@ async def run_timer(run: Run, timer: Timer) -> None:
 
 def _due(run: Run, timer: Timer) -> datetime:
     if timer.until is None:
-        return run.trigger.time + timer.wait
+        return after(run.trigger.time, timer.wait, run.settings.timezone)
     value = timer.until.text(run.scope())
     try:
         moment = datetime.fromisoformat(value)

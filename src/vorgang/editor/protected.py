@@ -1,5 +1,6 @@
 """What is protected from editors: the gates, the fields that gates and calls read, and the gates before each call."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
 
@@ -12,20 +13,16 @@ Way = frozenset[tuple[str, str]]  # the gates that were passed, each with the ty
 _OPEN_KINDS = (Agent, Rule, Timer)
 
 
-def _ahead(process: Process, step: Step, through: tuple[type[Step], ...]) -> list[Step]:
-    """Returns the steps that can follow this one, with only steps of the kinds `through` in between."""
-    found = [step]
-    for one in found:
-        if one is step or isinstance(one, through):
-            found += {s.name: s for name in one.outputs for s in process.listeners(name) if s not in found}.values()
-    return found[1:]
-
-
-def _decides(process: Process, step: Step) -> bool:
-    """With no model in between, it leads to an effect or hands over to a person."""
-    acts = any(isinstance(one, Effect) for one in _ahead(process, step, (Rule, Lookup, Timer)))
-    hands_over = any(isinstance(one, Person) for one in _ahead(process, step, (Rule, Lookup)))
-    return acts or (hands_over and not isinstance(step, Timer))
+def reached(process: Process, first: Iterable[Step], through: tuple[type[Step], ...] = (Step,)) -> dict[str, Step]:
+    """Returns these steps and all that can follow them, nearest first. The way goes on only at the kinds `through`."""
+    found = {step.name: step for step in first}
+    queue = list(found.values())
+    for step in queue:
+        for name in step.outputs if isinstance(step, through) else ():
+            new = {listener.name: listener for listener in process.listeners(name) if listener.name not in found}
+            found |= new
+            queue += new.values()
+    return found
 
 
 class Protection:
@@ -37,6 +34,12 @@ class Protection:
         self.watched: set[Field] = set()
         self.steering: set[Field] = set()  # the watched ones, less those that are only the words of a mail
         self._seen: set[tuple[Field, bool]] = set()
+        self._writers: dict[str, list[Step]] = defaultdict(list)
+        for step in process.steps.values():
+            for name in dict.fromkeys(step.outputs):
+                self._writers[name].append(step)
+        self._before_effect = self._leading_to(Effect, through=(Rule, Lookup, Timer))
+        self._before_person = self._leading_to(Person, through=(Rule, Lookup))
         for step in process.steps.values():
             self._watch([(name, THERE) for gate in step.only_after for name in gate])
             if isinstance(step, Agent):
@@ -44,8 +47,21 @@ class Protection:
             elif not isinstance(step, _OPEN_KINDS) or self._acts_as_gate(step):
                 self._add_gate(step)
 
+    def _leading_to(self, kind: type[Step], through: tuple[type[Step], ...]) -> set[str]:
+        """Returns the steps that a step of this kind can follow, with only the kinds `through` in between."""
+        found: set[str] = set()
+        queue = [step for step in self.process.steps.values() if isinstance(step, kind)]
+        for step in queue:
+            for writer in (writer for name in step.hears for writer in self.writers(name)):
+                if writer.name not in found and isinstance(writer, through):
+                    queue.append(writer)
+                found.add(writer.name)
+        return found
+
     def _acts_as_gate(self, step: Step) -> bool:
-        return _decides(self.process, step) or any(looks_for_words(t) for t, _ in step.templates())
+        """Whether it leads to an effect or hands over to a person with no model in between, or looks for words."""
+        hands_over = step.name in self._before_person and not isinstance(step, Timer)
+        return step.name in self._before_effect or hands_over or any(looks_for_words(t) for t, _ in step.templates())
 
     def conditions(self, agent: Agent) -> list[Template]:
         """Returns the templates that hold an agent in check."""
@@ -88,7 +104,7 @@ class Protection:
         return [{k: v for k, v in fills.items() if field in (k, ALL)} for fills in fillings(step, name)]
 
     def writers(self, name: str) -> list[Step]:
-        return [step for step in self.process.steps.values() if name in step.outputs]
+        return self._writers.get(name, [])
 
     def protects(self, step: Step) -> bool:
         """Whether the step is protected: removing or renaming it would take a gate or a condition away."""
@@ -138,7 +154,7 @@ class Protection:
         """Yields the steps that can wake themselves with no person in between."""
         automatic = tuple({type(step) for step in self.process.steps.values()} - {Person})
         for step in (step for step in self.process.steps.values() if isinstance(step, automatic)):
-            loop = [step, *(one for one in _ahead(self.process, step, automatic) if isinstance(one, automatic))]
+            loop = [one for one in reached(self.process, [step], automatic).values() if isinstance(one, automatic)]
             if any(name in step.hears for one in loop for name in one.outputs):
                 yield step
 

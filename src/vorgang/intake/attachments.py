@@ -22,6 +22,10 @@ MAX_EVENT_SECONDS = 120
 SENT = '{"name": ..., "content_base64": ...}'  # how a file is sent in JSON, for messages
 
 
+class TooLarge(VorgangError):
+    """The input is past a limit on its size, whatever it says."""
+
+
 @dataclass(frozen=True, repr=False)
 class Upload:
     """A file that has come over the network. It stands in the data where a Path could."""
@@ -73,11 +77,13 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
         content = source.content if isinstance(source, Upload) else _read(source, field)
         if not content or len(content) > MAX_FILE:
             named = shorten(source.name) if isinstance(source, Upload) else source
-            raise VorgangError(f"{field}: {named} is {'larger than 50 MB' if content else 'empty'}.")
+            if not content:
+                raise VorgangError(f"{field}: {named} is empty.")
+            raise TooLarge(f"{field}: {named} is larger than {MAX_FILE // 10**6} MB.")
         files[digest := hashlib.sha256(content).hexdigest()] = content
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
-            raise VorgangError(f"{field}: one event may have {most}. Send the rest with a further event.")
+            raise TooLarge(f"{field}: one event may have {most}. Send the rest with a further event.")
         name = file_name(storable(source.name))
         return {"name": name, "type": type_of(content), "size": len(content), "sha256": digest}
     if is_file(schema) and value is not None:

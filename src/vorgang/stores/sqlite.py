@@ -21,6 +21,8 @@ from vorgang.stores import migrations
 from vorgang.stores.sql import SqlStore
 
 PATIENCE = 60  # seconds to wait for another process's transaction
+# Seconds that one try at emptying the log waits for readers. It locks all writers out meanwhile.
+CHECKPOINT_PATIENCE = 0.1
 PEEK_PATIENCE = 3  # seconds; a check must not hang on a store that is locked
 
 
@@ -53,6 +55,19 @@ class _Transaction:
             self.many(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))}) {conflict}", rows)
 
 
+def _waiting(patience: float) -> Callable[[int], bool]:
+    """Returns a busy handler. SQLite's own backs off to 100 ms, which starves a process among busy ones."""
+    deadline = 0.0
+
+    def wait_for_lock(tries: int) -> bool:
+        nonlocal deadline
+        deadline = deadline if tries else time.monotonic() + patience
+        time.sleep(0.001)
+        return time.monotonic() < deadline
+
+    return wait_for_lock
+
+
 class SqliteStore(SqlStore):
     """A `Store` whose file is made by the first write. Until then it reads as empty."""
 
@@ -68,23 +83,29 @@ class SqliteStore(SqlStore):
         return await asyncio.wrap_future(self._thread.submit(self._transact, True, query, arguments))
 
     async def scrub(self, rewrite: bool) -> str | None:
-        await asyncio.wrap_future(self._thread.submit(self._scrub, rewrite))
-        return None if rewrite else "Pieces of it may remain in unused parts of the file, until an erasure rewrites it."
-
-    def _scrub(self, rewrite: bool) -> None:
         """Empties the log, and with `rewrite` the file's unused parts, where `secure_delete` misses old copies."""
         assert self._connection
         try:
             if rewrite:
-                self._connection.execute("VACUUM")
-            # While another process is at a checkpoint of its own, this one does not wait by itself.
+                await asyncio.wrap_future(self._thread.submit(self._connection.execute, "VACUUM"))
             deadline = time.monotonic() + PATIENCE
-            while self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+            while not await asyncio.wrap_future(self._thread.submit(self._empty_log)):
                 if time.monotonic() > deadline:
-                    raise StoreBusy(Problem("Another process has kept the store's log in use.", str(self._path)))
-                time.sleep(0.01)
+                    cause = "Another process, such as an export, is still reading the store as it was."
+                    raise StoreBusy(Problem(cause, str(self._path)))
+                await asyncio.sleep(4 * CHECKPOINT_PATIENCE)  # the writers' turn
         except apsw.Error as error:
             raise StoreError(Problem(f"The store cannot be written anew: {error}", str(self._path))) from None
+        return None if rewrite else "Pieces of it may remain in unused parts of the file, until an erasure rewrites it."
+
+    def _empty_log(self) -> bool:
+        """Tries briefly to move the whole log into the file. That fails while a reader needs the older state."""
+        assert self._connection
+        self._connection.set_busy_handler(_waiting(CHECKPOINT_PATIENCE))
+        try:
+            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        finally:
+            self._connection.set_busy_handler(_waiting(PATIENCE))
 
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(lambda: self._connection.close() if self._connection else None))
@@ -122,16 +143,7 @@ class SqliteStore(SqlStore):
     def _open(self, name: str) -> apsw.Connection:
         """Returns a connection to the database, which is migrated to the newest format first."""
         connection = apsw.Connection(name)
-        deadline = 0.0
-
-        def wait_for_lock(tries: int) -> bool:
-            # SQLite's own back-off grows to 100 ms, which starves a process that competes with busy ones.
-            nonlocal deadline
-            deadline = deadline if tries else time.monotonic() + PATIENCE
-            time.sleep(0.001)
-            return time.monotonic() < deadline
-
-        connection.set_busy_handler(wait_for_lock)
+        connection.set_busy_handler(_waiting(PATIENCE))
         connection.pragma("synchronous", "FULL")  # with less, a power cut can lose the proof that a mail was sent
         connection.pragma("cache_size", -32_000)  # KiB; enough for the upper levels of a large store's indexes
         connection.pragma("wal_autocheckpoint", 4000)  # pages; a hot one is then copied once for many commits

@@ -12,6 +12,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.i18n import Message
 from vorgang.inbox.decision import Forbidden, NotOpen
+from vorgang.intake.attachments import TooLarge
 from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
 from vorgang.reports.feed import UnknownPlace
@@ -19,7 +20,9 @@ from vorgang.reports.trace import NoTrace
 from vorgang.web.render import page
 from vorgang.web.translator import translator
 
-_STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410}
+_STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410, TooLarge: 413}
+# How the form parsers begin when a limit is passed. They give it the status of a malformed form.
+PAST_A_LIMIT = ("Too many", "Part exceeded", "Field exceeded")
 
 
 def refusal(request: Request, status: int, message: Message, *values: object) -> HTTPException:
@@ -50,7 +53,8 @@ def problem(request: Request, status: int, causes: Sequence[str], headers: Mappi
 async def answer_error(request: Request, error: Exception) -> Response:
     """Answers an exception with the status and the causes that belong to it."""
     if isinstance(error, HTTPException):
-        return problem(request, error.status_code, [error.detail], error.headers)
+        too_large = error.status_code == 400 and error.detail.startswith(PAST_A_LIMIT)
+        return problem(request, 413 if too_large else error.status_code, [error.detail], error.headers)
     if isinstance(error, RequestValidationError):
         causes = [shorten(f"{'.'.join(map(str, one['loc']))}: {one['msg']}.") for one in error.errors()[:10]]
         return problem(request, 422, causes)

@@ -1,5 +1,6 @@
 """The editor's workspace, its list of steps, and the page on which one file is edited."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -15,7 +16,7 @@ from vorgang.editor import check, diff, edits, files, publish
 from vorgang.editor.draft import Draft, add_step, authors, discard, opened, save, type_names, typed
 from vorgang.editor.edits import Edit, Objection, Refused
 from vorgang.editor.open_case_sample import OpenCases
-from vorgang.editor.protected import Protection
+from vorgang.editor.protected import Protection, reached
 from vorgang.intake.identifiers import identifier
 from vorgang.process import event_types
 from vorgang.steps.kinds import KINDS
@@ -56,10 +57,7 @@ def _in_order(process: Process) -> list[Step]:
     outside = (
         step for name, declared in process.declared.items() if declared.outside for step in process.listeners(name)
     )
-    found = list({step.name: step for step in (*process.intakes, *outside)}.values())
-    for step in found:
-        found += {s.name: s for name in step.outputs for s in process.listeners(name) if s not in found}.values()
-    return found + [step for step in process.steps.values() if step not in found]
+    return list((reached(process, (*process.intakes, *outside)) | dict(process.steps)).values())
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,7 @@ class Workspace:
         shared = {
             "workspace": self,
             "draft": draft,
-            "entries": self.entries(findings.loaded[1] if findings.loaded else draft.live),
+            "entries": await asyncio.to_thread(self.entries, findings.loaded[1] if findings.loaded else draft.live),
             "findings": findings,
             "warnings": [*(stranded or ()), *(problem for problem in findings.problems if problem.warning)],
             "pending": stranded is None,

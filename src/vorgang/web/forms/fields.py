@@ -199,13 +199,17 @@ def value_of(t: Translator, zone: ZoneInfo, field: Field, text: str) -> Json:
         raise Unfit(t("This holds something that cannot be stored.")) from None
 
 
+class Oversized(Unfit):
+    """The entry is past one of the server's limits, and not only against its field's rules."""
+
+
 def checked_file(t: Translator, file: Upload) -> Upload:
     """Returns the file, or raises `Unfit` if it is empty or too large."""
     name = shorten(file.name, 80)
     if not file.content:
         raise Unfit(t("“{}” is empty.", name))
     if len(file.content) > MAX_FILE:
-        raise Unfit(t("“{}” is larger than {} MB.", name, MAX_FILE // 10**6))
+        raise Oversized(t("“{}” is larger than {} MB.", name, MAX_FILE // 10**6))
     return file
 
 

@@ -171,6 +171,7 @@ class Form:
         self.root = Layout(event_type=event_type, t=t, zone=self._zone, post=post, public=public).field((), "", draft)
         self.fields = list(_within(self.root))
         self._places: dict[Path, Field] = {}
+        self.status = 422  # of the answer, if `read` finds errors
 
     @property
     def errors(self) -> list[Field]:
@@ -221,6 +222,8 @@ class Form:
                 raise fields.Unfit(self._t("Please give only one."))
         except fields.Unfit as error:
             field.error = str(error)
+            if isinstance(error, fields.Oversized):
+                self.status = 413
             return _ABSENT
         return found if field.listed is not None else next(iter(found), _ABSENT)
 
@@ -231,7 +234,7 @@ class Form:
         if field.listed is not None and field.control != "choice":
             texts = [line for text in texts for line in text.split("\n")]
         if len(texts) > MAX_FIELDS:
-            raise fields.Unfit(fields.rule_message(t, "maxItems", {"limit": MAX_FIELDS}, field))
+            raise fields.Oversized(fields.rule_message(t, "maxItems", {"limit": MAX_FIELDS}, field))
         found = [fields.value_of(t, self._zone, field, text) for text in texts if text.strip()]
         if field.control == "date" and found:
             first, last = (fields.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))

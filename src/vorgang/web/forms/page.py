@@ -138,7 +138,7 @@ async def send(request: Request, site: Here, name: str) -> Response:
         return _form_page(request, event_type, form, key, 200, None)
     data = await asyncio.to_thread(form.read)
     if form.errors:
-        return _form_page(request, event_type, form, key, 422, None)
+        return _form_page(request, event_type, form, key, form.status, None)
     try:
         entry = await asyncio.to_thread(submit.prepare_submission, site.context, process, event_type.name, data)
     except VorgangError:  # the fields have passed, so it is a limit on the whole

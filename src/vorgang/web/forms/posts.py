@@ -10,6 +10,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from vorgang.intake.attachments import MAX_FILE, MAX_FILES, Upload
 from vorgang.intake.submit import MAX_DATA
+from vorgang.web.problems import PAST_A_LIMIT
 from vorgang.web.security import MAX_BODY
 from vorgang.web.translator import Translator
 
@@ -38,22 +39,25 @@ def too_much(t: Translator) -> str:
 async def read(request: Request) -> Post:
     """Reads a posted form. Past a limit it keeps what fits, and sets `excess`."""
     post = Post()
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        # Not request.form(): that would drop what a person has typed because a photo after it is too large.
-        parser = MultiPartParser(
-            request.headers, request.stream(), max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=MAX_DATA
-        )
-        try:
+    parts: list[tuple[str, str | UploadFile]] = []
+    try:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            # Not request.form(): that would drop what a person has typed because a photo after it is too large.
+            parser = MultiPartParser(
+                request.headers, request.stream(), max_files=MAX_FILES, max_fields=MAX_FIELDS, max_part_size=MAX_DATA
+            )
+            parts = parser.items
             await parser.parse()
-        except HTTPException:
-            post.excess = True
-        except MultiPartException as error:
-            if not error.message.startswith(("Too many", "Part exceeded")):
-                raise HTTPException(400, error.message) from None
-            post.excess = True
-        parts = parser.items
-    else:
-        parts = (await request.form(max_fields=MAX_FIELDS, max_part_size=3 * MAX_DATA)).multi_items()
+        else:
+            parts = (await request.form(max_fields=MAX_FIELDS, max_part_size=3 * MAX_DATA)).multi_items()
+    except MultiPartException as error:
+        if not error.message.startswith(PAST_A_LIMIT):
+            raise HTTPException(400, error.message) from None
+        post.excess = True
+    except HTTPException as error:
+        if error.status_code != 413 and not error.detail.startswith(PAST_A_LIMIT):
+            raise
+        post.excess = True
     room = MAX_DATA  # for all texts together: a refused form shows them again, up to five times as long
     for name, part in parts:
         size = len(name) + len(part if isinstance(part, str) else part.filename or "")

@@ -109,6 +109,12 @@ class Store(Protocol):
     async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
         """Leases this row, if it is still in this lane, due and first in its case."""
 
+    async def lanes(self) -> list[str]:
+        """Returns the lanes that have rows."""
+
+    async def wake(self, held: str, lane: str, place: float | None) -> None:
+        """Moves the rows of `held` to `lane`, due at once: all, or only the one at this `place` from 0 to 1."""
+
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
         """Extends the leases of those rows that still carry the same token."""
 
@@ -122,7 +128,7 @@ class Store(Protocol):
         """Replaces reservations with what happened. It needs no lease: the money is spent either way."""
 
     async def activate(self, definition: str, files: Mapping[str, str]) -> None:
-        """Stores a definition's files, and puts it in force."""
+        """Stores a definition's files, and puts it in force whatever is, with no source on record."""
 
     async def active(self) -> str | None:
         """Returns the id of the definition in force, or None in a new store."""

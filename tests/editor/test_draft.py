@@ -4,9 +4,12 @@ from decimal import Decimal
 import pytest
 
 from vorgang.core.settings import Settings
+from vorgang.core.steps import Process
 from vorgang.editor import draft, publish
 from vorgang.editor.edits import Edit, Publication
+from vorgang.process.replacing import Replacement
 from vorgang.stores import definitions, open_store
+from vorgang.stores.definitions import Source
 
 
 @pytest.fixture
@@ -27,8 +30,13 @@ async def test_a_publication_ends_its_draft_once_and_joins_the_versions_from_dis
         await store.activate("one", {"a.md": "1"})
     await store.write(draft.store_edits, "ä", [Edit("a.md", "1", "typed meanwhile")])
     publication = Publication(id="p", author="admin", drafter="ä", note="Why")
+    two, source = (
+        Process(id="two", files={"a.md": "2"}, declared={}, steps={}),
+        Source(host="h", folder="/f", store=None),
+    )
+    replacement = Replacement(process=two, source=source, after=2, removes=[], to_tell=[])
     for _ in range(2):  # an answer was lost
-        await store.write(publish.record_publication, "two", {"a.md": "2"}, publication, edits)
+        await store.write(publish.record_publication, replacement, publication, edits)
     assert (
         await store.active() == "two"
         and await store.read(definitions.published, "p")

@@ -5,7 +5,7 @@ import pytest
 from support.folders import READER, make, step
 from vorgang.editor import files, publish
 from vorgang.editor.edits import Publication
-from vorgang.process import journal, loading
+from vorgang.process import journal, loading, replacing
 from vorgang.process.folder import Folder
 
 
@@ -46,8 +46,9 @@ async def test_a_publication_that_the_store_knows_stays(tmp_path, opened, monkey
     process = await opened(make(tmp_path, a=READER, c=READER))
     half_written(tmp_path, monkeypatch, 4)
     after = loading.load(Folder(tmp_path).files())
+    replacement = await replacing.plan(process._store, None, after, process._copy.source())
     await process._store.write(
-        publish.record_publication, after.id, after.files, Publication(id="p", author="a", drafter="a", note="n"), []
+        publish.record_publication, replacement, Publication(id="p", author="a", drafter="a", note="n"), []
     )
     assert await in_force(process) == after.files == Folder(tmp_path).files() and "b.md" in after.files
     assert not journal.is_open(tmp_path)

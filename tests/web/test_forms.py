@@ -202,7 +202,7 @@ async def test_files_past_a_limit_are_refused_by_name_and_the_text_is_kept(site,
     monkeypatch.setattr(posts, "MAX_FILES", 3)
     for contents, status, said in (
         ([b""], 422, "„0.png“ ist leer"),
-        ([PNG, bytes(1_000_001)], 422, "„1.png“ ist größer als 1 MB"),
+        ([PNG, bytes(1_000_001)], 413, "„1.png“ ist größer als 1 MB"),
         ([PNG] * 3, 422, "höchstens 2"),
         ([PNG] * 4, 413, "Das ist zu viel"),
     ):

@@ -55,8 +55,8 @@ async def _unfinished(context: Context, case: Case) -> list[Plan]:
         if (name, version) in pending:
             process = await context.definitions.get(definition)
             step = process.steps[name]
-            assert isinstance(step, Effect)
-            plans.append(Plan(process, context.settings, step, case, case.at(version)))
+            if isinstance(step, Effect):  # a timer that is due at the very time of parked rows looks like one
+                plans.append(Plan(process, context.settings, step, case, case.at(version)))
     return plans
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from vorgang.core.event import Event
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process.folder import Folder
+from vorgang.process.in_force import Copy
 from vorgang.stores import open_store, read, store_file
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from vorgang.engine.context import Context
     from vorgang.fleet.queues import Fleet
     from vorgang.inbox.item import Item
+    from vorgang.process.live import LiveDefinitions
 
 
 class Vorgang:
@@ -39,7 +42,9 @@ class Vorgang:
             cause = "This is not a process folder: it has no events.yaml. Start one with: vorgang init DIR"
             raise VorgangError(Problem(cause, str(self._folder.path)))
         self._store = open_store(self._folder.path, self._settings, self._clock)
-        self._wired: tuple[Parts, Context] | None = None
+        self._copy = Copy(self._folder.path, self._settings, self._store)
+        self._compared = False  # whether a reading has compared the folder with the version in force
+        self._wired: tuple[Parts, Context, LiveDefinitions] | None = None
         self._context = shared_look(self._loaded)
 
     async def __aenter__(self) -> Self:
@@ -50,14 +55,40 @@ class Vorgang:
             await self._wired[0].close()
         await self._store.close()
 
-    async def _loaded(self) -> "Context":
+    def _wire(self) -> tuple["Parts", "Context", "LiveDefinitions"]:
         if self._wired is None:
             from vorgang.app import wiring
+            from vorgang.process.live import LiveDefinitions
 
             parts = wiring.Parts(self._folder.path, self._clock, self._models)
-            self._wired = parts, wiring.context_for(self._folder, self._store, self._clock, parts)
-        await self._wired[1].definitions.load()
-        return self._wired[1]
+            definitions = LiveDefinitions(self._folder, self._store, self._copy)
+            self._wired = parts, wiring.context_for(definitions, self._store, self._clock, parts), definitions
+        return self._wired
+
+    async def _loaded(self) -> "Context":
+        _, context, definitions = self._wire()
+        await definitions.load()
+        return context
+
+    def _working(self) -> AbstractContextManager[None]:
+        *_, definitions = self._wire()
+        return definitions.working()
+
+    async def _reading(self) -> Store:
+        """Returns the store for a reading that needs no process. The first one warns if this is another copy."""
+        if not self._compared:
+            self._compared = True
+            await self._copy.tell_if_other()
+        return self._store
+
+    async def deploy(self, *, confirm: Callable[[dict[str, Any]], bool] | None = None) -> dict[str, Any]:
+        """Puts this folder in force, whichever copy was. Returns the `files` that change and the `removed_gates`.
+
+        `confirm` is shown the same first. If it returns False, nothing changes, and `deployed` is False.
+        """
+        from vorgang.process import deploy
+
+        return await deploy.deploy(self._folder, self._store, self._copy.source(), confirm)
 
     async def submit(
         self,
@@ -132,19 +163,25 @@ class Vorgang:
         fleet: "Fleet | None" = None,
     ) -> None:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
-        from vorgang.app import wiring
-        from vorgang.engine.worker import Worker
-        from vorgang.intake import mail_polling
         from vorgang.reports import standing
-        from vorgang.steps import kinds
 
         if fleet:
             self._folder = replace(self._folder, calls_model=fleet.takes_model)
         await standing.before_work(self._store)
-        context = await self._context()
-        context.on_event = on_event or context.on_event
-        assert self._wired
-        mailbox = self._wired[0].mailbox
+        with self._working():
+            context = await self._context()
+            context.on_event = on_event or context.on_event
+            await self._work(context, until_idle, stop, fleet)
+
+    async def _work(
+        self, context: "Context", until_idle: bool, stop: asyncio.Event | None, fleet: "Fleet | None"
+    ) -> None:
+        from vorgang.app import wiring
+        from vorgang.engine.worker import Worker
+        from vorgang.intake import mail_polling
+        from vorgang.steps import kinds
+
+        mailbox = self._wire()[0].mailbox
         if fleet:
             from vorgang.app.fleet import run
 
@@ -163,11 +200,12 @@ class Vorgang:
         self, case: str | None = None, *, after: Event | None = None, limit: int | None = None
     ) -> list[Event]:
         """The events of one case, or of all by case and version. `after` and `limit` page through them."""
+        store = await self._reading()
         if case is None:
-            return await self._store.read(
+            return await store.read(
                 read.events, (after.case, after.version) if after else None, 2**62 if limit is None else limit, False
             )
-        [found] = await self._store.load([storable(case)])
+        [found] = await store.load([storable(case)])
         if not found.events:
             raise VorgangError(f'There is no case "{shorten(case, 60)}".')
         return list(found.events[after.version if after else 0 :][:limit])
@@ -182,11 +220,12 @@ class Vorgang:
         """The mail that had no case, or that of one case, or one mail. `attachment` gives the bytes for its `raw`."""
         from vorgang.inbox.mail_list import list_mail
 
-        return await list_mail(self._store, id)
+        return await list_mail(await self._reading(), id)
 
     async def inbox(self) -> list["Item"]:
         """The items that wait for a person."""
-        if not (open_items := await self._store.read(read.open_items)):
+        store = await self._reading()
+        if not (open_items := await store.read(read.open_items)):
             return []
         from vorgang.inbox import item
 
@@ -215,6 +254,52 @@ class Vorgang:
         said = Decision(word=decision, by=by, why=why, type=type, data=fields, result=result, case=case)
         return await decide.decide(await self._context(), item, said)
 
+    async def decide_all(
+        self,
+        decision: str,
+        *,
+        by: str,
+        why: str | None = None,
+        kind: str | None = None,
+        step: str | None = None,
+        reason: str | None = None,
+        confirm: Callable[[dict[str, Any]], bool] | None = None,
+    ) -> dict[str, Any]:
+        """Makes one decision on all items that fit. Returns their `count`, the events `decided`, and those `refused`.
+
+        `confirm` is shown the preview first. If it returns False, nothing is decided.
+        """
+        from vorgang.inbox import decide_all
+        from vorgang.inbox.decision import Decision
+
+        context, said = await self._context(), Decision(word=decision, by=by, why=why)
+        found = await decide_all.preview(context, said, kind=kind, step=step, reason=reason)
+        items = found.items if confirm is None or confirm(found.as_json()) else []
+        decided: list[Event] = []
+        refused = await decide_all.decide_all(context, said, items, decided.append)
+        return found.as_json() | {"decided": decided, "refused": refused}
+
+    async def reopen(self, item: str, *, by: str, why: str | None = None) -> Event:
+        """Opens an item again that was dismissed, discarded or rejected. A case's id stands for its last decision."""
+        from vorgang.inbox import reopen
+
+        return await reopen.reopen(await self._context(), item, by, why)
+
+    async def stalled(self) -> list[str]:
+        """The ids of the open cases that nothing will ever move."""
+        from vorgang.reports import stalled
+
+        return await stalled.ids(await self._reading())
+
+    async def resume(self, *cases: str, by: str) -> list[Event]:
+        """Gives these stalled cases, or all if none is named, to the steps that never had their event."""
+        from vorgang.admin import resume
+        from vorgang.reports import stalled
+
+        context = await self._context()
+        names = cases or await stalled.ids(self._store, await context.definitions.newest())
+        return await resume.resume_many(context, names, by, strict=bool(cases))
+
     async def cancel(self, case: str, *, by: str, why: str | None = None) -> Event:
         """Stops the case's work, timers and items. What is in doubt about the outside world stays in the inbox."""
         from vorgang.admin import cancel
@@ -234,7 +319,7 @@ class Vorgang:
         from vorgang.admin import audit
 
         old, new = (None if name is None else Path(name) for name in (anchor, save_anchor))
-        return await audit.audit(self._store, case and storable(case), old, new)
+        return await audit.audit(await self._reading(), case and storable(case), old, new)
 
     async def trace(self, id: str) -> list[dict[str, Any]]:
         """The runs that belong to a run, event, case or correlation id, each with its `trail` and what it `touched`."""
@@ -281,7 +366,7 @@ class Vorgang:
         """The figures of the whole store: cases, calls, cost, effects, and what is waiting."""
         from vorgang.reports import totals
 
-        return await totals.report(self._store)
+        return await totals.report(await self._reading())
 
 
 @dataclass(frozen=True)
@@ -291,8 +376,9 @@ class Handle:
     folder: Path
     store: Store
     context: Callable[[], Awaitable["Context"]]  # loads the folder, or what has changed in it
+    working: Callable[[], AbstractContextManager[None]]  # for a server that is about to start a worker
 
 
 def handle_of(process: Vorgang) -> Handle:
     """Returns the parts of an open `Vorgang`. It is no method, since it is no part of the public API."""
-    return Handle(process._folder.path, process._store, process._context)
+    return Handle(process._folder.path, process._store, process._context, process._working)

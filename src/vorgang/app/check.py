@@ -14,6 +14,7 @@ def check(folder: str | Path = ".") -> list[Problem]:
     """The folder's errors and warnings. It reads the store if there is one, stores nothing and calls nothing else."""
     settings, process, problems = loading.inspect(Folder(Path(folder)))
     if settings and process:
+        problems += Folder(Path(folder)).ignored()
         problems += _stranded(store_file(Path(folder), settings) or settings.store, process)
     return problems
 

@@ -12,7 +12,6 @@ from vorgang.core.steps import Process
 from vorgang.engine import telemetry
 from vorgang.engine.context import Context
 from vorgang.ports import Clock, Mailbox, Model, Store, Target
-from vorgang.process.folder import Folder
 from vorgang.process.live import LiveDefinitions
 
 
@@ -68,12 +67,9 @@ class Parts:
             await target.close()
 
 
-def context_for(
-    folder: Folder, store: Store, clock: Clock, parts: Parts, target: Callable[[str, Connection], Target] | None = None
-) -> Context:
-    """The engine's context for a folder. `target` replaces the real targets, as the bench does."""
-    definitions = LiveDefinitions(folder, store)
-    return Context(store=store, clock=clock, definitions=definitions, model=parts.model, target=target or parts.target)
+def context_for(definitions: LiveDefinitions, store: Store, clock: Clock, parts: Parts) -> Context:
+    """The engine's context for a folder's definitions."""
+    return Context(store=store, clock=clock, definitions=definitions, model=parts.model, target=parts.target)
 
 
 def warm_up(context: Context, process: Process) -> None:

@@ -21,6 +21,7 @@ from vorgang.core import engine_events
 from vorgang.core.errors import VorgangError, shorten, suggest
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.quantities import after
 from vorgang.core.settings import Connection, Limits, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
@@ -135,7 +136,7 @@ async def _happen(context: Context, clock: ManualClock, happening: Arrival | Rul
         elif not happening.if_open:
             raise VorgangError(f"{happening.step or 'The case'} has no open item to decide")
     else:
-        end = clock.now() + happening
+        end = after(clock.now(), happening, context.settings.timezone)
         while (due := (await context.store.next_due())[0]) and due <= end:
             clock.advance(max(due - clock.now(), timedelta(0)))
             await Worker(context, kinds.runners()).run(until_idle=True)

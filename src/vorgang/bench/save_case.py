@@ -42,8 +42,9 @@ def _file_name(name: str) -> str:
 
 def _waits(gap: timedelta) -> Iterator[Data]:
     if gap >= timedelta(seconds=1):
-        days, seconds = divmod(ceil(gap.total_seconds()), 86400)
-        yield from ({"wait": f"{amount} {unit}"} for amount, unit in ((days, "days"), (seconds, "s")) if amount)
+        # Not in days: across a change of clocks, a day is no fixed length.
+        hours, seconds = divmod(ceil(gap.total_seconds()), 3600)
+        yield from ({"wait": f"{amount} {unit}"} for amount, unit in ((hours, "hours"), (seconds, "s")) if amount)
 
 
 class _Writer:

@@ -9,6 +9,7 @@ from vorgang.core import engine_events, exact_json
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import CallOutcome
+from vorgang.core.redaction import MARK
 from vorgang.core.steps import Agent, Process
 
 
@@ -36,6 +37,7 @@ def _writes(events: Sequence[Event], keys: Sequence[str]) -> Iterator[tuple[str,
                 yield start["via"], {"status": 200}  # a stub answers a mail with that mail's own id
                 continue
             text = result.get("text", "") if result.get("json") is None else exact_json.dumps(result["json"])
+            text = text or result.get("unreadable", {}).get("text", "")  # is no JSON either
             if outcome == CallOutcome.EXISTS and not result:
                 outcome = CallOutcome.ACCEPTED
             yield start["via"], _answer(outcome, result.get("status"), text, keys)
@@ -50,7 +52,7 @@ def _reads(events: Sequence[Event], runs: Sequence[Data]) -> list[Data]:
             if entry["what"] != "read" or entry.get("expired") or entry["request"].get("tool", "") is None:
                 continue
             text = entry["result"] if entry["bytes"] else ""
-            read = {**entry, "text": text, "whole": len(text.encode()) == entry["bytes"]}
+            read = {**entry, "text": text, "whole": len(text.encode()) == entry["bytes"] and MARK not in text}
             answered = entry["status"] is not None or entry["outcome"] == CallOutcome.REJECTED
             if answered and whole and (tool := whole.pop(0))["ok"]:
                 result = tool["result"]

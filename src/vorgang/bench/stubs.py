@@ -5,7 +5,7 @@ from collections.abc import Callable
 from vorgang.bench.case_files import BenchCase
 from vorgang.connections.calls import form_of
 from vorgang.connections.http import classify
-from vorgang.connections.results import result_of
+from vorgang.connections.results import receipt_of, result_of
 from vorgang.core import exact_json
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage
@@ -55,11 +55,8 @@ class StubTarget:
         status = stub.get("status", 200)
         text = stub.get("text") or exact_json.dumps(stub.get("json", mail))
         text = text.replace(KEY, next((sent.key for sent in reversed(self._sent) if sent.key), KEY))
-        return Receipt(
-            CallOutcome(stub.get("outcome") or classify(status)),
-            f"The stub answered {status} {text}",
-            result_of(status, text),
-        )
+        outcome = CallOutcome(stub.get("outcome") or classify(status))
+        return receipt_of(outcome, f"The stub answered {status}", result_of(status, text))
 
     def _answer(self, stub: Data, reading: bool) -> Data:
         if answers := stub.get("reads" if reading else "writes"):

@@ -40,7 +40,7 @@ def _options(
 for command in (
     *process.COMMANDS,
     *(intake.submit, intake.import_, run.run),
-    *(reports.log, reports.trace, inbox.inbox, inbox.decide, reports.report),
+    *(reports.log, reports.trace, inbox.inbox, inbox.decide, inbox.reopen, inbox.resume, reports.report),
     *admin.STORE_COMMANDS,
     *(intake.mail, serve.serve, bench.bench, whatif.whatif),
     *admin.CASE_COMMANDS,

@@ -1,6 +1,7 @@
-"""The commands that make or read a process folder: demo, init, check and graph."""
+"""The commands that make, read or deploy a process folder: demo, init, check, graph and deploy."""
 
 import asyncio
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +10,11 @@ import typer
 from typer import Argument, Option
 
 import vorgang
-from vorgang.cli.options import AsJson, stop_on_signals
+from vorgang.cli.options import AsJson, on, stop_on_signals
 from vorgang.cli.output import count, say, say_json
 from vorgang.cli.serve import PORT
+from vorgang.core.errors import VorgangError
+from vorgang.core.exact_json import Data
 
 
 def demo(
@@ -69,4 +72,47 @@ def graph(context: typer.Context, mermaid: Annotated[bool, Option("--mermaid", h
     say(vorgang.graph(context.obj, mermaid=mermaid))
 
 
-COMMANDS = (demo, init, check, graph)
+def deploy(
+    context: typer.Context,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put this folder in force, after showing what changes."""
+    # Asked between two calls: within one, Ctrl-C would not end the question.
+    shown = on(context, lambda process: process.deploy(confirm=lambda _: False))
+    if shown["up_to_date"]:
+        say_json(shown) if as_json else say("These files are in force already.")
+        return
+    _show_changes(shown, [problem for problem in vorgang.check(context.obj) if problem.warning], err=as_json)
+    if not yes and not sys.stdin.isatty():
+        raise VorgangError("Nothing was deployed, since there is no terminal to ask on. To go ahead, add --yes.")
+    if not yes and not typer.confirm("Put these files in force?", err=True):
+        raise VorgangError("Nothing was deployed.")
+
+    def confirmed(changes: Data) -> bool:
+        # A worker in this folder may have taken these very files up meanwhile.
+        return changes["version"] == shown["version"] and changes["replaces"] in (shown["replaces"], shown["version"])
+
+    done = on(context, lambda process: process.deploy(confirm=confirmed))
+    if done["version"] != shown["version"] or not (done["deployed"] or done["up_to_date"]):
+        raise VorgangError("The files or the version in force changed meanwhile. Nothing was deployed. Try again.")
+    say_json(done) if as_json else say("These files are now in force. Running workers follow by themselves.")
+
+
+def _show_changes(changes: Data, warnings: list["vorgang.Problem"], *, err: bool) -> None:
+    if changes["other_copy"]:
+        say(f"The version in force came from another copy of this folder, {changes['other_copy']}.", err=err)
+    for file in changes["files"]:
+        say(f"{file['file']} is {file['change']}.", bold=True, err=err)
+        for line in file["diff"] if changes["replaces"] else ():
+            say(f"  {line}", colour={"+": "green", "-": "red"}.get(line[0]), err=err)
+    if not changes["files"]:
+        say("No file changes.", err=err)
+    for warning in warnings:
+        say(str(warning), colour="yellow", err=err)
+    say("These gates go:" if changes["removed_gates"] else "No gate goes.", bold=True, err=err)
+    for gate in changes["removed_gates"]:
+        say(f"  {gate['detail']}", colour="red", err=err)
+
+
+COMMANDS = (demo, init, check, graph, deploy)

@@ -85,14 +85,28 @@ def show_standing(store: Data, *, each_action: bool = False, err: bool = False) 
             say(f"  {action['step']} in the case {action['case']}, on its event {action['trigger']}", err=err)
 
 
+def show_notices(stalled: int, outages: list[Data], zone: ZoneInfo, *, err: bool = False) -> None:
+    """Prints what stands still with no item to show for it."""
+    for outage in outages:
+        since, until = (local_time(outage[key], zone) for key in ("since", "until"))
+        held = f"Held since {since}: {count(outage['count'], 'run')}. Items open from {until}."
+        say(f'The {outage["kind"]} "{outage["name"]}" does not answer. {held}', colour="yellow", err=err)
+    if stalled:
+        way_out = 'Nothing will move them. See "vorgang resume --all" and "vorgang reopen".'
+        say(f"Stalled: {count(stalled, 'case')}. {way_out}", colour="yellow", err=err)
+
+
 def show_waiting(report: Data, zone: ZoneInfo) -> None:
     """Prints what is still waiting, for a worker or for a person."""
     show_standing(report)
+    show_notices(report["stalled"], report["outages"], zone)
+    for gate in report["removed_gates"]:
+        say(f"A gate was removed on {local_time(gate['time'], zone)}: {gate['detail']}", colour="yellow")
     for row in report["waiting"]:
         say(f"Waiting: {count(row['count'], 'run')} of {row['step']}, the first at {local_time(row['due'], zone)}.")
     if items := sum(report["open_items"].values()):
         say(f"Waiting for a person: {count(items, 'item')}. See: vorgang inbox", colour="yellow")
-    if not items and not report["waiting"] and not report["paused_actions"]:
+    if not items and not report["waiting"] and not report["paused_actions"] and not report["stalled"]:
         say("Nothing is waiting.")
 
 

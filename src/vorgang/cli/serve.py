@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -44,19 +44,21 @@ def serve(
     log: LogFormat = "text",
 ) -> None:
     """Run the workbench: web pages, the HTTP API and a worker."""
+    from vorgang.app.api import handle_of
     from vorgang.ports import StoreBusy
 
     observe(log)
 
     async def work(process: "vorgang.Vorgang") -> None:
         stop = stop_on_signals()
-        async with workbench(process, host, port) as site:
-            if worker:
-                await process.run(stop=stop)
-            while not stop.is_set():
-                with suppress(StoreBusy):  # /healthz tells of it
-                    await site.context.definitions.refresh()
-                await asyncio.sleep(0.2)
+        with handle_of(process).working() if worker else nullcontext():
+            async with workbench(process, host, port) as site:
+                if worker:
+                    await process.run(stop=stop)
+                while not stop.is_set():
+                    with suppress(StoreBusy):  # /healthz tells of it
+                        await site.context.definitions.refresh()
+                    await asyncio.sleep(0.2)
 
     on(context, work)
 

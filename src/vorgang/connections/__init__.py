@@ -34,4 +34,4 @@ def read_connection(node: Node) -> Connection:
     if "type" not in keys and not keys.keys() <= {"path", "from"}:
         raise node.error(f'"{node.key}" needs a type: {", ".join(TYPES)}.')
     row = TYPES[keys["type"].choice(*TYPES) if "type" in keys else "folder"]
-    return replace(row.read(node), form=row.form)
+    return replace(row.read(node), form=row.form, attempts_given="attempts" in keys)

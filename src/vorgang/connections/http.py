@@ -2,17 +2,27 @@
 
 import asyncio
 import ssl
+from dataclasses import replace
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import Any
 
 import httpx2
 
-from vorgang.connections.results import MAX_RESULT, result_of, traceparent
+from vorgang.connections.results import (
+    MAX_RESULT,
+    TOO_LONG,
+    receipt_of,
+    result_of,
+    traceparent,
+    undecodable,
+    unreadable,
+)
 from vorgang.connections.tls import trust
-from vorgang.core.errors import shorten
+from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.quantities import retry_after
+from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import HttpConnection
 from vorgang.ports import Clock, Delivery, Receipt
 
@@ -61,7 +71,6 @@ class HttpTarget:
             nonlocal left
             left = left or "send_request" in event
 
-        body = bytearray()
         try:
             async with (
                 asyncio.timeout(self._connection.timeout.total_seconds()),
@@ -74,12 +83,10 @@ class HttpTarget:
                 ) as response,
             ):
                 wait = retry_after(response.headers.get("Retry-After"), self._clock.now())
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > MAX_RESULT:
-                        break
+                result = await _read(response)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+            cause = without_secrets(cause, self._connection.secrets)
             if left:
                 return Receipt(
                     CallOutcome.AMBIGUOUS, f"The request has left, but the reply was lost: {cause.rstrip('.')}."
@@ -87,12 +94,26 @@ class HttpTarget:
             outcome = CallOutcome.REJECTED if _untrusted(error) else CallOutcome.NOT_SENT
             return Receipt(outcome, f"The request was not sent: {cause.rstrip('.')}.")
         status = response.status_code
-        result = result_of(status, body.decode(response.encoding or "utf-8", "replace"), self._connection.secrets)
-        detail = f"HTTP {status} {shorten(' '.join(result['text'].split()))}".strip()
-        return Receipt(classify(status), detail, result, wait)
+        return replace(receipt_of(classify(status), f"HTTP {status}", result, self._connection.secrets), wait=wait)
 
     async def close(self) -> None:
         await self._client.aclose()
+
+
+async def _read(response: httpx2.Response) -> Data:
+    """Returns a reply's result. Its status stands, whatever is wrong with a body that has arrived."""
+    status, body = response.status_code, bytearray()
+    try:
+        async for chunk in response.aiter_bytes():  # unpacked in bounded pieces
+            body += chunk
+            if len(body) > MAX_RESULT:
+                return unreadable(status, TOO_LONG, len(body))
+        return result_of(status, body.decode(response.encoding or "utf-8"))
+    except httpx2.DecodingError as error:
+        return unreadable(status, f"it cannot be unpacked ({error})", response.num_bytes_downloaded)
+    except UnicodeError as error:
+        undeclared = "" if response.charset_encoding else ", and it names no other charset"
+        return unreadable(status, undecodable(error) + undeclared, len(body))
 
 
 def _untrusted(error: BaseException | None) -> bool:

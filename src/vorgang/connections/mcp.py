@@ -3,22 +3,21 @@
 import asyncio
 import logging
 import sys
-import tempfile
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import httpx2
-from mcp import Client, StdioServerParameters
-from mcp.client.stdio import stdio_client
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CallToolResult, TextContent
+from mcp.types import PARSE_ERROR, CallToolResult, TextContent
 
-from vorgang.connections.results import result_of, traceparent
+from vorgang.connections import mcp_transports
+from vorgang.connections.results import receipt_of, result_of, result_of_value, traceparent, unreadable
 from vorgang.connections.tls import trust
 from vorgang.core import exact_json
-from vorgang.core.errors import shorten, storable, suggest
+from vorgang.core.errors import shorten, suggest
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import CallOutcome
@@ -41,10 +40,19 @@ def _floats(value: Json) -> Json:
     return [_floats(entry) for entry in value] if isinstance(value, list) else value
 
 
-def _cause(error: BaseException) -> str:
+def _cause(error: BaseException, secrets: tuple[str, ...]) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return "no answer in time" if isinstance(error, TimeoutError) else shorten(str(error) or type(error).__name__)
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    return shorten(without_secrets(str(error) or type(error).__name__, secrets))
+
+
+def _garbled(error: Exception) -> bool:
+    """Whether the error means that a reply has come, but is not MCP. The SDK has no class for that."""
+    if isinstance(error, MCPError):
+        return error.error.code == PARSE_ERROR or error.error.message.startswith("Unexpected content type")
+    return isinstance(error, ValueError)
 
 
 class _Session:
@@ -54,41 +62,42 @@ class _Session:
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self.users = 0  # calls under way
         self.retired = False  # it takes no new call, and is closed after its last
-        self._stderr = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self.cut_off = 0  # the calls that were under way when a reply went past the limit
         self._over = asyncio.Event()
         self._task = asyncio.create_task(self._hold(connection, folder))
 
+    def _overflowed(self) -> None:
+        self.cut_off, self.retired = self.users, True
+
     async def _hold(self, connection: McpConnection, folder: Path) -> None:
+        stdio = None
         try:
             async with AsyncExitStack() as stack:
                 if connection.url:
+                    bounded = mcp_transports.Http(self._overflowed, verify=trust(connection.ca_file, folder))
                     http = httpx2.AsyncClient(
-                        headers=dict(connection.headers),
-                        verify=trust(connection.ca_file, folder),
-                        timeout=None,
-                        trust_env=False,
+                        headers=dict(connection.headers), transport=bounded, timeout=None, trust_env=False
                     )
                     await stack.enter_async_context(http)
-                    transport: Any = streamable_http_client(connection.url, http_client=http)
+                    transport: Any = streamable_http_client(
+                        connection.url, http_client=http, max_sse_event_size=mcp_transports.MAX_REPLY
+                    )
                 else:
                     program, *arguments = connection.command
                     program = sys.executable if program == "python" else program
-                    server = StdioServerParameters(
-                        command=program, args=arguments, env=dict(connection.env), cwd=folder
-                    )
-                    transport = stdio_client(server, errlog=cast(Any, self._stderr))
+                    stdio = mcp_transports.Stdio([program, *arguments], connection.env, folder, self._overflowed)
+                    transport = stdio.streams()
                 client = Client(transport, cache=None, validate_tool_results=False)
                 self.ready.set_result(await stack.enter_async_context(client))
                 await self._over.wait()
         except Exception as error:
             if not self.ready.done():
-                self._stderr.seek(0)
-                last = self._stderr.read().strip().rpartition("\n")[2]
-                self.ready.set_exception(ConnectionError(f"{_cause(error)}. {shorten(last)}".rstrip(". ")))
+                complaints = stdio.complaints.decode(errors="replace") if stdio else ""
+                last = shorten(without_secrets(complaints, connection.secrets).strip().rpartition("\n")[2])
+                self.ready.set_exception(ConnectionError(f"{_cause(error, connection.secrets)}. {last}".rstrip(". ")))
                 self.ready.exception()  # nobody may be waiting any more
         finally:
             self.retired = True
-            self._stderr.close()
 
     async def close(self) -> None:
         self._over.set()
@@ -150,12 +159,22 @@ class McpTarget:
                 answer = await client.session.call_tool(tool, _floats(delivery.request["arguments"]), meta=meta)
         except Exception as error:
             session.retired = True
-            cause = without_secrets(_cause(error), self._connection.secrets).rstrip(".")
-            if left:
-                return Receipt(CallOutcome.AMBIGUOUS, f"The call has left, but gave no result: {cause}.")
-            return Receipt(CallOutcome.NOT_SENT, f"The server cannot be reached: {cause}.")
+            return self._failure(session, error, left=left, writing=delivery.key is not None)
         assert isinstance(answer, CallToolResult)
         return self._receipt(answer, writing=delivery.key is not None)
+
+    def _failure(self, session: _Session, error: Exception, *, left: bool, writing: bool) -> Receipt:
+        """Returns the receipt for an attempt that gave no result."""
+        cause = _cause(error, self._connection.secrets).rstrip(".")
+        if session.cut_off:
+            cause = f"the reply cannot be read, as {mcp_transports.TOO_LONG}"
+        if not left:
+            return Receipt(CallOutcome.NOT_SENT, f"The server cannot be reached: {cause}.")
+        detail = f"The call has left, but gave no result: {cause}."
+        # Where several calls were cut off, the long reply may be another's, so a read can be tried again.
+        if session.cut_off == 1 or (session.cut_off and writing) or _garbled(error):
+            return Receipt(CallOutcome.AMBIGUOUS if writing else CallOutcome.REJECTED, detail, unreadable(None, cause))
+        return Receipt(CallOutcome.AMBIGUOUS, detail)
 
     async def _tools(self, client: Client) -> Data:
         tools: Data = {}
@@ -169,26 +188,36 @@ class McpTarget:
         raise ConnectionError("its list of tools does not end")
 
     def _receipt(self, answer: CallToolResult, *, writing: bool) -> Receipt:
-        text = storable("\n".join(block.text for block in answer.content if isinstance(block, TextContent)))
-        result = result_of(500 if answer.is_error else 200, text, self._connection.secrets)
-        if answer.structured_content is not None:
-            with suppress(exact_json.JsonError):
-                spelled = exact_json.dumps(exact_json.plain(answer.structured_content))
-                structured = result_of(200, spelled, self._connection.secrets)["json"]
-                # Servers wrap a plain return value as {"result": ...}; the text then has the value itself.
-                if isinstance(structured, dict) and list(structured) == ["result"] and result["json"] != structured:
-                    structured = structured["result"]
-                if not isinstance(structured, str) or result["json"] is None:
-                    result["json"] = structured
-        said = shorten(" ".join((result["text"] or exact_json.dumps(result["json"])).split()))
+        outcome, opening = CallOutcome.ACCEPTED, ""
         if answer.is_error:  # a tool may fail after it has acted
-            return Receipt(
-                CallOutcome.AMBIGUOUS if writing else CallOutcome.REJECTED, f"The tool reports an error: {said}", result
-            )
-        return Receipt(CallOutcome.ACCEPTED, said, result)
+            outcome, opening = CallOutcome.AMBIGUOUS if writing else CallOutcome.REJECTED, "The tool reports an error:"
+        return receipt_of(outcome, opening, _result(answer), self._connection.secrets)
 
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *([self._session.close()] if self._session else []))
+
+
+def _result(answer: CallToolResult) -> Data:
+    """Returns a tool's result. Its JSON is the structured content if there is any, and else that of its text."""
+    status = 500 if answer.is_error else 200
+    if cause := (answer.meta or {}).get(mcp_transports.DAMAGE):
+        return unreadable(status, shorten(str(cause)))
+    texts = [block.text for block in answer.content if isinstance(block, TextContent)]
+    result = result_of(status, "\n".join(texts))
+    if (structured := answer.structured_content) is None:
+        return unreadable(status, "it has no text") if answer.content and not texts else result
+    # Servers wrap a plain return value as {"result": ...}; the text then has the value itself.
+    if isinstance(structured, dict) and list(structured) == ["result"]:
+        wrapped = result["json"] != exact_json.plain(structured)
+        structured = structured["result"] if wrapped else structured
+    # A tool that returns JSON as a text means that JSON, so its faults count too.
+    if isinstance(structured, str) and (result["json"] is not None or structured.lstrip().startswith("{")):
+        return result
+    own = result_of_value(status, structured)
+    causes = {"json": own.get("unreadable", {}).get("json"), "text": result.pop("unreadable", {}).get("text")}
+    if any(causes.values()):
+        result["unreadable"] = {part: cause for part, cause in causes.items() if cause}
+    return result | {"json": own["json"]}
 
 
 def _refusal(tool: str, arguments: Data, tools: Data) -> str | None:

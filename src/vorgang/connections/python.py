@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from vorgang.connections.results import result_of
+from vorgang.connections.results import receipt_of, result_of, result_of_value
 from vorgang.core import exact_json
-from vorgang.core.errors import Rejected, Throttled, VorgangError, shorten, suggest
+from vorgang.core.errors import Rejected, Throttled, VorgangError, suggest
 from vorgang.core.event import new_id
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import PythonConnection
@@ -100,14 +100,8 @@ class PythonTarget:
             if (task := asyncio.current_task()) and task.cancelling():  # that one is meant for the worker
                 raise
             return Receipt(CallOutcome.AMBIGUOUS, f"{name}() raised {type(error).__name__}: {error}.")
-        try:
-            text = exact_json.dumps(exact_json.plain(value))
-        except exact_json.JsonError:  # it has returned, so it has acted
-            text = repr(value)
-        result = result_of(200, text)
-        if isinstance(value, str) and text[0] == '"':
-            result["text"] = value
-        return Receipt(CallOutcome.ACCEPTED, shorten(text), result)
+        # It has returned, so it has acted, whether or not its value can be read.
+        return receipt_of(CallOutcome.ACCEPTED, "", result_of_value(200, value))
 
     async def close(self) -> None:
         pass

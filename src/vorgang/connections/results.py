@@ -1,15 +1,24 @@
-"""What connections share: the trace header, and an answer in a form that can be stored."""
+"""What connections share: the trace header, and a reply in a form that can be stored.
+
+A result has `status`, `json` and `text`. Where these are not what the target said, it says so, and a template that
+asks for them fails: `unreadable` gives the cause for each part that cannot be read, and `withheld` lists the paths at
+which a credential stood.
+"""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from vorgang.core import exact_json
-from vorgang.core.errors import shorten, storable
-from vorgang.core.exact_json import Data
-from vorgang.core.redaction import without_secrets
-from vorgang.ports import Delivery
+from vorgang.core.errors import shorten
+from vorgang.core.exact_json import Data, Json
+from vorgang.core.outcomes import CallOutcome
+from vorgang.core.redaction import MARK, holds_secret, without_secrets
+from vorgang.ports import Delivery, Receipt
 
-MAX_RESULT = 1_000_000  # bytes; a longer answer keeps its status and its beginning
+MAX_RESULT = 1_000_000  # bytes; a longer reply keeps only its status
+TOO_LONG = "it is longer than 1 MB"
+
+_Path = list[str | int]
 
 
 def traceparent(delivery: Delivery) -> str:
@@ -20,12 +29,87 @@ def traceparent(delivery: Delivery) -> str:
     return f"00-{delivery.correlation}-{span[:16]}-01"
 
 
-def result_of(status: int, text: str, secrets: Iterable[str] = ()) -> Data:
-    """A target's answer as it is stored: the status, the text without secrets, and its JSON if it has any."""
-    text = without_secrets(storable(text), secrets)  # some targets quote the request's headers back
-    if (size := len(text.encode())) > MAX_RESULT:
-        return {"status": status, "json": None, "text": shorten(text, 2000), "bytes": size}
+def unreadable(status: int | None, cause: str, size: int = 0) -> Data:
+    """Returns the result for a reply of `size` bytes of which nothing can be used but its status, if even that."""
+    return {"status": status, "json": None, "text": "", "bytes": size, "unreadable": {"json": cause, "text": cause}}
+
+
+def undecodable(error: UnicodeError) -> str:
+    """Returns the cause for bytes that are not in their charset."""
+    if isinstance(error, UnicodeDecodeError):
+        return f"byte {error.start + 1} is not valid {error.encoding.upper()}"
+    return f"it cannot be decoded ({error})"
+
+
+def result_of(status: int, text: str) -> Data:
+    """Returns the result for a reply's text. An empty one has null as its JSON."""
+    if (size := len(text.encode(errors="replace"))) > MAX_RESULT:
+        return unreadable(status, TOO_LONG, size)
     try:
-        return {"status": status, "json": exact_json.parse(text.removeprefix("\ufeff")), "text": text}
-    except exact_json.JsonError:
-        return {"status": status, "json": None, "text": text}
+        exact_json.plain(text)
+    except exact_json.JsonError as error:
+        return unreadable(status, f"it {error}", size)
+    result: Data = {"status": status, "json": None, "text": text}
+    if content := text.removeprefix("\ufeff").rstrip():
+        try:
+            result["json"] = exact_json.parse(content)
+        except exact_json.JsonError as error:
+            result["unreadable"] = {"json": f"it is not valid JSON ({error})"}
+    return result
+
+
+def result_of_value(status: int, value: object) -> Data:
+    """Returns the result for a value that a function or a tool has returned."""
+    try:
+        spelled = exact_json.dumps(exact_json.plain(value))
+    except exact_json.JsonError as error:
+        cause = f"it is not valid JSON ({error})"
+        if isinstance(value, str):
+            return unreadable(status, cause)
+        shown = result_of(status, repr(value))
+        return shown | {"json": None, "unreadable": shown.get("unreadable", {}) | {"json": cause}}
+    result = result_of(status, spelled)
+    return result | {"text": value} if isinstance(result["json"], str) else result
+
+
+def receipt_of(outcome: CallOutcome, opening: str, result: Data, secrets: Collection[str] = ()) -> Receipt:
+    """Returns a receipt with no credential in it, whose detail is `opening` and the reply's beginning."""
+    result = _without_credentials(result, secrets)
+    return Receipt(outcome, f"{opening} {_beginning(result)}".strip(), result)
+
+
+def _beginning(result: Data) -> str:
+    if cause := result.get("unreadable", {}).get("text"):
+        return f"(the reply cannot be read: {cause})"
+    text = result["text"] or ("" if result["json"] is None else exact_json.dumps(result["json"]))
+    return shorten(" ".join(text.split()))
+
+
+def _without_credentials(result: Data, secrets: Collection[str]) -> Data:
+    """Replaces the credentials that a target has quoted back, and lists their places under `withheld`."""
+    if not secrets:
+        return result
+    places: list[_Path] = []
+    cleaned = dict(result)
+    # Searched in the parsed value as well, since JSON can spell a secret in more ways than a search of its text knows.
+    if holds_secret(exact_json.dumps(result["json"]), secrets):
+        cleaned["json"] = _withhold(result["json"], secrets, ["json"], places)
+        cleaned["text"] = exact_json.dumps(cleaned["json"])
+    cleaned["text"] = without_secrets(cleaned["text"], secrets)
+    if cleaned["text"] != result["text"]:
+        places.append(["text"])
+    if causes := result.get("unreadable"):
+        cleaned["unreadable"] = {part: without_secrets(cause, secrets) for part, cause in causes.items()}
+    return cleaned | {"withheld": [*result.get("withheld", []), *places]} if places else cleaned
+
+
+def _withhold(value: Json, secrets: Iterable[str], path: _Path, places: list[_Path]) -> Json:
+    """Returns the value with a mark for each entry that holds a secret, and adds the paths of those to `places`."""
+    if not holds_secret(exact_json.dumps(value), secrets):
+        return value
+    if isinstance(value, list):
+        return [_withhold(entry, secrets, [*path, index], places) for index, entry in enumerate(value)]
+    if isinstance(value, dict) and not holds_secret(exact_json.dumps(list(value)), secrets):
+        return {key: _withhold(entry, secrets, [*path, key], places) for key, entry in value.items()}
+    places.append(path)
+    return MARK

@@ -1,11 +1,13 @@
 """Reads the keys of a connection in vorgang.yaml: one public function for each type."""
 
 import re
+from base64 import b64encode
 from datetime import date
 from email.utils import parseaddr
 from typing import Any
 
 from vorgang.core.event_types import is_email
+from vorgang.core.redaction import looks_generated
 from vorgang.core.settings import (
     INBOX,
     FolderConnection,
@@ -18,7 +20,15 @@ from vorgang.core.settings import (
 from vorgang.formats.yaml import Node, Readers
 
 _RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
-_SECRET_NAME = re.compile("auth|key|token|secret|cookie|pass|sign|cred", re.I)
+_SECRET_NAME = re.compile(
+    "auth(?!ors?$)|key|token|secret|cookie|session|pass(?!enger|agier)|pwd|kennwort|(?<!de)(?<!as)sign|cred(?!it)", re.I
+)
+# A name that ends like this says who, where or which. Replies repeat such values as a matter of course.
+_PLAIN_NAME = re.compile(
+    "(tenant|mandant|customer|kunde|org|organi[sz]ation|user|name|region|version|language|locale|agent|type"
+    "|host|home|dir|path|file)([-_]?(id|nr|number))?$",
+    re.I,
+)
 
 
 def _sender(node: Node) -> str:
@@ -81,7 +91,11 @@ def smtp(node: Node) -> SmtpConnection:
     if ("user" in given) != ("password" in given):
         raise node.error("A login needs both user and password.")
     _refuse_readable_login(node, given)
-    return SmtpConnection(**given, secrets=(given["password"],) if "password" in given else ())
+    if "password" not in given:
+        return SmtpConnection(**given)
+    # A server that quotes a refused login does so as it was sent: in base64, alone or after the user's name.
+    sent = (given["password"], f"\0{given['user']}\0{given['password']}")
+    return SmtpConnection(**given, secrets=(given["password"], *(b64encode(one.encode()).decode() for one in sent)))
 
 
 def header_name(node: Node, name: str) -> str:
@@ -95,11 +109,21 @@ def _headers(node: Node) -> dict[str, str]:
     return {header_name(value, name): value.header_value() for name, value in node.pairs().items()}
 
 
+def _is_credential(name: str, value: Node) -> bool:
+    """Returns whether a header or `env` value is a credential: by its name, or else by how it is kept and looks."""
+    if _PLAIN_NAME.search(name):
+        return False
+    return bool(_SECRET_NAME.search(name) or (value.variable and looks_generated(value.text().split()[-1])))
+
+
 def _secrets(node: Node) -> tuple[str, ...]:
-    """The values under `headers` and `env` that come from a variable, or whose name suggests a secret."""
+    """Returns the credentials under `headers` and `env`: the token of "Bearer TOKEN", and the values of cookies."""
     entries = [pair for key in ("headers", "env") if key in node.pairs() for pair in node.pairs()[key].pairs().items()]
-    # The token of "Bearer TOKEN" is secret on its own as well.
-    return tuple(value.text().split()[-1] for name, value in entries if value.variable or _SECRET_NAME.search(name))
+    secrets = []
+    for text in (value.text() for name, value in entries if _is_credential(name, value)):
+        secrets += [text.strip() if ";" in text else text.split()[-1]]
+        secrets += filter(looks_generated, re.findall(r'="?([^\s;,"]+)', text))
+    return tuple(secrets)
 
 
 def http(node: Node) -> HttpConnection:

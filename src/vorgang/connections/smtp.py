@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parseaddr
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from vorgang.connections.mail import compose, mail_result, on_the_wire
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
 from vorgang.core.outcomes import CallOutcome
+from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import SmtpConnection
 from vorgang.ports import Clock, Delivery, Receipt
 
@@ -22,6 +24,10 @@ class SmtpTarget:
         self._trust = trust(connection.ca_file, folder)
 
     async def send(self, delivery: Delivery) -> Receipt:
+        receipt = await self._hand_over(delivery)
+        return replace(receipt, detail=without_secrets(receipt.detail, self._connection.secrets))
+
+    async def _hand_over(self, delivery: Delivery) -> Receipt:
         settings = self._connection
         client = aiosmtplib.SMTP(
             hostname=settings.host,

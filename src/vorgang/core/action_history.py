@@ -37,6 +37,12 @@ class Attempt:
     def last(self) -> Event:
         return self.answer or self.start
 
+    @property
+    def unreadable(self) -> bool:
+        """Whether a reply came of which not even the status can be read. A repeat would get the same one."""
+        result = self.answer.data["result"] if self.answer else None
+        return result is not None and result["status"] is None
+
     def time(self, name: str) -> datetime | None:
         """Returns the time in this field of the start or the answer, such as "send_by"."""
         value = self.start.data.get(name) or (self.answer and self.answer.data.get(name))
@@ -120,6 +126,7 @@ class Consent:
     asked: Event
     state: ConsentState = ConsentState.OPEN
     decided: int = 0  # the version at which it was granted
+    known: int = 0  # up to this version, the approver was shown what the step had sent for other triggers
 
     def outdated(self, case: Case) -> bool:
         """Whether it is granted but unused, and the case has since had input that the approver could not know."""
@@ -160,6 +167,8 @@ def action_of(case: Case, step: str, trigger: Event) -> Action:
         if event.notes.get("action") == action.id:
             if event.type == engine_events.DECIDED:
                 _apply_decision(action, event)
+            elif event.type == engine_events.REOPENED:
+                _apply_reopening(action, event)
             else:
                 action.ended = True
         elif event.type.startswith(engine_events.PREFIX) and event.data.get("action") == action.id:
@@ -188,12 +197,18 @@ def _apply_event(action: Action, event: Event) -> None:
             leg.check = None
 
 
+def _apply_reopening(action: Action, event: Event) -> None:
+    action.dismissed = False
+    if action.consents and (consent := action.consents[-1]).asked.id == event.data["item"]:
+        consent.state = ConsentState.OPEN
+
+
 def _apply_decision(action: Action, event: Event) -> None:
     decision = event.data["decision"]
     notes = event.notes
     if action.consents and (consent := action.consents[-1]).asked.id == event.data["item"]:
         consent.state = ConsentState.GRANTED if decision == Choice.APPROVE else ConsentState.LAPSED
-        consent.decided = event.version
+        consent.decided, consent.known = event.version, notes.get("known", consent.asked.version)
         return
     action.undoing |= decision == Choice.UNDO
     action.dismissed |= decision == Choice.DISMISS

@@ -13,7 +13,7 @@ from vorgang.core.outcomes import ItemKind
 class Counts(TypedDict, total=False):
     """What a work row remembers between the stretches of its run. It bounds repeats, and survives a restart.
 
-    A waiting timer has one more key, which `timer_mark` makes.
+    A waiting timer has one more key, which `timer_mark` makes, and so has a run in an outage: see `outage_mark`.
     """
 
     deadline: int  # 1: the row waits for a time that its step has set: a timer's, a task's or an approval's
@@ -22,7 +22,7 @@ class Counts(TypedDict, total=False):
     repairs: int  # answers that were sent back to the model
     stale: int  # answers that new input has overtaken
     outages: int  # model calls that got no answer
-    down_since: int  # when the outage began that this run is waiting out, in seconds since 1970; 0 once it is over
+    spared: int  # an effect's attempts up to this version of the case fell into an outage, and do not count
     throttled: int  # model calls that were turned away for now
     waited: int  # the seconds spent waiting after those
     attempts: int  # a lookup's calls
@@ -32,6 +32,11 @@ class Counts(TypedDict, total=False):
 def timer_mark(writes: str) -> str:
     """Returns the key in `Counts` by which a waiting timer is still recognised after its step was renamed."""
     return f"for {writes}"
+
+
+def outage_mark(lane: str) -> str:
+    """Returns the key in `Counts` that says since when, in seconds since 1970, the run has had no answer from there."""
+    return f"down {lane}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -110,25 +115,37 @@ class Case:
     def version(self) -> int:
         return len(self.events)
 
+    @property
+    def size(self) -> int:
+        """The events that count towards `events_per_case`. Repeats of a call do not, or an outage would use them up."""
+        attempts = (engine_events.EFFECT_STARTED, engine_events.EFFECT_ANSWERED)
+        return sum(event.type not in attempts or event.data.get("attempt", 1) == 1 for event in self.events)
+
     def at(self, version: int) -> Event:
         return self.events[version - 1]
 
     def chain(self, event: Event) -> Iterator[Event]:
         """The event, its cause, the cause of that, and so on."""
         yield event
-        for earlier in reversed(self.events[: event.version - 1]):
-            if earlier.id == event.cause:
-                event = earlier
+        for index in range(event.version - 2, -1, -1):
+            if event.cause is None:
+                return
+            if self.events[index].id == event.cause:
+                event = self.events[index]
                 yield event
 
     def ancestors(self, events: Iterable[Event]) -> list[Event]:
         """The events and all that led to them, through joins too, latest first."""
-        wanted = {event.id for event in events}
+        versions = {event.id: event.version for event in events}
+        wanted = set(versions)
         found = []
-        for event in reversed(self.events):
+        for event in reversed(self.events[: max(versions.values(), default=0)]):
             if event.id in wanted:
                 found.append(event)
-                wanted |= {event.cause or "", *event.notes.get("joined", ())}
+                wanted.remove(event.id)
+                wanted.update(filter(None, (event.cause, *event.notes.get("joined", ()))))
+                if not wanted:
+                    break
         return found
 
     @property

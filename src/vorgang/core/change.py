@@ -64,7 +64,7 @@ class Change:
     preleased: PreleasedWork | None = None  # in place of the queued row with its id
     opens: list[OpenItem] = field(default_factory=list)
     closes: list[str] = field(default_factory=list)
-    reopens: list[str] = field(default_factory=list)  # items that were closed
+    reopens: list[OpenItem] = field(default_factory=list)  # items that were closed, each with its due time from now on
     holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
     frees: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degraded, engine_events, gates
+from vorgang.core import degraded, engine_events, escalations, gates, lanes
 from vorgang.core.action_history import action_of
 from vorgang.core.case import Case, OpenItem, Work
 from vorgang.core.change import Change
@@ -70,7 +70,7 @@ class ChangeBuilder:
             correlation=cause.correlation if cause else new_correlation(self.now),
             definition=self.process.id,
             run=self._run,
-            data=data,
+            data=event_type.with_whole_numbers(data),
             notes=notes,
         )
         closed = origin == "outside" and self.case.closed
@@ -78,6 +78,8 @@ class ChangeBuilder:
         self.case = Case(self.case.id, (*self.case.events, event), self.case.work, self.case.items)
         if timers := self.process.cancelled_by.get(name):
             self.dequeue(lambda work: work.step in timers and work.awaits_deadline)
+        if self.case.items and event_type.line is not None and origin != "engine":
+            self.close(self._has_a_rival_answer)
         if closed:
             self.open(event, ItemKind.TASK, None, event)
             return event
@@ -103,7 +105,7 @@ class ChangeBuilder:
             version=trigger.version,
             step=step.name,
             rank=step.rank,
-            lane=step.lane,
+            lane=lanes.of_step(step, self.settings),
             definition=self.process.id,
             due=self.now,
         )
@@ -121,7 +123,9 @@ class ChangeBuilder:
         self.case = Case(self.case.id, self.case.events, work, self.case.items)
 
     def open(self, event: Event, kind: ItemKind, step: str | None, trigger: Event, **terms: Any) -> None:
-        """Opens an inbox item that shows `event`. `terms` are its role, due time and reason."""
+        """Opens an inbox item that shows `event`. `terms` are its due time, reason, and role if not the step's."""
+        if step and step in self.process.steps:
+            terms.setdefault("role", self.process.steps[step].role)
         item = OpenItem(
             id=event.id, case=event.case, version=event.version, kind=kind, step=step, trigger=trigger.version, **terms
         )
@@ -173,7 +177,14 @@ class ChangeBuilder:
 
     @property
     def overrun(self) -> bool:
-        return self.settings.limits.overrun(self.case.version)
+        limits = self.settings.limits
+        return limits.overrun(self.case.version) and limits.overrun(self.case.size)
+
+    def _has_a_rival_answer(self, item: OpenItem) -> bool:
+        if item.kind.in_doubt or self.case.at(item.version).is_input:
+            return False
+        answer = escalations.rival_answer(self.process, self.case, item.step, self.case.at(item.trigger))
+        return answer is not None and not self._half_done(item)
 
     def _half_done(self, item: OpenItem) -> bool:
         return item.step is not None and action_of(self.case, item.step, self.case.at(item.trigger)).touched

@@ -39,6 +39,8 @@ _FIELDS: dict[str, dict[str, Data]] = {
         "by": _TEXT,
         "why": nullable(_TEXT),
     },
+    engine_events.REOPENED: {"item": _TEXT, "step": nullable(_TEXT), "by": _TEXT, "why": nullable(_TEXT)},
+    engine_events.RESUMED: {"steps": _TEXTS, "by": _TEXT},
     engine_events.CANCELLED: {"by": _TEXT, "why": nullable(_TEXT)},
     engine_events.ERASED: {"by": _TEXT},
     engine_events.TOOL_READ: {

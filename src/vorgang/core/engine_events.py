@@ -7,6 +7,8 @@ AGENT_FAILED = "vorgang.agent_failed"
 STEP_FAILED = "vorgang.step_failed"
 LIMIT_REACHED = "vorgang.limit_reached"
 DECIDED = "vorgang.decided"
+REOPENED = "vorgang.reopened"
+RESUMED = "vorgang.resumed"
 CANCELLED = "vorgang.cancelled"
 ERASED = "vorgang.erased"
 TOOL_READ = "vorgang.tool_read"
@@ -40,6 +42,8 @@ TITLES = {
     STEP_FAILED: Message("Step failed"),
     LIMIT_REACHED: Message("Limit reached"),
     DECIDED: Message("Decided"),
+    REOPENED: Message("Item opened again"),
+    RESUMED: Message("Resumed"),
     CANCELLED: Message("Cancelled"),
     ERASED: Message("Erased"),
     TOOL_READ: Message("Tool read"),

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Literal
 
 from vorgang.core import exact_json
+from vorgang.core.engine_events import TASK_OPENED
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.notes import Notes
 
@@ -83,6 +84,11 @@ class Event:
     run: str | None = None
     data: Data = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+
+    @property
+    def is_input(self) -> bool:
+        """Whether an item that shows this event is about input which went to a person, and not to the steps."""
+        return self.origin == "outside" or (self.type == TASK_OPENED and self.data.get("reason") == "new_input")
 
     def as_json(self) -> Data:
         keys = ("case", "version", "id", "type", "time", "by", "cause", "correlation", "data")

@@ -18,7 +18,7 @@ from vorgang.core.exact_json import Data, Json, child
 
 MAX_ERRORS = 10
 PDF = "application/pdf"
-_NESTED = (dict, list)
+_WALKED = (dict, list, Decimal)
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[^\W_](?:[\w-]*[^\W_])?(?:\.[^\W_](?:[\w-]*[^\W_])?)*")
 
@@ -112,6 +112,11 @@ def relocated(schema: Json, pointer: str) -> Json:
 def is_prose(schema: Json) -> bool:
     """Whether the schema takes free text."""
     return main_type(schema) == "string" and not schema.keys() & {"enum", "format", "pattern"}
+
+
+def _whole(value: Json, schema: Data) -> Json:
+    is_whole = type(value) is Decimal and main_type(schema) == "integer" and value == value.to_integral_value()
+    return int(value) if is_whole else value
 
 
 def is_file(schema: Json) -> bool:
@@ -281,9 +286,29 @@ class EventType:
         if isinstance(value, dict):
             whole = dict.fromkeys(schema.get("properties", ()))
             for key, entry in value.items():
-                whole[key] = self._completed(entry, self._below(schema, key)) if isinstance(entry, _NESTED) else entry
+                whole[key] = self._completed(entry, self._below(schema, key)) if isinstance(entry, _WALKED) else entry
             return whole
-        return [self._completed(entry, self._below(schema, 0)) for entry in value] if isinstance(value, list) else value
+        if isinstance(value, list):
+            return [self._completed(entry, self._below(schema, 0)) for entry in value]
+        return _whole(value, schema)
+
+    def with_whole_numbers(self, data: Data) -> Data:
+        """Returns the data with no fraction in an integer field.
+
+        JSON Schema takes 4711.0 there, and a path would not.
+        """
+        return dict(self._with_whole_numbers(data, self._root)) if self._has_integers else data
+
+    @cached_property
+    def _has_integers(self) -> bool:
+        return self.line is not None and '"integer"' in exact_json.dumps(self.schema)
+
+    def _with_whole_numbers(self, value: Json, schema: Data) -> Json:
+        if isinstance(value, dict):
+            return {key: self._with_whole_numbers(entry, self._below(schema, key)) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [self._with_whole_numbers(entry, self._below(schema, 0)) for entry in value]
+        return _whole(value, schema)
 
     def fit(self, data: Data) -> Data:
         """Returns data from templates in field order. A number that lands in a text field becomes its digits."""

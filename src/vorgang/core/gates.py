@@ -19,8 +19,15 @@ def versions(step: Step, own: Process, newest: Process) -> list[Step]:
     return [*filter(renamed, newest.steps.values()), step]
 
 
+def role_in_force(step: Step, own: Process, newest: Process) -> str | None:
+    """Returns the role that the step has now, under whatever name. It also guards items that were opened without."""
+    return next((version.role for version in versions(step, own, newest) if version.role), None)
+
+
 def joined_events(step: Step, case: Case, trigger: Event) -> list[Event]:
     """Returns the latest event of each type that the step joins, up to the trigger and without it."""
+    if not step.joins:
+        return []
     latest = {event.type: event for event in case.events[: trigger.version] if event.type in step.joins}
     return [event for event in latest.values() if event is not trigger]
 

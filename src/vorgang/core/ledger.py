@@ -45,6 +45,12 @@ class ModelCall:
     cost: Decimal | None = None  # None: the model has no price
 
 
+def was_refused(outcome: str, estimated: bool, input_tokens: int) -> bool:
+    """Whether a call was turned away before any work was done on it. Such a call counts towards no cap."""
+    known_to_be_free = outcome == ModelOutcome.ERROR and not estimated and not input_tokens
+    return known_to_be_free or outcome in (ModelOutcome.UNREACHABLE, ModelOutcome.THROTTLED)
+
+
 @dataclass(frozen=True, slots=True)
 class Reservation:
     """A request to book a call. It is granted only within `limits`, and while `fence` is still leased."""

@@ -15,6 +15,7 @@ class Notes(_For, total=False):
     closes: bool  # True: it closes the case. False: this decision opens it again
     joined: list[str]  # the ids of further causes, which a join has brought together
     takeover: list[str]  # a person holds the case until one of these types is written
+    answers: list[str]  # of a task: the types with which it can be answered
     gives_back: str  # the person step whose takeover this event ends
     degraded: list[Data]  # the degraded modes that it follows from, each with "name", "down" and "notice"
     erased: bool  # never stored: an event of an erased case is read with this in place of its content
@@ -52,5 +53,6 @@ class Notes(_For, total=False):
     parts: dict[str, str]  # the proof of each part
     part: str  # the part that the decision is about
     undo: bool  # whether it is about that part's counter-action
+    known: int  # the version of the case at which the approver was shown what had overtaken the action
     result: Json  # the target's answer, as a person has looked it up
     fields: Data  # of the effect's event, as a person has given them

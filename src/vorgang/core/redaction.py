@@ -24,10 +24,29 @@ def _spellings(value: str) -> set[str]:
     return {s for v in plain for s in (v, quote(v, safe=""), json.dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
 
 
+def looks_generated(value: str) -> bool:
+    """Returns whether a value is too long or too mixed to be an ordinary word or number."""
+    return len(value) >= 16 or (len(value) >= 8 and not value.isalpha() and not value.isdigit())
+
+
+@lru_cache(64)
+def _sought(secrets: frozenset[str]) -> list[str]:
+    """Returns the spellings of the secrets, longest first. One of under six characters would match ordinary words."""
+    spellings = {spelling for secret in secrets if len(secret) >= 6 for spelling in _spellings(secret)}
+    return sorted(spellings | {spelling.replace("/", "\\/") for spelling in spellings}, key=len, reverse=True)
+
+
+def holds_secret(text: str, secrets: Iterable[str]) -> bool:
+    """Returns whether `without_secrets` would change the text."""
+    return any(spelling in text for spelling in _sought(frozenset(secrets)))
+
+
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Returns the text with each secret of six characters or more replaced, also where it is escaped."""
-    # A shorter one would match ordinary words and numbers, and falsify them.
-    for spelling in sorted({s for secret in secrets if len(secret) >= 6 for s in _spellings(secret)}, key=len)[::-1]:
+    """Returns the text with each secret replaced, also where it is escaped.
+
+    Such a text is for people, not for steps.
+    """
+    for spelling in _sought(frozenset(secrets)):
         text = text.replace(spelling, MARK)
     return text
 

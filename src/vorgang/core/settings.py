@@ -39,6 +39,8 @@ class Limits:
     tool_result_bytes: int = 20_000
     # The daily cap that also binds an unpriced model.
     model_calls_per_day: int = 100_000
+    # How long an outage is waited out. Too short, and a restart fills the inbox; too long, and customers wait unseen.
+    patience: timedelta = timedelta(hours=1)
     cost_per_case: Decimal = Decimal("0.50")
     cost_per_day: Decimal = Decimal(50)
 
@@ -97,6 +99,8 @@ class Connection:
     timeout: timedelta = timedelta(seconds=30)  # for a whole call; past it, a writing call's outcome is unknown
     # With pauses of 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
     attempts: int = 6
+    attempts_given: bool = False  # the operator has said when to give up, so no outage is waited out
+    concurrency: int = 64  # calls at once, for each worker
     key_valid_for: timedelta | None = None  # how long the target remembers a key
     bench_reads: bool = False  # the bench may really read from it
     secrets: tuple[str, ...] = field(default=(), repr=False)

@@ -119,6 +119,7 @@ class Mode:
     notice: str | None
     if_down: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    names_its_types: bool = False  # otherwise `writes` has all of the agent's
     model: str | None = None  # in place of the agent's own; with none, `fills` make the event
     fills: Fills = field(default_factory=dict)
 
@@ -244,6 +245,11 @@ class Rule(Step):
     rank = 0
 
     branches: tuple[Branch, ...]
+
+    def fills_for(self, event_type: EventType) -> Fills:
+        """Returns the `with` fields on which all branches that write the type agree."""
+        first, *others = [branch.fills for branch in self.branches if branch.writes == event_type.name] or [{}]
+        return {name: fill for name, fill in first.items() if all(other.get(name) == fill for other in others)}
 
     def templates(self) -> Templates:
         yield from super().templates()
@@ -408,8 +414,8 @@ class Process:
 
     @property
     def roles(self) -> list[str]:
-        holders = (step.approval or step for step in self.steps.values())
-        return sorted({holder.role for holder in holders if holder.role})
+        holders: list[Step | Approval | None] = [one for step in self.steps.values() for one in (step, step.approval)]
+        return sorted({holder.role for holder in holders if holder and holder.role})
 
     def version_of(self, step: Step) -> str:
         """Returns a short hash that changes with the step's own file, and with no other."""

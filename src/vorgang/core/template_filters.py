@@ -1,4 +1,4 @@
-"""The filters that templates may use."""
+"""The filters and tests that templates may use, and how each treats a value that is null, missing or unusable."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,17 +11,34 @@ import jinja2
 from jinja2.runtime import Context
 
 from vorgang.core import exact_json
+from vorgang.core.keyword_match import mentioning
 from vorgang.core.quantities import ambiguity
 
 SETTINGS = "the settings"  # their key in a scope. With a space, so that no template can name them
+SPELLING = "the spelling"  # likewise: a function that turns a number into text, if they are not to stay as they are
+Spelling = Callable[[int | Decimal], str]
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.
-_KEPT = """abs capitalize count first last length list lower map max min reject rejectattr replace reverse select
+_KEPT = """abs capitalize count first last length list lower map max min reject rejectattr reverse select
     selectattr sort sum title trim truncate unique upper urlencode wordcount"""
-_ROUNDING = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+ROUNDING = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
 
 
 class Empty(ValueError):
     """A value is needed, and there is none."""
+
+
+class Unusable(jinja2.StrictUndefined):
+    """Stands where there was a value that we do not have.
+
+    It is not missing, so no `default` or test may pass over it.
+    """
+
+    __slots__ = ()
+
+
+def usable(value: Any) -> Any:
+    """Returns the value, or raises the error of one that is `Unusable`."""
+    return value._fail_with_undefined_error() if type(value) is Unusable else value
 
 
 def defined(value: Any) -> Any:
@@ -35,7 +52,7 @@ def defined(value: Any) -> Any:
     return value
 
 
-def text(value: object) -> str:
+def text(value: object, spelling: Spelling | None = None) -> str:
     """Returns a value as `{{ }}` writes it. Raises Empty for null."""
     if type(value) is jinja2.Undefined:  # `x if condition` with no else
         return ""
@@ -43,8 +60,24 @@ def text(value: object) -> str:
     if value is None:
         raise Empty('an empty value cannot be written into a text. Give a fallback: | default("...")')
     if isinstance(value, list):
-        return ", ".join(map(text, value))
+        return ", ".join(text(entry, spelling) for entry in value)
+    if spelling and isinstance(value, int | Decimal) and not isinstance(value, bool):
+        return spelling(value)
     return value if isinstance(value, str) else exact_json.dumps(exact_json.plain(value), spaced=True)
+
+
+@jinja2.pass_context
+def _string(context: Context, value: object) -> str:
+    return text(value, context.get(SPELLING))
+
+
+@jinja2.pass_context
+def _join(context: Context, entries: Any, between: str = "") -> str:
+    return between.join(_string(context, entry) for entry in entries)
+
+
+def _replace(value: object, old: object, new: object, count: int | None = None) -> str:
+    return text(value).replace(text(old), text(new), -1 if count is None else count)
 
 
 def _number(value: object) -> Decimal:
@@ -61,22 +94,23 @@ def _number(value: object) -> Decimal:
 
 
 def _round(value: object, precision: int = 0, method: str = "common") -> Decimal:
-    return _number(value).quantize(Decimal(1).scaleb(-precision), _ROUNDING[method])
+    rounded = _number(value).quantize(Decimal(1).scaleb(-precision), ROUNDING[method])
+    return rounded if rounded else abs(rounded)  # there is no "minus nought"
 
 
 def _default(value: object, fallback: object = "", boolean: bool = False) -> object:
-    absent = value is None or isinstance(value, jinja2.Undefined)
+    absent = usable(value) is None or isinstance(value, jinja2.Undefined)
     return fallback if absent or (boolean and not value) else value
 
 
 @jinja2.pass_context
 def _money(context: Context, value: object, currency: str | None = None) -> str:
-    from babel.numbers import format_currency, format_decimal
+    from babel.numbers import format_currency, format_decimal, get_currency_precision
 
-    amount, language = _round(value, 2), context[SETTINGS].language
+    language = context[SETTINGS].language
     if currency:
-        return format_currency(amount, currency, locale=language)
-    return format_decimal(amount, "#,##0.00", locale=language)
+        return format_currency(_round(value, get_currency_precision(currency)), currency, locale=language)
+    return format_decimal(_round(value, 2), "#,##0.00", locale=language)
 
 
 @jinja2.pass_context
@@ -106,16 +140,32 @@ def _needing_a_value(name: str, apply: Callable[..., Any]) -> Callable[..., Any]
     def checked(*arguments: Any, **options: Any) -> Any:
         if arguments[position] is None:  # Jinja would go on with the word "None"
             raise Empty(f'"{name}" was given an empty value. Give a fallback first: | default(...)')
+        if isinstance(arguments[position], jinja2.StrictUndefined):
+            arguments[position]._fail_with_undefined_error()
         return apply(*arguments, **options)
 
     return checked
 
 
+def _taking_missing_for_null(name: str, test: Callable[..., Any]) -> Callable[..., Any]:
+    """Returns a test that fails on a missing value or else answers as for null. Jinja's would say "it is not none"."""
+
+    @wraps(test)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        answer = test(*map(usable, arguments), **options)
+        if name in ("defined", "undefined") or not any(isinstance(one, jinja2.Undefined) for one in arguments):
+            return answer
+        return test(*(None if isinstance(one, jinja2.Undefined) else one for one in arguments), **options)
+
+    return checked
+
+
 def install(environment: jinja2.Environment) -> None:
-    """Replaces Jinja's filters with ours. All but `default` and `tojson` refuse null."""
+    """Replaces Jinja's filters and tests with ours. All filters but `default` and `tojson` refuse null."""
     own: dict[str, Callable[..., Any]] = {
-        "string": text,
-        "join": lambda entries, between="": between.join(map(text, entries)),
+        "string": _string,
+        "join": _join,
+        "replace": _replace,
         "float": _number,
         "int": lambda value: int(_number(value)),
         "round": _round,
@@ -126,3 +176,5 @@ def install(environment: jinja2.Environment) -> None:
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own
     environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}
     environment.filters |= {"default": _default, "tojson": lambda value: exact_json.dumps(defined(value))}
+    tests: dict[str, Any] = {**environment.tests, "mentioning": mentioning}
+    environment.tests = {name: _taking_missing_for_null(name, test) for name, test in tests.items()}

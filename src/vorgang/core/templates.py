@@ -1,10 +1,12 @@
 """Conditions and templates: sandboxed Jinja with exact numbers, in which a mistake is an error and never "false"."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from typing import Any
 
 import jinja2
@@ -17,8 +19,8 @@ from jinja2.visitor import NodeTransformer
 from vorgang.core import exact_json, template_filters
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import Json
-from vorgang.core.keyword_match import mentioning
 from vorgang.core.quantities import ambiguity
+from vorgang.core.template_filters import Spelling
 
 Scope = Mapping[str, Any]
 _MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for
@@ -34,18 +36,44 @@ class EmptyValue(ExpressionError):
     """It needed a value that the event does not have."""
 
 
+class UnreadableReply(ExpressionError):
+    """It needed a part of a target's reply that could not be read."""
+
+
+def result_in_scope(result: Json) -> Json:
+    """Returns a stored result as templates see it: what could not be read, or held a credential, fails when it is
+    used.
+    """
+    if not result or result.keys().isdisjoint(("unreadable", "withheld")):
+        return result
+    seen = deepcopy({part: result[part] for part in ("status", "json", "text")})
+    for *path, last in result.get("withheld", ()):
+        hint = "the reply has a credential of vorgang.yaml here, which is neither stored nor passed on"
+        reduce(getitem, path, seen)[last] = template_filters.Unusable(hint)
+    for part, cause in result.get("unreadable", {}).items():
+        seen[part] = template_filters.Unusable(f"the reply cannot be read: {cause}", exc=_Unreadable)
+    return seen
+
+
+class _Unreadable(jinja2.UndefinedError):
+    pass
+
+
+_ERRORS: Mapping[type, type[ExpressionError]] = {template_filters.Empty: EmptyValue, _Unreadable: UnreadableReply}
+
+
 class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"/", "*", "**"})
+    intercepted_binops = frozenset({"/", "*", "**", "%"})
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         if isinstance(obj, _MAPPINGS):
             # Only fields: `event.items` must not find the dictionary's method.
             if argument in obj:
-                return obj[argument]
+                return template_filters.usable(obj[argument])
             return self.undefined(getattr(obj, "missing", 'there is no field "{}"').format(argument))
         if obj is None:
             return self.undefined(f'"{argument}" was asked of an empty value')
-        return super().getitem(obj, argument)
+        return template_filters.usable(super().getitem(obj, argument))
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if obj is None or isinstance(obj, _MAPPINGS):
@@ -53,20 +81,35 @@ class _Environment(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if not all(isinstance(side, int | Decimal) for side in (left, right)):
+        if operator == "%":
+            _refuse_null(right if isinstance(right, tuple) else [right])
+            return left % right
+        if not all(isinstance(side, int | Decimal) for side in template_filters.defined([left, right])):
             raise TypeError(f'"{operator}" needs two numbers')
         return left * right if operator == "*" else self.binop_table[operator](Decimal(left), Decimal(right))
+
+    def call(__self, __context: Context, __obj: Any, *arguments: Any, **options: Any) -> Any:
+        if type(__obj) is not jinja2.StrictUndefined and getattr(__obj, "__name__", None) == "format":
+            _refuse_null([*arguments, *options.values()])
+        return super().call(__context, __obj, *arguments, **options)
+
+
+def _refuse_null(values: Sequence[object]) -> None:
+    """Raises if one of the values that are to be formatted is null or missing. Python would write the word "None"."""
+    for value in values:
+        template_filters.text(value)
 
 
 @jinja2.pass_context
 def _finalize(context: Context, value: object) -> str:
-    return str(context[_ESCAPE](template_filters.text(value)))
+    return str(context[_ESCAPE](template_filters.text(value, context.get(template_filters.SPELLING))))
 
 
 _ENV = _Environment(undefined=jinja2.StrictUndefined, finalize=_finalize, optimized=False, trim_blocks=True)
 _ENV.globals.clear()
 template_filters.install(_ENV)
-_ENV.tests["mentioning"] = mentioning
+FILTERS: Mapping[str, Any] = _ENV.filters
+TESTS: Mapping[str, Any] = _ENV.tests
 
 
 class _Exact(NodeTransformer):
@@ -98,7 +141,12 @@ class Template:
     @cached_property
     def _names(self) -> set[str]:
         """All that it may ask of a scope. Filters read the settings."""
-        return {template_filters.SETTINGS, *(name.name for name in _ENV.parse(self.source).find_all(nodes.Name))}
+        return {template_filters.SETTINGS, *(name.name for name in self.tree.find_all(nodes.Name))}
+
+    @cached_property
+    def tree(self) -> nodes.Template:
+        """Its syntax, as it was written."""
+        return _ENV.parse(self.source)
 
     def _guarded(self, work: Callable[[], Json]) -> Json:
         try:
@@ -107,12 +155,11 @@ class Template:
             cause = str(error).replace("'NoneType'", "an empty value").replace("decimal.Decimal", "number")
             cause = "the calculation has no result" if isinstance(error, ArithmeticError) else cause
             place = f"{self.file}:{self.line}  {shorten(self.source, 120)}"
-            error_type = EmptyValue if isinstance(error, template_filters.Empty) else ExpressionError
-            raise error_type(f"{place}: {shorten(cause)}") from None
+            raise _ERRORS.get(type(error), ExpressionError)(f"{place}: {shorten(cause)}") from None
 
-    def text(self, scope: Scope, escape: Callable[[str], str] = str) -> str:
+    def text(self, scope: Scope, escape: Callable[[str], str] = str, spelling: Spelling | None = None) -> str:
         """Returns the template as text. `escape` is applied to each value, never to the template's own words."""
-        names = {name: scope[name] for name in self._names if name in scope}
+        names = {name: scope[name] for name in self._names if name in scope} | {template_filters.SPELLING: spelling}
         return str(self._guarded(lambda: exact_json.plain(self._text.render({**names, _ESCAPE: escape}))))
 
     def value(self, scope: Scope) -> Json:
@@ -183,24 +230,25 @@ def _refuse_unknown(tree: nodes.Template) -> None:
                 raise jinja2.TemplateSyntaxError(f'there is no {noun} "{node.name}".{suggest(node.name, known)}', 1)
 
 
+def path_of(node: nodes.Node, local: Collection[str] = ()) -> tuple[str, ...] | None:
+    """Returns the path that an expression such as `case['Type'].field` names, or None if it is any other."""
+    if isinstance(node, nodes.Name):
+        return None if node.name in local else (node.name,)
+    key: object = None
+    if isinstance(node, nodes.Getattr):
+        key = node.attr
+    elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
+        key = node.arg.value
+    elif isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and node.args:
+        key = getattr(node.args[0], "value", None)
+    start = path_of(node.node, local) if key is not None else None  # type: ignore[attr-defined]
+    return (*start, str(key)) if start else None
+
+
 def _uses(tree: nodes.Template) -> Iterator[tuple[str, ...]]:
     """Yields the path of each name and field that the template asks of its scope."""
     local = {"loop"} | {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
-
-    def path(node: nodes.Node) -> tuple[str, ...] | None:
-        if isinstance(node, nodes.Name):
-            return None if node.name in local else (node.name,)
-        key: object = None
-        if isinstance(node, nodes.Getattr):
-            key = node.attr
-        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
-            key = node.arg.value
-        elif isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and node.args:
-            key = getattr(node.args[0], "value", None)
-        start = path(node.node) if key is not None else None  # type: ignore[attr-defined]
-        return (*start, str(key)) if start else None
-
-    return (found for node in tree.find_all(nodes.Expr) if (found := path(node)))
+    return (found for node in tree.find_all(nodes.Expr) if (found := path_of(node, local)))
 
 
 def render(fill: Json, scope: Scope) -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from vorgang.core.errors import VorgangError
@@ -14,9 +14,11 @@ from vorgang.editor.draft import Draft, opened, typed
 from vorgang.editor.edits import Edit, Objection, Publication, Refused, Version
 from vorgang.engine.context import Context
 from vorgang.ports import Transaction
-from vorgang.process import journal, live
+from vorgang.process import journal, live, replacing
 from vorgang.process.folder import Folder
-from vorgang.stores.definitions import activate, published
+from vorgang.process.in_force import Copy
+from vorgang.process.replacing import Replacement
+from vorgang.stores import definitions
 from vorgang.stores.rows import moment
 
 MAX_NOTE = 1000
@@ -25,17 +27,22 @@ READ_ONLY = Message(
     "tried."
 )
 UNSEEN = Message("The draft has changed since you opened this page. Please look at it again.")
+OTHER_COPY = Message(
+    "The version in force came from another copy of the folder, and this server's copy differs from it. Publishing "
+    'would bring back its other files too. Bring this copy up to date, or put it in force with "vorgang deploy".'
+)
+OVERTAKEN = Message("Another version was put in force at the same moment. Nothing was published. Please try again.")
 
 
 def record_publication(
-    tx: Transaction, definition: str, files: Mapping[str, str], publication: Publication, edits: Sequence[Edit]
+    tx: Transaction, replacement: Replacement, publication: Publication, edits: Sequence[Edit]
 ) -> None:
     """Activates the files, records who published them, and takes the edits out of the draft. Safe to repeat."""
-    if published(tx, publication.id):
+    if definitions.published(tx, publication.id):
         return
-    activate(tx, definition, files)
-    [(number,)] = tx.all("SELECT max(number) FROM activations")
-    row = (number, publication.id, publication.author, publication.drafter, publication.note)
+    if not replacement.record(tx):
+        raise _refusal(OVERTAKEN)
+    row = (replacement.after + 1, publication.id, publication.author, publication.drafter, publication.note)
     tx.insert("publications", "number, id, author, drafter, note", [row])
     # What was typed meanwhile stays a draft, and now begins from the published text.
     texts, own = {edit.file: edit.text for edit in edits}, draft.draft(tx, publication.drafter)
@@ -44,7 +51,7 @@ def record_publication(
 
 def versions(tx: Transaction, upto: int, limit: int) -> list[Version]:
     """Returns the history from the number `upto` backwards."""
-    # Two workers that see the same edit may both activate it. That is one version.
+    # The same files can be activated twice in a row, as by `deploy` in another copy. That is one version.
     found = tx.all(
         """SELECT number, definition, former, time, id, author, drafter, note FROM (
             SELECT number, definition, time, lag(definition) OVER (ORDER BY number) AS former FROM activations
@@ -104,10 +111,15 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
             raise _refusal(Message("There is no draft to publish."))
         if reviewed != edits.mark_of(draft.edits):
             raise _refusal(UNSEEN)
+        copy, latest = Copy(folder, context.settings, context.store), await context.store.read(definitions.latest)
+        if latest and await copy.is_other(latest, draft.disk.files):
+            raise _refusal(OTHER_COPY)
         _, process = (await check.examine(draft)).cleared(user)
+        replacement = await replacing.plan(context.store, latest, process, copy.source())
         try:
             await asyncio.to_thread(_write, draft, publication.id)
-            await context.store.write(record_publication, process.id, process.files, publication, draft.edits)
+            await context.store.write(record_publication, replacement, publication, draft.edits)
+            replacement.warn()
         finally:
             await live.settle(folder, context.store)
 

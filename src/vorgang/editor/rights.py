@@ -18,12 +18,12 @@ from vorgang.editor.template_safety import ALL, first_forbidden, is_too_large, s
 from vorgang.process.event_types import FILE
 from vorgang.steps.agent import prompt
 
-_FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after"}
+_FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after", "role"}
 _FREE: Mapping[type[Step], set[str]] = {
     Agent: _FLOW | {"reads", "constants", "examples", "accept"},
     Rule: _FLOW | {"branches"},
     Timer: _FLOW | {"wait", "until", "unless"},
-    Person: _FLOW | {"role", "due"},
+    Person: _FLOW | {"due"},
     Reviewer: _FLOW | {"examples"},
 }
 _PLACES = ("file", "line", "lines")
@@ -108,7 +108,7 @@ def _step_added(step: Step) -> Iterator[Objection]:
 
 
 def _step_removed(step: Step, protection: Protection) -> Iterator[Objection]:
-    if protection.protects(step) or step.calls or step.own_limits:
+    if protection.protects(step) or step.calls or step.own_limits or (step.role and not step.by_person):
         why = _CALLERS.get(type(step), Message("holds a safeguard"))
         why = _GATE if step.name in protection.gates and type(step) in _FREE else why
         yield Objection(step.file, None, Message("{} {}, and would be removed or renamed.").of(step.name, why))
@@ -122,6 +122,7 @@ def _free_fields(old: Step, new: Step, protection: Protection) -> set[str]:
         wider = isinstance(old, Person) and not old.joins and set(old.listens) <= set(new.listens)
         return {"body", "examples", *(["listens"] if wider else [])}
     free = _FREE[type(old)] - (set() if set(old.only_after) <= set(new.only_after) else {"only_after"})
+    free -= {"role"} if old.role else set()  # giving one only narrows who decides
     free -= (
         {"outcomes"} if protection.protects(old) else set()
     )  # what its condition refuses would come out as a failure

@@ -6,13 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from vorgang.core import lanes
 from vorgang.core.case import Case
 from vorgang.core.change import Change, Refusal
 from vorgang.core.event import Event
 from vorgang.core.ledger import Cap, ModelCall, Reservation
-from vorgang.core.settings import Connection, ModelSettings, Settings
+from vorgang.core.settings import OUTBOX, Connection, ModelSettings, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.batches import Shared, shared_look
+from vorgang.engine.outages import Outages
 from vorgang.ports import Clock, LeaseLost, Model, Store, Target
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class Context:
         self.load = Shared[str, Case](lambda cases: self.store.load(cases))
         self.moves = shared_look(lambda: self.store.moves())
         self.book = Shared[ModelCall, None](self._book)
+        self.outages = Outages(self.store, self.clock)
 
     @property
     def settings(self) -> Settings:
@@ -66,7 +69,11 @@ class Context:
 
     def room(self, busy: Mapping[str, int]) -> dict[str, int]:
         """Returns how many more runs each lane can take, given how many it has."""
-        sizes = {"": 64} | {name: model.concurrency for name, model in self.settings.models.items()}
+        settings = self.settings
+        sizes = {"": 64, lanes.of_connection(OUTBOX): 64}
+        sizes |= {name: model.concurrency for name, model in settings.models.items()}
+        sizes |= {lanes.of_connection(name): one.concurrency for name, one in settings.connections.items()}
+        sizes |= {lanes.holding(lane): 64 for lane in sizes}  # a row whose patience has ended only changes lanes there
         return {lane: max(0, size - busy.get(lane, 0)) for lane, size in sizes.items()}
 
     async def commit(self, change: Change) -> Refusal | None:

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 
-from vorgang.core import engine_events, gates
+from vorgang.core import engine_events, escalations, gates
 from vorgang.core.case import Case, Work
-from vorgang.core.errors import VorgangError
-from vorgang.core.steps import Process
+from vorgang.core.change_builder import ChangeBuilder
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.outcomes import ItemKind, RunEnd
+from vorgang.core.steps import Process, Step
 from vorgang.core.template_scope import joined
 from vorgang.core.templates import ExpressionError
 from vorgang.engine import telemetry
@@ -26,46 +29,109 @@ async def execute(
 ) -> Run:
     """Runs a claimed row until its end is stored or its lease is lost, and returns the run.
 
-    An error in the step becomes the case's failure event. Only the store's own errors are raised.
+    Whatever goes wrong becomes the case's failure event. Only the store's own errors are raised.
     With `may_prelease`, the caller must also execute the run's `preleased` row, if it has one.
     """
-    run = await _choose(context, lease, case, stop)
+    newest = await context.definitions.newest()
+    try:
+        run = await _choose(context, lease, case, newest, stop)
+        runner = runners[run.step.kind]
+    except StoreError:
+        raise
+    except Exception as error:  # the files under which the row was queued cannot be used
+        unknown = Step(name=lease.step, file="", body="", listens=())
+        run = Run(context, lease, lease, case, newest, newest, stop, unknown)
+        with suppress(LeaseLost):
+            await _hand_to_a_person(run, _failure_of(run, error))
+        return run
     run.may_prelease = may_prelease
-    runner = runners[run.step.kind]
-    watch = telemetry.watch(run)
+    with telemetry.watching(run):
+        try:
+            await _settle(run, runner)
+        except LeaseLost:
+            await _abandon(run)
+        finally:
+            context.outages.ended(run.id)
+    return run
+
+
+async def _settle(run: Run, runner: Runner) -> None:
+    """Stores the run's end. What has made the step fail may also make its report fail, so each try asks for less."""
     try:
         try:
             await _perform(run, runner)
         except Stopping:
             await run.commit(run.wait)
+        return
+    except (LeaseLost, StoreError):
+        raise
+    except Exception as error:
+        failure = _failure_of(run, error)
+    for trajectory in (run.trajectory, []):
+        run.trajectory = trajectory
+        try:
+            await _give_up(run, runner, failure)
+            return
         except (LeaseLost, StoreError):
             raise
-        except Exception as error:
-            await _give_up(run, runner, _failure_of(run, error))
-    except LeaseLost:
+        except Exception:
+            _log_error(run)
+    await _hand_to_a_person(run, failure)
+
+
+async def _hand_to_a_person(run: Run, failure: Failure) -> None:
+    """Ends a run with an item and nothing else. No data of the case is read for it, and no step hears of it."""
+    step = run.step.name
+    known = run.process.steps.get(step) is run.step  # an item must name files that have its step
+
+    def end(builder: ChangeBuilder) -> RunEnd:
+        data = {"step": step, "reason": "error", "detail": shorten(failure.detail, 2000)}
+        event = builder.append(
+            engine_events.STEP_FAILED, data, by=step, origin="engine", cause=run.trigger, heard=False
+        )
+        builder.open(event, ItemKind.FAILED, step if known else None, run.trigger)
+        return RunEnd.FAILED
+
+    run.trajectory = []
+    await run.commit(end)
+
+
+async def _abandon(run: Run) -> None:
+    """Stores the trajectory of a run that has lost its lease, if it can be stored. The case is another's by now."""
+    try:
         await run.abandon()
-    finally:
-        if watch:
-            watch.end()
-    return run
+    except StoreError:
+        raise
+    except Exception:
+        _log_error(run)
 
 
-async def _choose(context: Context, lease: Work, case: Case, stop: asyncio.Event) -> Run:
+async def _choose(context: Context, lease: Work, case: Case, newest: Process, stop: asyncio.Event) -> Run:
     """Returns the run for a claimed row. A step that merges its triggers takes the latest one that it wants."""
-    newest = await context.definitions.newest()
     run = Run(context, lease, lease, case, await _process_for(context, lease, newest), newest, stop)
-    # While a person has the case, each input that a model would have answered must reach that person by itself.
-    if not run.step.merges_triggers or (run.step.uses_model and case.takeover):
+    if not _merges(run):
         return run
     later = [row for row in case.work if row.step == lease.step and row.version > lease.version]
+    # A row that is not wanted is skipped by itself. Otherwise each of many such rows would try all the others.
+    if not later or not (lease.has_deadline or _may_be_wanted(run)):
+        return run
     for row in sorted(later, key=lambda row: -row.version):
         other = Run(context, lease, row, case, await _process_for(context, row, newest), newest, stop)
-        try:
-            if other.step.kind == run.step.kind and _wanted(other):
-                return other
-        except ExpressionError:
-            return other  # its run meets the same error, and reports it
+        if other.step.kind == run.step.kind and _may_be_wanted(other):
+            return other
     return run
+
+
+def _merges(run: Run) -> bool:
+    # While a person has the case, each input that a model would have answered must reach that person by itself.
+    return run.step.merges_triggers and not (run.step.uses_model and run.case.takeover)
+
+
+def _may_be_wanted(run: Run) -> bool:
+    try:
+        return _wanted(run)
+    except Exception:
+        return True  # its run meets the same error, and reports it
 
 
 async def _process_for(context: Context, row: Work, newest: Process) -> Process:
@@ -84,10 +150,12 @@ async def _perform(run: Run, runner: Runner) -> None:
         await _give_up(run, runner, Failure("crashed", detail))
     elif not begun and not _wanted(run):
         await run.skip(UNWANTED)
+    elif not runner.begun(run) and (
+        rival := escalations.rival_answer(run.process, run.case, run.step.name, run.trigger)
+    ):
+        await run.skip(f"the late task has been answered with event {rival.version}")
     elif not begun and _over_the_cap(run):
-        detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
-        run.note("limit", limit="events_per_case", detail=detail)
-        await _give_up(run, runner, Failure("limit", detail, limit="events_per_case"))
+        await _stop_at_the_cap(run, runner)
     elif not runner.touched(run) and (gate := gates.unpassed(run.step, run.process, run.newest, run.case, run.trigger)):
         detail = f"{gates.spelled(gate)} is not among the causes of this event, so nothing was done."
         await _give_up(run, runner, Failure("gate", detail))
@@ -106,10 +174,26 @@ def _wanted(run: Run) -> bool:
 
 def _over_the_cap(run: Run) -> bool:
     """Whether the case has too many events. Steps that react to the cap itself get a little more room."""
-    if run.case.version < run.limits.events_per_case:
+    if run.case.version < run.limits.events_per_case or (size := run.case.size) < run.limits.events_per_case:
         return False
     reacting = any(event.type == engine_events.LIMIT_REACHED for event in run.case.chain(run.trigger))
-    return not reacting or run.settings.limits.overrun(run.case.version)
+    return not reacting or run.settings.limits.overrun(size)
+
+
+async def _stop_at_the_cap(run: Run, runner: Runner) -> None:
+    """Gives the run up for the case's size, together with the earlier triggers that it stands for."""
+    detail = f"The case has {run.case.version} events, and events_per_case is {run.limits.events_per_case}."
+    run.note("limit", limit="events_per_case")
+
+    def merged(work: Work) -> bool:
+        return work.step == run.step.name and work.version < run.row.version and not work.has_deadline
+
+    def end(builder: ChangeBuilder) -> RunEnd:
+        if _merges(run):
+            builder.dequeue(merged)
+        return runner.give_up(run, builder, Failure("limit", detail, limit="events_per_case"))
+
+    await run.commit(end)
 
 
 def _a_rule_is_due(run: Run) -> bool:
@@ -124,9 +208,17 @@ def _failure_of(run: Run, error: Exception) -> Failure:
         return Failure("expression", str(error))
     if isinstance(error, VorgangError):
         return Failure("invalid", str(error))
+    _log_error(run)
+    try:
+        return Failure("error", f"{type(error).__name__}: {error}")
+    except Exception:  # it holds a value that cannot be spelled
+        return Failure("error", type(error).__name__)
+
+
+def _log_error(run: Run) -> None:
+    """Logs the error that is being handled."""
     facts = {"case": run.case.id, "run": run.id, "step": run.step.name}
     log.exception("%s failed in case %s", run.step.name, run.case.id, extra={"facts": facts})
-    return Failure("error", f"{type(error).__name__}: {error}")
 
 
 async def _give_up(run: Run, runner: Runner, failure: Failure) -> None:

@@ -15,7 +15,7 @@ from vorgang.core.event import new_id
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
 from vorgang.core.outcomes import Choice, ModelOutcome
 from vorgang.core.quantities import spell_duration
-from vorgang.engine import telemetry
+from vorgang.engine import telemetry, waiting_out
 from vorgang.engine.run import Ending, Run, Stopping
 from vorgang.ports import LeaseLost, ModelError, Reply, Request
 
@@ -26,6 +26,11 @@ MAX_PAUSE = 300  # seconds between throttled tries, unless the provider asks for
 # The provider did no work, so nothing is booked.
 _UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED, ModelOutcome.TOO_LONG)
 _PASSING = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.ERROR)  # a later try may succeed
+NO_ANSWER = (
+    ModelOutcome.UNREACHABLE,
+    ModelOutcome.ERROR,
+    ModelOutcome.TIMEOUT,
+)  # as it would be if the model were down
 
 
 class CapReached(Exception):
@@ -106,6 +111,7 @@ async def ask(
         except TimeoutError:
             cause = f"The model did not answer within {spell_duration(allowed)}."
             raise ModelError(ModelOutcome.TIMEOUT, cause) from None
+        waiting_out.answered(run, name)
         for remark in reply.remarks:
             run.note("provider", detail=remark)
         usage = reply.usage
@@ -119,6 +125,10 @@ async def ask(
         usage = usage or error.usage
         if usage is None and outcome in _UNUSED:
             usage = Usage()
+        if outcome in NO_ANSWER:
+            waiting_out.unanswered(run, name, error.wait)
+        elif outcome is not ModelOutcome.THROTTLED:
+            waiting_out.answered(run, name)
         raise
     except Stopping:
         outcome = ModelOutcome.CANCELLED

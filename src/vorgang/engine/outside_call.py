@@ -5,12 +5,13 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
+from vorgang.core import lanes
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
-from vorgang.engine import telemetry
-from vorgang.engine.run import Run
+from vorgang.engine import telemetry, waiting_out
+from vorgang.engine.run import Ending, Run
 from vorgang.ports import Delivery, Receipt
 
 
@@ -22,6 +23,10 @@ async def call(run: Run, via: str, connection: Connection, delivery: Delivery, s
         receipt = await _call(run, via, connection, span.named_in(delivery), send_by)
         span.received(receipt)
     receipt = replace(receipt, detail=storable(receipt.detail))
+    if is_unanswered(receipt):
+        waiting_out.unanswered(run, lanes.of_connection(via), receipt.wait)
+    else:
+        waiting_out.answered(run, lanes.of_connection(via))
     result = receipt.result or {}
     status = result.get("status")
     run.note(
@@ -53,6 +58,19 @@ async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, 
             return await target.send(delivery)
     except Exception as error:
         return Receipt(CallOutcome.AMBIGUOUS, f"The call broke off: {type(error).__name__} {error}".strip() + ".")
+
+
+def is_unanswered(receipt: Receipt) -> bool:
+    """Whether the attempt has failed in a way in which all would if the target were down."""
+    if receipt.outcome == CallOutcome.AMBIGUOUS:
+        return receipt.result is None or (receipt.result["status"] or 0) >= 500
+    return receipt.outcome in (CallOutcome.NOT_SENT, CallOutcome.THROTTLED)
+
+
+def in_its_lane(run: Run, via: str) -> Ending | None:
+    """Returns an ending that moves the run to this connection's lane, or None if it is there."""
+    lane = lanes.of_connection(via)
+    return None if run.lease.lane == lane else lambda builder: run.wait(builder, lane=lane)
 
 
 def informative(receipt: Receipt) -> bool:

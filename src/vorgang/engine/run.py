@@ -16,9 +16,10 @@ from vorgang.core.event import Origin, new_id
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import RunEnd
-from vorgang.core.steps import Process
+from vorgang.core.steps import Process, Step
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Scope
+from vorgang.core.trajectory import CONTENT
 from vorgang.engine.context import Context
 from vorgang.ports import LeaseLost
 
@@ -57,13 +58,14 @@ class Run:
         process: Process,
         newest: Process,
         stop: asyncio.Event,
+        step: Step | None = None,
     ):
         self.id = row.id
         self.context = context
         self.lease, self.row = lease, row
         self.case = case
         self.process, self.newest = process, newest
-        self.step = process.steps[row.step]
+        self.step = step or process.steps[row.step]
         self.trigger = case.at(row.version)
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
@@ -131,7 +133,7 @@ class Run:
             if end := decide(builder):
                 self._remove_work_row(builder)
                 change.record = self._record(end, builder.case)
-                if self.may_prelease and fenced and change.events and not self.stopping:
+                if self.may_prelease and fenced and (change.events or end is not RunEnd.WAITING) and not self.stopping:
                     self._prelease_next(builder)
             elif not change.events:
                 return None
@@ -148,18 +150,25 @@ class Run:
 
     def _remove_work_row(self, builder: ChangeBuilder) -> None:
         """Removes this run's rows, unless the same change has queued one of them again."""
-        builder.dequeue(lambda work: work.id in (self.id, self.lease.id) and work not in builder.change.queue)
+        own = (self.id, self.lease.id)
+        builder.dequeue(lambda work: work.id in own and work not in builder.change.queue)
 
     def _prelease_next(self, builder: ChangeBuilder) -> None:
         """Leases the case's next run in this commit, so that the worker need not claim it and read the case again.
 
-        Only a run of the same lane is taken, since it then uses the slot that this run frees.
+        Only a run of the same lane is taken, since it then uses the slot that this run frees. It may be one that was
+        waiting already: whoever else removes a row from a leased case appends an event, and this commit is refused.
         """
-        first = next_in_case(builder.case.work, builder.now)
-        if first and first.lane == self.lease.lane and any(first is work for work in builder.change.queue):
-            leased = first.leased(new_id(), builder.now + self.settings.lease)
-            builder.change.preleased = PreleasedWork(leased, self.settings.lease)
-            builder.set_work(tuple(leased if work is first else work for work in builder.case.work))
+        change, rows = builder.change, builder.case.work
+        first = next_in_case(rows, builder.now)
+        if not first or first.lane != self.lease.lane:
+            return
+        if first not in change.queue:
+            change.dequeue.append(first.id)
+            change.queue.append(first)
+        leased = first.leased(new_id(), builder.now + self.settings.lease)
+        change.preleased = PreleasedWork(leased, self.settings.lease)
+        builder.set_work(tuple([leased if work is first else work for work in rows]))
 
     async def abandon(self) -> None:
         """Stores the trajectory of a run that has lost its lease, and nothing else."""
@@ -167,7 +176,9 @@ class Run:
         await self.context.commit(Change(case=self.case.id, expected=None, record=self._record(self.end, self.case)))
 
     def _record(self, end: RunEnd, case: Case) -> RunRecord:
-        redactor = redaction.redactor_for(case, [self.process], self.settings)
+        trajectory = list(self.trajectory)
+        if any(key in CONTENT for entry in trajectory for key in entry):  # finding what to hide reads the whole case
+            trajectory = redaction.cleaned(trajectory, redaction.redactor_for(case, [self.process], self.settings))
         return RunRecord(
             id=self.id,
             case=case.id,
@@ -178,7 +189,7 @@ class Run:
             started=self._started,
             seconds=time.monotonic() - self._began,
             end=end,
-            trajectory=redaction.cleaned(self.trajectory, redactor),
+            trajectory=trajectory,
         )
 
     def write(

@@ -39,9 +39,31 @@ def tracer() -> "Tracer | None":
     return None if idle else provider.get_tracer("vorgang")
 
 
-def watch(run: Run) -> "Watch | None":
-    """Starts to watch a run, or returns None if neither a tracer nor a debug log would hear of it."""
-    return Watch(run) if run.context.tracer or log.isEnabledFor(logging.DEBUG) else None
+def watching(run: Run) -> AbstractContextManager[object]:
+    """Returns what to put around a run, which does nothing if neither a tracer nor a debug log would hear of it."""
+    return _watched(run) if run.context.tracer or log.isEnabledFor(logging.DEBUG) else _UNWATCHED
+
+
+@contextmanager
+def _watched(run: Run) -> Iterator[None]:
+    watch = None
+    with _harmless():
+        watch = Watch(run)
+    try:
+        yield
+    finally:
+        if watch:
+            with _harmless():
+                watch.end()
+
+
+@contextmanager
+def _harmless() -> Iterator[None]:
+    """Logs an error and goes on, since an onlooker's fault must cost neither the run nor the worker."""
+    try:
+        yield
+    except Exception as error:
+        log.error("A run could not be traced: %s", type(error).__name__)
 
 
 class Watch:

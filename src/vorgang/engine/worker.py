@@ -52,12 +52,14 @@ class Worker:
     async def run(self, *, until_idle: bool, stop: asyncio.Event | None = None) -> None:
         """Works until stopped or idle. On a stop, model calls are handed back and calls to the outside are finished."""
         renewing = asyncio.create_task(self._keep_renewing())
+        self._context.outages.start(patient=not until_idle)
         try:
             while not (stop and stop.is_set()):
                 self._context.wake.clear()
                 try:
                     self._collect()
                     await self._context.definitions.refresh()
+                    await self._context.outages.tend()
                     expiring = await self._retention.apply()
                     if not await self._start() and not expiring and not await self._rest(until_idle):
                         return
@@ -113,7 +115,7 @@ class Worker:
         wait = (due - context.clock.now()).total_seconds() if due else None
         pause = min(wait, POLL) if wait is not None and wait > 0 else POLL
         if until_idle and not self._running:
-            if not leased and (wait is None or wait > HORIZON):
+            if not leased and (wait is None or wait > HORIZON) and not context.outages.has_rows_to_wake:
                 return False
             await context.clock.sleep(pause)
             return True

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from vorgang.core import lanes
 from vorgang.core.errors import VorgangError, suggest
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Step
@@ -14,7 +15,7 @@ MODELS = "models"  # stands for every model's queue
 
 def queue_of(step: Step, lane: str) -> str:
     """Returns the queue of a step's work. It rests on the store alone, so machines with different settings agree."""
-    if lane:
+    if lanes.model_of(lane):
         return MODEL + lane
     return EFFECTS if step.calls_outside else RULES
 

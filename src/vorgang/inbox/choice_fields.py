@@ -27,11 +27,16 @@ def _fillable(event_type: EventType, fills: Fills, scope: Scope) -> Data:
     return found
 
 
-def fields_to_write(at: Situation, name: str, process: Process, settings: Settings) -> EventType:
-    """Returns the type that "write" asks for, less the fields that the step fills."""
+def filled_by_step(at: Situation, name: str, process: Process, settings: Settings) -> Data:
+    """Returns the fields of this type that the step's `with` fills. A person cannot replace them."""
     assert at.step
     event_type, scope = process.types[name], scope_for(process, settings, at.step, at.case, at.trigger)
-    return event_type.without(_fillable(event_type, at.step.fills_for(event_type), scope))
+    return _fillable(event_type, at.step.fills_for(event_type), scope)
+
+
+def fields_to_write(at: Situation, name: str, process: Process, settings: Settings) -> EventType:
+    """Returns the type that "write" asks for, less the fields that the step fills."""
+    return process.types[name].without(filled_by_step(at, name, process, settings))
 
 
 def fields_to_finish(at: Situation) -> tuple[EventType, Data] | None:

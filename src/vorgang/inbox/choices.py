@@ -29,7 +29,8 @@ def _writable(at: Situation, only: str | None) -> Message | None:
 
     def shown(name: str) -> Message:
         assert at.step
-        fields = list(at.process.types[name].without(at.step.fills).fields)
+        event_type = at.process.types[name]
+        fields = list(event_type.without(at.step.fills_for(event_type)).fields)
         return Message('"{}"{}').of(name, f" ({', '.join(fields)})" if fields and not only else "")
 
     assert at.step
@@ -38,10 +39,10 @@ def _writable(at: Situation, only: str | None) -> Message | None:
 
 
 def for_approval(at: Situation, now: datetime, only: str | None) -> Offers:
-    return {
-        Choice.APPROVE: Message("Sends exactly what is shown, once."),
-        Choice.REJECT: Message("Nothing of it is sent."),
-    }
+    sends = Message("Sends exactly what is shown, once.")
+    if at.overtaken_by:
+        sends += Message("It may overwrite what has been sent since.")
+    return {Choice.APPROVE: sends, Choice.REJECT: Message("Nothing of it is sent.")}
 
 
 def for_duplicate(at: Situation, now: datetime, only: str | None) -> Offers:

@@ -23,6 +23,7 @@ from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
+from vorgang.inbox.choice_fields import filled_by_step
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
 from vorgang.inbox.item import stamp
 from vorgang.inbox.kinds import offered
@@ -52,9 +53,9 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
             continue
         if not is_open:
             raise why_gone(cases, storable(item))
-        decision.require_role(found[0].role)
         newest, now = await context.definitions.newest(), context.clock.now()
         at = await situation(context, cases[0], found[0], newest)
+        decision.require_role(at.role)
         if decision.seen is not None:
             decision.require_unchanged(stamp(now, at, decision.word, newest))
         choice = _check_choice(now, at, decision)
@@ -138,6 +139,8 @@ def _about_action(builder: ChangeBuilder, at: Situation, decision: Decision, tex
     """Returns the notes that tell the effect which call was decided, and with what result or fields."""
     assert at.plan
     notes = Notes(action=at.plan.action.id)
+    if at.overtaken_by and decision.seen is not None:  # the stamp proves that the page has shown them
+        notes["known"] = at.case.version
     if at.leg:
         notes |= Notes(part=at.leg.part, undo=at.leg.undo)
     if decision.result is not None:
@@ -181,6 +184,10 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Not
         raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
     event_type = builder.process.types[name]
     given = submit.checked(event_type, {} if decision.data is None else decision.data, builder.change.files)
+    for field, value in filled_by_step(at, name, builder.process, builder.settings).items():
+        if given.get(field, value) != value:
+            cause = f'"{field}" is filled by {at.step.file}, with {shorten(exact_json.dumps(value), 80)}'
+            raise VorgangError(f"{cause}. It cannot be replaced here. Leave it out.")
     fills = {field: fill for field, fill in at.step.fills_for(event_type).items() if field not in given}
     try:
         filled = render(fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger))

@@ -17,7 +17,7 @@ from vorgang.inbox.queries import Listing, Selection
 from vorgang.inbox.situation import Situation, routing_for, situations
 from vorgang.inbox.unmatched_mail import mail_stamp
 from vorgang.ports import Store
-from vorgang.steps.effect import choices
+from vorgang.steps.effect import approval, choices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +37,7 @@ class Item:
     about: list[Data] = field(default_factory=list)  # the outside event that began it, and the step's trigger
     calls: list[Data] = field(default_factory=list)  # exactly what an approval would send
     outdated: bool = False  # an outside event has come since
+    overtaken_by: list[Data] = field(default_factory=list)  # what an approval's step has sent for newer events
     done: list[str] = field(default_factory=list)
     open: list[str] = field(default_factory=list)
     look_up: str | None = None
@@ -52,6 +53,8 @@ def _detail(at: Situation) -> str:
         return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
     if at.item.kind == ItemKind.HELD:
         return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
+    if at.plan and any(start.version > at.item.version for start in at.overtaken_by):
+        return f"{at.event.data['detail']} {approval.overtaking(at.plan)}"
     return str(at.event.data["detail"])
 
 
@@ -69,11 +72,15 @@ def describe(now: datetime, at: Situation) -> Item:
         detail=_detail(at),
         time=at.event.recorded,
         choices={word.value: does.english for word, does in offered(now, at).items()},
-        role=at.item.role,
+        role=at.role,
         due=at.item.due,
         about=list(about.values()),
         calls=data.get("calls", []),
         outdated=any(event.origin == "outside" for event in at.case.events[at.item.version :]),
+        overtaken_by=[
+            {"time": start.recorded, "via": start.data["via"], "request": start.data["request"]}
+            for start in at.overtaken_by
+        ],
         done=data.get("done", []),
         open=data.get("open", []),
         look_up=choices.look_up(at.leg) if at.leg else None,
@@ -104,6 +111,7 @@ def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
     does = next((does for choice, does in offered(now, at).items() if choice == word), None)
     facts: list[object] = [at.item.id, does, news, at.case.closed, bool(at.case.takeover)]
     facts.append(at.leg and [(attempt.start.id, attempt.outcome) for attempt in at.leg.attempts])
+    facts.append([start.id for start in at.overtaken_by])
     # What was shown for an approval is sent whatever the file says by now.
     if word not in (Choice.DISMISS, Choice.REJECT) and at.item.kind != ItemKind.APPROVAL:
         process = routing_for(at, word, newest)

@@ -19,6 +19,7 @@ class Kind:
     choices: Callable[[Situation, datetime, str | None], dict[Choice, Message]]
     tone: str = ""  # of its badge: "info", "warn" or "bad"
     suggests_first: bool = False  # its first button stands out. Never where the truth has yet to be found out
+    decided_singly: bool = False  # a decision on many items includes it only if this kind is named
     headline: Message  # {} is the step
     headlines: Mapping[str, Message] = field(default_factory=dict)  # in its place, by the item's reason
     cause: Message
@@ -30,15 +31,20 @@ KINDS = {
     ItemKind.APPROVAL: Kind(
         name=Message("Approval"),
         choices=choices.for_approval,
+        decided_singly=True,
         tone="info",
         suggests_first=True,
         headline=Message("{} waits for approval"),
         cause=Message("This step needs a person's consent. Nothing of it is sent before that."),
-        causes={"outdated": Message("This had been approved, but new input came before it was sent.")},
+        causes={
+            "outdated": Message("This had been approved, but new input came before it was sent."),
+            "overtaken": Message("This step has already acted on a newer event. This older request might undo that."),
+        },
     ),
     ItemKind.HELD: Kind(
         name=Message("Held draft"),
         choices=choices.for_held,
+        decided_singly=True,
         tone="warn",
         headline=Message("{} has held a draft back"),
         cause=Message("The draft has gone no further."),
@@ -71,6 +77,7 @@ KINDS = {
         name=Message("Outcome unknown"),
         choices=choices.for_stopped,
         tone="warn",
+        decided_singly=True,
         headline=Message("{}: did it happen?"),
         headlines={"late_receipt": Message("{}: a late receipt says otherwise")},
         cause=Message("The request may have arrived, but no clear answer came. Nothing is repeated on a guess."),
@@ -84,6 +91,7 @@ KINDS = {
         name=Message("Not confirmed"),
         choices=choices.for_stopped,
         tone="warn",
+        decided_singly=True,
         headline=Message("{} could not be confirmed"),
         cause=Message("The other system said “done”, but that could not be checked."),
     ),

@@ -29,6 +29,17 @@ class Situation:
     plan: Plan | None = None  # for an action that has begun or been stopped
     leg: Leg | None = None  # the call at which it stopped
     current: bool = True  # False: the action keeps its old file
+    role_in_force: str | None = None  # of its step
+
+    @property
+    def role(self) -> str | None:
+        """Who may decide it. A role that its step has been given since it was opened counts too."""
+        return self.item.role or self.role_in_force
+
+    @property
+    def overtaken_by(self) -> list[Event]:
+        """For an approval: the requests that its step has sent for newer events of the case."""
+        return self.plan.overtaken_by if self.plan and self.item.kind == ItemKind.APPROVAL else []
 
     @property
     def event(self) -> Event:
@@ -41,7 +52,7 @@ class Situation:
     @property
     def is_input(self) -> bool:
         """Input that went to a person and not to the steps, or not to all of them."""
-        return _is_input(self.event)
+        return self.event.is_input
 
     @property
     def withheld(self) -> Event:
@@ -68,12 +79,6 @@ class Situation:
         return until if until and until > now else None
 
 
-def _is_input(event: Event) -> bool:
-    return event.origin == "outside" or (
-        event.type == engine_events.TASK_OPENED and event.data["reason"] == "new_input"
-    )
-
-
 def retry_steps_of(step: Step, own: Process, newest: Process, trigger: Event) -> tuple[Step, ...]:
     """Returns what "retry" runs for a step that no longer hears its trigger in the newest files.
 
@@ -88,14 +93,23 @@ def retry_steps_of(step: Step, own: Process, newest: Process, trigger: Event) ->
 
 async def situation(context: Context, case: Case, item: OpenItem, newest: Process | None = None) -> Situation:
     """Returns the item's situation. It takes the newest files where they still have its step, or a successor."""
-    event, trigger = case.at(item.version), case.at(item.trigger)
     newest = newest or await context.definitions.newest()
+    at = await _placed(context, case, item, newest)
+    if item.role or not item.step:
+        return at
+    own = await context.definitions.get(at.event.definition)
+    step = own.steps.get(item.step) or newest.steps.get(item.step)
+    return replace(at, role_in_force=gates.role_in_force(step, own, newest) if step else None)
+
+
+async def _placed(context: Context, case: Case, item: OpenItem, newest: Process) -> Situation:
+    event, trigger = case.at(item.version), case.at(item.trigger)
     if item.step is None:
         return Situation(case=case, item=item, process=newest, step=None, retry_steps=newest.listeners(event.type))
     if event.type in (engine_events.MAIL_UNMATCHED, engine_events.MAIL_BOUNCED):  # no run stands behind these
         return Situation(case=case, item=item, process=newest, step=None)
     opener = event
-    if _is_input(event):
+    if event.is_input:
         opener = next(e for e in reversed(case.events[: event.version]) if "takeover" in e.notes and e.by == item.step)
     process = await context.definitions.get(opener.definition)
     step = process.steps[item.step]

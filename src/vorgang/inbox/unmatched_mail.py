@@ -64,7 +64,8 @@ async def decide_mail(context: Context, home: Case, source: Event, decision: Dec
     `home` is the record or case that holds the mail. None means that a case has changed meanwhile.
     """
     process = await context.definitions.newest()
-    decision.require_role(None)
+    step = step_for(source, process)
+    decision.require_role(step.role if step else None)
     decision.require_unchanged(mail_stamp(source, process))
     _refuse_unfit(home, source, process, decision)
     data = decision.event_data(source.id, source.data["step"])

@@ -13,7 +13,7 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.quantities import retry_after
-from vorgang.core.redaction import without_secrets
+from vorgang.core.redaction import holds_secret, looks_generated, without_secrets
 from vorgang.core.settings import ModelSettings
 from vorgang.models.providers import PROVIDERS
 from vorgang.models.schema_subset import Fitted, fit, untold_bounds
@@ -101,6 +101,11 @@ class ServedModel(ABC):
             raise ModelError(
                 ModelOutcome.ERROR, f"The server's answer is not {self.answers_with}: {self._quoted(text)}"
             ) from None
+        # A local server's key is often a plain word, which an answer may have for good reason.
+        keys = list(filter(looks_generated, settings.secrets))
+        if holds_secret(reply.text + "".join(map(" ".join, reply.calls)), keys):
+            cause = "The answer holds the model's own key, which is neither stored nor passed on."
+            raise ModelError(ModelOutcome.REJECTED, cause, usage=reply.usage)
         if (usage := reply.usage) and self._was_cut(size, usage.input_tokens):
             cause = f"The server read only {usage.input_tokens} tokens of {size} bytes: it has cut the case"
             raise ModelError(
@@ -133,9 +138,16 @@ class ServedModel(ABC):
             ) from None
         except httpx2.HTTPError as error:
             raise ModelError(
-                ModelOutcome.ERROR, f"The connection to the model broke: {type(error).__name__} {error}"
+                ModelOutcome.ERROR,
+                f"The connection to the model broke: {type(error).__name__} {self._quoted(str(error))}",
             ) from None
-        return response, received.decode(errors="replace")
+        try:
+            # A refusal is only quoted, so there a bad byte does no harm.
+            return response, received.decode(
+                response.encoding or "utf-8", "strict" if response.is_success else "replace"
+            )
+        except UnicodeError as error:
+            raise ModelError(ModelOutcome.ERROR, f"The server's answer cannot be read: {error}.") from None
 
     def _quoted(self, text: str) -> str:
         """A server's text for a message: short, and without the key or images that it may have quoted back."""
@@ -166,6 +178,6 @@ class ServedModel(ABC):
             )
         if status in self._provider.busy:
             raise ModelError(ModelOutcome.THROTTLED, detail, wait=wait)
-        raise ModelError(
-            ModelOutcome.ERROR if status >= 500 or status in (408, 409) else ModelOutcome.REJECTED, detail, wait=wait
-        )
+        outcome = ModelOutcome.ERROR if status >= 500 or status in (408, 409) else ModelOutcome.REJECTED
+        # A refusal is not billed. Behind a gateway that has stopped waiting, the model may have done the work.
+        raise ModelError(outcome, detail, wait=wait, usage=None if status in (504, 524) else Usage())

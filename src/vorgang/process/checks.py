@@ -5,22 +5,10 @@ from difflib import get_close_matches
 
 from vorgang.core import gates
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.event_types import main_type
-from vorgang.core.exact_json import Json
 from vorgang.core.settings import HttpConnection, McpConnection, Settings
-from vorgang.core.steps import Call, Effect, Gate, Intake, Process, Reviewer, Step
-from vorgang.core.template_scope import NAMES
-from vorgang.core.templates import Template
-from vorgang.process import event_types, graph
-from vorgang.steps import intake
+from vorgang.core.steps import Call, Gate, Process, Reviewer, Step
+from vorgang.process import event_types, graph, template_checks
 from vorgang.steps.kinds import KINDS
-
-_MEMBERS = {
-    "mail": intake.MEMBERS,
-    "action": ("key",),
-    "result": ("status", "json", "text"),
-    "verified": ("status", "json", "text"),
-}
 
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
@@ -32,8 +20,7 @@ def problems(process: Process, settings: Settings) -> list[Problem]:
         found += _gates(step, process)
         found += _role(step, settings)
         found += KINDS[step.kind].check(step, process, settings)
-        for template, own in step.templates():
-            found += _names(template, own, step, process)
+        found += template_checks.problems(step, process)
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
 
 
@@ -82,10 +69,14 @@ def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
 
 
 def _role(step: Step, settings: Settings) -> Iterator[Problem]:
-    key = "approval" if step.approval else "role"
-    role = (step.approval or step).role
-    if role and settings.roles and role not in settings.roles:
-        yield Problem(f'vorgang.yaml has no role "{role}".{suggest(role, settings.roles)}', step.file, step.lines[key])
+    approver = step.approval and step.approval.role
+    for key, role in (("role", step.role), ("approval", approver)):
+        if role and settings.roles and role not in settings.roles:
+            message = f'vorgang.yaml has no role "{role}".{suggest(role, settings.roles)}'
+            yield Problem(message, step.file, step.lines[key])
+    if approver and not step.role:
+        message = f'Only "{approver}" may approve this, but anybody may decide its failures and duplicates.'
+        yield Problem(f'{message} Add "role: {approver}".', step.file, step.lines["approval"], warning=True)
 
 
 def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
@@ -131,58 +122,3 @@ def _flow(process: Process) -> Iterator[Problem]:
         path = " → ".join(step.name for step in (*loop, loop[0]))
         message = f"These steps wake each other in a loop: {path}. Unless a condition ends it, a cap will."
         yield Problem(message, loop[0].file, loop[0].lines.get("listens"), warning=True)
-
-
-def _names(template: Template, own: tuple[str, ...], step: Step, process: Process) -> Iterator[Problem]:
-    """Yields the names in a template that mean nothing in this step. `own` are those that only it may use."""
-    declared = process.declared.values()
-    for root, *path in template.uses:
-        cause = None
-        if isinstance(step, Intake) and root not in ("mail", "case_id"):
-            hint = f' Did you mean "mail.{root}"?' if root in intake.MEMBERS else ""
-            cause = f'"{root}" means nothing here: an intake sees only mail and case_id.{hint}'
-        elif root not in (*NAMES, *own):
-            fields = [name for heard in step.hears for name in process.types[heard].fields]
-            hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
-            cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
-        elif root in ("case", "first", "caused_by", "has", "count") and path and path[0] not in process.types:
-            cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
-        elif root in ("case", "first") and path:
-            cause = _missing(path[0], process.types[path[0]].schema, path[1:])
-        elif (
-            root == "files"
-            and path
-            and not any(event_type.open or path[0] in event_type.fields for event_type in declared)
-        ):
-            known = [name for event_type in declared for name in event_type.fields]
-            cause = f'No event type has a field "{path[0]}".{suggest(path[0], known)}'
-        elif root in ("event", "answer"):
-            owners = step.hears if root == "event" else step.writes
-            causes = [_missing(name, process.types[name].schema, path) for name in owners]
-            cause = causes[0] if all(causes) else None
-        elif root == "parts" and path and isinstance(step, Effect):
-            named = [part.name for part in step.parts if part.name]
-            if path[0] not in named:
-                cause = f'There is no part "{path[0]}".{suggest(path[0], named)}'
-            elif path[1:] and path[1] not in ("result", "verified", "key"):
-                cause = f'A part has result, verified and key, but no "{path[1]}".'
-        elif path and root in _MEMBERS and path[0] not in _MEMBERS[root]:
-            cause = f'"{root}" has no "{path[0]}".{suggest(path[0], _MEMBERS[root])}'
-        if cause:
-            yield Problem(cause, template.file, template.line)
-
-
-def _missing(owner: str, schema: Json, path: list[str]) -> str | None:
-    """Returns why the schema has no field at this path, or None if it may have one."""
-    for name in path:
-        if main_type(schema) == "array" and name.lstrip("-").isdigit():
-            schema = schema.get("items")
-        elif main_type(schema) == "object" and name in schema.get("properties", {}):
-            owner, schema = name, schema["properties"][name]
-        elif main_type(schema) == "object" and schema.get("additionalProperties") is False:
-            return f'"{owner}" has no field "{name}".{suggest(name, schema.get("properties", {}))}'
-        elif main_type(schema) not in (None, "object") and not (hasattr(str, name) or name.isdigit()):
-            return f'"{owner}" has no field "{name}".'
-        else:
-            return None
-    return None

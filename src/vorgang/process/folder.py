@@ -1,10 +1,13 @@
 """A process folder on disk."""
 
+import os
 import re
 import time
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, storable
@@ -15,6 +18,8 @@ from vorgang.process import settings
 
 MAX_BYTES = 2_000_000
 _HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
+MAX_FOLDERS = 500  # that are searched for stray steps
+_STEP_KEY = re.compile(r"^(listens|joins|kind) *:", re.M)
 _SETTINGS = (settings.FILE, ".env")
 _YAML = ("events.yaml", settings.FILE)
 
@@ -78,6 +83,19 @@ class Folder:
         ]
         names = [unicodedata.normalize("NFC", storable(path.name)) for path in paths]
         return {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
+
+    def ignored(self) -> Iterator[Problem]:
+        """Warns of what looks as if it had an effect, and has none: steps in subfolders, and odd variables."""
+        if (self.path / settings.FILE).exists():
+            yield from settings.unknown_variables(read_text(self.path / settings.FILE, settings.FILE))
+        for root, folders, names in islice(os.walk(self.path), MAX_FOLDERS):
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "_")))
+            for path in (Path(root, name) for name in sorted(names) if _is_step(name) and Path(root) != self.path):
+                name = storable(path.relative_to(self.path).as_posix())
+                with suppress(VorgangError):  # what cannot be read is no step
+                    if (header := _HEADER.match(read_text(path, name))) and _STEP_KEY.search(header[0]):
+                        cause = "This step is in a subfolder, so it never runs. Move it up, beside events.yaml."
+                        yield Problem(f'{cause} To keep it out, begin the folder\'s name with "_".', name, 1, True)
 
     def stamp(self) -> tuple[tuple[str, int, int], ...]:
         """Returns a value that changes whenever a step, the event types or the settings do."""

@@ -1,5 +1,6 @@
 """Turns the texts of a folder, or of a stored set, into a process."""
 
+import asyncio
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,9 +10,13 @@ from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
+from vorgang.ports import Store
 from vorgang.process import checks, event_types, step_file
 from vorgang.process.folder import Folder
 from vorgang.process.graph import as_mermaid, as_text
+
+_KEPT = 500  # definitions
+_STORED: dict[str, Process] = {}
 
 
 def load(files: Mapping[str, str]) -> Process:
@@ -38,6 +43,16 @@ def load(files: Mapping[str, str]) -> Process:
         raise VorgangError(*problems)
     digest = hashlib.sha256(exact_json.dumps(files).encode()).hexdigest()
     return Process(id=digest[:16], files=files, declared=declared, steps=steps)
+
+
+async def stored(store: Store, definition: str) -> Process:
+    """Returns the process of a stored definition. Its id is the hash of its files, so one loading serves all stores."""
+    if definition not in _STORED:
+        process = await asyncio.to_thread(load, await store.definition(definition))
+        if len(_STORED) >= _KEPT:
+            del _STORED[next(iter(_STORED))]
+        _STORED[definition] = process
+    return _STORED[definition]
 
 
 def inspect(folder: Folder) -> tuple[Settings | None, Process | None, list[Problem]]:

@@ -4,14 +4,14 @@ import base64
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from io import StringIO
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from vorgang.core.errors import suggest
+from vorgang.core.errors import Problem, suggest
 from vorgang.core.roles import BUILT_IN
 from vorgang.core.settings import Connection, Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
 from vorgang.formats import yaml
@@ -19,7 +19,7 @@ from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
 
 FILE = "vorgang.yaml"
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
 _ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
 STEP_LIMITS: Readers = {
     "repairs": lambda node: node.integer(0, 10),
@@ -31,6 +31,7 @@ STEP_LIMITS: Readers = {
     "model_calls_per_input": lambda node: node.integer(0),
     "tool_rounds": lambda node: node.integer(0, 20),
     "tool_result_bytes": lambda node: node.integer(1, 500_000),
+    "patience": Node.duration,
     "cost_per_case": lambda node: node.number(0),
 }
 _LIMITS: Readers = {
@@ -88,20 +89,27 @@ def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
 
 
 def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
-    """Replaces each ${NAME} in a node and below it. One that is unset or empty is an error."""
+    """Replaces each ${NAME} and ${NAME:-default} in a node and below it. An empty one with no default is an error."""
     if isinstance(node.content, dict):
         return replace(node, content={key: _expand(value, variables) for key, value in node.content.items()})
     if isinstance(node.content, list):
         return replace(node, content=[_expand(entry, variables) for entry in node.content])
-    values = {name: variables.get(name) for name in _VARIABLE.findall(node.content)}
-    for name, value in values.items():
-        if not value:
+    named = list(_VARIABLE.finditer(node.content))
+    for name, default in (found.groups() for found in named):
+        if not variables.get(name) and default is None:
             raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
-    if not values:
+    if not named:
         return node
-    return replace(
-        node, content=_VARIABLE.sub(lambda found: values[found[1]] or "", node.content), bare=False, variable=True
-    )
+    content = _VARIABLE.sub(lambda found: variables.get(found[1]) or found[2], node.content)
+    return replace(node, content=content, bare=False, variable=any(variables.get(found[1]) for found in named))
+
+
+def unknown_variables(text: str) -> Iterator[Problem]:
+    """Warns of each ${...} in a shell's form that we do not know. It stays in the value as it stands."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.lstrip().startswith("#") and "${" in _VARIABLE.sub("", line.partition(" #")[0]):
+            cause = "Only ${NAME} and ${NAME:-default} are filled in. This ${...} is taken as it stands."
+            yield Problem(cause, FILE, number, warning=True)
 
 
 def _connections(node: Node) -> dict[str, Connection]:

@@ -14,7 +14,7 @@ from vorgang.steps import header
 from vorgang.steps.header import Types
 from vorgang.steps.kinds import KINDS
 
-_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after")
+_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after", "role")
 _HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 
 
@@ -36,7 +36,7 @@ def read(file: str, text: str, types: Types) -> Step:
         required = ("listens", *required)
     keys = top.keyed((*_SHARED, *own), required)
     body = found[3].strip()
-    if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own):
+    if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own) and _is_stray(stray[1], kind):
         line = text.count("\n", 0, text.index(body, found.start(3))) + 1
         raise VorgangError(
             Problem(f'"{stray[1]}" stands below the header, where it does nothing. Move it up.', file, line)
@@ -53,9 +53,14 @@ def read(file: str, text: str, types: Types) -> Step:
         "fills": header.fills(keys.get("with")),
         "outcomes": _outcomes(keys["outcomes"], kind, types) if "outcomes" in keys else {},
         "only_after": header.gates(keys["only_after"], types) if "only_after" in keys else (),
+        "role": keys["role"].name() if "role" in keys else None,
         "lines": {key: node.line for key, node in keys.items()},
     }
     return KINDS[kind].read(keys, types, shared)
+
+
+def _is_stray(key: str, kind: str) -> bool:
+    return key != "role" or kind == "person"  # a prompt may well begin with "role: ..."
 
 
 def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:

@@ -9,7 +9,7 @@ from vorgang.core.event import Event
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Timer
 
-State = Literal["running", "paused", "person", "reply", "timer", "idle", "closed", "cancelled", "erased"]
+State = Literal["running", "paused", "person", "reply", "timer", "idle", "stalled", "closed", "cancelled", "erased"]
 
 
 def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:
@@ -18,10 +18,12 @@ def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:
     return step if isinstance(step, Timer) and work.awaits_deadline else None
 
 
-def states_of(case: Case, processes: Mapping[str, Process]) -> list[State]:
+def states_of(case: Case, processes: Mapping[str, Process], *, stalled: bool = False) -> list[State]:
     """Returns the case's states: mostly one, but a closed case can need a person, and a step run while one waits."""
     if case.erased:
         return ["erased"]
+    if stalled:
+        return ["stalled"]
     closing: Event | None = next((event for event in reversed(case.events) if "closes" in event.notes), None)
     busy = [work for work in case.work if not work.awaits_deadline]
     found: list[State] = []

@@ -62,10 +62,13 @@ class Feed:
             raise UnknownPlace("This store has no such place in its events. Begin again at 0, or at the end.")
         return place
 
-    async def after(self, place: Place, limit: int) -> tuple[list[tuple[Place, Event]], Place]:
-        """Returns the next events, and the place to go on from. No events means that there are no more just now."""
+    async def after(self, place: Place, limit: int, most: int | None = None) -> tuple[list[tuple[Place, Event]], Place]:
+        """Returns the next events, and the place to go on from. No events means that there are no more just now.
+
+        They end early at `most` bytes, or else at those of a page.
+        """
         upto = await self._settled()
-        while place.number < upto and (found := await self._store.read(feed.page, place.number, upto, limit)):
+        while place.number < upto and (found := await self._store.read(feed.page, place.number, upto, limit, most)):
             placed = [(Place(number, event.id), event) for number, event in found]
             place = placed[-1][0]
             if events := [(at, event) for at, event in placed if not event.case.startswith(engine_events.RECORD)]:

@@ -22,6 +22,7 @@ from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.formats.excerpts import Excerpt, excerpt
 from vorgang.ports import Store, Transaction
+from vorgang.reports import stalled
 from vorgang.reports.case_state import State, states_of
 from vorgang.stores import rows
 
@@ -213,14 +214,14 @@ def gist(first: Event) -> tuple[str | None, str]:
     return sender or first.notes.get("mail", {}).get("sender"), said
 
 
-def _row(glance: Glance, known: dict[str, Process]) -> Row:
+def _row(glance: Glance, known: dict[str, Process], is_stalled: bool) -> Row:
     case = glance.case
     sender, said = gist(case.events[0])
     return Row(
         id=case.id,
         first=case.events[0],
         latest=next((e for e in reversed(case.events) if not e.type.startswith(engine_events.PREFIX)), case.events[-1]),
-        states=states_of(case, known),
+        states=states_of(case, known, stalled=is_stalled),
         sender=sender,
         words=glance.hit or excerpt(said, 0, 0, 130),
     )
@@ -232,4 +233,6 @@ async def find(context: Context, reader: Store, query: str, after: str | None) -
     if (scan := await reader.read(_scan_cases, query, after and storable(after), PAGE, SECONDS)) is None:
         return None
     known = await processes(context, (work.definition for glance in scan.glances for work in glance.case.work))
-    return [_row(glance, known) for glance in scan.glances], scan
+    idle = [glance.case.id for glance in scan.glances if states_of(glance.case, known) == ["idle"]]
+    stalls = await stalled.of_cases(reader, await reader.load(idle), await context.definitions.newest()) if idle else {}
+    return [_row(glance, known, glance.case.id in stalls) for glance in scan.glances], scan

@@ -15,6 +15,7 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.settings import Settings
+from vorgang.core.stalls import Stall, stall_of
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.core.templates import templates_in
 from vorgang.engine.context import Context
@@ -135,7 +136,11 @@ class Timeline:
 
     @property
     def states(self) -> list[State]:
-        return states_of(self.case, self.processes)
+        return states_of(self.case, self.processes, stalled=self.stall is not None)
+
+    @cached_property
+    def stall(self) -> Stall | None:
+        return stall_of(self.case, self.processes, self.newest)
 
     @property
     def pending(self) -> list[tuple[Work, Timer | None]]:

@@ -11,6 +11,9 @@ from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import FINAL_ENDS, ItemKind, ModelOutcome, ReadBack
 from vorgang.core.restore_state import PARKED
 from vorgang.ports import Store, Transaction
+from vorgang.process.in_force import removed_gates
+from vorgang.reports import stalled
+from vorgang.reports.outages import outages
 from vorgang.reports.standing import standing
 from vorgang.stores import read, rows
 
@@ -176,6 +179,9 @@ async def report(store: Store) -> Data:
         "mail_set_aside": types.get(engine_events.MAIL_SET_ASIDE, 0) + types.get(engine_events.MAIL_NOTED, 0),
         "mail_bounced": types.get(engine_events.MAIL_BOUNCED, 0),
         "waiting": figures["work"],
+        "stalled": len(await stalled.ids(store)),
+        "outages": await store.read(outages),
+        "removed_gates": [gate.as_json() for gate in await removed_gates(store)],
         **await standing(store),
         "agents": [names | call_figures(group) for names, group in _grouped(calls, "step", "model")],
         "effects": [

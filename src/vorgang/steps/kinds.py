@@ -88,6 +88,7 @@ KINDS = {
         required=("writes",),
         outcomes=("failed", "expired"),
         read=person.read,
+        check=person.check,
         runner=lambda: Runner(run=person.run_person),
         describe=person.describe,
         starter=person.STARTER,

@@ -4,14 +4,16 @@ from datetime import timedelta
 from typing import Any
 
 from vorgang.connections import calls
-from vorgang.core import degraded, engine_events
+from vorgang.core import degraded, engine_events, lanes
+from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import CallOutcome
+from vorgang.core.settings import Connection
 from vorgang.core.steps import Lookup, Mode, Step
-from vorgang.core.templates import EmptyValue, ExpressionError, render
-from vorgang.engine import outside_call
-from vorgang.engine.run import Run
+from vorgang.core.templates import EmptyValue, ExpressionError, Scope, UnreadableReply, render, result_in_scope
+from vorgang.engine import outside_call, waiting_out
+from vorgang.engine.run import Ending, Run
 from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery, Receipt
 from vorgang.steps import header
@@ -55,7 +57,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 
 async def run_lookup(run: Run, lookup: Lookup) -> None:
-    """Makes one attempt. If the target is down, the run goes back to the queue while attempts are left."""
+    """Makes one attempt. With no usable reply, the run goes back to the queue while attempts or patience are left."""
     via, connection = run.settings.connection(lookup.call.form, lookup.call.via)
     try:
         request = calls.build(lookup.call, connection, run.scope(), "", run.context.clock.now())
@@ -66,32 +68,58 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
             raise
         await _end_without_result(run, lookup, via, "nothing", str(error))
         return
+    lane = lanes.of_connection(via)
+    patient = not lookup.otherwise and waiting_out.is_patient(run, engine_events.STEP_FAILED, lane)
+    if put_back := outside_call.in_its_lane(run, via) or (waiting_out.before_call(run, lane) if patient else None):
+        await run.commit(put_back)
+        return
     delivery = Delivery(request=request, form=lookup.call.form, correlation=run.trigger.correlation)
     receipt = await outside_call.call(run, via, connection, delivery)
     said = f"{calls.summary(request)}: {receipt.detail}"
-    if not outside_call.informative(receipt):
-        attempt = run.row.counts.get("attempts", 0) + 1
-        attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts
-        wait = max(min(2 ** (attempt - 1), MAX_WAIT), receipt.wait or 0)
-        longest_wait = OPTIONAL_WAIT if lookup.otherwise else MAX_WAIT
-        if receipt.outcome != CallOutcome.REJECTED and attempt < attempts and wait <= longest_wait:
-            await run.commit(
-                lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {"attempts": attempt})
-            )
+    if outside_call.informative(receipt):
+        try:
+            data = _found(run, lookup, receipt)
+        except UnreadableReply as error:
+            said = f"{error}. {said}"
+        else:
+            if data is None:
+                await _end_without_result(run, lookup, via, "not_accepted", said)
+            else:
+                notes = Notes(via=via, lookup="found", request=request)
+                await run.commit(lambda builder: run.write(builder, lookup.writes[0], data, notes=notes))
             return
-        if attempt >= attempts:
-            run.note("limit", limit="attempts")
-        await _end_without_result(run, lookup, via, "down", said)
-    elif _accepted(run, lookup, receipt):
-        event_type = run.process.types[lookup.writes[0]]
-        data = event_type.fit(render(lookup.fills_for(event_type), {**run.scope(), "result": receipt.result}))
-        notes = Notes(via=via, lookup="found", request=request)
-        await run.commit(lambda builder: run.write(builder, event_type.name, data, notes=notes))
+    if later := _try_later(run, lookup, connection, receipt, lane if patient else None):
+        await run.commit(later)
     else:
-        await _end_without_result(run, lookup, via, "not_accepted", said)
+        await _end_without_result(run, lookup, via, "down", said)
 
 
-def _accepted(run: Run, lookup: Lookup, receipt: Receipt) -> bool:
+def _try_later(run: Run, lookup: Lookup, connection: Connection, receipt: Receipt, lane: str | None) -> Ending | None:
+    """Returns an ending that puts the run back for another attempt, or None. With a `lane`, it waits out an outage."""
+    attempt = run.row.counts.get("attempts", 0) + 1
+    attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts
+    wait = max(min(2 ** (attempt - 1), MAX_WAIT), receipt.wait or 0)
+    unanswered = outside_call.is_unanswered(receipt)
+    if lane and unanswered and (held := waiting_out.after_failure(run, lane, last_try=attempt >= attempts)):
+        return held
+    if attempt >= attempts:
+        run.note("limit", limit="attempts")
+        return None
+    if receipt.outcome == CallOutcome.REJECTED or wait > (OPTIONAL_WAIT if lookup.otherwise else MAX_WAIT):
+        return None
+    return lambda builder: run.wait(builder, builder.now + timedelta(seconds=wait), {"attempts": attempt})
+
+
+def _found(run: Run, lookup: Lookup, receipt: Receipt) -> Data | None:
+    """Returns the data of the lookup's event, or None if the reply is not accepted."""
+    scope = {**run.scope(), "result": result_in_scope(receipt.result)}
+    if not _accepted(lookup, receipt, scope):
+        return None
+    event_type = run.process.types[lookup.writes[0]]
+    return event_type.fit(render(lookup.fills_for(event_type), scope))
+
+
+def _accepted(lookup: Lookup, receipt: Receipt, scope: Scope) -> bool:
     found = receipt.outcome == CallOutcome.ACCEPTED
     if lookup.accept is None:
         return found
@@ -99,7 +127,7 @@ def _accepted(run: Run, lookup: Lookup, receipt: Receipt) -> bool:
     if not found and ("result", "status") not in lookup.accept.uses:
         return False
     try:
-        return lookup.accept.holds({**run.scope(), "result": receipt.result})
+        return lookup.accept.holds(scope)
     except ExpressionError:
         if found:
             raise

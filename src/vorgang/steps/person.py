@@ -1,19 +1,24 @@
 """A person's step: opens a task in the inbox, and says so if its deadline passes."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from vorgang.core import engine_events
+from vorgang.core import engine_events, gates
 from vorgang.core.change_builder import ChangeBuilder
+from vorgang.core.errors import Problem
 from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, RunEnd
-from vorgang.core.steps import Person, Step
+from vorgang.core.quantities import after
+from vorgang.core.settings import Settings
+from vorgang.core.steps import Person, Process, Step
 from vorgang.engine.run import Ending, Run
 from vorgang.formats.yaml import Node
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types, heard, refuse_strangers, written
 
-KEYS = ("role", "writes", "due", "takes_over")
+KEYS = ("writes", "due", "takes_over")
 STARTER = Starter(
     "kind: person\nwrites: {all}\ndue: 2 days", Message("This text is shown in the inbox. Say what is to be decided.")
 )
@@ -30,26 +35,38 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         gives_back = heard(until, types)
         if not any(name in writes or types[name].outside for name in gives_back):
             raise until.error('Nobody could give the case back. Add that type to "writes".')
-    role = keys["role"].name() if "role" in keys else None
     due = keys["due"].duration() if "due" in keys else None
-    return Person(**shared, writes=writes, role=role, due=due, gives_back=gives_back)
+    return Person(**shared, writes=writes, due=due, gives_back=gives_back)
+
+
+def check(person: Person, process: Process, settings: Settings) -> Iterator[Problem]:
+    if re.search(r"\{\{.*?\}\}|\{%.*?%\}", person.body, re.S):
+        message = (
+            "A person's instruction is shown as it stands, so {{ }} is not filled in. The item shows the case's values."
+        )
+        text = process.files[person.file]
+        line = text.count("\n", 0, text.rindex(person.body)) + person.body.partition("{")[0].count("\n") + 1
+        yield Problem(message, person.file, line, warning=True)
 
 
 async def run_person(run: Run, person: Person) -> None:
     def open_task(builder: ChangeBuilder) -> RunEnd:
-        due = builder.now + person.due if person.due else None
+        due = after(builder.now, person.due, run.settings.timezone) if person.due else None
+        role = person.role or gates.role_in_force(person, run.process, run.newest)
         data = {
             "step": person.name,
             "reason": "task",
             "detail": person.body,
-            "role": person.role,
+            "role": role,
             "due": due and due.isoformat(),
         }
-        notes = Notes(takeover=list(person.gives_back)) if person.gives_back else None
+        notes = Notes(answers=list(person.writes))
+        if person.gives_back:
+            notes["takeover"] = list(person.gives_back)
         event = builder.append(
             engine_events.TASK_OPENED, data, by=person.name, origin="engine", cause=run.trigger, notes=notes
         )
-        builder.open(event, ItemKind.TASK, person.name, run.trigger, role=person.role, due=due)
+        builder.open(event, ItemKind.TASK, person.name, run.trigger, role=role, due=due)
         if due:
             builder.queue(person, run.trigger, due=due, counts={"deadline": 1})
         return RunEnd.GOAL_REACHED

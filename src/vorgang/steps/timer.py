@@ -1,6 +1,6 @@
 """A timer: writes its event when its time has come. It is a work row with a due time, so it outlasts any restart."""
 
-from datetime import datetime, timedelta
+from datetime import MINYEAR, UTC, datetime, timedelta
 from typing import Any, cast
 
 from vorgang.core.case import Counts, Work, timer_mark
@@ -9,8 +9,10 @@ from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.i18n import Message
 from vorgang.core.outcomes import RunEnd
 from vorgang.core.quantities import after
+from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Step, Timer
 from vorgang.core.templates import render
+from vorgang.core.timer_round import cancelled_by
 from vorgang.engine.run import Run
 from vorgang.formats.yaml import Node
 from vorgang.steps.display import Description, Starter, TypeNames
@@ -39,7 +41,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 
 async def run_timer(run: Run, timer: Timer) -> None:
-    """Waits until the timer is due, then writes its event, unless a later event has cancelled it."""
+    """Waits until the timer is due, then writes its event, unless an event has cancelled it."""
     due = _due(run, timer)
     # What follows a timer is a new chain, and takes the newest routing if that still has the event.
     same_event = run.newest.type(timer.writes[0]).schema == run.process.types[timer.writes[0]].schema
@@ -52,9 +54,7 @@ async def run_timer(run: Run, timer: Timer) -> None:
 
     def decide(builder: ChangeBuilder) -> RunEnd:
         builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
-        later = builder.case.events[run.trigger.version :]
-        cancelling = next((event for event in later if event.type in timer.unless or event.notes.get("closes")), None)
-        if cancelling:
+        if cancelling := cancelled_by(timer, run.process, builder.case, run.trigger):
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
             return RunEnd.GOAL_REACHED
         if builder.now < due:
@@ -75,7 +75,16 @@ def _due(run: Run, timer: Timer) -> datetime:
         raise VorgangError(
             f'{timer.file}:{timer.until.line}  "{shorten(value, 60)}" is not a date or a time.'
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or run.settings.timezone)
+    try:
+        due = moment.replace(tzinfo=moment.tzinfo or run.settings.timezone).astimezone(UTC)
+    except OverflowError:
+        if moment.year == MINYEAR:
+            return run.context.clock.now()
+        raise VorgangError(
+            f'{timer.file}:{timer.until.line}  "{shorten(value, 60)}" is beyond the end of the calendar. '
+            'If it means "no end", leave it out with "when".'
+        ) from None
+    return due + timedelta.resolution if due == PARKED else due  # that very time marks a row as paused
 
 
 def describe(timer: Timer) -> Description:

@@ -11,6 +11,7 @@ from vorgang.stores import feed, queue, rows
 from vorgang.stores.rows import micros
 
 _NEW_HEAD = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
+_CLOSED_AGAIN = "ON CONFLICT (case_id) DO UPDATE SET time = excluded.time"
 # Changes nothing, but locks a file that is there already, so that no erasure takes it away from under this commit.
 _FILE = "INSERT INTO files (sha256, content) VALUES (?, ?) ON CONFLICT (sha256) DO UPDATE SET content = '' WHERE false"
 # A contradiction stays counted, even if a later look finds the effect after all.
@@ -36,7 +37,10 @@ class _Writes:
     queued: dict[str, Row] = field(default_factory=dict)
     opened: list[Row] = field(default_factory=list)
     closed: list[str] = field(default_factory=list)
-    reopened: list[str] = field(default_factory=list)
+    reopened: list[Row] = field(default_factory=list)
+    closings: dict[str, int | None] = field(
+        default_factory=dict
+    )  # by case: when it closed, or None if it is open again
     files: dict[str, bytes] = field(default_factory=dict)
     case_files: set[Row] = field(default_factory=set)
     successes: list[Row] = field(default_factory=list)
@@ -101,6 +105,8 @@ class _Batch:
             head = chain_hash(head, skeleton, digest)
             writes.events.append((*skeleton, digest, head))
             writes.payloads.append((change.case, event.version, salt, body))
+            if "closes" in event.notes:
+                writes.closings[change.case] = micros(event.recorded) if event.notes["closes"] else None
         self._heads[change.case] = (version + len(change.events), head)
         writes.cases[change.case] = (change.case, *self._heads[change.case])
 
@@ -122,7 +128,7 @@ class _Batch:
         for item in change.opens:
             writes.opened.append((*rows.of_item(item), self._now))
         writes.closed += change.closes
-        writes.reopened += change.reopens
+        writes.reopened += [(item.due and micros(item.due), item.id) for item in change.reopens]
         for key, owner in change.holds.items():
             self._keys.setdefault(key, (key, owner, case))
         for key, owner in change.frees.items():
@@ -147,8 +153,9 @@ class _Batch:
             tx.all("DELETE FROM work WHERE id = ANY(?)", writes.dequeued)
         tx.insert("work", rows.WORK, list(writes.queued.values()))
         tx.insert("items", f"{rows.ITEM}, opened", writes.opened)
-        if writes.reopened:
-            tx.all("UPDATE items SET closed = NULL WHERE id = ANY(?)", writes.reopened)
+        tx.many("UPDATE items SET closed = NULL, due = ? WHERE id = ?", writes.reopened)
+        tx.many("DELETE FROM closings WHERE case_id = ?", [(case,) for case, at in writes.closings.items() if not at])
+        tx.insert("closings", "case_id, time", [pair for pair in writes.closings.items() if pair[1]], _CLOSED_AGAIN)
         if writes.closed:
             tx.all("UPDATE items SET closed = ? WHERE id = ANY(?)", self._now, writes.closed)
         before, after = set(self._keys_before.values()), set(self._keys.values())

@@ -23,16 +23,28 @@ def head(tx: Transaction) -> tuple[int, set[str]]:
     return last, {row[0] for row in tx.all(_WRITERS)} if tx.dialect == "postgres" else set()
 
 
-def page(tx: Transaction, after: int, upto: int, limit: int) -> list[tuple[int, Event]]:
-    """Returns up to `limit` events with their numbers, above `after` and up to `upto`."""
-    size = "SELECT octet_length(body) FROM payloads AS p WHERE p.case_id = feed.case_id AND p.version = feed.version"
-    sized = (
-        f"SELECT *, coalesce(({size}), 0) AS size FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
-    )
-    summed = f"SELECT *, sum(size) OVER (ORDER BY number) - size AS earlier FROM ({sized}) AS sized"
-    wanted = f"SELECT number, case_id, version FROM ({summed}) AS summed WHERE earlier < {PAGE_BYTES}"
+def _first_bytes(query: str, order: str, most: int) -> str:
+    """Cuts a query's rows, each of which names an event, after the one with which they have `most` bytes."""
+    size = "SELECT octet_length(body) FROM payloads AS p WHERE p.case_id = r.case_id AND p.version = r.version"
+    sized = f"SELECT *, coalesce(({size}), 0) AS size FROM ({query}) AS r"
+    summed = f"SELECT *, sum(size) OVER (ORDER BY {order}) - size AS earlier FROM ({sized}) AS sized"
+    return f"SELECT * FROM ({summed}) AS summed WHERE earlier < {most}"
+
+
+def page(tx: Transaction, after: int, upto: int, limit: int, most: int | None = None) -> list[tuple[int, Event]]:
+    """Returns up to `limit` events with their numbers, above `after` and up to `upto`. It ends at `most` bytes."""
+    numbered = "SELECT * FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    wanted = _first_bytes(numbered, "number", most or PAGE_BYTES)
     query = f"{read.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
     return [(row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, limit)]
+
+
+def case_page(tx: Transaction, case: str, after: int, upto: int, most: int) -> list[Event]:
+    """Returns a case's events above the version `after` and up to `upto`. It ends at `most` bytes."""
+    versions = "SELECT case_id, version FROM events WHERE case_id = ? AND version > ? AND version <= ?"
+    wanted = _first_bytes(versions, "version", most)
+    query = f"{read.EVENT_COLUMNS} FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY version"
+    return [rows.to_event(row) for row in tx.all(query, case, after, upto)]
 
 
 def count_on(tx: Transaction) -> None:

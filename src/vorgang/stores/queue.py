@@ -17,10 +17,12 @@ WITH RECURSIVE lanes (lane) AS (
 ) SELECT lane, (SELECT min(due) FROM work WHERE lane = lanes.lane) FROM lanes WHERE lane IS NOT NULL
 """
 # A leased row is due when its lease ends. Any other may start if nothing in its case is leased or comes first.
-# As a scalar subquery, since with NOT EXISTS a planner may choose to read all the waiting timers.
-_MAY_START = """lane = ? AND due <= ? AND (token IS NOT NULL OR (
-    SELECT 1 FROM work AS o WHERE o.case_id = w.case_id AND (o.token IS NOT NULL
-        OR (o.due <= ? AND (o.rank, o.version, o.step, o.id) < (w.rank, w.version, w.step, w.id))) LIMIT 1
+# As scalar subqueries, since with NOT EXISTS a planner may choose to read all the waiting timers. The lease is asked
+# for first and by itself, since it has an index: the rows of a case that is being worked on cost one look each.
+_MAY_START = """lane = ? AND due <= ? AND (token IS NOT NULL OR coalesce(
+    (SELECT 1 FROM work AS o WHERE o.case_id = w.case_id AND o.token IS NOT NULL),
+    (SELECT 1 FROM work AS o WHERE o.case_id = w.case_id AND o.due <= ?
+        AND (o.rank, o.version, o.step, o.id) < (w.rank, w.version, w.step, w.id) LIMIT 1)
 ) IS NULL)"""
 _WITH_CASE = "SELECT w.case_id, w.id FROM work AS w CROSS JOIN cases AS c WHERE c.id = w.case_id"
 STARTABLE = f"{_WITH_CASE} AND {_MAY_START} ORDER BY due LIMIT ?"
@@ -46,7 +48,9 @@ def startable(tx: Transaction, each: int) -> list[Work]:
 
 
 def claim_row(tx: Transaction, id: str, lane: str, lease: timedelta) -> Work | None:
-    wanted = tx.all(f"{_WITH_CASE} AND w.id = ? AND lane = ? FOR UPDATE OF c SKIP LOCKED", id, lane)
+    # In a fleet only a model's lane has a queue of its own, so "" stands for all others.
+    in_lane = "CASE WHEN substr(lane, 1, 1) = ' ' THEN '' ELSE lane END = ?"
+    wanted = tx.all(f"{_WITH_CASE} AND w.id = ? AND {in_lane} FOR UPDATE OF c SKIP LOCKED", id, lane)
     return next(iter(_lease(tx, {case: id for case, _ in wanted}, lease)), None)
 
 
@@ -64,6 +68,22 @@ def _lease(tx: Transaction, wanted: Mapping[str, str], lease: timedelta) -> list
     return claimed
 
 
+def lanes(tx: Transaction) -> list[str]:
+    return [lane for lane, _ in tx.all(LANES)]
+
+
+def wake(tx: Transaction, held: str, lane: str, place: float | None) -> None:
+    waiting = "FROM work WHERE lane = ? AND token IS NULL"
+    if place is None:
+        found = tx.all(f"SELECT id, case_id {waiting}", held)
+    else:
+        skipped = int(place * tx.all(f"SELECT count(*) {waiting}", held)[0][0])
+        found = tx.all(f"SELECT id, case_id {waiting} ORDER BY due, id LIMIT 1 OFFSET ?", held, skipped)
+    tx.all("SELECT id FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE", [case for _, case in found])
+    moved = "UPDATE work SET lane = ?, due = ? WHERE id = ANY(?) AND lane = ? AND token IS NULL"
+    tx.all(moved, lane, micros(tx.now), [id for id, _ in found], held)
+
+
 def tokens(tx: Transaction, fences: Sequence[Work]) -> dict[str, str]:
     """Returns the token that each of these rows carries now, by id, for those that are still leased."""
     found = tx.all("SELECT id, token FROM work WHERE id = ANY(?)", [work.id for work in fences]) if fences else []
@@ -79,4 +99,4 @@ def renew(tx: Transaction, held: Sequence[Work], lease: timedelta) -> None:
 
 def next_due(tx: Transaction) -> tuple[datetime | None, bool]:
     due = min((due for _, due in tx.all(LANES)), default=None)
-    return rows.moment(due) if due else None, bool(tx.all("SELECT 1 FROM work WHERE token IS NOT NULL LIMIT 1"))
+    return None if due is None else rows.moment(due), bool(tx.all("SELECT 1 FROM work WHERE token IS NOT NULL LIMIT 1"))

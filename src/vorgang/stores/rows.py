@@ -13,6 +13,8 @@ from vorgang.ports import Row, StoreError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+# The first and the last midnight that every time zone can show: 0001-01-02 and 9999-12-31.
+_EARLIEST, _LATEST = -719_161 * 86400 * 10**6, 2_932_896 * 86400 * 10**6
 
 SKELETON = "case_id, version, id, type, time, recorded, author, origin, cause, correlation, definition, run"
 WORK = "id, case_id, version, step, rank, lane, definition, due, token, takeovers, counts"
@@ -31,6 +33,9 @@ def micros(moment: datetime) -> int:
 
 
 def moment(micros: int) -> datetime:
+    """Returns a stored time. One at or beyond an end of the calendar, such as a deadline of "never", stops short."""
+    if not _EARLIEST <= micros <= _LATEST:
+        micros = _LATEST if micros > 0 else _EARLIEST
     return _EPOCH + micros * _MICROSECOND
 
 

@@ -33,6 +33,12 @@ class SqlStore(ABC):
     async def claim_row(self, id: str, lane: str, lease: timedelta) -> Work | None:
         return await self.write(queue.claim_row, id, lane, lease)
 
+    async def lanes(self) -> list[str]:
+        return await self.read(queue.lanes)
+
+    async def wake(self, held: str, lane: str, place: float | None) -> None:
+        await self.write(queue.wake, held, lane, place)
+
     async def renew(self, held: Sequence[Work], lease: timedelta) -> None:
         await self.write(queue.renew, held, lease)
 

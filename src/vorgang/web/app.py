@@ -12,7 +12,8 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
 from vorgang.core.errors import VorgangError
-from vorgang.web import api, cases, dashboard, files, problems, render, sign_in
+from vorgang.web import api, cases, dashboard, files, problems, render, sign_in, stalled
+from vorgang.web.connection import Connection, most_connections
 from vorgang.web.editor import pages, publish
 from vorgang.web.forms.page import router as forms_router
 from vorgang.web.inbox import item, listing
@@ -31,6 +32,7 @@ ROUTERS = [
     forms_router,
     listing.router,
     item.router,
+    stalled.router,
     sign_in.router,
 ]
 
@@ -85,6 +87,8 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
     # No access log: a path can hold a sign-in link or what somebody has searched for.
     options = uvicorn.Config(
         app_for(site),
+        http=Connection,
+        backlog=most_connections() // 4,  # this many are accepted at a time, before any of them is counted
         lifespan="off",
         ws="none",
         log_config=None,

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 
 from vorgang.connections.calls import form_of
-from vorgang.core import engine_events, exact_json
+from vorgang.core import engine_events, exact_json, lanes
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
@@ -151,6 +151,7 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
         gist=search.gist(case.events[0]),
         is_record=case.id.startswith(engine_events.RECORD),
         parked=PARKED,
+        lanes=lanes,
         link=link,
         sent=_sent,
     )

@@ -7,13 +7,16 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 
 from vorgang.core.errors import VorgangError
 from vorgang.core.i18n import Message
 from vorgang.formats import mail
 from vorgang.formats.files import UNKNOWN, file_name, type_of
+from vorgang.ports import Transaction
 from vorgang.web.problems import refusal
 from vorgang.web.render import page
+from vorgang.web.room import PIECE, hold, pieces
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 from vorgang.web.values import PICTURES
@@ -34,8 +37,17 @@ def _download_name(wish: str, media_type: str) -> str:
     return name + (mimetypes.guess_extension(media_type) or ".bin")
 
 
+def _size(tx: Transaction, sha256: str) -> int:
+    return sum(size for (size,) in tx.all("SELECT length(content) FROM files WHERE sha256 = ?", sha256))
+
+
 async def _stored(request: Request, site: Site, sha256: str) -> bytes:
-    content = await site.reader.file(sha256) if re.fullmatch("[0-9a-f]{64}", sha256) else None
+    """Loads a file, once there is room for it."""
+    content = None
+    if re.fullmatch("[0-9a-f]{64}", sha256):
+        if (size := await site.reader.read(_size, sha256)) > PIECE:
+            await hold(request, site.rooms.downloads, size)
+        content = await site.reader.file(sha256)
     if content is None:
         raise refusal(request, 404, Message("There is no such file, or no longer."))
     return content
@@ -50,8 +62,8 @@ async def download(request: Request, site: Here, user: Reader, sha256: str, name
     inline = media_type in PICTURES
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", name)
     how = f"{'inline' if inline else 'attachment'}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
-    headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY}
-    return Response(content, media_type=media_type if inline else UNKNOWN, headers=headers)
+    headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY, "Content-Length": str(len(content))}
+    return StreamingResponse(pieces(content), media_type=media_type if inline else UNKNOWN, headers=headers)
 
 
 @router.get("/files/{sha256}/mail")

@@ -8,8 +8,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from vorgang.admin.resume import NothingToResume
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
 from vorgang.inbox.decision import Forbidden, NotOpen
 from vorgang.intake.attachments import TooLarge
@@ -18,9 +20,20 @@ from vorgang.ports import StoreError
 from vorgang.reports.feed import UnknownPlace
 from vorgang.reports.trace import NoTrace
 from vorgang.web.render import page
+from vorgang.web.room import FULL, Full
 from vorgang.web.translator import translator
 
-_STATUSES = {Forbidden: 403, NoTrace: 404, Conflict: 409, NotOpen: 409, Erased: 410, UnknownPlace: 410, TooLarge: 413}
+PROBLEM_TYPE = "application/problem+json"
+_STATUSES = {
+    Forbidden: 403,
+    NoTrace: 404,
+    Conflict: 409,
+    NotOpen: 409,
+    NothingToResume: 409,
+    Erased: 410,
+    UnknownPlace: 410,
+    TooLarge: 413,
+}
 # How the form parsers begin when a limit is passed. They give it the status of a malformed form.
 PAST_A_LIMIT = ("Too many", "Part exceeded", "Field exceeded")
 
@@ -35,6 +48,11 @@ def for_a_person(request: Request) -> bool:
     return not request.scope["path"].startswith("/api/") and "text/html" in request.headers.get("accept", "")
 
 
+def problem_body(status: int, causes: Sequence[str]) -> Data:
+    title = HTTPStatus(status).phrase
+    return {"type": "about:blank", "title": title, "status": int(status), "detail": " ".join(causes), "errors": causes}
+
+
 def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
     """Answers with these causes, as a page or as problem+json."""
     causes = [storable(cause) for cause in causes]
@@ -44,14 +62,15 @@ def problem(request: Request, status: int, causes: Sequence[str], headers: Mappi
         told = [cause for cause in causes if cause != title]
         response = page(request, "problem.html", status, code=status, causes=told, posted=request.method == "POST")
     else:
-        body = {"type": "about:blank", "title": title, "status": status, "detail": " ".join(causes), "errors": causes}
-        response = Response(exact_json.dumps(body), status, media_type="application/problem+json")
+        response = Response(exact_json.dumps(problem_body(status, causes)), status, media_type=PROBLEM_TYPE)
     response.headers.update(headers or {})
     return response
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
     """Answers an exception with the status and the causes that belong to it."""
+    if isinstance(error, Full) and for_a_person(request):
+        return problem(request, 503, [translator(request).say(FULL)], error.headers)
     if isinstance(error, HTTPException):
         too_large = error.status_code == 400 and error.detail.startswith(PAST_A_LIMIT)
         return problem(request, 413 if too_large else error.status_code, [error.detail], error.headers)

@@ -1,10 +1,11 @@
 """Stands before every route: who is asking, from where, with how much; and what a browser may do with the answer."""
 
 import logging
+from contextlib import AsyncExitStack
 from functools import lru_cache
 from typing import Any
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Request, Response
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -12,6 +13,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from vorgang.ports import StoreError
 from vorgang.web import proxies, sign_in
+from vorgang.web.bodies import Body
 from vorgang.web.problems import answer_error, for_a_person, problem
 from vorgang.web.site import Site
 from vorgang.web.translator import translator
@@ -26,10 +28,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-
-
-def _too_large(max_bytes: int) -> HTTPException:
-    return HTTPException(413, f"This request may have {max_bytes / 10**6:g} MB.")
 
 
 class Guard:
@@ -48,22 +46,12 @@ class Guard:
             await self._behind(self._site.settings.web.proxies)(scope, receive, send)
 
     async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request = Request(scope, receive)
         path = scope["path"]
-        received = 0
         started = False
         max_bytes = next((size for start, size in _MAX_BODY_BELOW.items() if path.startswith(start)), MAX_BODY)
-
-        async def limited_receive() -> Message:
-            nonlocal received
-            announced = request.headers.get("content-length", "")
-            if announced.isdecimal() and int(announced) > max_bytes:
-                raise _too_large(max_bytes)
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > max_bytes:
-                raise _too_large(max_bytes)
-            return message
+        # A live stream reads only to learn that its client has left, and must hold no room for a body meanwhile.
+        body = receive if request.method == "GET" else Body(request, max_bytes, self._site.rooms).receive
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
@@ -76,7 +64,8 @@ class Guard:
             await send(message)
 
         try:
-            await (await self._refusal(request) or self._app)(scope, limited_receive, send_with_headers)
+            async with AsyncExitStack() as request.state.held:
+                await (await self._refusal(request) or self._app)(scope, body, send_with_headers)
         except ClientDisconnect:
             return
         except Exception as error:

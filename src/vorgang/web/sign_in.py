@@ -59,6 +59,7 @@ def _needs(right: Right) -> Callable[[Request], Awaitable[User]]:
 
 Reader = Annotated[User, Depends(_needs("read"))]
 Submitter = Annotated[User, Depends(_needs("submit"))]
+Decider = Annotated[User, Depends(_needs("decide"))]
 Editor = Annotated[User, Depends(_needs("edit"))]
 Tracer = Annotated[User, Depends(_needs("trace"))]
 Monitor = Annotated[User, Depends(_needs("monitor"))]

@@ -13,6 +13,7 @@ from vorgang.core.settings import Settings
 from vorgang.engine.context import Context
 from vorgang.ports import Store
 from vorgang.stores import open_store
+from vorgang.web.room import Rooms
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ class Site:
     reader: Store  # a connection of its own, so that a page and the worker never wait for each other
     slow_reader: Store  # another, for what may read a whole table and would hold up the pages
     kept: dict[object, Any] = field(default_factory=dict)  # what a part of the site remembers between requests
+    rooms: Rooms = field(default_factory=Rooms)
     closing: bool = False  # streams end when they see this
 
     @property

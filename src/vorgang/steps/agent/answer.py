@@ -138,6 +138,21 @@ def tidied(event_type: EventType, own: Data, filled: Data, offered: Offered) -> 
     )
 
 
+def _without_the_word_null(
+    event_type: EventType, value: Json, case_text: str, path: tuple[str | int, ...] = ()
+) -> Json:
+    """Turns the word "null" in an optional text into null. "Null" stays if the case has it: it is also a surname."""
+    if isinstance(value, dict):
+        return {key: _without_the_word_null(event_type, entry, case_text, (*path, key)) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_without_the_word_null(event_type, entry, case_text, (*path, 0)) for entry in value]
+    if not isinstance(value, str) or value.strip().lower() != "null":
+        return value
+    schema = event_type.schema_at(*path)
+    is_a_name = value == "Null" and re.search(r"\bNull\b", case_text)
+    return None if "null" in schema.get("type", "") and value not in schema.get("enum", ()) and not is_a_name else value
+
+
 @dataclass(frozen=True)
 class Accepted:
     """An answer that may be written. `backed` says where the case states each of its values."""
@@ -168,6 +183,7 @@ class Judge:
     writable: Mapping[str, EventType]
     filled: Mapping[str, Data]  # for each of them, the fields that are the engine's
     evidence: Evidence
+    case_text: str
     files: list[Data]  # those that the agent has seen
     accept: Mapping[str, Template]
     scope: Scope
@@ -181,6 +197,7 @@ class Judge:
             return Miss(ModelOutcome.INVALID, [f"The answer cannot be read: {error}."])
         event_type, filled = self.writable[name], self.filled[name]
         own = prompt.without_wording(event_type, {key: value for key, value in data.items() if key not in filled})
+        own = _without_the_word_null(event_type, own, self.case_text)
         own = tidied(event_type, own, filled, lambda field: narrowing.candidates(field, self.evidence, self.today))
         for key in event_type.schema.get("required", []):
             offered = narrowing.candidates(event_type.fields.get(key), self.evidence, self.today)

@@ -135,6 +135,7 @@ class Briefing:
         return Judge(
             writable=writable,
             filled=filled,
+            case_text=self._case_text,
             evidence=evidence.gather(
                 self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
             ),

@@ -88,6 +88,7 @@ def _mode(node: Node, plain: Agent, types: Types) -> Mode:
         name=keys["name"].name(),
         if_down=keys["if_down"].names(),
         writes=writes,
+        names_its_types="writes" in keys,
         notice=keys["notice"].text().strip() if "notice" in keys else None,
         model=keys["model"].name() if "model" in keys else None,
         fills=header.fills(keys.get("with")),
@@ -152,6 +153,9 @@ def check(agent: Agent, process: Process, settings: Settings) -> Iterator[Proble
         ):
             message = f'No lookup with "otherwise" reads "{name}", so the agent would never learn that it is down.'
             yield Problem(message, agent.file, agent.lines["degraded"], warning=True)
+    if mode and not mode.names_its_types and len(agent.writes) > 1:
+        message = 'This degraded mode has no "writes", so the agent may write all its types with data missing.'
+        yield Problem(f"{message} List those that are safe.", agent.file, agent.lines["degraded"], warning=True)
     for name in agent.writes:
         if process.types[name].final and name not in agent.accept:
             message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'

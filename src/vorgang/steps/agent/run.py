@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from vorgang.core import degraded, engine_events
+from vorgang.core import degraded, engine_events, lanes
+from vorgang.core.case import outage_mark
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten, storable
 from vorgang.core.ledger import ModelCall
@@ -12,7 +13,8 @@ from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
 from vorgang.core.steps import Agent, Mode
 from vorgang.core.templates import render
-from vorgang.engine import model_call
+from vorgang.engine import model_call, waiting_out
+from vorgang.engine.long_work import aside
 from vorgang.engine.model_call import CapReached
 from vorgang.engine.run import Ending, Run
 from vorgang.ports import ModelError, Reply, Request
@@ -57,18 +59,33 @@ class _Conversation:
             return self._write_answer(Accepted(event_type.name, data), {})
         if model != run.lease.lane:  # a merged trigger or an edit has changed the model: its own limit must hold
             return lambda builder: run.wait(builder, lane=model)
+        for lane in (model, *(lanes.of_connection(tool.via) for tool in self.agent.tools)):
+            if self._waits_for(lane) and (held := waiting_out.before_call(run, lane)):
+                return held
         try:
             offers = [await tools.offer(run, tool) for tool in self.agent.tools if tool.via not in self.down]
             return await self._ask_until_accepted(model, offers)
         except Down as down:
             if not self.agent.degraded or down.via not in self.agent.degraded.if_down:
-                return self._failed("unavailable", str(down))
+                return self._held(lanes.of_connection(down.via), last_try=True) or self._failed(
+                    "unavailable", str(down)
+                )
             self.down.append(down.via)
             return await self.ask_model()
         except ModelError as error:
-            return self._after_outage(error)
+            return self._after_outage(error, model)
         except CapReached as cap:
             return self._at_cap(cap)
+
+    def _waits_for(self, lane: str) -> bool:
+        """Whether the run waits out an outage there. It does not if its degraded mode is made for that."""
+        has_mode = self.agent.degraded is not None and lanes.name_of(lane) in self.agent.degraded.if_down
+        return not has_mode and waiting_out.is_patient(self.run, engine_events.AGENT_FAILED, lane)
+
+    def _held(self, lane: str, *, last_try: bool) -> Ending | None:
+        if not self._waits_for(lane) or outage_mark(lane) not in self.run.row.counts:
+            return None
+        return waiting_out.after_failure(self.run, lane, last_try=last_try, counts={"repairs": self.repair})
 
     def _briefing(self, model: str) -> Briefing:
         run = self.run
@@ -92,7 +109,8 @@ class _Conversation:
         run, briefing = self.run, self._briefing(model)
         run.note("read_case", versions=[event.version for event in briefing.read])
         model_call.refuse_oversize(run, briefing.size)
-        messages = briefing.messages()
+        narrow = model in run.settings.models and run.settings.models[model].narrow
+        messages = await aside(briefing.size, briefing.messages)
         opening = Request(
             step=self.agent.name,
             messages=messages,
@@ -109,7 +127,7 @@ class _Conversation:
             request = replace(
                 opening,
                 messages=messages,
-                schema=briefing.schema(narrow=model in run.settings.models and run.settings.models[model].narrow),
+                schema=await aside(briefing.size, partial(briefing.schema, narrow=narrow)),
                 unnarrowed=opening.schema,
                 tools=[offer.as_json() for offer in left],
             )
@@ -162,11 +180,15 @@ class _Conversation:
     def _failed(self, reason: str, detail: str) -> Ending:
         return lambda builder: self.run.fail(builder, engine_events.AGENT_FAILED, reason, shorten(detail, 2000))
 
-    def _after_outage(self, error: ModelError) -> Ending:
+    def _after_outage(self, error: ModelError, model: str) -> Ending:
         run, mode = self.run, self.agent.degraded
         fallback = mode if mode and self.agent.model in mode.if_down and not self.model_down else None
-        if later := model_call.try_later(run, error, self.repair, patient=not fallback):
-            return later
+        later = model_call.try_later(run, error, self.repair, patient=not fallback)
+        # One call that takes too long says more about its prompt than about the model.
+        last_try = not later and error.outcome is not ModelOutcome.TIMEOUT
+        held = self._held(model, last_try=last_try) if error.outcome in model_call.NO_ANSWER else None
+        if put_back := held or later:
+            return put_back
         if error.outcome in (ModelOutcome.TOO_LONG, ModelOutcome.TOO_LARGE):
             return self._failed("limit", str(error))
         if fallback:

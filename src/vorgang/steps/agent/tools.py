@@ -139,12 +139,22 @@ async def _read(run: Run, use: Use) -> Data:
     ok = receipt.outcome == CallOutcome.ACCEPTED
     result = receipt.result or {}
     found = shorten(receipt.detail)
+    causes = result.get("unreadable", {})
     if ok:
         found = result["text"] if result["json"] is None else result["json"]
     size = max(len(exact_json.dumps(found).encode()), result.get("bytes", 0))
     if size > run.limits.tool_result_bytes:
         run.note("limit", limit="tool_result_bytes")
         ok, found = False, f"The result has {size} bytes, which is too much. Ask for less."
+    elif "text" in causes and result["json"] is None and (ok or result["status"] is None):
+        # Told of an error, the model might answer all the same, and nobody would learn that it had seen nothing.
+        raise Down(via, f'The reply of "{use.offer.tool}" cannot be read: {causes["text"]}.')
+    elif ok and "json" in causes and not result["text"]:
+        raise Down(via, f'The reply of "{use.offer.tool}" cannot be read: {causes["json"]}.')
+    elif ok and result.get("withheld"):
+        raise VorgangError(
+            f'The reply of "{use.offer.tool}" holds a credential of vorgang.yaml, so it is not passed on.'
+        )
     data = {"step": run.step.name, "via": via, **request, "ok": ok, "result": found}
 
     def record(builder: ChangeBuilder) -> None:

@@ -13,6 +13,7 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import ItemKind
+from vorgang.core.quantities import after
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Approval, Effect, Step
 from vorgang.core.templates import ExpressionError
@@ -77,29 +78,41 @@ def _calls_to_show(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
     return shown
 
 
+def _listed(sent: Sequence[Data]) -> str:
+    return "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in sent) + "."
+
+
+def overtaking(plan: Plan) -> str:
+    """Returns a sentence on what the step has sent for newer events of the case."""
+    return f"For a newer event, this step has sent since: {_listed([start.data for start in plan.overtaken_by])}"
+
+
 def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
     """Opens the approval item, and returns its deadline."""
     rule = _required(plan, leg, versions) or Approval()
     shown = _calls_to_show(plan, leg, builder.now)
-    due = builder.now + rule.due if rule.due else None
-    again = bool(plan.action.consents) and plan.action.consents[-1].outdated(plan.case)
-    detail = "; ".join(f'"{entry["via"]}": {calls.summary(entry["request"])}' for entry in shown) + "."
+    due = after(builder.now, rule.due, builder.settings.timezone) if rule.due else None
+    role = rule.role or next((step.role for step in versions if step.role), None)
+    reason, detail = "approval", _listed(shown)
+    if plan.overtaken_by:
+        reason, detail = "overtaken", f"{overtaking(plan)} Approve only if this is to be sent all the same: {detail}"
+    elif plan.action.consents and plan.action.consents[-1].outdated(plan.case):
+        reason, detail = "outdated", f"New input came after the approval and before the call. {detail}"
     data = {
         **record.about(plan, leg),
-        "reason": "outdated" if again else "approval",
-        "detail": f"New input came after the approval and before the call. {detail}" if again else detail,
-        "role": rule.role,
+        "reason": reason,
+        "detail": detail,
+        "role": role,
         "due": due and due.isoformat(),
         "calls": shown,
     }
     event = builder.append(
         engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger
     )
-    builder.open(event, ItemKind.APPROVAL, plan.step.name, plan.trigger, role=rule.role, due=due)
+    builder.open(event, ItemKind.APPROVAL, plan.step.name, plan.trigger, role=role, due=due)
     # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.
     if not plan.action.touched:
-        builder.change.holds |= plan.once()
-        builder.change.frees |= plan.once()
+        plan.hold_once(builder.change, keep=False)
     return due
 
 

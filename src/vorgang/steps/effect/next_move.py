@@ -58,6 +58,8 @@ def why_not_again(leg: Leg, operation: Operation, connection: Connection, at: da
     Both the `repeat` under which it was sent and today's must allow it.
     """
     first = leg.doubts[0]
+    if any(attempt.unreadable for attempt in leg.doubts):
+        return "A reply that cannot be read is no reason to send it again."
     classes = {operation.repeat, first.start.data["repeat"]}
     if "never" in classes or len(classes) > 1:
         return "This call must not be repeated on a guess."
@@ -71,13 +73,14 @@ def why_not_again(leg: Leg, operation: Operation, connection: Connection, at: da
     return None
 
 
-def next_move(leg: Leg, operation: Operation, connection: Connection, now: datetime) -> NextMove:
-    """Returns the next move for a leg that is not done."""
+def next_move(leg: Leg, operation: Operation, connection: Connection, now: datetime, spared: int = 0) -> NextMove:
+    """Returns the next move for a leg that is not done. Attempts up to the version `spared` do not count as tries."""
     if leg.success:
         return _read(leg, operation, now) or _unconfirmed(leg)
     if leg.partly:
         return Stop(ItemKind.FAILED, "partly", leg.partly.last.data["detail"])
-    tries = [attempt for attempt in leg.standing if not leg.resumed or attempt.start.version > leg.resumed.version]
+    counted_from = max(spared, leg.resumed.version if leg.resumed else 0)
+    tries = [attempt for attempt in leg.standing if attempt.start.version > counted_from]
     due = now
     obstacle = None  # why there is no further attempt; "" if the answer says it all
     said = "The worker stopped before it had recorded an answer."

@@ -5,19 +5,19 @@ from datetime import datetime
 from functools import cached_property
 
 from vorgang.connections import calls, reply_tokens
-from vorgang.core.action_history import SUCCESS, Action, ConsentState, Leg, action_of, derive_key
+from vorgang.core.action_history import SUCCESS, Action, Consent, ConsentState, Leg, action_of, derive_key
 from vorgang.core.case import Case
-from vorgang.core.change import hashed_key
+from vorgang.core.change import Change
 from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.errors import VorgangError
+from vorgang.core.engine_events import EFFECT_STARTED
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
 from vorgang.core.template_scope import scope_for
-from vorgang.core.templates import Scope, render
-from vorgang.steps.effect import next_move
+from vorgang.core.templates import Scope, render, result_in_scope
+from vorgang.steps.effect import next_move, once
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,24 @@ class Plan:
 
     def granted(self, key: str) -> Data | None:
         """Returns the call with this key as a person has approved it, if that approval stands."""
-        standing = [
-            consent
-            for consent in self.action.consents
-            if consent.state in (ConsentState.GRANTED, ConsentState.USED) and not consent.outdated(self.case)
-        ]
+        standing = [consent for consent in self.action.consents if self._stands(consent)]
         return next(
             (call for consent in reversed(standing) for call in consent.asked.data["calls"] if call["key"] == key), None
         )
+
+    def _stands(self, consent: Consent) -> bool:
+        if consent.state is not ConsentState.GRANTED:
+            return consent.state is ConsentState.USED
+        return not consent.outdated(self.case) and all(start.version <= consent.known for start in self.overtaken_by)
+
+    @cached_property
+    def overtaken_by(self) -> list[Event]:
+        """The first request of each action that this step has carried out, or may have, on a later trigger."""
+        later = {event.id: event for event in self.case.events[self.trigger.version :]}
+        starts = (e for e in reversed(later.values()) if e.type == EFFECT_STARTED and e.by == self.step.name)
+        first = {start.cause: start for start in starts if start.cause and start.cause in later}
+        acted = (start for cause, start in first.items() if action_of(self.case, start.by, later[cause]).touched)
+        return sorted(acted, key=lambda start: start.version)
 
     def is_done(self, part: Part, undo: bool = False) -> bool:
         leg = self.action.leg(part.name, undo)
@@ -119,7 +129,8 @@ class Plan:
         """Returns what the leg's templates see. A counter-action sees the key and the result of what it takes back."""
 
         def facts(done: Leg) -> Data:
-            return {"key": self.key(done), "result": done.result, "verified": done.verified}
+            result, verified = result_in_scope(done.result), result_in_scope(done.verified)
+            return {"key": self.key(done), "result": result, "verified": verified}
 
         own = facts(self.action.leg(leg.part))
         parts = {part.name: facts(self.action.leg(part.name)) for part in self.step.parts}
@@ -159,16 +170,24 @@ class Plan:
         return stored
 
     def once(self) -> dict[str, str]:
-        """Returns the keys to hold for `once_per`: by the step's name and by its event, so either can be renamed."""
+        """Returns the keys to hold for `once_per`, each with this action as its owner."""
         if self.step.once_per is None or self.action.allowed_twice or self.action.undoing:
             return {}
         for leg in self.action.legs.values():
             if leg.attempts:
                 return dict.fromkeys(leg.attempts[0].start.notes.get("once", []), self.action.id)
-        if not (value := " ".join(self.step.once_per.text(self._base).split())):
-            raise VorgangError(f"{self.step.file}:{self.step.once_per.line}  once_per is empty for this event.")
-        owners = [("step", self.step.name), *(("writes", name) for name in self.step.writes)]
-        return {hashed_key("once", *owner, value): self.action.id for owner in owners}
+        return dict.fromkeys(once.keys(self.step, self._base), self.action.id)
+
+    def hold_once(self, change: Change, *, keep: bool) -> None:
+        """Makes the change be refused if this action is a duplicate.
+
+        With `keep`, the next one is this one's duplicate.
+        """
+        own = self.once()
+        older = once.older_keys(self.step, self._base) if own and not self.action.begun else []
+        asked = dict.fromkeys(older, self.action.id)
+        change.holds |= own | asked
+        change.frees |= asked if keep else own | asked
 
     def outcome(self) -> tuple[Data, Notes]:
         """Returns the data and the notes of the event that says that the action is done."""

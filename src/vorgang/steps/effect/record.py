@@ -60,7 +60,7 @@ def start(builder: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
         "key_until": key_until,
     }
     once = plan.once()
-    builder.change.holds |= once
+    plan.hold_once(builder.change, keep=True)
     if calls.form_of(call["request"]) == "mail":  # also without an intake step, which may come before the reply does
         builder.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
     return _append(builder, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)

@@ -5,20 +5,21 @@ from datetime import datetime
 from typing import assert_never
 
 from vorgang.connections import calls
-from vorgang.core import engine_events, gates, restore_state
+from vorgang.core import engine_events, gates, lanes, restore_state
 from vorgang.core.action_history import Leg
+from vorgang.core.case import Counts, outage_mark
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import CallOutcome, ItemKind, ReadBack, RunEnd
 from vorgang.core.steps import Effect, Step
-from vorgang.core.templates import ExpressionError
-from vorgang.engine import outside_call
-from vorgang.engine.run import Failure, KeyHeld, Run, report_failure
+from vorgang.core.templates import ExpressionError, result_in_scope
+from vorgang.engine import outside_call, waiting_out
+from vorgang.engine.run import Ending, Failure, KeyHeld, Run, report_failure
 from vorgang.ports import Delivery, LeaseLost, Receipt
 from vorgang.steps.effect import approval, next_move
-from vorgang.steps.effect.next_move import Pause, Read, Send, Stop
+from vorgang.steps.effect.next_move import NextMove, Pause, Read, Send, Stop
 from vorgang.steps.effect.plan import Plan
 from vorgang.steps.effect.record import answer, check, duplicate, finish, reconcile, start, stop
 
@@ -72,6 +73,42 @@ def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, vers
     return run.reached(builder)
 
 
+def _failure_of(leg: Leg) -> str:
+    """Returns the type of the event that would say so if the leg stopped now."""
+    if leg.success:
+        return engine_events.EFFECT_UNCONFIRMED
+    return engine_events.EFFECT_UNKNOWN if leg.doubts else engine_events.EFFECT_FAILED
+
+
+def _before_call(run: Run, via: str, failure: str, counts: Counts | None = None) -> Ending | None:
+    """Returns an ending if the call must wait: for room in its connection's lane, or for the end of an outage."""
+    lane = lanes.of_connection(via)
+    if moved := outside_call.in_its_lane(run, via):
+        return moved
+    return waiting_out.before_call(run, lane, counts) if waiting_out.is_patient(run, failure, lane) else None
+
+
+def _before_read(run: Run, plan: Plan, leg: Leg) -> Ending | None:
+    verify = plan.operation(leg).verify
+    assert verify
+    try:
+        via, _ = run.settings.connection(verify.call.form, verify.call.via)
+    except VorgangError:  # the read-back will say so
+        return None
+    return _before_call(run, via, _failure_of(leg))
+
+
+def _held_after_attempt(run: Run, plan: Plan, leg: Leg, via: str, move: NextMove) -> Ending | None:
+    """Returns an ending that waits out an outage, in place of a pause or of giving up after the last attempt."""
+    lane = lanes.of_connection(via)
+    last_try = isinstance(move, Stop) and move.limit is not None
+    if not (last_try or isinstance(move, Pause)) or leg.success or outage_mark(lane) not in run.row.counts:
+        return None
+    if not waiting_out.is_patient(run, _failure_of(leg), lane):
+        return None
+    return waiting_out.after_failure(run, lane, last_try=last_try, counts=Counts(spared=plan.case.version))
+
+
 async def run_effect(run: Run, effect: Effect) -> None:
     """Commits each move and then makes it. Nothing is sent unless `approval.may_send` allows it."""
     upcoming: list[Event | Read] = []
@@ -86,7 +123,11 @@ async def run_effect(run: Run, effect: Effect) -> None:
         if (leg := plan.current()) is None:
             finish(builder, plan)
             return run.reached(builder)
-        match move := next_move.next_move(leg, plan.operation(leg), plan.connection(leg)[1], builder.now):
+        via, connection = plan.connection(leg)
+        move = next_move.next_move(leg, plan.operation(leg), connection, builder.now, run.row.counts.get("spared", 0))
+        if held := _held_after_attempt(run, plan, leg, via, move):
+            return held(builder)
+        match move:
             case Stop():
                 if move.limit:
                     run.note("limit", limit=move.limit)
@@ -97,6 +138,8 @@ async def run_effect(run: Run, effect: Effect) -> None:
             case Read() | Send() if run.stopping:
                 return run.wait(builder)
             case Read():
+                if put_back := _before_read(run, plan, leg):
+                    return put_back(builder)
                 upcoming.append(move)
             case Send():
                 if "doubted" in run.row.counts:
@@ -107,6 +150,8 @@ async def run_effect(run: Run, effect: Effect) -> None:
                 if paused:
                     run.note("paused", detail="Effects are paused after a restore.")
                     return run.wait(builder, due=restore_state.PARKED)
+                if put_back := _before_call(run, via, _failure_of(leg), Counts(spared=plan.case.version)):
+                    return put_back(builder)
                 # Committed before the call: a worker that dies after sending must leave proof that it may have sent.
                 upcoming.append(start(builder, plan, leg))
             case _:
@@ -159,7 +204,7 @@ async def _send(run: Run, started: Event) -> None:
     flaw = None  # of the `exists` condition; raised once the receipt is stored
     if exists and receipt.result and receipt.outcome in (CallOutcome.REJECTED, CallOutcome.AMBIGUOUS):
         try:
-            if exists.holds({**plan.scope(leg), "result": receipt.result}):
+            if exists.holds({**plan.scope(leg), "result": result_in_scope(receipt.result)}):
                 receipt = replace(receipt, outcome=CallOutcome.EXISTS, detail=f"It exists already: {receipt.detail}")
         except ExpressionError as error:
             flaw = (
@@ -200,12 +245,21 @@ async def _read_once(run: Run, plan: Plan, leg: Leg) -> tuple[ReadBack, str, Dat
         return ReadBack.UNREADABLE, f"The target could not be read: {receipt.detail}", request, receipt.result
     said = f"{calls.summary(request)} answered {shorten(receipt.detail, 400)}"
     try:
-        if verify.expect.holds({**scope, "result": receipt.result, "verified": receipt.result}):
+        result = result_in_scope(receipt.result)
+        if verify.expect.holds({**scope, "result": result, "verified": result}):
             return ReadBack.CONFIRMED, said, request, receipt.result
     except ExpressionError as error:
         if receipt.outcome == CallOutcome.ACCEPTED:  # "not found" needs no fields to be an answer
             return ReadBack.UNREADABLE, f"The read-back cannot be judged: {error}", request, receipt.result
     return ReadBack.CONTRADICTED, f"The read-back does not show it: {said}", request, receipt.result
+
+
+def _held_after_read(run: Run, leg: Leg) -> Ending | None:
+    """Returns an ending that waits out an outage, if that is why the last look has not got through."""
+    lane = run.lease.lane
+    if outage_mark(lane) not in run.row.counts or not waiting_out.is_patient(run, _failure_of(leg), lane):
+        return None
+    return waiting_out.after_failure(run, lane, last_try=True)
 
 
 async def _read_back(run: Run, read: Read) -> bool:
@@ -226,6 +280,8 @@ async def _read_back(run: Run, read: Read) -> bool:
             return None  # a late receipt has changed the question
         if verdict != ReadBack.CONFIRMED and request and (again := next_move.next_look(read, builder.now)):
             return run.wait(builder, again, {"contradicted": window if verdict == ReadBack.CONTRADICTED else 0})
+        if verdict == ReadBack.UNREADABLE and request and (held := _held_after_read(run, leg)):
+            return held(builder)
         if verdict != ReadBack.CONFIRMED and request:
             run.note("limit", limit="within")
         check(builder, plan, leg, verdict, detail, request, seen)

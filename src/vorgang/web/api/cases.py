@@ -7,15 +7,29 @@ from urllib.parse import quote
 
 from fastapi import Header, HTTPException, Path, Query, Request, Response
 
-from vorgang.core.case import Case
+from vorgang.admin import resume
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
 from vorgang.intake import submit
+from vorgang.ports import Transaction
 from vorgang.reports import trace
+from vorgang.stores import feed
 from vorgang.web import files
-from vorgang.web.api.schemas import NEW_CASE, NEW_EVENT, Limit, answer, body_of, described, json_of, onward, router_for
-from vorgang.web.sign_in import Reader, Submitter, Tracer
+from vorgang.web.api.schemas import (
+    NEW_CASE,
+    NEW_EVENT,
+    Limit,
+    answer,
+    body_of,
+    described,
+    json_of,
+    long_answer,
+    onward,
+    router_for,
+)
+from vorgang.web.room import PIECE
+from vorgang.web.sign_in import Admin, Reader, Submitter, Tracer
 from vorgang.web.site import Here, Site
 
 router = router_for("Cases")
@@ -34,11 +48,16 @@ def _idempotency_key(user: User, given: str | None) -> tuple[str, ...] | None:
     return ("user" if user.created else "proxy", user.name, given)
 
 
-async def _case(site: Site, id: str) -> Case:
-    [case] = await site.reader.load([storable(id)])
-    if not case.events:
+def _last_version(tx: Transaction, case: str) -> int:
+    [(version,)] = tx.all("SELECT coalesce(max(version), 0) FROM events WHERE case_id = ?", case)
+    return int(version)
+
+
+async def _known_version(site: Site, id: str) -> int:
+    """Returns the case's version without loading its events, or refuses an unknown case."""
+    if not (version := await site.reader.read(_last_version, storable(id))):
         raise HTTPException(404, f'There is no case "{shorten(id, 60)}".')
-    return case
+    return version
 
 
 async def _append(
@@ -68,10 +87,10 @@ async def open_case(request: Request, site: Here, user: Submitter, key: Key = No
 @router.post("/api/cases/{id:path}/events", **described(201, json_of("Event"), 404, 409, 410, takes=NEW_EVENT))
 async def add_event(request: Request, site: Here, user: Submitter, id: str, key: Key = None) -> Response:
     """Appends an outside event to a case."""
-    case = await _case(site, id)
+    await _known_version(site, id)
     body = await body_of(request, NEW_EVENT)
     expected = body.get("expected_version")
-    return await _append(site, user, key, body, case.id, None if expected is None else int(expected))
+    return await _append(site, user, key, body, storable(id), None if expected is None else int(expected))
 
 
 @router.get("/api/cases/{id:path}/events", **described(200, json_of("Events"), 404, 422))
@@ -84,9 +103,25 @@ async def list_events(
     limit: Limit = 100,
 ) -> Response:
     """The events of a case, oldest first."""
-    later = (await _case(site, id)).events[after:]
-    more = onward(request, after + limit) if len(later) > limit else None
-    return answer({"events": [event.as_json() for event in later[:limit]], "next": more})
+    version = await _known_version(site, id)
+    last = min(after + limit, version)
+
+    async def more() -> list[Data] | None:
+        nonlocal after
+        if after >= last:
+            return None
+        events = await site.reader.read(feed.case_page, storable(id), after, last, PIECE)
+        after = events[-1].version
+        return [event.as_json() for event in events]
+
+    return long_answer("events", more, {"next": onward(request, last) if last < version else None})
+
+
+@router.post("/api/cases/{id:path}/resumption", **described(201, json_of("Event"), 404, 409))
+async def resume_case(site: Here, user: Admin, id: str) -> Response:
+    """Gives a stalled case to the steps that never had its event."""
+    await _known_version(site, id)
+    return answer((await resume.resume(site.context, id, user.name)).as_json(), 201)
 
 
 @router.get("/api/files/{sha256}", **described(200, {"*/*": {}}, 404, 422))

@@ -4,18 +4,48 @@ from typing import Annotated
 
 from fastapi import HTTPException, Query, Request, Response
 
+from vorgang.core.case import OpenItem
 from vorgang.core.errors import shorten, storable
+from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import ItemKind
-from vorgang.inbox import item, queries
+from vorgang.inbox import item, queries, reopen
 from vorgang.inbox.decide import decide as decide_item
 from vorgang.inbox.decision import Decision
 from vorgang.inbox.queries import Selection
+from vorgang.inbox.situation import situations
 from vorgang.intake import submit
-from vorgang.web.api.schemas import DECISION, Limit, answer, body_of, described, json_of, onward, router_for
-from vorgang.web.sign_in import Reader
+from vorgang.ports import Transaction
+from vorgang.web.api.schemas import (
+    DECISION,
+    Limit,
+    answer,
+    body_of,
+    described,
+    json_of,
+    long_answer,
+    onward,
+    router_for,
+)
+from vorgang.web.room import PIECE
+from vorgang.web.sign_in import Decider, Reader
 from vorgang.web.site import Here
 
 router = router_for("Inbox")
+
+
+def _batches(tx: Transaction, items: list[OpenItem]) -> list[list[OpenItem]]:
+    """Splits the items, in their order, so that the cases of each batch can be loaded together."""
+    by_case = "SELECT case_id, sum(octet_length(body)) FROM payloads WHERE case_id = ANY(?) GROUP BY case_id"
+    sizes = dict[str, int](tx.all(by_case, list({one.case for one in items})))
+    batches: list[list[OpenItem]] = []
+    size = PIECE
+    for one in items:
+        if size >= PIECE:
+            batches.append([])
+            size = 0
+        batches[-1].append(one)
+        size += sizes.get(one.case, 0)
+    return batches
 
 
 @router.get("/api/inbox", **described(200, json_of("Inbox"), 422))
@@ -33,15 +63,17 @@ async def list_items(
         raise HTTPException(422, "after: there is no such item.")
     roles = None if role is None else (storable(role) or None,)
     wanted = Selection(roles=roles, kind=kind, after=after, limit=limit + 1)
-    items, listing = await item.page(site.context, site.reader, wanted)
-    beyond = [extra.id for extra in listing.items[limit:]]
-    return answer(
-        {
-            "items": [item.as_json() for item in items if item.id not in beyond],
-            "total": listing.total,
-            "next": onward(request, listing.items[limit - 1].id) if beyond else None,
-        }
-    )
+    listing = await site.reader.read(queries.listing, wanted)
+    batches = iter(await site.reader.read(_batches, listing.items[:limit]))
+
+    async def more() -> list[Data] | None:
+        if (batch := next(batches, None)) is None:
+            return None
+        now = site.context.clock.now()
+        return [item.describe(now, at).as_json() for at in await situations(site.context, site.reader, batch)]
+
+    following = onward(request, listing.items[limit - 1].id) if listing.items[limit:] else None
+    return long_answer("items", more, {"total": listing.total, "next": following})
 
 
 @router.post("/api/inbox/{item}/decisions", **described(201, json_of("Event"), 404, 409, takes=DECISION))
@@ -55,3 +87,9 @@ async def decide(request: Request, site: Here, user: Reader, item: str) -> Respo
     submit.refuse_described_files(body, "")
     decision = Decision(word=body.pop("decision"), by=user.name, user=user, **body)
     return answer((await decide_item(site.context, item, decision)).as_json(), 201)
+
+
+@router.post("/api/inbox/{item}/reopening", **described(201, json_of("Event"), 409))
+async def reopen_item(site: Here, user: Decider, item: str) -> Response:
+    """Opens an item again that was dismissed, discarded or rejected. It takes the role that the item names."""
+    return answer((await reopen.reopen(site.context, item, user.name, user=user)).as_json(), 201)

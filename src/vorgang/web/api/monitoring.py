@@ -3,10 +3,9 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from fastapi import HTTPException, Response
 from prometheus_client import generate_latest
@@ -16,14 +15,13 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import ItemKind
 from vorgang.reports import totals
 from vorgang.web.api.schemas import answer, described, json_of, router_for
+from vorgang.web.shared_query import SharedQuery
 from vorgang.web.sign_in import Monitor
 from vorgang.web.site import Here
 
-T = TypeVar("T")
 router = router_for("Monitoring")
 PATIENCE = 3  # seconds; the store itself would wait a minute for a server that is gone
-QUICK = 0.1  # seconds; figures that take no longer are counted for every scrape
-REST = 50  # slower ones are kept for this many times as long as they took, which is 2% of a core
+
 TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BY_AGENT = {
     "model_calls": "Model calls.",
@@ -79,41 +77,18 @@ class _Figures:
         yield _family("work", "Runs that are under way or waiting, timers included.", "step", waiting)
         late = {row["step"]: max(0, (self.now - row["due"]).total_seconds() - self.age) for row in report["waiting"]}
         yield _family("work_delay_seconds", "How long the oldest due run has waited for a worker.", "step", late)
+        yield _family("stalled_cases", "Open cases that nothing will ever move.", "", {(): report["stalled"]})
+        held = {(outage["kind"], outage["name"]): outage["count"] for outage in report["outages"]}
+        yield _family("held_runs", "Runs that wait for a model or connection that is down.", "kind name", held)
         yield _family("effects_paused", "1 from a restore until its release.", "", {(): report["effects_paused"]})
         yield _family("metrics_age_seconds", "How old these figures are.", "", {(): round(self.age, 3)})
-
-
-class _SharedQuery(Generic[T]):
-    """A query that runs once at a time however many ask, goes on when they have left, and keeps its answer."""
-
-    def __init__(self, ask: Callable[[], Awaitable[T]]) -> None:
-        self._ask = ask
-        self._task: asyncio.Task[T] | None = None
-        self.kept: T | None = None
-        self.began, self.took = 0.0, 0.0
-
-    async def _run(self) -> T:
-        began = time.monotonic()
-        try:
-            self.kept = await self._ask()
-        except Exception:
-            self.kept = None  # old figures must not hide a store that is down
-            raise
-        self.began, self.took = began, time.monotonic() - began
-        return self.kept
-
-    def start(self) -> "asyncio.Task[T]":
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._run())
-            self._task.add_done_callback(lambda task: task.cancelled() or task.exception())  # nobody may be waiting
-        return self._task
 
 
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", **described(200, json_of("Health"), open=True))
 async def get_health(site: Here) -> Response:
     """Whether the server is up, and its store answers."""
-    query = site.keep(get_health, lambda: _SharedQuery(site.reader.active)).start()
+    query = site.keep(get_health, lambda: SharedQuery(site.reader.active)).start()
     await asyncio.wait([query], timeout=PATIENCE)
     if not query.done() or query.exception():
         raise HTTPException(503, "The store does not answer.")
@@ -123,10 +98,6 @@ async def get_health(site: Here) -> Response:
 @router.get("/metrics", **described(200, {"text/plain": {}}))
 async def get_metrics(site: Here, user: Monitor) -> Response:
     """The figures of the whole store, for Prometheus."""
-    query = site.keep(get_metrics, lambda: _SharedQuery(lambda: totals.report(site.slow_reader)))
-    if (report := query.kept) is None or query.took < QUICK:
-        report = await asyncio.shield(query.start())
-    elif time.monotonic() - query.began > REST * query.took:
-        query.start()
-    figures = _Figures(report, site.context.clock.now(), time.monotonic() - query.began)
+    query = site.keep(get_metrics, lambda: SharedQuery(lambda: totals.report(site.slow_reader)))
+    figures = _Figures(await query.latest(), site.context.clock.now(), time.monotonic() - query.began)
     return Response(generate_latest(figures), media_type=TYPE)

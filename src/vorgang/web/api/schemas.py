@@ -1,11 +1,12 @@
 """What the API takes and gives: its JSON Schemas, the bodies that they check, and the OpenAPI document."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
@@ -13,6 +14,7 @@ from vorgang.core.event_types import EventType, is_file, nullable, record, reloc
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.intake.submit import MAX_DATA
+from vorgang.web.room import pieces
 from vorgang.web.site import Here
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on one page.")]
@@ -45,6 +47,29 @@ async def body_of(request: Request, shape: EventType) -> Data:
 def answer(value: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """Answers with exact JSON. FastAPI's own way would turn 1200.50 into a float."""
     return Response(exact_json.dumps(value), status, headers, "application/json")
+
+
+def long_answer(key: str, more: Callable[[], Awaitable[list[Data] | None]], rest: Data) -> Response:
+    """Answers with `{key: [...], **rest}`, and never holds the whole list. `more` gives its next entries, or None.
+
+    If the store fails on the way, the connection is cut, so no client takes a part for the whole.
+    """
+
+    async def encoded() -> bytes | None:
+        entries = await more()
+        return None if entries is None else ",".join(map(exact_json.dumps, entries)).encode()
+
+    async def parts() -> AsyncIterator[bytes]:
+        yield f'{{"{key}":['.encode()
+        comma = b""
+        while (entries := await encoded()) is not None:
+            for piece in pieces(entries):
+                yield comma + piece
+                comma = b""
+            comma = b"," if entries else comma
+        yield f"],{exact_json.dumps(rest).removeprefix('{')}".encode()
+
+    return StreamingResponse(parts(), media_type="application/json")
 
 
 def onward(request: Request, after: object) -> str:
@@ -109,7 +134,7 @@ ANSWERS = {
         **dict.fromkeys(("id", "case", "reason", "detail"), _TEXT),
         **dict.fromkeys(("step", "role", "look_up"), nullable(_TEXT)),
         **dict.fromkeys(("due", "locked_until"), nullable(_TIME)),
-        **dict.fromkeys(("about", "calls", "degraded"), _list(_OBJECT)),
+        **dict.fromkeys(("about", "calls", "overtaken_by", "degraded"), _list(_OBJECT)),
         **dict.fromkeys(("done", "open"), _list(_TEXT)),
         kind={"enum": list(ItemKind)},
         time=_TIME,
@@ -131,9 +156,10 @@ _REFUSALS = {
     404: "There is no such thing.",
     409: "Somebody else was first.",
     410: "The case has been erased, or the store does not know this place.",
+    408: "The request did not arrive in time.",
     413: "The request is too large.",
     422: "The request is refused. `errors` has each cause.",
-    503: "The store cannot be used just now.",
+    503: "The server is full, or the store cannot be used just now. `Retry-After` says when to try again.",
 }
 
 
@@ -144,7 +170,7 @@ def json_of(name: str) -> Data:
 def described(status: int, content: Data, *refusals: int, takes: EventType | None = None, open: bool = False) -> Data:
     """The keyword arguments that describe a route: its answer, its refusals, its body, and if it needs no user."""
     problem = {"application/problem+json": {"schema": named("Problem")}}
-    codes = {*refusals, 503, *(() if open else (401, 403)), *((400, 413, 422) if takes else ())}
+    codes = {*refusals, 503, *(() if open else (401, 403)), *((400, 408, 413, 422) if takes else ())}
     responses: dict[int, Any] = {code: {"description": _REFUSALS[code], "content": problem} for code in sorted(codes)}
     extra: Data = {"security": []} if open else {}
     if takes:

@@ -15,6 +15,7 @@ from vorgang.ports import StoreError
 from vorgang.reports.feed import Feed, Place
 from vorgang.web import sign_in
 from vorgang.web.api.schemas import Limit, answer, described, json_of, onward, router_for
+from vorgang.web.room import PIECE, hold, pieces
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 
@@ -25,19 +26,26 @@ PROXY_LIFE = 300  # seconds; only a new request makes the proxy ask again whethe
 _STREAM = "text/event-stream"
 
 
-async def _live(request: Request, site: Site, user: User, feed: Feed, place: Place) -> AsyncIterator[str]:
+async def _messages(feed: Feed, place: Place) -> tuple[bytes, Place]:
+    """Returns the next events as messages, and the place behind them."""
+    events, place = await feed.after(place, 100, PIECE)
+    return "".join(f"id: {at}\ndata: {exact_json.dumps(event.as_json())}\n\n" for at, event in events).encode(), place
+
+
+async def _live(request: Request, site: Site, user: User, feed: Feed, place: Place) -> AsyncIterator[bytes]:
     """Yields server-sent events, until the site closes or the user loses access."""
-    yield f"id: {place}\n\n"  # so that a client which is cut off before the first event misses nothing
+    yield f"id: {place}\n\n".encode()  # so that a client which is cut off before the first event misses nothing
     began = spoke = checked = time.monotonic()
     with suppress(StoreError):  # the client comes back, and is told
         while not site.closing and (user.created or time.monotonic() - began < PROXY_LIFE):
-            events, place = await feed.after(place, 100)
-            if events or time.monotonic() - checked > 1:
+            messages, place = await _messages(feed, place)
+            if messages or time.monotonic() - checked > 1:
                 if (await sign_in.identify(site, request))[0] != user:
                     return
                 checked = time.monotonic()
-            if events or time.monotonic() - spoke > QUIET:
-                yield "".join(f"id: {at}\ndata: {exact_json.dumps(e.as_json())}\n\n" for at, e in events) or ":\n\n"
+            if messages or time.monotonic() - spoke > QUIET:
+                for piece in pieces(messages or b":\n\n"):
+                    yield piece
                 spoke = time.monotonic()
             else:
                 await asyncio.sleep(POLL - time.monotonic() % POLL)  # all streams wake together, and share one look
@@ -57,6 +65,7 @@ async def follow_events(
     given = last or after
     place = await feed.find(given) if given else None
     if _STREAM in request.headers.get("accept", ""):
+        await hold(request, site.rooms.streams)
         events = _live(request, site, user, feed, place or await feed.end())
         return StreamingResponse(events, headers={"X-Accel-Buffering": "no"}, media_type=_STREAM)
     found, place = await feed.after(place or Place(), limit)

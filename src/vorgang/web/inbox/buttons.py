@@ -98,7 +98,7 @@ def _writing(
             type=name,
             asks=asks,
             prefilled=at.trigger.data if held else None,
-            blanks=dict.fromkeys(asks.fields.keys() & at.step.fills.keys()),
+            blanks=dict.fromkeys(asks.fields.keys() & at.step.fills_for(process.types[name]).keys()),
         )
 
 
@@ -143,10 +143,11 @@ def buttons(
             does += sequel(at, at.step.writes[0], newest)
         if word == Choice.REJECT and at.plan and "rejected" in at.plan.step.outcomes:
             does += sequel(at, at.plan.step.outcomes["rejected"], newest)
+        overrules = word == Choice.APPROVE and bool(at.overtaken_by)
         button = Button(
             id=word.value,
             word=word,
-            label=texts.label(t, at.item.kind, word),
+            label=t("Send all the same") if overrules else texts.label(t, at.item.kind, word),
             does=t.say(does),
             seen=stamp(now, at, word, newest),
             locked=_locked(t, now, at, word),

@@ -1,6 +1,7 @@
 """What an item's page shows from its case: the calls, the input, and what the steps have found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from vorgang.connections.calls import form_of
 from vorgang.core import engine_events, exact_json
@@ -23,6 +24,7 @@ class Call:
     request: Data
     content: Json  # its arguments or its body
     exact: str
+    sent: datetime | None = None  # if it is another action's, which has overtaken this one
 
 
 def _call(stored: Data) -> Call:
@@ -43,9 +45,10 @@ def _call(stored: Data) -> Call:
 
 
 def calls(at: Situation) -> list[Call]:
-    """Returns the calls that an approval would send, or the last one that was tried."""
+    """Returns the calls that an approval would send after those that have overtaken it, or the last that was tried."""
     if at.item.kind == ItemKind.APPROVAL:
-        return [_call(stored) for stored in at.event.data["calls"]]
+        since = [replace(_call(start.data), sent=start.recorded) for start in at.overtaken_by]
+        return since + [_call(stored) for stored in at.event.data["calls"]]
     if at.event.type == engine_events.MAIL_BOUNCED:
         return [_call(event.data) for event in at.case.events if event.id == at.event.cause]
     return [_call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]

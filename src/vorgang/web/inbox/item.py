@@ -15,6 +15,7 @@ from vorgang.inbox.decide import decide, why_gone
 from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
 from vorgang.inbox.item import describe
 from vorgang.inbox.kinds import KINDS
+from vorgang.inbox.reopen import why_not
 from vorgang.inbox.situation import Situation, situation
 from vorgang.inbox.unmatched_mail import stored_mail
 from vorgang.intake.mail import Arrival
@@ -93,7 +94,7 @@ def _open_page(request: Request, view: View, post: Post | None, status: int = 20
     )
 
 
-def _closed_page(request: Request, case: Case, item: OpenItem, post: Post | None) -> Response:
+async def _closed_page(request: Request, site: Site, case: Case, item: OpenItem, post: Post | None) -> Response:
     gone = why_gone([case], item.id)
     typed = _typed(post)
     event = gone.event if isinstance(gone, AlreadyDecided) else None
@@ -101,6 +102,7 @@ def _closed_page(request: Request, case: Case, item: OpenItem, post: Post | None
     if event and not typed and (event.by, event.data["decision"]) == (request.state.user.name, word):
         return see(f"/inbox?decided={item.id}")  # a double click
     values = {"case": case, "item": item, "event": event, "typed": typed, "late": post is not None, "words": texts}
+    values["may_reopen"] = request.state.user.may_decide(item.role) and not await why_not(site.context, case, item)
     return page(request, "item_closed.html", 409 if post else 200, **values)
 
 
@@ -110,7 +112,7 @@ async def _current_page(
     """Loads the item afresh, and returns its page."""
     case, item = await _find(site, id)
     if item not in case.items:
-        return _closed_page(request, case, item, post)
+        return await _closed_page(request, site, case, item, post)
     return _open_page(request, await _view(translator(request), site, case, item, post), post, status, *notice)
 
 
@@ -136,8 +138,10 @@ async def submit_decision(request: Request, site: Here, user: Reader, id: str) -
     post = await posts.read(request)
     case, item = await _find(site, id)
     if item not in case.items:
-        return _closed_page(request, case, item, post)
+        return await _closed_page(request, site, case, item, post)
     view = await _view(t, site, case, item, post)
+    if not user.may_decide(view.at.role):
+        raise HTTPException(403, t("Your roles do not allow you to decide this."))
     if post.excess:
         return _open_page(request, view, post, 413, posts.too_much(t))
     if (button := view.pressed) is None or button.seen != post.one(".seen"):

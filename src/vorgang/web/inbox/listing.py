@@ -16,7 +16,9 @@ from vorgang.inbox.decision import AlreadyDecided
 from vorgang.inbox.kinds import KINDS
 from vorgang.inbox.queries import Selection, roles_of
 from vorgang.inbox.situation import Situation, situations
-from vorgang.web import render
+from vorgang.process.in_force import removed_gates
+from vorgang.reports.outages import outages
+from vorgang.web import render, stalled
 from vorgang.web.forms.page import form_url, title_of
 from vorgang.web.inbox import texts
 from vorgang.web.sign_in import Reader
@@ -93,6 +95,9 @@ async def show(
             "kinds": [(name, by_kind[name]) for name in KINDS if by_kind[name] or name == kind],
             "overdue": overdue,
         },
+        stalled=await stalled.count(site),
+        outages=await site.reader.read(outages),
+        removed_gates=await removed_gates(site.reader) if user.may("admin") else [],
         link=link,
         words=texts,
         kinds=KINDS,

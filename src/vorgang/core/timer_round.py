@@ -1,0 +1,89 @@
+"""Which event cancels a timer.
+
+An answer may overtake the steps that lead to the timer, and still belong to its round.
+"""
+
+from vorgang.core import engine_events, gates
+from vorgang.core.case import Case
+from vorgang.core.event import Event
+from vorgang.core.outcomes import Choice
+from vorgang.core.steps import Process, Timer
+
+_DEADLINES = (engine_events.TASK_EXPIRED, engine_events.APPROVAL_EXPIRED)
+
+
+def cancelled_by(timer: Timer, process: Process, case: Case, trigger: Event) -> Event | None:
+    """Returns the event that cancels the timer which `trigger` has started, or None."""
+    for event in case.events[trigger.version :]:
+        if event.type in timer.unless or event.notes.get("closes"):
+            return event
+    return _early_answer(timer, process, case, trigger) if timer.unless else None
+
+
+def _early_answer(timer: Timer, process: Process, case: Case, trigger: Event) -> Event | None:
+    """Returns an `unless` event that came while the steps before the timer were under way, or None."""
+    start, actions = _round_of(timer, process, case, trigger)
+    causes = {event.id for event in gates.causes(timer, case, trigger)}
+    sent = False  # a request of this round has gone out, so whatever follows may be its answer
+    taken = False  # another round has started the timer, and until a request goes out, an answer is that round's
+    for event in case.events[start - 1 : trigger.version - 1]:
+        if event.type in timer.unless and event.id not in causes:
+            if sent or (not taken and _news_behind(process, case, event).version > start):
+                return event
+        elif event.type == engine_events.EFFECT_STARTED:
+            sent = sent or event.data["action"] in actions
+        taken = taken or event.type in timer.listens
+    return None
+
+
+def _round_of(timer: Timer, process: Process, case: Case, trigger: Event) -> tuple[int, set[str]]:
+    """Returns the version at which the trigger's round began, and the ids of the actions that led to it since.
+
+    It begins with outside input, a deadline, or the end of the round before. It also begins where a person or an agent
+    has decided on a request, since nothing that they had before them then can be its answer.
+    """
+    actions: set[str] = set()
+    for event in case.chain(trigger):
+        again = event is not trigger and event.type in (*timer.listens, *timer.unless)
+        if again or _is_deadline(process, event):
+            break
+        if action := event.notes.get("action") or _action_in(event):
+            actions.add(action)
+            if approval := _approval_of(case, action, event):
+                return approval.version, actions
+        elif actions and event.origin == "person":
+            break
+        elif actions and event.notes.get("read"):
+            return max(event.notes["read"]), actions
+    return event.version, actions
+
+
+def _action_in(event: Event) -> str | None:
+    return event.data.get("action") if event.type.startswith(engine_events.PREFIX) else None
+
+
+def _approval_of(case: Case, action: str, end: Event) -> Event | None:
+    """Returns the last approval of the action before its first request went out, or None."""
+    approval = None
+    for event in case.events[: end.version]:
+        if event.type == engine_events.EFFECT_STARTED and event.data["action"] == action:
+            break
+        decides = event.type == engine_events.DECIDED and event.notes.get("action") == action
+        if decides and event.data["decision"] == Choice.APPROVE:
+            approval = event
+    return approval
+
+
+def _news_behind(process: Process, case: Case, event: Event) -> Event:
+    """Returns the input, person's answer or deadline from which the event follows.
+
+    What follows from old news is old.
+    """
+    for cause in case.chain(event):
+        if cause.origin == "person" or _is_deadline(process, cause):
+            break
+    return cause
+
+
+def _is_deadline(process: Process, event: Event) -> bool:
+    return event.type in _DEADLINES or (event.origin == "code" and isinstance(process.steps.get(event.by), Timer))

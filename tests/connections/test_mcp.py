@@ -167,3 +167,9 @@ async def test_a_server_that_is_down_means_the_named_mode_or_a_failure(asked, tm
         "blind",
         [],
     )
+
+
+async def test_an_endless_reply_is_cut_off_and_is_no_reason_to_send_again(asked, tmp_path):
+    process = await asked(PAY.replace("never", "safe"), bank(more="without_approval: [pay]"), text="endless")
+    [item] = await process.inbox()
+    assert item.kind == "unknown" and "longer than 10 MB" in item.detail and len(calls(tmp_path, "pay")) == 1

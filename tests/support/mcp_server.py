@@ -12,6 +12,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import ListToolsResult, ToolAnnotations
 
 CALLS = Path("calls.jsonl")
+PROTOCOL = os.dup(1)  # the SDK points standard output elsewhere
 
 
 class Paged(MCPServer):
@@ -47,6 +48,8 @@ async def pay(ctx: Context, amount: float, how: str = "") -> int:
         raise ValueError("too late")
     if how == "die":
         os._exit(1)
+    while how == "endless":
+        os.write(PROTOCOL, b"x" * 100_000)
     await asyncio.sleep(60 * (how == "hang"))
     return 7
 

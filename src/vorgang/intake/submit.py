@@ -20,7 +20,7 @@ from vorgang.core.exact_json import Data, Json, child
 from vorgang.core.notes import Notes
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.intake.attachments import SENT, take_files, texts_of
+from vorgang.intake.attachments import SENT, TooLarge, take_files, texts_of
 from vorgang.intake.identifiers import identifier
 
 MAX_DATA = 2_000_000  # bytes in one event, files apart
@@ -95,9 +95,7 @@ def checked(event_type: EventType, data: Json, files: dict[str, bytes], base: Pa
             raise VorgangError("A field appears twice, in two spellings.")
         plain = exact_json.plain(take_files(named, event_type.schema, files, base))
         if (size := len(exact_json.dumps(plain).encode())) > MAX_DATA:
-            raise VorgangError(
-                f"The data has {size} bytes, and {MAX_DATA} is the limit. Attach long content as a file."
-            )
+            raise TooLarge(f"The data has {size} bytes, and {MAX_DATA} is the limit. Attach long content as a file.")
     except exact_json.JsonError as error:
         raise VorgangError(f'"{event_type.name}": {error}.') from None
     return dict(plain)

@@ -206,5 +206,5 @@ class LiveDefinitions:
 
     async def get(self, definition: str) -> Process:
         if definition not in self._sets:
-            self._sets[definition] = loading.load(await self._store.definition(definition))
+            self._sets[definition] = await loading.stored(self._store, definition)
         return self._sets[definition]

@@ -91,7 +91,7 @@ class Promises:
         require(event.type not in earlier, f"{where}: stage {stage} has been passed twice.")
         if self._sim.pays_at(stage):
             require(self._house.bank.paid[case.id, stage], f"{where}: a success, and the bank has not paid.")
-        if f"Draft{stage}" in self._house.design.types and event.origin != "person":
+        if f"Draft{stage}" in self._house.design.types and event.run:
             require(self._house.model.said_yes[case.id], f"{where}: a draft was released with no yes.")
 
     async def _gates(self, case, start, in_force, where):
@@ -120,8 +120,12 @@ class Promises:
         furthest = max((e for e in case.events if e.type.startswith("T")), key=lambda e: stage_of(e.type))
         step = next((step for step in design.steps.values() if step["listens"] == furthest.type), None)
         answered = step and "unless" in step and any(e.type == "Reply" for e in case.events)
-        if step and not answered:
-            require(case.id in await self._sim.stalled(), f"{case.id}: nothing will move it, and nobody is told.")
+        # A person has seen it and said no, and something else has happened in the case since.
+        refusals = [e for e in case.events if e.data.get("decision") in ("dismiss", "reject")]
+        overtaken = refusals and any(e.type in ("Reply", "Noted") for e in case.events[refusals[-1].version :])
+        if step and not answered and not overtaken:
+            story = ", ".join(f"{e.type} by {e.by}" for e in case.events)
+            require(case.id in await self._sim.stalled(), f"{case.id}: nothing moves it, and nobody is told: {story}")
 
     async def at_the_end(self):
         found = await self._house.desk.audit()

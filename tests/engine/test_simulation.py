@@ -1,0 +1,38 @@
+"""A short run of the simulation, and proof that it can fail. `benchmarks/simulation.py` is the long one."""
+
+from collections import Counter
+
+import pytest
+
+from support.simulation.promises import Broken
+from support.simulation.run import play
+from vorgang.core import stalls
+from vorgang.steps.effect import approval, next_move
+
+
+async def test_the_promises_hold_through_generated_processes():
+    reached = Counter()
+    for seed in range(1, 7):
+        reached += await play(seed, 200)
+    assert {"vorgang.approval_requested", "vorgang.effect_unknown", "vorgang.reopened", "vorgang.task_opened"} <= {
+        *reached
+    }
+
+
+async def test_the_promises_hold_on_postgresql(postgres):
+    assert (await play(7, 150, postgres.database()))["vorgang.effect_started"]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "fault", "caught"),
+    [
+        (approval, "may_send", lambda *_: True, "nobody has approved"),
+        (next_move, "why_not_again", lambda *_: None, "was paid 2 times"),
+        (stalls, "stall_of", lambda *_: None, "nobody is told"),
+    ],
+)
+async def test_a_fault_that_is_put_in_on_purpose_is_caught_with_its_seed(monkeypatch, module, name, fault, caught):
+    monkeypatch.setattr(module, name, fault)
+    with pytest.raises(Broken, match=rf"Seed \d+, move \d+: .*{caught}"):
+        for seed in range(1, 30):
+            await play(seed, 200)

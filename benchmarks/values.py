@@ -46,7 +46,7 @@ def judge_for(kind, text="", at=NOW, language="en"):
         **known, version=1, type="Letter", time=moment, recorded=moment, origin="outside", data={"text": text}
     )
     evidence = gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
-    rest = {"files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
+    rest = {"case_text": "", "files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
     return Judge(writable={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
 
 

@@ -16,6 +16,7 @@ from vorgang.core.change import Change
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import SystemClock
 from vorgang.process.folder import Folder
+from vorgang.reports import totals
 from vorgang.stores import open_store, read
 
 APART = timedelta(milliseconds=10)  # a busy day, so the cases that are measured later fall in between these
@@ -65,7 +66,7 @@ async def fill(folder, cases, items):
     await asyncio.gather(
         *(asyncio.to_thread(call, "large", "copies", oldest=cases - 1 - n, **shared) for n in range(WRITERS))
     )
-    figures = await (store := store_of(folder)).figures()
+    figures = await (store := store_of(folder)).read(totals.store_figures)
     await store.close()
     events = sum(row["count"] for row in figures["events"] if row["type"].startswith("Long"))
     timers = sum(row["count"] for row in figures["work"] if row["step"] == "deadline")

@@ -96,6 +96,7 @@ def plan(folder, cases):
         Visit("Trajectories", f"/trace?case={case}", "Erstbearbeiter"),
         Visit("Attachment", f"/files/{photo}", "PNG"),
         Visit("Mail", f"/files/{mail}/mail", "a photo of our roof"),
+        Visit("Stalled cases", "/stalled", "<h1>"),
         Visit("Map", "/map", "Auszahlung"),
         Visit("Map, its counts", "/map/counts", r'"items Auszahlung":\[[1-9]'),
         Visit("Step", "/map/step?name=Auszahlung", r"/inbox/\w{16}"),

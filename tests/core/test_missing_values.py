@@ -73,7 +73,7 @@ def reply(json, **more):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_missing_value_is_null_or_an_error(form):
     null = value(form.replace("X", "result.json.key"), reply({"key": None}))
-    assert "None" not in str(null)
+    assert not isinstance(null, str) or "None" not in null
     assert value(form.replace("X", "result.json.key"), reply({})) in (null, FAILS)
     assert value(form.replace("X", "result.json.group.key"), reply({"group": None})) in (null, FAILS)
 

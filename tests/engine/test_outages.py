@@ -54,7 +54,7 @@ def held(report):
 async def test_an_outage_is_waited_out_with_one_probe_at_a_time(cut_off, kind):
     process = await cut_off(STEPS[kind])
     async with working(process):
-        await process.passing(lambda report: held(report) == 10, seconds=0)
+        await process.passing(lambda report: held(report) == 10, seconds=0.5)
         before = len(process.server.seen)
         await process.passing(lambda report: len(process.server.seen) >= before + 3 and held(report) == 10, seconds=30)
         report = await process.report()
@@ -105,7 +105,7 @@ async def test_one_case_that_the_target_chokes_on_is_no_outage(cut_off, clock):
 async def test_another_worker_takes_up_what_was_held(cut_off, opened, tmp_path):
     process = await cut_off(READER)
     async with working(process):
-        await process.passing(lambda report: held(report) == 10, seconds=0)
+        await process.passing(lambda report: held(report) == 10, seconds=0.5)
     process.up = lambda seen: True
     await (await opened(tmp_path)).run(until_idle=True)
     assert (await types(process)).count("Read") == 10

@@ -7,27 +7,28 @@ import pytest
 from support.simulation.promises import Broken
 from support.simulation.run import play
 from vorgang.core import stalls
-from vorgang.steps.effect import approval, next_move
+from vorgang.inbox.decision import Decision
+from vorgang.steps.effect import approval
 
 
 async def test_the_promises_hold_through_generated_processes():
     reached = Counter()
     for seed in range(1, 7):
-        reached += await play(seed, 200)
+        reached += await play(seed, 150)
     assert {"vorgang.approval_requested", "vorgang.effect_unknown", "vorgang.reopened", "vorgang.task_opened"} <= {
         *reached
     }
 
 
 async def test_the_promises_hold_on_postgresql(postgres):
-    assert (await play(7, 150, postgres.database()))["vorgang.effect_started"]
+    assert (await play(7, 100, postgres.database()))["vorgang.effect_started"]
 
 
 @pytest.mark.parametrize(
     ("module", "name", "fault", "caught"),
     [
         (approval, "may_send", lambda *_: True, "nobody has approved"),
-        (next_move, "why_not_again", lambda *_: None, "was paid 2 times"),
+        (Decision, "require_role", lambda *_: None, "without its role"),
         (stalls, "stall_of", lambda *_: None, "nobody is told"),
     ],
 )

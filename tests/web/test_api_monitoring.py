@@ -6,7 +6,7 @@ from support.folders import eventually
 from support.office import office, refusal
 from vorgang.ports import StoreError
 from vorgang.reports import totals
-from vorgang.web.api import monitoring
+from vorgang.web import shared_query
 
 READER = "listens: Anything\nwrites: Answered"
 
@@ -37,8 +37,8 @@ async def test_metrics_count_the_store_and_tell_nothing_of_a_case(tmp_path, open
 
 
 async def test_slow_figures_are_counted_in_the_background_and_only_once(tmp_path, opened, served, monkeypatch):
-    monkeypatch.setattr(monitoring, "QUICK", 0)
-    monkeypatch.setattr(monitoring, "REST", 0)
+    monkeypatch.setattr(shared_query, "QUICK", 0)
+    monkeypatch.setattr(shared_query, "REST", 0)
     server = await served(process := await opened(office(tmp_path)))
     client, store, go, asked = await server.client("monitor"), server.site.slow_reader, asyncio.Event(), []
     await scrape(client)
@@ -73,7 +73,7 @@ async def test_health_is_open_and_says_only_whether_the_store_answers(tmp_path, 
 
     monkeypatch.setattr(server.site.reader, "read", lambda *_: go.wait())
     with monkeypatch.context() as hasty:
-        hasty.setattr(monitoring, "PATIENCE", 0)
+        hasty.setattr(shared_query, "PATIENCE", 0)
         refusal(await stranger.get("/healthz"), 503)
     go.set()
     assert (await stranger.head("/healthz")).status_code == 200

@@ -258,7 +258,7 @@ async def test_a_flood_of_text_is_neither_read_nor_sent_back(site, monkeypatch):
     process, client = await site()
     page = await client.get(ALL)
     lines = await send(client, page, {"line": "a", "amounts": "1\n" * 5001})
-    assert lines.status_code == 422 and "höchstens 5.000" in errors(lines)["amounts"]
+    assert lines.status_code == 413 and "höchstens 5.000" in errors(lines)["amounts"]
     monkeypatch.setattr(posts, "MAX_DATA", 10_000)
     flood = await send(client, page, {"amounts": ["x" * 6000] * 30, "address.street": "my words"})
     assert (flood.status_code, flood.text.count("x" * 6000)) == (413, 1) and "my words" in flood.text

@@ -24,7 +24,7 @@ async def test_a_stalled_case_shows_on_every_page_and_only_an_admin_resumes_it(t
     ]
     assert (await admin.post("/stalled/resume")).status_code == 303
     assert (await admin.post("/api/cases/c/resumption")).status_code == 409
-    assert "stalled" not in (await clerk.get("/inbox")).text
+    assert "is stalled" not in (await clerk.get("/inbox")).text
 
 
 async def test_an_item_is_opened_again_by_its_role(tmp_path, opened, served):

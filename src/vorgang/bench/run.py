@@ -92,7 +92,7 @@ async def attempt(
                 break
             await Worker(context, kinds.runners()).run(until_idle=True)
         [stored] = await context.store.load(["bench"])
-        figures = await totals.report(context.store)
+        figures = await totals.counts(context.store)
         calls = await context.store.read(read.calls, "bench")
         records = await context.store.read(read.runs, "bench")
     finally:

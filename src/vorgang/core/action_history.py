@@ -40,7 +40,7 @@ class Attempt:
     @property
     def unreadable(self) -> bool:
         """Whether a reply came of which not even the status can be read. A repeat would get the same one."""
-        result = self.answer.data["result"] if self.answer else None
+        result = self.answer.data.get("result") if self.answer else None
         return result is not None and result["status"] is None
 
     def time(self, name: str) -> datetime | None:

@@ -6,7 +6,7 @@ A kind of step, a header's key or a schema's keyword that is not listed here as 
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 
-from vorgang.core import exact_json
+from vorgang.core import exact_json, gates
 from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
@@ -108,7 +108,7 @@ def _step_added(step: Step) -> Iterator[Objection]:
 
 
 def _step_removed(step: Step, protection: Protection) -> Iterator[Objection]:
-    if protection.protects(step) or step.calls or step.own_limits or (step.role and not step.by_person):
+    if protection.protects(step) or step.calls or step.own_limits:
         why = _CALLERS.get(type(step), Message("holds a safeguard"))
         why = _GATE if step.name in protection.gates and type(step) in _FREE else why
         yield Objection(step.file, None, Message("{} {}, and would be removed or renamed.").of(step.name, why))
@@ -253,6 +253,8 @@ def _steps(protection: Protection, after: Process) -> Iterator[Objection]:
     for name, step in before.steps.items():
         if type(after.steps.get(name)) is not type(step):
             yield from _step_removed(step, protection)
+            *renamed, _ = gates.versions(step, before, after)
+            yield from (_fixed(new, "role") for new in renamed if step.role and new.role != step.role)
     for name, step in after.steps.items():
         old = before.steps[name] if type(before.steps.get(name)) is type(step) else None
         found = list(_step_changed(old, step, protection) if old else _step_added(step))
@@ -296,9 +298,9 @@ def _ways_round(protection: Protection, after: Process) -> Iterator[Objection]:
     for target in (step for step in after.steps.values() if step.calls):
         for way in (way for way in new[target.name] if not any(known <= way for known in old[target.name])):
             missed = min((sorted(known - way) for known in old[target.name]), key=lambda m: (len(m), m), default=[])
-            gates = ", ".join(f"{gate} ({written})" for gate, written in missed) or "–"
+            listed = ", ".join(f"{gate} ({written})" for gate, written in missed) or "–"
             step = next((s for s in moved if new[s.name] != old.get(s.name) and s.name in before.steps), None)
             step = step or next(iter(moved), target)
             cause = Message("{} could be reached without passing this gate: {}.")
-            yield Objection(step.file, step.lines.get("listens"), cause.of(target.name, gates))
+            yield Objection(step.file, step.lines.get("listens"), cause.of(target.name, listed))
             return

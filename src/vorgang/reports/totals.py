@@ -161,7 +161,16 @@ def _grouped(rows: list[Data], *keys: str) -> list[tuple[Data, list[Data]]]:
 
 
 async def report(store: Store) -> Data:
-    """Returns all figures of the store, in all and for each agent and effect."""
+    """Returns all figures of the store, and what stands still in it with no item."""
+    return await counts(store) | {
+        "stalled": len(await stalled.ids(store)),
+        "outages": await store.read(outages),
+        "removed_gates": [gate.as_json() for gate in await removed_gates(store)],
+    }
+
+
+async def counts(store: Store) -> Data:
+    """Returns the store's counts and sums, in all and for each agent and effect."""
     figures = await store.read(store_figures)
     calls, successes = figures["calls"], figures["claims"]
     types = tally(figures["events"] + figures["mail"], "type")
@@ -179,9 +188,6 @@ async def report(store: Store) -> Data:
         "mail_set_aside": types.get(engine_events.MAIL_SET_ASIDE, 0) + types.get(engine_events.MAIL_NOTED, 0),
         "mail_bounced": types.get(engine_events.MAIL_BOUNCED, 0),
         "waiting": figures["work"],
-        "stalled": len(await stalled.ids(store)),
-        "outages": await store.read(outages),
-        "removed_gates": [gate.as_json() for gate in await removed_gates(store)],
         **await standing(store),
         "agents": [names | call_figures(group) for names, group in _grouped(calls, "step", "model")],
         "effects": [

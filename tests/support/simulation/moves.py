@@ -145,6 +145,7 @@ def _truthful_choice(sim, item):
         word = "done" if sim.house.bank.paid[item.case, stage] else "not-done"
         return word if word in item.choices else "dismiss"
     barred = {"done", "undo", "write"} if pays else set()
+    barred |= {"write"} if item.reason == "new_input" else set()  # the stage's own task asks for that
     barred |= {"approve"} if item.kind == "duplicate" else set()
     open_to = [word for word in item.choices if word not in barred]
     weights = [1 if word in ("dismiss", "reject") else 4 for word in open_to]

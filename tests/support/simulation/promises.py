@@ -19,6 +19,10 @@ def require(holds, promise):
         raise Broken(promise)
 
 
+def _story(case):
+    return ", ".join(f"{event.type} by {event.by}" for event in case.events)
+
+
 class Promises:
     def __init__(self, sim):
         self._sim, self._house = sim, sim.house
@@ -88,7 +92,7 @@ class Promises:
         require(event.data["amount"] == self._sim.amounts[case.id], f"{where}: the amount is not the customer's.")
         require("987654" not in str(event.data), f"{where}: a number that the model has invented was stored.")
         earlier = [other.type for other in case.events[: event.version - 1]]
-        require(event.type not in earlier, f"{where}: stage {stage} has been passed twice.")
+        require(event.type not in earlier, f"{where}: stage {stage} has been passed twice: {_story(case)}")
         if self._sim.pays_at(stage):
             require(self._house.bank.paid[case.id, stage], f"{where}: a success, and the bank has not paid.")
         if f"Draft{stage}" in self._house.design.types and event.run:
@@ -124,8 +128,9 @@ class Promises:
         refusals = [e for e in case.events if e.data.get("decision") in ("dismiss", "reject")]
         overtaken = refusals and any(e.type in ("Reply", "Noted") for e in case.events[refusals[-1].version :])
         if step and not answered and not overtaken:
-            story = ", ".join(f"{e.type} by {e.by}" for e in case.events)
-            require(case.id in await self._sim.stalled(), f"{case.id}: nothing moves it, and nobody is told: {story}")
+            require(
+                case.id in await self._sim.stalled(), f"{case.id}: nothing moves it, and nobody is told: {_story(case)}"
+            )
 
     async def at_the_end(self):
         found = await self._house.desk.audit()

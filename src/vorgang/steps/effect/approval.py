@@ -92,7 +92,9 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
     rule = _required(plan, leg, versions) or Approval()
     shown = _calls_to_show(plan, leg, builder.now)
     due = after(builder.now, rule.due, builder.settings.timezone) if rule.due else None
-    role = rule.role or next((step.role for step in versions if step.role), None)
+    # Removing the approval from the file does not open a question that is asked again to everybody.
+    roles = [rule.role, *(step.role for step in versions), *(one.asked.data["role"] for one in plan.action.consents)]
+    role = next(filter(None, roles), None)
     reason, detail = "approval", _listed(shown)
     if plan.overtaken_by:
         reason, detail = "overtaken", f"{overtaking(plan)} Approve only if this is to be sent all the same: {detail}"

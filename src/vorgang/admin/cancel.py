@@ -68,6 +68,5 @@ def _clear(builder: ChangeBuilder, plans: list[Plan]) -> None:
     undoing = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.undoing}
     touched = {(plan.step.name, plan.trigger.version) for plan in plans if plan.action.touched}
     builder.dequeue(lambda work: (work.step, work.version) not in undoing)
-    builder.close(
-        lambda item: not (item.kind.in_doubt or (item.kind == ItemKind.FAILED and (item.step, item.trigger) in touched))
-    )
+    half_done = [i for i in builder.case.items if i.kind == ItemKind.FAILED and (i.step, i.trigger) in touched]
+    builder.close(lambda item: not (item.kind.in_doubt or item.kind == ItemKind.SPOT_CHECK or item in half_done))

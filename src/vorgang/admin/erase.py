@@ -8,7 +8,7 @@ from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import Change
 from vorgang.core.change_builder import ChangeBuilder
-from vorgang.core.errors import VorgangError
+from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.settings import FolderConnection
 from vorgang.engine.context import Context
@@ -16,7 +16,7 @@ from vorgang.intake.identifiers import identifier
 from vorgang.intake.submit import existing
 from vorgang.ports import StoreError, Transaction
 from vorgang.steps.effect.unfinished import why_open
-from vorgang.stores import commit
+from vorgang.stores import commit, verdicts
 from vorgang.stores.rows import micros
 
 
@@ -27,6 +27,10 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
     """
     by = identifier(by, "The name of who erases")
     gone = dict.fromkeys(("events", "attachments", "shared"), 0)
+    if name.startswith(engine_events.TAUGHT):
+        if not (count := await context.store.write(verdicts.erase, storable(name))):
+            raise VorgangError(f'No rows were taught as "{shorten(name, 60)}", or they have been erased.')
+        return {"case": name, **gone, "verdicts": count, "mails": 0, "remains": await context.store.scrub(rewrite)}
     while not (case := await existing(context, name)).erased:
         gone = await _erase_in_store(context, case, by) or gone
     boxes = [c for c in (FolderConnection(), *context.settings.connections.values()) if isinstance(c, FolderConnection)]
@@ -73,7 +77,8 @@ def _delete_content(tx: Transaction, tombstone: Change) -> dict[str, int] | None
     tx.all("UPDATE runs SET trail = '[]' WHERE case_id = ?", case)
     tx.all("DELETE FROM work WHERE case_id = ?", case)
     tx.all("UPDATE items SET closed = ? WHERE case_id = ? AND closed IS NULL", now, case)
-    return {"events": len(events), **_delete_files(tx, case)}
+    judged = verdicts.erase(tx, case)
+    return {"events": len(events), **_delete_files(tx, case), **({"verdicts": judged} if judged else {})}
 
 
 def _delete_files(tx: Transaction, case: str) -> dict[str, int]:

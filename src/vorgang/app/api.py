@@ -154,6 +154,29 @@ class Vorgang:
             await self._context(), [Path(file) for file in files], options, on_progress
         )
 
+    async def teach(
+        self,
+        step: str,
+        *files: str | Path,
+        by: str = "admin",
+        on_progress: Callable[[str, int, int | None], None] | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Teaches a supervised agent from tables of decided cases. Returns the share that can now pass `unseen`.
+
+        `options` are those of `import_files` that say how a table is read, such as `rename`, `ignore` and `sheet`.
+        """
+        from vorgang.formats.tables.options import Options
+        from vorgang.intake import teach
+
+        if stray := options.keys() - teach.OPTIONS:
+            raise TypeError(f"teach() has no option {min(stray)!r}")
+        lists: dict[str, Any] = {
+            key: [options[key]] for key in ("ignore", "as_is") if isinstance(options.get(key), str)
+        }
+        given = Options(**{key: value for key, value in (options | lists).items() if value is not None})
+        return await teach.teach(await self._context(), step, [Path(file) for file in files], given, by, on_progress)
+
     async def run(
         self,
         *,
@@ -285,6 +308,33 @@ class Vorgang:
 
         return await reopen.reopen(await self._context(), item, by, why)
 
+    async def correct(
+        self,
+        case: str,
+        version: int,
+        data: Mapping[str, Any] | None = None,
+        *,
+        by: str,
+        type: str | None = None,
+        why: str | None = None,
+        again: bool = False,
+    ) -> Event:
+        """Appends the right values for an earlier event. Fields that `data` leaves out stay.
+
+        `type` is another of those that its step writes. With `again`, the event goes to its listeners once more.
+        """
+        from vorgang.inbox import correct
+
+        fields = dict(data) if isinstance(data, Mapping) else data
+        said = correct.Correction(version=version, by=by, data=fields, type=type, why=why, again=again)
+        return await correct.correct(await self._context(), case, said)
+
+    async def note(self, case: str, text: str, *, by: str) -> Event:
+        """Appends a person's note. It wakes nothing, and no model reads it."""
+        from vorgang.inbox import correct
+
+        return await correct.note(await self._context(), case, text, by)
+
     async def stalled(self) -> list[str]:
         """The ids of the open cases that nothing will ever move."""
         from vorgang.reports import stalled
@@ -364,9 +414,11 @@ class Vorgang:
 
     async def report(self) -> dict[str, Any]:
         """The figures of the whole store: cases, calls, cost, effects, and what is waiting."""
-        from vorgang.reports import totals
+        from vorgang.reports import autonomy, totals
 
-        return await totals.report(await self._reading())
+        store = await self._reading()
+        supervised = await autonomy.figures(await self._context(), store) if await store.read(autonomy.has_any) else []
+        return await totals.report(store) | {"supervision": supervised}
 
 
 @dataclass(frozen=True)

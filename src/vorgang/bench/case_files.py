@@ -13,6 +13,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
+from vorgang.inbox.correct import Correction
 from vorgang.inbox.decision import Decision
 from vorgang.intake import submit
 from vorgang.process.folder import read_text
@@ -40,6 +41,17 @@ class Ruling:
     if_open: bool = False
 
 
+@dataclass(frozen=True)
+class Amendment:
+    """A person's correction of the latest event of a type."""
+
+    type: str
+    correction: Correction
+
+
+Happening = Arrival | timedelta | Ruling | Amendment
+
+
 @dataclass(frozen=True, kw_only=True)
 class BenchCase:
     """One written case: what happens in it, what stands in for the outside, and what must follow."""
@@ -47,7 +59,7 @@ class BenchCase:
     name: str
     place: str
     at: datetime | None
-    given: list[Arrival | timedelta | Ruling]
+    given: list[Happening]
     expect: list[Arrival]
     never: list[Arrival]
     count: dict[str, Bounds]
@@ -149,18 +161,27 @@ class _Reader:
             raise node.error('An entry has one key, such as an event type. Start the next with "- ".')
         return next(iter(node.pairs().items()))
 
-    def _given(self, node: Node) -> Arrival | timedelta | Ruling:
+    def _amendment(self, node: Node) -> Amendment:
+        keys = node.keyed(("event", "as", "data", "again"), ["event"])
+        name, becomes = (self._type(keys.get(key, keys["event"]).name(), node) for key in ("event", "as"))
+        data = header.data_for(keys["data"], self.process.types[becomes].schema) if "data" in keys else None
+        again = "again" in keys and keys["again"].boolean()
+        return Amendment(name, Correction(version=0, by="bench", data=data, type=becomes, again=again))
+
+    def _given(self, node: Node) -> Happening:
         at = None
         if (
             isinstance(node.content, dict)
             and len(node.content) == 2
-            and node.content.keys().isdisjoint(("wait", "decide"))
+            and node.content.keys().isdisjoint(("wait", "decide", "correct"))
         ):
             at = self._moment(node.content.get("at"))
             node = replace(node, content={key: value for key, value in node.content.items() if key != "at"})
         name, value = self._only_pair(node)
         if name == "wait":
             return value.duration()
+        if name == "correct" and name not in self.process.types:
+            return self._amendment(value)
         if name == "decide":
             keys = value.keyed(("step", "decision", "as", "data", "result", "if_open"), ("step", "decision"))
             more = {"type" if key == "as" else key: keys[key].json() for key in ("as", "data", "result") if key in keys}

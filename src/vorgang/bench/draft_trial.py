@@ -1,4 +1,6 @@
-"""Tries a draft in the background, on the bench or with whatif, with the worker's models and under its daily caps."""
+"""Tries a draft in the background, on the bench, with whatif or on verdicts, with the worker's models and under its
+daily caps.
+"""
 
 import asyncio
 import logging
@@ -10,20 +12,25 @@ from pathlib import Path
 from typing import Literal
 
 from vorgang.bench.run import Bench, Options
+from vorgang.bench.verdict_trial import Reasked, ask_again
 from vorgang.bench.whatif.run import LAST, run_whatif
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
 from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import ModelSettings, Settings
-from vorgang.core.steps import Process
+from vorgang.core.steps import Agent, Process
 from vorgang.editor import draft
 from vorgang.engine.context import Context
+from vorgang.intake.teach import supervised_agent
 from vorgang.ports import Model, ModelError, Reply, Request, StoreError
 from vorgang.process.folder import Folder
-from vorgang.stores import read
+from vorgang.stores import read, verdicts
+from vorgang.supervision import labels
+from vorgang.supervision.supervisor import Progress, supervisor_of
 
-Kind = Literal["bench", "whatif"]
+Kind = Literal["bench", "whatif", "verdicts"]
+VERDICTS = 50  # the latest so many of each supervised agent are tried
 _UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED)  # the provider did no work
 _FAULT = Problem("The trial has failed. The server's log says why.")
 
@@ -54,9 +61,10 @@ class Trial:
         self._watch = asyncio.create_task(self._until_done(self._work, closing))
 
     def stop(self, why: str = "user") -> None:
-        if self._work and not self._work.done() and not self.stopped:
+        if not (self._work and self._work.done()) and not self.stopped:
             self.stopped = why
-            self._work.cancel()
+            if self._work:
+                self._work.cancel()
 
     async def _until_done(self, work: asyncio.Task[None], closing: Callable[[], bool]) -> None:
         while not (await asyncio.wait([work], timeout=0.1))[0]:
@@ -78,6 +86,9 @@ class Trial:
             self.total = bench.size
             [self.summary] = await bench.run(models, self.results.append)
             return
+        if self.kind == "verdicts":
+            await self._on_verdicts(context, settings, process, models)
+            return
         if not (cases := await context.store.read(read.recent, LAST)):
             return
         self.total = len(cases)
@@ -86,6 +97,56 @@ class Trial:
             folder, files=files, cases=cases, models=models, clock=context.clock, on_case=self.results.append
         )
         self.stopped = self.summary["stopped"]
+
+    async def _on_verdicts(
+        self, context: Context, settings: Settings, process: Process, models: Mapping[str, Model]
+    ) -> None:
+        agents = [step for step in process.steps.values() if isinstance(step, Agent) and step.supervision]
+        found = [await context.store.read(verdicts.newest, agent.name, VERDICTS, "truth <> '{}'") for agent in agents]
+        self.total = sum(map(len, found))
+        for agent, stored in zip(agents, found, strict=True):
+            before = {row.verdict.id: row.first_said for row in stored}
+            async for one in ask_again(context, (settings, process), agent, [row.verdict for row in stored], models):
+                truth, then = one.verdict.truth, before[one.verdict.id]
+                facts = {"case": one.verdict.case, "step": agent.name, "truth": truth, "said": one.said}
+                facts |= {"words": labels.words_of(one.verdict.question, process)[:300], "failure": one.failure}
+                self.results.append(facts | {"right": one.said == truth, "was_right": then and then == truth})
+
+
+async def prove(context: Context, step: str, limit: int, progress: Progress) -> Data:
+    """Asks the model those questions of the fair sample that it has not answered as it is set up now.
+
+    Its answers become evidence. A question on which it fails would have gone to a person, and is left out.
+    """
+    process, settings = await context.definitions.newest(), context.settings
+    agent = supervised_agent(process, step)
+    setup = labels.setup_of(agent, process, settings)
+    fair = await context.store.read(verdicts.newest, agent.name, limit, "fair = 1")
+    open_ones = [row.verdict for row in fair if row.verdict.setup != setup]
+    trial = Trial(kind="verdicts", by="", files=process.files)
+    models = {name: _BorrowedModel(trial, context, name, own) for name, own in settings.models.items()}
+    answers: list[Reasked] = []
+    async for one in ask_again(context, (settings, process), agent, open_ones, models):
+        if trial.stopped:
+            break
+        answers.append(one)
+        progress("Asking", len(answers), len(open_ones))
+    await context.definitions.activate()
+    # All in one commit: a worker that saw them arrive one by one would take many looks at a history.
+    said = [(one.verdict.id, one.said, one.probability) for one in answers if one.said]
+    await context.store.write(verdicts.said_anew, agent.name, setup, said)
+    standing = await supervisor_of(context, agent.name).standing(agent, process, settings, context.clock.now())
+    policy = standing.state.policy
+    return {
+        "step": agent.name,
+        "asked": len(answers),
+        "answered": len(said),
+        "right": sum(one.said == one.verdict.truth for one in answers),
+        "failure": next((one.failure for one in answers if one.failure), None),
+        "stopped": trial.stopped,
+        "cost": trial.cost,
+        "unseen": round(policy.share, 4) if policy else 0,
+    }
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import Any
 
 from vorgang.app.wiring import Parts
 from vorgang.bench import case_files, expectations, requirements, statistics, thresholds
-from vorgang.bench.case_files import Arrival, BenchCase, Ruling
+from vorgang.bench.case_files import Amendment, Arrival, BenchCase, Happening, Ruling
 from vorgang.bench.requirements import Observed
 from vorgang.bench.statistics import COUNTS
 from vorgang.bench.stubs import CaseModel, StubTarget, needs_a_model
@@ -21,12 +21,14 @@ from vorgang.core import engine_events
 from vorgang.core.errors import VorgangError, shorten, suggest
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.core.quantities import after
 from vorgang.core.settings import Connection, Limits, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
-from vorgang.inbox import decide
+from vorgang.inbox import correct, decide
+from vorgang.inbox.decision import Decision
 from vorgang.intake import submit
 from vorgang.ports import Delivery, ManualClock, Model, ModelError, SystemClock
 from vorgang.process import loading
@@ -68,6 +70,7 @@ async def attempt(
     seen: list[Event] = []
     writes: list[tuple[str, Delivery, int]] = []
     needed = needs_a_model(case, await definitions.newest())
+    supervised = [step.name for step in (await definitions.newest()).steps.values() if step.supervision]
 
     def target(name: str, connection: Connection) -> StubTarget:
         real = partial(parts.target, name, connection) if connection.bench_reads else None
@@ -80,17 +83,19 @@ async def attempt(
         model=lambda name, settings: CaseModel(name, case, parts.model(model or name, settings), asked, needed),
         target=target,
         on_event=seen.append,
+        # The bench measures an agent's own answers, unless the case has a person decide on them.
+        supervises=any(isinstance(one, Ruling) and one.step in supervised for one in case.given),
     )
     began = time.monotonic()
     wrong = []
     try:
-        for happening in case.given:
+        for number, happening in enumerate(case.given, 1):
             try:
                 await _happen(context, clock, happening, base)
             except VorgangError as error:
                 wrong.append(str(error))
                 break
-            await Worker(context, kinds.runners()).run(until_idle=True)
+            await _work(context, case.given[number:])
         [stored] = await context.store.load(["bench"])
         figures = await totals.counts(context.store)
         calls = await context.store.read(read.calls, "bench")
@@ -126,10 +131,26 @@ async def attempt(
     return result, Observed(name=case.name, tags=case.tags, case=stored, calls=calls, writes=writes)
 
 
-async def _happen(context: Context, clock: ManualClock, happening: Arrival | Ruling | timedelta, base: Path) -> None:
-    """Plays one entry of `given`: submits an event, decides an item, or lets time pass."""
+async def _work(context: Context, to_come: Sequence[Happening]) -> None:
+    """Runs all that is due. A proposal that no later entry decides is approved."""
+    decided = {one.step for one in to_come if isinstance(one, Ruling)}
+    while True:
+        await Worker(context, kinds.runners()).run(until_idle=True)
+        items = await context.store.read(read.open_items) if context.supervises else []
+        if not (item := next((i for i in items if i.kind == ItemKind.PROPOSAL and i.step not in decided), None)):
+            return
+        await decide.decide(context, item.id, Decision(word=Choice.APPROVE, by="bench"))
+
+
+async def _happen(context: Context, clock: ManualClock, happening: Happening, base: Path) -> None:
+    """Plays one entry of `given`: submits or corrects an event, decides an item, or lets time pass."""
     if isinstance(happening, Arrival):
         await submit.submit(context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base)
+    elif isinstance(happening, Amendment):
+        [case] = await context.store.load(["bench"])
+        if not (versions := [event.version for event in case.current.events if event.type == happening.type]):
+            raise VorgangError(f'There is no "{happening.type}" to correct')
+        await correct.correct(context, case.id, replace(happening.correction, version=versions[-1]))
     elif isinstance(happening, Ruling):
         if items := [item for item in await context.store.read(read.open_items) if item.step == happening.step]:
             await decide.decide(context, items[0].id, happening.decision)

@@ -12,6 +12,7 @@ from vorgang.bench import case_files
 from vorgang.bench.saved_stubs import stubs_for
 from vorgang.bench.yaml_writer import yaml_lines
 from vorgang.core import engine_events
+from vorgang.core.case import Case
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file, is_prose
@@ -22,10 +23,8 @@ from vorgang.core.steps import Process
 from vorgang.process import loading
 from vorgang.process.folder import Folder
 
-_WARNINGS = (
-    "This case and its attachments hold personal data. Replace it before you commit or share them.",
-    "It expects what happened, right or wrong. Correct the values under expect.",
-)
+PERSONAL = "This case and its attachments hold personal data. Replace it before you commit or share them."
+_WARNINGS = (PERSONAL, "It expects what happened, right or wrong. Correct the values under expect.")
 _MILESTONES = (
     engine_events.TASK_OPENED,
     engine_events.APPROVAL_REQUESTED,
@@ -35,7 +34,7 @@ _MILESTONES = (
 _MINUTE = timedelta(minutes=1)
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """Returns a name that is safe on every file system, whatever a customer has called the file."""
     return re.sub(r"[^\w. -]", "_", name).encode()[-120:].decode(errors="ignore").strip(". ") or "file"
 
@@ -55,7 +54,8 @@ class _Writer:
         # The bench has no mailbox, so it cannot play automatic mail, nor what has followed from that.
         self._unplayed: set[str] = set()
         for event in events:
-            if event.type in (engine_events.MAIL_BOUNCED, engine_events.MAIL_NOTED) or event.cause in self._unplayed:
+            is_automatic = event.type in (engine_events.MAIL_BOUNCED, engine_events.MAIL_NOTED)
+            if is_automatic or event.cause in self._unplayed or "beside" in event.notes:
                 self._unplayed.add(event.id)
         self.files: dict[str, str] = {}  # hashes, by their path below cases/
 
@@ -79,13 +79,16 @@ class _Writer:
     def _given(self) -> Iterator[Data]:
         last = self._events[0].recorded
         for event in self._events:
-            if (event.origin != "outside" and event.type != engine_events.DECIDED) or event.id in self._unplayed:
+            by_person = event.type in (engine_events.DECIDED, engine_events.CORRECTED)
+            if not (event.origin == "outside" or by_person) or event.id in self._unplayed:
                 continue
             yield from _waits(event.recorded - last)
             last = event.recorded
             if event.origin == "outside":
                 dated = {"at": self._time(event.time)} if abs(event.time - last) > _MINUTE else {}
                 yield {event.type: self._attached(event.data, self._process.type(event.type).schema), **dated}
+            elif event.type == engine_events.CORRECTED:
+                yield {"correct": self._correction(event)}
             else:
                 yield {"decide": self._decision(event)}
         # For timers that fired after the last input. The bench waits for shorter ones by itself.
@@ -94,7 +97,7 @@ class _Writer:
 
     def _attached(self, value: Json, schema: Json) -> Json:
         if value is not None and is_file(schema):
-            path = f"{self._stem}.files/{len(self.files) + 1}/{_file_name(value['name'])}"
+            path = f"{self._stem}.files/{len(self.files) + 1}/{file_name(value['name'])}"
             self.files[path] = value["sha256"]
             return path
         below = schema if isinstance(schema, dict) else {}
@@ -103,6 +106,13 @@ class _Writer:
         if isinstance(value, dict):
             return {key: self._attached(entry, below.get("properties", {}).get(key)) for key, entry in value.items()}
         return value
+
+    def _correction(self, event: Event) -> Data:
+        facts = event.data
+        changed = {name: facts["data"].get(name) for name in facts["fields"] if name in facts["data"]}
+        known = Case(event.case, tuple(self._events)).as_of(event.version - 1).at(facts["version"])
+        data = _fields(self._process.type(facts["type"]), changed, prose=True)
+        return {"event": known.type, "as": facts["type"], "data": data, "again": facts["again"]}
 
     def _decision(self, event: Event) -> Data:
         decision = {"step": event.data["step"], "decision": event.data["decision"]}
@@ -150,7 +160,7 @@ async def save(folder: Path, stored: Vorgang, case: str) -> Data:
     if not settings or not process:
         raise loading.errors(problems)
     events = await stored.log(case)
-    stem = _file_name(case)
+    stem = file_name(case)
     if events[-1].type == engine_events.ERASED:
         raise VorgangError(f"The case {case} has been erased. Nothing was saved.")
     cancelled = next((event.version for event in events if event.type == engine_events.CANCELLED), None)

@@ -10,6 +10,7 @@ import vorgang
 from vorgang.cli import reports
 from vorgang.cli.options import AsJson, on
 from vorgang.cli.output import count, say, say_json
+from vorgang.core import engine_events
 from vorgang.core.exact_json import Data
 
 File = Annotated[Path, Argument(metavar="FILE")]
@@ -105,6 +106,11 @@ def erase(
     gone = on(context, lambda process: process.erase(case, by=by, rewrite=rewrite))
     if as_json:
         say_json(gone)
+        return
+    if gone.get("verdicts"):
+        say(f"Removed {count(gone['verdicts'], 'verdict')}, and what was learnt from them. A worker trains it anew.")
+    if gone["case"].startswith(engine_events.TAUGHT):
+        say(gone["remains"] or "Backups are untouched.", colour="yellow" if gone["remains"] else None)
         return
     files = f"{count(gone['attachments'], 'attachment')} and {count(gone['mails'], 'mail')} in the outbox"
     say(f"The case {gone['case']} is erased. Removed now: the content of {count(gone['events'], 'event')}, {files}.")

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+import vorgang
 from vorgang.cli.options import AsJson, on
 from vorgang.cli.output import count, say, say_json, table
 from vorgang.core.errors import Problem, VorgangError
@@ -49,6 +50,9 @@ def bench(
     at_most: Annotated[Several, Option(metavar="FIGURE=X", help="Fail above this. May be repeated.")] = None,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report for the browser.")] = None,
     save: Annotated[str | None, Option(metavar="CASE", help="Run nothing: save this stored case into cases/.")] = None,
+    save_verdicts: Annotated[
+        str | None, Option(metavar="STEP", help="Run nothing: save this agent's verdicts into cases/.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run cases/*.yaml in a scratch store."""
@@ -64,10 +68,11 @@ def bench(
         at_least=at_least or (),
         at_most=at_most or (),
     )
-    if save is not None:
-        if html or options != Options():
-            raise typer.BadParameter("It runs nothing, so only --json goes with it.", param_hint="--save")
-        _save(context, save, as_json)
+    if (save, save_verdicts) != (None, None):
+        if html or options != Options() or None not in (save, save_verdicts):
+            hint = "--save" if save is not None else "--save-verdicts"
+            raise typer.BadParameter("It runs nothing, so only --json goes with it.", param_hint=hint)
+        _save(context, save, as_json) if save is not None else _save_verdicts(context, save_verdicts or "", as_json)
         return
     ready = Bench(context.obj, options)
     if html:
@@ -113,6 +118,22 @@ def _save(context: typer.Context, case: str, as_json: bool) -> None:
     say(f"Saved as {saved['file']}. Run it with: vorgang bench --only {shlex.quote(saved['case'])}")
     for warning in saved["warnings"]:
         say(warning, colour="yellow")
+
+
+def _save_verdicts(context: typer.Context, step: str, as_json: bool) -> None:
+    from vorgang.app.api import handle_of
+    from vorgang.bench import save_verdicts
+
+    async def work(process: "vorgang.Vorgang") -> Data:
+        return await save_verdicts.save(await handle_of(process).context(), context.obj, step)
+
+    saved = on(context, work)
+    if as_json:
+        say_json(saved)
+        return
+    say(f"Saved {count(saved['saved'], 'case')} as {saved['file']}. They hold personal data.")
+    if saved["left_out"]:
+        say(f"Left out {saved['left_out']}, which have files or lack a field that the event needs.", colour="yellow")
 
 
 def _passes(summary: Data, *, partial_run: bool) -> bool:

@@ -22,6 +22,16 @@ MAX_FIELDS = 200  # a type with an open schema can have any number
 EXCEL_ROWS = 1_048_576
 _FIRST, _LAST = ("case", "version", "time", "type", "by"), ("other", "remarks", "id", "cause", "correlation")
 _ITEM = ("id", "case", "kind", "step", "reason", "detail", "time", "role", "due")
+_SUPERVISION = (
+    "promise",
+    "autonomous",
+    "answers",
+    "unseen",
+    "spot_checks",
+    "accuracy",
+    "accuracy_low",
+    "accuracy_high",
+)
 _TALLIES = ("event_types", "run_ends", "call_outcomes", "open_items", "drafts_held")
 _NAMES = {"case", "id", "cause", "correlation", "type", "by", "step", "name", "model", "file_version"}
 
@@ -74,11 +84,12 @@ async def log(process: "vorgang.Vorgang", case: str | None, settings: Settings) 
 def report(figures: Data, settings: Settings) -> None:
     total = {name: value for name, value in figures.items() if not isinstance(value, dict | list)}
     rows = [{"section": "total", **total}]
-    for section in ("agents", "effects", "waiting"):
+    for section in ("agents", "effects", "waiting", "supervision"):
         rows += [{"section": section, "name": row["step"], **row} for row in figures[section]]
     for section in _TALLIES:
         rows += [{"section": section, "name": name, "count": count} for name, count in figures[section].items()]
     columns = ["section", "name", "model", "file_version", "day", "due", "count", *total]
+    columns += [name for row in figures["supervision"][:1] for name in _SUPERVISION]
     table = _Table(settings, columns)
     for row in rows:
         table.add(map(row.get, columns))

@@ -1,4 +1,4 @@
-"""The commands inbox, decide, reopen and resume."""
+"""The commands by which a person works on cases: inbox, decide, reopen, resume, correct and note."""
 
 import sys
 from typing import Annotated
@@ -76,7 +76,9 @@ def decide(
         return
     given = {"data": json_option(data, "--data"), "result": json_option(result, "--result")}
     event = on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, case=case, **given))
-    onward = "" if decision == Choice.DISMISS else " A worker takes it from there."
+    onward = "" if decision == Choice.DISMISS or "beside" in event.notes else " A worker takes it from there."
+    if "beside" in event.notes and not event.notes["verdict"]["right"]:
+        onward = f' The answer was wrong, and still stands. See "vorgang log {event.case}" and "vorgang correct".'
     say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.{onward}")
 
 
@@ -138,6 +140,36 @@ def resume(
     on(context, work)
 
 
+def correct(
+    context: typer.Context,
+    case: Annotated[str, Argument(metavar="CASE")],
+    version: Annotated[int, Argument(metavar="VERSION", help='The number of the event, as "vorgang log" shows it.')],
+    by: Annotated[str, Option(metavar="NAME", help="Who corrects.")],
+    data: Annotated[str | None, Option(metavar="JSON|@FILE", help="The right values. Other fields stay.")] = None,
+    type: Annotated[str | None, Option("--as", metavar="TYPE", help="Another type that its step writes.")] = None,
+    why: Annotated[str | None, Option(metavar="TEXT", help="The reason, for the record.")] = None,
+    again: Annotated[bool, Option("--again", help="Hand the event to its listeners once more.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put an earlier event right."""
+    fields = json_option(data, "--data")
+    event = on(context, lambda process: process.correct(case, version, fields, by=by, type=type, why=why, again=again))
+    onward = "A worker takes it from there." if event.data["again"] else "What has followed from it stays; see --again."
+    say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}. {onward}")
+
+
+def note(
+    context: typer.Context,
+    case: Annotated[str, Argument(metavar="CASE")],
+    text: Annotated[str, Argument(metavar="TEXT")],
+    by: Annotated[str, Option(metavar="NAME", help="Who notes.")],
+    as_json: AsJson = False,
+) -> None:
+    """Add a note to a case."""
+    event = on(context, lambda process: process.note(case, text, by=by))
+    say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.")
+
+
 def show_items(items: list["vorgang.Item"], zone: ZoneInfo) -> None:
     for item in items:
         step = f" in {item.step}" if item.step else ""
@@ -150,8 +182,10 @@ def show_items(items: list["vorgang.Item"], zone: ZoneInfo) -> None:
         for event in item.about:
             if item.kind == ItemKind.UNMATCHED:
                 _show_mail(event["data"])
-            elif item.kind in (ItemKind.TASK, ItemKind.HELD, ItemKind.APPROVAL):
+            elif item.kind in (ItemKind.TASK, ItemKind.HELD, ItemKind.APPROVAL) or ItemKind(item.kind).takes_a_verdict:
                 say(f"  {event['type']}: {dumps(event['data'], spaced=True)}")
+        if item.answer:
+            say(f"  Proposed: {item.answer['type']}: {dumps(item.answer['data'], spaced=True)}")
         for call in item.calls:
             say(f"  To be sent to {call['via']}: {dumps(call['request'], spaced=True)}")
         if item.outdated:

@@ -3,6 +3,8 @@
 import logging
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +16,16 @@ from vorgang.cli.output import count, say, say_json
 from vorgang.core.errors import Problem, VorgangError
 
 Names = list[str] | None
+Rename = Annotated[Names, Option(metavar="COLUMN=FIELD", help="Read it as this field. May be repeated.")]
+Ignore = Annotated[Names, Option(metavar="COLUMN", help="Leave it out. May be repeated.")]
+AsIs = Annotated[Names, Option(metavar="COLUMN", help="Take its text even if it looks damaged.")]
+DecimalMark = Annotated[str | None, Option(metavar="comma|point", help="The decimal mark.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2026.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp850.")]
+Delimiter = Annotated[str | None, Option(metavar="SIGN", help='One character, or "tab".')]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+HiddenRows = Annotated[str | None, Option(metavar="include|skip", help="For rows that a sheet hides.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Store the good rows, and name the others.")]
 _BAR = 30
 
 
@@ -43,6 +55,24 @@ class Meter:
             print(f"\r{'':<{self._shown}}\r", end="", file=sys.stderr, flush=True)
             self._shown = 0
         return True
+
+
+@contextmanager
+def metered() -> Iterator[Meter]:
+    """Yields a meter whose bar gives way to the log, and is gone afterwards."""
+    meter, log = Meter(), logging.getLogger("vorgang")
+    log.addFilter(meter.clear)
+    try:
+        yield meter
+    finally:
+        meter.clear()
+        log.removeFilter(meter.clear)
+
+
+def renamings(pairs: Names) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs or ()):
+        raise typer.BadParameter("Write COLUMN=FIELD.", param_hint="--rename")
+    return {column: field for column, _, field in (pair.rpartition("=") for pair in pairs or ())}
 
 
 def _summary(done: dict[str, int]) -> str:
@@ -90,24 +120,21 @@ def import_(
     case_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the case id.")] = None,
     id_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds a key, as submit's --id.")] = None,
     at_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the time.")] = None,
-    rename: Annotated[Names, Option(metavar="COLUMN=FIELD", help="Read it as this field. May be repeated.")] = None,
-    ignore: Annotated[Names, Option(metavar="COLUMN", help="Leave it out. May be repeated.")] = None,
-    as_is: Annotated[Names, Option(metavar="COLUMN", help="Take its text even if it looks damaged.")] = None,
-    decimal: Annotated[str | None, Option(metavar="comma|point", help="The decimal mark.")] = None,
-    dates: Annotated[str | None, Option(metavar="dmy|mdy", help="The order in 03/04/2026.")] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp850.")] = None,
-    delimiter: Annotated[str | None, Option(metavar="SIGN", help='One character, or "tab".')] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
-    hidden_rows: Annotated[str | None, Option(metavar="include|skip", help="For rows that a sheet hides.")] = None,
-    skip_bad: Annotated[bool, Option("--skip-bad", help="Store the good rows, and name the others.")] = False,
+    rename: Rename = None,
+    ignore: Ignore = None,
+    as_is: AsIs = None,
+    decimal: DecimalMark = None,
+    dates: DateOrder = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    sheet: Sheet = None,
+    hidden_rows: HiddenRows = None,
+    skip_bad: SkipBad = False,
     as_json: AsJson = False,
 ) -> None:
     """Append outside events from files, once every row is good."""
-    if not all("=" in pair for pair in rename or ()):
-        raise typer.BadParameter("Write COLUMN=FIELD.", param_hint="--rename")
-    meter, log = Meter(), logging.getLogger("vorgang")
-    log.addFilter(meter.clear)
-    try:
+    renamed = renamings(rename)
+    with metered() as meter:
         done = on(
             context,
             lambda process: process.import_files(
@@ -116,7 +143,7 @@ def import_(
                 case_column=case_column,
                 id_column=id_column,
                 at_column=at_column,
-                rename={column: field for column, _, field in (pair.rpartition("=") for pair in rename or ())},
+                rename=renamed,
                 ignore=ignore or (),
                 as_is=as_is or (),
                 decimal=decimal,
@@ -129,9 +156,6 @@ def import_(
                 on_progress=meter,
             ),
         )
-    finally:
-        meter.clear()
-        log.removeFilter(meter.clear)
     say_json(done) if as_json else say(_summary(done))
 
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from vorgang.cli import admin, bench, inbox, intake, output, process, reports, run, serve, shortcut, whatif
+from vorgang.cli import admin, bench, inbox, intake, output, process, reports, run, serve, shortcut, supervision, whatif
 from vorgang.cli.output import say
 from vorgang.core.errors import VorgangError
 
@@ -41,6 +41,7 @@ for command in (
     *process.COMMANDS,
     *(intake.submit, intake.import_, run.run),
     *(reports.log, reports.trace, inbox.inbox, inbox.decide, inbox.reopen, inbox.resume, reports.report),
+    *(inbox.correct, inbox.note, supervision.teach, supervision.prove),
     *admin.STORE_COMMANDS,
     *(intake.mail, serve.serve, bench.bench, whatif.whatif),
     *admin.CASE_COMMANDS,

@@ -10,6 +10,7 @@ from typer import Argument
 import vorgang
 from vorgang.cli.options import AsCsv, AsJson, events_of, on, one_format, settings_of
 from vorgang.cli.output import cost, count, local_time, say, say_json, table
+from vorgang.cli.supervision import show_agents
 from vorgang.core.exact_json import Data, dumps
 from vorgang.core.outcomes import ReadBack
 
@@ -124,11 +125,13 @@ def _show_report(figures: Data, zone: ZoneInfo) -> None:
     guessed = f" ({count(figures['estimated_calls'], 'call')} with unknown usage, at the worst case)"
     guessed = guessed if figures["estimated_calls"] and figures["cost"] else ""
     mail = {key.replace("_", " "): n for key in ("unmatched", "set_aside", "bounced") if (n := figures[f"mail_{key}"])}
+    claims = f"{figures['agent_claims']} ({figures['agent_claims_contradicted']} contradicted)"
     totals: list[tuple[object, ...]] = [
         ("Cases", f"{figures['cases']}, with {count(figures['events'], 'event')}"),
         ("Mail", _listed(mail) if mail else None),
         ("Runs", _listed(figures["run_ends"])),
         ("Effects claimed done", f"{figures['effects_claimed']} ({_listed(verdicts)})"),
+        ("Agents' claims checked", claims if figures["agent_claims"] else None),
         ("Contradiction rate", _rate(figures)),
         ("Drafts held", _listed(figures["drafts_held"]) if figures["drafts_held"] else None),
         ("Model calls", f"{figures['model_calls']} ({_listed(figures['call_outcomes'])})"),
@@ -145,8 +148,8 @@ def _show_report(figures: Data, zone: ZoneInfo) -> None:
         for row in figures["agents"]
     ]  # fmt: skip
     effects = [
-        (row["step"], row["file_version"], row["day"], row["effects_claimed"], row["effects_unverified"],
-         row["effects_contradicted"], _rate(row))
+        (row["step"], row["file_version"], row["day"], row["effects_claimed"] + row["agent_claims"],
+         row["effects_unverified"], row["effects_contradicted"] + row["agent_claims_contradicted"], _rate(row))
         for row in figures["effects"]
     ]  # fmt: skip
     for header, rows in (
@@ -156,6 +159,7 @@ def _show_report(figures: Data, zone: ZoneInfo) -> None:
         if rows:
             say()
             table([header, *rows])
+    show_agents(figures["supervision"])
     say()
     show_waiting(figures, zone)
 

@@ -28,6 +28,9 @@ _WORDS = {
     "declared": Message("done by a person's word"),
     "skipped": Message("no part applied"),
     "degraded": Message("degraded: {}"),
+    "learner": Message("the learner's answer"),
+    "score": Message("score {}"),
+    "proof": Message("unseen, by proof {}"),
     "undo": Message("undo"),
     "attempt": Message("attempt {}"),
 }
@@ -58,6 +61,11 @@ def _facts(event: Event) -> Data:
         return {"via": data["via"], **call} | ({request["method"]: request["path"]} if "path" in request else {})
     if event.type in (engine_events.EFFECT_ANSWERED, engine_events.EFFECT_CHECKED):
         return {data.get("outcome") or data["verdict"]: data["detail"]}
+    if event.type == engine_events.CORRECTED:
+        changed = {name: data["data"].get(name) for name in data["fields"]}
+        return {"event": f"{data['version']}, {data['type']}", **changed} | {
+            k: data[k] for k in ("why", "again") if data[k]
+        }
     if event.type.startswith(engine_events.PREFIX):
         return {key: value for key, value in data.items() if key not in _HIDDEN and value not in (None, [])}
     return data
@@ -116,6 +124,10 @@ class Storyteller:
         if data.get("attempt", 1) > 1:
             yield self._word("attempt", data["attempt"])
         yield from (self._word(key, notes[key]) for key in ("repairs", "closes", "erased") if notes.get(key))
+        if (answer := notes.get("answer")) and "proposal" not in notes:
+            yield from [self._word("learner")] if answer["source"] == "learner" else ()
+            yield from [self._word("score", f"{answer['score']:.2f}")] if answer["score"] else ()
+            yield from [self._word("proof", answer["proof"]["number"])] if answer["passed"] else ()
         if "effect" in notes:
             yield self._word(notes["effect"])
         yield from (self._word("degraded", mode["name"]) for mode in notes.get("degraded", []))

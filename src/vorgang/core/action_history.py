@@ -129,9 +129,15 @@ class Consent:
     known: int = 0  # up to this version, the approver was shown what the step had sent for other triggers
 
     def outdated(self, case: Case) -> bool:
-        """Whether it is granted but unused, and the case has since had input that the approver could not know."""
-        since = case.events[self.decided :]
-        return self.state is ConsentState.GRANTED and any(event.origin == "outside" for event in since)
+        """Whether it is granted but unused, and the case has had input or a correction that the request is older
+        than.
+        """
+        if self.state is not ConsentState.GRANTED:
+            return False
+        return bool(self.corrected_since(case)) or any(e.origin == "outside" for e in case.events[self.decided :])
+
+    def corrected_since(self, case: Case) -> list[Event]:
+        return [correction for correction in case.corrections if correction.version > self.asked.version]
 
 
 @dataclass
@@ -173,6 +179,9 @@ def action_of(case: Case, step: str, trigger: Event) -> Action:
                 action.ended = True
         elif event.type.startswith(engine_events.PREFIX) and event.data.get("action") == action.id:
             _apply_event(action, event)
+        elif event.type == engine_events.CORRECTED:  # it has closed the item, so that the approval is asked for anew
+            for consent in (consent for consent in action.consents if consent.state is ConsentState.OPEN):
+                consent.state = ConsentState.LAPSED
     return action
 
 

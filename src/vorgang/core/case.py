@@ -1,12 +1,13 @@
 """A case as it was read from the store: its events, the work that is queued for it, and its open items."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypedDict
 
 from vorgang.core import engine_events
 from vorgang.core.event import Event
+from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
 
 
@@ -102,6 +103,18 @@ class OpenItem:
     due: datetime | None = None
 
 
+def _corrected(event: Event, correction: Event) -> Event:
+    notes = event.notes | Notes(corrected=correction.version)
+    notes["backed"] = [
+        entry
+        for entry in event.notes.get("backed", ())
+        if event.data.get(name := entry["field"].partition(".")[0].partition("[")[0])
+        == correction.data["data"].get(name)
+    ]
+    data = correction.data
+    return replace(event, type=data["type"], data=data["data"], definition=correction.definition, notes=notes)
+
+
 @dataclass(frozen=True, slots=True)
 class Case:
     """A snapshot of one case. Its version is the number of its events."""
@@ -123,6 +136,46 @@ class Case:
 
     def at(self, version: int) -> Event:
         return self.events[version - 1]
+
+    @property
+    def corrections(self) -> list[Event]:
+        """Oldest first. Each has the event that it corrects as its cause."""
+        return [event for event in self.events if event.type == engine_events.CORRECTED and event.data]
+
+    @property
+    def current(self) -> "Case":
+        """The case as steps and people are to read it: each event with the type and data of its latest correction."""
+        if not (latest := {correction.cause: correction for correction in self.corrections}):
+            return self
+        return replace(self, events=tuple(_corrected(e, latest[e.id]) if e.id in latest else e for e in self.events))
+
+    def as_of(self, version: int) -> "Case":
+        """Returns the events up to this version, with only the corrections that were known by then."""
+        return Case(self.id, self.events[:version]).current
+
+    @property
+    def superseded(self) -> set[str]:
+        """The ids of the events that had followed from a corrected one when that was handed to its steps again."""
+        found: set[str] = set()
+        for correction in (one for one in self.corrections if one.data["again"]):
+            earlier = self.followers(self.at(correction.data["version"]))
+            found.update(event.id for event in earlier if event.version < correction.version)
+        return found
+
+    @property
+    def awaited_items(self) -> list[OpenItem]:
+        """The items that the case waits for, which spot checks are not."""
+        return [item for item in self.items if item.kind != ItemKind.SPOT_CHECK]
+
+    def followers(self, event: Event) -> list[Event]:
+        """Returns all that this event has led to, through joins too, oldest first. Its corrections are left out."""
+        ids, found = {event.id}, []
+        for later in self.events[event.version :]:
+            follows = later.cause in ids or not ids.isdisjoint(later.notes.get("joined", ()))
+            if follows and later.type != engine_events.CORRECTED:
+                ids.add(later.id)
+                found.append(later)
+        return found
 
     def chain(self, event: Event) -> Iterator[Event]:
         """The event, its cause, the cause of that, and so on."""

@@ -51,6 +51,41 @@ class ReportedSuccess:
     verdict: ReadBack
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class AnswerRecord:
+    """A supervised agent has answered. The id is that of the proposal, or of the event that has passed unseen."""
+
+    id: str
+    version: int
+    step: str
+    source: str  # "learner" or "model"
+    passed: bool
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Verdict:
+    """A person's word on one answer, or a row of a department's history.
+
+    `said` and `truth` are labels: the type under "", and each judged field under its name.
+    """
+
+    id: str  # the answer's
+    case: str
+    step: str
+    time: datetime
+    by: str
+    question: list[tuple[str, Data]]  # the events that the agent reads, without what is sensitive
+    truth: Data  # empty: no answer should have been written
+    said: Data | None = None  # None: the agent has not been asked
+    source: str = "history"  # or who has answered: "learner" or "model"
+    setup: str | None = None  # the prompt and model under which a model has said it
+    probability: float | None = None  # that model's own
+    drawn: bool = False  # by lot, whatever its score
+    fair: bool  # it was drawn and judged blind, or is history that is held out
+    held: bool  # the learner never trains on it
+    passed: bool = False
+
+
 @dataclass(kw_only=True, slots=True)
 class Change:
     """All that one decision does to one case. The store commits the whole or none of it."""
@@ -69,6 +104,8 @@ class Change:
     frees: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
     successes: list[ReportedSuccess] = field(default_factory=list)
+    answers: list[AnswerRecord] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
     record: RunRecord | None = None
 
 

@@ -87,7 +87,7 @@ class ChangeBuilder:
             self.follow_up(event, task)
             return event
         if event_type.final:
-            self._close_case(event)
+            self.close_case(event)
         if heard and not self.case.cut_off(event):
             self.dispatch(event)
         return event
@@ -181,7 +181,7 @@ class ChangeBuilder:
         return limits.overrun(self.case.version) and limits.overrun(self.case.size)
 
     def _has_a_rival_answer(self, item: OpenItem) -> bool:
-        if item.kind.in_doubt or self.case.at(item.version).is_input:
+        if item.kind.in_doubt or item.kind == ItemKind.SPOT_CHECK or self.case.at(item.version).is_input:
             return False
         answer = escalations.rival_answer(self.process, self.case, item.step, self.case.at(item.trigger))
         return answer is not None and not self._half_done(item)
@@ -189,11 +189,10 @@ class ChangeBuilder:
     def _half_done(self, item: OpenItem) -> bool:
         return item.step is not None and action_of(self.case, item.step, self.case.at(item.trigger)).touched
 
-    def _close_case(self, final: Event) -> None:
+    def close_case(self, final: Event) -> None:
         """Closes the items and drops the work that a final event ends. What is in doubt or half done stays."""
-        self.close(
-            lambda item: not item.kind.in_doubt and item.reason != engine_events.BOUNCED and not self._half_done(item)
-        )
+        ended = (item for item in self.case.awaited_items if not item.kind.in_doubt and not self._half_done(item))
+        self.close([item for item in ended if item.reason != engine_events.BOUNCED].__contains__)
         # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
         self.dequeue(lambda work: work.awaits_deadline or ("stale" in work.counts and work.token is None))
         # Input that came while the closing chain was under way has been read by nobody.

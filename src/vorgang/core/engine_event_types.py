@@ -41,6 +41,17 @@ _FIELDS: dict[str, dict[str, Data]] = {
     },
     engine_events.REOPENED: {"item": _TEXT, "step": nullable(_TEXT), "by": _TEXT, "why": nullable(_TEXT)},
     engine_events.RESUMED: {"steps": _TEXTS, "by": _TEXT},
+    engine_events.CORRECTED: {
+        "version": _INTEGER,
+        "type": _TEXT,
+        "data": _OBJECT,  # all fields as they are now
+        "fields": _TEXTS,  # those that this correction has changed
+        "again": FIELD_TYPES["boolean"],
+        "by": _TEXT,
+        "why": nullable(_TEXT),
+    },
+    engine_events.NOTED: {"text": _TEXT, "by": _TEXT},
+    engine_events.PROPOSED: {"step": _TEXT, **_WHY, "role": _TEXT},
     engine_events.CANCELLED: {"by": _TEXT, "why": nullable(_TEXT)},
     engine_events.ERASED: {"by": _TEXT},
     engine_events.TOOL_READ: {

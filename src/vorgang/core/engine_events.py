@@ -9,6 +9,9 @@ LIMIT_REACHED = "vorgang.limit_reached"
 DECIDED = "vorgang.decided"
 REOPENED = "vorgang.reopened"
 RESUMED = "vorgang.resumed"
+CORRECTED = "vorgang.corrected"
+NOTED = "vorgang.noted"
+PROPOSED = "vorgang.proposed"
 CANCELLED = "vorgang.cancelled"
 ERASED = "vorgang.erased"
 TOOL_READ = "vorgang.tool_read"
@@ -30,10 +33,12 @@ MAIL_BOUNCED = "vorgang.mail_bounced"
 MAIL_NOTED = "vorgang.mail_noted"
 MAIL_SET_ASIDE = "vorgang.mail_set_aside"
 MAIL_UNMATCHED = "vorgang.mail_unmatched"
-UNHEARD = (MAIL_NOTED, MAIL_SET_ASIDE, MAIL_UNMATCHED)
+MAIL_RECORDS = (MAIL_NOTED, MAIL_SET_ASIDE, MAIL_UNMATCHED)
+UNHEARD = (*MAIL_RECORDS, NOTED, PROPOSED)
 
 # Mail that has no case is kept under such an id. To the store that is a case, and to the user it is none.
 RECORD = "vorgang.mail."
+TAUGHT = "vorgang.taught."  # the rows of one `teach` are kept under such an id, by which they can be erased
 BOUNCED = "bounced"  # the reason of a bounce's item
 
 
@@ -44,6 +49,9 @@ TITLES = {
     DECIDED: Message("Decided"),
     REOPENED: Message("Item opened again"),
     RESUMED: Message("Resumed"),
+    CORRECTED: Message("Corrected"),
+    NOTED: Message("Note"),
+    PROPOSED: Message("Proposal"),
     CANCELLED: Message("Cancelled"),
     ERASED: Message("Erased"),
     TOOL_READ: Message("Tool read"),

@@ -26,6 +26,8 @@ def rival_answer(process: Process, case: Case, step: str | None, trigger: Event)
     expiries = [event for event in case.events if event.type == engine_events.TASK_EXPIRED]
     if not expiries:
         return None
+    superseded = case.superseded
+    expiries = [expiry for expiry in expiries if expiry.id not in superseded]
     causes = {event.id for event in case.ancestors([trigger])}
     own_types = set(types_of(process, case, step, trigger.id))
     for expiry in expiries:

@@ -16,6 +16,8 @@ def of_connection(name: str) -> str:
 
 def of_step(step: Step, settings: Settings) -> str:
     """Returns the lane in which the step's work begins. A run that turns to another connection changes lanes."""
+    if step.supervision:  # its learner may answer, and then it needs no model
+        return ""
     if not step.calls_outside:
         return step.lane
     try:

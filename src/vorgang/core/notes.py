@@ -18,6 +18,9 @@ class Notes(_For, total=False):
     answers: list[str]  # of a task: the types with which it can be answered
     gives_back: str  # the person step whose takeover this event ends
     degraded: list[Data]  # the degraded modes that it follows from, each with "name", "down" and "notice"
+    beside: bool  # of a decision: it is about a spot check, and does not move the case
+    overrules: bool  # of a correction: it replaces what code or `with` has filled
+    corrected: int  # never stored: an event as it is now is read with the version of its latest correction
     erased: bool  # never stored: an event of an erased case is read with this in place of its content
 
     # Outside events
@@ -33,8 +36,14 @@ class Notes(_For, total=False):
     shown: dict[str, list[str]]  # the fields that it was shown, for types of which it reads only some
     constants: list[Json]  # the values that its file allows beside the case's
     partly_read: list[Data]  # the PDFs of which it was shown only the beginning
+    probability: Json  # the model's own, of its choices, where its provider gives one
     repairs: int  # how many answers were refused before this one
     backed: list[Data]  # for each grounded value, where the case says it
+
+    answer: Data  # under supervision: "source", "score", "blind", "passed", "setup", and the "proof" that it passed by
+    proposal: Data  # the answer that waits: its "type" and "data"
+    settles: str  # the id of the proposal that a person has confirmed or replaced with this event
+    verdict: Data  # of a decision on an answer: the "truth" as labels, and whether the answer was "right"
 
     # A review
     released: str  # the id of the draft that this event releases

@@ -20,11 +20,17 @@ class ItemKind(_Word):
     FAILED = "failed"
     DUPLICATE = "duplicate"
     UNMATCHED = "unmatched"  # a mail whose case is not known
+    PROPOSAL = "proposal"  # a supervised agent's answer waits
+    SPOT_CHECK = "spot_check"  # a supervised agent's answer has passed unseen
 
     @property
     def in_doubt(self) -> bool:
         """It is about the outside world, so it stays in the inbox even when its case is closed."""
         return self in (ItemKind.UNKNOWN, ItemKind.UNCONFIRMED)
+
+    @property
+    def takes_a_verdict(self) -> bool:
+        return self in (ItemKind.PROPOSAL, ItemKind.SPOT_CHECK)
 
 
 class Choice(_Word):
@@ -71,10 +77,14 @@ class ReadBack(_Word):
     """What reading the target has shown about a success that it reported."""
 
     UNVERIFIED = "unverified"  # the step has no read-back
+    SENT = "sent"  # a mail with no read-back, of a process that would hear of its bounce
     PENDING = "pending"
     CONFIRMED = "confirmed"
     CONTRADICTED = "contradicted"
     UNREADABLE = "unreadable"
+    # What an agent's `accept` has shown about its claim:
+    UPHELD = "upheld"
+    REFUTED = "refuted"
 
 
 class ModelOutcome(_Word):

@@ -89,8 +89,10 @@ def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -
     has_pdf = False
     for process in (process for process in processes if process.sensitive):
         fields |= process.sensitive
-        for event in case.events:
-            for leaf in process.type(event.type).leaves(event.data):
+        contents = [(event.type, event.data) for event in case.events]
+        inner = (*(one.data for one in case.corrections), *(e.notes.get("proposal") for e in case.events))
+        for name, data in contents + [(one["type"], one["data"]) for one in inner if one]:
+            for leaf in process.type(name).leaves(data):
                 if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
                     value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
                     values.add(value if isinstance(value, str) else exact_json.dumps(value))

@@ -10,7 +10,7 @@ from vorgang.core.outcomes import Choice
 from vorgang.core.steps import Process, Step
 
 # These are on record in a case, and do not move it.
-NO_MOVES = (engine_events.MAIL_NOTED, engine_events.RESUMED)
+NO_MOVES = (engine_events.MAIL_NOTED, engine_events.RESUMED, engine_events.CORRECTED, engine_events.NOTED)
 DECLINING = (Choice.DISMISS, Choice.REJECT)
 
 
@@ -30,8 +30,9 @@ def new_listeners(name: str, own: Process, newest: Process) -> list[Step]:
 
 def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> Stall | None:
     """Returns why the case is stalled, or None. `processes` has the files under which its events were written."""
-    moves = [event for event in case.events if event.type not in NO_MOVES]
-    if not moves or case.work or case.items or case.closed or case.id.startswith(engine_events.RECORD):
+    superseded = case.superseded
+    moves = [e for e in case.events if e.type not in NO_MOVES and "beside" not in e.notes and e.id not in superseded]
+    if not moves or case.work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
         return None
     # An event that nobody heard stays a loose end, even if the customer has written again since.
     ends = [e for e in moves[:-1] if e.origin != "engine" and not processes[e.definition].listeners(e.type)]
@@ -46,7 +47,10 @@ def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> S
 def _never_had(event: Event, case: Case, processes: Mapping[str, Process], newest: Process) -> tuple[Step, ...]:
     steps = new_listeners(event.type, processes[event.definition], newest)
     for later in case.events[event.version :] if steps else ():
-        if later.cause == event.id and later.type == engine_events.RESUMED:
+        handed_on = later.type == engine_events.RESUMED or (
+            later.type == engine_events.CORRECTED and later.data["again"]
+        )
+        if later.cause == event.id and handed_on:
             still_new = [step.name for step in new_listeners(event.type, processes[later.definition], newest)]
             steps = [step for step in steps if step.name in still_new]
         elif later.cause == event.id:  # a person's "retry" has given it to the step

@@ -55,6 +55,7 @@ class Step:
     gives_back: tuple[str, ...] = ()  # if it takes the case over: the types that end that
     unless: tuple[str, ...] = ()  # the types that cancel its wait
     approval: "Approval | None" = None  # of its writing calls; only an effect makes any
+    supervision: "Supervision | None" = None  # of its model's answers; only an agent has it
 
     @cached_property
     def hears(self) -> tuple[str, ...]:
@@ -132,6 +133,18 @@ class Tool:
     name: str
     pin: Fills
     line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Supervision:
+    """What an agent promises of the answers that no person sees. The package `supervision` keeps it."""
+
+    role: str
+    accuracy: float = 0.95
+    finds: tuple[tuple[str, Json, float], ...] = ()  # a field, or "" for the type; its choice; and the share
+    spot_checks: float = 0.05
+    due: timedelta = timedelta(days=7)  # for a spot check
+    unsure: str = "model"  # who gets what the learner could answer and is not sure of: "model" or "person"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -414,7 +427,9 @@ class Process:
 
     @property
     def roles(self) -> list[str]:
-        holders: list[Step | Approval | None] = [one for step in self.steps.values() for one in (step, step.approval)]
+        holders: list[Step | Approval | Supervision | None] = [
+            one for step in self.steps.values() for one in (step, step.approval, step.supervision)
+        ]
         return sorted({holder.role for holder in holders if holder and holder.role})
 
     def version_of(self, step: Step) -> str:

@@ -44,7 +44,8 @@ class _Scope(Mapping[str, Json]):
     """Each name is worked out when a template first asks for it. Most use only `event`."""
 
     def __init__(self, process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> None:
-        self._process, self._step, self._case, self._trigger = process, step, case, trigger
+        self._process, self._step, self._case = process, step, case.current
+        self._trigger = trigger if self._case is case else self._case.at(trigger.version)
         self._known: Data = {"case_id": case.id, SETTINGS: settings}
 
     def __getitem__(self, name: str) -> Json:
@@ -93,7 +94,7 @@ class _Scope(Mapping[str, Json]):
 
 
 def scope_for(process: Process, settings: Settings, step: Step, case: Case, trigger: Event) -> Scope:
-    """Returns the names that the step's conditions and templates may use for this trigger."""
+    """Returns the names that the step's conditions and templates may use for this trigger, with all corrections."""
     return _Scope(process, settings, step, case, trigger)
 
 
@@ -101,8 +102,9 @@ def joined(step: Step, case: Case, trigger: Event) -> bool:
     """Whether all that the step joins, and one thing that it listens to, has arrived since it last ran."""
     if not step.joins:
         return True
-    earlier = case.events[: trigger.version - 1]
-    answered = {event.cause for event in case.events if event.notes.get("for", event.run and event.by) == step.name}
-    last = max((event.version for event in earlier if event.id in answered), default=0)
-    arrived = {event.type for event in case.events[last : trigger.version]}
+    superseded = case.superseded
+    events = [event for event in case.current.events if event.id not in superseded]
+    answered = {event.cause for event in events if event.notes.get("for", event.run and event.by) == step.name}
+    last = max((e.version for e in events if e.id in answered and e.version < trigger.version), default=0)
+    arrived = {event.type for event in events if last < event.version <= trigger.version}
     return arrived.issuperset(step.joins) and not arrived.isdisjoint(step.listens)

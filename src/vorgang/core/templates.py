@@ -1,6 +1,7 @@
 """Conditions and templates: sandboxed Jinja with exact numbers, in which a mistake is an error and never "false"."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -147,6 +148,12 @@ class Template:
     def tree(self) -> nodes.Template:
         """Its syntax, as it was written."""
         return _ENV.parse(self.source)
+
+    @cached_property
+    def reads(self) -> tuple[tuple[str, ...], ...]:
+        """The paths whose whole value it takes. `uses` also has each step on the way there."""
+        paths = list(_uses(self.tree))
+        return tuple(Counter(paths) - Counter(path[:-1] for path in paths))
 
     def _guarded(self, work: Callable[[], Json]) -> Json:
         try:

@@ -17,7 +17,7 @@ from vorgang.core.steps import Process
 from vorgang.editor import rights
 from vorgang.editor.edits import Files, Objection
 from vorgang.formats import yaml
-from vorgang.process import event_types, loading
+from vorgang.process import loading
 from vorgang.process.folder import _HEADER
 
 SECONDS = 5.0  # of processor time. Too low, and a large process cannot be edited; too high, and other editors wait.
@@ -83,7 +83,7 @@ def _report(before: Files, after: Files) -> Report:
     try:
         for name, text in after.items():  # as reading them from the folder would
             header = _HEADER.match(text)
-            yaml.refuse_odd_indentation(text if name == event_types.FILE else header[0] if header else "", name)
+            yaml.refuse_odd_indentation(text if not name.lower().endswith(".md") else header[0] if header else "", name)
         old, new = (_loaded(tuple(files.items())) for files in (before, after))
         return Report([], rights.objections(old, new), rights.new_gates(old, new))
     except VorgangError as error:

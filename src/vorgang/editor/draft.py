@@ -19,6 +19,7 @@ from vorgang.editor.files import Disk
 from vorgang.engine.context import Context
 from vorgang.ports import Transaction
 from vorgang.process import event_types
+from vorgang.process.folder import examples_of
 from vorgang.stores import rows
 
 MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
@@ -64,7 +65,10 @@ class Draft:
 
     @cached_property
     def files(self) -> dict[str, str]:
-        return edits.applied(self.disk.files, self.edits)
+        texts = edits.applied(self.disk.files, self.edits)
+        # A file of examples is a part of the process only while a step names it.
+        named = {event_types.FILE, *(examples_of(name, text) for name, text in texts.items())}
+        return {name: text for name, text in texts.items() if name in named or name.lower().endswith(".md")}
 
     def edit(self, name: str) -> Edit:
         own = self.disk.files.get(name)

@@ -48,7 +48,7 @@ class Disk:
         twin = next((other for other in self.paths if other.casefold() == name.casefold()), None)
         if name in self.links:
             cause = Message("This file is a link to another place.")
-        elif name in self.files or (name == event_types.FILE and twin is None):
+        elif (name in self.files and "/" not in name) or (name == event_types.FILE and twin is None):
             return None
         elif not (_NAME.fullmatch(name) and _is_step(name)) or _DEVICES.fullmatch(name.lower()) or _odd(name):
             cause = Message("Only events.yaml and steps are edited here. A step's file is named like pruefung-2.md.")
@@ -79,20 +79,25 @@ def read(folder: Path) -> Disk:
     disk = Disk(folder)
     for path in Folder(folder)._entries():
         disk.paths[name := unicodedata.normalize("NFC", storable(path.name))] = path
-        if name != event_types.FILE and (not _is_step(name) or path.is_dir()):
-            continue
-        if path.is_symlink():
-            disk.links.add(name)
-        try:
-            if not path.is_file() or path.stat().st_size > MAX_BYTES:
-                raise VorgangError(Problem(f"This is no file of at most {MAX_BYTES} bytes.", name))
-            disk.files[name] = unicodedata.normalize("NFC", decode(raw := path.read_bytes(), name))
-            disk.raw[name] = raw
-        except OSError as error:
-            disk.problems.append(Problem(f"The file cannot be read: {error.strerror}.", name))
-        except VorgangError as error:
-            disk.problems += error.problems
+        if name == event_types.FILE or (_is_step(name) and not path.is_dir()):
+            _take(disk, name, path)
+    for name in Folder(folder).example_files(disk.files):
+        _take(disk, name, disk.path(name))
     return disk
+
+
+def _take(disk: Disk, name: str, path: Path) -> None:
+    if path.is_symlink():
+        disk.links.add(name)
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise VorgangError(Problem(f"This is no file of at most {MAX_BYTES} bytes.", name))
+        disk.files[name] = unicodedata.normalize("NFC", decode(raw := path.read_bytes(), name))
+        disk.raw[name] = raw
+    except OSError as error:
+        disk.problems.append(Problem(f"The file cannot be read: {error.strerror}.", name))
+    except VorgangError as error:
+        disk.problems += error.problems
 
 
 _USUAL_KINDS = ("agent", "rule", "person", "timer", "reviewer", "lookup", "effect")

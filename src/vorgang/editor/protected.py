@@ -42,7 +42,9 @@ class Protection:
         self._before_person = self._leading_to(Person, through=(Rule, Lookup))
         for step in process.steps.values():
             self._watch([(name, THERE) for gate in step.only_after for name in gate])
-            if isinstance(step, Agent):
+            if step.supervision:
+                self._add_gate(step)
+            elif isinstance(step, Agent):
                 self._follow(self.conditions(step), step)
             elif not isinstance(step, _OPEN_KINDS) or self._acts_as_gate(step):
                 self._add_gate(step)
@@ -118,7 +120,7 @@ class Protection:
             self.process.type(name).outside
             or any(name == watched for watched, _ in self.watched)
             or any(listener.calls for listener in self.process.listeners(name))
-            or any(not isinstance(writer, (*_OPEN_KINDS, Person)) for writer in writers)
+            or any(writer.supervision or not isinstance(writer, (*_OPEN_KINDS, Person)) for writer in writers)
             or any(name in step.gives_back for step in steps)
             or (by_hand and not isinstance(by, Person))
         )

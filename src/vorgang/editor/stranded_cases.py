@@ -75,7 +75,7 @@ def pauses(case: Case, processes: Mapping[str, Process]) -> Iterator[Pause]:
         own = processes[work.definition]
         if (step := own.steps.get(work.step)) and not (isinstance(step, Person) and work.has_deadline):
             yield from from_step(step, own, case.at(work.version))
-    for item in case.items:
+    for item in case.awaited_items:
         own, trigger = processes[case.at(item.version).definition], case.at(item.trigger)
         if item.reason != engine_events.BOUNCED and (step := own.steps.get(item.step or "")):
             if isinstance(step, Effect):
@@ -216,7 +216,7 @@ class _Prospects:
             yield _Finding(file, line, cause, "Keep that type, and who writes it, until they are given back.")
 
     def _replies(self) -> Iterator[_Finding]:
-        if self.case.work or self.case.items or any(_leads_on(self.new, name) for name in self._coming):
+        if self.case.work or self.case.awaited_items or any(_leads_on(self.new, name) for name in self._coming):
             return
         awaited = sorted(replies(self._old, self.case))
         yield from (self._lost_reply(name) for name in awaited if _leads_on(self._old, name))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from vorgang.core import lanes
 from vorgang.core.case import Case
@@ -53,6 +53,8 @@ class Context:
     target: Callable[[str, Connection], Target]
     on_event: Callable[[Event], None] = lambda event: None
     tracer: "Tracer | None" = None
+    supervises: bool = True  # False in a trial, where an agent's own answers are wanted and nobody could judge them
+    kept: dict[object, Any] = field(default_factory=dict)  # what a kind of step remembers between its runs
     wake: asyncio.Event = field(default_factory=asyncio.Event)  # only cuts latency: polling finds all work too
 
     def __post_init__(self) -> None:

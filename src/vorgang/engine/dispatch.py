@@ -5,12 +5,12 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 
-from vorgang.core import engine_events, escalations, gates
+from vorgang.core import corrections, engine_events, escalations, gates
 from vorgang.core.case import Case, Work
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.outcomes import ItemKind, RunEnd
-from vorgang.core.steps import Process, Step
+from vorgang.core.steps import Gate, Process, Step
 from vorgang.core.template_scope import joined
 from vorgang.core.templates import ExpressionError
 from vorgang.engine import telemetry
@@ -59,14 +59,16 @@ async def _settle(run: Run, runner: Runner) -> None:
     """Stores the run's end. What has made the step fail may also make its report fail, so each try asks for less."""
     try:
         try:
+            run.restarts = True
             await _perform(run, runner)
         except Stopping:
+            run.restarts = False
             await run.commit(run.wait)
         return
     except (LeaseLost, StoreError):
         raise
     except Exception as error:
-        failure = _failure_of(run, error)
+        failure, run.restarts = _failure_of(run, error), False
     for trajectory in (run.trajectory, []):
         run.trajectory = trajectory
         try:
@@ -157,14 +159,24 @@ async def _perform(run: Run, runner: Runner) -> None:
     elif not begun and _over_the_cap(run):
         await _stop_at_the_cap(run, runner)
     elif not runner.touched(run) and (gate := gates.unpassed(run.step, run.process, run.newest, run.case, run.trigger)):
-        detail = f"{gates.spelled(gate)} is not among the causes of this event, so nothing was done."
-        await _give_up(run, runner, Failure("gate", detail))
+        await _give_up(run, runner, Failure("gate", _why_unpassed(run, gate)))
     elif run.step.uses_model and _a_rule_is_due(run):
         await run.commit(run.wait)
     elif ending := runner.diverted(run):
         await run.commit(ending)
     else:
         await runner.run(run, run.step)
+
+
+def _why_unpassed(run: Run, gate: Gate) -> str:
+    causes = gates.causes(run.step, run.case, run.trigger)
+    if run.case.corrections and any(event.type in gate for event in causes):
+        told = " ".join(corrections.told(correction) for correction in run.case.corrections[-3:])
+        return (
+            f"{gates.spelled(gate)} was passed on other values, so nothing was done. {told} "
+            'To have it checked anew, use "correct --again" on an event before it.'
+        )
+    return f"{gates.spelled(gate)} is not among the causes of this event, so nothing was done."
 
 
 def _wanted(run: Run) -> bool:

@@ -42,9 +42,10 @@ class CapReached(Exception):
 
 
 async def _reserve(run: Run, call: ModelCall) -> Cap | None:
-    # A person who says "retry" allows a new round of calls on the same input.
+    # A person who says "retry", or corrects a value, allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == engine_events.DECIDED and e.correlation == call.correlation]
-    since = max((event.version for event in decisions if event.data["decision"] == Choice.RETRY), default=0)
+    anew = [*(event for event in decisions if event.data["decision"] == Choice.RETRY), *run.case.corrections]
+    since = max((event.version for event in anew), default=0)
     obstacle = await run.context.reserve(Reservation(call, run.lease, run.limits, since))
     if isinstance(obstacle, LeaseLost):
         raise obstacle

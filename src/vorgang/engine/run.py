@@ -30,7 +30,7 @@ Ending = Callable[[ChangeBuilder], RunEnd]
 
 
 class Stopping(Exception):
-    """The worker is shutting down, and the run can be taken up again later."""
+    """The run is to be taken up again later: its worker is shutting down, or a correction has overtaken it."""
 
 
 class KeyHeld(Exception):
@@ -66,7 +66,8 @@ class Run:
         self.case = case
         self.process, self.newest = process, newest
         self.step = step or process.steps[row.step]
-        self.trigger = case.at(row.version)
+        self.trigger = case.current.at(row.version)
+        self.restarts = False  # a correction that comes in now makes it begin again
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
         self.trajectory: list[Data] = []
@@ -140,13 +141,16 @@ class Run:
             refusal = await self.context.commit(change)
             if refusal is None:
                 self.case, self.end = builder.case, end
+                self.restarts &= not self.step.writing_calls  # a receipt must be stored, whatever has happened
                 self.preleased = change.preleased.work if change.preleased else None
                 return end
             if refusal.reason is RefusalReason.FENCED:
                 raise LeaseLost
             if refusal.reason is RefusalReason.HELD:
                 raise KeyHeld(refusal.case or "")
-            self.case = await self.context.load(self.case.id)
+            known, self.case = len(self.case.corrections), await self.context.load(self.case.id)
+            if self.restarts and len(self.case.corrections) > known:
+                raise Stopping
 
     def _remove_work_row(self, builder: ChangeBuilder) -> None:
         """Removes this run's rows, unless the same change has queued one of them again."""

@@ -38,14 +38,16 @@ class Tracker:
         self._settings = settings
         self._by_id = {event.id: event for event in case.events}
         self._texts = {digest: note for e in reversed(case.events) for digest, note in e.notes.get("texts", {}).items()}
+        self._is_corrected = bool(case.corrections)
         self._leaves: dict[int, dict[str, list[Leaf]]] = {}
 
     def of(self, event: Event) -> Iterator[Provenance]:
         """Yields the provenance of each grounded value in the event."""
+        known = self._case.as_of(event.version) if self._is_corrected else self._case
         for entry in self._backed(event):
             found = self._leaf(event, entry["field"], entry["span"])
             if found and not found[1]:
-                yield self._trace(entry["field"], tuple(entry["span"]), entry["source"])
+                yield self._trace(entry["field"], tuple(entry["span"]), entry["source"], known)
 
     def _backed(self, event: Event) -> list[Data]:
         """Returns the sources recorded for the event. Those of a released draft are stored with the draft."""
@@ -55,11 +57,12 @@ class Tracker:
 
     def _leaf(self, event: Event, path: str, span: list[int]) -> tuple[Leaf, bool] | None:
         """Returns the leaf at `path`, and whether it is a key: an undeclared key has the same path as its value."""
-        if event.version not in self._leaves:
-            known = self._leaves[event.version] = {}
+        version = event.notes.get("corrected", event.version)
+        if version not in self._leaves:
+            known = self._leaves[version] = {}
             for leaf in self._processes[event.definition].type(event.type).leaves(event.data):
                 known.setdefault(leaf.path, []).append(leaf)
-        if not (leaves := self._leaves[event.version].get(path)):
+        if not (leaves := self._leaves[version].get(path)):
             return None
         for key in leaves[:-1]:
             from vorgang.grounding.evidence import mentions  # late: its patterns are slow to compile
@@ -68,9 +71,9 @@ class Tracker:
                 return key, True
         return leaves[-1], False
 
-    def _trace(self, field: str, span: Span, place: Data) -> Provenance:
+    def _trace(self, field: str, span: Span, place: Data, known: Case) -> Provenance:
         while place["version"]:
-            source = self._case.at(place["version"])
+            source = known.at(place["version"])
             # A model only passes on what it was given, so the way leads on to whoever said it first.
             same = (e for e in self._backed(source) if (e["field"], e["span"]) == (place["field"], place["span"]))
             if "file" in place or (earlier := next(same, None)) is None:
@@ -90,7 +93,7 @@ class Tracker:
         return Provenance(
             field=field,
             span=span,
-            source=source,
+            source=self._case.at(source.notes.get("corrected", source.version)),
             source_field=place["field"],
             source_span=None if whole or is_key else (start, end),
             file=place.get("file"),

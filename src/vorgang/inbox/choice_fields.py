@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
@@ -11,9 +12,12 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Fills, Intake, Process
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, render, templates_in
+from vorgang.inbox.decision import Decision
 from vorgang.inbox.situation import Situation
+from vorgang.intake import submit
 from vorgang.intake.mail import Arrival
 from vorgang.steps import intake
+from vorgang.supervision import labels
 
 
 def _fillable(event_type: EventType, fills: Fills, scope: Scope) -> Data:
@@ -37,6 +41,24 @@ def filled_by_step(at: Situation, name: str, process: Process, settings: Setting
 def fields_to_write(at: Situation, name: str, process: Process, settings: Settings) -> EventType:
     """Returns the type that "write" asks for, less the fields that the step fills."""
     return process.types[name].without(filled_by_step(at, name, process, settings))
+
+
+def written_by(builder: ChangeBuilder, at: Situation, decision: Decision) -> tuple[EventType, Data]:
+    """Returns the type and the fields that a "write" gives. On a proposal, what it leaves out stays as proposed.
+
+    A blind verdict keeps only the free text, since a value that nobody has seen must not count as confirmed.
+    """
+    assert at.step
+    proposal = at.event.notes.get("proposal", {})
+    writes = [name for name in at.step.answers if name in builder.process.types]
+    name = decision.type or (writes[0] if len(writes) == 1 else None if at.is_blind else proposal.get("type"))
+    if name is None or name not in writes:
+        raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
+    event_type = builder.process.types[name]
+    given = submit.checked(event_type, {} if decision.data is None else decision.data, builder.change.files)
+    anew = [*at.step.fills, *(labels.judged(at.step, event_type) if at.is_blind else ())]
+    proposed = proposal["data"] if proposal.get("type") == name else {}
+    return event_type, {key: value for key, value in proposed.items() if key not in anew} | given
 
 
 def fields_to_finish(at: Situation) -> tuple[EventType, Data] | None:

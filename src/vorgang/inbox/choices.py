@@ -83,6 +83,26 @@ def for_held(at: Situation, now: datetime, only: str | None) -> Offers:
     return offers | {Choice.REJECT: Message("The draft is not used."), **_DISMISS}
 
 
+_UNSEEN = Message("Takes the agent's answer as right without your own choices. That proves nothing.")
+
+
+def for_proposal(at: Situation, now: datetime, only: str | None) -> Offers:
+    assert at.step
+    offers = {}
+    if at.event.notes["proposal"]["type"] in at.step.answers and not at.is_blind:
+        offers[Choice.APPROVE] = Message("The answer is right, and goes on as it is.")
+    if writable := _writable(at, only):
+        offers[Choice.WRITE] = (Message("You answer with {}.") if at.is_blind else _INSTEAD).of(writable)
+    if at.event.notes["proposal"]["type"] in at.step.answers and at.is_blind:
+        offers[Choice.APPROVE] = _UNSEEN
+    return offers | {Choice.RETRY: Message("Asks {} again.").of(_retry_names(at))} | _DISMISS
+
+
+def for_spot_check(at: Situation, now: datetime, only: str | None) -> Offers:
+    says = Message("You say what is right: {}. The case stays as it is.").of(_writable(at, only))
+    return {Choice.WRITE: says, Choice.APPROVE: _UNSEEN}
+
+
 def for_stopped(at: Situation, now: datetime, only: str | None) -> Offers:
     """For a run that has failed, or an action that has stopped or is in doubt."""
     if at.step is None or at.reason == "late_receipt":  # a bounce or a late receipt leaves nothing to run

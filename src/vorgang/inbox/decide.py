@@ -18,12 +18,13 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.event import Event
 from vorgang.core.notes import Notes
-from vorgang.core.outcomes import Choice
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
-from vorgang.inbox.choice_fields import filled_by_step
+from vorgang.inbox import verdict
+from vorgang.inbox.choice_fields import filled_by_step, written_by
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
 from vorgang.inbox.item import stamp
 from vorgang.inbox.kinds import offered
@@ -95,15 +96,27 @@ def _apply(builder: ChangeBuilder, at: Situation, choice: Choice, decision: Deci
     data = decision.event_data(at.item.id, at.item.step)
     notes = Notes()
     # New input and a late receipt stand beside the step's run, which a decision on them must leave alone.
-    if not at.is_input and at.reason != "late_receipt":
+    is_spot_check = at.item.kind == ItemKind.SPOT_CHECK
+    if at.item.kind.takes_a_verdict and choice != Choice.RETRY:
+        notes = verdict.record(builder, at, choice, replace(decision, by=data["by"]))
+    elif not at.is_input and at.reason != "late_receipt":
         if at.plan:
             notes = _about_action(builder, at, decision, texts)
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         builder.dequeue(lambda work: (work.step, work.version) == (at.item.step, at.item.trigger))
     if at.step is None and choice == Choice.RETRY:
         notes["closes"] = False  # opens the closed case again
-    event = builder.append(engine_events.DECIDED, data, by=data["by"], origin="person", cause=at.event, notes=notes)
-    _carry_out(builder, at, choice, replace(decision, by=data["by"], why=data["why"]), texts)
+    event = builder.append(
+        engine_events.DECIDED,
+        data,
+        by=data["by"],
+        origin="person",
+        cause=at.event,
+        notes=notes,
+        heard=not is_spot_check,
+    )
+    if not is_spot_check:
+        _carry_out(builder, at, choice, replace(decision, by=data["by"], why=data["why"]), texts)
     # Giving the case back does not answer the customer's message, so that item stays.
     gave_case_back = at.case.takeover and not builder.case.takeover
     if not (at.is_input and gave_case_back):
@@ -117,6 +130,8 @@ def _carry_out(builder: ChangeBuilder, at: Situation, choice: Choice, decision: 
     match choice:
         case Choice.WRITE:
             _write(builder, at, decision, texts)
+        case Choice.APPROVE if at.item.kind == ItemKind.PROPOSAL:
+            verdict.confirm(builder, at, by)
         case Choice.APPROVE if isinstance(at.step, Reviewer):
             reviewer.release(builder, at.step, at.trigger, by, by_person=True, notes={})
         case Choice.REJECT if at.plan:
@@ -178,12 +193,8 @@ def _rehearse(plan: Plan, builder: ChangeBuilder) -> None:
 def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Notes) -> None:
     """Appends the event that the person writes in the step's place. The step's templates fill what is not given."""
     assert at.step
-    writes = [name for name in at.step.answers if name in builder.process.types]
-    name = decision.type or (writes[0] if len(writes) == 1 else None)
-    if name is None or name not in writes:
-        raise VorgangError(f"Say with --as which of these you write: {', '.join(writes)}.")
-    event_type = builder.process.types[name]
-    given = submit.checked(event_type, {} if decision.data is None else decision.data, builder.change.files)
+    event_type, given = written_by(builder, at, decision)
+    name = event_type.name
     for field, value in filled_by_step(at, name, builder.process, builder.settings).items():
         if given.get(field, value) != value:
             cause = f'"{field}" is filled by {at.step.file}, with {shorten(exact_json.dumps(value), 80)}'
@@ -194,6 +205,8 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Not
     except ExpressionError as error:
         raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
     notes: Notes = {"for": at.step.name}
+    if at.item.kind == ItemKind.PROPOSAL:
+        notes["settles"] = at.item.id
     if name in at.step.gives_back:
         notes["gives_back"] = at.step.name
     # Its cause is what it answers, as the step's own event's would have been. For later input, the takeover counts too.
@@ -207,7 +220,7 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Not
 def _mail_behind(item: str, cases: list[Case], is_open: bool) -> Iterator[tuple[Case, Event]]:
     """Yields the mail that this id names, with its case. Mail that was set aside has no item, yet can be decided."""
     for case in (case for case in cases if not case.erased):
-        for event in (event for event in case.events if event.type in engine_events.UNHEARD):
+        for event in (event for event in case.events if event.type in engine_events.MAIL_RECORDS):
             by_record = item == case.id and item.startswith(engine_events.RECORD)
             if by_record or (item == event.id and (is_open or event.type != engine_events.MAIL_UNMATCHED)):
                 yield case, event

@@ -43,6 +43,9 @@ class Item:
     look_up: str | None = None
     locked_until: datetime | None = None  # for "not-done" and "undo"
     degraded: list[Data] = field(default_factory=list)
+    corrections: list[Data] = field(default_factory=list)  # of its case: who has corrected what, and why
+    answer: Data | None = None  # a proposal's "type" and "data", unless it is blind
+    blind: bool = False  # "write" is to give the choices unseen, so that the verdict counts as evidence
 
     def as_json(self) -> Data:
         return asdict(self)
@@ -51,6 +54,8 @@ class Item:
 def _detail(at: Situation) -> str:
     if at.event.origin == "outside":
         return f'"{at.event.type}" has arrived, and the case {"is with a person" if at.step else "is closed"}.'
+    if at.item.kind == ItemKind.SPOT_CHECK:
+        return f"An answer of {at.item.step} has passed unseen. Say what is right, without looking at it."
     if at.item.kind == ItemKind.HELD:
         return " ".join(at.event.notes["findings"]) or "The reviewer gave no reason."
     if at.plan and any(start.version > at.item.version for start in at.overtaken_by):
@@ -61,7 +66,7 @@ def _detail(at: Situation) -> str:
 def describe(now: datetime, at: Situation) -> Item:
     """Returns the public view of an item."""
     data = at.event.data if at.event.type.startswith(engine_events.PREFIX) else {}
-    *_, root = at.case.chain(at.withheld)
+    *_, root = at.case.current.chain(at.withheld)
     about = {event.id: {"type": event.type, "data": event.data} for event in (root, at.withheld)}
     return Item(
         id=at.item.id,
@@ -86,6 +91,9 @@ def describe(now: datetime, at: Situation) -> Item:
         look_up=choices.look_up(at.leg) if at.leg else None,
         locked_until=at.locked_until(now),
         degraded=at.event.notes.get("degraded", []),
+        corrections=[correction.data for correction in at.case.corrections],
+        answer=None if at.is_blind else at.event.notes.get("proposal"),
+        blind=at.is_blind,
     )
 
 
@@ -107,7 +115,7 @@ def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
     """
     if at.item.kind == ItemKind.UNMATCHED:
         return mail_stamp(at.event, newest)
-    news = sum(event.origin == "outside" for event in at.case.events)
+    news = sum(event.origin == "outside" for event in at.case.events) + len(at.case.corrections)
     does = next((does for choice, does in offered(now, at).items() if choice == word), None)
     facts: list[object] = [at.item.id, does, news, at.case.closed, bool(at.case.takeover)]
     facts.append(at.leg and [(attempt.start.id, attempt.outcome) for attempt in at.leg.attempts])

@@ -39,6 +39,7 @@ KINDS = {
         causes={
             "outdated": Message("This had been approved, but new input came before it was sent."),
             "overtaken": Message("This step has already acted on a newer event. This older request might undo that."),
+            "corrected": Message("A value was corrected after this had been checked or put up for approval."),
         },
     ),
     ItemKind.HELD: Kind(
@@ -138,6 +139,30 @@ KINDS = {
             "unavailable": Message("The mail cannot be fetched."),
         },
         labels={Choice.APPROVE: Message("Take in")},
+    ),
+    ItemKind.PROPOSAL: Kind(
+        name=Message("Proposal"),
+        choices=choices.for_proposal,
+        tone="info",
+        suggests_first=True,
+        decided_singly=True,
+        headline=Message("An answer of {} waits for your verdict"),
+        cause=Message("The answer is not sure enough to pass unseen."),
+        causes={
+            "unproven": Message("The agent has yet to earn its autonomy."),
+            "overdue": Message("A spot check is overdue, so nothing passes unseen."),
+            "degraded": Message("The answer was made while something was down."),
+        },
+        labels={Choice.APPROVE: Message("It is right"), Choice.WRITE: Message("Give verdict")},
+    ),
+    ItemKind.SPOT_CHECK: Kind(
+        name=Message("Spot check"),
+        choices=choices.for_spot_check,
+        suggests_first=True,
+        decided_singly=True,
+        headline=Message("A spot check on {}"),
+        cause=Message("This answer has passed unseen, and was drawn by lot. The case does not wait for it."),
+        labels={Choice.APPROVE: Message("It is right"), Choice.WRITE: Message("Give verdict")},
     ),
 }
 # Why a run or an action has stopped. Which kind of item that gives depends on how far it had come.

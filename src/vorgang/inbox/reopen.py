@@ -32,12 +32,16 @@ async def why_not(context: Context, case: Case, item: OpenItem) -> str | None:
         return f"A mail that was dismissed is fetched back with: vorgang decide {case.id} approve"
     if case.closed or case.cut_off(case.at(item.version)):
         return f"The case {case.id} is closed, or was cancelled."
+    if case.at(item.version).id in case.superseded:
+        return "A corrected event has gone to the steps again since."
     if (decision := decision_on(case, item.id)) is None or decision.data["decision"] not in stalls.DECLINING:
         return "Only an item that a person has dismissed, discarded or rejected can be opened again."
     processes = {one: await context.definitions.get(one) for one in {event.definition for event in case.events}}
     if not stalls.is_unheard_refusal(decision, case, processes):
         return "The process has gone on from this decision, so it cannot be taken back."
     at = await situation(context, case, item)
+    if item.kind == ItemKind.APPROVAL and any(one.version > item.version for one in case.corrections):
+        return 'The case was corrected since, so this request is out of date. Use "correct --again".'
     return None if at.is_input or not _taken_up_since(at, decision) else f"{item.step} has dealt with this since."
 
 

@@ -37,6 +37,11 @@ class Situation:
         return self.item.role or self.role_in_force
 
     @property
+    def is_blind(self) -> bool:
+        """Whether it is about an answer that the person is to judge without seeing it."""
+        return self.item.kind.takes_a_verdict and bool(self.event.notes["answer"]["blind"])
+
+    @property
     def overtaken_by(self) -> list[Event]:
         """For an approval: the requests that its step has sent for newer events of the case."""
         return self.plan.overtaken_by if self.plan and self.item.kind == ItemKind.APPROVAL else []
@@ -47,7 +52,7 @@ class Situation:
 
     @property
     def trigger(self) -> Event:
-        return self.case.at(self.item.trigger)
+        return self.case.current.at(self.item.trigger)
 
     @property
     def is_input(self) -> bool:
@@ -59,12 +64,13 @@ class Situation:
         """What "retry" gives to the steps."""
         if not self.is_input:
             return self.trigger
-        if self.event.origin == "outside":
-            return self.event
-        return next(event for event in self.case.events if event.id == self.event.cause)
+        wanted = self.event.id if self.event.origin == "outside" else self.event.cause
+        return next(event for event in self.case.current.events if event.id == wanted)
 
     @property
     def reason(self) -> str:
+        if self.item.kind == ItemKind.SPOT_CHECK:
+            return "drawn"
         if self.is_input:
             return "new_input" if self.step else "case_closed"
         return str(self.event.notes.get("held") or self.event.data["reason"])
@@ -103,7 +109,10 @@ async def situation(context: Context, case: Case, item: OpenItem, newest: Proces
 
 
 async def _placed(context: Context, case: Case, item: OpenItem, newest: Process) -> Situation:
-    event, trigger = case.at(item.version), case.at(item.trigger)
+    event, trigger = case.at(item.version), case.current.at(item.trigger)
+    if item.kind == ItemKind.SPOT_CHECK:  # it is about what the files of that time allowed, and runs nothing
+        process = await context.definitions.get(event.definition)
+        return Situation(case=case, item=item, process=process, step=process.steps[item.step or ""])
     if item.step is None:
         return Situation(case=case, item=item, process=newest, step=None, retry_steps=newest.listeners(event.type))
     if event.type in (engine_events.MAIL_UNMATCHED, engine_events.MAIL_BOUNCED):  # no run stands behind these
@@ -153,6 +162,8 @@ def _lives_on(name: str, own: Process, newest: Process) -> bool:
 
 def routing_for(at: Situation, word: str, newest: Process) -> Process:
     """Returns the files that route what this choice writes: the newest, unless it would lead nowhere there."""
+    if at.item.kind == ItemKind.SPOT_CHECK:
+        return at.process
     if word == Choice.RETRY:
         return newest if at.is_input else at.process
     fits = not at.plan and at.step and all(_lives_on(name, at.process, newest) for name in at.step.answers)

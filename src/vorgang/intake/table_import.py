@@ -26,7 +26,8 @@ Progress = Callable[[str, int, int | None], None]  # is given the stage, the row
 log = logging.getLogger("vorgang")
 
 
-def _checked(options: Options) -> Options:
+def checked_options(options: Options) -> Options:
+    """Returns the options with the delimiter as its character. Raises if one has a value that it cannot have."""
     for name, choices in _CHOICES.items():
         if getattr(options, name) not in (None, *choices):
             raise VorgangError(f"--{name.replace('_', '-')} must be {' or '.join(choices)}.")
@@ -122,7 +123,7 @@ async def import_files(
     context: Context, paths: Sequence[Path], options: Options, progress: Progress | None = None
 ) -> dict[str, int]:
     """Imports tables, JSON and .eml files, and returns the counts. Nothing is stored until all have been checked."""
-    process, options = await context.definitions.newest(), _checked(options)
+    process, options = await context.definitions.newest(), checked_options(options)
     if options.type:
         submit.outside_type(process, options.type)
     mails = [path for path in paths if path.suffix.lower() == ".eml"]

@@ -18,7 +18,7 @@ from vorgang.formats.tables.source import opened
 from vorgang.intake import submit
 from vorgang.intake.submit import Entry
 
-_ABOVE = "This row looks like data, but stands above the header. Move the header up, or delete the row."
+ABOVE_THE_HEADER = "This row looks like data, but stands above the header. Move the header up, or delete the row."
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,17 @@ def _entry(context: Context, process: Process, record: Record, options: Options,
         return prepare(data)
     except VorgangError:
         # A choice with a decomposed umlaut looks just like the real one. Data that fits as it is stays as it is.
-        if (composed := _composed(data)) == data:
+        if (recomposed := composed(data)) == data:
             raise
-        return prepare(composed)
+        return prepare(recomposed)
 
 
-def _composed(value: Json) -> Json:
+def composed(value: Json) -> Json:
+    """Returns the value with every text in NFC."""
     if isinstance(value, dict):
-        return {key: _composed(entry) for key, entry in value.items()}
+        return {key: composed(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_composed(entry) for entry in value]
+        return [composed(entry) for entry in value]
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
@@ -98,6 +99,6 @@ def read_rows(
                     yield tuple(_by_column(p, type_name, columns) for p in error.at(source.name, record.line).problems)
                 continue
             if record.above_header:
-                yield (Problem(_ABOVE, source.name, record.line),)
+                yield (Problem(ABOVE_THE_HEADER, source.name, record.line),)
             else:
                 yield Good(replace(entry, place=(source.name, record.line)), file_format != "json")

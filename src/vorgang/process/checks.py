@@ -70,7 +70,8 @@ def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
 
 def _role(step: Step, settings: Settings) -> Iterator[Problem]:
     approver = step.approval and step.approval.role
-    for key, role in (("role", step.role), ("approval", approver)):
+    judge = step.supervision and step.supervision.role
+    for key, role in (("role", step.role), ("approval", approver), ("supervision", judge)):
         if role and settings.roles and role not in settings.roles:
             message = f'vorgang.yaml has no role "{role}".{suggest(role, settings.roles)}'
             yield Problem(message, step.file, step.lines[key])

@@ -4,9 +4,10 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,7 @@ MAX_BYTES = 2_000_000
 _HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
 MAX_FOLDERS = 500  # that are searched for stray steps
 _STEP_KEY = re.compile(r"^(listens|joins|kind) *:", re.M)
+_EXAMPLES = re.compile(r"""^examples *: *["']?([^\n"'#]+?\.ya?ml)["']? *(?:#.*)?$""", re.M | re.I)
 _SETTINGS = (settings.FILE, ".env")
 _YAML = ("events.yaml", settings.FILE)
 
@@ -45,6 +47,34 @@ def read_text(path: Path, name: str) -> str:
 def _is_step(name: str) -> bool:
     # Editors leave lock and backup files beside the real one.
     return name.lower().endswith(".md") and name.lower() != "readme.md" and not name.startswith((".", "~$", "#"))
+
+
+def examples_of(name: str, text: str) -> str | None:
+    """Returns the file that a step's header names under `examples`, if that can be one in the folder."""
+    header = _HEADER.match(text) if _is_step(name) else None
+    if not (found := header and _EXAMPLES.search(header[0])):
+        return None
+    parts = (file := found[1].removeprefix("./")).replace("\\", "/").split("/")
+    # The settings must never become a part of a stored definition.
+    is_own = all(part and not part.startswith(".") and ":" not in part for part in parts) and file.lower() not in _YAML
+    return file if is_own else None
+
+
+@lru_cache(1000)
+def _examples_on_disk(path: Path, stamp: object) -> str | None:
+    """Returns what `examples_of` says of a step's file. It is read again only when its `stamp` changes."""
+    try:
+        return examples_of(path.name, read_text(path, path.name))
+    except VorgangError:
+        return None
+
+
+def _stamp(path: Path, name: str) -> tuple[str, int, int]:
+    try:
+        facts = path.stat()
+    except OSError:
+        return name, -1, 0
+    return name, facts.st_size, max(facts.st_mtime_ns, facts.st_ctime_ns)
 
 
 @dataclass(frozen=True)
@@ -77,12 +107,20 @@ class Folder:
         return any(name == settings.FILE and size > 0 for name, size, _ in self.stamp())
 
     def files(self) -> dict[str, str]:
-        """Returns the texts of events.yaml and the steps, by file name."""
+        """Returns the texts of events.yaml, the steps and their files of examples, by file name."""
         paths = [
             path for path in self._entries() if path.name == _YAML[0] or (_is_step(path.name) and not path.is_dir())
         ]
         names = [unicodedata.normalize("NFC", storable(path.name)) for path in paths]
-        return {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
+        texts = {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
+        return texts | {name: read_text(self.path / name, name) for name in self.example_files(texts)}
+
+    def example_files(self, texts: Mapping[str, str]) -> list[str]:
+        """Returns the files of examples that these steps name, as far as they are in the folder."""
+        named = sorted(set(filter(None, (examples_of(name, text) for name, text in texts.items()))))
+        home, settings_file = self.path.resolve(), (self.path / settings.FILE).resolve()
+        places = {name: (self.path / name).resolve() for name in named}
+        return [name for name, at in places.items() if at.is_file() and at.is_relative_to(home) and at != settings_file]
 
     def ignored(self) -> Iterator[Problem]:
         """Warns of what looks as if it had an effect, and has none: steps in subfolders, and odd variables."""
@@ -102,11 +140,9 @@ class Folder:
         stamps = []
         for path in self._entries():
             if _is_step(path.name) or path.name in (*_YAML, *_SETTINGS):
-                try:
-                    facts = path.stat()
-                    stamps.append((path.name, facts.st_size, max(facts.st_mtime_ns, facts.st_ctime_ns)))
-                except OSError:
-                    stamps.append((path.name, -1, 0))
+                stamps.append(_stamp(path, path.name))
+                if _is_step(path.name) and (examples := _examples_on_disk(path, stamps[-1])):
+                    stamps.append(_stamp(self.path / examples, examples))
         return tuple(stamps)
 
     def quiet_for(self) -> float:

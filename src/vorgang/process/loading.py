@@ -29,10 +29,10 @@ def load(files: Mapping[str, str]) -> Process:
     steps: dict[str, Step] = {}
     problems: list[Problem] = []
     for file, text in files.items():
-        if file == event_types.FILE:
+        if file.lower().endswith((".yaml", ".yml")):
             continue
         try:
-            step = step_file.read(file, text, {**declared, **ENGINE_TYPES})
+            step = step_file.read(file, text, {**declared, **ENGINE_TYPES}, files)
         except VorgangError as error:
             problems += error.problems
             continue

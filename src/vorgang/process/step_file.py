@@ -1,6 +1,7 @@
 """Reads one step file into a step. What is particular to each kind is in the table of `steps/kinds.py`."""
 
 import re
+from collections.abc import Mapping
 
 from vorgang.core.change_builder import TOLD
 from vorgang.core.errors import Problem, VorgangError
@@ -9,6 +10,7 @@ from vorgang.core.exact_json import Json
 from vorgang.core.steps import Step
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
+from vorgang.process.folder import examples_of
 from vorgang.process.settings import STEP_LIMITS
 from vorgang.steps import header
 from vorgang.steps.header import Types
@@ -18,7 +20,7 @@ _SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcom
 _HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 
 
-def read(file: str, text: str, types: Types) -> Step:
+def read(file: str, text: str, types: Types, files: Mapping[str, str] | None = None) -> Step:
     """Returns the step in a file's text. Raises `VorgangError` with the line of the first mistake."""
     if not (found := _HEADER.match(text)):
         cause = "The header has no closing ---." if text.lstrip().startswith("---") else "This file has no header."
@@ -56,7 +58,20 @@ def read(file: str, text: str, types: Types) -> Step:
         "role": keys["role"].name() if "role" in keys else None,
         "lines": {key: node.line for key, node in keys.items()},
     }
+    if "examples" in keys and isinstance(keys["examples"].content, str) and not keys["examples"].empty:
+        keys = keys | {"examples": _examples(keys["examples"], examples_of(file, text), files or {})}
     return KINDS[kind].read(keys, types, shared)
+
+
+def _examples(node: Node, name: str | None, files: Mapping[str, str]) -> Node:
+    """Returns the examples in the file that the header names."""
+    if name is None:
+        raise node.must_be("a list, or the name of a .yaml file in this folder")
+    if name not in files:
+        raise node.error(f'The folder has no file "{name}".')
+    if (found := yaml.parse(files[name], name)).empty:
+        raise node.error(f'"{name}" has no examples.')
+    return found
 
 
 def _is_stray(key: str, kind: str) -> bool:

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from vorgang.core import gates
 from vorgang.core.i18n import Message
-from vorgang.core.steps import Approval, Effect, Process, Reviewer, Step
+from vorgang.core.steps import Approval, Effect, Process, Reviewer, Step, Supervision
 from vorgang.core.templates import Template
 from vorgang.stores.definitions import RemovedGate
 
@@ -47,8 +47,17 @@ def _of_step(old: Step, new: Step) -> _Losses:
     if lost := [gate for gate in old.only_after if not any(set(other) <= set(gate) for other in new.only_after)]:
         types = ", ".join(" / ".join(gate) for gate in lost)
         yield "only_after", Message('{} no longer runs only after "{}".').of(new.name, types)
+    if old.supervision and not _keeps(old.supervision, new.supervision):
+        yield "supervision", Message("{} is no longer supervised as closely.").of(new.name)
     if old.role and old.role != new.role:
         yield "role", Message('The items of {} are no longer reserved for the role "{}".').of(new.name, old.role)
+
+
+def _keeps(old: Supervision, new: Supervision | None) -> bool:
+    if new is None or new.role != old.role or new.due > old.due:
+        return False
+    finds = all(any(one[:2] == other[:2] and other[2] >= one[2] for other in new.finds) for one in old.finds)
+    return finds and new.accuracy >= old.accuracy and new.spot_checks >= old.spot_checks
 
 
 def _of_approval(step: str, old: Approval, new: Approval | None) -> _Losses:
@@ -76,12 +85,15 @@ def _covers(new: Template, old: Template) -> bool:
 
 
 def _as_gate(old: Step, successors: Sequence[Step], before: Process, after: Process) -> _Losses:
-    """A reviewer or a person's task is a gate itself. It is lost if it goes, or if an effect gets a way round it."""
-    if not (isinstance(old, Reviewer) or old.by_person):
+    """A reviewer, a person's task or a supervised agent is a gate itself.
+
+    It is lost if it goes, or if an effect gets a way round it.
+    """
+    if not (isinstance(old, Reviewer) or old.by_person or old.supervision):
         return
     if not (same_kind := {step.name for step in successors if step.kind == old.kind}):
         message = Message("The task {} is gone.") if old.by_person else Message("The reviewer {} is gone.")
-        yield old.kind, message.of(old.name)
+        yield old.kind, (Message("{} is no longer supervised as closely.") if old.supervision else message).of(old.name)
         return
     behind = [step for step in before.steps.values() if step.writing_calls]
     open_before, open_after = _reached(before, {old.name}), _reached(after, same_kind)

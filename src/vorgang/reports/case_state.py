@@ -29,7 +29,7 @@ def states_of(case: Case, processes: Mapping[str, Process], *, stalled: bool = F
     found: list[State] = []
     if closing and closing.notes["closes"]:
         found.append("cancelled" if closing.type == engine_events.CANCELLED else "closed")
-    if case.items:
+    if case.awaited_items:
         found.append("person")
     if busy:
         found.append("running" if any(work.due < PARKED for work in busy) else "paused")

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case
@@ -41,14 +43,14 @@ _GLANCED = rf"""WITH listed AS MATERIALIZED (
         FROM cases WHERE id = ANY(?))
     SELECT {rows.SKELETON}, body, erased FROM listed CROSS JOIN events LEFT JOIN payloads USING (case_id, version)
     WHERE case_id = listed_id AND CASE
-        WHEN version IN (1, latest) THEN true
+        WHEN version IN (1, latest) OR type = '{engine_events.CORRECTED}' THEN true
         WHEN {_OWN_TYPE} OR type IN ('{engine_events.DECIDED}', '{engine_events.CANCELLED}', '{engine_events.ERASED}')
         THEN replace(body, '\u0000', '\u0020')::json -> 'notes' ->> 'closes' IS NOT NULL END"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Glance:
-    """A case with only its first event, the latest of the process's own, and those that close or reopen it."""
+    """A case with only its first event, the latest of the process's own, and those that close, reopen or correct."""
 
     case: Case
     hit: Excerpt | None = None
@@ -106,8 +108,8 @@ def _values(value: Json) -> Iterator[str]:
 
 def _searchable_texts(event: Event) -> Iterator[str]:
     """Yields the texts that a search may match. Not the engine's own, which may quote a refused answer."""
-    if event.type == engine_events.DECIDED:
-        yield from _values([event.data.get("by"), event.data.get("why")])
+    if event.type in (engine_events.DECIDED, engine_events.CORRECTED, engine_events.NOTED):
+        yield from _values([event.data.get(key) for key in ("by", "why", "text")])
     elif event.origin != "engine" and not event.type.startswith(engine_events.PREFIX):
         mail, pdfs = event.notes.get("mail", {}), event.notes.get("texts", {}).values()
         yield from _values([event.data, mail.get("sender"), mail.get("subject"), [pdf["text"] for pdf in pdfs]])
@@ -175,14 +177,23 @@ def _matching(tx: Transaction, cases: list[str], words: Sequence[str]) -> dict[s
         escaped = word.replace("\\", "\\\\").replace('"', '\\"')
         bodies = tx.all(likely, rest, f"%{anchor(word)}%") if rest else []
         near = {(case, version) for case, version, body in bodies if escaped in folded(body)}
-        for row in tx.all(f"{_JOINED} ORDER BY case_id, version", list({case for case, _ in near})) if near else ():
-            if row[:2] in near and row[0] not in having:
-                for text in _searchable_texts(rows.to_event(row)):
-                    if span := place(word, text):
-                        having[row[0]] = hits[row[0]] or excerpt(text, *span, reach=60)
-                        break
+        for event in _as_corrected(tx, near):
+            for text in _searchable_texts(event) if event.case not in having else ():
+                if span := place(word, text):
+                    having[event.case] = hits[event.case] or excerpt(text, *span, reach=60)
+                    break
         hits = having
     return hits
+
+
+def _as_corrected(tx: Transaction, near: set[tuple[str, int]]) -> Iterator[Event]:
+    """Yields these events, given by case and version, and those that they correct, each as it stands now."""
+    found = tx.all(f"{_JOINED} ORDER BY case_id, version", list({case for case, _ in near})) if near else []
+    for case, group in groupby(found, itemgetter(0)):
+        own = list(group)
+        corrected = {row[8] for row in own if row[3] == engine_events.CORRECTED}
+        wanted = (row for row in own if row[:2] in near or row[2] in corrected or row[3] == engine_events.CORRECTED)
+        yield from Case(case, tuple(map(rows.to_event, wanted))).current.events
 
 
 def _glances(tx: Transaction, found: dict[str, Excerpt | None]) -> list[Glance]:
@@ -215,7 +226,7 @@ def gist(first: Event) -> tuple[str | None, str]:
 
 
 def _row(glance: Glance, known: dict[str, Process], is_stalled: bool) -> Row:
-    case = glance.case
+    case = glance.case.current
     sender, said = gist(case.events[0])
     return Row(
         id=case.id,

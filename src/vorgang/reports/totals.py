@@ -136,12 +136,21 @@ def call_figures(rows: list[Data]) -> Data:
 def effect_figures(rows: list[Data]) -> Data:
     """Sums grouped rows of reported successes into their public figures."""
     verdicts = tally(rows, "verdict")
-    confirmed, contradicted = verdicts.get(ReadBack.CONFIRMED, 0), verdicts.get(ReadBack.CONTRADICTED, 0)
+    upheld, refuted, sent = (verdicts.get(word, 0) for word in (ReadBack.UPHELD, ReadBack.REFUTED, ReadBack.SENT))
+    # Only a bounce contradicts what has no read-back, so these are mails from before `sent` was recorded.
+    bouncing = {row["step"] for row in rows if row["verdict"] == ReadBack.CONTRADICTED}
+    earlier_mails = total(row for row in rows if row["verdict"] == ReadBack.UNVERIFIED and row["step"] in bouncing)
+    contradicted = verdicts.get(ReadBack.CONTRADICTED, 0) + refuted
+    checked = contradicted + verdicts.get(ReadBack.CONFIRMED, 0) + upheld + sent + earlier_mails
+    verdicts[ReadBack.UNVERIFIED] = verdicts.get(ReadBack.UNVERIFIED, 0) + sent
     return {
-        "effects_claimed": total(rows),
+        "effects_claimed": total(rows) - upheld - refuted,
         **{f"effects_{verdict}": verdicts.get(verdict, 0) for verdict in _VERDICTS},
-        # Of those that were read back: effects that nobody checks must not make the rate look good.
-        "contradiction_rate": round(contradicted / (confirmed + contradicted), 4) if confirmed + contradicted else None,
+        "agent_claims": upheld + refuted,
+        "agent_claims_contradicted": refuted,
+        "claims_checked": checked,
+        # Of those that could have been contradicted: effects that nobody checks must not make the rate look good.
+        "contradiction_rate": round(contradicted / checked, 4) if checked else None,
     }
 
 

@@ -184,10 +184,10 @@ def _ratios(sums: dict[str, list[Data]]) -> dict[str, Ratio]:
     silent = total(sums["calls"]) - total(answered)
     effects, calls = effect_figures(sums["claims"]), call_figures(answered)
     runs, decisions = total(sums["runs"]), sums["decisions"]
-    checked = effects["effects_confirmed"] + effects["effects_contradicted"]
+    contradicted = effects["effects_contradicted"] + effects["agent_claims_contradicted"]
     longest = max((row["longest"] for row in decisions), default=0) / 1000
     return {
-        "contradictions": Ratio(effects["effects_contradicted"], checked, effects),
+        "contradictions": Ratio(contradicted, effects["claims_checked"], effects),
         "misses": Ratio(calls["schema_misses"], total(answered), calls | {"silent": silent}),
         "repairs": Ratio(calls["repair_calls"], total(answered), calls),
         "handovers": Ratio(total(sums["items"]), runs, tally(sums["items"], "kind")),

@@ -160,6 +160,7 @@ def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
 
 def sources(case: Case, draft: Event) -> list[Event]:
     """Returns the events that the draft's author read. For a rule or a person, that is all that the case held."""
+    case = case.current
     if "read" not in draft.notes:
         earlier = case.events[: draft.version - 1]
         return [

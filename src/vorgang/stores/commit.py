@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vorgang.core.change import Change, Refusal, RefusalReason
+from vorgang.core.change import Change, Refusal, RefusalReason, Verdict
 from vorgang.core.event import chain_hash, payload_digest, payload_text
 from vorgang.ports import Row, Transaction
-from vorgang.stores import feed, queue, rows
+from vorgang.stores import feed, queue, rows, verdicts
 from vorgang.stores.rows import micros
 
 _NEW_HEAD = "ON CONFLICT (id) DO UPDATE SET version = excluded.version, head = excluded.head"
@@ -44,6 +44,8 @@ class _Writes:
     files: dict[str, bytes] = field(default_factory=dict)
     case_files: set[Row] = field(default_factory=set)
     successes: list[Row] = field(default_factory=list)
+    answers: list[Row] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
     runs: list[Row] = field(default_factory=list)
 
 
@@ -140,6 +142,9 @@ class _Batch:
         for success in change.successes:
             day = success.day.isoformat()
             writes.successes.append((success.id, case, success.step, success.file_version, day, success.verdict))
+        for one in change.answers:
+            writes.answers.append((one.id, case, one.version, one.step, self._now, one.source, int(one.passed)))
+        writes.verdicts += change.verdicts
         if change.record:
             writes.runs.append(rows.of_run(change.record))
 
@@ -164,5 +169,7 @@ class _Batch:
         tx.many(_FILE, sorted(writes.files.items()))
         tx.insert("case_files", "sha256, case_id", sorted(writes.case_files), "ON CONFLICT DO NOTHING")
         tx.many(_SUCCESS, writes.successes)
+        tx.insert("answers", "id, case_id, version, step, time, source, passed", writes.answers)
+        verdicts.add(tx, writes.verdicts)
         tx.insert("runs", rows.RUN, writes.runs)
         feed.add(tx, writes.events)  # last, since its readers wait for whoever has drawn a number

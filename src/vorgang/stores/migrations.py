@@ -8,7 +8,7 @@ from vorgang.ports import StoreError
 APPLICATION_ID = 0x566F7267  # "Vorg": tells our file, and our lock, from another program's
 
 # Times are microseconds since 1970 in UTC, and costs are billionths. All that customers wrote sits in
-# `payloads`, `files` and `runs`, apart from the skeleton that the hash chain covers.
+# `payloads`, `files`, `runs`, `verdicts` and `learners`, apart from the skeleton that the hash chain covers.
 _V1 = """
 CREATE TABLE cases (
     id TEXT PRIMARY KEY, version INTEGER NOT NULL, head BLOB NOT NULL
@@ -133,6 +133,22 @@ INSERT INTO closings SELECT case_id, recorded FROM (
         FROM payloads WHERE body LIKE '%"closes":%'
     ) AS noted WHERE closes IS NOT NULL
 ) AS turns JOIN events USING (case_id, version) WHERE version = latest AND closes = 'true';
+
+CREATE TABLE answers ( -- of supervised agents
+    id TEXT PRIMARY KEY, case_id TEXT NOT NULL, version INTEGER NOT NULL, step TEXT NOT NULL, time INTEGER NOT NULL,
+    source TEXT NOT NULL, passed INTEGER NOT NULL
+) STRICT;
+CREATE INDEX answers_by_step ON answers (step, time);
+CREATE TABLE verdicts ( -- `number` counts a step's rows as they came, and `touched` as they were last changed
+    id TEXT PRIMARY KEY, case_id TEXT NOT NULL, step TEXT NOT NULL, time INTEGER NOT NULL, author TEXT NOT NULL,
+    truth TEXT NOT NULL, said TEXT, source TEXT NOT NULL, setup TEXT, probability REAL, drawn INTEGER NOT NULL,
+    fair INTEGER NOT NULL, held INTEGER NOT NULL, passed INTEGER NOT NULL, question TEXT NOT NULL,
+    first_said TEXT, number INTEGER NOT NULL, touched INTEGER NOT NULL
+) STRICT;
+CREATE INDEX verdicts_by_step ON verdicts (step, touched);
+CREATE INDEX verdicts_by_case ON verdicts (case_id);
+CREATE TABLE autonomy (step TEXT PRIMARY KEY, revision INTEGER NOT NULL, state TEXT NOT NULL) STRICT;
+CREATE TABLE learners (step TEXT PRIMARY KEY, id TEXT NOT NULL, arrays BLOB NOT NULL) STRICT;
 """
 
 # Texts sort by their bytes, as in SQLite, whatever the server's language.

@@ -12,7 +12,7 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
 from vorgang.core.errors import VorgangError
-from vorgang.web import api, cases, dashboard, files, problems, render, sign_in, stalled
+from vorgang.web import agents, amend, api, cases, dashboard, files, problems, render, sign_in, stalled
 from vorgang.web.connection import Connection, most_connections
 from vorgang.web.editor import pages, publish
 from vorgang.web.forms.page import router as forms_router
@@ -24,6 +24,8 @@ from vorgang.web.site import Site
 ROUTERS = [
     dashboard.router,
     *api.ROUTERS,
+    agents.router,
+    amend.router,
     cases.router,
     pages.router,
     publish.router,

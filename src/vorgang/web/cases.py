@@ -18,7 +18,9 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
 from vorgang.core.restore_state import PARKED
+from vorgang.core.roles import User
 from vorgang.grounding.provenance import Provenance, Span
+from vorgang.inbox.correct import target_of
 from vorgang.reports import search
 from vorgang.reports import timeline as report_timeline
 from vorgang.reports.timeline import Timeline
@@ -121,9 +123,17 @@ def _asked(timeline: Timeline, wanted: str) -> _Asked | None:
     return _Asked(event, provenance) if provenance and provenance.source else None
 
 
+def _correctable(timeline: Timeline, user: User, versions: range) -> set[int]:
+    case = timeline.case
+    if not user.may("decide") or case.erased or case.id.startswith(engine_events.RECORD):
+        return set()
+    targets = (target_of(case, n, timeline.processes[case.at(n).definition], timeline.newest) for n in versions)
+    return {target.event.version for target in targets if target and target.allows(user)}
+
+
 def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Response:
     case = timeline.case
-    window = timeline.window(at)
+    window, current = timeline.window(at), case.current
 
     def link(event: Event) -> str:
         return ("" if event.version in window else event_url(case.id, event.version)) + f"#e{event.version}"
@@ -148,7 +158,9 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
         marks=marks,
         asked=asked,
         window=window,
-        gist=search.gist(case.events[0]),
+        gist=search.gist(current.events[0]),
+        current=current,
+        correctable=_correctable(timeline, request.state.user, window),
         is_record=case.id.startswith(engine_events.RECORD),
         parked=PARKED,
         lanes=lanes,

@@ -10,6 +10,7 @@ from babel import dates
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from vorgang.core.errors import shorten
+from vorgang.core.steps import Process
 from vorgang.reports import trends
 from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest
@@ -59,16 +60,16 @@ def _labels(t: Translator, grid: Grid, period: Period) -> tuple[list[str], dict[
     return [t.day(start) for start in starts], short
 
 
-def _render(request: Request, latest: Latest, period: Period, step: str, steps: set[str]) -> Response:
-    t = translator(request)
-    values: dict[str, Any] = {}
+def _render(request: Request, latest: Latest, period: Period, step: str, process: Process) -> Response:
+    t, steps = translator(request), set(process.steps)
+    values: dict[str, Any] = {"supervised": [one.name for one in process.steps.values() if one.supervision]}
     if count := latest.count:
         steps = steps | trends.steps(count)
         if step and step not in steps:
             raise HTTPException(404, t('There is no step "{}".', shorten(step, 60)))
         shown = trends.trends(count, period, step)
         labels, axis = _labels(t, count.grid, period)
-        values = {
+        values |= {
             "shown": shown,
             "labels": labels,
             "axis": axis,
@@ -86,4 +87,4 @@ async def show(request: Request, site: Here, _: Reader, period: Period = "30d", 
     latest = await _counter(site).latest()
     process = await site.context.definitions.newest()
     # Seven charts of 90 days take longer than the worker should have to wait.
-    return await asyncio.to_thread(_render, request, latest, period, step, set(process.steps))
+    return await asyncio.to_thread(_render, request, latest, period, step, process)

@@ -13,7 +13,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
-from vorgang.inbox.decision import Forbidden, NotOpen
+from vorgang.inbox.decision import Changed, Forbidden, NotOpen
 from vorgang.intake.attachments import TooLarge
 from vorgang.intake.submit import Conflict, Erased
 from vorgang.ports import StoreError
@@ -29,6 +29,7 @@ _STATUSES = {
     NoTrace: 404,
     Conflict: 409,
     NotOpen: 409,
+    Changed: 409,
     NothingToResume: 409,
     Erased: 410,
     UnknownPlace: 410,

@@ -8,6 +8,7 @@ from babel import numbers
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from vorgang.core import exact_json
 from vorgang.core.i18n import in_context, plural
 from vorgang.web import names, values
 from vorgang.web.translator import LANGUAGE_COOKIE, LANGUAGES, LOCALES, translator
@@ -23,6 +24,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(
     type_name=names.type_name, field_name=names.field_name, item_kind=names.item_kind, shown=values
 )
+_TEMPLATES.globals.update(as_json=exact_json.dumps)
 _TEMPLATES.globals.update(in_context=in_context, plural=plural)
 
 
@@ -43,6 +45,18 @@ def event_url(case: str, version: int, **more: object) -> str:
     """The address of that page of a case which shows this event."""
     url = case_url(case)
     return f"{url}{'&' if '?' in url else '?'}{urlencode({'at': version} | more)}"
+
+
+def correction_url(case: str, version: int, **more: object) -> str:
+    return "/correct?" + urlencode({"case": case, "version": version} | more)
+
+
+def agent_url(step: str, **query: object) -> str:
+    """The address of a supervised agent's page or, with a query, of the cases behind one of its figures."""
+    return f"/agents{'/cases' if query else ''}?" + urlencode({"step": step} | query)
+
+
+_TEMPLATES.globals.update(correction_url=correction_url, agent_url=agent_url)
 
 
 def page(request: Request, template: str, status: int = 200, **variables: Any) -> HTMLResponse:

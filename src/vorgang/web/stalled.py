@@ -41,7 +41,7 @@ async def show(
     ids = await _query(site).latest()
     cases = await site.reader.load(ids[(number - 1) * PAGE : number * PAGE])
     stalls = await stalled.of_cases(site.reader, cases, await site.context.definitions.newest())
-    rows = [(case, search.gist(case.events[0]), stalls[case.id]) for case in cases if case.id in stalls]
+    rows = [(case, search.gist(case.current.events[0]), stalls[case.id]) for case in cases if case.id in stalls]
     return page(request, "stalled.html", rows=rows, total=len(ids), number=number, last=ceil(len(ids) / PAGE))
 
 

@@ -45,6 +45,9 @@ class Translator:
         pattern = None if places is None else f"#,##0.{'0' * places}".removesuffix(".")
         return numbers.format_decimal(amount, pattern, self._locale, decimal_quantization=places is not None)
 
+    def percent(self, share: float | Decimal | None, places: int = 1) -> str:
+        return "–" if share is None else f"{self.number(share * 100, places)}\u00a0%"
+
 
 def translator(request: Request) -> Translator:
     """The translator for the language that the address, else the cookie, else the settings ask for."""

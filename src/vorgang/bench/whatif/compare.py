@@ -28,6 +28,7 @@ _BOOKKEEPING = (
     engine_events.EFFECT_CHECKED,
     engine_events.TOOL_READ,
     engine_events.MAIL_NOTED,
+    engine_events.NOTED,
 )
 VERDICTS = ("same", "same_end", "different")
 _NO_ANSWER = (
@@ -38,7 +39,7 @@ _BILLS = ("before", "after", "spent")
 
 
 def _compared(events: Iterable[Event]) -> list[Event]:
-    return [event for event in events if event.type not in _BOOKKEEPING and "mail_to" not in event.notes]
+    return [e for e in events if e.type not in _BOOKKEEPING and e.notes.keys().isdisjoint(("mail_to", "beside"))]
 
 
 def _gist(event: Event) -> tuple[str, Data]:
@@ -116,7 +117,7 @@ def effects_of(case: Case) -> list[Data]:
 
 def end(case: Case) -> Data:
     events = _compared(case.events)
-    waiting = sorted(({"kind": item.kind, "step": item.step} for item in case.items), key=str)
+    waiting = sorted(({"kind": item.kind, "step": item.step} for item in case.awaited_items), key=str)
     return {"event": events[-1].type if events else None, "closed": case.closed, "items": waiting}
 
 
@@ -126,7 +127,9 @@ def same_end(before: Case, after: Case, shared: Container[str]) -> bool:
     def state(case: Case) -> list[object]:
         ending = end(case)
         latest = {event.type: content_of(event) for event in case.events if event.type in shared}
-        items = [(item.kind, item.step or "", content_of(case.at(item.version)).get("calls")) for item in case.items]
+        items = [
+            (item.kind, item.step or "", content_of(case.at(item.version)).get("calls")) for item in case.awaited_items
+        ]
         own_end = ending["event"] not in shared and not str(ending["event"]).startswith(engine_events.PREFIX)
         own_end = own_end and not same(before.events, after.events)
         return [latest, ending["closed"], sorted(items, key=str), own_end and _gist(_compared(case.events)[-1])]

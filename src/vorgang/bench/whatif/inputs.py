@@ -19,6 +19,7 @@ from vorgang.core.outcomes import Choice
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
+from vorgang.inbox.correct import Correction, correct
 from vorgang.inbox.decide import decide
 from vorgang.inbox.decision import Decision
 from vorgang.intake import submit
@@ -68,6 +69,8 @@ def _put_to_a_person(case: Case, item: Event) -> list[object]:
     """Returns what a decision is about: an approval's calls, or else the item's reason and its step's trigger."""
     if item.type == engine_events.APPROVAL_REQUESTED:
         return [item.type, content_of(item)["calls"]]
+    if item.type == engine_events.PROPOSED:
+        return [item.type, item.notes["proposal"]]
     if item.type == engine_events.MAIL_BOUNCED:
         return [item.type, content_of(item)]
     trigger = cause_of(case, item)
@@ -107,6 +110,19 @@ async def repeat_decision(context: Context, real: Store, record: Record, event: 
         result=event.notes.get("result"),
     )
     await decide(context, item.id, decision)
+
+
+async def repeat_correction(context: Context, record: Record, event: Event) -> None:
+    """Makes the stored correction again, on the replay's event in the same place. Files in it stay as they were."""
+    [case] = await context.store.load([event.case])
+    facts, stored = event.data, cause_of(record.case, event)
+    if not (own := next((one for one in case.events if record.counterpart(case, one) is stored), None)):
+        raise VorgangError("There would be nothing to correct.")
+    event_type = record.processes[event.definition].type(facts["type"])
+    changed = {name: facts["data"][name] for name in facts["fields"] if name in facts["data"]}
+    data = {k: v for k, v in changed.items() if not any(is_file(leaf.schema) for leaf in event_type.leaves({k: v}))}
+    terms = {key: facts[key] for key in ("by", "type", "why", "again")}
+    await correct(context, case.id, Correction(version=own.version, data=data, **terms))
 
 
 def _typed_in(context: Context, record: Record, written: Event) -> Data:

@@ -122,7 +122,9 @@ class Outcome:
 def _ends_a_run(step: Step, event: Event) -> bool:
     if isinstance(step, Reviewer):
         return event.type in step.writes
-    return event.type in FAILURES or (event.origin != "engine" and event.type != engine_events.TOOL_READ)
+    return event.type in (*FAILURES, engine_events.PROPOSED) or (
+        event.origin != "engine" and event.type != engine_events.TOOL_READ
+    )
 
 
 def outcomes_of(record: Record, settings: Settings) -> Iterator[Outcome]:
@@ -150,5 +152,6 @@ def outcomes_of(record: Record, settings: Settings) -> Iterator[Outcome]:
             default=event.version - 1,
         )
         process, trigger = record.processes[event.definition], cause_of(case, event)
-        question = Question(step, process, settings, case, trigger, version, event.run)
+        then = case.as_of(event.version)
+        question = Question(step, process, settings, then, then.at(trigger.version), version, event.run)
         yield Outcome(question, event, cap, [other for other in own if other.type == engine_events.TOOL_READ], calls)

@@ -126,6 +126,7 @@ class Replay:
             definitions=edited,
             model=parts.model,
             target=self.world.target,
+            supervises=False,  # an unchanged agent's answer passes or waits as it did, and a new one is taken as it is
         )
 
     async def play(self, now: datetime, wall: Clock) -> None:
@@ -152,6 +153,8 @@ class Replay:
                 await inputs.arrive(self._context, self._real, self.record, event)
             elif event.type == engine_events.MAIL_BOUNCED:
                 await inputs.bounce(self._context, self.record, event)
+            elif event.type == engine_events.CORRECTED:
+                await inputs.repeat_correction(self._context, self.record, event)
             elif event.type == engine_events.CANCELLED:
                 await cancel.cancel(self._context, event.case, event.by, event.data["why"])
             else:

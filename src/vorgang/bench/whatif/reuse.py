@@ -18,13 +18,21 @@ from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.steps import reviewer
+from vorgang.steps.agent.answer import Accepted
+from vorgang.steps.agent.supervised import propose
 from vorgang.stores import read
+from vorgang.supervision import verdicts
 
 _NO_CAPS = Limits(
     model_calls_per_input=10**9, model_calls_per_day=10**9, cost_per_case=Decimal("Inf"), cost_per_day=Decimal("Inf")
 )
 _UNCOUNTED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE)
-_OF_ITS_CASE = ("joined", "closes", "backed")  # notes that point to other events, or that the new files decide
+_OF_ITS_CASE = (
+    "joined",
+    "closes",
+    "backed",
+    "proposal",
+)  # notes that point to other events, or that the new files decide
 
 
 class Recall:
@@ -39,10 +47,12 @@ class Recall:
 
     async def answer(self, run: Run) -> bool:
         """Ends the run with the stored outcome for this very question. Returns False if there is none."""
-        now = Question(run.step, run.process, run.settings, run.case, run.trigger, run.case.version, run.id)
+        now = Question(run.step, run.process, run.settings, run.case.current, run.trigger, run.case.version, run.id)
         alike = [one for one in self._unused if one.event.by == run.step.name and one.question.facts == now.facts]
-        trigger = self._record.counterpart(run.case, run.trigger)
-        if not (stored := min(alike, key=lambda one: one.question.trigger is not trigger, default=None)):
+        trigger = self._record.counterpart(run.case, run.case.at(run.trigger.version))
+        if not (
+            stored := min(alike, key=lambda one: one.question.trigger.id != (trigger and trigger.id), default=None)
+        ):
             return False
         calls = [_repriced(run, call, stored) for call in stored.calls]
         same_terms = self._same_models(run, stored) and self._same_bounds(run, stored)
@@ -56,7 +66,7 @@ class Recall:
         def settle(builder: ChangeBuilder) -> RunEnd:
             if isinstance(run.step, Agent):
                 builder.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
-                builder.close(lambda item: item.step == run.step.name and item.kind == ItemKind.FAILED)
+                builder.close(lambda i: i.step == run.step.name and i.kind in (ItemKind.FAILED, ItemKind.PROPOSAL))
             for event in stored.tool_reads:
                 run.write(builder, event.type, event.data, notes=Notes(request=event.notes["request"]))
             return _end(run, builder, now, stored)
@@ -157,10 +167,14 @@ def _end(run: Run, builder: ChangeBuilder, now: Question, stored: Outcome) -> Ru
             run.wait(builder, datetime.combine(tomorrow, datetime.min.time(), run.settings.timezone))
         builder.fail(step, run.trigger, event.type, event.data, routed=not daily)
         return RunEnd.WAITING if daily else RunEnd.FAILED
-    data = event.data
+    answer = verdicts.answer_in(event)
+    name, data, is_proposal = answer["type"], answer["data"], event.type == engine_events.PROPOSED
     notes = cast(Notes, {key: note for key, note in event.notes.items() if key not in _OF_ITS_CASE})
-    if isinstance(step, Agent) and event.origin == "model":
-        event_type = run.process.types[event.type]
+    if isinstance(step, Agent) and (event.origin == "model" or is_proposal):
+        event_type = run.process.types[name]
         data = event_type.fit(data | render(step.fills_for(event_type), now.scope))
         notes["read"] = [seen.version for seen in (*now.read, *builder.change.events)]
-    return run.write(builder, event.type, data, event.origin, notes)
+    if is_proposal and step.supervision:
+        propose(run, builder, Accepted(name, data), notes, event.data["reason"], step.supervision.role)
+        return run.reached(builder)
+    return run.write(builder, name, data, "model" if is_proposal else event.origin, notes)

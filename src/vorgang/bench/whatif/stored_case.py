@@ -38,10 +38,12 @@ class Record:
 
     @cached_property
     def inputs(self) -> list[Event]:
-        """What no file brings about: outside events, bounces and people's decisions."""
-        others = (engine_events.DECIDED, engine_events.CANCELLED, engine_events.MAIL_BOUNCED)
-        events = (event for event in self.case.events if event.origin == "outside" or "mail_to" not in event.notes)
-        return [event for event in events if event.origin == "outside" or event.type in others]
+        """What no file brings about: outside events, bounces, and people's decisions and corrections."""
+        others = (engine_events.DECIDED, engine_events.CANCELLED, engine_events.MAIL_BOUNCED, engine_events.CORRECTED)
+        moves = (
+            e for e in self.case.events if e.origin == "outside" or e.notes.keys().isdisjoint(("mail_to", "beside"))
+        )
+        return [event for event in moves if event.origin == "outside" or event.type in others]
 
     def step_of(self, event: Event) -> Step | None:
         return self.processes[event.definition].steps.get(event.by) if event.run else None

@@ -77,9 +77,12 @@ class Briefing:
                 return event
             return replace(event, data={key: value for key, value in event.data.items() if key in fields})
 
+        # An answer that rests on a wrong value would only lead the model back to it.
+        superseded = self.case.superseded
+        events = (e for e in self.case.current.events if e.origin != "model" or e.id not in superseded)
         return [
             shown(event)
-            for event in self.case.events
+            for event in events
             if (event.version <= self.version and sees(self.agent, event))
             or (event.type, event.run) == (engine_events.TOOL_READ, self.run)
         ]

@@ -13,10 +13,11 @@ from vorgang.core.steps import Agent, Example, Lookup, Mode, Process, Step, Tool
 from vorgang.core.templates import Template
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
+from vorgang.steps.agent import supervision_header
 from vorgang.steps.display import Description, Starter, TypeNames, condition_text
 from vorgang.steps.header import Types
 
-KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded")
+KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded", "supervision")
 STARTER = Starter("writes: {all}", Message("Say here what the agent is to do, as you would tell a new colleague."))
 
 
@@ -45,6 +46,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         else (),
         accept=_accept(keys["accept"], writes) if "accept" in keys else {},
         degraded=_mode(keys["degraded"], plain, types) if "degraded" in keys else None,
+        supervision=supervision_header.read(keys["supervision"], plain, event_types) if "supervision" in keys else None,
     )
 
 
@@ -157,7 +159,7 @@ def check(agent: Agent, process: Process, settings: Settings) -> Iterator[Proble
         message = 'This degraded mode has no "writes", so the agent may write all its types with data missing.'
         yield Problem(f"{message} List those that are safe.", agent.file, agent.lines["degraded"], warning=True)
     for name in agent.writes:
-        if process.types[name].final and name not in agent.accept:
+        if process.types[name].final and name not in agent.accept and not agent.supervision:
             message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'
             yield Problem(message, agent.file, agent.lines["writes"], warning=True)
 
@@ -169,4 +171,6 @@ def describe(agent: Agent) -> Description:
         Message("May state freely"): agent.constants,
         Message("Counts only if"): [f"{name}: {condition_text(check)}" for name, check in agent.accept.items()],
     }
-    return Description(facts=facts)
+    promise = agent.supervision
+    remarks = [Message("supervised: {} %").of(f"{promise.accuracy * 100:g}")] if promise else []
+    return Description(facts=facts, remarks=remarks)

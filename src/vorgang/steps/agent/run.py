@@ -6,11 +6,12 @@ from functools import partial
 
 from vorgang.core import degraded, engine_events, lanes
 from vorgang.core.case import outage_mark
+from vorgang.core.change import ReportedSuccess
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten, storable
 from vorgang.core.ledger import ModelCall
 from vorgang.core.notes import Notes
-from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
+from vorgang.core.outcomes import ItemKind, ModelOutcome, ReadBack, RunEnd
 from vorgang.core.steps import Agent, Mode
 from vorgang.core.templates import render
 from vorgang.engine import model_call, waiting_out
@@ -21,6 +22,7 @@ from vorgang.ports import ModelError, Reply, Request
 from vorgang.steps.agent import images, prompt, tools
 from vorgang.steps.agent.answer import Accepted, Miss
 from vorgang.steps.agent.briefing import Briefing, sees
+from vorgang.steps.agent.supervised import Oversight, oversight_of
 from vorgang.steps.agent.tools import Down, Offer, Use
 
 MAX_STALE = 3  # a customer who keeps writing must still get an answer
@@ -36,6 +38,8 @@ class _Conversation:
         self.repair = run.row.counts.get("repairs", 0)
         self.call: ModelCall | None = None
         self.processes = {run.process.id: run.process}
+        self.oversight: Oversight | None = None
+        self.claims: list[ReportedSuccess] = []  # the answers that `accept` has upheld or refuted
         self.last_errors = ""  # what was wrong with the last answer
         self.model_down = bool(agent.degraded and run.row.counts.get("model_down"))
         self.down = list(degraded.down_for(agent, run.case, run.trigger))
@@ -45,6 +49,15 @@ class _Conversation:
     @property
     def mode(self) -> Mode | None:
         return self.agent.degraded if self.down else None
+
+    async def answer(self) -> Ending:
+        """Returns how the run is to end: with the learner's answer where that will do, and else with the model's."""
+        briefing = self._briefing(self.agent.model)
+        self.oversight = await oversight_of(self.run, self.agent, briefing)
+        if self.oversight and not self.mode and (answer := self.oversight.learners_answer(self.agent, briefing)):
+            self.run.note("read_case", versions=[event.version for event in briefing.read])
+            return self._write_answer(answer, briefing.notes(), "learner")
+        return await self.ask_model()
 
     async def ask_model(self) -> Ending:
         """Asks the model, in the degraded mode if something is down, and returns how the run is to end."""
@@ -133,6 +146,7 @@ class _Conversation:
             )
             weigh = partial(self._weigh, briefing, left)
             (reply, verdict), self.call = await model_call.ask(run, model, request, self.repair, weigh)
+            self._count_claim(verdict, self.call)
             if isinstance(verdict, Accepted):
                 return self._write_answer(verdict, briefing.notes() | Notes(repairs=self.repair, backed=verdict.backed))
             if isinstance(verdict, list):
@@ -150,6 +164,15 @@ class _Conversation:
             self.repair += 1
             self.last_errors = shorten(" ".join(verdict.errors), 1000)
             messages = [*messages, *prompt.repair(storable(reply.text), map(storable, verdict.errors))]
+
+    def _count_claim(self, verdict: Verdict, call: ModelCall) -> None:
+        """Counts an answer that `accept` has checked. For the contradiction rate, it is a "done" like a target's."""
+        is_upheld = isinstance(verdict, Accepted) and verdict.type in self.agent.accept
+        if is_upheld or call.outcome == ModelOutcome.UNPROVEN:
+            version, found = self.run.process.version_of(self.agent), ReadBack.UPHELD if is_upheld else ReadBack.REFUTED
+            self.claims.append(
+                ReportedSuccess(id=call.id, step=self.agent.name, file_version=version, day=call.day, verdict=found)
+            )
 
     def _weigh(
         self, briefing: Briefing, offers: list[Offer], reply: Reply
@@ -170,11 +193,13 @@ class _Conversation:
             return Miss(ModelOutcome.REFUSED, [cause], repairable=False)
         return None
 
-    def _write_answer(self, answer: Accepted, notes: Notes) -> Ending:
+    def _write_answer(self, answer: Accepted, notes: Notes, source: str = "model") -> Ending:
         data = answer.data
         if self.mode:
             data = degraded.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
             notes = {**notes, "degraded": [degraded.mark(self.mode, self.down)]}
+        if oversight := self.oversight:
+            return lambda builder: oversight.write(builder, replace(answer, data=data), notes, source, None)
         return lambda builder: self.run.write(builder, answer.type, data, "model" if self.call else "code", notes)
 
     def _failed(self, reason: str, detail: str) -> Ending:
@@ -214,19 +239,20 @@ class _Conversation:
 async def run_agent(run: Run, agent: Agent) -> None:
     """Asks the model and commits its answer, or queues the run again if new input has come meanwhile."""
     conversation = _Conversation(run, agent)
-    end = await conversation.ask_model()
+    end = await conversation.answer()
     stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
 
     def settle(builder: ChangeBuilder) -> RunEnd:
         # This run stands for every trigger up to the version that it read, so none is answered twice.
         builder.dequeue(lambda work: work.step == agent.name and work.version <= conversation.version)
+        builder.change.successes += conversation.claims
         news = [event for event in builder.case.events[conversation.version :] if event.origin == "outside"]
         answered = conversation.call and conversation.call.outcome == ModelOutcome.ACCEPTED
         if answered and stale < MAX_STALE and any(sees(agent, event) for event in news):
             # To the back of the queue: the rules must see the news before a model does, and it may end the case.
             run.wait(builder, counts={"stale": stale + 1, "repairs": 0}, rank=2)
             return RunEnd.STALE
-        builder.close(lambda item: item.step == agent.name and item.kind == ItemKind.FAILED)
+        builder.close(lambda item: item.step == agent.name and item.kind in (ItemKind.FAILED, ItemKind.PROPOSAL))
         return end(builder)
 
     if await run.commit(settle) is RunEnd.STALE and conversation.call:

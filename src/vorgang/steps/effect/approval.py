@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from vorgang.connections import calls
-from vorgang.core import engine_events
+from vorgang.core import corrections, engine_events
 from vorgang.core.action_history import Consent, ConsentState, Leg
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
+from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import ItemKind
 from vorgang.core.quantities import after
@@ -45,6 +46,8 @@ def _required(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None
         *connection.read_only,
         *connection.without_approval,
     )
+    if plan.overtaken_check:  # only an admin may let pass what no check has seen
+        return next(iter(rules), Approval(role="admin"))
     # Once asked, always asked: removing the key from the file does not answer an open or refused question.
     return next(iter(rules), Approval()) if guarded or plan.action.consents else None
 
@@ -87,6 +90,11 @@ def overtaking(plan: Plan) -> str:
     return f"For a newer event, this step has sent since: {_listed([start.data for start in plan.overtaken_by])}"
 
 
+def _corrections_to_show(plan: Plan) -> list[Event]:
+    since = plan.action.consents[-1].corrected_since(plan.case) if plan.action.consents else []
+    return since or ([plan.overtaken_check] if plan.overtaken_check else [])
+
+
 def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) -> datetime | None:
     """Opens the approval item, and returns its deadline."""
     rule = _required(plan, leg, versions) or Approval()
@@ -98,6 +106,9 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
     reason, detail = "approval", _listed(shown)
     if plan.overtaken_by:
         reason, detail = "overtaken", f"{overtaking(plan)} Approve only if this is to be sent all the same: {detail}"
+    elif corrected := _corrections_to_show(plan):
+        unchecked = "What has led here was decided on the old value. " if plan.overtaken_check else ""
+        reason, detail = "corrected", f"{' '.join(map(corrections.told, corrected))} {unchecked}{detail}"
     elif plan.action.consents and plan.action.consents[-1].outdated(plan.case):
         reason, detail = "outdated", f"New input came after the approval and before the call. {detail}"
     data = {

@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from vorgang.connections import calls, reply_tokens
+from vorgang.core import corrections, gates
 from vorgang.core.action_history import SUCCESS, Action, Consent, ConsentState, Leg, action_of, derive_key
 from vorgang.core.case import Case
 from vorgang.core.change import Change
@@ -123,7 +124,37 @@ class Plan:
 
     @cached_property
     def _base(self) -> Scope:
-        return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
+        """What the templates see. Once a request stands, later corrections are not seen: the other parts, the
+        read-back and the step's event must all be about what was really sent."""
+        case, first = self.case, next((leg for leg in self.action.legs.values() if leg.attempts), None)
+        if first and case.corrections and (self.action.touched or not first.open_to_change):
+            case = case.as_of(next(a.start for a in first.attempts if a.start.data["key"] == self.key(first)).version)
+        return scope_for(self.process, self.settings, self.step, case, case.at(self.trigger.version))
+
+    @cached_property
+    def overtaken_check(self) -> Event | None:
+        """A correction of a value on which a rule, a lookup, a review or a person had let this action through."""
+        if not self.case.corrections or self.action.touched:
+            return None
+        causes = gates.causes(self.step, self.case, self.trigger)
+        checks = [event for event in causes if event.origin != "model" or "released" in event.notes]
+        return next(iter(corrections.overtaken(self.case, checks, [self.process]).values()), None)
+
+    @property
+    def repeats_after_correction(self) -> bool:
+        """Whether this step had acted on an event that has since been corrected and handed to its steps again."""
+        handed_on = [correction for correction in self.case.corrections if correction.data["again"]]
+        if not handed_on or self.action.begun or self.action.allowed_twice:
+            return False
+        for correction in handed_on:
+            followers = {event.id: event for event in self.case.followers(self.case.at(correction.data["version"]))}
+            for start in followers.values() if self.trigger.id in followers else ():
+                same_step = start.by == self.step.name or start.by not in self.process.steps  # or renamed since
+                if start.type == EFFECT_STARTED and same_step and (other := followers.get(start.cause or "")):
+                    apart = (other.version < correction.version) != (self.trigger.version < correction.version)
+                    if apart and action_of(self.case, start.by, other).touched:
+                        return True
+        return False
 
     def scope(self, leg: Leg, key: str | None = None) -> Scope:
         """Returns what the leg's templates see. A counter-action sees the key and the result of what it takes back."""

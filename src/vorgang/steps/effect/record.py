@@ -74,7 +74,9 @@ def answer(builder: ChangeBuilder, plan: Plan, started: Event, receipt: Receipt)
     data = {**about(plan, leg), **facts, "result": receipt.result, "retry_at": retry_at}
     _append(builder, plan, engine_events.EFFECT_ANSWERED, data)
     if receipt.outcome in SUCCESS and not leg.success:
-        unconfirmed = ReadBack.PENDING if plan.operation(leg).verify else ReadBack.UNVERIFIED
+        may_bounce = calls.form_of(started.data["request"]) == "mail" and plan.process.intakes
+        unchecked = ReadBack.SENT if may_bounce else ReadBack.UNVERIFIED
+        unconfirmed = ReadBack.PENDING if plan.operation(leg).verify else unchecked
         _count_success(builder, plan, started, ReadBack.CONFIRMED if leg.confirmed else unconfirmed)
 
 
@@ -153,11 +155,15 @@ def finish(builder: ChangeBuilder, plan: Plan) -> None:
     )
 
 
-def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str) -> None:
-    """Records that `once_per` has refused the action, and opens the item for a person."""
+def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str | None) -> None:
+    """Records that the action would be a second one, and opens the item for a person.
+
+    `first_case` holds the key of `once_per`. With none, the first was made before a correction.
+    """
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
-    detail = f"By its once_per, this was already done or begun in {where}. Nothing was sent."
-    data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case}
+    cause = f"By its once_per, this was already done or begun in {where}."
+    detail = f"{cause if first_case else 'This was done or begun before the correction.'} Nothing was sent."
+    data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case or plan.case.id}
     builder.fail(plan.step, plan.trigger, engine_events.EFFECT_DUPLICATE, data, kind=ItemKind.DUPLICATE)
 
 
@@ -199,7 +205,7 @@ def reconcile(builder: ChangeBuilder, before: Plan, started: Event, outcome: str
             before.step, before.trigger, engine_events.EFFECT_UNKNOWN, data, kind=ItemKind.UNKNOWN, routed=False
         )
         return
-    for item in builder.case.items:
+    for item in builder.case.awaited_items:
         asked = builder.case.at(item.version).data
         if (
             item.kind == ItemKind.UNKNOWN

@@ -145,6 +145,9 @@ async def run_effect(run: Run, effect: Effect) -> None:
                 if "doubted" in run.row.counts:
                     stop(builder, plan, leg, Stop(ItemKind.UNKNOWN, "restored", _DOUBTED))
                     return RunEnd.FAILED
+                if plan.repeats_after_correction:
+                    duplicate(builder, plan, None)
+                    return RunEnd.FAILED
                 if not approval.may_send(plan, leg, versions, builder.now):
                     return _await_approval(run, builder, plan, leg, versions)
                 if paused:

@@ -11,14 +11,19 @@ from vorgang.admin import resume
 from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
+from vorgang.inbox import correct
 from vorgang.intake import submit
 from vorgang.ports import Transaction
 from vorgang.reports import trace
 from vorgang.stores import feed
 from vorgang.web import files
+from vorgang.web.amend import cancel_as
 from vorgang.web.api.schemas import (
+    CANCELLATION,
+    CORRECTION,
     NEW_CASE,
     NEW_EVENT,
+    NOTE,
     Limit,
     answer,
     body_of,
@@ -29,7 +34,7 @@ from vorgang.web.api.schemas import (
     router_for,
 )
 from vorgang.web.room import PIECE
-from vorgang.web.sign_in import Admin, Reader, Submitter, Tracer
+from vorgang.web.sign_in import Admin, Decider, Reader, Submitter, Tracer
 from vorgang.web.site import Here, Site
 
 router = router_for("Cases")
@@ -122,6 +127,32 @@ async def resume_case(site: Here, user: Admin, id: str) -> Response:
     """Gives a stalled case to the steps that never had its event."""
     await _known_version(site, id)
     return answer((await resume.resume(site.context, id, user.name)).as_json(), 201)
+
+
+@router.post("/api/cases/{id:path}/corrections", **described(201, json_of("Event"), 404, takes=CORRECTION))
+async def correct_event(request: Request, site: Here, user: Decider, id: str) -> Response:
+    """Appends the right values for an earlier event. It takes the role of the step that wrote it, or an admin."""
+    await _known_version(site, id)
+    body = await body_of(request, CORRECTION)
+    submit.refuse_described_files(body, "")
+    said = correct.Correction(version=int(body.pop("version")), by=user.name, user=user, **body)
+    return answer((await correct.correct(site.context, id, said)).as_json(), 201)
+
+
+@router.post("/api/cases/{id:path}/notes", **described(201, json_of("Event"), 404, takes=NOTE))
+async def add_note(request: Request, site: Here, user: Decider, id: str) -> Response:
+    """Appends a note, which wakes nothing."""
+    await _known_version(site, id)
+    body = await body_of(request, NOTE)
+    return answer((await correct.note(site.context, id, body["text"], user.name)).as_json(), 201)
+
+
+@router.post("/api/cases/{id:path}/cancellation", **described(201, json_of("Event"), 404, takes=CANCELLATION))
+async def cancel_case(request: Request, site: Here, user: Decider, id: str) -> Response:
+    """Stops all work on a case. It takes the role of each of its open items."""
+    await _known_version(site, id)
+    body = await body_of(request, CANCELLATION)
+    return answer((await cancel_as(site, user, id, body.get("why"))).as_json(), 201)
 
 
 @router.get("/api/files/{sha256}", **described(200, {"*/*": {}}, 404, 422))

@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import ItemKind
-from vorgang.reports import totals
+from vorgang.reports import autonomy, totals
 from vorgang.web.api.schemas import answer, described, json_of, router_for
 from vorgang.web.shared_query import SharedQuery
 from vorgang.web.sign_in import Monitor
@@ -38,6 +38,24 @@ _CAN_FALL = ("input_tokens", "output_tokens", "model_seconds", "cost")
 _BY_EFFECT = {
     "effects_claimed": "Effects that a target has reported as done.",
     "effects_contradicted": "Of those, the ones that a read-back did not find.",
+    "agent_claims": "Answers that an agent's `accept` has checked.",
+    "agent_claims_contradicted": "Of those, the ones that it has refused.",
+}
+
+
+_BY_SUPERVISED = {
+    "promise": "The accuracy that is promised of what passes unseen.",
+    "autonomous": "1 while any answer can pass unseen.",
+    "answers": "Answers, whether they have passed or waited.",
+    "unseen": "Answers that have passed unseen.",
+    "calls_saved": "Answers of the learner, for which no model was called.",
+    "spot_checks": "Spot checks with a verdict.",
+    "spot_checks_wrong": "Of those, the ones that found the answer wrong.",
+    "accuracy": "The share of the spot checks that were right.",
+    "accuracy_low": "The lower end of its 95 % interval.",
+    "accuracy_high": "The upper end of its 95 % interval.",
+    "cost_saved": "What the saved calls would have cost.",
+    "verdicts_missing": "About how many more verdicts a first proof takes.",
 }
 
 
@@ -72,6 +90,9 @@ class _Figures:
             for row in report["effects"]:
                 sums[row["step"]] += row[name]
             yield _family(name, description, "step", sums, counter=True)
+        for name, description in _BY_SUPERVISED.items() if report["supervision"] else ():
+            known = {row["step"]: row[name] for row in report["supervision"] if row[name] is not None}
+            yield _family(f"agent_{name}", description, "step", known)
         yield _family("open_items", "Items in the inbox.", "kind", dict.fromkeys(ItemKind, 0) | report["open_items"])
         waiting = {row["step"]: row["count"] for row in report["waiting"]}
         yield _family("work", "Runs that are under way or waiting, timers included.", "step", waiting)
@@ -98,6 +119,11 @@ async def get_health(site: Here) -> Response:
 @router.get("/metrics", **described(200, {"text/plain": {}}))
 async def get_metrics(site: Here, user: Monitor) -> Response:
     """The figures of the whole store, for Prometheus."""
-    query = site.keep(get_metrics, lambda: SharedQuery(lambda: totals.report(site.slow_reader)))
+
+    async def report() -> Data:
+        supervised = await autonomy.figures(site.context, site.slow_reader)
+        return await totals.report(site.slow_reader) | {"supervision": supervised}
+
+    query = site.keep(get_metrics, lambda: SharedQuery(report))
     figures = _Figures(await query.latest(), site.context.clock.now(), time.monotonic() - query.began)
     return Response(generate_latest(figures), media_type=TYPE)

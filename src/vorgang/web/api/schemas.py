@@ -13,6 +13,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType, is_file, nullable, record, relocated
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import Choice, ItemKind
+from vorgang.inbox.correct import MAX_NOTE
 from vorgang.intake.submit import MAX_DATA
 from vorgang.web.room import pieces
 from vorgang.web.site import Here
@@ -114,6 +115,16 @@ NEW_EVENT = EventType(name="NewEvent", schema=record({**_EVENT, "at": _AT, "expe
 # Open, since senders add keys of their own.
 WEBHOOK = EventType(name="Webhook", schema={"type": "object", "properties": _HOOK, "required": ["type"]})
 DECISION = EventType(name="Decision", schema=record(_DECISION, ["decision"]))
+_CORRECTION: Data = {
+    "version": {"type": "integer", "minimum": 1, "description": "Of the event that is wrong."},
+    "data": nullable(_OBJECT) | {"description": "The right values. Other fields stay."},
+    "type": _text("Another of the types that its step writes."),
+    "why": _DECISION["why"],
+    "again": {"type": "boolean", "description": "Whether the event goes to its listeners once more."},
+}
+CORRECTION = EventType(name="Correction", schema=record(_CORRECTION, ["version"]))
+NOTE = EventType(name="Note", schema=record({"text": _TEXT | {"minLength": 1, "maxLength": MAX_NOTE}}, ["text"]))
+CANCELLATION = EventType(name="Cancellation", schema=record({"why": _DECISION["why"]}, []))
 UPLOAD = record(
     {"name": _TEXT, "content_base64": _TEXT | {"contentEncoding": "base64", "examples": ["SGFsbG8K"]}},
     ["name", "content_base64"],
@@ -134,12 +145,14 @@ ANSWERS = {
         **dict.fromkeys(("id", "case", "reason", "detail"), _TEXT),
         **dict.fromkeys(("step", "role", "look_up"), nullable(_TEXT)),
         **dict.fromkeys(("due", "locked_until"), nullable(_TIME)),
-        **dict.fromkeys(("about", "calls", "overtaken_by", "degraded"), _list(_OBJECT)),
+        **dict.fromkeys(("about", "calls", "overtaken_by", "degraded", "corrections"), _list(_OBJECT)),
         **dict.fromkeys(("done", "open"), _list(_TEXT)),
         kind={"enum": list(ItemKind)},
         time=_TIME,
         choices={"type": "object", "additionalProperties": _TEXT, "description": "What each decision does."},
         outdated={"type": "boolean"},
+        blind={"type": "boolean", "description": "`write` is to give the choices without seeing the agent's."},
+        answer=nullable(_OBJECT) | {"description": "A proposal's `type` and `data`, unless it is blind."},
     ),
     "Events": _open_object(events=_list(named("Event")), next=_NEXT),
     "Feed": _open_object(events=_list(named("Event")), next=_TEXT | {"description": "Where later events will be."}),
@@ -218,7 +231,7 @@ async def get_description(request: Request, site: Here) -> Response:
         for event_type in outside
         if any(event_type.name in hook.types for hook in site.settings.web.webhooks.values())
     ]
-    schemas = ANSWERS | {DECISION.name: DECISION.schema}
+    schemas = ANSWERS | {shape.name: shape.schema for shape in (DECISION, CORRECTION, NOTE, CANCELLATION)}
     for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
         schemas[shape.name] = _either(shape, event_types)
     bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}

@@ -109,6 +109,8 @@ async def _trial_results(workspace: Workspace, trial: Trial) -> list[Data]:
         return sorted((result | hidden for result in trial.results), key=lambda result: result["right"])
     erased = {case.id for case in await workspace.site.reader.load([r["case"] for r in trial.results]) if case.erased}
     trial.results[:] = [result for result in trial.results if result["case"] not in erased]
+    if trial.kind == "verdicts":
+        return sorted(trial.results, key=lambda result: result["right"])
     return sorted(trial.results, key=lambda result: ("different", "same_end", "same").index(result["verdict"]))
 
 

@@ -20,6 +20,7 @@ from vorgang.inbox.kinds import offered
 from vorgang.inbox.situation import LOCKABLE, Situation, routing_for
 from vorgang.inbox.unmatched_mail import step_for
 from vorgang.intake.mail import Arrival
+from vorgang.supervision import labels, verdicts
 from vorgang.web.inbox import texts
 from vorgang.web.translator import Translator
 
@@ -45,6 +46,8 @@ class Button:
     prefilled: Data | None = None
     blanks: Data = field(default_factory=dict)  # for a field that is left empty, where a template would fail
     needs_case: bool = False
+    goes_on: bool = False  # it takes a blind verdict's choices, and a second page then shows the rest
+    picked: Data | None = None  # on that page: what was chosen
 
     def given(self, typed: Json) -> Data:
         """Returns what was typed as the decision's `data` or `result`."""
@@ -52,7 +55,7 @@ class Button:
             return {}
         if self.into == "result":
             return {"result": (_literal(typed) if self.asks.fields else typed) or None}
-        return {"data": self.blanks | typed if isinstance(typed, dict) else typed}
+        return {"data": self.blanks | typed | (self.picked or {}) if isinstance(typed, dict) else typed}
 
 
 def _literal(typed: Json) -> Json:
@@ -102,6 +105,27 @@ def _writing(
         )
 
 
+def _for_verdict(t: Translator, now: datetime, at: Situation, whole: Button, picked: Json) -> Iterator[Button]:
+    """Yields the button for one type of a verdict. A blind one first asks for the choices alone."""
+    assert at.step and whole.asks
+    answer, asks = verdicts.answer_in(at.event), whole.asks
+    own = answer["data"] if answer["type"] == whole.type else None
+    several = len(at.step.answers) > 1
+    button = replace(whole, label=whole.label if several else texts.label(t, at.item.kind, Choice.WRITE))
+    if at.item.kind == ItemKind.SPOT_CHECK:
+        asks = asks.without(dict.fromkeys(asks.fields.keys() - labels.judged(at.step, asks)))
+        button = replace(button, does=t.say(offered(now, at, whole.type)[Choice.WRITE]))
+    first = dict.fromkeys(labels.picked(at.step, asks) or ([] if several else labels.judged(at.step, asks)))
+    rest = asks.without(first) if at.is_blind else asks
+    emptied = {name: None for name in rest.fields if "null" in rest.schema_at(name).get("type", ())}
+    if not at.is_blind:
+        yield replace(button, prefilled=own, blanks=button.blanks | emptied)
+    elif picked is None:
+        yield replace(button, asks=asks.without(rest.fields), blanks={}, goes_on=bool(rest.fields))
+    elif picked.get("type") == whole.type and isinstance(picked.get("data"), dict):
+        yield replace(button, asks=rest, prefilled=own, blanks=button.blanks | emptied, picked=picked["data"])
+
+
 def _for_mail(
     t: Translator, at: Situation, plain: Button, arrival: Arrival | None, settings: Settings
 ) -> Iterator[Button]:
@@ -135,10 +159,19 @@ def _for_mail(
 
 
 def buttons(
-    t: Translator, now: datetime, at: Situation, newest: Process, settings: Settings, arrival: Arrival | None
+    t: Translator,
+    now: datetime,
+    at: Situation,
+    newest: Process,
+    settings: Settings,
+    arrival: Arrival | None,
+    picked: Data | None = None,
 ) -> list[Button]:
+    """Returns the item's buttons. `picked` has the "type" and "data" that a blind verdict has begun with."""
     found: list[Button] = []
     for word, does in offered(now, at).items():
+        if word == Choice.APPROVE and at.is_blind:  # there is nothing in sight to agree with
+            continue
         if word == Choice.APPROVE and isinstance(at.step, Reviewer):
             does += sequel(at, at.step.writes[0], newest)
         if word == Choice.REJECT and at.plan and "rejected" in at.plan.step.outcomes:
@@ -154,6 +187,9 @@ def buttons(
         )
         if at.item.kind == ItemKind.UNMATCHED and word in (Choice.APPROVE, Choice.WRITE):
             found += _for_mail(t, at, button, arrival, settings)
+        elif word == Choice.WRITE and at.item.kind.takes_a_verdict:
+            for whole in _writing(t, now, at, button, newest, settings):
+                found += _for_verdict(t, now, at, whole, picked)
         elif word == Choice.WRITE:
             found += _writing(t, now, at, button, newest, settings)
         elif word == Choice.DONE and at.step and (wanted := fields_to_finish(at)):

@@ -56,7 +56,9 @@ def calls(at: Situation) -> list[Call]:
 
 def from_outside(at: Situation) -> tuple[list[Event], int]:
     """Returns the input that began this and the latest input, and how many more there are."""
-    outside = [event for event in at.case.events if event.origin == "outside"]
+    # A spot check is about what the agent knew. Later mail may give its answer away.
+    case = at.case.as_of(at.item.version) if at.item.kind == ItemKind.SPOT_CHECK else at.case.current
+    outside = [event for event in case.events if event.origin == "outside"]
     *_, root = at.case.chain(at.withheld)
     wanted = {root.id, *(event.id for event in (*outside[:1], *outside[-MAX_EVENTS:]))}
     shown = [event for event in outside if event.id in wanted]
@@ -67,11 +69,11 @@ def worked_out(at: Situation) -> list[Event]:
     """Returns what the steps have written on the way here. A held draft is shown apart."""
     own = (
         event
-        for event in at.case.ancestors([at.withheld])
+        for event in at.case.current.ancestors([at.withheld])
         if event.origin != "outside" and not event.type.startswith(engine_events.PREFIX)
     )
-    found = [event for event in own if event.data and not (at.item.kind == ItemKind.HELD and event is at.trigger)][
-        :MAX_EVENTS
-    ]
+    found = [
+        event for event in own if event.data and not (at.item.kind == ItemKind.HELD and event.id == at.trigger.id)
+    ][:MAX_EVENTS]
     released = {event.notes.get("released") for event in found}  # a release repeats its draft
     return [event for event in reversed(found) if event.id not in released]

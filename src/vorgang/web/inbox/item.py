@@ -1,15 +1,18 @@
 """An item's page, and the route that a clerk's click posts to: `submit_decision`, which calls `inbox.decide`."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from vorgang.core import engine_events
+from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
+from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
+from vorgang.core.outcomes import ItemKind
 from vorgang.inbox import queries
 from vorgang.inbox.decide import decide, why_gone
 from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
@@ -20,12 +23,14 @@ from vorgang.inbox.situation import Situation, situation
 from vorgang.inbox.unmatched_mail import stored_mail
 from vorgang.intake.mail import Arrival
 from vorgang.ports import StoreError
+from vorgang.supervision import verdicts
 from vorgang.web.forms import posts
 from vorgang.web.forms.form import Form
 from vorgang.web.forms.posts import Post
 from vorgang.web.inbox import facts, texts
 from vorgang.web.inbox.buttons import Button, buttons
-from vorgang.web.render import page, see
+from vorgang.web.inbox.listing import just_decided, next_verdict
+from vorgang.web.render import correction_url, page, see
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 from vorgang.web.translator import Translator, translator
@@ -53,13 +58,20 @@ async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
     return (await site.reader.load([item.case]))[0], item
 
 
+def _picked(post: Post | None) -> Data | None:
+    with suppress(exact_json.JsonError):
+        picked = post and exact_json.parse(post.one(".picked"))
+        return picked if isinstance(picked, dict) else None
+    return None
+
+
 async def _view(t: Translator, site: Site, case: Case, item: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
     at = await situation(site.context, case, item, newest)
     arrival = await stored_mail(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
 
     def laid_out() -> View:
-        found = buttons(t, now, at, newest, site.settings, arrival)
+        found = buttons(t, now, at, newest, site.settings, arrival, _picked(post))
         pressed = next((button for button in found if post and button.id == post.one(".choice")), None)
         forms = {
             one.id: Form(one.asks, t, site.settings, now, post=post if one is pressed else None, draft=one.prefilled)
@@ -74,7 +86,7 @@ async def _view(t: Translator, site: Site, case: Case, item: OpenItem, post: Pos
 def _typed(post: Post | None) -> dict[str, str]:
     """Returns what was typed, to show it to a person whose form is no longer there."""
     texts = {name: "\n".join(filter(None, typed)) for name, typed in (post.texts if post else {}).items()}
-    return {name: text for name, text in texts.items() if text and name not in (".choice", ".seen", ".more")}
+    return {name: text for name, text in texts.items() if text and name not in (".choice", ".seen", ".more", ".picked")}
 
 
 def _open_page(request: Request, view: View, post: Post | None, status: int = 200, *notice: str) -> Response:
@@ -88,6 +100,8 @@ def _open_page(request: Request, view: View, post: Post | None, status: int = 20
         kind=KINDS[view.at.item.kind],
         facts=facts,
         words=texts,
+        answer=verdicts.answer_in(view.at.event),
+        decided=getattr(request.state, "decided", None),
         post=post,
         notice=notice,
         typed={} if view.pressed else _typed(post),
@@ -117,7 +131,8 @@ async def _current_page(
 
 
 @router.get("/inbox/{id}")
-async def show(request: Request, site: Here, user: Reader, id: str) -> Response:
+async def show(request: Request, site: Here, user: Reader, id: str, decided: str = "") -> Response:
+    request.state.decided = await just_decided(site, decided)
     return await _current_page(request, site, id, None)
 
 
@@ -159,9 +174,13 @@ async def submit_decision(request: Request, site: Here, user: Reader, id: str) -
         typed = await asyncio.to_thread(form.read)
         if form.errors:
             return _open_page(request, view, post, 422)
+    if button.goes_on:
+        picks = Post(texts={".picked": [exact_json.dumps({"type": button.type, "data": typed})]})
+        return _open_page(request, await _view(t, site, case, item, picks), picks)
     said = {"why": post.one(".why").strip() or None, "type": button.type, "case": target, **button.given(typed)}
     try:
-        await decide(site.context, id, Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said))
+        decision = Decision(word=button.word, by=user.name, user=user, seen=button.seen, **said)
+        event = await decide(site.context, id, decision)
     except StoreError:
         raise
     except (NotOpen, Changed):
@@ -169,4 +188,6 @@ async def submit_decision(request: Request, site: Here, user: Reader, id: str) -
     except VorgangError as error:
         lead = t.say(_INCOMPLETE) if isinstance(error, Incomplete) else t("Nothing was decided.")
         return await _current_page(request, site, id, post, 422, lead, str(error).splitlines()[0])
-    return see(f"/inbox?decided={id}")
+    if item.kind == ItemKind.SPOT_CHECK and not event.notes["verdict"]["right"]:
+        return see(correction_url(case.id, item.version, verdict=event.version))
+    return see(f"{await next_verdict(site, user) if item.kind.takes_a_verdict else '/inbox'}?decided={id}")

@@ -10,6 +10,8 @@ from fastapi import APIRouter, Query, Request, Response
 from vorgang.core import engine_events
 from vorgang.core.errors import storable
 from vorgang.core.event_types import is_prose
+from vorgang.core.outcomes import ItemKind
+from vorgang.core.roles import User
 from vorgang.inbox import queries
 from vorgang.inbox.decide import why_gone
 from vorgang.inbox.decision import AlreadyDecided
@@ -32,13 +34,22 @@ def excerpt(at: Situation) -> str:
     """Returns the beginning of what the customer wrote."""
     if at.event.type == engine_events.MAIL_UNMATCHED:
         return " – ".join(filter(None, (at.event.data["sender"], at.event.data["subject"])))
-    *_, root = at.case.chain(at.withheld)
+    *_, root = at.case.current.chain(at.withheld)
     leaves = at.process.type(root.type).leaves(root.data)
     texts = [leaf.value for leaf in leaves if is_prose(leaf.schema) and not leaf.schema.get("x-sensitive")]
     return " ".join(max((text for text in texts if isinstance(text, str)), key=len, default="")[:400].split())
 
 
-async def _decided(site: Site, id: str) -> dict[str, object] | None:
+async def next_verdict(site: Site, user: User) -> str:
+    """Returns the address of the user's next proposal or spot check, or else of the inbox."""
+    for kind in (ItemKind.PROPOSAL, ItemKind.SPOT_CHECK):  # a case waits for the first, and for the second none does
+        listing = await site.reader.read(queries.listing, Selection(roles=roles_of(user), kind=kind, limit=1))
+        if listing.items:
+            return f"/inbox/{listing.items[0].id}"
+    return "/inbox"
+
+
+async def just_decided(site: Site, id: str) -> dict[str, object] | None:
     """Returns the item that has just been decided and its decision, for the notice above the list."""
     item = await site.reader.read(queries.one, storable(id)) if id else None
     gone = item and why_gone(await site.reader.load([item.case]), item.id)
@@ -101,6 +112,6 @@ async def show(
         link=link,
         words=texts,
         kinds=KINDS,
-        decided=await _decided(site, decided),
+        decided=await just_decided(site, decided),
         forms=[(form_url(one.name), title_of(one)) for one in public],
     )

@@ -1,0 +1,15 @@
+Meldung eingegangen:
+  from: outside
+  public: true
+  description: Schaden melden.
+  fields:
+    text: {type: text, description: "Was ist passiert?"}
+
+Sparte bestimmt:
+  fields:
+    sparte: {choices: [kfz, hausrat, gebaeude, haftpflicht]}
+
+Fall zugeteilt:
+  final: true
+  fields:
+    team: {choices: [Kraftfahrt, Sach, Haftung]}

@@ -1,0 +1,54 @@
+"""The page of each supervised agent, and the cases behind its figures."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from vorgang.core import exact_json
+from vorgang.core.errors import shorten
+from vorgang.core.exact_json import Data
+from vorgang.core.i18n import Message
+from vorgang.core.steps import Agent, Process
+from vorgang.reports import autonomy
+from vorgang.web.problems import refusal
+from vorgang.web.render import page
+from vorgang.web.sign_in import Reader
+from vorgang.web.site import Here, Site
+
+router = APIRouter(prefix="/agents", include_in_schema=False)
+
+
+async def _supervised(site: Site) -> tuple[Process, dict[str, Agent]]:
+    process = await site.context.definitions.newest()
+    return process, {s.name: s for s in process.steps.values() if isinstance(s, Agent) and s.supervision}
+
+
+@router.get("")
+async def show(request: Request, site: Here, user: Reader, step: str = "") -> Response:
+    process, agents = await _supervised(site)
+    if step and step not in agents:
+        raise refusal(request, 404, Message("There is no supervised agent “{}”."), shorten(step, 60))
+    agent = agents.get(step) or next(iter(agents.values()), None)
+    figures = agent and await autonomy.of_agent(site.context, site.slow_reader, agent, process)
+    return page(request, "agent.html", names=list(agents), agent=figures)
+
+
+@router.get("/cases")
+async def list_cases(
+    request: Request,
+    site: Here,
+    user: Reader,
+    step: str,
+    which: Annotated[str, Query(pattern=f"^({'|'.join(autonomy.WHICH)})$")] = "answers",
+    confusion: str = "",
+    number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
+) -> Response:
+    if step not in (await _supervised(site))[1]:
+        raise refusal(request, 404, Message("There is no supervised agent “{}”."), shorten(step, 60))
+    try:
+        mixed = dict(zip(("field", "said", "truth"), exact_json.parse(confusion), strict=True)) if confusion else None
+    except (exact_json.JsonError, TypeError, ValueError):
+        raise HTTPException(422, "confusion: it must be a JSON list of a field and two choices.") from None
+    rows, more = await site.slow_reader.read(autonomy.answered, step, which, mixed, number)
+    values: Data = {"which": which, "confusion": confusion, "mixed": mixed, "number": number, "more": more}
+    return page(request, "agent_cases.html", step=step, rows=rows, **values)

@@ -39,7 +39,7 @@ def play(seed, cases, agent, promise, later=None, scored=True):
     """Returns what has happened in one run. The agent is replaced by `later` after `cases`, until that is noticed."""
     chance, live, checks, policy = random.Random(seed), [], [], None
     seen = {"broken": False, "lost_rare": False, "earned": None, "withdrawn": 0, "noticed_after": None, "share": 0}
-    since_the_fall = 0
+    since_the_fall = looked = 0
     for number in range(cases * (2 if later else 1)):
         now = later if later and number >= cases else agent
         score = chance.random()
@@ -56,9 +56,10 @@ def play(seed, cases, agent, promise, later=None, scored=True):
         if policy and said != truth and autonomy.why_withdrawn(checks, promise):
             if now is later:
                 return seen | {"noticed_after": since_the_fall}
-            live, checks, policy = [], [], None
+            live, checks, policy, looked = [], [], None, 0
             seen["withdrawn"] += 1
-        elif len(live) % 10 == 0:  # as if ten verdicts came between two answers
+        elif len(live) >= looked * 1.02 + 5:  # the product looks after each verdict, which would take hours here
+            looked = len(live)
             policy = max(policy, autonomy.best([], live, promise), key=autonomy.worth)
         if policy and now is agent:
             seen["earned"] = seen["earned"] or number + 1

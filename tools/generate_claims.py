@@ -68,8 +68,8 @@ def write(name, rows):
 
 def main():
     chance = random.Random(1)
-    history = [claim(chance, 0) for _ in range(1200)]
-    slips = [(text, chance.choice(list(PHRASES)) if chance.random() < 0.02 else line) for text, line in history]
+    history = [claim(chance, 0) for _ in range(1600)]
+    slips = [(text, chance.choice(list(PHRASES)) if chance.random() < 0.01 else line) for text, line in history]
     write("historie-erzeugt.csv", [("text", "sparte"), *slips])
     for name, letter, count, tenants in (("wie-bisher", "A", 200, 0), ("mieter", "B", 400, 0.6)):
         rows = [(f"{letter}-{number}", *claim(chance, tenants)) for number in range(1, count + 1)]

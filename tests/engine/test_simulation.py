@@ -6,7 +6,7 @@ import pytest
 
 from support.simulation.promises import Broken
 from support.simulation.run import play
-from vorgang.core import stalls
+from vorgang.core import corrections, stalls
 from vorgang.inbox.decision import Decision
 from vorgang.steps.effect import approval
 
@@ -29,6 +29,7 @@ async def test_the_promises_hold_on_postgresql(postgres):
     [
         (approval, "may_send", lambda *_: True, "nobody has approved"),
         (Decision, "require_role", lambda *_: None, "without its role"),
+        (corrections, "void_as_gates", lambda *_: set(), "on its amount"),
         (stalls, "stall_of", lambda *_: None, "nobody is told"),
     ],
 )

@@ -155,10 +155,13 @@ class Case:
 
     @property
     def superseded(self) -> set[str]:
-        """The ids of the events that had followed from a corrected one when that was handed to its steps again."""
+        """The ids of the events that had followed from a corrected one when that was handed to its steps again.
+
+        What an effect has done is a fact, so its event and all that follows from that stand.
+        """
         found: set[str] = set()
         for correction in (one for one in self.corrections if one.data["again"]):
-            earlier = self.followers(self.at(correction.data["version"]))
+            earlier = self.followers(self.at(correction.data["version"]), past_effects=False)
             found.update(event.id for event in earlier if event.version < correction.version)
         return found
 
@@ -167,12 +170,12 @@ class Case:
         """The items that the case waits for, which spot checks are not."""
         return [item for item in self.items if item.kind != ItemKind.SPOT_CHECK]
 
-    def followers(self, event: Event) -> list[Event]:
+    def followers(self, event: Event, *, past_effects: bool = True) -> list[Event]:
         """Returns all that this event has led to, through joins too, oldest first. Its corrections are left out."""
         ids, found = {event.id}, []
         for later in self.events[event.version :]:
             follows = later.cause in ids or not ids.isdisjoint(later.notes.get("joined", ()))
-            if follows and later.type != engine_events.CORRECTED:
+            if follows and later.type != engine_events.CORRECTED and (past_effects or "effect" not in later.notes):
                 ids.add(later.id)
                 found.append(later)
         return found

@@ -145,7 +145,8 @@ async def correct(context: Context, name: str, said: Correction) -> Event:
         notes = await texts_of(builder.change.files)
         if not target.filled.isdisjoint(replaced) or (target.by_code and retyped):
             notes["overrules"] = True
-        if again and (event_type.final or case.closed):
+        listeners = (step for step in newest.listeners(event_type.name) if not action_of(case, step.name, old).touched)
+        if again and (event_type.final or (case.closed and (retyped or any(listeners)))):
             notes["closes"] = event_type.final
         facts = {"version": old.version, "type": event_type.name, "data": data, "fields": fields, "again": again}
         facts |= {"by": by, "why": storable(said.why) if said.why else None}
@@ -197,7 +198,7 @@ def why_not_again(case: Case, event: Event) -> str | None:
 async def _hand_on_again(context: Context, builder: ChangeBuilder, event: Event) -> None:
     """Ends what is still to follow from the old values, and queues the listeners. What has reached out goes on."""
     case = builder.case
-    followers = {later.version for later in case.followers(event)}
+    followers = {later.version for later in case.followers(event, past_effects=False)}
 
     def ends(step: str | None, trigger: int) -> bool:
         is_old = trigger == event.version or trigger in followers

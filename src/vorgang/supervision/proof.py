@@ -1,15 +1,17 @@
 """The statistical tests: how far down a list of answers a promise holds, and whether it has stopped holding.
 
 A threshold is found as in "Learn then Test" (Angelopoulos and others, 2021): cuts are tested from the surest answers
-downwards, and the first that fails ends the search. That costs no more doubt than one test.
+downwards, and the first that fails ends the search. That costs no more doubt than one test. Since a few wrong labels
+among the surest rows would end it for good, some of the doubt is kept for two later starts (Wiens' fallback procedure).
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import exp, fsum, lgamma, log
 
-# Given the rows, the misses among them and the share of misses that is allowed: is it shown that there are fewer?
-Test = Callable[[int, int, float], bool]
+# Given the rows, the misses among them, the share of misses that is allowed, and the part of the doubt that may be
+# spent: is it shown that there are fewer?
+Test = Callable[[int, int, float, float], bool]
 
 DOUBT = 0.05  # for a history, which is looked at once
 LIVE_DOUBT = 0.025  # for live verdicts, over all looks. It is lower since several ways to score are tried side by side
@@ -17,6 +19,11 @@ ALARM = 0.005  # a run of misses that a kept promise would give this rarely with
 WINDOWS = (40, 200, 1000)  # of the latest spot checks: a short one for a fall, and long ones for a slide
 _BETTER = (0.02, 0.15, 0.3, 0.45, 0.6, 0.8)  # the shares of the allowed misses that a good agent may really have
 _START = 120  # rows in the first cut, at least. Fewer could not pass, and would end the search at once
+_STARTS = (
+    (0.0, 0.5),
+    (0.5, 0.25),
+    (2 / 3, 0.25),
+)  # how far down the list, and the part of the doubt that is added there
 EVERYTHING = -1e9  # the threshold that any score passes
 
 
@@ -27,15 +34,15 @@ def _chance(rows: int, counts: range, rate: float) -> float:
     return fsum(map(exp, terms))
 
 
-def once(rows: int, misses: int, allowed: float) -> bool:
+def once(rows: int, misses: int, allowed: float, part: float = 1) -> bool:
     """The exact binomial test. It is valid for one look."""
-    return misses < rows * allowed and _chance(rows, range(misses + 1), allowed) <= DOUBT
+    return misses < rows * allowed and _chance(rows, range(misses + 1), allowed) <= DOUBT * part
 
 
-def anytime(rows: int, misses: int, allowed: float) -> bool:
+def anytime(rows: int, misses: int, allowed: float, part: float = 1) -> bool:
     """A mixture of likelihood ratios. By Ville's inequality, it is valid however often it is looked at."""
-    ratios = (misses * log(part) + (rows - misses) * log((1 - part * allowed) / (1 - allowed)) for part in _BETTER)
-    return fsum(exp(min(ratio, 50)) for ratio in ratios) / len(_BETTER) >= 1 / LIVE_DOUBT
+    ratios = (misses * log(less) + (rows - misses) * log((1 - less * allowed) / (1 - allowed)) for less in _BETTER)
+    return fsum(exp(min(ratio, 50)) for ratio in ratios) / len(_BETTER) * LIVE_DOUBT * part >= 1
 
 
 def has_fallen(missed: Sequence[bool], allowed: float) -> bool:
@@ -105,10 +112,10 @@ def cuts(sample: Sequence[Scored], first: int = 1, steps: int = 100) -> Iterator
             due = rows + len(ordered) // steps
 
 
-def _holds(cut: Cut, allowed: float, rare: Sequence[Rare], test: Test, times: float = 1) -> bool:
+def _holds(cut: Cut, allowed: float, rare: Sequence[Rare], test: Test, part: float, times: float = 1) -> bool:
     counts = [(cut.rows, cut.misses, allowed)]
     counts += [(one.rows, one.lost + lost, one.allowed) for one, lost in zip(rare, cut.lost, strict=True)]
-    return all(test(round(rows * times), round(misses * times), share) for rows, misses, share in counts)
+    return all(test(round(rows * times), round(misses * times), share, part) for rows, misses, share in counts)
 
 
 def _first_cut(rows: int, allowed: float) -> int:
@@ -117,11 +124,22 @@ def _first_cut(rows: int, allowed: float) -> int:
 
 def lowest(sample: Sequence[Scored], allowed: float, rare: Sequence[Rare], test: Test) -> Cut | None:
     """Returns the largest cut for which the test supports the promise, or None."""
-    found = None
-    for cut in cuts(sample, _first_cut(len(sample), allowed)):
-        if not _holds(cut, allowed, rare, test):
+    return _search(cuts(sample, _first_cut(len(sample), allowed)), len(sample), allowed, rare, test)
+
+
+def _search(
+    known: Iterable[Cut], rows: int, allowed: float, rare: Sequence[Rare], test: Test, times: float = 1
+) -> Cut | None:
+    found, part, starts = None, 0.0, list(_STARTS)
+    for cut in known:
+        while starts and cut.rows >= starts[0][0] * rows:
+            part += starts.pop(0)[1]
+        if part and _holds(cut, allowed, rare, test, part, times):
+            found = cut
+        elif not starts:
             break
-        found = cut
+        else:
+            part = 0.0  # a test that fails has spent its doubt
     return found
 
 
@@ -133,7 +151,9 @@ def growth_needed(sample: Sequence[Scored], allowed: float, rare: Sequence[Rare]
     while known and times * len(sample) < 50_000:
         times *= 1.05
         first = _first_cut(round(len(sample) * times), allowed) / times
-        if _holds(next((cut for cut in known if cut.rows >= first), known[-1]), allowed, rare, anytime, times):
+        if _search(
+            [cut for cut in known if cut.rows >= first] or known[-1:], len(sample), allowed, rare, anytime, times
+        ):
             return times
     return None
 

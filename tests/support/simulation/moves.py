@@ -8,7 +8,9 @@ from support.simulation.promises import Broken
 from vorgang import VorgangError
 from vorgang.app.api import handle_of
 from vorgang.core.roles import User
+from vorgang.inbox import correct as corrections
 from vorgang.inbox import decide
+from vorgang.inbox.correct import Correction
 from vorgang.inbox.decision import Decision
 
 AMOUNTS = (13, 60, 60, processes.LARGE, processes.LARGE + 1, 60_000)
@@ -168,10 +170,32 @@ async def decide_without_the_role(sim):
     return item.case
 
 
+@move(4, during_calls=True)
+async def correct(sim):
+    """Gives one of the case's events another amount: as an admin, or as somebody who may not."""
+    if not (name := _some_case(sim)):
+        return None
+    [case] = await sim.house.store.load([name])
+    event = sim.random.choice([event for event in case.events if event.type.startswith("T")][-2:])
+    amount, again = sim.random.choice(AMOUNTS), sim.random.random() < 0.5
+    user = User(name="clerk", roles=processes.ROLES) if sim.random.random() < 0.2 else None
+    said = Correction(version=event.version, by="corrector", data={"amount": amount}, again=again, user=user)
+    sim.corrected.setdefault(name, set()).add(amount)
+    with suppress(VorgangError):  # the same amount, a takeover, a cancelled case
+        done = await corrections.correct(await handle_of(sim.house.desk).context(), name, said)
+        if user and done.data["fields"]:
+            raise Broken(f"Somebody who is no admin has replaced the customer's amount in {name}.")
+        [after] = await sim.house.store.load([name])
+        if case.takeover and not after.takeover and done.version == case.version + 1 == after.version:
+            raise Broken(f"A correction has ended the takeover of {name}.")
+        return f"{name} {event.type} to {amount}{', again' * again}"
+    return None
+
+
 @move(2)
 async def write_another_amount(sim):
     if (item := await _some_item(sim)) and item.kind in ("task", "failed") and "write" in item.choices:
         with suppress(VorgangError):  # if it is accepted, the promise on amounts says so
-            await sim.house.desk.decide(item.id, "write", by="somebody", data={"amount": sim.amounts[item.case] + 1})
+            await sim.house.desk.decide(item.id, "write", by="somebody", data={"amount": 4711})
         return item.case
     return None

@@ -23,6 +23,14 @@ def _story(case):
     return ", ".join(f"{event.type} by {event.by}" for event in case.events)
 
 
+def _amount(start):
+    return json.loads(start.data["request"]["body"])["amount"]
+
+
+def _handed_on(events):
+    return [event for event in events if event.type == engine_events.CORRECTED and event.data["again"]]
+
+
 class Promises:
     def __init__(self, sim):
         self._sim, self._house = sim, sim.house
@@ -89,12 +97,17 @@ class Promises:
         if not event.type.startswith("T"):
             return
         stage = stage_of(event.type) - 1
-        require(event.data["amount"] == self._sim.amounts[case.id], f"{where}: the amount is not the customer's.")
+        amounts = {self._sim.amounts[case.id], *self._sim.corrected.get(case.id, ())}
+        require(event.data["amount"] in amounts, f"{where}: the amount is neither the customer's nor a correction's.")
         require("987654" not in str(event.data), f"{where}: a number that the model has invented was stored.")
-        earlier = [other.type for other in case.events[: event.version - 1]]
-        require(event.type not in earlier, f"{where}: stage {stage} has been passed twice: {_story(case)}")
+        earlier = case.events[: event.version - 1]
+        rounds = 0 if self._sim.pays_at(stage) else len(_handed_on(earlier))
+        passed = sum(other.type == event.type for other in earlier)
+        require(passed <= rounds, f"{where}: stage {stage} has been passed twice: {_story(case)}")
         if self._sim.pays_at(stage):
             require(self._house.bank.paid[case.id, stage], f"{where}: a success, and the bank has not paid.")
+            sent = [_amount(e) for e in earlier if e.type == engine_events.EFFECT_STARTED and e.cause == event.cause]
+            require(event.data["amount"] in sent, f"{where}: it reports another amount than was sent.")
         if f"Draft{stage}" in self._house.design.types and event.run:
             require(self._house.model.said_yes[case.id], f"{where}: a draft was released with no yes.")
 
@@ -107,11 +120,13 @@ class Promises:
             require(not same_key or other.data["request"] == start.data["request"], f"{where}: a repeat differs.")
         if earlier:
             return
-        stage, amount = stage_of(start.by), self._sim.amounts[case.id]
+        stage, amount = stage_of(start.by), _amount(start)
         own = await self._house.design_of(start.definition)
         for step in filter(None, (own.effect_of(stage), in_force.effect_of(stage))):
             for gate in step.get("only_after", ()):
-                require(any(e.type == gate for e in before), f"{where}: a call went out without {gate}.")
+                # The customer's own event checks nothing. Any other must have been written with this very amount.
+                passed = any(e.type == gate and (gate == "T0" or e.data["amount"] == amount) for e in before)
+                require(passed, f"{where}: a call went out without {gate} on its amount.")
             if "approval" in step and ("when" not in step["approval"] or amount > LARGE):
                 approved = {e.data["item"] for e in before if e.data.get("decision") == "approve"}
                 shown = [call["request"] for e in before if e.id in approved for call in e.data.get("calls", ())]
@@ -121,7 +136,11 @@ class Promises:
         """An open case that nothing will move is marked as stalled, unless no step wants its furthest event."""
         if case.closed or case.cancellation or case.work or case.items:
             return
-        furthest = max((e for e in case.events if e.type.startswith("T")), key=lambda e: stage_of(e.type))
+        furthest = max((e for e in case.events if e.type.startswith("T")), key=lambda e: e.version)
+        if (rounds := _handed_on(case.events)) and rounds[-1].version > furthest.version:
+            corrected = case.at(rounds[-1].data["version"])
+            is_paid = any(e.version > corrected.version and "effect" in e.notes for e in case.events)
+            furthest = furthest if is_paid else corrected
         step = next((step for step in design.steps.values() if step["listens"] == furthest.type), None)
         answered = step and "unless" in step and any(e.type == "Reply" for e in case.events)
         # A person has seen it and said no, and something else has happened in the case since.

@@ -20,6 +20,7 @@ class Simulation:
         self.random = random.Random(seed)
         self.house = House(self.random, root, store, self._meanwhile)
         self.amounts, self.away, self.story = {}, {}, []
+        self.corrected = {}  # by case, the amounts that somebody has put in the customer's place
         self._paying = {step["stage"] for step in self.house.design.steps.values() if step["kind"] == "effect"}
         self.promises = Promises(self)
         self.house.on_call = self.promises.during_call

@@ -148,10 +148,14 @@ class Plan:
             return False
         for correction in handed_on:
             followers = {event.id: event for event in self.case.followers(self.case.at(correction.data["version"]))}
+            old: set[str | None] = set()  # what the old values have led to, before the correction or after it
+            for event in followers.values():
+                if event.version < correction.version or event.cause in old:
+                    old.add(event.id)
             for start in followers.values() if self.trigger.id in followers else ():
                 same_step = start.by == self.step.name or start.by not in self.process.steps  # or renamed since
                 if start.type == EFFECT_STARTED and same_step and (other := followers.get(start.cause or "")):
-                    apart = (other.version < correction.version) != (self.trigger.version < correction.version)
+                    apart = (other.id in old) != (self.trigger.id in old)
                     if apart and action_of(self.case, start.by, other).touched:
                         return True
         return False

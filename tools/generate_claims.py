@@ -20,7 +20,7 @@ PHRASES = {
         ["unser Sofa", "meinen Laptop", "den Fernseher", "unsere Teppiche", "mein Fahrrad", "die Waschmaschine"],
         ["beschädigt", "zerstört", "unbrauchbar gemacht", "ruiniert"],
     ),
-    "gebaeude": (
+    "gebäude": (
         ["der Sturm", "ein Blitz", "der Frost", "ein umgestürzter Baum", *WATER],
         ["unser Dach", "die Fassade", "den Schornstein", "die Dachrinne", *PARTS],
         ["beschädigt", "zerstört", "stark mitgenommen", "ruiniert"],

@@ -58,9 +58,9 @@ def quick(monkeypatch):
     """Most files are the same in every row of the table."""
     read = step_file.read
 
-    def once(file, text, types):
+    def once(file, text, types, files):
         key = (file, text, repr([(kind.name, kind.schema, kind.outside) for kind in types.values()]))
-        return _READ.get(key) or _READ.setdefault(key, read(file, text, types))
+        return _READ.get(key) or _READ.setdefault(key, read(file, text, types, files))
 
     monkeypatch.setattr(step_file, "read", once)
     monkeypatch.setattr(loading.event_types, "read", _events)

@@ -7,6 +7,7 @@ from support.office import office, refusal
 from vorgang.ports import StoreError
 from vorgang.reports import totals
 from vorgang.web import shared_query
+from vorgang.web.api import monitoring
 
 READER = "listens: Anything\nwrites: Answered"
 
@@ -44,11 +45,11 @@ async def test_slow_figures_are_counted_in_the_background_and_only_once(tmp_path
     await scrape(client)
     await process.submit("Anything")
 
-    async def slowly(query, read=store.read):
+    async def slowly(query, *arguments, read=store.read):
         if query is totals.store_figures:
             asked.append(1)
             await go.wait()
-        return await read(query)
+        return await read(query, *arguments)
 
     async def cases():
         return (await scrape(client))["vorgang_cases_total",]
@@ -73,7 +74,7 @@ async def test_health_is_open_and_says_only_whether_the_store_answers(tmp_path, 
 
     monkeypatch.setattr(server.site.reader, "read", lambda *_: go.wait())
     with monkeypatch.context() as hasty:
-        hasty.setattr(shared_query, "PATIENCE", 0)
+        hasty.setattr(monitoring, "PATIENCE", 0)
         refusal(await stranger.get("/healthz"), 503)
     go.set()
     assert (await stranger.head("/healthz")).status_code == 200

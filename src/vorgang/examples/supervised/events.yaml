@@ -7,7 +7,7 @@ Meldung eingegangen:
 
 Sparte bestimmt:
   fields:
-    sparte: {choices: [kfz, hausrat, gebaeude, haftpflicht]}
+    sparte: {choices: [kfz, hausrat, gebäude, haftpflicht]}
 
 Fall zugeteilt:
   final: true

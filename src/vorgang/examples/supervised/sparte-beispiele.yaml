@@ -4,6 +4,6 @@
 - given: Unser Plattenspieler hat den Umzug nicht überlebt.
   with: {sparte: hausrat}
 - given: Ein Marder hat die Dämmung unter unserem Dach zerfetzt.
-  with: {sparte: gebaeude}
+  with: {sparte: gebäude}
 - given: Mir ist im Laden eine Glasschale heruntergefallen, der Inhaber will sie ersetzt haben.
   with: {sparte: haftpflicht}

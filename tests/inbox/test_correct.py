@@ -175,6 +175,31 @@ async def test_handing_on_again_repeats_no_effect_by_itself(begun, listens):
         assert process.paid() == ["60", "70"]
 
 
+async def test_an_effect_that_was_renamed_since_it_acted_is_not_repeated(begun, tmp_path):
+    process = await begun(pay=pay("In"))
+    (tmp_path / "pay.md").rename(tmp_path / "payment.md")
+    await process.correct("c", 1, {"amount": 70}, by="ada", again=True)
+    await process.run(until_idle=True)
+    assert (process.paid(), [item.kind for item in await process.inbox()]) == (["60"], ["duplicate"])
+
+
+async def test_a_timer_that_had_closed_the_case_runs_again(begun, clock):
+    process = await begun(check=CHECK, wait=WAIT.replace("Due", "Done"))
+    await a_day_later(process, clock)
+    await process.correct("c", 2, by="ada", again=True, data={})
+    await process.run(until_idle=True)
+    assert (await types(process))[-3:] == ["Done", "vorgang.corrected", "Done"]
+
+
+async def test_an_event_that_was_handed_on_while_its_step_was_missing_is_stalled(begun, tmp_path):
+    process = await begun(check=CHECK, wait=WAIT)
+    (tmp_path / "wait.md").rename(tmp_path / "wait.txt")
+    await process.correct("c", 2, by="ada", again=True, data={})
+    (tmp_path / "wait.txt").rename(tmp_path / "wait.md")
+    await process.run(until_idle=True)
+    assert (await process.report())["stalled"] == 1
+
+
 async def test_what_follows_from_a_finished_effect_goes_on(begun):
     process = await begun(pay=pay("In"), thank="kind: person\nlistens: Paid\nwrites: Done")
     [task] = await process.inbox()

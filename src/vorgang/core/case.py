@@ -165,6 +165,11 @@ class Case:
             found.update(event.id for event in earlier if event.version < correction.version)
         return found
 
+    def last_offer(self, event: Event) -> Event:
+        """Returns the latest correction that has handed this event to its steps again, or else the event."""
+        again = (one for one in reversed(self.corrections) if one.data["again"] and one.cause == event.id)
+        return next(again, event)
+
     @property
     def awaited_items(self) -> list[OpenItem]:
         """The items that the case waits for, which spot checks are not."""

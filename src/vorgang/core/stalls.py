@@ -31,11 +31,16 @@ def new_listeners(name: str, own: Process, newest: Process) -> list[Step]:
 def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> Stall | None:
     """Returns why the case is stalled, or None. `processes` has the files under which its events were written."""
     superseded = case.superseded
-    moves = [e for e in case.events if e.type not in NO_MOVES and "beside" not in e.notes and e.id not in superseded]
+    moves = [
+        e for e in case.current.events if e.type not in NO_MOVES and "beside" not in e.notes and e.id not in superseded
+    ]
+    # A change of type that was not handed on has changed nothing for the steps.
+    moves = [e if case.last_offer(e) is not e else case.at(e.version) for e in moves]
     if not moves or case.work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
         return None
     # An event that nobody heard stays a loose end, even if the customer has written again since.
-    ends = [e for e in moves[:-1] if e.origin != "engine" and not processes[e.definition].listeners(e.type)]
+    unheard = (e for e in moves[:-1] if not processes[case.last_offer(e).definition].listeners(e.type))
+    ends = [e for e in unheard if e.origin != "engine"]
     ends = [end for end in ends if not end.type.startswith(engine_events.PREFIX)]
     missed = [(end, _never_had(end, case, processes, newest)) for end in (*ends, moves[-1]) if not case.cut_off(end)]
     if missed := [(event, steps) for event, steps in missed if steps]:
@@ -45,12 +50,10 @@ def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> S
 
 
 def _never_had(event: Event, case: Case, processes: Mapping[str, Process], newest: Process) -> tuple[Step, ...]:
-    steps = new_listeners(event.type, processes[event.definition], newest)
-    for later in case.events[event.version :] if steps else ():
-        handed_on = later.type == engine_events.RESUMED or (
-            later.type == engine_events.CORRECTED and later.data["again"]
-        )
-        if later.cause == event.id and handed_on:
+    offer = case.last_offer(event)
+    steps = new_listeners(event.type, processes[offer.definition], newest)
+    for later in case.events[offer.version :] if steps else ():
+        if later.cause == event.id and later.type == engine_events.RESUMED:
             still_new = [step.name for step in new_listeners(event.type, processes[later.definition], newest)]
             steps = [step for step in steps if step.name in still_new]
         elif later.cause == event.id:  # a person's "retry" has given it to the step

@@ -14,8 +14,11 @@ _DEADLINES = (engine_events.TASK_EXPIRED, engine_events.APPROVAL_EXPIRED)
 
 def cancelled_by(timer: Timer, process: Process, case: Case, trigger: Event) -> Event | None:
     """Returns the event that cancels the timer which `trigger` has started, or None."""
-    for event in case.events[trigger.version :]:
-        if event.type in timer.unless or event.notes.get("closes"):
+    # What a wrong value had led to cancels nothing, once a correction has started the timer again.
+    started, superseded = case.last_offer(trigger).version, case.superseded
+    for event in case.current.events[trigger.version :]:
+        closes = event.notes.get("closes") and event.version > started
+        if (event.type in timer.unless or closes) and event.id not in superseded:
             return event
     return _early_answer(timer, process, case, trigger) if timer.unless else None
 

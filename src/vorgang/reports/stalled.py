@@ -45,7 +45,9 @@ async def find(store: Store, newest: Process | None = None) -> AsyncIterator[tup
     newest = newest or await loading.stored(store, await store.active() or "")
     at_the_end, anywhere = [], []
     for definition, name, is_last in sorts:
-        if definition != newest.id and stalls.new_listeners(
+        if definition != newest.id and name == engine_events.CORRECTED:  # it may have handed on an event of any type
+            anywhere.append(definition + name)
+        elif definition != newest.id and stalls.new_listeners(
             name, own := await loading.stored(store, definition), newest
         ):
             if not own.listeners(name):

@@ -146,6 +146,12 @@ class Plan:
         handed_on = [correction for correction in self.case.corrections if correction.data["again"]]
         if not handed_on or self.action.begun or self.action.allowed_twice:
             return False
+        starts = (
+            event for event in self.case.events if event.type == EFFECT_STARTED and event.cause == self.trigger.id
+        )
+        renamed = {start.by for start in starts} - self.process.steps.keys()
+        if any(action_of(self.case, name, self.trigger).touched for name in renamed):
+            return True
         for correction in handed_on:
             followers = {event.id: event for event in self.case.followers(self.case.at(correction.data["version"]))}
             old: set[str | None] = set()  # what the old values have led to, before the correction or after it

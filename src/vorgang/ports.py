@@ -172,6 +172,20 @@ class Request:
     unnarrowed: Data | None = None  # the schema without the case's values, for a provider that has no room for them
     case_at: int = 0  # the message that holds the case; those before it are the same for every case
     images: Sequence[Image] = ()  # they belong to that message
+    closed_tools: Sequence[Data] = ()  # those that earlier rounds have offered, and that may no longer be called
+    may_shrink: bool = False  # `output_tokens` is a default, and less will do where the model has no room for it
+    scored: bool = False  # the probability of the answer's choices is wanted
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A provider's own form of an answer with tool calls. It may be signed, so it goes back unchanged.
+
+    In a request it stands under "turn", in the assistant's message that has the same calls.
+    """
+
+    content: str  # JSON, which only that provider's adapter reads
+    ids: Sequence[str]  # of the calls, in their order
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +197,11 @@ class Reply:
     end: str = "complete"  # or "truncated", "refused"
     calls: Sequence[tuple[str, str]] = ()  # tools by name, with their arguments as JSON text
     remarks: Sequence[str] = ()  # for the trajectory
+    model: str | None = None  # that has answered, as the provider names it
+    probability: float | None = None  # of its choices and booleans together
+    thought: bool = False  # some of its tokens went into thinking
+    output_tokens: int | None = None  # the limit that it was given, where that was lowered
+    turn: Turn | None = None  # if it has calls
 
 
 class ModelError(Exception):
@@ -203,6 +222,7 @@ class ModelError(Exception):
         super().__init__(detail)
         self.outcome, self.wait, self.usage = outcome, wait, usage
         self.limit = limit or _LIMIT_BEHIND.get(self.outcome)
+        self.model: str | None = None  # as in a reply, if the provider has named one
 
 
 class Model(Protocol):

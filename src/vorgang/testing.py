@@ -31,7 +31,8 @@ class ScriptedModel:
         answer = answer(request) if callable(answer) else answer
         answer = await answer if inspect.isawaitable(answer) else answer
         text = answer if isinstance(answer, str) else exact_json.dumps(answer)
-        return Reply(text=text, usage=Usage(sum(len(m["content"]) for m in request.messages) // 4, len(text) // 4))
+        usage = Usage(sum(len(message["content"]) for message in request.messages) // 4, len(text) // 4)
+        return Reply(text=text, usage=usage, model="scripted")
 
     async def prepare(self) -> None:
         pass

@@ -1,6 +1,7 @@
 """The embedded model, for real. This one is too small to be right, so only the guarantees are asserted."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -61,22 +62,34 @@ async def test_a_real_model_is_held_to_a_tool_call_or_an_answer(tmp_path, opened
     assert await types(process) in (["Asked", "Sorted"], ["Asked", "vorgang.tool_read", "Sorted"])
 
 
-def test_only_an_agents_first_call_stays_in_the_models_memory():
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_mistral_keeps_only_an_agents_first_call_and_stands_in_offline(tmp_path, monkeypatch):
     """Asks the runtime itself what it has kept: it reports how much of a prompt it had seen before."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface"))
     script = """
-import json
-from vorgang.models import embedded_child
-runner, _ = embedded_child._load("HuggingFaceTB/SmolLM2-135M-Instruct", lambda **_: None, lambda: None)
+import json, sys, huggingface_hub
+from vorgang.models import conversion, embedded_child, mistral_runtime
+conversion._TOKENISERS.clear()  # as with a family that llama.cpp is not given
+said = []
+loader = embedded_child.Loader(None, said.append, lambda: None)
+loader.load(sys.argv[1])
+huggingface_hub.constants.HF_HUB_OFFLINE = True
+embedded_child.DEFAULT_MODEL, embedded_child.SMALLER_MODEL = "absent/default", sys.argv[1]
+used, name = loader.load("")
+assert name == sys.argv[1] and "cannot be downloaded, so the weaker" in " ".join(said)
 schema = {"type": "object", "properties": {"a": {"enum": ["}"]}}, "required": ["a"], "additionalProperties": False}
 def ask(answerer, text):
     messages = [{"role": "system", "content": "Sort it."}, {"role": "user", "content": text}]
     question = {"messages": messages, "opening": 1, "schema": json.dumps(schema), "output_tokens": 40, "temperature": 0}
     return answerer.answer(question)
-used = embedded_child.Answerer(runner, [])
+fresh = mistral_runtime.MistralRuntime(used._runner, loader._weights(name))
 ask(used, "Hail.")
-print(json.dumps([ask(each, "word " * 20) for each in (used, embedded_child.Answerer(runner, []))]))
+print(json.dumps([ask(each, "word " * 20) for each in (used, fresh)]))
 """
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run([sys.executable, "-c", script, SMALL], capture_output=True, text=True, check=True).stdout
     dropped, finished = json.loads(printed.splitlines()[-1])
     assert json.loads(dropped["text"]) == {"a": "}"}
     (counted, _, _), (reported, _, seen_before) = dropped["usage"], finished["usage"]

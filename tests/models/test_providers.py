@@ -33,7 +33,7 @@ async def test_a_narrowed_question_and_its_repair_pass_the_providers_rules(asked
     first, _ = process.server.seen
     amount = offered(first)["properties"]["amount"]
     assert amount.get("anyOf", [amount])[0]["enum"][0] == 50
-    assert first.json["max_completion_tokens" if provider == "azure" else "max_tokens"] == 1000
+    assert first.json["max_completion_tokens" if provider == "azure" else "max_tokens"] in range(3000, 16_001)
     assert "temperature" not in first.json
 
 

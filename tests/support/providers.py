@@ -11,6 +11,9 @@ from support.servers import completion
 
 PROVIDERS = ["openai", "azure", "anthropic", "ollama", "vllm", "llamacpp"]
 KEY = "sk-loopback-123"
+THINKER = "scripted-thinker"  # a model that reasons unless it is told not to
+PROJECT = "/api/projects/reisen"
+ITEMS = ("function_call", "function_call_output", "message", "reasoning")
 NUMBER_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 NEVER = {"allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas"}
 MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "image/gif": b"GIF8", "image/webp": b"RIFF"}
@@ -94,6 +97,8 @@ SCHEMA_RULES = {"openai": openai_rules, "azure": azure_rules, "anthropic": anthr
 def offered(request):
     """The schema that a request holds the model to."""
     body = request.json
+    if "input" in body:
+        return body.get("text", {}).get("format", {}).get("schema")
     return (
         body.get("output_config", {})
         .get("format", body.get("response_format", {}).get("json_schema", {}))
@@ -103,9 +108,11 @@ def offered(request):
 
 def images(request):
     """The images of a request, as type and content."""
-    parts = [part for m in request.json["messages"] if isinstance(m["content"], list) for part in m["content"]]
+    turns = request.json.get("messages") or request.json["input"]
+    parts = [part for m in turns if isinstance(m.get("content"), list) for part in m["content"]]
     found = [(p["source"]["media_type"], p["source"]["data"]) for p in parts if p["type"] == "image"]
     found += [p["image_url"]["url"].removeprefix("data:").split(";base64,") for p in parts if p["type"] == "image_url"]
+    found += [p["image_url"].removeprefix("data:").split(";base64,") for p in parts if p["type"] == "input_image"]
     return [(kind, b64decode(data)) for kind, data in found]
 
 
@@ -119,6 +126,9 @@ def check_chat(provider, request):
     else:
         demand(request.path == "/v1/chat/completions", "no such path")
         demand(request.headers.get("authorization") == f"Bearer {KEY}", "key")
+    if body["model"] == THINKER and body.get("reasoning_effort") != "none":
+        demand("tools" not in body, "Function tools with reasoning_effort are not supported in /v1/chat/completions")
+        demand("logprobs" not in body, "logprobs are not supported")
     if provider == "ollama":  # the real one ignores them, which is worse
         demand(not body.keys() & {"max_completion_tokens", "tool_choice"}, "unsupported")
     if shape := body.get("response_format", {}).get("json_schema"):
@@ -130,12 +140,35 @@ def check_chat(provider, request):
     demand(asked == [m["tool_call_id"] for m in body["messages"] if m["role"] == "tool"], "unanswered tool call")
 
 
+def check_responses(provider, request):
+    body = request.json
+    path = {"openai": "/v1", "azure": "/openai/v1", "foundry": f"{PROJECT}/openai/v1"}[provider]
+    demand(request.path == f"{path}/responses", "no such path")
+    demand(request.headers.get("api-key") == KEY or f"Bearer {KEY}" == request.headers.get("authorization"), "key")
+    allowed = {"input", "store", "max_output_tokens"}
+    allowed |= {"agent_reference"} if provider == "foundry" else {"model", "reasoning", "text", "tools", "include"}
+    demand(body.keys() - {"top_logprobs"} <= allowed, f"not allowed: {body.keys() - allowed}")
+    demand(provider != "foundry" or body["agent_reference"] == {"type": "agent_reference", "name": "pruefer"}, "agent")
+    demand(all({"type", "name", "parameters"} <= tool.keys() for tool in body.get("tools", [])), "tools[0].name")
+    if (shape := body.get("text", {}).get("format")) and shape["strict"]:
+        SCHEMA_RULES[provider](shape["schema"])
+    of_type = {name: [item for item in body["input"] if item["type"] == name] for name in ITEMS}
+    demand(sum(map(len, of_type.values())) == len(body["input"]), "unknown item")
+    asked, answered = ([item["call_id"] for item in of_type[name]] for name in ITEMS[:2])
+    demand(asked == answered, "no tool output")
+    demand(body["store"] or all("encrypted_content" in item for item in of_type["reasoning"]), "item not found")
+
+
 def check_messages(request):
     body = request.json
     demand(request.path.endswith("/v1/messages") and "anthropic-version" in request.headers, "no such path")
     demand(request.headers.get("x-api-key") == KEY, "key")
     demand("max_tokens" in body, "max_tokens is required")
-    demand(body.keys() <= {"model", "max_tokens", "system", "messages", "output_config", "tools"}, "extra inputs")
+    demand(
+        body.keys() <= {"model", "max_tokens", "system", "messages", "output_config", "tools", "tool_choice"},
+        "extra inputs",
+    )
+    demand(body.get("output_config", {}).get("effort", "low") in ("low", "medium", "high", "xhigh", "max"), "effort")
     demand(all(message.keys() == {"role", "content"} for message in body["messages"]), "extra inputs")
     roles = [message["role"] for message in body["messages"]]
     demand(roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "roles must alternate")
@@ -153,7 +186,10 @@ def check_messages(request):
 def enforcing(provider, answer):
     def checked(request):
         try:
-            check_messages(request) if provider == "anthropic" else check_chat(provider, request)
+            if "input" in request.json:
+                check_responses(provider, request)
+            else:
+                check_messages(request) if provider == "anthropic" else check_chat(provider, request)
             demand(all(content.startswith(MAGIC[kind]) for kind, content in images(request)), "invalid image")
             demand(provider != "azure" or len(images(request)) <= 10, "too many images")
         except Refused as refused:
@@ -166,6 +202,22 @@ def enforcing(provider, answer):
 def message(*blocks, stop="end_turn", **usage):
     counts = {"input_tokens": 100, "output_tokens": 20, **usage}
     return 200, {"type": "message", "content": list(blocks), "stop_reason": stop, "usage": counts}
+
+
+def response(*items, status="completed", usage=None, **more):
+    """A scripted answer of the Responses API. An item with no type is the JSON of a message."""
+    output = [
+        item
+        if "type" in item
+        else {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": json.dumps(item)}]}
+        for item in items
+    ]
+    return 200, {
+        "status": status,
+        "output": output,
+        "usage": usage or {"input_tokens": 100, "output_tokens": 20},
+        **more,
+    }
 
 
 def says(provider, content, **options):
@@ -181,5 +233,8 @@ def calls(provider, tool, **arguments):
 
 
 def model_entry(provider, server, more=""):
+    if provider == "foundry":
+        return f"{{provider: foundry, base_url: '{server.url}{PROJECT}', agent: pruefer, bearer_token: {KEY}, {more}}}"
+    name = "" if "model:" in more else "model: scripted,"
     address = server.url + "/v1" * (provider == "openai")
-    return f"{{provider: {provider}, base_url: '{address}', model: scripted, api_key: {KEY}, {more}}}"
+    return f"{{provider: {provider}, base_url: '{address}', {name} api_key: {KEY}, {more}}}"

@@ -28,7 +28,7 @@ class Parts:
         if name in self._given:
             return self._given[name]
         # An embedded model takes gigabytes, so a changed price must not load it a second time.
-        key = (settings.model, settings.temperature) if settings.provider == "local" else settings
+        key = (settings.model, settings.temperature, settings.context) if settings.provider == "local" else settings
         if key not in self._models:
             self._models[key] = self._new_model(settings)
         return self._models[key]
@@ -42,6 +42,10 @@ class Parts:
             from vorgang.models.anthropic import AnthropicModel
 
             return AnthropicModel(settings, self._clock)
+        if settings.api == "responses":
+            from vorgang.models.responses import FoundryAgent, ResponsesModel
+
+            return (FoundryAgent if settings.provider == "foundry" else ResponsesModel)(settings, self._clock)
         from vorgang.models.openai import OpenAiModel
 
         return OpenAiModel(settings, self._clock)

@@ -143,8 +143,9 @@ def _show_report(figures: Data, zone: ZoneInfo) -> None:
     ]
     table([row for row in totals if row[1] is not None])
     agents = [
-        (row["step"], row["model"], row["model_calls"], row["input_tokens"], row["output_tokens"],
-         f"{row['model_seconds']:.1f}", cost(row["cost"], row["unpriced_calls"]))
+        (row["step"], row["model"], ", ".join(row["answered_by"]), row["model_calls"],
+         row["input_tokens"], row["output_tokens"], f"{row['model_seconds']:.1f}",
+         cost(row["cost"], row["unpriced_calls"]))
         for row in figures["agents"]
     ]  # fmt: skip
     effects = [
@@ -153,7 +154,7 @@ def _show_report(figures: Data, zone: ZoneInfo) -> None:
         for row in figures["effects"]
     ]  # fmt: skip
     for header, rows in (
-        (("Agent", "Model", "Calls", "Tokens in", "Tokens out", "Seconds", "Cost"), agents),
+        (("Agent", "Model", "Answered by", "Calls", "Tokens in", "Tokens out", "Seconds", "Cost"), agents),
         (("Effect", "File version", "Day", "Claimed", "Unverified", "Contradicted", "Rate"), effects),
     ):
         if rows:

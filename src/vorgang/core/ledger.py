@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from vorgang.core.case import Work
 from vorgang.core.outcomes import ModelOutcome
-from vorgang.core.settings import Limits, ModelSettings, Price, Settings
+from vorgang.core.settings import ANSWER_TOKENS, SMALLER_MODEL, Limits, ModelSettings, Price, Settings
 
 COST_UNIT = Decimal("1e-9")
 Cap = tuple[str, str]  # a limit's name, and a sentence about it
@@ -43,6 +43,7 @@ class ModelCall:
     usage: Usage = Usage()
     estimated: bool = True  # the provider has not said what was used
     cost: Decimal | None = None  # None: the model has no price
+    answered_by: str | None = None  # the model behind the name, as its provider calls it
 
 
 def was_refused(outcome: str, estimated: bool, input_tokens: int) -> bool:
@@ -89,6 +90,19 @@ def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> Us
     return Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens if dearer else 0)
 
 
+def answer_room(model: ModelSettings, limits: Limits) -> tuple[int, int]:
+    """Returns the most tokens, and the most bytes, that an answer may take.
+
+    A call's worst case is reserved, and stays booked if the provider never says what was used. So a default leaves half
+    of the case's cap for other calls, and half of the day's when all the model's slots are in use.
+    """
+    tokens = limits.output_tokens or model.output_tokens
+    if not limits.output_tokens and model.price and model.price.output:
+        money = min(limits.cost_per_case, limits.cost_per_day / model.concurrency) / 2
+        tokens = max(ANSWER_TOKENS, min(tokens, int(money * 1_000_000 / model.price.output)))
+    return tokens, limits.answer_bytes or 32 * tokens
+
+
 def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> Cap | None:
     """Returns the first cap that this call could break at its worst, or None."""
     for name, made in (("model_calls_per_input", spent.calls_on_input), ("model_calls_per_day", spent.calls_today)):
@@ -102,14 +116,14 @@ def cap_in_the_way(call: ModelCall, spent: Spent, limits: Limits) -> Cap | None:
 
 def fingerprint(settings: Settings, model: str, limits: Limits) -> str:
     """Returns a short hash that tells whether a model would be asked as it was then. Settings are never stored."""
-    chosen = settings.models[model]
-    return _fingerprint(chosen, limits.output_tokens, settings.language, settings.timezone.key, limits.pdf_bytes)
+    chosen, output_tokens = settings.models[model], limits.output_tokens or ANSWER_TOKENS
+    return _fingerprint(chosen, output_tokens, settings.language, settings.timezone.key, limits.pdf_bytes)
 
 
 @lru_cache(64)
 def _fingerprint(chosen: ModelSettings, output_tokens: int, language: str, zone: str, pdf_bytes: int | None) -> str:
     # Defaults are left out, so that a release which adds a setting keeps the fingerprints of stored runs valid.
-    usual = ModelSettings()
+    usual = ModelSettings(model=SMALLER_MODEL)
     names = sorted(field.name for field in fields(chosen) if field.repr and field.name not in _NO_BEARING)
     own = [f"{name}={getattr(chosen, name)}" for name in names if getattr(chosen, name) != getattr(usual, name)]
     if pdf_bytes is not None:

@@ -95,6 +95,7 @@ class ModelOutcome(_Word):
     TOOLS = "tools"  # the answer asks for tools
     STALE = "stale"  # accepted, and then overtaken by new input
     CANCELLED = "cancelled"  # the worker was stopped
+    UNUSED = "unused"  # it was asked ahead of its run, which has not taken the answer
     # An answer came, and was not accepted:
     INVALID = "invalid"
     UNGROUNDED = "ungrounded"
@@ -105,6 +106,7 @@ class ModelOutcome(_Word):
     THROTTLED = "throttled"  # nothing was used; try later
     UNREACHABLE = "unreachable"  # nothing was used; try later
     ERROR = "error"  # try later
+    UNFINISHED = "unfinished"  # it has ended in a way that is not known to be a good one; try later
     REJECTED = "rejected"  # trying again will not help
     TIMEOUT = "timeout"
     TOO_LONG = "too_long"  # the prompt

@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 
 from vorgang.core.errors import VorgangError, suggest
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+SMALLER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # stands in for it on a machine that has only this one
+ANSWER_TOKENS = 1000  # room for an answer with no thinking. A default limit never shrinks below it
 OUTBOX = "outbox"
 INBOX = ".vorgang/inbox"
 
@@ -20,8 +22,8 @@ class Limits:
 
     # At 0 a slip goes straight to a person; past 2 a model that has failed twice mostly just costs more.
     repairs: int = 2
-    # Too low, and answers end as `truncated`. Reasoning counts towards it.
-    output_tokens: int = 1000
+    # Too low, and answers end as `truncated`. Thinking counts towards it. None: what suits the model and the caps.
+    output_tokens: int | None = None
     # The whole prompt. Too low, and long cases go to a person; too high, and one pasted log file costs real money.
     input_bytes: int = 200_000
     # PDF text in one prompt; the rest is left out, and the model is told. None: what suits the model.
@@ -48,10 +50,6 @@ class Limits:
         """Whether a case of this many events has used up even the room for reacting to `events_per_case`."""
         return version >= self.events_per_case + 20
 
-    @property
-    def max_answer(self) -> int:
-        return self.answer_bytes or 32 * self.output_tokens
-
 
 @dataclass(frozen=True, kw_only=True)
 class Price:
@@ -70,7 +68,12 @@ class ModelSettings:
 
     provider: str = "local"
     model: str = DEFAULT_MODEL
+    is_named: bool = field(default=False, repr=False)  # `model` is the operator's choice, so no other may stand in
     base_url: str = ""
+    api: str = "chat"  # or "responses"
+    effort: str | None = None
+    probabilities: bool = field(default=False, repr=False)  # it may be asked for them
+    output_tokens: int = field(default=ANSWER_TOKENS, repr=False)  # where the limits name none
     api_key: str | None = field(default=None, repr=False)
     bearer_token: str | None = field(default=None, repr=False)
     api_version: str | None = None

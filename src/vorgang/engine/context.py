@@ -64,6 +64,7 @@ class Context:
         self.moves = shared_look(lambda: self.store.moves())
         self.book = Shared[ModelCall, None](self._book)
         self.outages = Outages(self.store, self.clock)
+        self._slots: dict[tuple[str, int], asyncio.Semaphore] = {}
 
     @property
     def settings(self) -> Settings:
@@ -77,6 +78,12 @@ class Context:
         sizes |= {lanes.of_connection(name): one.concurrency for name, one in settings.connections.items()}
         sizes |= {lanes.holding(lane): 64 for lane in sizes}  # a row whose patience has ended only changes lanes there
         return {lane: max(0, size - busy.get(lane, 0)) for lane, size in sizes.items()}
+
+    def slots(self, name: str, model: ModelSettings) -> asyncio.Semaphore:
+        """Returns the model's slots for calls. `room` is not enough, since a run may ask ahead for others."""
+        if (key := (name, model.concurrency)) not in self._slots:
+            self._slots[key] = asyncio.Semaphore(model.concurrency)
+        return self._slots[key]
 
     async def commit(self, change: Change) -> Refusal | None:
         """Stores one change and announces it, or returns why it was refused."""

@@ -3,8 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeVar
 
@@ -12,9 +12,11 @@ from vorgang.core import engine_events, exact_json
 from vorgang.core.case import Counts
 from vorgang.core.errors import storable
 from vorgang.core.event import new_id
-from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, cost_of, fingerprint, worst_case
+from vorgang.core.exact_json import Data
+from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, answer_room, cost_of, fingerprint, worst_case
 from vorgang.core.outcomes import Choice, ModelOutcome
 from vorgang.core.quantities import spell_duration
+from vorgang.core.settings import ANSWER_TOKENS, Limits, ModelSettings
 from vorgang.engine import telemetry, waiting_out
 from vorgang.engine.run import Ending, Run, Stopping
 from vorgang.ports import LeaseLost, ModelError, Reply, Request
@@ -24,8 +26,9 @@ MAX_OUTAGES = 3
 MAX_WAIT = 3600  # seconds; a provider that asks for longer, or throttles a run for longer, is down
 MAX_PAUSE = 300  # seconds between throttled tries, unless the provider asks for more
 # The provider did no work, so nothing is booked.
-_UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED, ModelOutcome.TOO_LONG)
-_PASSING = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.ERROR)  # a later try may succeed
+_NO_WORK = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED, ModelOutcome.TOO_LONG)
+# A later try may succeed.
+_PASSING = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.ERROR, ModelOutcome.UNFINISHED)
 NO_ANSWER = (
     ModelOutcome.UNREACHABLE,
     ModelOutcome.ERROR,
@@ -41,12 +44,14 @@ class CapReached(Exception):
         self.limit = limit
 
 
-async def _reserve(run: Run, call: ModelCall) -> Cap | None:
+async def reserve(planned: "Planned", limits: Limits) -> Cap | None:
+    """Books the call at its worst case, or returns the cap that is in its way."""
+    run, call = planned.run, planned.call
     # A person who says "retry", or corrects a value, allows a new round of calls on the same input.
     decisions = [e for e in run.case.events if e.type == engine_events.DECIDED and e.correlation == call.correlation]
     anew = [*(event for event in decisions if event.data["decision"] == Choice.RETRY), *run.case.corrections]
     since = max((event.version for event in anew), default=0)
-    obstacle = await run.context.reserve(Reservation(call, run.lease, run.limits, since))
+    obstacle = await run.context.reserve(Reservation(call, run.lease, limits, since))
     if isinstance(obstacle, LeaseLost):
         raise obstacle
     return obstacle
@@ -59,28 +64,55 @@ def refuse_oversize(run: Run, size: int) -> None:
         raise ModelError(ModelOutcome.TOO_LONG, cause, limit="input_bytes")
 
 
-async def ask(
-    run: Run, name: str, request: Request, repair: int, judge: Callable[[Reply], tuple[ModelOutcome, T]]
-) -> tuple[T, ModelCall]:
-    """Asks the model `name` once, and returns what `judge` makes of the reply, and the booked call.
-
-    `judge` also names the outcome for the ledger. Raises ModelError or CapReached.
-    """
-    if name not in run.settings.models:
-        raise ModelError(ModelOutcome.REJECTED, f'vorgang.yaml has no model "{name}".')
-    settings, context = run.settings.models[name], run.context
-    size = sum(len(message["content"].encode()) for message in request.messages)
-    extras = exact_json.dumps(
-        [request.schema, request.tools, [message.get("tool_calls") for message in request.messages]]
+def request_for(run: Run, name: str, messages: Sequence[Data], schema: Data) -> Request:
+    """Returns a question for the model `name`, within the run's limits. The last message holds the case."""
+    tokens, answer_bytes = answer_room(run.settings.models.get(name) or ModelSettings(), run.limits)
+    return Request(
+        step=run.step.name,
+        messages=messages,
+        schema=schema,
+        output_tokens=tokens,
+        answer_bytes=answer_bytes,
+        may_shrink=run.limits.output_tokens is None,
+        case_at=len(messages) - 1,
     )
-    refuse_oversize(run, size)
-    model = context.model(name, settings)
-    await run.unless_stopped(model.prepare())
 
-    allowed = run.limits.call_time or settings.call_time
-    now = context.clock.now()
+
+def why_cut_off(reply: Reply) -> str:
+    """Says why an answer has ended as "truncated"."""
+    limit = f"the limit of {reply.output_tokens} output_tokens"
+    is_empty = not (reply.text.strip() or reply.calls)
+    if reply.thought or is_empty or ("<think>" in reply.text and "</think>" not in reply.text):
+        return (
+            f"The model has used up {limit} on thinking, before its answer was whole. "
+            'Raise output_tokens, or lower the model\'s "effort".'
+        )
+    return f"The answer was cut off at {limit}."
+
+
+def size_of(request: Request) -> int:
+    """Returns the bytes of a prompt."""
+    return sum(len(message["content"].encode()) for message in request.messages)
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A call that is yet to be made, at its worst case."""
+
+    run: Run
+    request: Request
+    call: ModelCall
+    worst: Usage
+
+
+def plan(run: Run, name: str, request: Request, repair: int) -> Planned:
+    settings, now = run.settings.models[name], run.context.clock.now()
+    calls = [
+        [one["tool_calls"], "turn" in one and one["turn"].content] for one in request.messages if "tool_calls" in one
+    ]
+    extras = exact_json.dumps([request.schema, request.tools or request.closed_tools, calls])
     # No tokeniser makes more tokens than there are bytes.
-    tokens = size + len(extras.encode()) + 16 * len(request.messages)
+    tokens = size_of(request) + len(extras.encode()) + 16 * len(request.messages)
     tokens += settings.image_tokens * len(request.images)
     worst = worst_case(settings.price, tokens, request.output_tokens)
     call = ModelCall(
@@ -95,61 +127,132 @@ async def ask(
         version=run.case.version,
         started=now,
         day=run.settings.day_of(now),
-        cost=cost_of(settings.price, worst, allowed.total_seconds()),
+        cost=cost_of(settings.price, worst, (run.limits.call_time or settings.call_time).total_seconds()),
     )
-    if cap := await _reserve(run, call):
-        run.note("limit", limit=cap[0], detail=cap[1])
-        raise CapReached(*cap)
+    return Planned(run, request, call, worst)
 
-    began = time.monotonic()
-    outcome, usage, text = ModelOutcome.ERROR, None, None
+
+async def _reserved(run: Run, name: str, request: Request, repair: int) -> Planned:
+    """Books a call at its worst case. A default limit of output tokens is lowered until that fits the caps."""
+    while cap := await reserve(planned := plan(run, name, request, repair), run.limits):
+        if not (cap[0].startswith("cost_") and request.may_shrink and request.output_tokens > ANSWER_TOKENS):
+            run.note("limit", limit=cap[0], detail=cap[1])
+            raise CapReached(*cap)
+        request = replace(request, output_tokens=max(ANSWER_TOKENS, request.output_tokens // 2))
+    return planned
+
+
+@dataclass(frozen=True)
+class Made:
+    """A call that has been made. Its answer is not judged yet."""
+
+    request: Request
+    settings: ModelSettings
+    call: ModelCall
+    result: Reply | ModelError
+
+
+async def make(planned: Planned) -> Made:
+    """Makes a reserved call. It is left to the caller to book it, unless this raises."""
+    run, request, call = planned.run, planned.request, planned.call
+    settings = run.settings.models[call.model]
+    allowed, began = run.limits.call_time or settings.call_time, time.monotonic()
+
+    def ended(outcome: ModelOutcome, usage: Usage | None = None, model: str | None = None) -> ModelCall:
+        seconds = time.monotonic() - began
+        if usage is None and outcome in _NO_WORK:
+            usage = Usage()
+        # Where the provider has not said what was used, the worst case stays booked.
+        cost = cost_of(settings.price, usage or planned.worst, seconds)
+        return replace(
+            call,
+            outcome=outcome,
+            seconds=seconds,
+            usage=usage or Usage(),
+            estimated=not usage,
+            cost=cost,
+            answered_by=model,
+        )
+
     try:
-        try:
-            with telemetry.model_call(run, call, settings, request) as span:
-                async with asyncio.timeout(allowed.total_seconds()):
-                    reply = await run.unless_stopped(model.ask(request))
-                span.answered(reply)
-        except TimeoutError:
-            cause = f"The model did not answer within {spell_duration(allowed)}."
-            raise ModelError(ModelOutcome.TIMEOUT, cause) from None
-        waiting_out.answered(run, name)
+        with telemetry.model_call(run, call, settings, request) as span:
+            async with asyncio.timeout(allowed.total_seconds()):
+                reply = await run.unless_stopped(run.context.model(call.model, settings).ask(request))
+            span.answered(reply)
+    except TimeoutError:
+        late = ModelError(ModelOutcome.TIMEOUT, f"The model did not answer within {spell_duration(allowed)}.")
+        return Made(request, settings, ended(late.outcome), late)
+    except ModelError as error:
+        return Made(request, settings, ended(error.outcome, error.usage, error.model), error)
+    except BaseException as error:
+        await _book(run, ended(ModelOutcome.CANCELLED if isinstance(error, Stopping) else ModelOutcome.ERROR))
+        raise
+    if reply.end == "truncated":
+        reply = replace(reply, output_tokens=reply.output_tokens or request.output_tokens)
+    return Made(request, settings, ended(ModelOutcome.UNUSED, reply.usage, reply.model), reply)
+
+
+async def _book(run: Run, call: ModelCall, text: str | None = None) -> None:
+    await run.context.book(call)
+    run.note(
+        "model",
+        id=call.id,
+        model=call.model,
+        outcome=call.outcome,
+        seconds=round(call.seconds, 3),
+        bytes=len((text or "").encode()),
+        answer=text,
+        settings=fingerprint(run.settings, call.model, run.limits),
+    )
+
+
+async def ask(
+    run: Run,
+    name: str,
+    request: Request,
+    repair: int,
+    judge: Callable[[Reply], tuple[ModelOutcome, T]],
+    making: Callable[[Planned], Awaitable[Made]] = make,
+) -> tuple[T, ModelCall]:
+    """Asks the model `name` once, and returns what `judge` makes of the reply, and the booked call.
+
+    `judge` also names the outcome for the ledger. Raises ModelError or CapReached.
+    """
+    if name not in run.settings.models:
+        raise ModelError(ModelOutcome.REJECTED, f'vorgang.yaml has no model "{name}".')
+    settings = run.settings.models[name]
+    refuse_oversize(run, size_of(request))
+    await run.unless_stopped(run.context.model(name, settings).prepare())
+    async with run.context.slots(name, settings):
+        made = await making(await _reserved(run, name, request, repair))
+    return await conclude(run, made, judge)
+
+
+async def conclude(run: Run, made: Made, judge: Callable[[Reply], tuple[ModelOutcome, T]]) -> tuple[T, ModelCall]:
+    """Judges and books a call that was made for this run. It returns and raises as `ask` does."""
+    call, reply = made.call, made.result
+    outcome, text = ModelOutcome.ERROR, None
+    try:
+        if isinstance(reply, ModelError):
+            raise reply
+        waiting_out.answered(run, call.model)
         for remark in reply.remarks:
             run.note("provider", detail=remark)
-        usage = reply.usage
         text = storable(reply.text + "".join(map(" ".join, reply.calls)))
-        if (length := len(text.encode())) > request.answer_bytes:
-            cause = f"The answer has {length} bytes, and answer_bytes is {request.answer_bytes}."
+        if (length := len(text.encode())) > made.request.answer_bytes:
+            cause = f"The answer has {length} bytes, and answer_bytes is {made.request.answer_bytes}."
             raise ModelError(ModelOutcome.TOO_LARGE, cause)
         outcome, verdict = judge(reply)
     except ModelError as error:
         outcome = error.outcome
-        usage = usage or error.usage
-        if usage is None and outcome in _UNUSED:
-            usage = Usage()
         if outcome in NO_ANSWER:
-            waiting_out.unanswered(run, name, error.wait)
+            waiting_out.unanswered(run, call.model, error.wait)
         elif outcome is not ModelOutcome.THROTTLED:
-            waiting_out.answered(run, name)
-        raise
-    except Stopping:
-        outcome = ModelOutcome.CANCELLED
+            waiting_out.answered(run, call.model)
         raise
     finally:
-        seconds = time.monotonic() - began
-        # Where the provider has not said what was used, the worst case stays booked.
-        cost = cost_of(settings.price, usage or worst, seconds)
-        call = replace(call, outcome=outcome, seconds=seconds, usage=usage or Usage(), estimated=not usage, cost=cost)
-        await context.book(call)
-        run.note(
-            "model",
-            id=call.id,
-            model=name,
-            outcome=outcome,
-            seconds=round(seconds, 3),
-            bytes=len((text or "").encode()),
-            answer=text,
-            settings=fingerprint(run.settings, name, run.limits),
-        )
+        call = replace(call, outcome=outcome)
+        await _book(run, call, text)
     return verdict, call
 
 

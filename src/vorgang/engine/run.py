@@ -80,6 +80,13 @@ class Run:
     def stopping(self) -> bool:
         return self._stop.is_set()
 
+    def preview(self, row: Work) -> "Run":
+        """Returns the run of a later row of this case, as it would be now.
+
+        It has this lease, and must commit nothing.
+        """
+        return Run(self.context, self.lease, row, self.case, self.process, self.newest, self._stop)
+
     def scope(self) -> Scope:
         """Returns what the step's conditions and templates see."""
         return scope_for(self.process, self.settings, self.step, self.case, self.trigger)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("vorgang.runs")
 Facts = dict[str, Any]
-_PROVIDERS = {"azure": "azure.ai.openai"}  # where the conventions have another name than the settings
+_PROVIDERS = {"azure": "azure.ai.openai", "foundry": "azure.ai.inference"}  # the conventions' names, where they differ
 _FINISH = {"complete": "stop", "truncated": "length", "refused": "content_filter"}
 
 
@@ -154,12 +154,14 @@ class Call:
             return
         finish = "tool_call" if reply.calls else _FINISH.get(reply.end, "error")
         self._span.set_attribute("gen_ai.response.finish_reasons", [finish])
+        _describe(self._span, {"gen_ai.response.model": reply.model})
         if usage := reply.usage:
             counts = {
                 "input_tokens": usage.input_tokens,
                 "output_tokens": usage.output_tokens,
                 "cache_read.input_tokens": usage.cached_tokens,
-                "cache_creation.input_tokens": usage.cache_write_tokens,
+                "cache_write.input_tokens": usage.cache_write_tokens,
+                "cache_creation.input_tokens": usage.cache_write_tokens,  # its name in older conventions
             }
             _describe(self._span, {f"gen_ai.usage.{key}": count for key, count in counts.items()})
 

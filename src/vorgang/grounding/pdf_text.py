@@ -8,7 +8,7 @@ from vorgang.core.event import Event
 from vorgang.core.event_types import PDF, Leaf, is_file
 from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.notes import Notes
-from vorgang.core.settings import Limits, ModelSettings
+from vorgang.core.settings import ANSWER_TOKENS, Limits, ModelSettings
 from vorgang.core.steps import Process
 from vorgang.formats.excerpts import beginning, inert
 
@@ -72,7 +72,8 @@ def _room(limits: Limits, model: ModelSettings | None, taken: int) -> int:
     usual = _EMBEDDED_BYTES if model and model.provider == "local" else _USUAL_BYTES
     free = limits.input_bytes - taken
     if model and model.context:
-        free = min(free, 2 * (model.context - limits.output_tokens) - taken)  # a token has hardly under two bytes
+        answer = limits.output_tokens or ANSWER_TOKENS
+        free = min(free, 2 * (model.context - answer) - taken)  # a token has hardly under two bytes
     return max(0, min(usual if limits.pdf_bytes is None else limits.pdf_bytes, free // 2))
 
 

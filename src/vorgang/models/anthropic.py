@@ -6,13 +6,17 @@ from base64 import b64encode
 from vorgang.core import exact_json
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
-from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.settings import ModelSettings
-from vorgang.models.http import ServedModel, parameters, token_count
+from vorgang.models.http import ServedModel, no_room, parameters, token_count, turn_of, unknown_end
 from vorgang.models.schema_subset import Fitted
-from vorgang.ports import Clock, Image, ModelError, Reply, Request
+from vorgang.ports import Clock, Image, Reply, Request
 
 _ENDS = {"max_tokens": "truncated", "pause_turn": "truncated", "refusal": "refused"}
+_ENDS |= dict.fromkeys(("end_turn", "tool_use", "stop_sequence"), "complete")
+
+
+def _has_thinking(blocks: list[Data]) -> bool:
+    return any(block["type"] in ("thinking", "redacted_thinking") for block in blocks)
 
 
 def _text(text: str) -> Data:
@@ -26,6 +30,8 @@ def _image(image: Image) -> Data:
 
 def _blocks(message: Data, tools: bool) -> list[Data]:
     """A message's content blocks. With no tool on offer, earlier calls become text: their blocks need the tools."""
+    if "turn" in message and tools:
+        return list(exact_json.loads(message["turn"].content))
     calls = [(call["id"], call["function"]) for call in message.get("tool_calls", [])]
     if calls and tools:
         return [
@@ -48,7 +54,11 @@ class AnthropicModel(ServedModel):
         super().__init__(settings, clock, f"{base}/v1/messages", {"anthropic-version": "2023-06-01", **key})
 
     def _body(self, request: Request, fitted: Fitted) -> Data:
-        blocks = [_blocks(message, bool(request.tools)) for message in request.messages]
+        settings = self._settings
+        # Thinking must go back beside its calls, and calls need their tools. So these stay, and may not be used.
+        thought = any(_has_thinking(json.loads(one["turn"].content)) for one in request.messages if "turn" in one)
+        tools = request.tools or (request.closed_tools if thought else ())
+        blocks = [_blocks(message, bool(tools)) for message in request.messages]
         # The schema is part of what is cached. Under one that changes with the case, each call would pay for a write.
         if request.case_at and (fitted.schema is None or request.unnarrowed in (None, request.schema)):
             blocks[request.case_at - 1][-1]["cache_control"] = {"type": "ephemeral"}
@@ -60,27 +70,37 @@ class AnthropicModel(ServedModel):
                 turns[-1]["content"] += content
             else:
                 turns.append({"role": role, "content": content})
-        body: Data = {"system": blocks[0], "messages": turns}
+        body: Data = {
+            "model": settings.model,
+            "max_tokens": request.output_tokens,
+            "system": blocks[0],
+            "messages": turns,
+        }
+        output: Data = {"effort": settings.effort} if settings.effort else {}
         if fitted.schema is not None:
-            body["output_config"] = {"format": {"type": "json_schema", "schema": fitted.schema}}
-        if request.tools:
+            output["format"] = {"type": "json_schema", "schema": fitted.schema}
+        if output:
+            body["output_config"] = output
+        if tools:
             body["tools"] = [
                 {"name": tool["name"], "description": tool["description"], "input_schema": parameters(tool)}
-                for tool in request.tools
+                for tool in tools
             ]
-        return body
+        return body | ({"tool_choice": {"type": "none"}} if tools and not request.tools else {})
 
-    def _reply(self, answer: Json) -> Reply:
+    def _reply(self, answer: Json, request: Request) -> Reply:
         blocks, stop, usage = answer["content"], answer["stop_reason"], _usage(answer.get("usage"))
         if stop == "model_context_window_exceeded":
-            raise ModelError(
-                ModelOutcome.TOO_LONG, "The case left no room in the model's context for the answer.", usage=usage
-            )
+            raise no_room(usage)
+        if stop not in _ENDS:
+            raise unknown_end(stop, usage)
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             calls=[(str(block["name"]), json.dumps(block["input"])) for block in blocks if block["type"] == "tool_use"],
             usage=usage,
-            end=_ENDS.get(stop, "complete"),
+            end=_ENDS[stop],
+            thought=_has_thinking(blocks),
+            turn=turn_of(blocks, [block.get("id") for block in blocks if block["type"] == "tool_use"]),
         )
 
 

@@ -1,168 +1,158 @@
-"""The child process of the embedded model: one JSON line in, one JSON line out.
+"""The child process of the embedded model: it fetches and loads the weights, and then answers one JSON line with
+another.
 
-On a CPU, the runtime keeps every sequence that it has finished, at some hundred megabytes each, and evicts none.
-Only an agent's opening is worth that. So its first call is left to finish, and later ones are dropped as soon as
-their JSON is whole.
+GGUF files, and the families that `conversion` knows, run in llama.cpp. All other safetensors run in mistral.rs.
 """
 
 import hashlib
 import json
 import os
-import re
 import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from mistralrs import ChatCompletionRequest
+from filelock import FileLock
 
-MAX_KEPT = 16  # sequences. With fewer than a process has agents, the model keeps starting afresh
-_FILLER = r"/(\n-){2000}/"  # keeps a sequence unfinished until its reader has left
-Say = Callable[..., None]
-_RUNNER: dict[str, Any] = {"token_source": "none", "max_seqs": 1, "prefix_cache_n": 32}
+from vorgang.core.settings import DEFAULT_MODEL, SMALLER_MODEL
+
 _WANTED = ["*.json", "*.safetensors", "*.jinja", "*.model"]
+_CONVERTED = "gguf 1"  # part of a cache folder's name. Count it up when `conversion` writes something else
 
 
-@dataclass(frozen=True)
-class _Opening:
-    """The size of an agent's first call. A dropped sequence reports no usage, so later calls are counted from it."""
-
-    messages: int
-    markup: int  # the tokens that the chat template has added to them
-
-    def markup_of(self, messages: int) -> int:
-        return self.markup * messages // self.messages
-
-
-class Answerer:
-    """Asks the runtime, and counts the sequences that it keeps."""
-
-    def __init__(self, runner: Any, control_tokens: list[str]) -> None:
-        self._runner = runner
-        self._control = re.compile("|".join(map(re.escape, control_tokens)) or "(?!)")
-        self._openings: dict[str, _Opening] = {}
-        self._kept = 0
-
+class Runtime(Protocol):
     @property
     def full(self) -> bool:
-        """Whether the runtime has kept too much. Only a new process gives the memory back."""
-        return self._kept > MAX_KEPT
-
-    def _tokens(self, text: str) -> int:
-        return len(self._runner.tokenize_text(text, False, None))
-
-    def _inert(self, text: str) -> str:
-        # A control token in a customer's text would start a new turn. As a JSON escape it reads the same, and is text.
-        return self._control.sub(lambda token: f"\\u{ord(token[0][0]):04x}{token[0][1:]}", text)
+        """Whether it has kept so much that a new process is due."""
 
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
-        messages = [{**message, "content": self._inert(message["content"])} for message in question["messages"]]
-        sizes = [self._tokens(message["content"]) for message in messages]
-        length = sum(sizes) + 8 * len(messages)
-        limit = question["output_tokens"]
-        if (context := self._runner.max_sequence_length()) and length + limit > context:
-            cause = f"The prompt has {length} tokens and the answer may take {limit}"
-            return {"outcome": "too_long", "error": f"{cause}; the model's context is {context}."}
-        request = {
-            "model": "default",
-            "messages": messages,
-            "max_tokens": limit,
-            "temperature": float(question["temperature"]),
-            "enable_thinking": False,
-        }
-        shared = question["opening"]
-        key = json.dumps(messages[:shared])
-        if (opening := self._openings.get(key)) is None:
-            answer = self._finished(request, question["schema"])
-            self._openings[key] = _Opening(len(messages), answer["usage"][0] - sum(sizes))
-            return answer
-        text, finish = self._dropped(request, question["schema"])
-        cached = sum(sizes[:shared]) + opening.markup_of(shared)
-        usage = [sum(sizes) + opening.markup_of(len(messages)), self._tokens(text), cached]
-        return {"text": text, "finish": finish, "usage": usage}
-
-    def _finished(self, request: dict[str, Any], schema: str) -> dict[str, Any]:
-        self._kept += 1
-        response = self._runner.send_chat_completion_request(
-            ChatCompletionRequest(**request, grammar=schema, grammar_type="json_schema")
-        )
-        choice, usage = response.choices[0], response.usage
-        cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
-        counts = [usage.prompt_tokens, usage.completion_tokens, cached]
-        return {"text": choice.message.content or "", "finish": choice.finish_reason, "usage": counts}
-
-    def _dropped(self, request: dict[str, Any], schema: str) -> tuple[str, str]:
-        """Streams an answer until its JSON is whole, and returns its text and why it ended."""
-        grammar = f"start: answer {_FILLER}\nanswer: %json {schema}"
-        padded = {**request, "max_tokens": request["max_tokens"] + 8}  # room for the filler
-        text = ""
-        for chunk in self._runner.send_chat_completion_request(
-            ChatCompletionRequest(**padded, grammar=grammar, grammar_type="lark", stream=True)
-        ):
-            piece, finish = chunk.choices[0].delta.content or "", chunk.choices[0].finish_reason
-            text += piece
-            if finish:
-                self._kept += 1
-            if "}" in piece and (whole := _whole(text)):
-                return whole, "stop" if self._tokens(whole) <= request["max_tokens"] else "length"
-            if finish:
-                return text, finish
-        raise RuntimeError("its answer broke off")
+        """Returns the answer's text, finish and usage, or an outcome and an error."""
 
 
-def _whole(text: str) -> str | None:
-    try:
-        return text[: json.JSONDecoder().raw_decode(text)[1]]
-    except ValueError:
-        return None
+class Unfetched(Exception):
+    """The weights could not be downloaded."""
 
 
-def _cache(source: str) -> Path:
+def _cache(source: str, form: str) -> Path:
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vorgang" / "models"
     weights = sorted(Path(source).glob("*.safetensors")) if Path(source).is_absolute() else []
-    facts = [source, version("mistralrs"), *((w.name, w.stat().st_size, w.stat().st_mtime_ns) for w in weights)]
+    facts = [source, form, *((w.name, w.stat().st_size, w.stat().st_mtime_ns) for w in weights)]
     return root / f"{Path(source).name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
 
 
-def _download(source: str, say: Say) -> str:
-    if Path(source).is_absolute():
-        return source
-    # The runtime's own downloader ignores the system's certificates.
-    from huggingface_hub import snapshot_download
+@contextmanager
+def _filling(folder: Path) -> Iterator[Path]:
+    """Gives a folder that gets its name only when it is whole, so that an interrupted start leaves nothing half done."""
+    unfinished = Path(f"{folder}.part")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir()
+    yield unfinished
+    unfinished.rename(folder)
 
-    say(say=f"Downloading {source}. This happens once.")
-    return str(snapshot_download(source, allow_patterns=_WANTED, ignore_patterns=["*/*"]))
 
+class Loader:
+    """Brings a model from its name to a runtime.
 
-def _load(source: str, say: Say, hush: Callable[[], object]) -> tuple[Any, Path]:
-    """Returns the runtime with the model in it, and its cache folder. The first time, downloads and quantises it."""
-    from filelock import FileLock
-    from mistralrs import Runner, Which
+    `tell` says what it is waiting for, and `hush` ends the progress bars.
+    """
 
-    cache = _cache(source)
-    cache.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{cache}.lock"):
-        if not cache.exists():
-            weights = _download(source, say)
-            hush()
-            say(say="Quantising the model. This happens once, and takes a minute or two.")
-            # Renamed only when whole, so that an interrupted start leaves nothing that looks finished.
-            unfinished = Path(f"{cache}.part")
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            which = Which.Plain(model_id=weights, write_uqff=str(unfinished / "model.uqff"))
-            runner = Runner(which, in_situ_quant="Q4K", **_RUNNER)  # type: ignore[arg-type]
-            unfinished.rename(cache)
-            return runner, cache
-    hush()
-    say(say=f"Loading {source}.")
-    shards = sorted(path.name for path in cache.glob("*.uqff"))
-    return Runner(Which.Plain(model_id=str(cache), from_uqff=shards), **_RUNNER), cache  # type: ignore[arg-type]
+    def __init__(self, context: int | None, tell: Callable[[str], None], hush: Callable[[], object]) -> None:
+        self._context, self._tell, self._hush = context, tell, hush
+
+    def load(self, source: str) -> tuple[Runtime, str]:
+        """Returns the runtime, and the name of the model in it. With no `source`, that is the default."""
+        try:
+            return self._load(source or DEFAULT_MODEL), source or DEFAULT_MODEL
+        except Unfetched as error:
+            if source or not _cache(SMALLER_MODEL, version("mistralrs")).exists():
+                raise
+            self._tell(f"{DEFAULT_MODEL} cannot be downloaded, so the weaker {SMALLER_MODEL} answers. {error}")
+            return self._load(SMALLER_MODEL), SMALLER_MODEL
+
+    def _load(self, source: str) -> Runtime:
+        if file := self._gguf_file(source):
+            return self._in_llama(source, file)
+        quantised, converted = _cache(source, version("mistralrs")), _cache(source, _CONVERTED)
+        quantised.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{quantised}.lock"):
+            if not quantised.exists() and not converted.exists():
+                from vorgang.models import conversion
+
+                weights = self._weights(source)
+                self._hush()
+                self._tell("Quantising the model. This happens once, and takes a minute or two.")
+                if not conversion.is_convertible(weights):
+                    return self._in_mistral(quantised, weights)
+                with _filling(converted) as target:
+                    conversion.convert(weights, target / "model.gguf", self._in_fifths())
+        if converted.exists():
+            return self._in_llama(source, converted / "model.gguf")
+        self._hush()
+        self._tell(f"Loading {source}.")
+        return self._in_mistral(quantised)
+
+    def _gguf_file(self, source: str) -> Path | None:
+        """Returns the GGUF file that `source` names: here, alone in a folder, or on the hub as OWNER/REPOSITORY/FILE."""
+        path = Path(source)
+        if path.is_absolute() and path.is_dir():
+            files = [] if any(path.glob("*.safetensors")) else sorted(path.glob("*.gguf"))
+            if len(files) > 1:
+                raise ValueError(f"the folder has {len(files)} GGUF files. Name one of them")
+            return files[0] if files else None
+        if path.suffix.lower() != ".gguf":
+            return None
+        if path.is_absolute() and path.is_file():
+            return path
+        if path.is_absolute() or len(path.parts) < 3:
+            raise FileNotFoundError("there is no such file")
+        from huggingface_hub import hf_hub_download
+
+        self._tell(f"Fetching {source}. It is downloaded once.")
+        return Path(hf_hub_download("/".join(path.parts[:2]), "/".join(path.parts[2:])))
+
+    def _weights(self, source: str) -> Path:
+        if Path(source).is_absolute():
+            return Path(source)
+        # Not left to mistral.rs, whose own downloader ignores the system's certificates.
+        from huggingface_hub import snapshot_download
+
+        self._tell(f"Downloading {source}. This happens once.")
+        try:
+            return Path(snapshot_download(source, allow_patterns=_WANTED, ignore_patterns=["*/*"]))
+        except Exception as error:
+            raise Unfetched(" ".join(str(error).split())[:300]) from error
+
+    def _in_fifths(self) -> Callable[[float], None]:
+        told = 0
+
+        def progress(share: float) -> None:
+            nonlocal told
+            if told < (told := int(share * 5)):
+                self._tell(f"Quantised {told * 20} %.")
+
+        return progress
+
+    def _in_llama(self, source: str, file: Path) -> Runtime:
+        self._hush()
+        self._tell(f"Loading {source}. An agent's first answer is its slowest, since the model reads its examples.")
+        from vorgang.models.llama_runtime import LlamaRuntime
+
+        return LlamaRuntime(file, self._context)
+
+    def _in_mistral(self, folder: Path, weights: Path | None = None) -> Runtime:
+        """Loads the quantised model in `folder`, or makes it from `weights`."""
+        from vorgang.models import mistral_runtime
+
+        if weights is None:
+            return mistral_runtime.MistralRuntime(mistral_runtime.load(folder), folder)
+        with _filling(folder) as target:
+            runner = mistral_runtime.quantise(weights, target)
+        return mistral_runtime.MistralRuntime(runner, folder)
 
 
 def _end_with(parent: int) -> None:
@@ -171,9 +161,9 @@ def _end_with(parent: int) -> None:
     os._exit(1)  # a killed worker must not leave gigabytes behind
 
 
-def main(source: str, output: int) -> None:
+def main(source: str, context: int | None, output: int) -> None:
     line = os.fdopen(os.dup(1), "w")
-    os.dup2(output, 1)  # the runtime prints to standard output
+    os.dup2(output, 1)  # the runtimes print to standard output
     os.environ.setdefault("RUST_LOG", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
@@ -182,21 +172,19 @@ def main(source: str, output: int) -> None:
         print(json.dumps(message), file=line, flush=True)
 
     try:
-        runner, cache = _load(source, say, hush=lambda: os.dup2(output, 2))
-        added = json.loads((cache / "tokenizer.json").read_bytes()).get("added_tokens", [])
+        runtime, name = Loader(context, lambda text: say(say=text), lambda: os.dup2(output, 2)).load(source)
     except Exception as error:
-        cause = " ".join(str(error).split())[:400]
-        say(outcome="rejected", error=f'The model "{source}" cannot be loaded: {type(error).__name__}: {cause}')
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+        say(outcome="rejected", error=f'The model "{source or DEFAULT_MODEL}" cannot be loaded: {cause}')
         return
 
-    answerer = Answerer(runner, [token["content"] for token in added if token["special"]])
-    say(ready=True)
+    say(ready=name)
     for question in sys.stdin.buffer:
         try:
-            say(**answerer.answer(json.loads(question)), full=answerer.full)
+            say(**runtime.answer(json.loads(question)), full=runtime.full)
         except Exception as error:
             say(outcome="rejected", error=f"The embedded model failed: {str(error)[:400]}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]) or None, int(sys.argv[3]))

@@ -1,4 +1,4 @@
-"""What all models behind HTTP share: one POST with no retry, and what its failure means."""
+"""What all models behind HTTP share: the request's size, the POST, and what its failure means."""
 
 import json
 import re
@@ -8,16 +8,17 @@ from dataclasses import replace
 import httpx2
 
 from vorgang.core import exact_json
-from vorgang.core.errors import shorten
+from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.ledger import Usage
 from vorgang.core.outcomes import ModelOutcome
 from vorgang.core.quantities import retry_after
 from vorgang.core.redaction import holds_secret, looks_generated, without_secrets
-from vorgang.core.settings import ModelSettings
+from vorgang.core.settings import ANSWER_TOKENS, ModelSettings
+from vorgang.models.probability import ALTERNATIVES
 from vorgang.models.providers import PROVIDERS
 from vorgang.models.schema_subset import Fitted, fit, untold_bounds
-from vorgang.ports import Clock, ModelError, Reply, Request
+from vorgang.ports import Clock, ModelError, Reply, Request, Turn
 
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|too many tokens|prompt is too long|maximum model length", re.I
@@ -25,6 +26,7 @@ _TOO_LONG = re.compile(
 _FILTERED = re.compile(r"content_filter|content_policy_violation|content filtering policy")
 # By code, since the text of an ordinary 429 often speaks of quota too.
 _USED_UP = re.compile(r"insufficient_quota|billing_hard_limit_reached|billing_not_active|spend_limit_reached")
+_TOOLS_WHILE_THINKING = re.compile(r"tools.*reasoning|reasoning.*tools", re.I | re.S)
 _BYTES_A_TOKEN = 2.5  # cautious for German; English takes nearer 4
 _TOKENS_AN_IMAGE = 1000  # typical; only for the check of the context
 
@@ -39,6 +41,46 @@ def token_count(reported: Json, *keys: str) -> int | None:
 def parameters(tool: Data) -> Data:
     """A tool's schema without the keywords that providers refuse at its root. Arguments are checked afterwards."""
     return {key: value for key, value in tool["parameters"].items() if key not in ("anyOf", "oneOf", "allOf", "not")}
+
+
+def reported_usage(reported: Json, input_name: str, output_name: str) -> Usage | None:
+    """Reads the usage of OpenAI's two APIs, which differ in their names for input and output."""
+    read, written = token_count(reported, input_name), token_count(reported, output_name)
+    if not read or written is None:  # no prompt has zero tokens: the server does not count
+        return None
+    written = max(written, (token_count(reported, "total_tokens") or 0) - read)  # Gemini has its thinking only there
+    cached = min(token_count(reported, f"{input_name}_details", "cached_tokens") or 0, read)
+    stored = min(token_count(reported, f"{input_name}_details", "cache_write_tokens") or 0, read - cached)
+    return Usage(read, written, cached, stored)
+
+
+def turn_of(content: Json, ids: list[Json]) -> Turn | None:
+    """Returns a provider's tool turn, or None if it has no calls that a result could name."""
+    usable = ids and all(isinstance(one, str) and one for one in ids) and len(set(ids)) == len(ids)
+    return Turn(json.dumps(content), ids) if usable else None
+
+
+def unknown_end(end: Json, usage: Usage | None) -> ModelError:
+    """Returns the error for an answer whose end is not known to be a good one. Nothing of such an answer is used."""
+    cause = f"The model's answer has ended with {shorten(json.dumps(end), 200)}, so it does not count."
+    return ModelError(ModelOutcome.UNFINISHED, cause, usage=usage)
+
+
+def no_room(usage: Usage | None) -> ModelError:
+    return ModelError(
+        ModelOutcome.TOO_LONG, "The case left no room in the model's context for the answer.", usage=usage
+    )
+
+
+def _refuses_the_limit(status: int, text: str, request: Request) -> bool:
+    """Whether a default limit of output tokens is too high for the model or the account.
+
+    Such a refusal is not billed.
+    """
+    if not request.may_shrink or request.output_tokens <= ANSWER_TOKENS:
+        return False
+    names_it = re.search(rf"\b{request.output_tokens}\b|max_(?:completion_|output_|new_)?tokens", text)
+    return bool(status in (400, 422) and names_it) or (status == 429 and "Request too large" in text)
 
 
 class ServedModel(ABC):
@@ -60,7 +102,10 @@ class ServedModel(ABC):
     def _body(self, request: Request, fitted: Fitted) -> Data: ...
 
     @abstractmethod
-    def _reply(self, answer: Json) -> Reply: ...
+    def _reply(self, answer: Json, request: Request) -> Reply: ...
+
+    def _is_scored(self, request: Request) -> bool:
+        return request.scored and self._settings.probabilities
 
     async def prepare(self) -> None:
         return  # the server has loaded the model
@@ -84,23 +129,20 @@ class ServedModel(ABC):
         settings = self._settings
         size = sum(len(message["content"].encode()) for message in request.messages)
         text_bytes = size + sum(len(exact_json.dumps(tool).encode()) for tool in request.tools)
-        needed = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images) + request.output_tokens
-        if settings.context and needed > settings.context:
+        taken = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images)
+        if settings.context and request.may_shrink:
+            room = max(ANSWER_TOKENS, settings.context - taken)
+            request = replace(request, output_tokens=min(request.output_tokens, room))
+        if settings.context and (needed := taken + request.output_tokens) > settings.context:
             cause = f"Case and answer need about {needed} tokens, and the model's context is {settings.context}."
             raise ModelError(ModelOutcome.TOO_LONG, cause)
-        body = {"model": settings.model, settings.max_tokens_key: request.output_tokens, **self._body(request, fitted)}
-        if settings.temperature is not None:
-            body["temperature"] = settings.temperature
-        response, text = await self._post(body, request.answer_bytes)
+        response, text = await self._post(request, fitted)
+        while _refuses_the_limit(response.status_code, text, request):
+            request = replace(request, output_tokens=max(ANSWER_TOKENS, request.output_tokens // 4))
+            response, text = await self._post(request, fitted)
         if response.status_code != 200:
             return self._refusal(response, text)
-        try:
-            # The lenient parser: a NaN or a surrogate inside the content is the judge's business.
-            reply = self._reply(json.loads(text))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise ModelError(
-                ModelOutcome.ERROR, f"The server's answer is not {self.answers_with}: {self._quoted(text)}"
-            ) from None
+        reply = self._read(text, request)
         # A local server's key is often a plain word, which an answer may have for good reason.
         keys = list(filter(looks_generated, settings.secrets))
         if holds_secret(reply.text + "".join(map(" ".join, reply.calls)), keys):
@@ -113,6 +155,20 @@ class ServedModel(ABC):
             )
         return replace(reply, remarks=[fitted.loosened, *reply.remarks]) if fitted.loosened else reply
 
+    def _read(self, text: str, request: Request) -> Reply:
+        model = None
+        try:
+            answer = json.loads(text)  # the lenient parser: a NaN or a surrogate in the content is the judge's business
+            if isinstance(name := answer.get("model"), str):
+                model = shorten(storable(without_secrets(name, self._settings.secrets)), 200) or None
+            return replace(self._reply(answer, request), model=model, output_tokens=request.output_tokens)
+        except ModelError as error:
+            error.model, error.args = model, (without_secrets(str(error), self._settings.secrets),)
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            cause = f"The server's answer is not {self.answers_with}: {self._quoted(text)}"
+            raise ModelError(ModelOutcome.ERROR, cause) from None
+
     def _was_cut(self, size: int, read: int) -> bool:
         """Whether the server has counted fewer tokens than the prompt can have."""
         if self._settings.provider != "ollama":
@@ -121,9 +177,13 @@ class ServedModel(ABC):
         at_the_edge = read >= 2047 and 1 in (read.bit_count(), (read + 1).bit_count())
         return size > 8000 and (size / read > 8 or (at_the_edge and size / _BYTES_A_TOKEN > read))
 
-    async def _post(self, body: Data, answer_bytes: int) -> tuple[httpx2.Response, str]:
-        received = bytearray()
-        cap = 6 * answer_bytes + 65536  # escapes, reasoning and the envelope
+    async def _post(self, request: Request, fitted: Fitted) -> tuple[httpx2.Response, str]:
+        body, answer_bytes, received = self._body(request, fitted), request.answer_bytes, bytearray()
+        if self._settings.temperature is not None:
+            body["temperature"] = self._settings.temperature
+        cap = 6 * answer_bytes + 65536 + 16 * request.output_tokens  # escapes, the envelope and thinking
+        if self._is_scored(request):
+            cap += 200 * ALTERNATIVES * request.output_tokens
         try:
             async with self._client.stream("POST", self._address, content=exact_json.dumps(body)) as response:
                 async for chunk in response.aiter_bytes():
@@ -176,6 +236,8 @@ class ServedModel(ABC):
             raise ModelError(
                 ModelOutcome.REJECTED, f"The account's quota is used up, and waiting will not help. {detail}"
             )
+        if status == 400 and self._settings.api == "chat" and _TOOLS_WHILE_THINKING.search(text):
+            detail += ' For tools on a model that thinks, give it "api: responses" or "effort: none".'
         if status in self._provider.busy:
             raise ModelError(ModelOutcome.THROTTLED, detail, wait=wait)
         outcome = ModelOutcome.ERROR if status >= 500 or status in (408, 409) else ModelOutcome.REJECTED

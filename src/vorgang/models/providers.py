@@ -52,7 +52,10 @@ class Provider:
     context: int | None = None
     concurrency: int = 16
     call_time: timedelta = timedelta(minutes=2)
+    output_tokens: int = 16_000  # with room for thinking
     busy: tuple[int, ...] = (429, 529)  # statuses that mean "later"
+    bills_cache_writes: bool = False
+    probabilities: tuple[str | None, ...] | None = ()  # the efforts at which it gives them. None: at any
     subset: Subset = Subset()
     images: ImageLimits = ImageLimits()
 
@@ -69,17 +72,23 @@ _OPENAI = Subset(
     characters=120_000,
 )
 # Such a server queues what it has no slot for, and says 503 while it loads a model or its queue is full.
-_DESKTOP = Provider(concurrency=1, call_time=timedelta(minutes=10), busy=(429, 503))
+_DESKTOP = Provider(concurrency=1, call_time=timedelta(minutes=10), busy=(429, 503), probabilities=None)
 
 PROVIDERS: Mapping[str, Provider] = {
-    "openai": Provider(subset=_OPENAI, images=ImageLimits(tokens=12_000)),
+    "openai": Provider(
+        subset=_OPENAI, images=ImageLimits(tokens=12_000), bills_cache_writes=True, probabilities=("none",)
+    ),
+    "foundry": Provider(images=ImageLimits(count=10, tokens=12_000), bills_cache_writes=True),
     "azure": Provider(
+        bills_cache_writes=True,
+        probabilities=("none",),
         max_tokens_key="max_completion_tokens",
         subset=replace(_OPENAI, keeps=(), properties=100, depth=5, enum_values=500, long_enum=7500, characters=15_000),
         images=ImageLimits(count=10, tokens=12_000),
     ),
     "anthropic": Provider(
         base_url="https://api.anthropic.com",
+        bills_cache_writes=True,
         subset=Subset(
             keeps=("format",),
             shown=True,
@@ -95,7 +104,7 @@ PROVIDERS: Mapping[str, Provider] = {
     "ollama": replace(
         _DESKTOP, base_url="http://localhost:11434", context=4096, images=ImageLimits(formats=("png", "jpeg", "webp"))
     ),
-    "vllm": Provider(base_url="http://localhost:8000", subset=Subset(recursion=True)),
+    "vllm": Provider(base_url="http://localhost:8000", subset=Subset(recursion=True), probabilities=None),
     "llamacpp": replace(_DESKTOP, base_url="http://localhost:8080", images=ImageLimits(formats=("png", "jpeg", "gif"))),
 }
 
@@ -113,9 +122,13 @@ def _is_hosted(url: SplitResult) -> bool:
     return (url.hostname or "").endswith(("api.openai.com", ".azure.com"))
 
 
-def default_settings(provider: str, model: str, base_url: str) -> dict[str, Any]:
+def default_settings(provider: str, model: str, base_url: str, effort: str | None) -> dict[str, Any]:
     """The fields of `ModelSettings` that follow from the provider or are guessed. vorgang.yaml overrides them."""
     row, url = PROVIDERS[provider], urlsplit(base_url)
-    usual = {key: getattr(row, key) for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context")}
+    usual = {
+        key: getattr(row, key)
+        for key in ("base_url", "concurrency", "call_time", "max_tokens_key", "context", "output_tokens")
+    }
+    usual["probabilities"] = row.probabilities is None or effort in row.probabilities
     guessed = {key: value for key, value, applies in _GUESSES if applies(provider, model, url)}
     return usual | {"image_tokens": row.images.tokens} | guessed

@@ -20,7 +20,8 @@ from vorgang.models.providers import PROVIDERS, default_settings
 
 FILE = "vorgang.yaml"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
-_ANTHROPIC_WRITE = Decimal("1.25")  # times the price of input, for the five-minute cache
+_CACHE_WRITE = Decimal("1.25")  # times the price of input, at the providers that report writes to their cache
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 STEP_LIMITS: Readers = {
     "repairs": lambda node: node.integer(0, 10),
     "output_tokens": Node.integer,
@@ -240,18 +241,31 @@ _ANY_MODEL: Readers = {
     "price": _price,
     "narrow": Node.boolean,
     "temperature": lambda node: node.number(0),
+    "context": Node.integer,
 }
 _SERVED_MODEL: Readers = {
     "base_url": Node.url,
     "api_key": Node.header_value,
-    "context": Node.integer,
+    "api": lambda node: node.choice("chat", "responses"),
+    "effort": lambda node: node.choice(*_EFFORTS),
+    "probabilities": Node.boolean,
     "concurrency": Node.integer,
     "images": Node.boolean,
     "max_tokens_key": lambda node: node.choice("max_tokens", "max_completion_tokens"),
 }
 _BY_PROVIDER: dict[str, Readers] = {
     "azure": {"bearer_token": Node.header_value, "api_version": Node.text},
-    "anthropic": {"bearer_token": Node.header_value, "max_tokens_key": lambda node: node.choice("max_tokens")},
+    "anthropic": {
+        "bearer_token": Node.header_value,
+        "max_tokens_key": lambda node: node.choice("max_tokens"),
+        "effort": lambda node: node.choice(*_EFFORTS[2:]),
+    },
+    "foundry": {"bearer_token": Node.header_value, "agent": Node.text},
+}
+_NOT_OF_PROVIDER = {
+    "anthropic": ("api", "probabilities"),
+    # An agent in Foundry has its own model and settings.
+    "foundry": ("model", "api_key", "api", "effort", "probabilities", "temperature", "max_tokens_key"),
 }
 
 
@@ -265,16 +279,25 @@ def _model(node: Node) -> ModelSettings:
     if name == "local":
         if "provider" not in keys and "base_url" in keys:
             raise node.error('A model on a server needs "provider: openai", or the name of another provider.')
-        return ModelSettings(**node.read(_ANY_MODEL))
-    required = ["model"] if PROVIDERS[name].base_url else ["base_url", "model"]
-    given = node.read({**_ANY_MODEL, **_SERVED_MODEL, **_BY_PROVIDER.get(name, {})}, required)
+        return ModelSettings(**node.read(_ANY_MODEL), is_named="model" in keys)
+    readers = {**_ANY_MODEL, **_SERVED_MODEL, **_BY_PROVIDER.get(name, {})}
+    readers = {key: reader for key, reader in readers.items() if key not in _NOT_OF_PROVIDER.get(name, ())}
+    required = ["agent", "bearer_token"] if name == "foundry" else ["model"]
+    given = node.read(readers, required if PROVIDERS[name].base_url else ["base_url", *required])
+    if name == "foundry":
+        if not re.search("/api/projects/[^/]+$", urlsplit(given["base_url"]).path):
+            example = "https://NAME.services.ai.azure.com/api/projects/PROJECT"
+            raise keys["base_url"].error(f'"base_url" must be the address of the project, such as {example}.')
+        given |= {"model": given.pop("agent"), "api": "responses"}
+    if given.get("api") == "responses" and (stray := keys.get("api_version") or keys.get("max_tokens_key")):
+        raise stray.error(f'"{stray.key}" is for chat completions. Take it out, or "api: responses".')
     if name in _BY_PROVIDER and ("api_key" in given) == ("bearer_token" in given):
         raise node.error(f'"provider: {name}" needs exactly one of api_key and bearer_token.')
     address = urlsplit(given.get("base_url", ""))
     if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
         cause = '"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.'
         raise keys["base_url"].error(f'{cause} The deployment is "model", and Claude needs "provider: anthropic".')
-    if name == "anthropic" and (price := given.get("price")) and price.cache_write is None:
-        given["price"] = replace(price, cache_write=price.input * _ANTHROPIC_WRITE)
-    defaults = default_settings(name, given["model"], given.get("base_url", ""))
+    if PROVIDERS[name].bills_cache_writes and (price := given.get("price")) and price.cache_write is None:
+        given["price"] = replace(price, cache_write=price.input * _CACHE_WRITE)
+    defaults = default_settings(name, given["model"], given.get("base_url", ""), given.get("effort"))
     return ModelSettings(**(defaults | given))

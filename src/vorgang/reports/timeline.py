@@ -56,7 +56,11 @@ class Spending:
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(call.model for call in self.calls))
+        """Each model's name in vorgang.yaml, and in brackets the one that has answered under it."""
+        behind: dict[str, dict[str, None]] = {call.model: {} for call in self.calls}
+        for call in self.calls:
+            behind[call.model] |= {call.answered_by: None} if call.answered_by else {}
+        return [f"{name} ({', '.join(models)})" if models else name for name, models in behind.items()]
 
     @property
     def repairs(self) -> int:

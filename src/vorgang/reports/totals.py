@@ -26,9 +26,9 @@ _FIGURES = {
         f"SELECT type, count(*) FROM events WHERE case_id > '{engine_events.RECORD}' AND {read.IS_RECORD} GROUP BY 1",
     ),
     "calls": (
-        "step model outcome repair count unpriced estimated input_tokens output_tokens seconds cost",
-        """SELECT step, model, outcome, repair, count(*), count(*) - count(cost), sum(estimated),
-                  sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost) FROM calls GROUP BY 1, 2, 3, 4""",
+        "step model answered_by outcome repair count unpriced estimated input_tokens output_tokens seconds cost",
+        """SELECT step, model, answered_by, outcome, repair, count(*), count(*) - count(cost), sum(estimated),
+                  sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost) FROM calls GROUP BY 1, 2, 3, 4, 5""",
     ),
     "claims": (
         "step file_version day verdict count",
@@ -162,6 +162,11 @@ def tally(rows: list[Data], key: str) -> dict[str, int]:
     return dict(counts)
 
 
+def answering(calls: list[Data]) -> dict[str, int]:
+    """Returns how many of the grouped calls each model has answered, by its provider's name for it."""
+    return tally([row for row in calls if row["answered_by"]], "answered_by")
+
+
 def _grouped(rows: list[Data], *keys: str) -> list[tuple[Data, list[Data]]]:
     groups: dict[tuple[str, ...], list[Data]] = {}
     for row in rows:
@@ -198,7 +203,10 @@ async def counts(store: Store) -> Data:
         "mail_bounced": types.get(engine_events.MAIL_BOUNCED, 0),
         "waiting": figures["work"],
         **await standing(store),
-        "agents": [names | call_figures(group) for names, group in _grouped(calls, "step", "model")],
+        "agents": [
+            names | call_figures(group) | {"answered_by": answering(group)}
+            for names, group in _grouped(calls, "step", "model")
+        ],
         "effects": [
             names | effect_figures(group) for names, group in _grouped(successes, "step", "file_version", "day")
         ],

@@ -63,7 +63,8 @@ def _described(case: Case, run: str, records: list[RunRecord], events: list[Even
         if call.id not in noted:
             trajectory.append({"time": call.started.isoformat(), "what": "model", "id": call.id, "model": call.model})
         tokens = {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens}
-        noted.get(call.id, trajectory[-1]).update(outcome=call.outcome, cost=call.cost, **tokens)
+        named = {"answered_by": call.answered_by} if call.answered_by else {}
+        noted.get(call.id, trajectory[-1]).update(outcome=call.outcome, cost=call.cost, **tokens, **named)
     sent = {entry["start"] for entry in trajectory if entry["what"] == "write"}
     for event in events:
         entry = {"time": event.recorded.isoformat(), "what": "event", "type": event.type, "version": event.version}

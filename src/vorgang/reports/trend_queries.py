@@ -86,10 +86,10 @@ def _successes(tx: Transaction, grid: Grid) -> list[Data]:
 
 
 def _calls(tx: Transaction, grid: Grid) -> list[Data]:
-    columns = "slot step outcome repair count unpriced estimated input_tokens output_tokens seconds cost"
-    query = f"""SELECT {_slot("started", grid)}, step, outcome, repair, count(*), count(*) - count(cost),
+    columns = "slot step outcome repair answered_by count unpriced estimated input_tokens output_tokens seconds cost"
+    query = f"""SELECT {_slot("started", grid)}, step, outcome, repair, answered_by, count(*), count(*) - count(cost),
             sum(estimated), sum(input_tokens), sum(output_tokens), sum(seconds), sum(cost)
-        FROM calls WHERE started >= ? GROUP BY 1, 2, 3, 4"""
+        FROM calls WHERE started >= ? GROUP BY 1, 2, 3, 4, 5"""
     return named_rows(tx, columns, query, micros(grid.edges[0]))
 
 
@@ -143,18 +143,20 @@ def _activations(tx: Transaction, grid: Grid) -> list[Data]:
 def _models(tx: Transaction, grid: Grid) -> list[Data]:
     """The first and the last use that each step made of each model in each slot.
 
-    The ledger has only the name that vorgang.yaml gives a model. What stood behind that name shows in the fingerprint
-    of its `settings`, which a trajectory keeps beyond retention, though not beyond erasure.
+    The ledger has the name that vorgang.yaml gives a model, and the one that has answered under it. How it was set up
+    shows in the fingerprint of its `settings`, which a trajectory keeps beyond retention, though not beyond erasure.
     """
     whole = f"CASE WHEN outcome <> '{ModelOutcome.RESERVED}' AND erased.id IS NULL THEN run END"
-    query = f"""SELECT step, model, min(started), max(started), min({whole}), max({whole}) FROM calls
+    query = f"""SELECT step, model, min(started), max(started), min({whole}), max({whole}), answered_by FROM calls
         LEFT JOIN (SELECT id FROM cases WHERE erased IS NOT NULL) AS erased ON erased.id = calls.case_id
-        WHERE started >= ? GROUP BY {_slot("started", grid)}, step, model"""
+        WHERE started >= ? GROUP BY {_slot("started", grid)}, step, model, answered_by"""
     uses = tx.all(query, micros(grid.edges[0] - RUN_UP))
     found: list[Data] = [
-        {"step": use[0], "model": use[1], "time": moment(time), "settings": None} for use in uses for time in use[2:4]
+        {"step": use[0], "model": use[1], "time": moment(time), "settings": None, "answered_by": use[6]}
+        for use in uses
+        for time in use[2:4]
     ]
-    samples = list({run for use in uses for run in use[4:] if run})
+    samples = list({run for use in uses for run in use[4:6] if run})
     for step, started, trajectory in tx.all("SELECT step, started, trail FROM runs WHERE id = ANY(?)", samples):
         asked = (entry for entry in exact_json.loads(trajectory) if entry["what"] == "model" and "settings" in entry)
         found += [

@@ -16,7 +16,7 @@ from vorgang.core.outcomes import ModelOutcome
 from vorgang.engine.batches import shared_look
 from vorgang.ports import Clock, Store
 from vorgang.reports import trend_queries
-from vorgang.reports.totals import call_figures, effect_figures, tally, total
+from vorgang.reports.totals import answering, call_figures, effect_figures, tally, total
 from vorgang.reports.trend_queries import Grid, Period
 
 SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
@@ -28,6 +28,8 @@ RETRY = 5  # seconds after a count has failed
 _SILENT = (
     ModelOutcome.RESERVED,
     ModelOutcome.CANCELLED,
+    ModelOutcome.UNUSED,
+    ModelOutcome.UNFINISHED,
     ModelOutcome.THROTTLED,
     ModelOutcome.UNREACHABLE,
     ModelOutcome.REJECTED,
@@ -44,7 +46,7 @@ class Alteration:
     """A change of a file, or of the model that a step uses."""
 
     time: datetime  # for a model: a moment in the slot in which it happened
-    what: Literal["started", "added", "edited", "removed", "switched", "set up"]
+    what: Literal["started", "added", "edited", "removed", "switched", "set up", "answered"]
     name: str = ""  # of the file or the model
     step: str | None = None  # that uses the model
 
@@ -71,12 +73,16 @@ async def _file_alterations(store: Store, activations: list[Data], known: Known)
 def _model_alterations(uses: list[Data]) -> Iterator[Alteration]:
     models: dict[str, str] = {}
     settings: dict[tuple[str, str], str] = {}
+    answering: dict[tuple[str, str], str] = {}
     for use in sorted(uses, key=lambda use: use["time"]):
         step, model = use["step"], use["model"]
         if use["settings"] is None:
             if models.setdefault(step, model) != model:
                 models[step] = model
                 yield Alteration(use["time"], "switched", model, step)
+            if (name := use["answered_by"]) and answering.setdefault((step, model), name) != name:
+                answering[step, model] = name
+                yield Alteration(use["time"], "answered", name, step)
         elif settings.setdefault((step, model), use["settings"]) != use["settings"]:
             settings[step, model] = use["settings"]
             yield Alteration(use["time"], "set up", model, step)
@@ -171,6 +177,7 @@ class Trends:
     changes: list[list[Alteration]]  # for each bucket; those of all steps, since one step's change tells on others
     waiting: int  # items that are open now
     waiting_since: datetime | None
+    models: dict[str, int]  # how many calls each has answered
 
 
 def _cost(rows: list[Data], cases: int) -> Ratio:
@@ -220,4 +227,5 @@ def trends(count: Count, period: Period, step: str | None = None) -> Trends:
         if (slot := grid.slot(change.time)) in bucket_of:
             changes[bucket_of[slot]].append(change)
     since = min((row["since"] for row in waiting), default=None)
-    return Trends(starts, _ratios(within), [_ratios(bucket) for bucket in buckets], changes, total(waiting), since)
+    ratios = [_ratios(bucket) for bucket in buckets]
+    return Trends(starts, _ratios(within), ratios, changes, total(waiting), since, answering(within["calls"]))

@@ -22,7 +22,7 @@ from vorgang.engine.model_call import CapReached
 from vorgang.engine.run import Ending, Failure, Run
 from vorgang.formats.yaml import Node
 from vorgang.grounding import pdf_text
-from vorgang.ports import ModelError, Reply, Request
+from vorgang.ports import ModelError, Reply
 from vorgang.steps.agent import header, images, prompt
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types, check_model, one_written
@@ -116,14 +116,7 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
     run.note("read_case", versions=[event.version for event in read])
     pdfs = pdfs_of(reviewer, run.process, run.settings, run.case, run.trigger)
     messages = messages_for(reviewer, run.process, run.case, run.trigger, pdfs)
-    request = Request(
-        step=reviewer.name,
-        messages=messages,
-        schema=VERDICT.schema,
-        output_tokens=run.limits.output_tokens,
-        answer_bytes=run.limits.max_answer,
-        case_at=len(messages) - 1,
-    )
+    request = model_call.request_for(run, reviewer.model, messages, VERDICT.schema)
     request = await images.attach(run, reviewer.model, read, request)
     repair = run.row.counts.get("repairs", 0)
     while True:
@@ -153,7 +146,8 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
 
 def _weigh(reply: Reply) -> tuple[ModelOutcome, tuple[Reply, Data | str]]:
     if reply.end != "complete":
-        return ModelOutcome(reply.end), (reply, f"The answer was {reply.end}.")
+        cause = model_call.why_cut_off(reply) if reply.end == "truncated" else f"The answer was {reply.end}."
+        return ModelOutcome(reply.end), (reply, cause)
     verdict = "The answer is a tool call." if reply.calls else verdict_of(reply.text)
     return ModelOutcome.INVALID if isinstance(verdict, str) else ModelOutcome.ACCEPTED, (reply, verdict)
 

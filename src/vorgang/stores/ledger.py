@@ -9,7 +9,10 @@ from vorgang.stores import queue, rows
 
 _CORRECTED = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}"
-    for column in ("outcome", "seconds", "input_tokens", "output_tokens", "cached_tokens", "estimated", "cost")
+    for column in (
+        *("outcome", "seconds", "input_tokens", "output_tokens", "cached_tokens"),
+        *("estimated", "cost", "answered_by"),
+    )
 )
 
 

@@ -124,6 +124,7 @@ CREATE TABLE trial_days (day TEXT PRIMARY KEY, calls INTEGER NOT NULL, cost INTE
 _V4 = r"""
 ALTER TABLE activations ADD COLUMN source TEXT; -- JSON: the copy of the folder that it came from, if known
 ALTER TABLE activations ADD COLUMN removed_gates TEXT; -- JSON: what admins are told of while it is in force
+ALTER TABLE calls ADD COLUMN answered_by TEXT; -- the model, as its provider names it
 
 CREATE TABLE closings (case_id TEXT PRIMARY KEY, time INTEGER NOT NULL) STRICT, WITHOUT ROWID; -- the closed cases
 INSERT INTO closings SELECT case_id, recorded FROM (

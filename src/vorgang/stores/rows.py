@@ -22,7 +22,7 @@ ITEM = "id, case_id, version, kind, step, trigger_version, role, due, reason"
 RUN = "id, case_id, step, trigger_version, correlation, definition, started, seconds, ending, trail"
 CALL = (
     "id, case_id, run, step, definition, correlation, model, repair, started, day, "
-    "outcome, seconds, input_tokens, output_tokens, cached_tokens, estimated, cost, version"
+    "outcome, seconds, input_tokens, output_tokens, cached_tokens, estimated, cost, version, answered_by"
 )
 
 
@@ -106,6 +106,7 @@ def of_call(call: ModelCall) -> Row:
         call.id, call.case, call.run, call.step, call.definition, call.correlation, call.model, call.repair,
         micros(call.started), call.day.isoformat(), call.outcome, call.seconds, call.usage.input_tokens,
         call.usage.output_tokens, call.usage.cached_tokens, int(call.estimated), billionths(call.cost), call.version,
+        call.answered_by,
     )  # fmt: skip
 
 
@@ -114,5 +115,5 @@ def to_call(row: Row) -> ModelCall:
         id=row[0], case=row[1], run=row[2], step=row[3], definition=row[4], correlation=row[5], model=row[6],
         repair=row[7], started=moment(row[8]), day=date.fromisoformat(row[9]), outcome=ModelOutcome(row[10]),
         seconds=row[11], usage=Usage(*row[12:15]), estimated=bool(row[15]),
-        cost=None if row[16] is None else money(row[16]), version=row[17],
+        cost=None if row[16] is None else money(row[16]), version=row[17], answered_by=row[18],
     )  # fmt: skip

@@ -2,8 +2,8 @@ PRAGMA journal_mode = wal;
 PRAGMA application_id = 1450144359;
 PRAGMA user_version = 4;
 CREATE TABLE activations (number INTEGER PRIMARY KEY, definition TEXT NOT NULL, time INTEGER NOT NULL, source TEXT, removed_gates TEXT) STRICT;
-INSERT INTO activations VALUES(1,'c212ee47cbaacf43',1772701200000000,'{"host": "vm", "folder": "/tmp/tmp51sid4dv/1", "store": ".vorgang/store.db"}','[]');
-INSERT INTO activations VALUES(2,'ce7c7680fd078c61',1772701200000000,'{"host": "vm", "folder": "/tmp/tmp51sid4dv/1", "store": ".vorgang/store.db"}','[]');
+INSERT INTO activations VALUES(1,'c212ee47cbaacf43',1772701200000000,'{"host": "vm", "folder": "/tmp/tmpynzhtbzm/1", "store": ".vorgang/store.db"}','[]');
+INSERT INTO activations VALUES(2,'ce7c7680fd078c61',1772701200000000,'{"host": "vm", "folder": "/tmp/tmpynzhtbzm/1", "store": ".vorgang/store.db"}','[]');
 CREATE TABLE answers ( -- of supervised agents
     id TEXT PRIMARY KEY, case_id TEXT NOT NULL, version INTEGER NOT NULL, step TEXT NOT NULL, time INTEGER NOT NULL,
     source TEXT NOT NULL, passed INTEGER NOT NULL
@@ -16,8 +16,8 @@ CREATE TABLE calls (
     day TEXT NOT NULL, outcome TEXT NOT NULL, seconds REAL NOT NULL, input_tokens INTEGER NOT NULL,
     output_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, estimated INTEGER NOT NULL, cost INTEGER,
     version INTEGER NOT NULL
-) STRICT;
-INSERT INTO calls VALUES('7vt4w7y2zminafwj','waiting','3oumlkkhizqdoyge5oyo','reader','ce7c7680fd078c61','69a946100e22c0a44ba016fa39a4d700','default',0,1772701200000000,'2026-03-05','accepted',0.0004684040004576673,67,4,0,0,NULL,1);
+, answered_by TEXT) STRICT;
+INSERT INTO calls VALUES('ut7zegv3pwpsn5ia','waiting','3oumlkkkcpmdiqopbd6g','reader','ce7c7680fd078c61','69a94610fb2dba3733d8db2191b5b411','default',0,1772701200000000,'2026-03-05','accepted',0.00025807299971347675,67,4,0,0,NULL,1,'scripted');
 CREATE INDEX calls_by_case ON calls (case_id);
 CREATE TABLE case_files (
     sha256 TEXT NOT NULL, case_id TEXT NOT NULL, PRIMARY KEY (sha256, case_id)
@@ -27,9 +27,9 @@ CREATE INDEX files_by_case ON case_files (case_id);
 CREATE TABLE cases (
     id TEXT PRIMARY KEY, version INTEGER NOT NULL, head BLOB NOT NULL
 , erased INTEGER) STRICT, WITHOUT ROWID;
-INSERT INTO cases VALUES('erased',3,X'86D7A029C0793B0CDCE5B96AAF7BCAC4DA9DEE8D03E48B43C30FD8B207DB1016',1772701200000000);
-INSERT INTO cases VALUES('queued',1,X'E8244A8950E6E43D512E7A315238F10EEB164D02F839E3F2B4568886FBE64B4D',NULL);
-INSERT INTO cases VALUES('waiting',3,X'319D38FDC72600569A865965BDC8B89256FF95C4BA8697B929B9269BD56264FC',NULL);
+INSERT INTO cases VALUES('erased',3,X'241DC8E56C958C0B915C1DE985A0CC561ECF9CB03125B544C6C1BCCD8ED4F9C0',1772701200000000);
+INSERT INTO cases VALUES('queued',1,X'42C013759CFBB044777C43B3CF435A4B65D21914CC42DB3B5AB05BF9D96E9E55',NULL);
+INSERT INTO cases VALUES('waiting',3,X'50768E7420E7B3DD7F9B0715892CCC63F3CB35BBB5233341D5C99A7F6F2A5834',NULL);
 CREATE TABLE claims (
     id TEXT PRIMARY KEY, case_id TEXT NOT NULL, step TEXT NOT NULL, file_version TEXT NOT NULL, day TEXT NOT NULL,
     verdict TEXT NOT NULL
@@ -63,13 +63,13 @@ CREATE TABLE events (
     digest BLOB NOT NULL, hash BLOB NOT NULL,
     PRIMARY KEY (case_id, version)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO events VALUES('erased',1,'uhlziukl7vo2iuit','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a94610bc38279041d0025167eb116e','ce7c7680fd078c61',NULL,X'58E9E0E2885718BEF851E4ABED7A41CC13EF63634060C7EBE9852A764886570F',X'5404BC8F532C90C731479F3F186619E331F77E1E3FBC71EF50FD1BD4162DE73C');
-INSERT INTO events VALUES('erased',2,'mijdsehv3qf37peq','vorgang.cancelled',1772701200000000,1772701200000000,'clerk','person',NULL,'69a946105a03b3d7de956fc8617d5d3f','ce7c7680fd078c61',NULL,X'20722C186838977DD5860C537794DF771331C2F4E1520BA341226C2EF9B93A32',X'5D7435C1DB3AC972367F2E0346EDC1F7154D5446EBD72C21BE72703BED535713');
-INSERT INTO events VALUES('erased',3,'rzjmixj5ibng2ram','vorgang.erased',1772701200000000,1772701200000000,'clerk','person',NULL,'69a94610e7e3d0561793f7394b4676f7','ce7c7680fd078c61',NULL,X'0074FDDA782AD012EA40D5E0EA964D807FC329307AEA0E06CC54C2C08D6C9135',X'86D7A029C0793B0CDCE5B96AAF7BCAC4DA9DEE8D03E48B43C30FD8B207DB1016');
-INSERT INTO events VALUES('queued',1,'zzi5zw47dzwdfbuo','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a946109508758d989164335e7998e2','ce7c7680fd078c61',NULL,X'7C02F6CBD53975EC4EA0767FC6D3DD7A8A537FCE5B0BEBA60AF95BA198FEB5C8',X'E8244A8950E6E43D512E7A315238F10EEB164D02F839E3F2B4568886FBE64B4D');
-INSERT INTO events VALUES('waiting',1,'xdcziyhiumf7j4hx','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61',NULL,X'0D720476C9C1917836EAB56BC35CA863A1F7CA9EC0344FC2E9E99384CCEDF3CD',X'9648775EA103186118517E1FE5B4E1FC477FF076E5623C37D62E3BAB9E5AA034');
-INSERT INTO events VALUES('waiting',2,'yfqaghm7fycktdmq','Read',1772701200000000,1772701200000000,'reader','model','xdcziyhiumf7j4hx','69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61','3oumlkkhizqdoyge5oyo',X'8419AC63F97641C24BD35A1066301500D40FFA854D30E4F666D96506D7193FE0',X'C81708317656B4BDFAB8E560F542B92EFC0F09B35F7C2BC3C07F8284B2EE75DE');
-INSERT INTO events VALUES('waiting',3,'ibf5qndxbya4emst','vorgang.approval_requested',1772701200000000,1772701200000000,'mail','engine','yfqaghm7fycktdmq','69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61','3oumlkkih4w3ihw65jia',X'DA679E89043813A813DED9E9F3526706D89DC907C8F10122E4A4D43CFA8E6190',X'319D38FDC72600569A865965BDC8B89256FF95C4BA8697B929B9269BD56264FC');
+INSERT INTO events VALUES('erased',1,'xaameai5q3qcxra3','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a946105f0e7a8ad39b41f79c373c84','ce7c7680fd078c61',NULL,X'7D22CBF428A7E2251F4FAD9B38887767139D08EA4C5E460F8AED36CA4C559E0F',X'1694A040A139ABFC3083F23284CA16165A9A58B203B9F655AB0E18A72E94D926');
+INSERT INTO events VALUES('erased',2,'in37cmfs6ifjw6ix','vorgang.cancelled',1772701200000000,1772701200000000,'clerk','person',NULL,'69a946100247711cd06bfd44c61d72a1','ce7c7680fd078c61',NULL,X'419B6B4F34D5F230DC186F8FADFF1BAE1D68A088AC0217E330EDA506FBD9A865',X'55684E33CBC6E64DDA7E9F1FFAEF28CBAFD419A15B40DA8ACAAFD8273228D96A');
+INSERT INTO events VALUES('erased',3,'cmajpcxfympnefij','vorgang.erased',1772701200000000,1772701200000000,'clerk','person',NULL,'69a9461013cbf2392af1dc57ad7e7c3d','ce7c7680fd078c61',NULL,X'56B4C8B964AFE1A9035E3F0A8E529D958E4B7F41F781CA0435C07B1854D69274',X'241DC8E56C958C0B915C1DE985A0CC561ECF9CB03125B544C6C1BCCD8ED4F9C0');
+INSERT INTO events VALUES('queued',1,'qn7fzy75q5y5r7ce','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a9461058381e391e2a8b0148c1d31d','ce7c7680fd078c61',NULL,X'8ED5A9E3E45D540DCB3EA7E9317ABC7EA2D5F48BA52AD0818428E635E0461344',X'42C013759CFBB044777C43B3CF435A4B65D21914CC42DB3B5AB05BF9D96E9E55');
+INSERT INTO events VALUES('waiting',1,'7fxsem3qpke44xkn','Asked',1772701200000000,1772701200000000,'outside','outside',NULL,'69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61',NULL,X'E458490873D9FC1F9A43BA387C67066FFB5470C89CBE096F362DFB3AF284817F',X'D917013603C83101E6F1A7DA2C657D4E6F4E1D92909C7A0B881747E989C89305');
+INSERT INTO events VALUES('waiting',2,'2e6ltqfanhcaekbx','Read',1772701200000000,1772701200000000,'reader','model','7fxsem3qpke44xkn','69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61','3oumlkkkcpmdiqopbd6g',X'472D11724ACFC0FC5EEA30121524EEF569A4AB6F9B05888B8239D909EE9E3244',X'A185D40C464B99539BAD592424D04056692AB9D875661E52FB1AE95039CF6713');
+INSERT INTO events VALUES('waiting',3,'at3euzczkkznbsea','vorgang.approval_requested',1772701200000000,1772701200000000,'mail','engine','2e6ltqfanhcaekbx','69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61','3oumlkkcmlajmetfcfwf',X'381F275D9B33C35944C287E940216A40E19EB441ED365465E3B72C404BC5DF5C',X'50768E7420E7B3DD7F9B0715892CCC63F3CB35BBB5233341D5C99A7F6F2A5834');
 CREATE INDEX cases_by_start ON events (recorded, case_id) WHERE version = 1;
 CREATE INDEX events_by_correlation ON events (correlation) WHERE cause IS NULL;
 CREATE TRIGGER events_never_change BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
@@ -88,45 +88,45 @@ CREATE TABLE items (
     id TEXT PRIMARY KEY, case_id TEXT NOT NULL, version INTEGER NOT NULL, kind TEXT NOT NULL, step TEXT,
     trigger_version INTEGER NOT NULL, role TEXT, due INTEGER, reason TEXT, opened INTEGER NOT NULL, closed INTEGER
 ) STRICT;
-INSERT INTO items VALUES('ibf5qndxbya4emst','waiting',3,'approval','mail',2,'clerk',NULL,NULL,1772701200000000,NULL);
+INSERT INTO items VALUES('at3euzczkkznbsea','waiting',3,'approval','mail',2,'clerk',NULL,NULL,1772701200000000,NULL);
 CREATE INDEX open_items ON items (case_id) WHERE closed IS NULL;
 CREATE TABLE keys (key TEXT PRIMARY KEY, owner TEXT NOT NULL, case_id TEXT NOT NULL) STRICT, WITHOUT ROWID;
-INSERT INTO keys VALUES('04e6e9d8fd56a51969e3c0b7c936a7342e412f87702e4bfb47522b7f3714acab','zzi5zw47dzwdfbuo','queued');
+INSERT INTO keys VALUES('04e6e9d8fd56a51969e3c0b7c936a7342e412f87702e4bfb47522b7f3714acab','qn7fzy75q5y5r7ce','queued');
 CREATE TABLE learners (step TEXT PRIMARY KEY, id TEXT NOT NULL, arrays BLOB NOT NULL) STRICT;
 CREATE TABLE moves (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL, what TEXT NOT NULL, time INTEGER NOT NULL, author TEXT
 ) STRICT;
-INSERT INTO moves VALUES(1,'fsc3cxvulgk2xhif','restored',1772701200000000,NULL);
-INSERT INTO moves VALUES(2,'x5gqreezebnxxajf','released',1772701200000000,'admin');
+INSERT INTO moves VALUES(1,'z3kdremjmasylc2i','restored',1772701200000000,NULL);
+INSERT INTO moves VALUES(2,'m3nw2rlhslnzr5gw','released',1772701200000000,'admin');
 CREATE TABLE payloads (
     case_id TEXT NOT NULL, version INTEGER NOT NULL, salt BLOB NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (case_id, version)
 ) STRICT;
-INSERT INTO payloads VALUES('waiting',1,X'AC901F97AC9ECB7D6DD239FDE8A23290','{"data":{"text":"Grüße, 1.200,50 Euro","scan":{"name":"scan.txt","type":"text/plain","size":4,"sha256":"59ad1b2fc74287ded1bba7af67765d23ad4a49f1ae51902cc2ed3f8ebee96cfa"}},"notes":{}}');
-INSERT INTO payloads VALUES('waiting',2,X'921D3ACAFEC9A9468A13557787023870','{"data":{"amount":1200.50},"notes":{"read":[1],"repairs":0,"backed":[{"field":"amount","span":[0,7],"source":{"version":1,"field":"text","span":[7,15]}}]}}');
-INSERT INTO payloads VALUES('waiting',3,X'662755606DAB217B6999BE6B8A4476D5','{"data":{"step":"mail","action":"1e8a56b7-d334-5e4d-82eb-fdf6602b07bd","part":"","undo":false,"reason":"approval","detail":"\"outbox\": mail \"Betrag\" to a@example.org.","role":"clerk","due":null,"calls":[{"part":"","key":"1e8a56b7-d334-5e4d-82eb-fdf6602b07bd","via":"outbox","request":{"from":"vorgang@localhost","to":["a@example.org"],"subject":"Betrag","text":"1,200.50","attachments":[],"message_id":"<1e8a56b7-d334-5e4d-82eb-fdf6602b07bd@localhost>","date":"Thu, 05 Mar 2026 09:00:00 +0000"}}]},"notes":{}}');
-INSERT INTO payloads VALUES('erased',3,X'119ED461EC2467D42C95CF48BD9C271A','{"data":{"by":"clerk"},"notes":{"closes":true}}');
-INSERT INTO payloads VALUES('queued',1,X'6236F6FBC6C34B9918C92709AC66A1F2','{"data":{"text":"50 Euro"},"notes":{"key":"04e6e9d8fd56a51969e3c0b7c936a7342e412f87702e4bfb47522b7f3714acab"}}');
+INSERT INTO payloads VALUES('waiting',1,X'EB35D3FBD7010BC2AC96767072DCCA64','{"data":{"text":"Grüße, 1.200,50 Euro","scan":{"name":"scan.txt","type":"text/plain","size":4,"sha256":"59ad1b2fc74287ded1bba7af67765d23ad4a49f1ae51902cc2ed3f8ebee96cfa"}},"notes":{}}');
+INSERT INTO payloads VALUES('waiting',2,X'75DCC338F9C5BEB7F9293535CAADF25A','{"data":{"amount":1200.50},"notes":{"read":[1],"repairs":0,"backed":[{"field":"amount","span":[0,7],"source":{"version":1,"field":"text","span":[7,15]}}]}}');
+INSERT INTO payloads VALUES('waiting',3,X'21377CD11E38E1AFD3D4FD9274693DC5','{"data":{"step":"mail","action":"efeeb268-d3c9-5c4d-9968-4314a6906f28","part":"","undo":false,"reason":"approval","detail":"\"outbox\": mail \"Betrag\" to a@example.org.","role":"clerk","due":null,"calls":[{"part":"","key":"efeeb268-d3c9-5c4d-9968-4314a6906f28","via":"outbox","request":{"from":"vorgang@localhost","to":["a@example.org"],"subject":"Betrag","text":"1,200.50","attachments":[],"message_id":"<efeeb268-d3c9-5c4d-9968-4314a6906f28@localhost>","date":"Thu, 05 Mar 2026 09:00:00 +0000"}}]},"notes":{}}');
+INSERT INTO payloads VALUES('erased',3,X'4FA921948C98ECF56330076C049CEACB','{"data":{"by":"clerk"},"notes":{"closes":true}}');
+INSERT INTO payloads VALUES('queued',1,X'0B0C4EEB5E1A1A74EA3976EE728094EF','{"data":{"text":"50 Euro"},"notes":{"key":"04e6e9d8fd56a51969e3c0b7c936a7342e412f87702e4bfb47522b7f3714acab"}}');
 CREATE TRIGGER payloads_never_change BEFORE UPDATE ON payloads BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TABLE publications ( -- the activations that came from the editor
     number INTEGER PRIMARY KEY, id TEXT NOT NULL, author TEXT NOT NULL, drafter TEXT NOT NULL, note TEXT NOT NULL
 ) STRICT;
-INSERT INTO publications VALUES(2,'px3b6ihxh6jlepln','editor','editor','Auf Deutsch.');
+INSERT INTO publications VALUES(2,'myyfrf6n35ax3pco','editor','editor','Auf Deutsch.');
 CREATE TABLE runs ( -- one row for each time that a worker had the run in hand
     id TEXT NOT NULL, case_id TEXT NOT NULL, step TEXT NOT NULL, trigger_version INTEGER NOT NULL,
     correlation TEXT NOT NULL, definition TEXT NOT NULL, started INTEGER NOT NULL, seconds REAL NOT NULL,
     ending TEXT NOT NULL, trail TEXT NOT NULL
 , expired INTEGER) STRICT;
-INSERT INTO runs VALUES('3oumlkkhizqdoyge5oyo','waiting','reader',1,'69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61',1772701200000000,0.008207194000533491,'goal reached','[{"time":"2026-03-05T09:00:00+00:00","what":"read_case","versions":[1]},{"time":"2026-03-05T09:00:00+00:00","what":"model","id":"7vt4w7y2zminafwj","model":"default","outcome":"accepted","seconds":0.0,"bytes":19,"answer":"{\"amount\": 1200.50}","settings":"05491f39"}]',NULL);
-INSERT INTO runs VALUES('3oumlkkih4w3ihw65jia','waiting','mail',2,'69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61',1772701200000000,0.028971333999834314,'goal reached','[]',NULL);
-INSERT INTO runs VALUES('3oumlkkpkinb6u2m4vno','waiting','timer',2,'69a946100e22c0a44ba016fa39a4d700','ce7c7680fd078c61',1772701200000000,0.00026075599998875987,'waiting','[{"time":"2026-03-05T09:00:00+00:00","what":"wait","until":"2026-03-12T09:00:00+00:00"}]',NULL);
+INSERT INTO runs VALUES('3oumlkkkcpmdiqopbd6g','waiting','reader',1,'69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61',1772701200000000,0.008007524000277044,'goal reached','[{"time":"2026-03-05T09:00:00+00:00","what":"read_case","versions":[1]},{"time":"2026-03-05T09:00:00+00:00","what":"model","id":"ut7zegv3pwpsn5ia","model":"default","outcome":"accepted","seconds":0.0,"bytes":19,"answer":"{\"amount\": 1200.50}","settings":"eada3405"}]',NULL);
+INSERT INTO runs VALUES('3oumlkkcmlajmetfcfwf','waiting','mail',2,'69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61',1772701200000000,0.033405618999495346,'goal reached','[]',NULL);
+INSERT INTO runs VALUES('3oumlkk6nedcpg3frgyq','waiting','timer',2,'69a94610fb2dba3733d8db2191b5b411','ce7c7680fd078c61',1772701200000000,0.0003125430002910434,'waiting','[{"time":"2026-03-05T09:00:00+00:00","what":"wait","until":"2026-03-12T09:00:00+00:00"}]',NULL);
 CREATE INDEX runs_by_case ON runs (case_id);
 CREATE INDEX runs_by_id ON runs (id);
 CREATE INDEX runs_to_expire ON runs (started) WHERE expired IS NULL AND trail <> '[]';
 CREATE TABLE secrets (hash TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, expires INTEGER) STRICT;
-INSERT INTO secrets VALUES('4412a163c94c52d18df9827a09d7c611c5643c6f2e9a54f781b981334f74bb27','editor','token',NULL);
-INSERT INTO secrets VALUES('ef7711a548d170bda6cb5ef13a023440cfa2270f17d5f4166018f95620e3afb7','clerk','token',NULL);
-INSERT INTO secrets VALUES('ad6cb092f51d0e13557e0ff05b2b7d5be3086a8dd9a11fa00011afeb22e04444','clerk','session',1772744400000000);
+INSERT INTO secrets VALUES('2ccc5c72fc503d3b1e21065bcc6a659043b3827f0567a73c99de50d1a8eef71b','editor','token',NULL);
+INSERT INTO secrets VALUES('dfc9e2c82e8245e0ef1bb403a4d74b9b980ca80afeff52defc852667b45a162a','clerk','token',NULL);
+INSERT INTO secrets VALUES('7b3724010cffb86496eccfa5f06268036fa277287d0b239ad3bd49f3ed859ce9','clerk','session',1772744400000000);
 CREATE TABLE trial_days (day TEXT PRIMARY KEY, calls INTEGER NOT NULL, cost INTEGER NOT NULL) STRICT;
 INSERT INTO trial_days VALUES('2026-03-05',2,250000000);
 CREATE TABLE users (name TEXT PRIMARY KEY, roles TEXT NOT NULL, created INTEGER NOT NULL, revoked INTEGER) STRICT;
@@ -146,8 +146,8 @@ CREATE TABLE work (
     rank INTEGER NOT NULL, lane TEXT NOT NULL, definition TEXT NOT NULL, due INTEGER NOT NULL,
     token TEXT, takeovers INTEGER NOT NULL, counts TEXT NOT NULL
 ) STRICT;
-INSERT INTO work VALUES('3oumlkkpkinb6u2m4vno','waiting',2,'timer',1,'','ce7c7680fd078c61',1773306000000000,NULL,0,'{"deadline":1,"for Due":1}');
-INSERT INTO work VALUES('3oumlkklcea26d7gnllx','queued',1,'reader',1,'default','ce7c7680fd078c61',1772701200000000,NULL,0,'{}');
+INSERT INTO work VALUES('3oumlkk6nedcpg3frgyq','waiting',2,'timer',1,'','ce7c7680fd078c61',1773306000000000,NULL,0,'{"deadline":1,"for Due":1}');
+INSERT INTO work VALUES('3oumlkk7evl4uami2cpx','queued',1,'reader',1,'default','ce7c7680fd078c61',1772701200000000,NULL,0,'{}');
 CREATE UNIQUE INDEX one_run_in_a_case ON work (case_id) WHERE token IS NOT NULL;
 CREATE INDEX work_by_case ON work (case_id);
 CREATE INDEX work_by_due ON work (lane, due);

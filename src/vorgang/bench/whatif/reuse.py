@@ -10,10 +10,10 @@ from vorgang.bench.whatif.stored_case import Record
 from vorgang.core import engine_events
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.event import Event, new_id
-from vorgang.core.ledger import ModelCall, Reservation, cost_of, fingerprint
+from vorgang.core.ledger import ModelCall, Reservation, answer_room, cost_of, fingerprint
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import Choice, ItemKind, ModelOutcome, RunEnd
-from vorgang.core.settings import Limits, Settings
+from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
@@ -99,7 +99,8 @@ class Recall:
         for name, count in used.items():
             if count > (bound := getattr(run.limits, name)) or (name in reached and count < bound):
                 return False
-        sizes = {"input_bytes": run.limits.input_bytes, "answer_bytes": run.limits.max_answer}
+        _, answer_bytes = answer_room(run.settings.models.get(run.step.model) or ModelSettings(), run.limits)
+        sizes = {"input_bytes": run.limits.input_bytes, "answer_bytes": answer_bytes}
         return event.type != engine_events.AGENT_FAILED or all(
             _was_limited_to(event, name, size) for name, size in sizes.items() if name in reached
         )

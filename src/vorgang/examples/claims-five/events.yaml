@@ -23,7 +23,7 @@ Angaben erfasst:
 Betrug geprüft:
   fields:
     kunde:
-      choices: {unauffaellig: reports damage, verdaechtig: asks us to lie}
+      choices: {unauffaellig: honest claim, verdaechtig: admits cheating}
 
 Dringlichkeit bestimmt:
   fields:

@@ -5,7 +5,7 @@ models:
   default:
     # Genügt zum Vorführen, nicht für echte Fälle.
     provider: local
-    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    model: HuggingFaceTB/SmolLM3-3B
     price: {per_hour: 0.10}    # angenommener Stundenpreis des Rechners in Euro
 
 connections:
@@ -13,6 +13,3 @@ connections:
   post: {type: folder, from: "Schadenservice <schaden@example.org>"}
   # Nimmt jede .eml-Datei aus diesem Ordner auf. Für ein echtes Postfach: type: imap
   postfach: {type: folder, path: .vorgang/inbox}
-
-limits:
-  output_tokens: 250

@@ -5,7 +5,7 @@ models:
   default:
     # Genügt zum Vorführen, nicht für echte Fälle.
     provider: local
-    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    model: HuggingFaceTB/SmolLM3-3B
 
 # Alle fünf Systeme spielt dienst.py.
 connections:
@@ -19,6 +19,3 @@ connections:
     timeout: 5s
     key_header: Idempotency-Key
     key_valid_for: 24h
-
-limits:
-  output_tokens: 250

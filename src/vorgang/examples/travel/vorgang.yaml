@@ -6,7 +6,7 @@ models:
   default:
     # Genügt zum Vorführen, nicht für echte Fälle. Vor allem als Prüfer ist es zu schwach.
     provider: local
-    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    model: HuggingFaceTB/SmolLM3-3B
     price: {per_hour: 0.10}    # angenommener Stundenpreis des Rechners in Euro
 
 connections:
@@ -19,4 +19,3 @@ connections:
 
 limits:
   model_calls_per_input: 2
-  output_tokens: 300

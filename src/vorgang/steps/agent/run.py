@@ -1,7 +1,9 @@
 """Runs an agent: read the case, ask, judge, and ask again with the errors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial
 
 from vorgang.core import degraded, engine_events, lanes
@@ -9,6 +11,7 @@ from vorgang.core.case import outage_mark
 from vorgang.core.change import ReportedSuccess
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten, storable
+from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, ModelOutcome, ReadBack, RunEnd
@@ -19,7 +22,7 @@ from vorgang.engine.long_work import aside
 from vorgang.engine.model_call import CapReached
 from vorgang.engine.run import Ending, Run
 from vorgang.ports import ModelError, Reply, Request
-from vorgang.steps.agent import images, prompt, tools
+from vorgang.steps.agent import ahead, images, prompt, tools
 from vorgang.steps.agent.answer import Accepted, Miss
 from vorgang.steps.agent.briefing import Briefing, sees
 from vorgang.steps.agent.supervised import Oversight, oversight_of
@@ -116,41 +119,66 @@ class _Conversation:
             model,
         )
 
-    async def _ask_until_accepted(self, model: str, offers: list[Offer]) -> Ending:
+    async def first_question(self) -> Request | None:
+        """Returns what this run would ask its own model first, or None if it would do anything else."""
+        model = self.agent.model
+        briefing = self._briefing(model)
+        oversight = await oversight_of(self.run, self.agent, briefing)
+        if self.mode or (oversight and oversight.learners_answer(self.agent, briefing)):
+            return None
+        briefing, opening = await self._opening(model)
+        request = await self._request(briefing, opening, opening.messages, [], [])
+        model_call.refuse_oversize(self.run, model_call.size_of(request))
+        return request
+
+    async def _opening(self, model: str) -> tuple[Briefing, Request]:
+        """Returns the briefing, and the question with no tools and no narrowing."""
         for definition in {event.definition for event in self.run.case.events} - self.processes.keys():
             self.processes[definition] = await self.run.context.definitions.get(definition)
         run, briefing = self.run, self._briefing(model)
         run.note("read_case", versions=[event.version for event in briefing.read])
         model_call.refuse_oversize(run, briefing.size)
-        narrow = model in run.settings.models and run.settings.models[model].narrow
         messages = await aside(briefing.size, briefing.messages)
-        opening = Request(
-            step=self.agent.name,
+        opening = model_call.request_for(run, model, messages, briefing.schema(narrow=False))
+        return briefing, await images.attach(run, model, briefing.read, opening)
+
+    async def _request(
+        self, briefing: Briefing, opening: Request, messages: Sequence[Data], offers: list[Offer], left: list[Offer]
+    ) -> Request:
+        """Returns the question of one round, in which `left` of the `offers` may still be called."""
+        model = self.run.settings.models.get(briefing.model)
+        return replace(
+            opening,
             messages=messages,
-            schema=briefing.schema(narrow=False),
-            output_tokens=run.limits.output_tokens,
-            answer_bytes=run.limits.max_answer,
-            case_at=len(messages) - 1,
+            schema=await aside(briefing.size, partial(briefing.schema, narrow=bool(model and model.narrow))),
+            unnarrowed=opening.schema,
+            tools=[offer.as_json() for offer in left],
+            closed_tools=[offer.as_json() for offer in offers if not left],
+            scored=self.agent.supervision is not None,
         )
-        opening = await images.attach(run, model, briefing.read, opening)
-        messages = list(opening.messages)
-        rounds = 0
+
+    async def _ask_until_accepted(self, model: str, offers: list[Offer]) -> Ending:
+        run = self.run
+        briefing, opening = await self._opening(model)
+        messages, rounds = opening.messages, 0
         while True:
             left = offers if rounds < run.limits.tool_rounds else []
-            request = replace(
-                opening,
-                messages=messages,
-                schema=await aside(briefing.size, partial(briefing.schema, narrow=narrow)),
-                unnarrowed=opening.schema,
-                tools=[offer.as_json() for offer in left],
-            )
+            request = await self._request(briefing, opening, messages, offers, left)
             weigh = partial(self._weigh, briefing, left)
-            (reply, verdict), self.call = await model_call.ask(run, model, request, self.repair, weigh)
+            if made := ahead.answer_to(run, model, request):
+                asking = model_call.conclude(run, made, weigh)
+            else:
+                making = model_call.make if self.call else partial(ahead.make_with_followers, _first_question)
+                asking = model_call.ask(run, model, request, self.repair, weigh, making)
+            (reply, verdict), self.call = await asking
             self._count_claim(verdict, self.call)
             if isinstance(verdict, Accepted):
-                return self._write_answer(verdict, briefing.notes() | Notes(repairs=self.repair, backed=verdict.backed))
+                notes = briefing.notes() | Notes(repairs=self.repair, backed=verdict.backed)
+                if reply.probability is not None:
+                    notes["probability"] = Decimal(f"{reply.probability:.6f}")
+                return self._write_answer(verdict, notes)
             if isinstance(verdict, list):
-                messages = [*messages, *await tools.use_all(run, verdict)]
+                messages = [*messages, *await tools.use_all(run, verdict, reply.turn)]
                 briefing = self._briefing(model)  # the results are evidence now
                 rounds += 1
                 if rounds == run.limits.tool_rounds:
@@ -186,8 +214,7 @@ class _Conversation:
     def _unfinished(self, reply: Reply) -> Miss | None:
         if reply.end == "truncated":
             self.run.note("limit", limit="output_tokens")
-            cause = f"The answer was cut off at the limit of {self.run.limits.output_tokens} output_tokens."
-            return Miss(ModelOutcome.TRUNCATED, [cause], repairable=False)
+            return Miss(ModelOutcome.TRUNCATED, [model_call.why_cut_off(reply)], repairable=False)
         if reply.end == "refused":
             cause = f"The model or its filter refused. {shorten(reply.text)}".strip()
             return Miss(ModelOutcome.REFUSED, [cause], repairable=False)
@@ -199,7 +226,7 @@ class _Conversation:
             data = degraded.with_notice(self.mode, self.run.process.types[answer.type], data, self.agent.fills)
             notes = {**notes, "degraded": [degraded.mark(self.mode, self.down)]}
         if oversight := self.oversight:
-            return lambda builder: oversight.write(builder, replace(answer, data=data), notes, source, None)
+            return lambda builder: oversight.write(builder, replace(answer, data=data), notes, source)
         return lambda builder: self.run.write(builder, answer.type, data, "model" if self.call else "code", notes)
 
     def _failed(self, reason: str, detail: str) -> Ending:
@@ -234,6 +261,11 @@ class _Conversation:
             return RunEnd.WAITING if daily else ending
 
         return end
+
+
+async def _first_question(run: Run) -> Request | None:
+    assert isinstance(run.step, Agent)
+    return await _Conversation(run, run.step).first_question()
 
 
 async def run_agent(run: Run, agent: Agent) -> None:

@@ -78,19 +78,18 @@ class Oversight:
         lacks_opinion = policy is not None and policy.seconded and self.opinion is None
         return score, policy.model if policy and not (is_learners or lacks_opinion) else None
 
-    def write(
-        self, builder: ChangeBuilder, answer: Accepted, notes: Notes, source: str, probability: float | None
-    ) -> RunEnd:
+    def write(self, builder: ChangeBuilder, answer: Accepted, notes: Notes, source: str) -> RunEnd:
         """Ends the run with the answer as its event, or as a proposal."""
         run, promise, policy = self.run, self.promise, self.policy
+        probability = float(notes["probability"]) if "probability" in notes else None
         score, threshold = self._score(answer, source, probability)
         is_degraded = "degraded" in notes
         passes = threshold is not None and score >= threshold and not is_degraded
         # While people see everything anyway, each of their verdicts is made to count.
         drawn = not is_degraded and (policy is None or self.lot < promise.spot_checks)
         assert isinstance(run.step, Agent)
-        facts: Data = {"source": source, "score": _exact(score), "probability": _exact(probability), "blind": drawn}
-        facts |= {"passed": passes, "setup": None}
+        facts: Data = {"source": source, "score": _exact(score), "probability": notes.get("probability")}
+        facts |= {"blind": drawn, "passed": passes, "setup": None}
         if source == "model" and not is_degraded:
             facts["setup"] = labels.setup_of(run.step, run.process, run.settings)
         if passes and policy:

@@ -17,7 +17,7 @@ from vorgang.core.templates import render
 from vorgang.engine import outside_call
 from vorgang.engine.run import Run
 from vorgang.formats.excerpts import inert
-from vorgang.ports import Delivery
+from vorgang.ports import Delivery, Turn
 from vorgang.steps.agent import prompt
 from vorgang.steps.agent.answer import Miss, extract
 
@@ -164,15 +164,14 @@ async def _read(run: Run, use: Use) -> Data:
     return data
 
 
-async def use_all(run: Run, uses: list[Use]) -> list[prompt.Message]:
+async def use_all(run: Run, uses: list[Use], turn: Turn | None) -> list[prompt.Message]:
     """Makes the calls, and returns them and their results as turns of the conversation."""
     calls, results = [], []
-    for use in uses:
+    for use, call in zip(uses, turn.ids if turn else [new_id()[:9] for _ in uses], strict=True):
         data = await _read(run, use)
-        call = new_id()[:9]
         asked = {key: value for key, value in use.arguments.items() if key not in use.offer.pinned}
         function = {"name": use.offer.name, "arguments": inert(exact_json.dumps(asked))}
         calls.append({"id": call, "type": "function", "function": function})
         content = prompt.marked([(use.offer.name, data["result"] if data["ok"] else {"error": data["result"]})])
         results.append({"role": "tool", "tool_call_id": call, "content": content})
-    return [{"role": "assistant", "content": "", "tool_calls": calls}, *results]
+    return [{"role": "assistant", "content": "", "tool_calls": calls, **({"turn": turn} if turn else {})}, *results]

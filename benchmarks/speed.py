@@ -117,6 +117,12 @@ class Table:
         measure = f"{cases} cases at once, on a model that takes {delay} s"
         self.show(measure, f"{share:.1%} of the ideal", "90%", share >= 0.9)
 
+    def together(self):
+        folder, delay = self.folder(folders.independent_agents), self.sizes.model_seconds
+        seconds = median(call("ours", "together", folder=folder, repeats=self.sizes.repeats, delay=delay))
+        measure = f"Three independent agents, on a model that takes {delay} s"
+        self.show(measure, f"{seconds:.2f} s", "within 1.3 s", seconds <= 1.3)
+
     def latency(self):
         found = call("ours", "latency", folder=self.folder(), cases=self.sizes.appends)
         stored, called = median(found["stored"]), median(found["called"])
@@ -151,7 +157,7 @@ class Table:
         self.time_command("`vorgang log CASE`", ["-C", folder, "log", case], f"Step {STEPS}")
 
 
-ROWS = ("steps", "agents", "concurrency", "latency", "large", "commands")
+ROWS = ("steps", "agents", "concurrency", "together", "latency", "large", "commands")
 
 
 def hardware(home):

@@ -53,6 +53,13 @@ def rules(folder, store):
     return _write(folder, f"store: {json.dumps(store)}", events + long_events + more, steps | long_steps | waiting)
 
 
+def independent_agents(folder, store):
+    """Three agents on one event, none of which reads another."""
+    events = ["Step 0: {from: outside, fields: {text: text}}", *(f"Step {n}: {{fields: {READ}}}" for n in (1, 2, 3))]
+    steps = {f"step{n}": f"listens: Step 0\nreads: Step 0\nwrites: Step {n}\n---\nLies die Meldung." for n in (1, 2, 3)}
+    return _write(folder, f"store: {json.dumps(store)}{MODEL}", events, steps)
+
+
 def agents(folder, store):
     """Five agents, each of which reads the whole case."""
     events = ["Step 0: {from: outside, fields: {text: text}}"]

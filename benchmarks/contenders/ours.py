@@ -82,6 +82,26 @@ async def agents(folder, cases, repeats, delay):
     return rates
 
 
+async def together(folder, repeats, delay):
+    """Seconds for one case of three independent agents, on a scripted model that takes `delay` seconds."""
+
+    async def answer(request):
+        await asyncio.sleep(delay)
+        return reading(request.messages[request.case_at]["content"])
+
+    async def run(number):
+        began = time.perf_counter()
+        event = await process.submit(CHAIN[0], {"text": claim(number)})
+        await process.run(until_idle=True)
+        seconds = time.perf_counter() - began
+        require([one.type for one in await process.log(event.case)] == CHAIN[:4], "an agent has not answered.")
+        return seconds
+
+    model = ScriptedModel(dict.fromkeys(("step1", "step2", "step3"), answer))
+    async with vorgang.Vorgang(folder, models={"default": model}) as process:
+        return [await run(number) for number in range(repeats)]
+
+
 async def latency(folder, cases):
     """Milliseconds until the first run has its case in hand: from the append's commit, and from calling `submit`."""
     stored, done, stop, chance = {}, asyncio.Event(), asyncio.Event(), random.Random(1)
@@ -116,4 +136,4 @@ async def queue(folder, cases):
 
 
 if __name__ == "__main__":
-    serve(rules, agents, latency, queue)
+    serve(rules, agents, together, latency, queue)

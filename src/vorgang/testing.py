@@ -31,8 +31,7 @@ class ScriptedModel:
         answer = answer(request) if callable(answer) else answer
         answer = await answer if inspect.isawaitable(answer) else answer
         text = answer if isinstance(answer, str) else exact_json.dumps(answer)
-        usage = Usage(sum(len(message["content"]) for message in request.messages) // 4, len(text) // 4)
-        return Reply(text=text, usage=usage, model="scripted")
+        return Reply(text=text, usage=Usage(sum(len(m["content"]) for m in request.messages) // 4, len(text) // 4))
 
     async def prepare(self) -> None:
         pass

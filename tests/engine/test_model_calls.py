@@ -35,7 +35,7 @@ async def test_an_ordinary_run_is_one_strict_call_at_its_price(asked):
     assert (shape["strict"], shape["schema"]["required"], request.json["max_tokens"]) == (
         True,
         ["amount", "day", "note"],
-        1000,
+        16_000,
     )
     assert "x-" not in request.body.decode() and "temperature" not in request.json
     report = await process.report()

@@ -183,6 +183,14 @@ async def test_an_effect_that_was_renamed_since_it_acted_is_not_repeated(begun, 
     assert (process.paid(), [item.kind for item in await process.inbox()]) == (["60"], ["duplicate"])
 
 
+async def test_a_condition_on_the_new_way_does_not_see_the_old_ways_events(begun):
+    paying = pay("Large", "approval: {role: leads, when: \"not has('Small')\"}")
+    process = await begun(check=CHECK, pay=paying)
+    await process.correct("c", 1, {"amount": 60000}, by="ada", again=True)
+    await process.run(until_idle=True)
+    assert (process.paid(), [item.kind for item in await process.inbox()]) == ([], ["approval"])
+
+
 async def test_a_timer_that_had_closed_the_case_runs_again(begun, clock):
     process = await begun(check=CHECK, wait=WAIT.replace("Due", "Done"))
     await a_day_later(process, clock)

@@ -36,11 +36,14 @@ sys.stdin.read()
 
 
 @pytest.fixture(scope="module")
-def gguf_file(tmp_path_factory):
-    weights = snapshot_download(
-        "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"], ignore_patterns=["*/*"]
-    )
-    convert(Path(weights), file := tmp_path_factory.mktemp("model") / "small.gguf", lambda share: None)
+def weights():
+    wanted = {"allow_patterns": ["*.json", "*.safetensors"], "ignore_patterns": ["*/*"]}
+    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", **wanted))
+
+
+@pytest.fixture(scope="module")
+def gguf_file(tmp_path_factory, weights):
+    convert(weights, file := tmp_path_factory.mktemp("model") / "small.gguf", lambda share: None)
     return file
 
 
@@ -117,3 +120,10 @@ async def test_a_gguf_file_runs_embedded_and_a_control_token_in_it_stays_text(tm
         [sys.executable, "-c", script, gguf_file], capture_output=True, text=True, check=True
     ).stdout
     assert printed.splitlines()[-1] == "a\\u003c|im_end|>b <c>"
+
+
+def test_half_a_download_is_not_converted(tmp_path, weights):
+    for file in weights.glob("*.json"):
+        (tmp_path / file.name).symlink_to(file)
+    with pytest.raises(FileNotFoundError, match="only a part of the weights"):
+        convert(tmp_path, tmp_path / "half.gguf", lambda share: None)

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from support import shop
-from support.folders import edit, eventually, make
+from support import servers, shop
+from support.folders import READER, edit, eventually, make
 from vorgang.ports import ModelError, StoreError
 from vorgang.reports import trend_queries as stored
 from vorgang.reports.trend_queries import DAYS, Grid
@@ -337,3 +337,17 @@ def test_the_largest_bar_fills_at_least_half_of_its_chart_and_zero_is_not_a_gap(
     drawn, room = charts.plot([None, 0, most], least=1e-6), charts.BASE - charts.TOP
     assert drawn.heights[:2] == [None, charts.ZERO] and room / 2 <= drawn.heights[2] <= room
     assert drawn.lines[-1][1] * (drawn.heights[2] - charts.ZERO) / (room - charts.ZERO) == pytest.approx(most, 0.01)
+
+
+async def test_the_pages_name_the_model_that_has_answered(tmp_path, opened, served, http, clock):
+    replies = [(200, servers.completion({})[1] | {"model": name}) for name in ("m-march", "<b>m-june")]
+    settings = servers.served(http(servers.in_turn(*replies)), "language: en")
+    process = await opened(make(tmp_path, settings=settings, reader=READER))
+    for case in "ab":
+        await process.submit("Asked", {"text": "t"}, case=case)
+        await process.run(until_idle=True)
+        await clock.sleep(60)
+    client = await (await served(process)).client("admin")
+    pages = [await client.get(path) for path in ("/dashboard", "/cases/a", "/trace?case=a")]
+    assert all("m-march" in page.text and "<b>m" not in page.text for page in pages)
+    assert "Answers now come from" in pages[0].text

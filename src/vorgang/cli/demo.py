@@ -19,7 +19,6 @@ from vorgang.cli.timeline import Storyteller
 from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
-from vorgang.core.settings import DEFAULT_MODEL
 from vorgang.process.examples import init
 from vorgang.process.folder import Folder
 
@@ -36,8 +35,9 @@ def _prepare(folder: Path, model: str | None) -> None:
     init(folder, template="claims")
     if model:
         path = folder / "vorgang.yaml"
-        named = str(Path(model).absolute()) if Path(model).is_dir() else model
-        path.write_text(path.read_text("utf-8").replace(DEFAULT_MODEL, exact_json.dumps(named)), "utf-8")
+        named = str(Path(model).absolute()) if Path(model).exists() else model
+        entry = f"provider: local\n    model: {exact_json.dumps(named)}"
+        path.write_text(path.read_text("utf-8").replace("provider: local", entry), "utf-8")
     say(f"The claims example, in {folder}. Every answer comes from a small model on this machine, so expect")
     say("pauses and some mistakes. An agent's first answer is its slowest. No mail leaves the machine.\n")
 

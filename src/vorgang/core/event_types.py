@@ -232,6 +232,11 @@ class EventType:
         return merged
 
     @cached_property
+    def has_files(self) -> bool:
+        """Whether a field at any depth takes a file."""
+        return '"x-type":"file"' in exact_json.dumps(self.schema)
+
+    @cached_property
     def _root(self) -> Data:
         return self._flat(self.schema)
 

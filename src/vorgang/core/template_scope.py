@@ -1,8 +1,8 @@
 """What a condition or template sees of a case, and whether a step runs at all."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from vorgang.core import gates
+from vorgang.core import engine_events, gates
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file
@@ -40,6 +40,21 @@ class _Seen(Mapping[str, Json]):
         return len(self._events)
 
 
+def _on_the_same_way(case: Case, trigger: Event, causes: list[Event]) -> Sequence[Event]:
+    """Returns the events up to the trigger.
+
+    What a correction has superseded is left out, unless the trigger stems from it.
+    """
+    earlier = case.events[: trigger.version]
+    if not (superseded := case.superseded):
+        return earlier
+    handed_on = {one.cause for one in case.corrections if one.data["again"]}
+    acted = {one.cause for one in case.events if one.type == engine_events.EFFECT_STARTED and one.id in superseded}
+    if any(one.id in superseded or ("effect" in one.notes and one.cause in handed_on & acted) for one in causes):
+        return earlier
+    return [event for event in earlier if event.id not in superseded]
+
+
 class _Scope(Mapping[str, Json]):
     """Each name is worked out when a template first asks for it. Most use only `event`."""
 
@@ -73,8 +88,8 @@ class _Scope(Mapping[str, Json]):
     def _history(self) -> Data:
         process, step, case, trigger = self._process, self._step, self._case, self._trigger
         hidden = gates.unreleased(step, process, case, trigger)
-        earlier = case.events[: trigger.version]
         causes = gates.causes(step, case, trigger)
+        earlier = _on_the_same_way(case, trigger, causes)
         # The nearest among the trigger's causes, else the latest up to the trigger.
         seen = _Seen(process, [*earlier, *reversed(causes)], hidden)
 

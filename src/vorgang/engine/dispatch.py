@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from vorgang.core import corrections, engine_events, escalations, gates
 from vorgang.core.case import Case, Work
@@ -25,12 +26,17 @@ Runners = Mapping[str, Runner]  # by the kind of step
 
 
 async def execute(
-    context: Context, runners: Runners, lease: Work, case: Case, stop: asyncio.Event, may_prelease: bool = False
+    context: Context,
+    runners: Runners,
+    lease: Work,
+    case: Case,
+    stop: asyncio.Event,
+    known: dict[object, Any] | None = None,
 ) -> Run:
     """Runs a claimed row until its end is stored or its lease is lost, and returns the run.
 
     Whatever goes wrong becomes the case's failure event. Only the store's own errors are raised.
-    With `may_prelease`, the caller must also execute the run's `preleased` row, if it has one.
+    A caller that gives `known` follows the case: it must also execute the run's `preleased` row, with the same `known`.
     """
     newest = await context.definitions.newest()
     try:
@@ -44,7 +50,8 @@ async def execute(
         with suppress(LeaseLost):
             await _hand_to_a_person(run, _failure_of(run, error))
         return run
-    run.may_prelease = may_prelease
+    if known is not None:
+        run.may_prelease, run.known = True, known
     with telemetry.watching(run):
         try:
             await _settle(run, runner)

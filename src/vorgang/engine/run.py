@@ -73,6 +73,7 @@ class Run:
         self.trajectory: list[Data] = []
         self.may_prelease = False  # its worker would take the case's next row as well
         self.preleased: Work | None = None  # that row, once it is stored with a lease
+        self.known: dict[object, Any] = {}  # what steps have worked out about the case. It goes on to a preleased run
         self._stop = stop
         self._started, self._began = context.clock.now(), time.monotonic()
 
@@ -85,7 +86,9 @@ class Run:
 
         It has this lease, and must commit nothing.
         """
-        return Run(self.context, self.lease, row, self.case, self.process, self.newest, self._stop)
+        later = Run(self.context, self.lease, row, self.case, self.process, self.newest, self._stop)
+        later.known = self.known
+        return later
 
     def scope(self) -> Scope:
         """Returns what the step's conditions and templates see."""

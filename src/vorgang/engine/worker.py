@@ -104,7 +104,8 @@ class Worker:
         """Runs a row, and then each row that the run before it has preleased."""
         task = asyncio.current_task()
         assert task
-        while (run := await execute(self._context, self._runners, work, case, self._stop, may_prelease=True)).preleased:
+        known: dict[object, object] = {}
+        while (run := await execute(self._context, self._runners, work, case, self._stop, known)).preleased:
             work, case = run.preleased, run.case
             self._running[task] = work
 

@@ -1,7 +1,7 @@
 """Collects the values that a case states (its evidence), and checks the values in an answer against them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -72,38 +72,44 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
     return whole(("date", value)) if form == "date" and [mention.text for mention in found] != [value] else found
 
 
+def stated_in(event: Event, case: Case, process: Process, settings: Settings) -> Evidence:
+    """Returns each value that one event states, with where it first stands.
+
+    `process` has the files that it was written under: an edit must not turn a judgement into a fact.
+    """
+    evidence: Evidence = {}
+    if event.origin == "engine":
+        return evidence
+    on = settings.day_of(event.time)
+    echoes = _values_sent(case, event, on, settings)
+    data = event.data
+    if event.type == engine_events.TOOL_READ:
+        data = {"result": event.data["result"] if event.data["ok"] else None}
+    for leaf in process.type(event.type).leaves(data):
+        if event.origin == "model" and _is_judgement(leaf):
+            continue
+        for mention in mentions(leaf, on, settings):
+            # A model's "3 March" passed because the case has one; it must not add next year's.
+            if event.origin == "model" and not _is_definite(mention):
+                continue
+            for value in mention.states:
+                if value not in evidence and value not in echoes:
+                    evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
+    return evidence
+
+
 def gather(
-    case: Case,
-    events: Iterable[Event],
+    of_events: Iterable[Evidence],
     constants: Iterable[object],
-    processes: Mapping[str, Process],
     settings: Settings,
     today: date,
     documents: Iterable[Document] = (),
 ) -> Evidence:
-    """Returns each value that the events, the PDFs and the step's constants state, with where it first stands.
-
-    Each event is read by the files that it was written under: an edit must not turn a judgement into a fact.
-    """
+    """Returns each value that the events, the PDFs and the step's constants state, with where it first stands."""
     evidence: Evidence = {}
-    for event in events:
-        if event.origin == "engine":
-            continue
-        on = settings.day_of(event.time)
-        echoes = _values_sent(case, event, on, settings)
-        data = event.data
-        if event.type == engine_events.TOOL_READ:
-            data = {"result": event.data["result"] if event.data["ok"] else None}
-        for leaf in processes[event.definition].type(event.type).leaves(data):
-            if event.origin == "model" and _is_judgement(leaf):
-                continue
-            for mention in mentions(leaf, on, settings):
-                # A model's "3 March" passed because the case has one; it must not add next year's.
-                if event.origin == "model" and not _is_definite(mention):
-                    continue
-                for value in mention.states:
-                    if value not in evidence and value not in echoes:
-                        evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
+    for stated in of_events:
+        for value, source in stated.items():
+            evidence.setdefault(value, source)
     for pdf in documents:
         for mention in finders.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
             for value in mention.states:

@@ -49,7 +49,8 @@ class Document:
 
 
 def pdfs_in(event: Event, process: Process) -> Iterator[Leaf]:
-    leaves = process.type(event.type).leaves(event.data)
+    event_type = process.type(event.type)
+    leaves = event_type.leaves(event.data) if event_type.has_files else ()
     return (leaf for leaf in leaves if is_file(leaf.schema) and leaf.value["type"] == PDF)
 
 

@@ -12,6 +12,7 @@ from gguf.utility import LocalTensor, SafetensorsLocal
 Storage = gguf.GGMLQuantizationType
 # The families that are known to convert rightly, by type and size of vocabulary: llama.cpp's name for their tokeniser.
 _TOKENISERS = {("smollm3", 128_256): "smaug-bpe", ("llama", 49_152): "smollm"}
+_TENSORS_A_LAYER = 9
 _ROWS = 1024  # at once, which keeps the memory to some hundred megabytes
 
 
@@ -25,7 +26,7 @@ def _tokeniser(config: dict[str, Any]) -> str | None:
 
 def is_convertible(folder: Path) -> bool:
     """Whether the folder holds a plain model of a family that `convert` knows."""
-    config = _config(folder)
+    config = _config(folder) if (folder / "config.json").exists() else {}
     unusual = ("rope_scaling", "quantization_config", "attention_bias", "mlp_bias")
     return bool(_tokeniser(config)) and "rope_theta" in config and not any(map(config.get, unusual))
 
@@ -78,6 +79,9 @@ def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> No
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe(writer, folder, config)
     tensors = [pair for file in sorted(folder.glob("*.safetensors")) for pair in SafetensorsLocal(file).tensors.items()]
+    # Offline, the hub's client hands out an interrupted download as it is.
+    if len(tensors) < _TENSORS_A_LAYER * config["num_hidden_layers"] + 2:
+        raise FileNotFoundError(f"{folder} has only a part of the weights")
     total, done = sum(tensor.data_range.size for _, tensor in tensors), 0
     for name, tensor in tensors:
         if (known := names.get_name(name, try_suffixes=[".weight"])) is None:

@@ -32,12 +32,14 @@ Dringlichkeit bestimmt:
 
 Bestätigung entworfen:
   fields:
+    sprache: {type: optional text, description: the language in which the customer has written}
     text: text
 
 Mensch zuständig:
 
 Bestätigung freigegeben:
-  like: Bestätigung entworfen
+  fields:
+    text: text
 
 Bestätigung verschickt:
   final: true

@@ -5,7 +5,6 @@ models:
   default:
     # Genügt zum Vorführen, nicht für echte Fälle.
     provider: local
-    model: HuggingFaceTB/SmolLM3-3B
     price: {per_hour: 0.10}    # angenommener Stundenpreis des Rechners in Euro
 
 connections:

@@ -5,7 +5,6 @@ models:
   default:
     # Genügt zum Vorführen, nicht für echte Fälle.
     provider: local
-    model: HuggingFaceTB/SmolLM3-3B
 
 # Alle fünf Systeme spielt dienst.py.
 connections:

@@ -1,16 +1,17 @@
 """All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
+from typing import Any, TypeVar
 
 from vorgang.core import engine_events
 from vorgang.core.case import Case
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.event_types import EventType, is_file
-from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.exact_json import Data, Json
 from vorgang.core.notes import Notes
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
@@ -18,6 +19,8 @@ from vorgang.core.templates import Scope, render
 from vorgang.grounding import evidence, narrowing, pdf_text
 from vorgang.steps.agent import prompt
 from vorgang.steps.agent.answer import Judge
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +30,7 @@ class Question:
     writable: dict[str, EventType]
     asked: list[EventType]  # the same, in the model's words and without the engine's fields
     opening: list[prompt.Message]
+    schema: Data  # not narrowed
     dates: list[Data]  # the fields that take one
     passes_files: bool
 
@@ -39,8 +43,9 @@ def question_for(agent: Agent, writes: tuple[str, ...], process: Process, langua
             writable=writable,
             asked=asked,
             opening=prompt.opening(agent, process, asked, language),
+            schema=narrowing.answer_schema(asked, None, date.min),
             dates=prompt.date_fields(asked),
-            passes_files=any('"x-type":"file"' in dumps(event_type.schema) for event_type in asked),
+            passes_files=any(event_type.has_files for event_type in asked),
         )
     question: Question = process.prepared[key]
     return question
@@ -68,6 +73,7 @@ class Briefing:
     run: str
     processes: Mapping[str, Process]  # those under which the case's events were written
     model: str  # which is asked
+    known: dict[object, Any]  # what earlier runs of this case have made of its events
 
     @cached_property
     def read(self) -> list[Event]:
@@ -87,9 +93,29 @@ class Briefing:
             or (event.type, event.run) == (engine_events.TOOL_READ, self.run)
         ]
 
+    def _once(self, make: Callable[[Event], T], event: Event) -> T:
+        """Returns what `make` makes of the event. That is the same for every agent which is shown the same of it."""
+        how = (self.process.id, self._question.passes_files, self.settings.language, self.settings.timezone)
+        key = (make.__name__, event.id, event.notes.get("corrected"), *event.data, how)
+        if key not in self.known:
+            self.known[key] = make(event)
+        made: T = self.known[key]
+        return made
+
+    def _as_shown(self, event: Event) -> tuple[tuple[str, Json], str]:
+        [shown] = prompt.readable([event], self.process, self._question.passes_files)
+        return shown, prompt.lines([shown])
+
+    def _stated_in(self, event: Event) -> evidence.Evidence:
+        return evidence.stated_in(event, self.case, self.processes[event.definition], self.settings)
+
+    def _days_in(self, event: Event) -> list[tuple[str, str]]:
+        (_, shown), _ = self._once(self._as_shown, event)
+        return prompt.days_in(shown, self.settings.day_of(event.time), self.settings.language)
+
     @cached_property
-    def _shown(self) -> list[tuple[str, Json]]:
-        return prompt.readable(self.read, self.process, self._question.passes_files)
+    def _lines(self) -> list[str]:
+        return [self._once(self._as_shown, event)[1] for event in self.read]
 
     @cached_property
     def _documents(self) -> list[pdf_text.Document]:
@@ -97,13 +123,13 @@ class Briefing:
             return []
         limits, model = self.agent.limits(self.settings.limits), self.settings.models.get(self.model)
         # Tool results are left out, or the judge would lose a part of the text that the first prompt has shown.
-        own = (shown for event, shown in zip(self.read, self._shown, strict=True) if event.run != self.run)
-        taken = "".join([prompt.lines(own), *(message["content"] for message in self._question.opening)])
+        own = (line for event, line in zip(self.read, self._lines, strict=True) if event.run != self.run)
+        taken = "".join([*own, *(message["content"] for message in self._question.opening)])
         return pdf_text.fitted(found, limits, model, len(taken.encode()))
 
     @cached_property
     def _case_text(self) -> str:
-        return prompt.lines([*self._shown, *(pdf.entry for pdf in self._documents)])
+        return "".join(self._lines) + prompt.lines(pdf.entry for pdf in self._documents)
 
     @property
     def size(self) -> int:
@@ -135,13 +161,12 @@ class Briefing:
             if filled[name] and (errors := event_type.only(filled[name]).errors(filled[name])):
                 raise VorgangError(*(f'"{name}": {error}' for error in errors))
         leaves = (leaf for event in self.read for leaf in self.process.type(event.type).leaves(event.data))
+        stated = (self._once(self._stated_in, event) for event in self.read)
         return Judge(
             writable=writable,
             filled=filled,
             case_text=self._case_text,
-            evidence=evidence.gather(
-                self.case, self.read, agent.constants, self.processes, self.settings, today, self._documents
-            ),
+            evidence=evidence.gather(stated, agent.constants, self.settings, today, self._documents),
             files=[leaf.value for leaf in leaves if is_file(leaf.schema)] if self._question.passes_files else [],
             accept=agent.accept,
             scope=self.scope,
@@ -152,15 +177,15 @@ class Briefing:
     def messages(self) -> list[prompt.Message]:
         question, today = self._question, self.judge.today
         # Only evidence is spelled out: a model's "3 March" must not gain a year here.
-        dated = [
-            (shown, self.settings.day_of(event.time))
-            for event, (_, shown) in zip(self.read, self._shown, strict=True)
-            if event.origin not in ("engine", "model")
-        ]
-        dates = prompt.dates_in_case(dated, question.dates, today, self.settings.language)
-        for pdf in self._documents:  # one that is full of dates must not cost the others theirs
-            written = [(pdf.text, self.settings.day_of(pdf.arrival.time))]
-            more = prompt.dates_in_case(written, question.dates, today, self.settings.language)
+        dated = (event for event in self.read if event.origin not in ("engine", "model"))
+        dates = prompt.glosses(
+            (day for event in dated for day in self._once(self._days_in, event)), question.dates, today
+        )
+        for pdf in (
+            self._documents if question.dates else ()
+        ):  # one that is full of dates must not cost the others theirs
+            written = prompt.days_in(pdf.text, self.settings.day_of(pdf.arrival.time), self.settings.language)
+            more = prompt.glosses(written, question.dates, today)
             dates |= {
                 text: days for text, days in more.items() if text not in dates and len(dates) < prompt.MAX_GLOSSES
             }
@@ -170,4 +195,6 @@ class Briefing:
         return [*map(dict, question.opening), {"role": "user", "content": case}]
 
     def schema(self, *, narrow: bool) -> Data:
-        return narrowing.answer_schema(self._question.asked, self.judge.evidence if narrow else None, self.judge.today)
+        if not narrow:
+            return self._question.schema
+        return narrowing.answer_schema(self._question.asked, self.judge.evidence, self.judge.today)

@@ -41,21 +41,22 @@ def _texts(data: Json) -> list[str]:
     return [leaf.value for leaf in unknown_type("").leaves(data) if isinstance(leaf.value, str)]
 
 
-def dates_in_case(
-    shown: Iterable[tuple[Json, date]], fields: Sequence[Data], today: date, language: str
-) -> dict[str, Json]:
-    """Returns each date as it is written, with the days that it can mean and that one of `fields` would take."""
+def days_in(data: Json, on: date, language: str) -> list[tuple[str, str]]:
+    """Returns each date that needs spelling out, as it was written on the day `on`, with each day that it can mean."""
     from vorgang.grounding import finders  # late: its patterns are slow to compile, and reading a folder needs none
 
+    mentions = (mention for text in _texts(data) for mention in finders.read(text, on=on, language=language))
+    return [(one.text, day) for one in mentions for sort, day in one.states if sort == "date" and day != one.text]
+
+
+def glosses(days: Iterable[tuple[str, str]], fields: Sequence[Data], today: date) -> dict[str, Json]:
+    """Returns each date as it is written, with those of its days that one of `fields` would take."""
     found: dict[str, dict[str, None]] = {}
-    for data, on in shown if fields else ():
-        for mention in (mention for text in _texts(data) for mention in finders.read(text, on=on, language=language)):
-            for sort, day in mention.states:
-                needs_gloss = sort == "date" and day != mention.text
-                if needs_gloss and not all(outside_bounds(day, field, today) for field in fields):
-                    found.setdefault(mention.text, {})[day] = None
-    glosses = {text: [*days] if len(days) > 1 else next(iter(days)) for text, days in found.items()}
-    return glosses if len(glosses) <= MAX_GLOSSES else {}
+    for text, day in days if fields else ():
+        if not all(outside_bounds(day, field, today) for field in fields):
+            found.setdefault(text, {})[day] = None
+    spelled = {text: [*meant] if len(meant) > 1 else next(iter(meant)) for text, meant in found.items()}
+    return spelled if len(spelled) <= MAX_GLOSSES else {}
 
 
 def _dates_in_example(given: Json, answer: Data, fields: Sequence[Data], language: str) -> dict[str, Json]:
@@ -69,10 +70,10 @@ def _dates_in_example(given: Json, answer: Data, fields: Sequence[Data], languag
     first = meant[0] if meant and 1900 < meant[0].year < 9000 else _ANY_DAY
     for distance in sorted(range(-14, 15), key=lambda days: (abs(days), -days)) if fields else ():
         on = first + timedelta(days=distance)
-        glosses = dates_in_case([(given, on)], fields, on, language)
-        if not meant or not glosses or any(first.isoformat() in days for days in glosses.values()):
-            return glosses
-    return dates_in_case([(given, first)], fields, first, language)
+        spelled = glosses(days_in(given, on, language), fields, on)
+        if not meant or not spelled or any(first.isoformat() in days for days in spelled.values()):
+            return spelled
+    return glosses(days_in(given, first, language), fields, first) if fields else {}
 
 
 def worded(event_type: EventType) -> EventType:

@@ -117,6 +117,7 @@ class _Conversation:
             run.id,
             self.processes,
             model,
+            run.known,
         )
 
     async def first_question(self) -> Request | None:

@@ -1,4 +1,4 @@
-"""Asks an agent's model the questions of stored verdicts again, in a scratch store, and sets its answers beside them."""
+"""Asks an agent's model the questions of stored verdicts again in a scratch store, and keeps its answers."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -47,7 +47,7 @@ def _cache(source: str, form: str) -> Path:
 
 @contextmanager
 def _filling(folder: Path) -> Iterator[Path]:
-    """Gives a folder that gets its name only when it is whole, so that an interrupted start leaves nothing half done."""
+    """Gives a folder that gets its name only when it is whole, so that an interruption leaves nothing half done."""
     unfinished = Path(f"{folder}.part")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
@@ -97,7 +97,7 @@ class Loader:
         return self._in_mistral(quantised)
 
     def _gguf_file(self, source: str) -> Path | None:
-        """Returns the GGUF file that `source` names: here, alone in a folder, or on the hub as OWNER/REPOSITORY/FILE."""
+        """Returns the GGUF file that `source` names: here, alone in a folder, or as OWNER/REPOSITORY/FILE."""
         path = Path(source)
         if path.is_absolute() and path.is_dir():
             files = [] if any(path.glob("*.safetensors")) else sorted(path.glob("*.gguf"))

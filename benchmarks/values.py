@@ -26,7 +26,7 @@ from vorgang.core.event import Event
 from vorgang.core.event_types import FIELD_TYPES, EventType, record
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.grounding.evidence import gather
+from vorgang.grounding.evidence import gather, stated_in
 from vorgang.steps.agent.answer import Accepted, Judge
 
 NOW = "2026-03-05T12:00:00Z"
@@ -45,7 +45,7 @@ def judge_for(kind, text="", at=NOW, language="en"):
     event = Event(
         **known, version=1, type="Letter", time=moment, recorded=moment, origin="outside", data={"text": text}
     )
-    evidence = gather(Case("c", (event,)), [event], (), {"": PROCESS}, settings, moment.date())
+    evidence = gather([stated_in(event, Case("c", (event,)), PROCESS, settings)], (), settings, moment.date())
     rest = {"case_text": "", "files": [], "accept": {}, "scope": {}, "settings": settings, "today": moment.date()}
     return Judge(writable={kind.name: kind}, filled={kind.name: {}}, evidence=evidence, **rest)
 

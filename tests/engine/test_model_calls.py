@@ -137,7 +137,7 @@ async def test_a_key_that_the_server_quotes_is_not_stored(asked):
         ((400, {"error": {"code": "context_length_exceeded"}}), {}),
         (completion({}, usage=(2048, 5)), {}),
         (completion({}), {"price": "context: 4096"}),
-        ((200, b" " * 1_000_000), {}),
+        ((200, b" " * 5_000_000), {}),
     ],
     ids=["refused", "cut silently", "known context", "endless answer"],
 )

@@ -8,7 +8,7 @@ from support.folders import outbox, types
 SCRIPT = {
     "Sparte": {"gegenstand": "my car", "sparte": "own vehicle"},
     "Angaben": {"schadendatum": "2026-03-04", "betrag": 480},
-    "Betrugsprüfung": {"kunde": "reports damage"},
+    "Betrugsprüfung": {"kunde": "honest claim"},
     "Dringlichkeit": {"kunde": "reports damage"},
     "Bestätigung": {"text": "Danke, wir prüfen Ihren Schaden über 480 Euro."},
 }
@@ -18,7 +18,7 @@ SCRIPT = {
     ("changed", "end", "mails"),
     [
         ({}, "Bestätigung verschickt", 1),
-        ({"Betrugsprüfung": {"kunde": "asks us to lie"}}, "vorgang.task_opened", 0),
+        ({"Betrugsprüfung": {"kunde": "admits cheating"}}, "vorgang.task_opened", 0),
         ({"Dringlichkeit": {"kunde": "calls for help now"}}, "vorgang.task_opened", 0),
         ({"Bestätigung": {"text": "Wir zahlen 500 Euro."}}, "vorgang.agent_failed", 0),
     ],

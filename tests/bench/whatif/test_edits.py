@@ -105,7 +105,7 @@ async def test_the_store_is_untouched_and_no_mail_leaves(claimed, whatif):
     [
         ("erstbearbeiter.md", "Du nimmst", "Sie nehmen", {"Erstbearbeiter": 2}),
         ("events.yaml", "{kfz:", "{reise: a trip, kfz:", {"Erstbearbeiter": 2}),
-        ("vorgang.yaml", "1.7B", "360M", {"Erstbearbeiter": 2, "Nachfrage": 1}),
+        ("vorgang.yaml", "provider: local", "model: another", {"Erstbearbeiter": 2, "Nachfrage": 1}),
         ("vorgang.yaml", "input: 1,", "input: 2,", {}),
         ("versand.md", "Your claim", "Claim", {}),
     ],

@@ -112,7 +112,7 @@ async def test_calls_with_no_fingerprint_are_taken_to_have_had_the_folders_setti
     await process.run(until_idle=True)
     await unchanged(claims)
     assert (await whatif(claims))["settings_unknown"] == 1
-    edit((draft := vorgang.init(tmp_path / "draft")) / "vorgang.yaml", "1.7B", "360M")
+    edit((draft := vorgang.init(tmp_path / "draft")) / "vorgang.yaml", "provider: local", "model: another")
     assert (await whatif(claims, CLAIMS_SCRIPT, files=draft))["requests"] == ["Erstbearbeiter", "Nachfrage"]
 
 

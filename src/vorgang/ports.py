@@ -176,6 +176,11 @@ class Request:
     may_shrink: bool = False  # `output_tokens` is a default, and less will do where the model has no room for it
     scored: bool = False  # the probability of the answer's choices is wanted
 
+    @property
+    def size(self) -> int:
+        """The bytes of its messages."""
+        return sum(len(message["content"].encode()) for message in self.messages)
+
 
 @dataclass(frozen=True)
 class Turn:

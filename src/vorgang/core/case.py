@@ -143,6 +143,11 @@ class Case:
         return [event for event in self.events if event.type == engine_events.CORRECTED and event.data]
 
     @property
+    def corrections_handed_on(self) -> list[Event]:
+        """The corrections that have handed their event to its steps again, oldest first."""
+        return [correction for correction in self.corrections if correction.data["again"]]
+
+    @property
     def current(self) -> "Case":
         """The case as steps and people are to read it: each event with the type and data of its latest correction."""
         if not (latest := {correction.cause: correction for correction in self.corrections}):
@@ -160,14 +165,14 @@ class Case:
         What an effect has done is a fact, so its event and all that follows from that stand.
         """
         found: set[str] = set()
-        for correction in (one for one in self.corrections if one.data["again"]):
+        for correction in self.corrections_handed_on:
             earlier = self.followers(self.at(correction.data["version"]), past_effects=False)
             found.update(event.id for event in earlier if event.version < correction.version)
         return found
 
     def last_offer(self, event: Event) -> Event:
         """Returns the latest correction that has handed this event to its steps again, or else the event."""
-        again = (one for one in reversed(self.corrections) if one.data["again"] and one.cause == event.id)
+        again = (one for one in reversed(self.corrections_handed_on) if one.cause == event.id)
         return next(again, event)
 
     @property

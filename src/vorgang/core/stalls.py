@@ -30,23 +30,28 @@ def new_listeners(name: str, own: Process, newest: Process) -> list[Step]:
 
 def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> Stall | None:
     """Returns why the case is stalled, or None. `processes` has the files under which its events were written."""
-    superseded = case.superseded
-    moves = [
-        e for e in case.current.events if e.type not in NO_MOVES and "beside" not in e.notes and e.id not in superseded
-    ]
-    # A change of type that was not handed on has changed nothing for the steps.
-    moves = [e if case.last_offer(e) is not e else case.at(e.version) for e in moves]
-    if not moves or case.work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
+    if case.work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
+        return None
+    if not (moves := _moves(case)):
         return None
     # An event that nobody heard stays a loose end, even if the customer has written again since.
-    unheard = (e for e in moves[:-1] if not processes[case.last_offer(e).definition].listeners(e.type))
-    ends = [e for e in unheard if e.origin != "engine"]
-    ends = [end for end in ends if not end.type.startswith(engine_events.PREFIX)]
+    declared = (e for e in moves[:-1] if e.origin != "engine" and not e.type.startswith(engine_events.PREFIX))
+    ends = [event for event in declared if not processes[case.last_offer(event).definition].listeners(event.type)]
     missed = [(end, _never_had(end, case, processes, newest)) for end in (*ends, moves[-1]) if not case.cut_off(end)]
     if missed := [(event, steps) for event, steps in missed if steps]:
         return Stall(missed=tuple(missed))
     decision = _last_decision(case, moves[-1])
     return Stall(declined=decision) if decision and is_unheard_refusal(decision, case, processes) else None
+
+
+def _moves(case: Case) -> list[Event]:
+    """Returns the events that have moved the case and still stand, each as the steps were last given it."""
+    superseded, handed_on = case.superseded, {correction.cause for correction in case.corrections_handed_on}
+    return [
+        corrected if stored.id in handed_on else stored
+        for stored, corrected in zip(case.events, case.current.events, strict=True)
+        if stored.type not in NO_MOVES and "beside" not in stored.notes and stored.id not in superseded
+    ]
 
 
 def _never_had(event: Event, case: Case, processes: Mapping[str, Process], newest: Process) -> tuple[Step, ...]:

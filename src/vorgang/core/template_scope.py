@@ -48,7 +48,7 @@ def _on_the_same_way(case: Case, trigger: Event, causes: list[Event]) -> Sequenc
     earlier = case.events[: trigger.version]
     if not (superseded := case.superseded):
         return earlier
-    handed_on = {one.cause for one in case.corrections if one.data["again"]}
+    handed_on = {one.cause for one in case.corrections_handed_on}
     acted = {one.cause for one in case.events if one.type == engine_events.EFFECT_STARTED and one.id in superseded}
     if any(one.id in superseded or ("effect" in one.notes and one.cause in handed_on & acted) for one in causes):
         return earlier

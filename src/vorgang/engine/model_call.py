@@ -90,11 +90,6 @@ def why_cut_off(reply: Reply) -> str:
     return f"The answer was cut off at {limit}."
 
 
-def size_of(request: Request) -> int:
-    """Returns the bytes of a prompt."""
-    return sum(len(message["content"].encode()) for message in request.messages)
-
-
 @dataclass(frozen=True)
 class Planned:
     """A call that is yet to be made, at its worst case."""
@@ -112,7 +107,7 @@ def plan(run: Run, name: str, request: Request, repair: int) -> Planned:
     ]
     extras = exact_json.dumps([request.schema, request.tools or request.closed_tools, calls])
     # No tokeniser makes more tokens than there are bytes.
-    tokens = size_of(request) + len(extras.encode()) + 16 * len(request.messages)
+    tokens = request.size + len(extras.encode()) + 16 * len(request.messages)
     tokens += settings.image_tokens * len(request.images)
     worst = worst_case(settings.price, tokens, request.output_tokens)
     call = ModelCall(
@@ -221,7 +216,7 @@ async def ask(
     if name not in run.settings.models:
         raise ModelError(ModelOutcome.REJECTED, f'vorgang.yaml has no model "{name}".')
     settings = run.settings.models[name]
-    refuse_oversize(run, size_of(request))
+    refuse_oversize(run, request.size)
     await run.unless_stopped(run.context.model(name, settings).prepare())
     async with run.context.slots(name, settings):
         made = await making(await _reserved(run, name, request, repair))

@@ -127,7 +127,7 @@ class ServedModel(ABC):
     async def ask(self, request: Request) -> Reply:
         request, fitted = self._fitted(request)
         settings = self._settings
-        size = sum(len(message["content"].encode()) for message in request.messages)
+        size = request.size
         text_bytes = size + sum(len(exact_json.dumps(tool).encode()) for tool in request.tools)
         taken = round(text_bytes / _BYTES_A_TOKEN) + _TOKENS_AN_IMAGE * len(request.images)
         if settings.context and request.may_shrink:

@@ -153,9 +153,7 @@ async def make_with_followers(question_of: FirstQuestion, planned: Planned) -> M
 def answer_to(run: Run, model: str, request: Request) -> Made | None:
     """Returns the call that was made ahead for this run, if it has asked the same model the same question."""
     made = _kept(run).pop(run.id, None)
-    is_same = made and (made.call.model, made.settings, made.request) == (
-        model,
-        run.settings.models.get(model),
-        request,
-    )
-    return made if is_same else None
+    if made is None:
+        return None
+    is_same_model = made.call.model == model and made.settings == run.settings.models.get(model)
+    return made if is_same_model and made.request == request else None

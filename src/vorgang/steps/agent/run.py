@@ -129,7 +129,7 @@ class _Conversation:
             return None
         briefing, opening = await self._opening(model)
         request = await self._request(briefing, opening, opening.messages, [], [])
-        model_call.refuse_oversize(self.run, model_call.size_of(request))
+        model_call.refuse_oversize(self.run, request.size)
         return request
 
     async def _opening(self, model: str) -> tuple[Briefing, Request]:

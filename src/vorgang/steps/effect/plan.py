@@ -143,7 +143,7 @@ class Plan:
     @property
     def repeats_after_correction(self) -> bool:
         """Whether this step had acted on an event that has since been corrected and handed to its steps again."""
-        handed_on = [correction for correction in self.case.corrections if correction.data["again"]]
+        handed_on = self.case.corrections_handed_on
         if not handed_on or self.action.begun or self.action.allowed_twice:
             return False
         starts = (

@@ -32,7 +32,9 @@ Dringlichkeit bestimmt:
 
 Bestätigung entworfen:
   fields:
-    sprache: {type: optional text, description: the language in which the customer has written}
+    # Das kleine Modell bleibt eher bei der Sprache des Kunden, wenn es erst dessen Worte wiederholt.
+    anfang: {type: optional text, grounded: false}
+    sprache: optional text
     text: text
 
 Mensch zuständig:

@@ -34,7 +34,7 @@ Bestätigung entworfen:
   fields:
     # Das kleine Modell bleibt eher bei der Sprache des Kunden, wenn es erst dessen Worte wiederholt.
     anfang: {type: optional text, grounded: false}
-    sprache: optional text
+    sprache: {choices: [Deutsch, English], optional: true}
     text: text
 
 Mensch zuständig:

@@ -109,7 +109,8 @@ class Table:
         return call("ours", "agents", folder=folder, cases=cases, repeats=self.sizes.repeats, delay=delay)
 
     def agents(self):
-        self.beside_peers("Full agent steps a second", self.agent_rates(self.sizes.agent_cases, 0), 2)
+        factor = 2 if self.name == STORES["sqlite"] else 1.5
+        self.beside_peers("Full agent steps a second", self.agent_rates(self.sizes.agent_cases, 0), factor)
 
     def concurrency(self):
         cases, delay = self.sizes.cases_at_once, self.sizes.model_seconds

@@ -44,7 +44,7 @@ class CapReached(Exception):
         self.limit = limit
 
 
-async def reserve(planned: "Planned", limits: Limits) -> Cap | None:
+async def _try_to_reserve(planned: "Planned", limits: Limits) -> Cap | None:
     """Books the call at its worst case, or returns the cap that is in its way."""
     run, call = planned.run, planned.call
     # A person who says "retry", or corrects a value, allows a new round of calls on the same input.
@@ -127,14 +127,16 @@ def plan(run: Run, name: str, request: Request, repair: int) -> Planned:
     return Planned(run, request, call, worst)
 
 
-async def _reserved(run: Run, name: str, request: Request, repair: int) -> Planned:
-    """Books a call at its worst case. A default limit of output tokens is lowered until that fits the caps."""
-    while cap := await reserve(planned := plan(run, name, request, repair), run.limits):
+async def reserve(run: Run, name: str, request: Request, repair: int, limits: Limits) -> tuple[Planned, Cap | None]:
+    """Books a call at its worst case, unless it also returns a cap that is in the way.
+
+    A default limit of output tokens is lowered until the call fits the caps.
+    """
+    while cap := await _try_to_reserve(planned := plan(run, name, request, repair), limits):
         if not (cap[0].startswith("cost_") and request.may_shrink and request.output_tokens > ANSWER_TOKENS):
-            run.note("limit", limit=cap[0], detail=cap[1])
-            raise CapReached(*cap)
+            break
         request = replace(request, output_tokens=max(ANSWER_TOKENS, request.output_tokens // 2))
-    return planned
+    return planned, cap
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,11 @@ async def ask(
     refuse_oversize(run, request.size)
     await run.unless_stopped(run.context.model(name, settings).prepare())
     async with run.context.slots(name, settings):
-        made = await making(await _reserved(run, name, request, repair))
+        planned, cap = await reserve(run, name, request, repair, run.limits)
+        if cap:
+            run.note("limit", limit=cap[0], detail=cap[1])
+            raise CapReached(*cap)
+        made = await making(planned)
     return await conclude(run, made, judge)
 
 

@@ -31,7 +31,7 @@ async def play(folder, *, concurrency=8, limits="", price="", wrong=(), meanwhil
         waiting.remove(request.step)
         return {"x": "?"} if request.step in wrong and not wrong.remove(request.step) else {"x": "p"}
 
-    entry = f"provider: vllm, model: scripted, concurrency: {concurrency}, {price}"
+    entry = f"provider: openai, base_url: 'https://scripted.invalid', model: scripted, concurrency: {concurrency}, {price}"
     folder = make(folder, EVENTS, f"models: {{default: {{{entry}}}}}\nlimits: {{{limits}}}", **AGENTS | steps)
     async with vorgang.Vorgang(folder, models={"default": ScriptedModel(dict.fromkeys("abc", answer))}) as process:
         await process.submit("In", {"text": "t"}, case="c")
@@ -58,6 +58,7 @@ TAKEOVER = "kind: person\nlistens: A\nwrites: On\ntakes_over: {until: On}"
         ({"rule": RULE.format("B", "End")}, "ab"),
         ({"rule": RULE.format("A", "End")}, "bc"),
         ({"person": TAKEOVER}, "a"),
+        ({"price": "price: {input: 1, output: 10}"}, "abc"),  # three default limits of tokens would break the cost cap
         ({"limits": "model_calls_per_input: 3", "wrong": "aa"}, "a"),
         (
             {

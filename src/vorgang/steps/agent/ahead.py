@@ -17,7 +17,7 @@ from vorgang.core.template_scope import joined
 from vorgang.engine import model_call
 from vorgang.engine.model_call import Made, Planned
 from vorgang.engine.run import Run
-from vorgang.ports import Request
+from vorgang.ports import Reply, Request
 
 MAX_KEPT = 1000  # answers that wait for their runs. Only those that another worker has taken stay for long
 _BESIDE_ANSWERS = (
@@ -121,8 +121,7 @@ async def _ask_for_followers(first: Planned, question_of: FirstQuestion) -> None
                 break
             await slots.acquire()
             try:
-                own = model_call.plan(run, name, request, 0)
-                cap = await model_call.reserve(own, _less_repairs_of(planned, run.limits))
+                own, cap = await model_call.reserve(run, name, request, 0, _less_repairs_of(planned, run.limits))
             except BaseException:
                 slots.release()
                 raise
@@ -156,4 +155,7 @@ def answer_to(run: Run, model: str, request: Request) -> Made | None:
     if made is None:
         return None
     is_same_model = made.call.model == model and made.settings == run.settings.models.get(model)
+    # It may have had less room for its answer than it would get now. That matters only if it has run out of it.
+    if isinstance(made.result, Reply) and made.result.end != "truncated":
+        request = replace(request, output_tokens=made.request.output_tokens)
     return made if is_same_model and made.request == request else None

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from vorgang.core.errors import Problem, Rejected, Throttled, VorgangError
     from vorgang.core.event import Event
     from vorgang.fleet.queues import Fleet
+    from vorgang.formats.files import File
     from vorgang.inbox.item import Item
     from vorgang.process.examples import init
     from vorgang.process.loading import graph
 
 __all__ = [
     "Event",
+    "File",
     "Fleet",
     "Item",
     "Problem",
@@ -43,6 +45,7 @@ _HOMES = {
     "core.errors": ("Problem", "Rejected", "Throttled", "VorgangError"),
     "core.event": ("Event",),
     "fleet.queues": ("Fleet",),
+    "formats.files": ("File",),
     "process.loading": ("graph",),
     "inbox.item": ("Item",),
     "process.examples": ("init",),

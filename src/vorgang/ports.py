@@ -100,6 +100,9 @@ class Store(Protocol):
     async def file(self, sha256: str) -> bytes | None:
         """Returns an attachment's bytes, or None if it is unknown or erased."""
 
+    async def files_of(self, case: str, hashes: Sequence[str]) -> dict[str, bytes]:
+        """Returns the bytes of those of these files that belong to the case, by hash."""
+
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
         """Leases rows that are due and first in their case: up to `room[lane]` a lane, one for a lane not named."""
 
@@ -249,6 +252,7 @@ class Receipt:
     detail: str = ""
     result: Data | None = None  # status, json and text
     wait: float | None = None  # seconds that the target asks for
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # that the result names, by hash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -261,7 +265,7 @@ class Delivery:
     key: str | None = None  # None for a read
     keyed: bool = False  # the step relies on the target honouring the key
     verifies: bool = False  # the read is an effect's read-back
-    files: Mapping[str, bytes] | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # that the request names, by hash
     traceparent: str | None = None  # names this call's span, if it has one
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from support.simulation.promises import Broken
 from support.simulation.run import play
-from vorgang.core import corrections, stalls
+from support.simulation.several import Several
+from vorgang.core import action_history, corrections, stalls, steps, strands
 from vorgang.inbox.decision import Decision
 from vorgang.steps.effect import approval
 
@@ -38,3 +39,25 @@ async def test_a_fault_that_is_put_in_on_purpose_is_caught_with_its_seed(monkeyp
     with pytest.raises(Broken, match=rf"Seed \d+, move \d+: .*{caught}"):
         for seed in range(1, 30):
             await play(seed, 200)
+
+
+async def test_the_promises_hold_for_several_of_a_kind():
+    reached = Counter()
+    for seed in range(1, 4):
+        reached += await play(seed, 200, kind=Several)
+    assert {"Paid", "Linked", "Own", "Cover", "Read", "Wait", "vorgang.passed_on"} <= {*reached}
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "fault", "caught"),
+    [
+        (steps.Step, "merges", property(lambda step: step.merges_triggers), "no event, no item and no work"),
+        (strands.Strands, "apart", lambda *_: False, "another's check"),
+        (action_history.Consent, "people", 1, "without two people"),
+    ],
+)
+async def test_a_fault_among_several_is_caught(monkeypatch, owner, name, fault, caught):
+    monkeypatch.setattr(owner, name, fault)
+    with pytest.raises(Broken, match=caught):
+        for seed in range(1, 30):
+            await play(seed, 120, kind=Several)

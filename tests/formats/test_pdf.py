@@ -9,7 +9,6 @@ import pytest
 from support.pdfs import PICTURE, at, locked, pdf, terms
 from vorgang.formats import pdf as reader
 from vorgang.formats.excerpts import beginning
-from vorgang.intake import attachments
 
 
 async def test_pages_are_read_in_order_with_their_umlauts():
@@ -87,10 +86,10 @@ async def test_a_reader_that_cannot_start_is_not_blamed_on_the_file(monkeypatch)
 
 async def test_one_event_has_a_limit_for_all_its_pdfs(monkeypatch):
     files = {"long": terms(3), "short": pdf("Invoice"), "photo": b"\xff\xd8\xff\xe0"}
-    monkeypatch.setattr(attachments, "MAX_EVENT_TEXT", 100)
-    texts = (await attachments.texts_of(files))["texts"]
+    monkeypatch.setattr(reader, "MAX_EVENT_TEXT", 100)
+    texts = (await reader.texts_of(files))["texts"]
     assert (texts.keys(), texts["short"]["text"]) == ({"long", "short"}, "Invoice")
     assert len(texts["long"]["text"]) < 100 and "too long" in texts["long"]["gaps"][0]
-    monkeypatch.setattr(attachments, "MAX_EVENT_SECONDS", 0)
-    assert "took all the time" in (await attachments.texts_of(files))["texts"]["long"]["gaps"][0]
-    assert await attachments.texts_of({"photo": files["photo"]}) == {}
+    monkeypatch.setattr(reader, "MAX_EVENT_SECONDS", 0)
+    assert "took all the time" in (await reader.texts_of(files))["texts"]["long"]["gaps"][0]
+    assert await reader.texts_of({"photo": files["photo"]}) == {}

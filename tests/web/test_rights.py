@@ -52,6 +52,7 @@ WHO = {
     "POST /stalled/resume": "admin",
     "POST /api/cases/{}/resumption": "admin",
     "GET /files/{}/mail": READERS,
+    "GET /files/{}/preview": READERS,
     "GET /cases": READERS,
     "GET /cases/{}": READERS,
     "GET /map": READERS,

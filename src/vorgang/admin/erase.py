@@ -31,8 +31,10 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
         if not (count := await context.store.write(verdicts.erase, storable(name))):
             raise VorgangError(f'No rows were taught as "{shorten(name, 60)}", or they have been erased.')
         return {"case": name, **gone, "verdicts": count, "mails": 0, "remains": await context.store.scrub(rewrite)}
+    linked: list[str] = []
     while not (case := await existing(context, name)).erased:
         gone = await _erase_in_store(context, case, by) or gone
+        linked = [other.id for other in await context.store.load(case.linked) if not other.erased]
     boxes = [c for c in (FolderConnection(), *context.settings.connections.values()) if isinstance(c, FolderConnection)]
     correlations = {event.correlation for event in case.events}
     try:
@@ -42,8 +44,9 @@ async def erase(context: Context, folder: Path, name: str, by: str, rewrite: boo
         left = (
             f"The case {case.id} is erased, but copies of its content may remain. Put that right, and erase it again."
         )
-        raise VorgangError(str(error), left) from None
-    return {"case": case.id, **gone, "mails": mails, "remains": remains}
+        others = f" Linked, and not erased with it: {', '.join(linked)}." if linked else ""
+        raise VorgangError(str(error), left + others) from None
+    return {"case": case.id, **gone, "mails": mails, "remains": remains} | ({"linked": linked} if linked else {})
 
 
 async def _erase_in_store(context: Context, case: Case, by: str) -> dict[str, int] | None:

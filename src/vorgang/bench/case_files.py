@@ -1,21 +1,25 @@
 """Reads the bench cases and requirements of cases/*.yaml."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from vorgang.bench import requirements
 from vorgang.bench.requirements import Requirement
 from vorgang.core.errors import Problem, VorgangError, suggest
-from vorgang.core.event_types import main_type
+from vorgang.core.event_types import FIELD_TYPES, is_file, main_type
 from vorgang.core.exact_json import Data, dumps
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.formats import yaml
+from vorgang.formats.files import File
 from vorgang.formats.yaml import Node
 from vorgang.inbox.correct import Correction
 from vorgang.inbox.decision import Decision
 from vorgang.intake import submit
+from vorgang.intake.attachments import take_files
 from vorgang.process.folder import read_text
 from vorgang.steps import header
 
@@ -39,6 +43,7 @@ class Ruling:
     step: str | None  # None: input that came after the case had closed
     decision: Decision
     if_open: bool = False
+    about: str = ""  # a word in the item's subject, where the step has several
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,15 @@ class Amendment:
     correction: Correction
 
 
-Happening = Arrival | timedelta | Ruling | Amendment
+@dataclass(frozen=True)
+class Letter:
+    """A mail that comes in."""
+
+    file: File
+    reply_to: str | None  # the effect whose latest mail it answers
+
+
+Happening = Arrival | timedelta | Ruling | Amendment | Letter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +77,7 @@ class BenchCase:
     never: list[Arrival]
     count: dict[str, Bounds]
     model_calls: Bounds
+    sums: dict[tuple[str, str], Decimal] = field(default_factory=dict)  # by type and field
     stubs: dict[str, Data] = field(default_factory=dict)
     down: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -105,7 +119,7 @@ class _Reader:
     base: Path
 
     def case(self, node: Node) -> BenchCase:
-        checks = ("expect", "never", "count", "model_calls")
+        checks = ("expect", "never", "count", "sum", "model_calls")
         keys = node.keyed(("name", "at", "given", "stubs", "down", "tags", "answers", *checks), ("name", "given"))
         if not any(keys[key].content for key in checks if key in keys):
             raise node.error(f"This case checks nothing. Give it one of: {', '.join(checks)}.")
@@ -121,7 +135,8 @@ class _Reader:
             never=[self._expected(entry) for entry in keys["never"].entries()] if "never" in keys else [],
             count={self._type(name, value): _bounds(value) for name, value in counts.items()},
             model_calls=_bounds(keys["model_calls"]) if "model_calls" in keys else (0, None),
-            stubs={self._dependency(name, stub): _stub(stub) for name, stub in stubs.items()},
+            sums=self._sums(keys["sum"]) if "sum" in keys else {},
+            stubs={self._dependency(name, stub): _stub(stub, self._file) for name, stub in stubs.items()},
             tags=keys["tags"].names() if "tags" in keys else (),
             answers=self._answers(keys["answers"]) if "answers" in keys else {},
             down=tuple(self._dependency(entry.name(), entry) for entry in down),
@@ -134,6 +149,28 @@ class _Reader:
             return submit.moment(node.text(), self.settings.timezone)
         except VorgangError as error:
             raise error.at(node.file, node.line) from None
+
+    def _file(self, node: Node) -> File:
+        contents: dict[str, bytes] = {}
+        try:
+            file = take_files(node.text(), FIELD_TYPES["file"], contents, self.base, node.key)
+        except VorgangError as error:
+            raise error.at(node.file, node.line) from None
+        return File(file["name"], contents[file["sha256"]])
+
+    def _sums(self, node: Node) -> dict[tuple[str, str], Decimal]:
+        found: dict[tuple[str, str], Decimal] = {}
+        for name, fields in node.pairs().items():
+            header.refuse_strangers(fields, [self.process.types[self._type(name, fields)]])
+            found |= {(name, key): total.number() for key, total in fields.pairs().items()}
+        return found
+
+    def _letter(self, node: Node) -> Letter:
+        keys = node.keyed(("file", "reply_to"), ["file"]) if isinstance(node.content, dict) else {"file": node}
+        if not self.process.intakes:
+            raise node.error('Mail is taken in by a step of "kind: intake", and this process has none.')
+        senders = [step.name for step in self.process.steps.values() if any(c.form == "mail" for c in step.calls)]
+        return Letter(self._file(keys["file"]), keys["reply_to"].choice(*senders) if "reply_to" in keys else None)
 
     def _answers(self, node: Node) -> dict[str, list[str]]:
         scripts = node.keyed(step.name for step in self.process.steps.values() if step.uses_model)
@@ -179,16 +216,20 @@ class _Reader:
             node = replace(node, content={key: value for key, value in node.content.items() if key != "at"})
         name, value = self._only_pair(node)
         if name == "wait":
-            return value.duration()
+            return value.period()
+        if name == "mail" and name not in self.process.types:
+            return self._letter(value)
         if name == "correct" and name not in self.process.types:
             return self._amendment(value)
         if name == "decide":
-            keys = value.keyed(("step", "decision", "as", "data", "result", "if_open"), ("step", "decision"))
+            optional = ("as", "data", "result", "if_open", "by", "about")
+            keys = value.keyed(("step", "decision", *optional), ("step", "decision"))
             more = {"type" if key == "as" else key: keys[key].json() for key in ("as", "data", "result") if key in keys}
             return Ruling(
                 None if keys["step"].empty else keys["step"].choice(*self.process.steps),
-                Decision(word=keys["decision"].text(), by="bench", **more),
+                Decision(word=keys["decision"].text(), by=keys["by"].name() if "by" in keys else "bench", **more),
                 "if_open" in keys and keys["if_open"].boolean(),
+                keys["about"].name() if "about" in keys else "",
             )
         try:
             event_type = submit.outside_type(self.process, name)
@@ -205,8 +246,18 @@ class _Reader:
         header.refuse_strangers(value, [event_type])
         for key, wanted in value.pairs().items():
             if main_type(event_type.fields.get(key)) == "string" and isinstance(wanted.content, dict):
-                wanted.keyed(["contains"], ["contains"])["contains"].names()
+                _words(wanted)
+            elif is_file(event_type.fields.get(key)) and isinstance(wanted.content, dict) and "text" in wanted.content:
+                _words(wanted.content["text"])
         return Arrival(name, header.data_for(value, event_type.schema) or {})
+
+
+def _words(node: Node) -> None:
+    """Checks what a text is expected to contain."""
+    for words in node.keyed(
+        ("contains", "contains_all"), [] if "contains_all" in node.pairs() else ["contains"]
+    ).values():
+        words.names()
 
 
 def _bounds(node: Node) -> Bounds:
@@ -216,9 +267,9 @@ def _bounds(node: Node) -> Bounds:
     return given.get("at_least", 0), given.get("at_most")
 
 
-def _stub(node: Node) -> Data:
+def _stub(node: Node, file: Callable[[Node], File]) -> Data:
     answer: yaml.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
-    answer = {**answer, "outcome": lambda outcome: outcome.choice(*OUTCOMES)}
+    answer = {**answer, "outcome": lambda outcome: outcome.choice(*OUTCOMES), "file": file}
 
     def in_turn(answers: Node) -> list[Data]:
         return [entry.read(answer) for entry in answers.entries()]

@@ -1,19 +1,43 @@
 """Compares what a bench case expected with what happened."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
 
 from vorgang.bench.case_files import BenchCase, Bounds
 from vorgang.core import engine_events
 from vorgang.core.errors import shorten
-from vorgang.core.event import Event
+from vorgang.core.event import Event, holds_file
 from vorgang.core.exact_json import Json, dumps
+
+
+def _found(words: Json, text: str) -> list[bool]:
+    """Returns for each word whether the text has it, whatever the letter case and wherever a line ends."""
+    plain = " ".join(text.casefold().split())
+    return [" ".join(str(word).casefold().split()) in plain for word in (words if isinstance(words, list) else [words])]
+
+
+def documents_asked(case: BenchCase, events: Sequence[Event]) -> list[str]:
+    """Returns the hashes of the files of whose text the case expects something."""
+    wanted = [(one.type, *pair) for one in (*case.expect, *case.never) for pair in one.data.items()]
+    fields = {(name, key) for name, key, value in wanted if isinstance(value, dict) and "text" in value}
+    values = (value for event in events for key, value in event.data.items() if (event.type, key) in fields)
+    return [value["sha256"] for value in values if holds_file(value)]
+
+
+def with_texts(event: Event, texts: Mapping[str, str]) -> Event:
+    """Returns the event with a `text` in each of its files that was read."""
+    read = {key: value for key, value in event.data.items() if holds_file(value) and value["sha256"] in texts}
+    return replace(
+        event, data=event.data | {key: {"text": texts[file["sha256"]], **file} for key, file in read.items()}
+    )
 
 
 def _fits(wanted: Json, got: Json) -> bool:
     """Whether a value is the expected one. Keys that the expectation leaves out may hold anything."""
-    if isinstance(wanted, dict) and isinstance(got, str) and "contains" in wanted:
-        words = wanted["contains"] if isinstance(wanted["contains"], list) else [wanted["contains"]]
-        return any(str(word).casefold() in got.casefold() for word in words)
+    if isinstance(wanted, dict) and isinstance(got, str) and wanted.keys() & {"contains", "contains_all"}:
+        some, every = (_found(wanted[key], got) if key in wanted else [True] for key in ("contains", "contains_all"))
+        return any(some) and all(every)
     if isinstance(wanted, dict):
         return isinstance(got, dict) and all(_fits(value, got.get(key)) for key, value in wanted.items())
     if isinstance(wanted, list):
@@ -54,7 +78,7 @@ def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[
             after = f' after "{events[position - 1].type}"' if position else ""
             wrong.append(f'"{expected.type}" did not happen{after}')
         else:
-            position = event.version
+            position = events.index(event) + 1
         if event is None and sum(other.type == expected.type for other in case.expect) == 1:
             # Out of order, which is wrong already. Its fields are no less right or wrong for that.
             event = next((early for early in events if early.type == expected.type), None)
@@ -68,4 +92,8 @@ def compare(case: BenchCase, events: Sequence[Event], calls: int) -> tuple[list[
             wrong.append(f'"{event.type}" happened: {shorten(event.data.get("detail") or dumps(event.data))}')
     for name, bounds in case.count.items():
         wrong += _out_of_bounds(f'"{name}"', sum(event.type == name for event in events), bounds)
+    for (name, key), wanted in case.sums.items():
+        values = [event.data.get(key) or 0 for event in events if event.type == name]
+        if (total := sum(values) if all(isinstance(one, int | Decimal) for one in values) else None) != wanted:
+            wrong.append(f"The sum of {name}.{key}: {dumps(total)}, expected {dumps(wanted)}")
     return wrong + _out_of_bounds("model calls", calls, case.model_calls), fields

@@ -13,23 +13,28 @@ from typing import Any
 
 from vorgang.app.wiring import Parts
 from vorgang.bench import case_files, expectations, requirements, statistics, thresholds
-from vorgang.bench.case_files import Amendment, Arrival, BenchCase, Happening, Ruling
+from vorgang.bench.case_files import Amendment, Arrival, BenchCase, Happening, Letter, Ruling
 from vorgang.bench.requirements import Observed
 from vorgang.bench.statistics import COUNTS
 from vorgang.bench.stubs import CaseModel, StubTarget, needs_a_model
+from vorgang.connections import reply_tokens
 from vorgang.core import engine_events
+from vorgang.core.case import OpenItem
 from vorgang.core.errors import VorgangError, shorten, suggest
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import Choice, ItemKind
-from vorgang.core.quantities import after
+from vorgang.core.periods import after
 from vorgang.core.settings import Connection, Limits, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
+from vorgang.formats import pdf
 from vorgang.inbox import correct, decide
 from vorgang.inbox.decision import Decision
-from vorgang.intake import submit
+from vorgang.inbox.situation import situations
+from vorgang.inbox.subject import subject_of
+from vorgang.intake import mail, submit
 from vorgang.ports import Delivery, ManualClock, Model, ModelError, SystemClock
 from vorgang.process import loading
 from vorgang.process.folder import Folder
@@ -97,16 +102,25 @@ async def attempt(
                 break
             await _work(context, case.given[number:])
         [stored] = await context.store.load(["bench"])
+        cases = [stored]
+        for one in cases:  # the list grows as it is walked
+            cases += await context.store.load([id for id in one.linked if id not in (known.id for known in cases)])
+        events = [event for one in cases for event in one.events]
+        texts = {}
+        for sha256 in expectations.documents_asked(case, events):  # from the PDF itself, as its reader will see it
+            texts[sha256] = (await pdf.read(await context.store.file(sha256) or b""))["text"]
+        is_waiting = bool(await context.store.read(read.open_items))
         figures = await totals.counts(context.store)
         calls = await context.store.read(read.calls, "bench")
         records = await context.store.read(read.runs, "bench")
     finally:
         await context.store.close()
-    mismatches, fields = expectations.compare(case, stored.events, figures["model_calls"])
+    compared = [expectations.with_texts(event, texts) for event in events] if texts else events
+    mismatches, fields = expectations.compare(case, compared, figures["model_calls"])
     steps = [step.name for step in (await definitions.newest()).steps.values() if step.uses_model]
     by_agent = {step: statistics.agent_counts(step, stored, calls) for step in steps}
     # A case that could not be played to its end has not got through.
-    no_failure = not wrong and not any(map(statistics.is_failure, stored.events))
+    no_failure = not wrong and not any(map(statistics.is_failure, events))
     result = {
         "case": case.name,
         "place": case.place,
@@ -115,7 +129,7 @@ async def attempt(
         "no_failure": no_failure,
         "no_failure_and_right": no_failure and not mismatches,
         "all_agents": no_failure and all(counts["passed"] for counts in by_agent.values()),
-        "needed_person": bool(stored.items) or any(event.type == engine_events.DECIDED for event in stored.events),
+        "needed_person": is_waiting or any(event.type == engine_events.DECIDED for event in events),
         **{key: figures[key] for key in (*COUNTS, "cost", "model_seconds")},
         "cached_tokens": sum(call.usage.cached_tokens for call in calls),
         "scripted_calls": sum(asked.values()),
@@ -125,7 +139,7 @@ async def attempt(
         "answers": statistics.answers(records),
         "events": [
             {"type": event.type, "data": event.data, "by": event.by, "failure": statistics.is_failure(event)}
-            for event in stored.events
+            for event in events
         ],
     }
     return result, Observed(name=case.name, tags=case.tags, case=stored, calls=calls, writes=writes)
@@ -142,22 +156,42 @@ async def _work(context: Context, to_come: Sequence[Happening]) -> None:
         await decide.decide(context, item.id, Decision(word=Choice.APPROVE, by="bench"))
 
 
+async def _take_mail(context: Context, letter: Letter) -> None:
+    """Takes a mail in as a worker would. No file can know our mail's id, so a reply is given it here."""
+    [case], process, raw = await context.store.load(["bench"]), await context.definitions.newest(), letter.file.content
+    if letter.reply_to:
+        if not (sent := [start for start in reply_tokens.sent(case) if start.by == letter.reply_to]):
+            raise VorgangError(f"{letter.reply_to} has sent no mail to reply to")
+        raw = f"In-Reply-To: {sent[-1].data['request']['message_id']}\r\n".encode() + raw
+    await mail.take(context, process, process.intakes[0], mail.read(raw, letter.file.name), into=case)
+
+
+async def _items_for(context: Context, ruling: Ruling) -> list[OpenItem]:
+    items = [item for item in await context.store.read(read.open_items) if item.step == ruling.step]
+    if not ruling.about:
+        return items
+    found = await situations(context, context.store, items)
+    return [at.item for at in found if ruling.about in " ".join((subject_of(at) or {}).get("values", ()))]
+
+
 async def _happen(context: Context, clock: ManualClock, happening: Happening, base: Path) -> None:
     """Plays one entry of `given`: submits or corrects an event, decides an item, or lets time pass."""
     if isinstance(happening, Arrival):
         await submit.submit(context, happening.type, happening.data, case="bench", key=None, at=happening.at, base=base)
+    elif isinstance(happening, Letter):
+        await _take_mail(context, happening)
     elif isinstance(happening, Amendment):
         [case] = await context.store.load(["bench"])
         if not (versions := [event.version for event in case.current.events if event.type == happening.type]):
             raise VorgangError(f'There is no "{happening.type}" to correct')
         await correct.correct(context, case.id, replace(happening.correction, version=versions[-1]))
     elif isinstance(happening, Ruling):
-        if items := [item for item in await context.store.read(read.open_items) if item.step == happening.step]:
+        if items := await _items_for(context, happening):
             await decide.decide(context, items[0].id, happening.decision)
         elif not happening.if_open:
             raise VorgangError(f"{happening.step or 'The case'} has no open item to decide")
     else:
-        end = after(clock.now(), happening, context.settings.timezone)
+        end = after(clock.now(), happening, context.settings)
         while (due := (await context.store.next_due())[0]) and due <= end:
             clock.advance(max(due - clock.now(), timedelta(0)))
             await Worker(context, kinds.runners()).run(until_idle=True)
@@ -221,6 +255,7 @@ class Options:
     prices: Sequence[str] = ()
     at_least: Sequence[str] = ()
     at_most: Sequence[str] = ()
+    unscripted: bool = False
 
 
 class Bench:
@@ -235,6 +270,8 @@ class Bench:
         self._settings, self._process = settings, process
         cases, self._requirements = case_files.read(self._path, process, settings)
         self._cases = [case for case in cases if not only or only.casefold() in case.name.casefold()]
+        if options.unscripted:
+            self._cases = [replace(case, answers={}) for case in self._cases]
         if not self._cases:
             raise VorgangError(f'No case has "{only}" in its name.{suggest(only or "", [c.name for c in cases])}')
         if self._repeat < 1:

@@ -116,6 +116,8 @@ class _Writer:
 
     def _decision(self, event: Event) -> Data:
         decision = {"step": event.data["step"], "decision": event.data["decision"]}
+        if "people" in next(earlier for earlier in self._events if earlier.id == event.data["item"]).notes:
+            decision["by"] = event.by
         if "result" in event.notes:
             decision["result"] = event.notes["result"]
         if "fields" in event.notes:

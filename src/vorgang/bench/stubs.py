@@ -5,7 +5,7 @@ from collections.abc import Callable
 from vorgang.bench.case_files import BenchCase
 from vorgang.connections.calls import form_of
 from vorgang.connections.http import classify
-from vorgang.connections.results import receipt_of, result_of
+from vorgang.connections.results import receipt_for_file, receipt_of, result_of
 from vorgang.core import exact_json
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage
@@ -51,6 +51,9 @@ class StubTarget:
         stub = self._answer(stub or {}, reading)
         if list(stub) == ["outcome"]:
             return Receipt(CallOutcome(stub["outcome"]), f"The stub gave no answer: {stub['outcome']}.")
+        if file := stub.get("file"):
+            name = delivery.request.get("download", file.name)
+            return receipt_for_file("The stub sent", stub.get("status", 200), name, file.content)
         mail = {"message_id": delivery.request["message_id"]} if form_of(delivery.request) == "mail" else {}
         status = stub.get("status", 200)
         text = stub.get("text") or exact_json.dumps(stub.get("json", mail))

@@ -114,6 +114,8 @@ def erase(
         return
     files = f"{count(gone['attachments'], 'attachment')} and {count(gone['mails'], 'mail')} in the outbox"
     say(f"The case {gone['case']} is erased. Removed now: the content of {count(gone['events'], 'event')}, {files}.")
+    if gone.get("linked"):
+        say(f"Linked, and not erased with it: {', '.join(gone['linked'])}.", colour="yellow")
     if gone["shared"]:
         say(f"Kept, since another case has the same file: {count(gone['shared'], 'attachment')}.", colour="yellow")
     if gone["remains"]:

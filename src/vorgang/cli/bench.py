@@ -48,6 +48,9 @@ def bench(
     ] = None,
     at_least: Annotated[Several, Option(metavar="FIGURE=X", help="Fail below this. May be repeated.")] = None,
     at_most: Annotated[Several, Option(metavar="FIGURE=X", help="Fail above this. May be repeated.")] = None,
+    unscripted: Annotated[
+        bool, Option("--unscripted", help="Ask the models even where a case scripts their answers.")
+    ] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report for the browser.")] = None,
     save: Annotated[str | None, Option(metavar="CASE", help="Run nothing: save this stored case into cases/.")] = None,
     save_verdicts: Annotated[
@@ -67,6 +70,7 @@ def bench(
         prices=price or (),
         at_least=at_least or (),
         at_most=at_most or (),
+        unscripted=unscripted,
     )
     if (save, save_verdicts) != (None, None):
         if html or options != Options() or None not in (save, save_verdicts):

@@ -111,7 +111,7 @@ async def _until_quiet(site: "Site", case: str) -> None:
     """Waits until the case has no work left but deadlines."""
     while True:
         [found] = await site.reader.load([case])
-        if all(work.has_deadline for work in found.work):
+        if all(work.has_deadline or work.is_held for work in found.work):
             return
         await asyncio.sleep(0.1)
 

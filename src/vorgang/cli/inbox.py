@@ -77,6 +77,8 @@ def decide(
     given = {"data": json_option(data, "--data"), "result": json_option(result, "--result")}
     event = on(context, lambda process: process.decide(item, decision, by=by, why=why, type=type, case=case, **given))
     onward = "" if decision == Choice.DISMISS or "beside" in event.notes else " A worker takes it from there."
+    if lacking := event.notes.get("lacking"):
+        onward = f" Nothing is sent until {lacking} more {'person has' if lacking == 1 else 'people have'} approved."
     if "beside" in event.notes and not event.notes["verdict"]["right"]:
         onward = f' The answer was wrong, and still stands. See "vorgang log {event.case}" and "vorgang correct".'
     say_json(event.as_json()) if as_json else say(f"Recorded in the case {event.case}.{onward}")
@@ -178,6 +180,10 @@ def show_items(items: list["vorgang.Item"], zone: ZoneInfo) -> None:
         due = f", due {local_time(item.due, zone)}" if item.due else ""
         noun = "Record" if item.kind == ItemKind.UNMATCHED else "Case"
         say(f"  {noun} {item.case}, {local_time(item.time, zone)}{role}{due}")
+        if about := item.subject:
+            say(f"  About: {about['type']} {about['number']} of {about['of']}  {', '.join(about['values'])}".rstrip())
+        if item.people > 1:
+            say(f"  It takes {item.people} people. So far: {', '.join(item.approved_by) or 'nobody'}.")
         say("  " + item.detail.replace("\n", "\n  "))
         for event in item.about:
             if item.kind == ItemKind.UNMATCHED:

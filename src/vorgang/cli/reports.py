@@ -105,9 +105,17 @@ def show_waiting(report: Data, zone: ZoneInfo) -> None:
         say(f"A gate was removed on {local_time(gate['time'], zone)}: {gate['detail']}", colour="yellow")
     for row in report["waiting"]:
         say(f"Waiting: {count(row['count'], 'run')} of {row['step']}, the first at {local_time(row['due'], zone)}.")
+    for row in report["joining"]:
+        say(f"Waiting: {count(row['count'], 'event')} at {row['step']}, for what it joins.")
     if items := sum(report["open_items"].values()):
         say(f"Waiting for a person: {count(items, 'item')}. See: vorgang inbox", colour="yellow")
-    if not items and not report["waiting"] and not report["paused_actions"] and not report["stalled"]:
+    if (
+        not items
+        and not report["waiting"]
+        and not report["joining"]
+        and not report["paused_actions"]
+        and not report["stalled"]
+    ):
         say("Nothing is waiting.")
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from vorgang.cli.output import say
 from vorgang.core import engine_events
 from vorgang.core.engine_events import TITLES
-from vorgang.core.event import Event
+from vorgang.core.event import Event, files_in
 from vorgang.core.exact_json import Data, Json, dumps
 from vorgang.core.i18n import Message
 from vorgang.core.settings import Settings
@@ -33,6 +33,11 @@ _WORDS = {
     "proof": Message("unseen, by proof {}"),
     "undo": Message("undo"),
     "attempt": Message("attempt {}"),
+    "merged": Message("also stands for {}, merged into one"),
+    "restarts": Message("restarts {}, in place of {}"),
+    "entry": Message("{} of {}"),
+    "opened": Message("opened by the case {}"),
+    "lacking": Message("further approvals needed: {}"),
 }
 _HIDDEN = ("step", "action", "item", "by", "next", "undo", "part", "attempt", "request", "verified", "calls")
 _QUIET = (engine_events.MAIL_NOTED, engine_events.MAIL_SET_ASIDE)  # they have a reason, and are no trouble
@@ -71,18 +76,10 @@ def _facts(event: Event) -> Data:
     return data
 
 
-def _files(value: Json) -> Iterator[Data]:
-    if isinstance(value, dict) and value.keys() == _FILE_KEYS:
-        yield value
-    elif isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _files(entry)
-
-
 def unread(event: Event) -> Iterator[str]:
     """Yields a remark for each PDF whose text has gaps, or of which the model was shown only a part."""
     texts = event.notes.get("texts", {})
-    for digest, name in {str(file["sha256"]): file["name"] for file in _files(texts and event.data)}.items():
+    for digest, name in {str(file["sha256"]): file["name"] for file in files_in(texts and event.data)}.items():
         if gaps := texts.get(digest, {}).get("gaps"):
             yield f"{name}: {' '.join(gaps)}"
     for cut in event.notes.get("partly_read", []):
@@ -105,8 +102,8 @@ class Storyteller:
         self._heading: tuple[str, object] | None = None
         self._versions: dict[str, int] = {}
 
-    def _word(self, key: str, value: object = "") -> str:
-        return translate(_WORDS[key].of(value), self._language)
+    def _word(self, key: str, *values: object) -> str:
+        return translate(_WORDS[key].of(*values), self._language)
 
     def _remarks(self, event: Event) -> Iterator[str]:
         notes = event.notes
@@ -123,7 +120,14 @@ class Storyteller:
             yield self._word("undo")
         if data.get("attempt", 1) > 1:
             yield self._word("attempt", data["attempt"])
-        yield from (self._word(key, notes[key]) for key in ("repairs", "closes", "erased") if notes.get(key))
+        yield from (self._word(key, notes[key]) for key in ("repairs", "closes", "erased", "lacking") if notes.get(key))
+        if "merged" in notes:
+            yield self._word("merged", ", ".join(map(str, notes["merged"])))
+        yield from (self._word("restarts", *timer) for timer in notes.get("restarts", {}).items())
+        if "entry" in notes:
+            yield self._word("entry", notes["entry"]["number"], notes["entry"]["of"])
+        if "opened_by" in notes:
+            yield self._word("opened", notes["opened_by"]["case"])
         if (answer := notes.get("answer")) and "proposal" not in notes:
             yield from [self._word("learner")] if answer["source"] == "learner" else ()
             yield from [self._word("score", f"{answer['score']:.2f}")] if answer["score"] else ()

@@ -84,7 +84,14 @@ class HttpForm(CallForm):
             body, content_type = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
         if content_type and "content-type" not in map(str.lower, headers):
             headers["Content-Type"] = content_type
-        return {"method": fields["method"], "path": path, "headers": headers, "body": body}
+        request = {"method": fields["method"], "path": path, "headers": headers, "body": body}
+        if "multipart" in fields:
+            pairs = _pairs(fields["multipart"], scope)
+            request["multipart"] = [
+                {"name": name, "value": template_filters.text(value) if _FILE.errors(value) else value}
+                for name, value in pairs
+            ]
+        return request | ({"download": fields["download"].text(scope)} if "download" in fields else {})
 
     def summary(self, request: Data) -> str:
         return f"{request['method']} {request['path']}"
@@ -148,8 +155,13 @@ def _segment(value: str) -> str:
     return quote(value, safe="")
 
 
-def _encoded(fields: Json, scope: Scope) -> str:
+def _pairs(fields: Json, scope: Scope) -> list[tuple[str, Json]]:
+    """Returns each parameter's name with each of its values."""
     pairs = [(name, entry) for name, value in render(fields, scope).items() for entry in _listed(value)]
     if empty := next((name for name, value in pairs if value is None), None):  # leaving it out would widen a search
         raise EmptyValue(f'The parameter "{empty}" is empty. Give a fallback: | default("...")')
-    return urlencode([(name, template_filters.text(value)) for name, value in pairs], quote_via=quote)
+    return pairs
+
+
+def _encoded(fields: Json, scope: Scope) -> str:
+    return urlencode([(name, template_filters.text(value)) for name, value in _pairs(fields, scope)], quote_via=quote)

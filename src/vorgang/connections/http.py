@@ -12,6 +12,7 @@ import httpx2
 from vorgang.connections.results import (
     MAX_RESULT,
     TOO_LONG,
+    receipt_for_file,
     receipt_of,
     result_of,
     traceparent,
@@ -24,6 +25,7 @@ from vorgang.core.outcomes import CallOutcome
 from vorgang.core.quantities import retry_after
 from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import HttpConnection
+from vorgang.formats.files import MAX_FILE
 from vorgang.ports import Clock, Delivery, Receipt
 
 
@@ -61,6 +63,8 @@ class HttpTarget:
             headers.setdefault("Cache-Control", "no-cache")
         elif connection.key_header:
             headers[connection.key_header] = f'"{delivery.key}"' if connection.key_quoted else delivery.key
+        if "multipart" in request:  # from the key: the same in every attempt, and unknown to whoever made the files
+            headers["Content-Type"] = f"multipart/form-data; boundary={delivery.key or delivery.correlation}"
         return headers
 
     async def send(self, delivery: Delivery) -> Receipt:
@@ -79,10 +83,14 @@ class HttpTarget:
                     self._connection.base_url + request["path"],
                     headers=self._headers(delivery),
                     content=request["body"],
+                    files=_parts(delivery) or None,
                     extensions={"trace": watch},
                 ) as response,
             ):
                 wait = retry_after(response.headers.get("Retry-After"), self._clock.now())
+                if "download" in request and classify(response.status_code) is CallOutcome.ACCEPTED:
+                    status, content = response.status_code, await _body(response, MAX_FILE)
+                    return receipt_for_file(f"HTTP {status}", status, request["download"], content)
                 result = await _read(response)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
@@ -100,14 +108,33 @@ class HttpTarget:
         await self._client.aclose()
 
 
+def _parts(delivery: Delivery) -> list[tuple[str, Any]]:
+    """Returns the parts of a multipart body, as the client takes them."""
+
+    def part(value: Any) -> tuple[Any, ...]:
+        return (
+            (None, value) if isinstance(value, str) else (value["name"], delivery.files[value["sha256"]], value["type"])
+        )
+
+    return [(one["name"], part(one["value"])) for one in delivery.request.get("multipart", ())]
+
+
+async def _body(response: httpx2.Response, most: int) -> bytes:
+    """Returns a reply's body, or a beginning of it that is longer than `most`."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():  # unpacked in bounded pieces
+        body += chunk
+        if len(body) > most:
+            break
+    return bytes(body)
+
+
 async def _read(response: httpx2.Response) -> Data:
     """Returns a reply's result. Its status stands, whatever is wrong with a body that has arrived."""
-    status, body = response.status_code, bytearray()
+    status, body = response.status_code, b""
     try:
-        async for chunk in response.aiter_bytes():  # unpacked in bounded pieces
-            body += chunk
-            if len(body) > MAX_RESULT:
-                return unreadable(status, TOO_LONG, len(body))
+        if len(body := await _body(response, MAX_RESULT)) > MAX_RESULT:
+            return unreadable(status, TOO_LONG, len(body))
         return result_of(status, body.decode(response.encoding or "utf-8"))
     except httpx2.DecodingError as error:
         return unreadable(status, f"it cannot be unpacked ({error})", response.num_bytes_downloaded)

@@ -44,7 +44,7 @@ def compose(delivery: Delivery) -> bytes:
     for file in request["attachments"]:
         main, _, sub = file["type"].partition("/")
         name = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|=(?=\?)", "_", file["name"])
-        message.add_attachment((delivery.files or {})[file["sha256"]], main, sub, filename=name)
+        message.add_attachment(delivery.files[file["sha256"]], main, sub, filename=name)
     if request["attachments"]:
         message.set_boundary(f"=_{delivery.key}")  # neither base64 nor quoted-printable can contain "=_"
     return message.as_bytes()

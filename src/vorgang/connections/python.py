@@ -6,18 +6,21 @@ import importlib.util
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from vorgang.connections.results import receipt_of, result_of, result_of_value
+from vorgang.connections.results import receipt_of, result_of, result_of_value, unreadable
 from vorgang.core import exact_json
 from vorgang.core.errors import Rejected, Throttled, VorgangError, suggest
-from vorgang.core.event import new_id
+from vorgang.core.event import holds_file, new_id
+from vorgang.core.exact_json import MAX_DEPTH, Json
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import PythonConnection
+from vorgang.formats.files import MAX_FILE, File
 from vorgang.ports import Clock, Delivery, Receipt
 
 
@@ -52,6 +55,41 @@ async def _in_thread(work: Callable[[], Any]) -> Any:
     return await asyncio.wrap_future(future)
 
 
+def _with_content(value: Json, files: Mapping[str, bytes]) -> Json:
+    """Returns an argument with a `File` for each of the case's files in it."""
+    if holds_file(value) and isinstance(value["sha256"], str) and value["sha256"] in files:
+        file = File("", files[value["sha256"]])
+        file.update(value)
+        return file
+    if isinstance(value, dict):
+        return {key: _with_content(entry, files) for key, entry in value.items()}
+    return [_with_content(entry, files) for entry in value] if isinstance(value, list) else value
+
+
+def _without_content(value: Any, files: dict[str, bytes], depth: int = 0) -> Any:
+    """Returns what a function has returned as plain data, and puts the content of each `File` into `files`."""
+    if isinstance(value, File):
+        files[value["sha256"]] = value.content
+        return dict(value)
+    if depth <= MAX_DEPTH and isinstance(value, Mapping):
+        return {key: _without_content(entry, files, depth + 1) for key, entry in value.items()}
+    if depth <= MAX_DEPTH and isinstance(value, list | tuple):
+        return [_without_content(entry, files, depth + 1) for entry in value]
+    return value
+
+
+def _receipt_for(value: Any) -> Receipt:
+    """Returns the receipt of a function that has returned. So it has acted, whether or not its value can be read."""
+    files: dict[str, bytes] = {}
+    plain = _without_content(value, files)
+    if not all(0 < len(content) <= MAX_FILE for content in files.values()):
+        return receipt_of(
+            CallOutcome.ACCEPTED, "", unreadable(200, f"a file is empty, or larger than {MAX_FILE // 10**6} MB")
+        )
+    result = result_of_value(200, plain if files else value) | ({"file": plain} if isinstance(value, File) else {})
+    return replace(receipt_of(CallOutcome.ACCEPTED, "", result), files=files)
+
+
 class PythonTarget:
     def __init__(self, connection: PythonConnection, folder: Path, clock: Clock) -> None:
         self._connection = connection
@@ -73,6 +111,7 @@ class PythonTarget:
         signature = inspect.signature(function)
         given = {"key": delivery.key, "correlation": delivery.correlation}
         arguments = exact_json.plain(delivery.request["arguments"])  # a copy: a retry must send the same
+        arguments = _with_content(arguments, delivery.files) if delivery.files else arguments
         if delivery.keyed and ("key" not in signature.parameters or "key" in arguments):
             return Receipt(
                 CallOutcome.REJECTED, f'The call is keyed, so {name}() must leave a parameter "key" to Vorgang.'
@@ -100,8 +139,7 @@ class PythonTarget:
             if (task := asyncio.current_task()) and task.cancelling():  # that one is meant for the worker
                 raise
             return Receipt(CallOutcome.AMBIGUOUS, f"{name}() raised {type(error).__name__}: {error}.")
-        # It has returned, so it has acted, whether or not its value can be read.
-        return receipt_of(CallOutcome.ACCEPTED, "", result_of_value(200, value))
+        return _receipt_for(value)
 
     async def close(self) -> None:
         pass

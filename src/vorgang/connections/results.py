@@ -13,6 +13,7 @@ from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.redaction import MARK, holds_secret, without_secrets
+from vorgang.formats.files import MAX_FILE, File
 from vorgang.ports import Delivery, Receipt
 
 MAX_RESULT = 1_000_000  # bytes; a longer reply keeps only its status
@@ -70,6 +71,19 @@ def result_of_value(status: int, value: object) -> Data:
         return shown | {"json": None, "unreadable": shown.get("unreadable", {}) | {"json": cause}}
     result = result_of(status, spelled)
     return result | {"text": value} if isinstance(result["json"], str) else result
+
+
+def receipt_for_file(opening: str, status: int, name: str, content: bytes) -> Receipt:
+    """Returns the receipt of a call that has fetched a file. Templates find it as `result.file`."""
+    if not content or len(content) > MAX_FILE:
+        cause = f"it is larger than {MAX_FILE // 10**6} MB" if content else "it is empty"
+        result = unreadable(status, cause, len(content))
+        result["unreadable"]["file"] = cause
+        return receipt_of(CallOutcome.ACCEPTED, opening, result)
+    file = File(name, content)
+    result = {"status": status, "json": None, "text": "", "file": dict(file)}
+    detail = f"{opening} {file.name} ({file['type']}, {file['size']} bytes)"
+    return Receipt(CallOutcome.ACCEPTED, detail, result, files={file["sha256"]: content})
 
 
 def receipt_of(outcome: CallOutcome, opening: str, result: Data, secrets: Collection[str] = ()) -> Receipt:

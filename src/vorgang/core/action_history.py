@@ -127,6 +127,16 @@ class Consent:
     state: ConsentState = ConsentState.OPEN
     decided: int = 0  # the version at which it was granted
     known: int = 0  # up to this version, the approver was shown what the step had sent for other triggers
+    approvers: list[str] = field(default_factory=list)
+
+    @property
+    def people(self) -> int:
+        """How many different people must approve."""
+        return self.asked.notes.get("people", 1)
+
+    def asks(self, people: int | None) -> bool:
+        """Whether it meets a rule that wants this many people. One that has been used meets any."""
+        return self.state is ConsentState.USED or self.asked.notes.get("people", 0) >= (people or 0)
 
     def outdated(self, case: Case) -> bool:
         """Whether it is granted but unused, and the case has had input or a correction that the request is older
@@ -209,15 +219,21 @@ def _apply_event(action: Action, event: Event) -> None:
 def _apply_reopening(action: Action, event: Event) -> None:
     action.dismissed = False
     if action.consents and (consent := action.consents[-1]).asked.id == event.data["item"]:
-        consent.state = ConsentState.OPEN
+        consent.state, consent.approvers = ConsentState.OPEN, []
 
 
 def _apply_decision(action: Action, event: Event) -> None:
     decision = event.data["decision"]
     notes = event.notes
     if action.consents and (consent := action.consents[-1]).asked.id == event.data["item"]:
-        consent.state = ConsentState.GRANTED if decision == Choice.APPROVE else ConsentState.LAPSED
-        consent.decided, consent.known = event.version, notes.get("known", consent.asked.version)
+        known = notes.get("known", consent.asked.version)
+        consent.decided, consent.known = event.version, min(known, consent.known) if consent.approvers else known
+        if decision != Choice.APPROVE:
+            consent.state = ConsentState.LAPSED
+            return
+        consent.approvers.append(event.by)
+        if len(consent.approvers) >= consent.people:
+            consent.state = ConsentState.GRANTED
         return
     action.undoing |= decision == Choice.UNDO
     action.dismissed |= decision == Choice.DISMISS

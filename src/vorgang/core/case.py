@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TypedDict
 
 from vorgang.core import engine_events
 from vorgang.core.event import Event
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
+
+HELD = datetime(9500, 1, 1, 0, 0, 0, 1, tzinfo=UTC)  # when a trigger is due that a join holds: not until it is woken
 
 
 class Counts(TypedDict, total=False):
@@ -65,6 +67,11 @@ class Work:
     def awaits_deadline(self) -> bool:
         """Whether it has a deadline, and no worker has taken it up yet."""
         return self.has_deadline and self.token is None
+
+    @property
+    def is_held(self) -> bool:
+        """Whether a join with `each` holds this trigger until the joined types are there."""
+        return self.due == HELD and not self.has_deadline
 
     def leased(self, token: str, until: datetime) -> "Work":
         """Returns the row with this lease. If it had one already, that counts as a takeover."""
@@ -176,6 +183,11 @@ class Case:
         return next(again, event)
 
     @property
+    def has_work(self) -> bool:
+        """Whether anything will run by itself. What a join holds will not."""
+        return not all(work.is_held for work in self.work)
+
+    @property
     def awaited_items(self) -> list[OpenItem]:
         """The items that the case waits for, which spot checks are not."""
         return [item for item in self.items if item.kind != ItemKind.SPOT_CHECK]
@@ -232,6 +244,12 @@ class Case:
     def closed(self) -> bool:
         """Whether a final event was written, and nobody has reopened the case since."""
         return next((bool(e.notes["closes"]) for e in reversed(self.events) if "closes" in e.notes), False)
+
+    @property
+    def linked(self) -> list[str]:
+        """The id of the case that has opened this one, and the ids of those that it has opened."""
+        opener = [event.notes["opened_by"]["case"] for event in self.events[:1] if "opened_by" in event.notes]
+        return opener + [e.data["case"] for e in self.events if e.type == engine_events.CASE_OPENED and e.data]
 
     @property
     def erased(self) -> bool:

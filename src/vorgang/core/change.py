@@ -99,7 +99,9 @@ class Change:
     preleased: PreleasedWork | None = None  # in place of the queued row with its id
     opens: list[OpenItem] = field(default_factory=list)
     closes: list[str] = field(default_factory=list)
-    reopens: list[OpenItem] = field(default_factory=list)  # items that were closed, each with its due time from now on
+    reopens: list[OpenItem] = field(
+        default_factory=list
+    )  # known items that are open from now on, with role and due time
     holds: dict[str, str] = field(default_factory=dict)  # key to owner: no other owner may hold the key
     frees: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
@@ -107,6 +109,7 @@ class Change:
     answers: list[AnswerRecord] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     record: RunRecord | None = None
+    linked: list["Change"] = field(default_factory=list)  # new cases, which are stored with it or not at all
 
 
 class RefusalReason(StrEnum):

@@ -1,11 +1,11 @@
 """Builds a change to a case. Every event passes through here, so none is stored unchecked or unheard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degraded, engine_events, escalations, gates, lanes
+from vorgang.core import degraded, engine_events, escalations, gates, lanes, merged, timer_round
 from vorgang.core.action_history import action_of
 from vorgang.core.case import Case, OpenItem, Work
 from vorgang.core.change import Change
@@ -15,7 +15,9 @@ from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
 from vorgang.core.settings import Settings
-from vorgang.core.steps import Process, Step
+from vorgang.core.steps import Process, Step, Timer
+from vorgang.core.strands import Strands
+from vorgang.core.templates import ExpressionError
 
 # What a process's own failure event is given, as far as it has fields of these names.
 TOLD = ("step", "reason", "detail", "part", "done", "open")
@@ -53,8 +55,12 @@ class ChangeBuilder:
         if event_type.final:
             notes["closes"] = True
         step = self.process.steps.get(notes.get("for") or (by if self._run else ""))
-        if step and cause and (joined := gates.joined_events(step, self.case, cause)):
+        if step and cause and (joined := gates.joined_events(step, self.process, self.case, cause)):
             notes["joined"] = [*notes.get("joined", []), *(event.id for event in joined)]
+        is_answer = origin != "engine" and not name.startswith(engine_events.PREFIX)
+        if step and cause and is_answer and not step.each and (step.joins or (step.merges and not step.pauses)):
+            earlier = merged.passed_over(step, self.process, self.settings, self.case, cause, notes.get("joined", []))
+            notes |= Notes(merged=earlier) if earlier else Notes()
         if marks := degraded.inherited(cause, notes.get("degraded", [])):
             notes["degraded"] = marks
         event = Event(
@@ -77,7 +83,7 @@ class ChangeBuilder:
         self.change.events.append(event)
         self.case = Case(self.case.id, (*self.case.events, event), self.case.work, self.case.items)
         if timers := self.process.cancelled_by.get(name):
-            self.dequeue(lambda work: work.step in timers and work.awaits_deadline)
+            self._cancel(timers, event)
         if self.case.items and event_type.line is not None and origin != "engine":
             self.close(self._has_a_rival_answer)
         if closed:
@@ -90,7 +96,23 @@ class ChangeBuilder:
             self.close_case(event)
         if heard and not self.case.cut_off(event):
             self.dispatch(event)
+            if restarts := merged.restarted(self.process, self.settings, self.case, event):
+                notes["restarts"] = restarts
         return event
+
+    def _cancel(self, timers: Mapping[str, Timer], event: Event) -> None:
+        """Drops the waits of these timers that the event is about."""
+        strands, current = Strands(self.process, self.case), self.case.current
+
+        def is_over(work: Work) -> bool:
+            if work.step not in timers or not work.awaits_deadline:
+                return False
+            try:
+                return timer_round.concerns(timers[work.step], strands, self.settings, current.at(work.version), event)
+            except ExpressionError:  # the timer meets it again when it is due, and then opens an item
+                return False
+
+        self.dequeue(is_over)
 
     def dispatch(self, event: Event) -> None:
         """Queues every step that listens to the event."""
@@ -114,10 +136,17 @@ class ChangeBuilder:
         self.set_work((*self.case.work, work))
 
     def dequeue(self, which: Callable[[Work], bool]) -> None:
-        gone = [work.id for work in self.case.work if which(work)]
-        self.change.dequeue += gone
+        gone = {work.id for work in self.case.work if which(work)}
+        self.change.dequeue += sorted(gone)
         self.change.queue = [work for work in self.change.queue if work.id not in gone]
         self.set_work(tuple([work for work in self.case.work if work.id not in gone]))
+
+    def wake(self, which: Callable[[Work], bool]) -> None:
+        """Makes these of the triggers that joins hold due at once."""
+        woken = {work.id: replace(work, due=self.now) for work in self.case.work if work.is_held and which(work)}
+        self.dequeue(lambda work: work.id in woken)
+        self.change.queue += woken.values()
+        self.set_work((*self.case.work, *woken.values()))
 
     def set_work(self, work: tuple[Work, ...]) -> None:
         self.case = Case(self.case.id, self.case.events, work, self.case.items)
@@ -131,6 +160,14 @@ class ChangeBuilder:
         )
         self.change.opens.append(item)
         self.case = replace(self.case, items=(*self.case.items, item))
+
+    def pass_on(self, item: OpenItem, role: str) -> None:
+        """Gives an overdue item to another role."""
+        assert item.step
+        data = {"step": item.step, "item": item.id, "role": role}
+        self.append(engine_events.PASSED_ON, data, by=item.step, origin="engine", cause=self.case.at(item.trigger))
+        self.change.reopens.append(passed := replace(item, role=role))
+        self.case = replace(self.case, items=tuple(passed if one == item else one for one in self.case.items))
 
     def follow_up(self, event: Event, task: Event) -> None:
         """Opens a further item for the person who holds the case by `task`."""
@@ -190,17 +227,30 @@ class ChangeBuilder:
         return item.step is not None and action_of(self.case, item.step, self.case.at(item.trigger)).touched
 
     def close_case(self, final: Event) -> None:
-        """Closes the items and drops the work that a final event ends. What is in doubt or half done stays."""
+        """Closes the items and drops the work that a final event ends. What is in doubt or half done stays.
+
+        So does all that is about another of several: one invoice's end is not the end of the next.
+        """
+        strands = Strands(self.process, self.case)
+
+        def ends(trigger: int) -> bool:
+            return not strands.apart(self.case.at(trigger), final)
+
         ended = (item for item in self.case.awaited_items if not item.kind.in_doubt and not self._half_done(item))
-        self.close([item for item in ended if item.reason != engine_events.BOUNCED].__contains__)
+        self.close([item for item in ended if item.reason != engine_events.BOUNCED and ends(item.trigger)].__contains__)
         # Timers and deadlines go, and so does an agent's answer that was put back to see what new input would bring.
-        self.dequeue(lambda work: work.awaits_deadline or ("stale" in work.counts and work.token is None))
+        self.dequeue(lambda w: (w.awaits_deadline or ("stale" in w.counts and w.token is None)) and ends(w.version))
+        # What joins hold becomes an item. One that is running may be about to hold its trigger, so it looks again.
+        self.wake(lambda work: True)
+        for step in (self.process.steps.get(work.step) for work in self.case.work if work.token):
+            if step and step.each and step.joins and final.type not in step.hears and final.by != step.name:
+                self.queue(step, final)
         # Input that came while the closing chain was under way has been read by nobody.
         *_, root = self.case.chain(final)
         # Once any step has acted on it, the others follow: nothing that has begun is dropped, or run twice later.
         answered = {event.cause for event in self.case.events}
         for event in self.case.events[root.version : -1]:
-            if event.origin != "outside" or event.id in answered:
+            if event.origin != "outside" or event.id in answered or not ends(event.version):
                 continue
             if rows := [work for work in self.case.work if work.version == event.version and not work.token]:
                 self.dequeue(rows.__contains__)

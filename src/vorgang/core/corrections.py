@@ -6,7 +6,7 @@ from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.steps import Process, Step
 
-_BY_TYPE = ("case", "first")  # the names that lead to an event's fields by its type
+_BY_TYPE = ("case", "first", "all")  # the names that lead to an event's fields by its type
 _ABOUT_TYPES = ("has", "count", "caused_by")
 
 
@@ -29,7 +29,7 @@ def _templates_read(step: Step, event: Event, correction: Event, case: Case) -> 
         elif name in (*_BY_TYPE, *_ABOUT_TYPES) and (not path or path[0] in types):
             if len(types) > 1:
                 return True
-            field = path[1:2] if name in _BY_TYPE else [""]
+            field = [] if name == "all" else path[1:2] if name in _BY_TYPE else [""]
         elif name == "files":
             field = path[:1]
         else:

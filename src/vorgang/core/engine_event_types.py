@@ -62,6 +62,8 @@ _FIELDS: dict[str, dict[str, Data]] = {
         "ok": FIELD_TYPES["boolean"],
         "result": {},
     },
+    engine_events.CASE_OPENED: {"step": _TEXT, "case": _TEXT, "type": _TEXT},
+    engine_events.PASSED_ON: {"step": _TEXT, "item": _TEXT, "role": _TEXT},
     engine_events.TASK_OPENED: {"step": _TEXT, **_WHY, **_QUESTION},
     engine_events.TASK_EXPIRED: {"step": _TEXT, **_WHY},
     engine_events.APPROVAL_REQUESTED: {**_LEG, **_WHY, **_QUESTION, "calls": {"type": "array", "items": _OBJECT}},

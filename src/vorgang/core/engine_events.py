@@ -15,6 +15,8 @@ PROPOSED = "vorgang.proposed"
 CANCELLED = "vorgang.cancelled"
 ERASED = "vorgang.erased"
 TOOL_READ = "vorgang.tool_read"
+CASE_OPENED = "vorgang.case_opened"
+PASSED_ON = "vorgang.passed_on"
 TASK_OPENED = "vorgang.task_opened"
 TASK_EXPIRED = "vorgang.task_expired"
 APPROVAL_REQUESTED = "vorgang.approval_requested"
@@ -55,6 +57,8 @@ TITLES = {
     CANCELLED: Message("Cancelled"),
     ERASED: Message("Erased"),
     TOOL_READ: Message("Tool read"),
+    CASE_OPENED: Message("Linked case opened"),
+    PASSED_ON: Message("Overdue, and passed on"),
     TASK_OPENED: Message("Task opened"),
     TASK_EXPIRED: Message("Task overdue"),
     APPROVAL_REQUESTED: Message("Approval requested"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -114,3 +115,12 @@ def chain_hash(previous: bytes, skeleton: tuple[str | int | None, ...], digest: 
 def holds_file(value: Json) -> bool:
     """Whether the value is a reference to a stored file."""
     return isinstance(value, dict) and value.keys() == FILE_KEYS.keys()
+
+
+def files_in(value: Json) -> Iterator[Data]:
+    """Yields every reference to a stored file in the value, at any depth."""
+    if holds_file(value) and isinstance(value["sha256"], str):
+        yield value
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from files_in(entry)

@@ -4,6 +4,7 @@ from vorgang.core import corrections
 from vorgang.core.case import Case
 from vorgang.core.event import Event
 from vorgang.core.steps import Gate, Process, Step
+from vorgang.core.strands import Strands
 
 
 def versions(step: Step, own: Process, newest: Process) -> list[Step]:
@@ -25,31 +26,45 @@ def role_in_force(step: Step, own: Process, newest: Process) -> str | None:
     return next((version.role for version in versions(step, own, newest) if version.role), None)
 
 
-def joined_events(step: Step, case: Case, trigger: Event) -> list[Event]:
-    """Returns the latest event of each type that the step joins, up to the trigger and without it."""
+def joined_events(step: Step, process: Process, case: Case, trigger: Event) -> list[Event]:
+    """Returns the latest event of each type that the step joins, up to the trigger and without it.
+
+    With `each`, the first one after the trigger stands in where there is none before. Another strand's never counts.
+    """
     if not step.joins:
         return []
-    latest = {event.type: event for event in case.current.events[: trigger.version] if event.type in step.joins}
+    events, strands = case.current.events, Strands(process, case)
+    candidates = events[: trigger.version]
+    if step.each:
+        void = superseded if trigger.id not in (superseded := case.superseded) else set()
+        candidates = tuple(e for e in (*reversed(events[trigger.version :]), *candidates) if e.id not in void)
+    latest = {e.type: e for e in candidates if e.type in step.joins and not strands.apart(e, trigger)}
     return [event for event in latest.values() if event.id != trigger.id]
 
 
-def causes(step: Step, case: Case, trigger: Event) -> list[Event]:
+def not_joined(step: Step, process: Process, case: Case, trigger: Event) -> list[str]:
+    """Returns the types for which a join with `each` has to hold this trigger."""
+    there = {trigger.type, *(event.type for event in joined_events(step, process, case, trigger))}
+    return [name for name in step.joins if name not in there]
+
+
+def causes(step: Step, process: Process, case: Case, trigger: Event) -> list[Event]:
     """Returns the trigger, the events joined with it, and all that led to them, latest first."""
-    return case.current.ancestors([trigger, *joined_events(step, case, trigger)])
+    return case.current.ancestors([trigger, *joined_events(step, process, case, trigger)])
 
 
 def unpassed(step: Step, own: Process, newest: Process, case: Case, trigger: Event) -> Gate | None:
     """Returns the first `only_after` gate of which no event is among the trigger's causes, or None.
 
-    An event that a correction has overtaken does not count.
+    An event that a correction has overtaken does not count, nor does one that another case has written.
     """
     gates = [gate for version in versions(step, own, newest) for gate in version.only_after]
     if not gates:
         return None
     # An event of a released type counts only as a reviewer's or a person's, whatever older files allowed.
     released = {*own.released, *newest.released}
-    found = causes(step, case, trigger)
-    void = corrections.void_as_gates(case, found, (own, newest))
+    found = causes(step, own, case, trigger)
+    void = corrections.void_as_gates(case, found, (own, newest)) | {e.id for e in found if "opened_by" in e.notes}
     passed = {
         e.type
         for e in found
@@ -62,13 +77,15 @@ def spelled(gate: Gate) -> str:
     return " or ".join(f'"{name}"' for name in gate)
 
 
-def unreleased(step: Step, process: Process, case: Case, trigger: Event) -> set[str]:
-    """Returns the ids of the drafts that no reviewer has released, if the step is behind a gate."""
+def unreleased(step: Step, process: Process, case: Case, trigger: Event, version: int) -> set[str]:
+    """Returns the ids of the drafts that no reviewer has released by this version, if the step is behind a gate."""
     if not process.released:
         return set()
-    if not step.only_after and not any(event.type in process.released for event in causes(step, case, trigger)):
+    if not step.only_after and not any(
+        event.type in process.released for event in causes(step, process, case, trigger)
+    ):
         return set()
     drafts = {name for reviewer in process.released.values() for name in reviewer.hears}
-    cleared = {event.notes.get("released"): event.version for event in case.events[: trigger.version]}
+    cleared = {event.notes.get("released"): event.version for event in case.events[:version]}
     own = (event for event in case.current.events if event.type in drafts)
     return {event.id for event in own if cleared.get(event.id, 0) <= event.notes.get("corrected", 0)}

@@ -14,6 +14,10 @@ class Notes(_For, total=False):
     # The course of the case
     closes: bool  # True: it closes the case. False: this decision opens it again
     joined: list[str]  # the ids of further causes, which a join has brought together
+    merged: list[int]  # the versions of earlier triggers for which this event stands as well
+    restarts: dict[str, int]  # the timers that this event starts again, each with the version of its former trigger
+    entry: Data  # of `for_each`: its "number", and "of" how many
+    opened_by: Data  # of a linked case: the "case" and "version" that opened it, the "root" of all, and the "authors"
     takeover: list[str]  # a person holds the case until one of these types is written
     answers: list[str]  # of a task: the types with which it can be answered
     gives_back: str  # the person step whose takeover this event ends
@@ -28,7 +32,9 @@ class Notes(_For, total=False):
     fingerprint: str  # of what was submitted under that key
     submitted_by: str | None  # the user, form or webhook that sent it
     texts: Data  # the text of each attached PDF by its SHA-256, with "text", "pages" and "gaps"
-    mail: Data  # of a mail: "step", "sender", "subject", "message_id", "source", "raw" and "whole"
+    mail: (
+        Data  # of a mail: "step", "sender", "subject", "message_id", "source", "raw", "whole" and its own "reply" type
+    )
     mail_to: str | None  # of a decision on a mail: the case that it was given to
 
     # An agent's answer
@@ -62,6 +68,11 @@ class Notes(_For, total=False):
     parts: dict[str, str]  # the proof of each part
     part: str  # the part that the decision is about
     undo: bool  # whether it is about that part's counter-action
+    reply: str  # of a mail that is sent: the type of its replies
+    people: int  # of a request for approval: how many must give it
+    authors: list[str]  # of such a request: who does not count among them
+    overdue: str  # of such a request: the role to which it goes on at its deadline
+    lacking: int  # of an approval: how many more people must give theirs
     known: int  # the version of the case at which the approver was shown what had overtaken the action
     result: Json  # the target's answer, as a person has looked it up
     fields: Data  # of the effect's event, as a person has given them

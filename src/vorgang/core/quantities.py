@@ -1,7 +1,7 @@
 """Numbers and lengths of time, as files and headers spell them."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 _UNITS = {
@@ -16,21 +16,9 @@ _SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names
 
 
 class Days(timedelta):
-    """A length that was written in days or weeks. `after` counts it on the calendar; to all else a day is 24 hours."""
+    """A length that was written in days or weeks. A period counts it on the calendar; to all else a day is 24 hours."""
 
     __slots__ = ()
-
-
-def after(start: datetime, length: timedelta, zone: tzinfo) -> datetime:
-    """Returns the time, in UTC, at which a period ends.
-
-    Whole `Days` end at the time of day at which they began in `zone`, even if the clocks have changed in between.
-    A time that the change skips ends an hour later, and one that it repeats ends the first time round.
-    """
-    if isinstance(length, Days) and length.days:
-        whole = timedelta(days=length.days)
-        start, length = start.astimezone(zone) + whole, length - whole
-    return start.astimezone(UTC) + length
 
 
 def parse_duration(text: str) -> timedelta | None:

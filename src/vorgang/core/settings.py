@@ -35,6 +35,8 @@ class Limits:
     # These two end loops. Too low, and a long, honest case stops as well.
     events_per_case: int = 200
     model_calls_per_input: int = 12
+    # All cases that stem from one by `opens`. It ends loops of cases. Too low, and a mass claim goes to a person.
+    linked_cases: int = 20
     # Each round is a model call. Too low, and an agent cannot follow one result with a second question.
     tool_rounds: int = 3
     # A larger result is withheld, never cut. Too high, and one result fills the model's context.
@@ -220,6 +222,7 @@ class Settings:
     store: str = field(default=".vorgang/store.db", repr=False)  # a URL may hold a password
     language: str = "en"
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    holidays: str | None = None  # a country and perhaps a region, such as DE-BY. None: only weekends are free
     models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})
     connections: Mapping[str, Connection] = field(default_factory=dict)
     roles: tuple[str, ...] = ()

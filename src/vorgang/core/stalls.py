@@ -30,7 +30,7 @@ def new_listeners(name: str, own: Process, newest: Process) -> list[Step]:
 
 def stall_of(case: Case, processes: Mapping[str, Process], newest: Process) -> Stall | None:
     """Returns why the case is stalled, or None. `processes` has the files under which its events were written."""
-    if case.work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
+    if case.has_work or case.awaited_items or case.closed or case.id.startswith(engine_events.RECORD):
         return None
     if not (moves := _moves(case)):
         return None

@@ -36,7 +36,7 @@ class Step:
     uses_model: ClassVar[bool] = False
     calls_outside: ClassVar[bool] = False  # its work is a call through a connection
     pauses: ClassVar[bool] = False  # the case may rest here for days, and then goes on under the newest files
-    merges_triggers: ClassVar[bool] = False  # one run stands for all its triggers that are waiting
+    merges_triggers: ClassVar[bool] = False  # without `each`, one run stands for all its triggers that are waiting
     by_person: ClassVar[bool] = False  # a person decides whether it writes, and what
 
     name: str
@@ -44,8 +44,10 @@ class Step:
     body: str
     listens: tuple[str, ...]
     joins: tuple[str, ...] = ()
+    each: bool = False  # no trigger is merged into another, or replaced by it
     when: Template | None = None
     writes: tuple[str, ...] = ()
+    opens: tuple[str, ...] = ()  # the types with which it begins linked cases; only a rule has any
     fills: Fills = field(default_factory=dict)
     own_limits: Mapping[str, Any] = field(default_factory=dict)
     only_after: tuple[Gate, ...] = ()
@@ -60,6 +62,23 @@ class Step:
     @cached_property
     def hears(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.listens + self.joins))
+
+    @property
+    def merges(self) -> bool:
+        """Whether one run stands for all its triggers that are waiting."""
+        return self.merges_triggers and not self.each
+
+    @property
+    def periods(self) -> list[timedelta]:
+        """The waits and deadlines in its header."""
+        return [terms.due for terms in (self.approval, self.supervision) if terms and terms.due]
+
+    @property
+    def roles(self) -> dict[str, list[str | None]]:
+        """The roles that its header names, by key."""
+        approval = [self.approval.role, self.approval.overdue] if self.approval else []
+        judge = self.supervision.role if self.supervision else None
+        return {"role": [self.role], "approval": approval, "supervision": [judge]}
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -88,7 +107,8 @@ class Step:
     @property
     def routing(self) -> tuple[object, ...]:
         """What must stay equal for a case under way to follow an edited file."""
-        return (self.name, self.kind, self.listens, self.joins, self.writes, self.outcomes, self.only_after)
+        hears = (self.listens, self.joins, self.each)
+        return (self.name, self.kind, *hears, self.writes, self.opens, self.outcomes, self.only_after)
 
     def limits(self, general: Limits) -> Limits:
         return replace(general, **self.own_limits) if self.own_limits else general
@@ -206,6 +226,15 @@ class Person(Step):
     rank = 0  # with the rules: a takeover must begin before any model's turn
 
     due: timedelta | None
+    overdue: str | None = None  # the role to which its task goes on at the deadline
+
+    @property
+    def periods(self) -> list[timedelta]:
+        return [self.due] if self.due else []
+
+    @property
+    def roles(self) -> dict[str, list[str | None]]:
+        return super().roles | {"overdue": [self.overdue]}
 
     @property
     def routing(self) -> tuple[object, ...]:
@@ -222,10 +251,35 @@ class Timer(Step):
 
     wait: timedelta
     until: Template | None
+    ties: Mapping[str, Template] = field(default_factory=dict)  # by `unless` type: which such events are this trigger's
+
+    @property
+    def periods(self) -> list[timedelta]:
+        return [self.wait]
 
     def templates(self) -> Templates:
         yield from super().templates()
         yield from _each(self.until)
+        yield from _each(self.ties, "answer")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document(Step):
+    """Makes a PDF: a letter from its body, or a form that it fills in."""
+
+    kind = "document"
+
+    target: str  # the field that gets the PDF
+    file_name: Template
+    text: Template | None = None
+    address: Template | None = None
+    letterhead: str | None = None
+    form: str | None = None
+    form_fields: Fills = field(default_factory=dict)
+
+    def templates(self) -> Templates:
+        yield from super().templates()
+        yield from _each([self.file_name, self.text, self.address, self.form_fields])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -248,6 +302,7 @@ class Branch:
     writes: str
     fills: Fills
     line: int
+    opens: bool = False  # its event begins a linked case
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -258,6 +313,11 @@ class Rule(Step):
     rank = 0
 
     branches: tuple[Branch, ...]
+    for_each: Template | None = None
+
+    @property
+    def routing(self) -> tuple[object, ...]:
+        return (*super().routing, bool(self.for_each))
 
     def fills_for(self, event_type: EventType) -> Fills:
         """Returns the `with` fields on which all branches that write the type agree."""
@@ -265,8 +325,9 @@ class Rule(Step):
         return {name: fill for name, fill in first.items() if all(other.get(name) == fill for other in others)}
 
     def templates(self) -> Templates:
-        yield from super().templates()
-        yield from _each([[branch.when, branch.fills] for branch in self.branches])
+        own = ["entry"] if self.for_each else []
+        yield from _each([self.when, self.for_each])
+        yield from _each([self.fills, *([branch.when, branch.fills] for branch in self.branches)], *own)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -347,6 +408,8 @@ class Approval:
     role: str | None = None
     when: Template | None = None
     due: timedelta | None = None
+    overdue: str | None = None  # the role to which it goes on at the deadline, in place of expiring
+    people: int | None = None  # that many different ones, of whom none has written the values. None: any one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -358,6 +421,7 @@ class Effect(Step):
 
     parts: tuple[Part, ...]
     once_per: Template | None = None
+    reply: str | None = None  # the type of the replies to its mails, in place of the intake's
 
     @property
     def routing(self) -> tuple[object, ...]:
@@ -427,10 +491,23 @@ class Process:
 
     @property
     def roles(self) -> list[str]:
-        holders: list[Step | Approval | Supervision | None] = [
-            one for step in self.steps.values() for one in (step, step.approval, step.supervision)
-        ]
-        return sorted({holder.role for holder in holders if holder and holder.role})
+        return sorted({role for step in self.steps.values() for named in step.roles.values() for role in named if role})
+
+    @cached_property
+    def opened(self) -> frozenset[str]:
+        """The types with which a linked case can begin."""
+        return frozenset(name for step in self.steps.values() for name in step.opens)
+
+    @cached_property
+    def several(self) -> Mapping[str, tuple[str, ...]]:
+        """The types of which a case has several, each with the steps that tell them apart. See `strands`."""
+        found: dict[str, tuple[str, ...]] = {}
+        for step in self.steps.values():
+            made = step.writes if isinstance(step, Rule) and step.for_each else ()
+            for name in (*(step.listens if step.each else ()), *made):
+                # A rule can have both keys, and its entries are then apart within each of its triggers.
+                found[name] = (*found.get(name, ()), f"{step.name} entry" if name in made else step.name)
+        return found
 
     def version_of(self, step: Step) -> str:
         """Returns a short hash that changes with the step's own file, and with no other."""
@@ -449,12 +526,10 @@ class Process:
         return {}
 
     @cached_property
-    def cancelled_by(self) -> Mapping[str, set[str]]:
-        """For each event type, the timers that it cancels."""
-        timers = [step for step in self.steps.values() if step.unless]
-        return {
-            name: {other.name for other in timers if name in other.unless} for timer in timers for name in timer.unless
-        }
+    def cancelled_by(self) -> Mapping[str, Mapping[str, Timer]]:
+        """For each event type, the timers that it cancels, by name."""
+        timers = [step for step in self.steps.values() if isinstance(step, Timer)]
+        return {name: {t.name: t for t in timers if name in t.unless} for timer in timers for name in timer.unless}
 
     def listeners(self, name: str) -> tuple[Step, ...]:
         return self._listeners.get(name, ())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from functools import wraps
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
-from vorgang.core import exact_json
+from vorgang.core import exact_json, periods
 from vorgang.core.keyword_match import mentioning
 from vorgang.core.quantities import ambiguity
 
@@ -124,6 +124,29 @@ def _date(context: Context, value: str, style: str = "medium") -> str:
     return format_date(day, style, locale=settings.language)
 
 
+def period_of(words: object) -> tuple[timedelta, int]:
+    """Returns the period that `plus` is given, and its sign. Raises ValueError if it is none."""
+    spelled = text(words).strip()
+    if (length := periods.parse_period(spelled.removeprefix("-"))) is None:
+        raise ValueError(periods.WERKTAGE if "werktag" in spelled.lower() else f'"{spelled}" is not {periods.EXPECTED}')
+    return length, -1 if spelled.startswith("-") else 1
+
+
+@jinja2.pass_context
+def _plus(context: Context, value: object, period: object) -> str:
+    settings, (length, sign) = context[SETTINGS], period_of(period)
+    try:
+        moment = datetime.fromisoformat(given := text(value))
+    except ValueError:
+        raise ValueError(f'"plus" needs a date or a time, and has "{text(value)}"') from None
+    if len(given) > len("2026-03-24"):
+        moment = moment.replace(tzinfo=moment.tzinfo or settings.timezone)
+        return periods.after(moment, length, settings, sign).astimezone(settings.timezone).isoformat()
+    if length.seconds or length.microseconds:
+        raise ValueError("only whole days can be added to a date")
+    return periods.day_after(moment.date(), length, settings, sign).isoformat()
+
+
 def _find(text: str, shape: str) -> str | None:
     """The first piece of the text that has the shape, in which # is a digit. It is given in the shape's spelling."""
     signs = ("([0-9])" if sign == "#" else r"[-– ]?" if sign in "- " else re.escape(sign) for sign in shape)
@@ -171,6 +194,7 @@ def install(environment: jinja2.Environment) -> None:
         "round": _round,
         "money": _money,
         "date": _date,
+        "plus": _plus,
         "find": _find,
     }
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own

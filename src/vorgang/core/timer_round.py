@@ -3,30 +3,55 @@
 An answer may overtake the steps that lead to the timer, and still belong to its round.
 """
 
+from collections import ChainMap
+from functools import partial
+from typing import cast
+
 from vorgang.core import engine_events, gates
 from vorgang.core.case import Case
 from vorgang.core.event import Event
+from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import Choice
+from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Timer
+from vorgang.core.strands import Strands
+from vorgang.core.template_scope import scope_for
 
 _DEADLINES = (engine_events.TASK_EXPIRED, engine_events.APPROVAL_EXPIRED)
 
 
-def cancelled_by(timer: Timer, process: Process, case: Case, trigger: Event) -> Event | None:
+def concerns(timer: Timer, strands: Strands, settings: Settings, trigger: Event, event: Event) -> bool:
+    """Whether an event that can cancel the timer is about this trigger of it. It raises what the condition raises."""
+    if (tie := timer.ties.get(event.type)) is None:
+        return not (timer.each and strands.apart(event, trigger))
+    scope = scope_for(strands.process, settings, timer, strands.case, trigger)
+    return tie.holds(ChainMap({"answer": strands.process.type(event.type).complete(event.data)}, cast(Data, scope)))
+
+
+def cancelled_by(timer: Timer, process: Process, settings: Settings, case: Case, trigger: Event) -> Event | None:
     """Returns the event that cancels the timer which `trigger` has started, or None."""
     # What a wrong value had led to cancels nothing, once a correction has started the timer again.
-    started, superseded = case.last_offer(trigger).version, case.superseded
+    started, superseded, strands = case.last_offer(trigger).version, case.superseded, Strands(process, case)
+    own = partial(concerns, timer, strands, settings, trigger)
     for event in case.current.events[trigger.version :]:
         closes = event.notes.get("closes") and event.version > started
-        if (event.type in timer.unless or closes) and event.id not in superseded:
+        if (event.type in timer.unless or closes) and event.id not in superseded and own(event):
             return event
-    return _early_answer(timer, process, case, trigger) if timer.unless else None
+    if not timer.unless:
+        return None
+    causes = {event.id for event in gates.causes(timer, process, case, trigger)}
+    for event in case.current.events[: trigger.version] if timer.each else ():
+        # An event that is tied to this very trigger is its answer, however early it came.
+        is_new = event.type in timer.unless and event.id not in causes and event.id not in superseded
+        if is_new and (event.type in timer.ties or strands.of(event)) and own(event):
+            return event
+    early = _early_answer(timer, process, case, trigger, causes)
+    return early if early and own(early) else None
 
 
-def _early_answer(timer: Timer, process: Process, case: Case, trigger: Event) -> Event | None:
+def _early_answer(timer: Timer, process: Process, case: Case, trigger: Event, causes: set[str]) -> Event | None:
     """Returns an `unless` event that came while the steps before the timer were under way, or None."""
     start, actions = _round_of(timer, process, case, trigger)
-    causes = {event.id for event in gates.causes(timer, case, trigger)}
     sent = False  # a request of this round has gone out, so whatever follows may be its answer
     taken = False  # another round has started the timer, and until a request goes out, an answer is that round's
     for event in case.events[start - 1 : trigger.version - 1]:

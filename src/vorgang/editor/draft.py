@@ -68,7 +68,8 @@ class Draft:
         texts = edits.applied(self.disk.files, self.edits)
         # A file of examples is a part of the process only while a step names it.
         named = {event_types.FILE, *(examples_of(name, text) for name, text in texts.items())}
-        return {name: text for name, text in texts.items() if name in named or name.lower().endswith(".md")}
+        texts = {name: text for name, text in texts.items() if name in named or name.lower().endswith(".md")}
+        return self.disk.with_assets(texts)
 
     def edit(self, name: str) -> Edit:
         own = self.disk.files.get(name)

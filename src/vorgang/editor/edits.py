@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from vorgang.core import exact_json
+from vorgang.core import assets, exact_json
 from vorgang.core.i18n import Message
 
 Files = Mapping[str, str]
@@ -65,8 +65,9 @@ def applied(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
 
 
 def between(old: Files, new: Files) -> list[Edit]:
-    """Returns the edits that turn `old` into `new`."""
-    return [Edit(name, old.get(name), new.get(name)) for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+    """Returns the edits that turn `old` into `new`. Forms and pictures stay as they are on the disk."""
+    texts = (name for name in sorted({*old, *new}) if not assets.is_asset(name))
+    return [Edit(name, old.get(name), new.get(name)) for name in texts if old.get(name) != new.get(name)]
 
 
 def mark(text: str | None) -> str:

@@ -40,6 +40,12 @@ class Disk:
     def writable(self) -> bool:
         return os.access(self.folder, os.W_OK | os.X_OK)
 
+    def with_assets(self, texts: dict[str, str]) -> dict[str, str]:
+        """Returns the texts with the forms and pictures that they name. The check misses one that cannot be read."""
+        with suppress(VorgangError):
+            return texts | Folder(self.folder).assets(texts)
+        return texts
+
     def path(self, name: str) -> Path:
         return self.paths.get(name, self.folder / name)
 
@@ -134,6 +140,7 @@ def starter(
     if KINDS[kind].listens:
         start += f"listens: {heard}\n"
     shapes = {writes[0]: f"  like: {heard}\n"} if pattern.passes_on else {}
+    shapes |= {writes[0]: f"  fields: {pattern.fields}\n"} if pattern.fields else {}
     new = [one for one in writes if one not in known and _quoted(one) in header]
     declarations = "".join(f"\n{_quoted(one)}:\n{shapes.get(one, '')}" for one in new)
     return f"---\n{start}{header}\n---\n{translate(pattern.body, language)}\n", declarations

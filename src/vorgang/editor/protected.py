@@ -61,7 +61,9 @@ class Protection:
         return found
 
     def _acts_as_gate(self, step: Step) -> bool:
-        """Whether it leads to an effect or hands over to a person with no model in between, or looks for words."""
+        """Whether it leads to an effect or a person with no model in between, looks for words, or opens a case."""
+        if step.opens:
+            return True
         hands_over = step.name in self._before_person and not isinstance(step, Timer)
         return step.name in self._before_effect or hands_over or any(looks_for_words(t) for t, _ in step.templates())
 
@@ -118,6 +120,7 @@ class Protection:
         by_hand = bool(writers) and all(isinstance(writer, Person) for writer in writers)
         return (
             self.process.type(name).outside
+            or name in self.process.opened
             or any(name == watched for watched, _ in self.watched)
             or any(listener.calls for listener in self.process.listeners(name))
             or any(writer.supervision or not isinstance(writer, (*_OPEN_KINDS, Person)) for writer in writers)
@@ -138,6 +141,7 @@ class Protection:
     def ways(self, process: Process) -> dict[str, set[Way]]:
         """Returns, for each step of that process, the least sets of our gates by which it is reached."""
         sources = [name for name, event_type in process.types.items() if event_type.outside or event_type.line is None]
+        sources += process.opened
         to_type: dict[str, set[Way]] = {name: {frozenset()} if name in sources else set() for name in process.types}
         to_step: dict[str, set[Way]] = {}
         known = None

@@ -112,7 +112,7 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
         if reviewed != edits.mark_of(draft.edits):
             raise _refusal(UNSEEN)
         copy, latest = Copy(folder, context.settings, context.store), await context.store.read(definitions.latest)
-        if latest and await copy.is_other(latest, draft.disk.files):
+        if latest and await copy.is_other(latest, draft.disk.with_assets(draft.disk.files)):
             raise _refusal(OTHER_COPY)
         _, process = (await check.examine(draft)).cleared(user)
         replacement = await replacing.plan(context.store, latest, process, copy.source())

@@ -10,7 +10,7 @@ from vorgang.core import exact_json, gates
 from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
-from vorgang.core.steps import Agent, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
+from vorgang.core.steps import Agent, Document, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template, templates_in
 from vorgang.editor.edits import Objection
 from vorgang.editor.protected import Protection
@@ -18,20 +18,22 @@ from vorgang.editor.template_safety import ALL, first_forbidden, is_too_large, s
 from vorgang.process.event_types import FILE
 from vorgang.steps.agent import prompt
 
-_FLOW = {"body", "listens", "joins", "when", "writes", "fills", "outcomes", "only_after", "role"}
+_FLOW = {"body", "listens", "joins", "each", "when", "writes", "fills", "outcomes", "only_after", "role"}
 _FREE: Mapping[type[Step], set[str]] = {
     Agent: _FLOW | {"reads", "constants", "examples", "accept"},
-    Rule: _FLOW | {"branches"},
-    Timer: _FLOW | {"wait", "until", "unless"},
+    Rule: _FLOW | {"branches", "for_each"},
+    Timer: _FLOW | {"wait", "until", "unless", "ties"},
     Person: _FLOW | {"due"},
     Reviewer: _FLOW | {"examples"},
 }
 _PLACES = ("file", "line", "lines")
 _STEP_KEYS = {"fills": "with", "own_limits": "limits", "branches": "rules", "gives_back": "takes_over"}
+_STEP_KEYS |= {"ties": "unless", "file_name": "file", "form_fields": "fields", "target": "writes"}
 _CALLERS: Mapping[type[Step], Message] = {
     Effect: Message("acts on another system"),
     Lookup: Message("reads from another system"),
     Intake: Message("reads a mailbox"),
+    Document: Message("makes a document"),
 }
 _GATE = Message("is a gate")
 _WORDS = ("description", prompt.WORDING)
@@ -108,7 +110,7 @@ def _step_added(step: Step) -> Iterator[Objection]:
 
 
 def _step_removed(step: Step, protection: Protection) -> Iterator[Objection]:
-    if protection.protects(step) or step.calls or step.own_limits:
+    if protection.protects(step) or step.calls or step.own_limits or step.each:
         why = _CALLERS.get(type(step), Message("holds a safeguard"))
         why = _GATE if step.name in protection.gates and type(step) in _FREE else why
         yield Objection(step.file, None, Message("{} {}, and would be removed or renamed.").of(step.name, why))
@@ -122,6 +124,8 @@ def _free_fields(old: Step, new: Step, protection: Protection) -> set[str]:
         wider = isinstance(old, Person) and not old.joins and set(old.listens) <= set(new.listens)
         return {"body", "examples", *(["listens"] if wider else [])}
     free = _FREE[type(old)] - (set() if set(old.only_after) <= set(new.only_after) else {"only_after"})
+    # Joins and gates further on tell several apart by these.
+    free -= {name for name in ("each", "for_each") if getattr(old, name, None)}
     free -= {"role"} if old.role else set()  # giving one only narrows who decides
     free -= (
         {"outcomes"} if protection.protects(old) else set()

@@ -5,6 +5,7 @@ The sandbox keeps a template away from Python. It does not keep it from running 
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import jinja2
@@ -12,23 +13,24 @@ from jinja2 import nodes
 
 from vorgang.core import exact_json
 from vorgang.core.steps import Agent, Fills, Process, Rule, Step
-from vorgang.core.templates import Template, templates_in
+from vorgang.core.templates import Template, path_of, templates_in
 
 Field = tuple[str, str]  # an event type, and one of its fields
 ALL, THERE = "*", ""  # in place of a field: all of them, or only whether there is such an event
 MAX_GROWTH = 100  # times the size of what came in
 MAX_SOURCE, MAX_PHRASES = 20_000, 1000  # in one step
 
-_VALUES, _FUNCTIONS = ("event", "answer", "case", "case_id"), ("first", "caused_by", "has", "count", "files")
+_VALUES = ("event", "answer", "entry", "case", "case_id", "time", "today")
+_FUNCTIONS = ("first", "all", "caused_by", "has", "count", "files")
 _PLAIN = (
     *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.If, nodes.CondExpr, nodes.Const, nodes.Keyword),
     *(nodes.List, nodes.Tuple, nodes.Dict, nodes.Pair, nodes.Getitem, nodes.Slice, nodes.Compare, nodes.Operand),
     *(nodes.And, nodes.Or, nodes.Not, nodes.Neg, nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.Concat),
 )
-_FILTERS = """abs capitalize count date default find first float join last length lower max min money replace round sort
-    string sum title trim truncate unique upper wordcount"""
+_FILTERS = """abs capitalize count date default find first float join last length lower max min money plus replace round
+    sort string sum title trim truncate unique upper wordcount"""
 _TESTS = ("mentioning", "none", "defined", "undefined", "number", "string")
-_FIXED_ARGUMENTS = ("date", "find", "join", "replace", "mentioning")
+_FIXED_ARGUMENTS = ("date", "find", "plus", "join", "replace", "mentioning")
 
 
 @lru_cache(4096)
@@ -110,12 +112,15 @@ def _fields_of(node: nodes.Node, step: Step, process: Process) -> list[Field] | 
             return [(name, ALL) for name in holders]
         if node.name in ("case", *_FUNCTIONS):
             return [(name, ALL) for name in process.types]
-        return [(name, ALL) for name in {"event": step.hears, "answer": step.writes}.get(node.name, ())]
+        if node.name == "entry" and isinstance(step, Rule) and step.for_each:
+            without = replace(step, for_each=None)  # so that a list which names its own entry cannot recur
+            return sorted(fields_read(step.for_each, without, process))
+        return [(name, ALL) for name in {"event": step.hears, "answer": step.unless or step.writes}.get(node.name, ())]
     if not isinstance(node, nodes.Getattr | nodes.Getitem | nodes.Call) or (key := _key(node)) is None:
         return None
     root = node.node.name if isinstance(node.node, nodes.Name) else None
     if root in ("case", *_FUNCTIONS) and root != "files":
-        return [(key, ALL if root in ("case", "first") else THERE)]
+        return [(key, ALL if root in ("case", "first", "all") else THERE)]
     if (whole := _fields_of(node.node, step, process)) is None:
         return None
     if root in ("answer", "files"):
@@ -140,6 +145,17 @@ def fillings(step: Step, name: str) -> list[Fills]:
     return [step.fills, *([step.degraded.fills] if isinstance(step, Agent) and step.degraded else [])]
 
 
+def _is_one_number(node: nodes.Node) -> bool:
+    """Whether it counts or adds up the events of a type. With a `start`, a sum could join lists."""
+    if not (isinstance(node, nodes.Filter) and node.name in ("sum", "length", "count") and len(node.args) < 2):
+        return False
+    return (
+        (path_of(node.node) or ("",))[0] == "all" and all(one.key == "attribute" for one in node.kwargs)
+        if node.node
+        else False
+    )
+
+
 def _growth(node: nodes.Node, size: Callable[[nodes.Node], int | None]) -> int:
     if (own := size(node)) is not None:
         return own
@@ -155,6 +171,10 @@ def swelling_steps(process: Process) -> set[str]:
 
     def growth(template: Template, step: Step) -> int:
         def size(node: nodes.Node) -> int | None:
+            if _is_one_number(node):
+                return 1
+            if isinstance(node, nodes.Call) and getattr(node.node, "name", "") == "all":
+                return MAX_GROWTH + 1  # each event could hold all those before it
             if (found := _fields_of(node, step, process)) is None:
                 return None
             whole = [sum(n for (owner, _), n in sizes.items() if owner == name) for name, f in found if f == ALL]

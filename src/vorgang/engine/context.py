@@ -103,6 +103,7 @@ class Context:
 
     def announce(self, committed: Sequence[Change]) -> None:
         """Wakes the worker if work was queued, and passes each stored event to `on_event`."""
+        committed = [one for change in committed for one in (change, *change.linked)]
         if any(change.queue and not change.preleased for change in committed):
             self.wake.set()
         for event in (event for change in committed for event in change.events):

@@ -14,7 +14,7 @@ from vorgang.core.outcomes import ItemKind, RunEnd
 from vorgang.core.steps import Gate, Process, Step
 from vorgang.core.template_scope import joined
 from vorgang.core.templates import ExpressionError
-from vorgang.engine import telemetry
+from vorgang.engine import holding, telemetry
 from vorgang.engine.context import Context
 from vorgang.engine.run import Failure, Run, Runner, Stopping
 from vorgang.ports import LeaseLost, StoreError
@@ -133,7 +133,7 @@ async def _choose(context: Context, lease: Work, case: Case, newest: Process, st
 
 def _merges(run: Run) -> bool:
     # While a person has the case, each input that a model would have answered must reach that person by itself.
-    return run.step.merges_triggers and not (run.step.uses_model and run.case.takeover)
+    return run.step.merges and not (run.step.uses_model and run.case.takeover)
 
 
 def _may_be_wanted(run: Run) -> bool:
@@ -157,6 +157,8 @@ async def _perform(run: Run, runner: Runner) -> None:
     if run.lease.takeovers >= MAX_TAKEOVERS:
         detail = f"A worker stopped {run.lease.takeovers} times in the middle of this run."
         await _give_up(run, runner, Failure("crashed", detail))
+    elif not begun and run.step.each and run.step.joins and (held := holding.ending(run, runner)):
+        await run.commit(held)
     elif not begun and not _wanted(run):
         await run.skip(UNWANTED)
     elif not runner.begun(run) and (
@@ -176,7 +178,7 @@ async def _perform(run: Run, runner: Runner) -> None:
 
 
 def _why_unpassed(run: Run, gate: Gate) -> str:
-    causes = gates.causes(run.step, run.case, run.trigger)
+    causes = gates.causes(run.step, run.process, run.case, run.trigger)
     if run.case.corrections and any(event.type in gate for event in causes):
         told = " ".join(corrections.told(correction) for correction in run.case.corrections[-3:])
         return (
@@ -188,7 +190,9 @@ def _why_unpassed(run: Run, gate: Gate) -> str:
 
 def _wanted(run: Run) -> bool:
     """Whether the step's `joins` and `when` hold for this trigger."""
-    return joined(run.step, run.case, run.trigger) and (not run.step.when or run.step.when.holds(run.scope()))
+    return joined(run.step, run.process, run.case, run.trigger) and (
+        not run.step.when or run.step.when.holds(run.scope())
+    )
 
 
 def _over_the_cap(run: Run) -> bool:

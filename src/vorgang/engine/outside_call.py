@@ -7,7 +7,7 @@ from datetime import datetime
 
 from vorgang.core import lanes
 from vorgang.core.errors import VorgangError, storable
-from vorgang.core.event import Event
+from vorgang.core.event import Event, files_in
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
 from vorgang.engine import telemetry, waiting_out
@@ -22,6 +22,8 @@ async def call(run: Run, via: str, connection: Connection, delivery: Delivery, s
     with telemetry.outside_call(run, via, delivery) as span:
         receipt = await _call(run, via, connection, span.named_in(delivery), send_by)
         span.received(receipt)
+    if receipt.files:
+        await run.receive(receipt.files)
     receipt = replace(receipt, detail=storable(receipt.detail))
     if is_unanswered(receipt):
         waiting_out.unanswered(run, lanes.of_connection(via), receipt.wait)
@@ -49,6 +51,11 @@ async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, 
         target = run.context.target(via, connection)
     except VorgangError as error:
         return Receipt(CallOutcome.REJECTED, f"The connection cannot be used: {error}")
+    if delivery.form != "mcp" and (named := {file["sha256"] for file in files_in(delivery.request)}):
+        delivery = replace(delivery, files=await run.context.store.files_of(run.case.id, list(named)))
+        # To a Python function, a file that the case does not have is only a description.
+        if delivery.form != "python" and named != delivery.files.keys():
+            return Receipt(CallOutcome.REJECTED, "An attachment is not in the store.")
     # The last check before sending. Past this time, a person may be told that nothing can be under way.
     if send_by and run.context.clock.now() > send_by:
         return Receipt(CallOutcome.NOT_SENT, "The worker was held up past the send-by time, and did not send.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from vorgang.core.case import Case, Counts, Work, next_in_case
 from vorgang.core.change import Change, PreleasedWork, RefusalReason, RunRecord
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import shorten
-from vorgang.core.event import Origin, new_id
+from vorgang.core.event import Origin, files_in, new_id
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import RunEnd
@@ -21,6 +21,7 @@ from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Scope
 from vorgang.core.trajectory import CONTENT
 from vorgang.engine.context import Context
+from vorgang.formats import pdf
 from vorgang.ports import LeaseLost
 
 T = TypeVar("T")
@@ -74,6 +75,8 @@ class Run:
         self.may_prelease = False  # its worker would take the case's next row as well
         self.preleased: Work | None = None  # that row, once it is stored with a lease
         self.known: dict[object, Any] = {}  # what steps have worked out about the case. It goes on to a preleased run
+        self._files: dict[str, bytes] = {}  # that it has received and not yet stored
+        self._texts: Data = {}  # of the PDFs among them
         self._stop = stop
         self._started, self._began = context.clock.now(), time.monotonic()
 
@@ -92,7 +95,22 @@ class Run:
 
     def scope(self) -> Scope:
         """Returns what the step's conditions and templates see."""
-        return scope_for(self.process, self.settings, self.step, self.case, self.trigger)
+        return scope_for(self.process, self.settings, self.step, self.case, self.trigger, self.context.clock.now())
+
+    async def receive(self, files: Mapping[str, bytes], texts: Data | None = None) -> None:
+        """Takes new files, and reads the PDFs among them unless their `texts` are given.
+
+        Each is stored with the first event that names it, or never.
+        """
+        self._files |= files
+        self._texts |= texts or (await pdf.texts_of(files)).get("texts", {})
+
+    def _attach_files(self, change: Change) -> None:
+        for event in change.events:
+            named = {file["sha256"] for file in files_in(event.data)} & self._files.keys() - change.files.keys()
+            change.files |= {sha256: self._files[sha256] for sha256 in named}
+            if texts := {sha256: self._texts[sha256] for sha256 in named & self._texts.keys()}:
+                event.notes["texts"] = texts
 
     def note(self, what: str, **facts: Json) -> None:
         """Adds an entry to the trajectory, which is stored when the run ends."""
@@ -148,8 +166,12 @@ class Run:
                     self._prelease_next(builder)
             elif not change.events:
                 return None
+            if self._files:
+                self._attach_files(change)
             refusal = await self.context.commit(change)
             if refusal is None:
+                for stored in change.files:
+                    self._files.pop(stored, None)
                 self.case, self.end = builder.case, end
                 self.restarts &= not self.step.writing_calls  # a receipt must be stored, whatever has happened
                 self.preleased = change.preleased.work if change.preleased else None

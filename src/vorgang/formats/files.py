@@ -1,12 +1,17 @@
 """A file's media type, judged by its content, and a name for it that is safe to show and to save."""
 
 import codecs
+import hashlib
 import re
 import unicodedata
+from typing import Any
 
 import filetype
 
+from vorgang.core.errors import storable
+
 UNKNOWN = "application/octet-stream"
+MAX_FILE = 50_000_000
 MAX_NAME = 200  # bytes; file systems allow 255
 
 _HEAD = 8192
@@ -78,3 +83,16 @@ def file_name(raw: str) -> str:
         ending = found[0] if (found := re.search(r"\.[A-Za-z0-9]{1,10}$", name)) else ""
         name = name.encode()[: MAX_NAME - len(ending)].decode(errors="ignore").rstrip(". ") + ending
     return name or "attachment"
+
+
+class File(dict[str, Any]):
+    """A file with its `content`. As a dictionary it is what an event holds: `name`, `type`, `size` and `sha256`."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        self.content = bytes(content)
+        digest = hashlib.sha256(content).hexdigest()
+        super().__init__(name=file_name(storable(name)), type=type_of(self.content), size=len(content), sha256=digest)
+
+    @property
+    def name(self) -> str:
+        return str(self["name"])

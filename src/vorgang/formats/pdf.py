@@ -1,21 +1,31 @@
-"""The text of a PDF. A child process reads it, since only killing one can stop a parser that a file has led astray."""
+"""The text of a PDF, and a picture of its first page.
+
+A child process reads it, since only killing one can stop a parser that a file has led astray.
+"""
 
 import asyncio
 import json
 import os
 import sys
+import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from vorgang.core.event_types import PDF
 from vorgang.core.exact_json import Data
+from vorgang.core.notes import Notes
 from vorgang.formats.excerpts import beginning
+from vorgang.formats.files import type_of
 
 MAX_TEXT = 200_000  # characters. Every run on the case loads them
 MAX_SECONDS = 30
 MAX_MEMORY = 1_000_000_000
+MAX_EVENT_TEXT = 1_000_000  # characters from all PDFs of one event
+MAX_EVENT_SECONDS = 120
 _AT_ONCE = 2  # or a burst of submits would take MAX_MEMORY each
 _slots = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 _FLAWS = {
@@ -80,12 +90,16 @@ class _Reading:
         return {"text": "\n".join(filter(None, self.texts)), "pages": self.facts.get("pages"), "gaps": gaps}
 
 
-async def _start(most: int) -> Process:
+def _slot() -> asyncio.Semaphore:
+    return _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE))
+
+
+async def _start(job: str, most: int) -> Process:
     # It reads a stranger's file, so it gets none of the environment's secrets.
     needed = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_", "DYLD_", "HOME"))}
     program = (sys.executable, "-P", str(Path(__file__).with_name("pdf_child.py")))
     return await asyncio.create_subprocess_exec(
-        *(*program, str(most), str(MAX_SECONDS), str(MAX_MEMORY)),
+        *(*program, job, str(most), str(MAX_SECONDS), str(MAX_MEMORY)),
         stdin=PIPE,
         stdout=PIPE,
         stderr=DEVNULL,
@@ -114,9 +128,9 @@ async def read(content: bytes, most: int = MAX_TEXT) -> Data:
     """A PDF's `text`, `pages`, and in `gaps` a sentence for each thing that the text lacks. No file makes it raise."""
     reading = _Reading(most)
     timed_out = False
-    async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE)):
+    async with _slot():
         try:
-            child = await _start(most)
+            child = await _start("text", most)
             async with asyncio.timeout(MAX_SECONDS):
                 await _listen(child, content, reading)
         except TimeoutError:
@@ -124,3 +138,27 @@ async def read(content: bytes, most: int = MAX_TEXT) -> Data:
         except (OSError, ValueError):  # no process is to be had, or it died in the middle of a line
             pass
     return reading.result(timed_out)
+
+
+async def texts_of(files: Mapping[str, bytes]) -> Notes:
+    """Reads the PDFs among these files, and returns their text as the event's notes, so that none is read twice."""
+    texts: Data = {}
+    room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS
+    # Small files first: where not all can be read, few are lost.
+    for digest in sorted(files, key=lambda digest: len(files[digest])):
+        if type_of(files[digest]) != PDF:
+            continue
+        if time.monotonic() < deadline:
+            texts[digest] = await read(files[digest], min(room, MAX_TEXT))
+            room -= len(texts[digest]["text"])
+        else:
+            texts[digest] = {"text": "", "pages": None, "gaps": ["The other PDFs that came with it took all the time."]}
+    return {"texts": texts} if texts else {}
+
+
+async def first_page(content: bytes, pixels: int = 1200) -> bytes | None:
+    """Returns the first page as a PNG whose longer side has this many pixels, or None if it cannot be drawn."""
+    async with _slot():
+        child = await _start("picture", pixels)  # it ends itself at its limit on time
+        picture, _ = await child.communicate(content)
+    return picture if child.returncode == 0 else None

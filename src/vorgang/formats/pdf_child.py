@@ -1,4 +1,7 @@
-"""Reads one PDF from standard input, and writes a JSON line for each page. It runs as a process of its own."""
+"""Reads one PDF from standard input, and writes a JSON line for each page or a picture of the first.
+
+It runs as a process of its own.
+"""
 
 import ctypes
 import json
@@ -110,12 +113,22 @@ def _read(content: bytes, most: int) -> None:
     _say(done=True)
 
 
+def _draw(content: bytes, pixels: int) -> None:
+    document = pdfium.PdfDocument(content)
+    document.init_forms()
+    page = document[0]
+    page.render(scale=pixels / max(page.get_size())).to_pil().save(sys.stdout.buffer, "PNG", compress_level=3)
+
+
 def main() -> None:
-    most, seconds, memory = map(int, sys.argv[1:])
+    most, seconds, memory = map(int, sys.argv[2:])
     # The limit on time also ends a reader whose parent has died.
     for limit, value in ((resource.RLIMIT_CPU, seconds), (resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)):
         with suppress(ValueError, OSError):  # a stricter one is in force, or the system has no such limit
             resource.setrlimit(limit, (value, value))
+    if sys.argv[1] == "picture":
+        _draw(sys.stdin.buffer.read(), most)
+        return
     _say(started=True)
     _read(sys.stdin.buffer.read(), most)
 

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML, MappingNode, ScalarNode
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import KeyToken, ScalarToken
 
-from vorgang.core import exact_json
+from vorgang.core import exact_json, periods
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import MAX_DEPTH, Json
 from vorgang.core.quantities import ambiguity, parse_duration
@@ -102,6 +102,12 @@ class Node:
     def duration(self) -> timedelta:
         if not (length := parse_duration(self.text())):
             raise self.must_be("a length of time such as 30s, 2h or 7 days")
+        return length
+
+    def period(self) -> timedelta:
+        """A length of time that may also be given in working days."""
+        if not (length := periods.parse_period(self.text())):
+            raise self.error(periods.WERKTAGE) if "werktag" in self.text().lower() else self.must_be(periods.EXPECTED)
         return length
 
     def entries(self) -> list["Node"]:

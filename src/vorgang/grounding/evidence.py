@@ -143,7 +143,7 @@ def _request_values(request: Data) -> list[Json]:
         body, encoded = exact_json.parse(request["body"] or "null"), request["path"]
     except exact_json.JsonError:
         body, encoded = None, f"{request['path']}&{request['body']}"
-    return [body, *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
+    return [body, request.get("multipart"), *map(unquote, [*re.split("[/?&=]", encoded), *request["headers"].values()])]
 
 
 def _is_definite(mention: Mention) -> bool:

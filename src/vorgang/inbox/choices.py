@@ -6,7 +6,7 @@ the reader has its fields in sight, or None for all.
 
 from datetime import datetime
 
-from vorgang.core.i18n import Message, sentences
+from vorgang.core.i18n import Message, plural, sentences
 from vorgang.core.outcomes import Choice
 from vorgang.core.steps import Effect, Process
 from vorgang.inbox.situation import Situation, routing_for
@@ -40,6 +40,13 @@ def _writable(at: Situation, only: str | None) -> Message | None:
 
 def for_approval(at: Situation, now: datetime, only: str | None) -> Offers:
     sends = Message("Sends exactly what is shown, once.")
+    if at.lacking:
+        more = plural(
+            "Records your approval. It is sent once {} more person has approved.",
+            "Records your approval. It is sent once {} more people have approved.",
+            at.lacking,
+        )
+        sends = more.of(at.lacking)
     if at.overtaken_by:
         sends += Message("It may overwrite what has been sent since.")
     return {Choice.APPROVE: sends, Choice.REJECT: Message("Nothing of it is sent.")}

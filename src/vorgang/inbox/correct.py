@@ -17,10 +17,10 @@ from vorgang.core.outcomes import ItemKind
 from vorgang.core.roles import User
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
+from vorgang.formats.pdf import texts_of
 from vorgang.inbox.decision import Changed, Forbidden
 from vorgang.inbox.situation import situation
 from vorgang.intake import submit
-from vorgang.intake.attachments import texts_of
 from vorgang.intake.identifiers import identifier
 from vorgang.steps.effect import record
 from vorgang.steps.effect.plan import Plan
@@ -221,9 +221,16 @@ async def _hand_on_again(context: Context, builder: ChangeBuilder, event: Event)
     superseded = case.superseded
     for step in builder.process.listeners(event.type):
         arrived = (one for one in reversed(case.current.events) if one.type in step.hears and one.id not in superseded)
-        trigger = next(arrived) if step.joins else event  # a join runs on what has come last
-        if not action_of(case, step.name, trigger).touched:
-            builder.queue(step, trigger)
+        triggers = [next(arrived) if step.joins and not step.each else event]  # a join runs on what has come last
+        if step.each and event.type not in step.listens:  # all that it had let through on the old values go again
+            joined = (e for e in case.events if event.id in e.notes.get("joined", ()) and e.id in superseded)
+            passed = {e.cause for e in joined if e.notes.get("for", e.by) == step.name} - superseded
+            waiting = {item.trigger for item in builder.case.items if item.step == step.name}
+            waiting |= {work.version for work in builder.case.work if work.step == step.name}
+            triggers += [e for e in case.current.events if e.id in passed and e.version not in waiting]
+        for trigger in triggers:
+            if not action_of(case, step.name, trigger).touched:
+                builder.queue(step, trigger)
 
 
 async def _ask_again(context: Context, builder: ChangeBuilder) -> None:

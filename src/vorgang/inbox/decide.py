@@ -23,6 +23,7 @@ from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
+from vorgang.formats.pdf import texts_of
 from vorgang.inbox import verdict
 from vorgang.inbox.choice_fields import filled_by_step, written_by
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
@@ -31,7 +32,6 @@ from vorgang.inbox.kinds import offered
 from vorgang.inbox.situation import LOCKABLE, Situation, routing_for, situation
 from vorgang.inbox.unmatched_mail import decide_mail
 from vorgang.intake import submit
-from vorgang.intake.attachments import texts_of
 from vorgang.steps import reviewer
 from vorgang.steps.effect import approval, record
 from vorgang.steps.effect.plan import Plan
@@ -79,6 +79,8 @@ def _check_choice(now: datetime, at: Situation, decision: Decision) -> Choice:
     choice = decision.choice_among(offered(now, at), "item")
     if at.has_expired(now):
         raise VorgangError("The deadline of this approval has passed. A worker will record that it has expired.")
+    if choice == Choice.APPROVE and at.consent and (cause := approval.why_not_by(at.consent, decision.by)):
+        raise VorgangError(cause.english)
     if choice in LOCKABLE and (until := at.locked_until(now)):
         seconds = ceil((until - now).total_seconds())
         raise VorgangError(f'The request may still be under way. Look again in {seconds} s; "{choice}" unlocks then.')
@@ -95,6 +97,11 @@ def _apply(builder: ChangeBuilder, at: Situation, choice: Choice, decision: Deci
     """Adds the decision's event and its consequences to the change, closes the item, and returns that event."""
     data = decision.event_data(at.item.id, at.item.step)
     notes = Notes()
+    if choice == Choice.APPROVE and at.lacking:  # the item stays, and no step may take this for the approval
+        notes = _about_action(builder, at, decision, texts) | Notes(lacking=at.lacking)
+        return builder.append(
+            engine_events.DECIDED, data, by=data["by"], origin="person", cause=at.event, notes=notes, heard=False
+        )
     # New input and a late receipt stand beside the step's run, which a decision on them must leave alone.
     is_spot_check = at.item.kind == ItemKind.SPOT_CHECK
     if at.item.kind.takes_a_verdict and choice != Choice.RETRY:
@@ -201,7 +208,9 @@ def _write(builder: ChangeBuilder, at: Situation, decision: Decision, texts: Not
             raise VorgangError(f"{cause}. It cannot be replaced here. Leave it out.")
     fills = {field: fill for field, fill in at.step.fills_for(event_type).items() if field not in given}
     try:
-        filled = render(fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger))
+        filled = render(
+            fills, scope_for(builder.process, builder.settings, at.step, builder.case, at.trigger, builder.now)
+        )
     except ExpressionError as error:
         raise VorgangError(f"{error}\nGive that field yourself, in the data.") from None
     notes: Notes = {"for": at.step.name}

@@ -15,6 +15,7 @@ from vorgang.inbox.choices import sequel
 from vorgang.inbox.kinds import offered
 from vorgang.inbox.queries import Listing, Selection
 from vorgang.inbox.situation import Situation, routing_for, situations
+from vorgang.inbox.subject import subject_of
 from vorgang.inbox.unmatched_mail import mail_stamp
 from vorgang.ports import Store
 from vorgang.steps.effect import approval, choices
@@ -45,6 +46,9 @@ class Item:
     degraded: list[Data] = field(default_factory=list)
     corrections: list[Data] = field(default_factory=list)  # of its case: who has corrected what, and why
     answer: Data | None = None  # a proposal's "type" and "data", unless it is blind
+    subject: Data | None = None  # which of several it is about: "type", "version", "number", "of" and "values"
+    people: int = 1  # how many different ones must approve
+    approved_by: list[str] = field(default_factory=list)  # so far
     blind: bool = False  # "write" is to give the choices unseen, so that the verdict counts as evidence
 
     def as_json(self) -> Data:
@@ -94,6 +98,9 @@ def describe(now: datetime, at: Situation) -> Item:
         corrections=[correction.data for correction in at.case.corrections],
         answer=None if at.is_blind else at.event.notes.get("proposal"),
         blind=at.is_blind,
+        subject=subject_of(at),
+        people=at.consent.people if at.consent else 1,
+        approved_by=at.consent.approvers if at.consent else [],
     )
 
 

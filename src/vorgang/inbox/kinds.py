@@ -133,6 +133,7 @@ KINDS = {
             "unknown_token": Message("It claims to answer a mail of ours that is not on record."),
             "no_token": Message("Its subject names a case, but nothing proves that it belongs there."),
             "stranger": Message("It points to a case in which its sender has no part."),
+            "two_parts": Message("Its sender has several parts in the case, and it is not clear in which they write."),
             "misfit": Message("The mail does not give what the process needs."),
             "too_large": Message("The mail is too large. Only its beginning is kept."),
             "unreadable": Message("The mail cannot be read."),

@@ -48,7 +48,7 @@ async def why_not(context: Context, case: Case, item: OpenItem) -> str | None:
 def _taken_up_since(at: Situation, decision: Event) -> bool:
     """Whether the step's work on this trigger has gone on in another way, so that it could now be done twice."""
     last = stalls.consequences(decision, at.case)[-1]
-    merges = at.step is not None and at.step.merges_triggers
+    merges = at.step is not None and at.step.merges
     return bool(escalations.rival_answer(at.process, at.case, at.item.step, at.trigger)) or any(
         event.notes.get("for", event.by) == at.item.step and (merges or event.cause == at.trigger.id)
         for event in at.case.events[last.version :]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from vorgang.core import engine_events, gates
-from vorgang.core.action_history import Leg, action_of
+from vorgang.core.action_history import Consent, Leg, action_of
 from vorgang.core.case import Case, OpenItem
 from vorgang.core.event import Event
 from vorgang.core.outcomes import Choice, ItemKind
@@ -47,6 +47,17 @@ class Situation:
         return self.plan.overtaken_by if self.plan and self.item.kind == ItemKind.APPROVAL else []
 
     @property
+    def consent(self) -> Consent | None:
+        """For an approval: its request, with who has approved it so far."""
+        consents = self.plan.action.consents if self.plan else []
+        return next((consent for consent in consents if consent.asked.id == self.item.id), None)
+
+    @property
+    def lacking(self) -> int:
+        """How many more people must approve after the next one has."""
+        return self.consent.people - len(self.consent.approvers) - 1 if self.consent else 0
+
+    @property
     def event(self) -> Event:
         return self.case.at(self.item.version)
 
@@ -76,8 +87,9 @@ class Situation:
         return str(self.event.notes.get("held") or self.event.data["reason"])
 
     def has_expired(self, now: datetime) -> bool:
-        """It is an approval whose deadline has passed."""
-        return self.item.kind == ItemKind.APPROVAL and self.item.due is not None and self.item.due <= now
+        """It is an approval whose deadline has passed, and which does not go on to another role."""
+        lapses = self.item.kind == ItemKind.APPROVAL and "overdue" not in self.event.notes
+        return lapses and self.item.due is not None and self.item.due <= now
 
     def locked_until(self, now: datetime) -> datetime | None:
         """Returns when the `LOCKABLE` choices unlock, if the last request may still be under way."""

@@ -32,7 +32,7 @@ def mail_choices(source: Event, process: Process) -> dict[Choice, Message]:
     offers = {}
     if step := step_for(source, process):
         ways = []
-        if step.reply:
+        if step.reply or set(step.writes) - {step.new}:
             ways.append(Message("With --case {}, it is a reply in that case.").of(source.data.get("suggested") or "ID"))
         if step.new:
             ways.append(Message("Without --case, it opens a new case."))
@@ -119,10 +119,14 @@ async def _target_case(context: Context, source: Event, arrival: Arrival, decisi
     return case
 
 
-def _type_to_write(step: Intake, case: Case | None, decision: Decision) -> str:
+async def _type_to_write(
+    context: Context, step: Intake, case: Case | None, arrival: Arrival, decision: Decision
+) -> str:
     if decision.type and decision.type not in step.writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(step.writes)}.")
-    return decision.type or mail.type_for(step, case is not None)
+    route = await mail.route_of(context, arrival)
+    asked_for = route.reply if case and route.case and route.case.id == case.id else None
+    return decision.type or mail.type_for(step, case is not None, asked_for)
 
 
 async def _take_in(
@@ -135,10 +139,11 @@ async def _take_in(
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
     case = await _target_case(context, source, arrival, decision)
     builder = own if case and case.id == own.case.id else mail.builder_for(context, own.process, case)
-    name = _type_to_write(step, case, decision)
+    name = await _type_to_write(context, step, case, arrival, decision)
     given = submit.checked(
         own.process.types[name], {} if decision.data is None else decision.data, builder.change.files
     )
     facts = {"record": source.case, "assigned_by": by, "whole": source.notes["mail"]["whole"]}
+    facts |= {"written_by": by} if given else {}
     event = await mail.append(context, builder, step, name, arrival, arrived=source.recorded, given=given, **facts)
     return builder, event

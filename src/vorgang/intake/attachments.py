@@ -1,24 +1,17 @@
 """Files that come with an event: the event names them, and the store keeps them by hash."""
 
 import base64
-import hashlib
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from vorgang.core.errors import VorgangError, shorten, storable
-from vorgang.core.event_types import PDF, is_file, main_type
-from vorgang.core.exact_json import Data, Json, child
-from vorgang.core.notes import Notes
-from vorgang.formats import pdf
-from vorgang.formats.files import file_name, type_of
+from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.event_types import is_file, main_type
+from vorgang.core.exact_json import Json, child
+from vorgang.formats.files import MAX_FILE, File
 
-MAX_FILE = 50_000_000
 MAX_FILES = 1000  # different ones, in one event
 MAX_TOTAL = 500_000_000  # they are held in memory, and stored in one transaction
-MAX_EVENT_TEXT = 1_000_000  # characters from all PDFs of one event
-MAX_EVENT_SECONDS = 120
 SENT = '{"name": ..., "content_base64": ...}'  # how a file is sent in JSON, for messages
 
 
@@ -70,6 +63,8 @@ def _path_inside(name: str, base: Path | None, field: str) -> Path:
 
 def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | None, field: str = "") -> Json:
     """Returns the data with each file replaced by its description, and puts the contents into `files`, by hash."""
+    if is_file(schema) and isinstance(value, File):
+        value = Upload(value.name, value.content)
     if is_file(schema) and isinstance(value, Mapping):
         value = _decoded(value, field)
     if is_file(schema) and isinstance(value, str | Path | Upload):
@@ -80,12 +75,12 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
             if not content:
                 raise VorgangError(f"{field}: {named} is empty.")
             raise TooLarge(f"{field}: {named} is larger than {MAX_FILE // 10**6} MB.")
-        files[digest := hashlib.sha256(content).hexdigest()] = content
+        file = File(source.name, content)
+        files[file["sha256"]] = content
         if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_TOTAL:
             most = f"{MAX_FILES} files, and {MAX_TOTAL // 10**6} MB of them"
             raise TooLarge(f"{field}: one event may have {most}. Send the rest with a further event.")
-        name = file_name(storable(source.name))
-        return {"name": name, "type": type_of(content), "size": len(content), "sha256": digest}
+        return dict(file)
     if is_file(schema) and value is not None:
         raise VorgangError(f"{field}: a file must be attached, not described.")
     if main_type(schema) == "array" and isinstance(value, list | tuple | Path | Upload):
@@ -97,19 +92,3 @@ def take_files(value: Json, schema: Json, files: dict[str, bytes], base: Path | 
     if any(isinstance(entry, Path | Upload) for entry in (value if isinstance(value, list) else [value])):
         raise VorgangError(f"{field}: this is not a field for files.")
     return value
-
-
-async def texts_of(files: Mapping[str, bytes]) -> Notes:
-    """Reads the PDFs among these files, and returns their text as the event's notes, so that none is read twice."""
-    texts: Data = {}
-    room, deadline = MAX_EVENT_TEXT, time.monotonic() + MAX_EVENT_SECONDS
-    # Small files first: where not all can be read, few are lost.
-    for digest in sorted(files, key=lambda digest: len(files[digest])):
-        if type_of(files[digest]) != PDF:
-            continue
-        if time.monotonic() < deadline:
-            texts[digest] = await pdf.read(files[digest], min(room, pdf.MAX_TEXT))
-            room -= len(texts[digest]["text"])
-        else:
-            texts[digest] = {"text": "", "pages": None, "gaps": ["The other PDFs that came with it took all the time."]}
-    return {"texts": texts} if texts else {}

@@ -16,7 +16,7 @@ from vorgang.core.case import Case
 from vorgang.core.change import Change, hashed_key
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, VorgangError, shorten, storable, suggest
-from vorgang.core.event import Event, new_case_id
+from vorgang.core.event import Event, files_in, new_case_id
 from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
@@ -25,8 +25,8 @@ from vorgang.core.templates import ExpressionError
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
 from vorgang.formats.mail.message import Mail
+from vorgang.formats.pdf import texts_of
 from vorgang.intake import mail_matching
-from vorgang.intake.attachments import texts_of
 from vorgang.intake.mail_bounces import bounce_data, record_bounce
 from vorgang.intake.mail_matching import Destination, Route
 from vorgang.intake.submit import MAX_DATA
@@ -152,7 +152,8 @@ async def append(
         raise VorgangError(str(error)) from None
     if (size := len(exact_json.dumps(data).encode())) > MAX_DATA:
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
-    used = set(intake.hashes_in(data))
+    used = {file["sha256"] for file in files_in(data)}
+    notes |= {"reply": name} if name not in (step.new, step.reply) else {}
     builder.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
     texts = await texts_of(builder.change.files) if builder.change.files else Notes()
     told = arrival.keep(builder, step, **notes) | texts
@@ -172,12 +173,19 @@ async def route_of(context: Context, arrival: Arrival) -> Route:
     route = mail_matching.route(signs, holders, {case.id: case for case in cases})
     # Nobody needs to look at a newsletter, however large it is. A bounce is told by its headers too.
     if arrival.flaw and arrival.mail.kind == "person":
-        return Route("unmatched", route.case, *arrival.flaw)
+        return Route("unmatched", route.case, *arrival.flaw, reply=route.reply)
     return route
 
 
-def type_for(step: Intake, is_reply: bool) -> str:
-    """Returns the event type that the step writes for a reply or for a new mail, and raises if it has none."""
+def type_for(step: Intake, is_reply: bool, asked_for: str | None = None) -> str:
+    """Returns the event type that the step writes for a reply or for a new mail, and raises if it has none.
+
+    `asked_for` is the `reply` of the effect whose mail it answers.
+    """
+    if asked_for:
+        if asked_for not in step.writes:
+            raise VorgangError(f'The mail was asked for as "{asked_for}", and no effect has that "reply" any more.')
+        return asked_for
     if not (name := step.reply if is_reply else step.new):
         what = 'belongs to a case, and {} has no "reply"' if is_reply else 'belongs to no case, and {} has no "new"'
         raise VorgangError(f"The mail {what.format(step.file)}.")
@@ -185,14 +193,16 @@ def type_for(step: Intake, is_reply: bool) -> str:
 
 
 async def _routed_change(
-    context: Context, process: Process, step: Intake, arrival: Arrival
+    context: Context, process: Process, step: Intake, arrival: Arrival, into: Case | None
 ) -> tuple[Destination, ChangeBuilder]:
     """Returns where the mail goes, and the change that stores it there. One that misfits its type goes to a person."""
     route, mail = await route_of(context, arrival), arrival.mail
+    if into and route.to == "new":
+        route = Route("reply" if into.events else "new", into)
     if route.to in ("new", "reply"):
         builder = builder_for(context, process, route.case)
         try:
-            await append(context, builder, step, type_for(step, route.to == "reply"), arrival)
+            await append(context, builder, step, type_for(step, route.to == "reply", route.reply), arrival)
             return route.to, builder
         except StoreError:
             raise
@@ -219,11 +229,17 @@ async def _routed_change(
 
 
 async def take(
-    context: Context, process: Process, step: Intake, arrival: Arrival, place: str | None = None
+    context: Context,
+    process: Process,
+    step: Intake,
+    arrival: Arrival,
+    place: str | None = None,
+    into: Case | None = None,
 ) -> tuple[Destination | Literal["known"], str]:
     """Stores a mail unless it is known, and returns what became of it and the id of its case or record.
 
     `place` is the key of where it lies in its mailbox. Once that is held, the mail is not downloaded again.
+    `into` is for the bench: the case that gets the mail if it points to none.
     """
     keys = [arrival.key, place] if place else [arrival.key]
     while True:
@@ -232,7 +248,7 @@ async def take(
             if place and place not in holders:
                 await context.commit(Change(case=holder, expected=None, holds={place: place}))
             return "known", holder
-        became, builder = await _routed_change(context, process, step, arrival)
+        became, builder = await _routed_change(context, process, step, arrival, into)
         builder.change.holds |= dict.fromkeys(keys, builder.change.events[0].id)
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.

@@ -58,7 +58,7 @@ def record_bounce(
 def _takes_up(step: Step, builder: ChangeBuilder, event: Event) -> bool:
     scope = scope_for(builder.process, builder.settings, step, builder.case, event)
     try:
-        if not joined(step, builder.case, event) or (step.when and not step.when.holds(scope)):
+        if not joined(step, builder.process, builder.case, event) or (step.when and not step.when.holds(scope)):
             return False
         return not isinstance(step, Rule) or any(not b.when or b.when.holds(scope) for b in step.branches)
     except ExpressionError:

@@ -32,6 +32,7 @@ class Route:
     reason: str = ""
     detail: str = ""
     start: Event | None = None  # of the mail that has bounced
+    reply: str | None = None  # its type in that case, if an effect's `reply` gives it one
 
 
 def id_keys(message_id: str, sender: str | None) -> tuple[str, str]:
@@ -139,9 +140,11 @@ def _from_a_person(
     before = " ".join(_subjects(case)) if case else ""
     named = [cases[word] for word in signs.words if cases[word].events and word not in found and word not in before]
 
+    types = _reply_types(signs, case) if case else [None]
+
     def unmatched(reason: str, detail: str) -> Route:
         likely = next((one for one in (*found.values(), *named) if not one.erased), None)
-        return Route("unmatched", likely, reason, detail)
+        return Route("unmatched", likely, reason, detail, reply=types[0])
 
     if mail.sender is None:
         return unmatched("no_sender", "The mail does not have exactly one valid sender.")
@@ -158,7 +161,25 @@ def _from_a_person(
         return unmatched("no_token", f"Its subject names the case {named[0].id}, and nothing proves that it belongs.")
     if case and reply_tokens.plain(mail.sender) not in _parties(case):
         return unmatched("stranger", f"It points to the case {case.id}, and its sender has no part in that.")
-    return Route("reply", case) if case else Route("new")
+    if case and len(types) > 1:
+        return unmatched("two_parts", f"Its sender has several parts in the case {case.id}, and it fits none of them.")
+    return Route("reply", case, reply=types[0]) if case else Route("new")
+
+
+def _reply_types(signs: Signs, case: Case) -> list[str | None]:
+    """Returns the types that the mail can have in the case. None stands for the intake's own.
+
+    It has the type of its thread, unless its sender's part is another: a mail that is passed on keeps its token.
+    """
+    sender = reply_tokens.plain(signs.mail.sender or "")
+    sent, received = reply_tokens.sent(case), [event.notes["mail"] for event in reply_tokens.received(case)]
+    own = [start.notes.get("reply") for start in sent if sender in map(reply_tokens.plain, start.data["request"]["to"])]
+    own += [mail.get("reply") for mail in received if reply_tokens.plain(mail["sender"] or "") == sender]
+    by_token = {reply_tokens.token_of(start.data["key"]): start.notes.get("reply") for start in sent}
+    by_id = {mail["message_id"]: mail.get("reply") for mail in received}
+    thread = [by_token[token] for token in signs.possible if token in by_token]
+    thread += [by_id[parent] for parent in signs.theirs if parent in by_id]
+    return [name for name in thread if name in own or not own][:1] or list(dict.fromkeys(own)) or [None]
 
 
 def _subjects(case: Case) -> list[str]:

@@ -20,7 +20,8 @@ from vorgang.core.exact_json import Data, Json, child
 from vorgang.core.notes import Notes
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.intake.attachments import SENT, TooLarge, take_files, texts_of
+from vorgang.formats.pdf import texts_of
+from vorgang.intake.attachments import SENT, TooLarge, take_files
 from vorgang.intake.identifiers import identifier
 
 MAX_DATA = 2_000_000  # bytes in one event, files apart

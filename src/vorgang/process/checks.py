@@ -5,20 +5,22 @@ from difflib import get_close_matches
 
 from vorgang.core import gates
 from vorgang.core.errors import Problem, VorgangError, suggest
+from vorgang.core.periods import WorkingDays
 from vorgang.core.settings import HttpConnection, McpConnection, Settings
 from vorgang.core.steps import Call, Gate, Process, Reviewer, Step
-from vorgang.process import event_types, graph, template_checks
+from vorgang.process import event_types, graph, merging, template_checks
 from vorgang.steps.kinds import KINDS
 
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
     """Returns all that is wrong with a process that has loaded: errors before warnings, each by file and line."""
-    found = [*_flow(process), *_webhooks(process, settings)]
+    found = [*_flow(process), *_webhooks(process, settings), *merging.problems(process)]
     for step in process.steps.values():
         for call in step.calls:
             found += _connection(step, call, settings)
         found += _gates(step, process)
         found += _role(step, settings)
+        found += _calendar(step, settings)
         found += KINDS[step.kind].check(step, process, settings)
         found += template_checks.problems(step, process)
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.warning, problem.file or "", problem.line or 0))
@@ -54,6 +56,7 @@ def _gates(step: Step, process: Process) -> Iterator[Problem]:
 def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
     """Returns a path from outside to the step that avoids the gate, if any. Every condition is taken to hold."""
     paths = {name: [name] for name, event_type in process.declared.items() if event_type.outside and name not in gate}
+    paths |= {name: [name] for name in sorted(process.opened)}
     engine = [name for name, event_type in process.types.items() if event_type.line is None]
     waiting = list(process.steps.values())
     while ready := [
@@ -70,14 +73,20 @@ def _way_round(process: Process, target: Step, gate: Gate) -> list[str] | None:
 
 def _role(step: Step, settings: Settings) -> Iterator[Problem]:
     approver = step.approval and step.approval.role
-    judge = step.supervision and step.supervision.role
-    for key, role in (("role", step.role), ("approval", approver), ("supervision", judge)):
+    for key, role in ((key, role) for key, roles in step.roles.items() for role in roles):
         if role and settings.roles and role not in settings.roles:
             message = f'vorgang.yaml has no role "{role}".{suggest(role, settings.roles)}'
             yield Problem(message, step.file, step.lines[key])
     if approver and not step.role:
         message = f'Only "{approver}" may approve this, but anybody may decide its failures and duplicates.'
         yield Problem(f'{message} Add "role: {approver}".', step.file, step.lines["approval"], warning=True)
+
+
+def _calendar(step: Step, settings: Settings) -> Iterator[Problem]:
+    added = (period for template, _ in step.templates() for period in template_checks.periods_in(template))
+    if not settings.holidays and any(isinstance(period, WorkingDays) for period in (*step.periods, *added)):
+        cause = 'vorgang.yaml names no calendar, so holidays count as working days. Add one, such as "holidays: DE-BY".'
+        yield Problem(cause, step.file, step.lines.get("wait") or step.lines.get("due") or 1, warning=True)
 
 
 def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
@@ -94,7 +103,7 @@ def _flow(process: Process) -> Iterator[Problem]:
     if not steps:
         yield Problem("The folder has no steps, so events are stored and nothing happens.", warning=True)
         return
-    written = {name for step in steps for name in step.outputs}
+    written = {name for step in steps for name in step.outputs} | process.opened
     available = written | {
         name for name, event_type in process.types.items() if event_type.outside or event_type.line is None
     }

@@ -5,6 +5,7 @@ import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from vorgang.core import assets
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.steps import Process
@@ -63,5 +64,6 @@ def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Da
             continue
         change = "added" if old is None else "removed" if new is None else "changed"
         lines = list(difflib.unified_diff((old or "").splitlines(), (new or "").splitlines(), lineterm="", n=1))
-        found.append({"file": name, "change": change, "diff": lines[2:]})  # the first two only name the file
+        shown = [] if assets.is_asset(name) else lines[2:]  # the first two only name the file
+        found.append({"file": name, "change": change, "diff": shown})
     return found

@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from vorgang.core import assets
 from vorgang.core.errors import Problem, VorgangError, storable
 from vorgang.core.settings import Settings
 from vorgang.formats import yaml
@@ -22,20 +23,28 @@ _HEADER = re.compile(r"\s*---.*?\n(?=---)", re.S)
 MAX_FOLDERS = 500  # that are searched for stray steps
 _STEP_KEY = re.compile(r"^(listens|joins|kind) *:", re.M)
 _EXAMPLES = re.compile(r"""^examples *: *["']?([^\n"'#]+?\.ya?ml)["']? *(?:#.*)?$""", re.M | re.I)
+_DOCUMENT = re.compile(r"""^kind *: *["']?document\b""", re.M)
+_ASSET = re.compile(
+    r"""^(?:form|letterhead) *: *["']?([^\n"'#]+?)["']? *(?:#.*)?$|!\[[^\]\n]*\]\(<?([^)>\n]+)>?\)""", re.M
+)
 _SETTINGS = (settings.FILE, ".env")
 _YAML = ("events.yaml", settings.FILE)
 
 
-def read_text(path: Path, name: str) -> str:
-    """Returns a file's text in NFC, however it was saved. `name` is what an error calls the file."""
+def _read(path: Path, name: str, most: int) -> bytes:
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(most + 1)
     except OSError as error:
         raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", name)) from None
-    if len(raw) > MAX_BYTES:
-        raise VorgangError(Problem(f"The file is larger than {MAX_BYTES} bytes.", name))
-    text = unicodedata.normalize("NFC", decode(raw, name))
+    if len(raw) > most:
+        raise VorgangError(Problem(f"The file is larger than {most} bytes.", name))
+    return raw
+
+
+def read_text(path: Path, name: str) -> str:
+    """Returns a file's text in NFC, however it was saved. `name` is what an error calls the file."""
+    text = unicodedata.normalize("NFC", decode(_read(path, name, MAX_BYTES), name))
     # Here and not in the parser, which must still read every set of files that a store holds.
     if _is_step(name) and (header := _HEADER.match(text)):
         yaml.refuse_odd_indentation(header[0], name)
@@ -54,19 +63,33 @@ def examples_of(name: str, text: str) -> str | None:
     header = _HEADER.match(text) if _is_step(name) else None
     if not (found := header and _EXAMPLES.search(header[0])):
         return None
-    parts = (file := found[1].removeprefix("./")).replace("\\", "/").split("/")
+    return _own(found[1])
+
+
+def _own(named: str) -> str | None:
+    """Returns the name of a file that a step names, unless it leads out of the folder or to something hidden."""
+    parts = (file := named.removeprefix("./")).replace("\\", "/").split("/")
     # The settings must never become a part of a stored definition.
     is_own = all(part and not part.startswith(".") and ":" not in part for part in parts) and file.lower() not in _YAML
     return file if is_own else None
 
 
+def assets_of(name: str, text: str) -> list[str]:
+    """Returns the forms and pictures that a document's file names, as far as they can be in the folder."""
+    if not (header := _HEADER.match(text) if _is_step(name) else None) or not _DOCUMENT.search(header[0]):
+        return []
+    named = (_own(in_header or in_body) for in_header, in_body in _ASSET.findall(text))
+    return [file for file in named if file and assets.is_asset(file)]
+
+
 @lru_cache(1000)
-def _examples_on_disk(path: Path, stamp: object) -> str | None:
-    """Returns what `examples_of` says of a step's file. It is read again only when its `stamp` changes."""
+def _named_on_disk(path: Path, stamp: object) -> list[str]:
+    """Returns the other files that a step's file names. It is read again only when its `stamp` changes."""
     try:
-        return examples_of(path.name, read_text(path, path.name))
+        text = read_text(path, path.name)
     except VorgangError:
-        return None
+        return []
+    return [*filter(None, [examples_of(path.name, text)]), *assets_of(path.name, text)]
 
 
 def _stamp(path: Path, name: str) -> tuple[str, int, int]:
@@ -107,19 +130,28 @@ class Folder:
         return any(name == settings.FILE and size > 0 for name, size, _ in self.stamp())
 
     def files(self) -> dict[str, str]:
-        """Returns the texts of events.yaml, the steps and their files of examples, by file name."""
+        """Returns the texts of events.yaml, the steps and the files that those name, by file name."""
         paths = [
             path for path in self._entries() if path.name == _YAML[0] or (_is_step(path.name) and not path.is_dir())
         ]
         names = [unicodedata.normalize("NFC", storable(path.name)) for path in paths]
         texts = {name: read_text(path, name) for name, path in zip(names, paths, strict=True)}
-        return texts | {name: read_text(self.path / name, name) for name in self.example_files(texts)}
+        return (
+            texts | {name: read_text(self.path / name, name) for name in self.example_files(texts)} | self.assets(texts)
+        )
+
+    def assets(self, texts: Mapping[str, str]) -> dict[str, str]:
+        """Returns the forms and pictures that these steps name, as far as they are in the folder."""
+        named = self._inside({file for name, text in texts.items() for file in assets_of(name, text)})
+        return {name: assets.as_text(_read(self.path / name, name, assets.MAX_BYTES)) for name in named}
 
     def example_files(self, texts: Mapping[str, str]) -> list[str]:
         """Returns the files of examples that these steps name, as far as they are in the folder."""
-        named = sorted(set(filter(None, (examples_of(name, text) for name, text in texts.items()))))
+        return self._inside(set(filter(None, (examples_of(name, text) for name, text in texts.items()))))
+
+    def _inside(self, named: set[str]) -> list[str]:
         home, settings_file = self.path.resolve(), (self.path / settings.FILE).resolve()
-        places = {name: (self.path / name).resolve() for name in named}
+        places = {name: (self.path / name).resolve() for name in sorted(named)}
         return [name for name, at in places.items() if at.is_file() and at.is_relative_to(home) and at != settings_file]
 
     def ignored(self) -> Iterator[Problem]:
@@ -141,8 +173,8 @@ class Folder:
         for path in self._entries():
             if _is_step(path.name) or path.name in (*_YAML, *_SETTINGS):
                 stamps.append(_stamp(path, path.name))
-                if _is_step(path.name) and (examples := _examples_on_disk(path, stamps[-1])):
-                    stamps.append(_stamp(self.path / examples, examples))
+                if _is_step(path.name):
+                    stamps += [_stamp(self.path / name, name) for name in _named_on_disk(path, stamps[-1])]
         return tuple(stamps)
 
     def quiet_for(self) -> float:

@@ -7,7 +7,8 @@ from vorgang.core.steps import Process, Step
 
 def _woken(process: Process, step: Step) -> list[Step]:
     """Returns the steps that this one can wake by itself. A person's step wakes none, since somebody must decide."""
-    return [] if step.by_person else [listener for name in step.outputs for listener in process.listeners(name)]
+    written = () if step.by_person else (*step.outputs, *step.opens)
+    return [listener for name in written for listener in process.listeners(name)]
 
 
 def loops(process: Process) -> Iterator[list[Step]]:
@@ -30,6 +31,8 @@ def loops(process: Process) -> Iterator[list[Step]]:
 def _label(step: Step) -> str:
     marks = {
         "joins": step.joins,
+        "each": step.each,
+        "opens a case": step.opens,
         "conditional": step.when,
         "gated": step.only_after,
         "approval": step.approval,
@@ -47,7 +50,7 @@ def as_text(process: Process) -> str:
             label = node + (" [from outside]" if event_type.outside else "") + (" [final]" if event_type.final else "")
             below: tuple[str | Step, ...] = process.listeners(node)
         else:
-            label, below = _label(node), node.outputs
+            label, below = _label(node), (*node.outputs, *node.opens)
         again = label in drawn and below
         lines.append(indent + branch + label + (" ↑ see above" if again else ""))
         drawn.add(label)
@@ -80,4 +83,5 @@ def as_mermaid(process: Process) -> str:
         lines.append(f"  s{index}[{quoted(_label(step))}]")
         lines += [f"  {ids[name]} --> s{index}" for name in step.hears]
         lines += [f"  s{index} --> {ids[name]}" for name in step.outputs]
+        lines += [f"  s{index} -.-> {ids[name]}" for name in step.opens]
     return "\n".join(lines)

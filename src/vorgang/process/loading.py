@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from vorgang.core import exact_json
+from vorgang.core import assets, exact_json
 from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import Settings
@@ -14,6 +14,7 @@ from vorgang.ports import Store
 from vorgang.process import checks, event_types, step_file
 from vorgang.process.folder import Folder
 from vorgang.process.graph import as_mermaid, as_text
+from vorgang.steps import intake
 
 _KEPT = 500  # definitions
 _STORED: dict[str, Process] = {}
@@ -29,7 +30,7 @@ def load(files: Mapping[str, str]) -> Process:
     steps: dict[str, Step] = {}
     problems: list[Problem] = []
     for file, text in files.items():
-        if file.lower().endswith((".yaml", ".yml")):
+        if file.lower().endswith((".yaml", ".yml")) or assets.is_asset(file):
             continue
         try:
             step = step_file.read(file, text, {**declared, **ENGINE_TYPES}, files)
@@ -42,7 +43,7 @@ def load(files: Mapping[str, str]) -> Process:
     if problems:
         raise VorgangError(*problems)
     digest = hashlib.sha256(exact_json.dumps(files).encode()).hexdigest()
-    return Process(id=digest[:16], files=files, declared=declared, steps=steps)
+    return Process(id=digest[:16], files=files, declared=declared, steps=intake.with_replies(steps))
 
 
 async def stored(store: Store, definition: str) -> Process:

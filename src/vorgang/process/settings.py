@@ -38,6 +38,7 @@ STEP_LIMITS: Readers = {
 _LIMITS: Readers = {
     **STEP_LIMITS,
     "events_per_case": Node.integer,
+    "linked_cases": lambda node: node.integer(0, 10_000),
     "model_calls_per_day": lambda node: node.integer(0),
     "cost_per_day": lambda node: node.number(0),
 }
@@ -55,6 +56,7 @@ def read(
         "store": _store,
         "language": lambda node: node.choice("de", "en"),
         "timezone": _timezone,
+        "holidays": _holidays,
         "models": _models,
         "connections": _connections,
         "limits": lambda node: Limits(**node.read(_LIMITS)),
@@ -130,6 +132,20 @@ def _timezone(node: Node) -> ZoneInfo:
         return ZoneInfo(node.text())
     except (KeyError, ValueError, OSError):
         raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None
+
+
+def _holidays(node: Node) -> str:
+    import holidays  # late: only a process that names a calendar waits for it
+
+    country, _, region = node.name().partition("-")
+    try:
+        regions = holidays.country_holidays(country.upper()).subdivisions
+    except (NotImplementedError, TypeError):
+        raise node.must_be("the code of a country, such as DE, or of a region, such as DE-BY") from None
+    known = {one.casefold(): one for one in regions}
+    if region and region.casefold() not in known:
+        raise node.error(f'{country} has no region "{region}".{suggest(region, regions)}')
+    return f"{country.upper()}-{known[region.casefold()]}" if region else country.upper()
 
 
 def _secret(node: Node) -> str:

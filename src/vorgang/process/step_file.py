@@ -16,7 +16,7 @@ from vorgang.steps import header
 from vorgang.steps.header import Types
 from vorgang.steps.kinds import KINDS
 
-_SHARED = ("name", "kind", "listens", "joins", "when", "limits", "with", "outcomes", "only_after", "role")
+_SHARED = ("name", "kind", "listens", "joins", "each", "when", "limits", "with", "outcomes", "only_after", "role")
 _HEADER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 
 
@@ -38,18 +38,24 @@ def read(file: str, text: str, types: Types, files: Mapping[str, str] | None = N
         required = ("listens", *required)
     keys = top.keyed((*_SHARED, *own), required)
     body = found[3].strip()
+    line = text.count("\n", 0, text.index(body, found.start(3))) + 1
     if (stray := re.match(r"(\w+):", body)) and stray[1] in (*_SHARED, *own) and _is_stray(stray[1], kind):
-        line = text.count("\n", 0, text.index(body, found.start(3))) + 1
         raise VorgangError(
             Problem(f'"{stray[1]}" stands below the header, where it does nothing. Move it up.', file, line)
         )
     joins = header.heard(keys["joins"], types) if "joins" in keys else ()
+    each = "each" in keys and keys["each"].boolean()
+    if each and "listens" not in keys:
+        raise keys["each"].error(
+            'Say under "listens" for which type it runs each time, and under "joins" what it waits for.'
+        )
     shared = {
         "name": keys["name"].name() if "name" in keys else file[:-3],
         "file": file,
         "body": body,
         "listens": header.heard(keys["listens"], types) if "listens" in keys else joins,
         "joins": joins,
+        "each": each,
         "when": header.condition(keys.get("when")),
         "own_limits": keys["limits"].read(STEP_LIMITS) if "limits" in keys else {},
         "fills": header.fills(keys.get("with")),
@@ -60,7 +66,7 @@ def read(file: str, text: str, types: Types, files: Mapping[str, str] | None = N
     }
     if "examples" in keys and isinstance(keys["examples"].content, str) and not keys["examples"].empty:
         keys = keys | {"examples": _examples(keys["examples"], examples_of(file, text), files or {})}
-    return KINDS[kind].read(keys, types, shared)
+    return KINDS[kind].read(keys | {header.BODY: Node(body, file, line, "")}, types, shared)
 
 
 def _examples(node: Node, name: str | None, files: Mapping[str, str]) -> Node:
@@ -75,7 +81,8 @@ def _examples(node: Node, name: str | None, files: Mapping[str, str]) -> Node:
 
 
 def _is_stray(key: str, kind: str) -> bool:
-    return key != "role" or kind == "person"  # a prompt may well begin with "role: ..."
+    # A prompt may well begin with "role: ...", and a released file's body with a word that has become a key since.
+    return (key != "role" or kind == "person") and key not in ("each", "for_each", "opens", "overdue", "reply")
 
 
 def _outcomes(node: Node, kind: str, types: Types) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
 
@@ -19,7 +21,7 @@ from vorgang.steps import intake
 _MEMBERS = {
     "mail": intake.MEMBERS,
     "action": ("key",),
-    "result": ("status", "json", "text"),
+    "result": ("status", "json", "text", "file"),
     "verified": ("status", "json", "text"),
 }
 _SORTS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
@@ -30,10 +32,22 @@ def problems(step: Step, process: Process) -> Iterator[Problem]:
     """Yields what is wrong with the step's templates. What a released folder may have is only a warning."""
     for template, own in step.templates():
         yield from _names(template, own, step, process)
+        yield from _summed(template, process)
         for cause in (*_comparisons(template, step, process), *_arguments(template)):
             yield Problem(cause, template.file, template.line, warning=True)
     for call in step.calls:
         yield from _call(call, step)
+
+
+def _summed(template: Template, process: Process) -> Iterator[Problem]:
+    """Yields each field that a filter asks of `all('Type')` and the type lacks. On an empty list it would not show."""
+    for node in template.tree.find_all(nodes.Filter):
+        root, *path = (node.node and templates.path_of(node.node)) or ("",)
+        asked = [one.value for one in node.kwargs if one.key == "attribute"]
+        asked += node.args[:1] if node.name in ("sum", "selectattr", "rejectattr") else []
+        for field in (one.value for one in asked if isinstance(one, nodes.Const) and root == "all" and len(path) == 1):
+            if cause := _missing(path[0], process.type(path[0]).schema, str(field).split(".")):
+                yield Problem(cause, template.file, template.line)
 
 
 def _call(call: Call, step: Step) -> Iterator[Problem]:
@@ -49,6 +63,14 @@ def _call(call: Call, step: Step) -> Iterator[Problem]:
             yield Problem(
                 f'{cause} Name a field of the type file, as in "{{{{ event.bild }}}}".', step.file, call.line, True
             )
+
+
+def periods_in(template: Template) -> Iterator[timedelta]:
+    """Yields the periods that the template spells out for `plus`."""
+    for node in template.tree.find_all(nodes.Filter):
+        with suppress(ValueError):  # `_arguments` says so
+            if node.name == "plus" and node.args and isinstance(node.args[0], nodes.Const):
+                yield template_filters.period_of(node.args[0].value)[0]
 
 
 def _arguments(template: Template) -> Iterator[str]:
@@ -68,6 +90,11 @@ def _arguments(template: Template) -> Iterator[str]:
             continue
         except ValueError:  # Python does not know what some built-in functions take
             continue
+        if node.name == "plus" and isinstance(period := given.arguments["period"], nodes.Const):
+            try:
+                template_filters.period_of(period.value)
+            except ValueError as error:
+                yield f"{str(error).rstrip('.')}."
         method = getattr(given.arguments.get("method"), "value", "common")
         if node.name == "round" and method not in template_filters.ROUNDING:
             yield f'"round" knows no method "{method}".{suggest(str(method), template_filters.ROUNDING)}'
@@ -108,7 +135,7 @@ def _mismatch(field: nodes.Expr, other: nodes.Expr, by_equality: bool, step: Ste
 def _schemas(node: nodes.Expr, step: Step, process: Process) -> list[Data]:
     """Returns the schemas that the field may have which an expression names. There are none if it names no field."""
     root, *path = templates.path_of(node) or ("",)
-    owners: tuple[str, ...] = {"event": step.hears, "answer": step.writes}.get(root, ())
+    owners: tuple[str, ...] = {"event": step.hears, "answer": step.unless or step.writes}.get(root, ())
     if root in ("case", "first") and path:
         owners = (path.pop(0),)
     keys = [0 if key.lstrip("-").isdigit() else key for key in path]
@@ -128,7 +155,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             fields = [name for heard in step.hears for name in process.types[heard].fields]
             hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
             cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
-        elif root in ("case", "first", "caused_by", "has", "count") and path and path[0] not in process.types:
+        elif root in ("case", "first", "all", "caused_by", "has", "count") and path and path[0] not in process.types:
             cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
         elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
@@ -140,7 +167,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             known = [name for event_type in declared for name in event_type.fields]
             cause = f'No event type has a field "{path[0]}".{suggest(path[0], known)}'
         elif root in ("event", "answer"):
-            owners = step.hears if root == "event" else step.writes
+            owners = step.hears if root == "event" else step.unless or step.writes
             causes = [_missing(name, process.types[name].schema, path) for name in owners]
             cause = causes[0] if all(causes) else None
         elif root == "parts" and path and isinstance(step, Effect):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from vorgang.core import gates
 from vorgang.core.i18n import Message
-from vorgang.core.steps import Approval, Effect, Process, Reviewer, Step, Supervision
+from vorgang.core.steps import Approval, Effect, Person, Process, Reviewer, Step, Supervision
 from vorgang.core.templates import Template
 from vorgang.stores.definitions import RemovedGate
 
@@ -49,7 +49,8 @@ def _of_step(old: Step, new: Step) -> _Losses:
         yield "only_after", Message('{} no longer runs only after "{}".').of(new.name, types)
     if old.supervision and not _keeps(old.supervision, new.supervision):
         yield "supervision", Message("{} is no longer supervised as closely.").of(new.name)
-    if old.role and old.role != new.role:
+    goes_on = isinstance(old, Person) and isinstance(new, Person) and new.overdue not in (None, old.overdue)
+    if old.role and (old.role != new.role or goes_on):
         yield "role", Message('The items of {} are no longer reserved for the role "{}".').of(new.name, old.role)
 
 
@@ -64,7 +65,9 @@ def _of_approval(step: str, old: Approval, new: Approval | None) -> _Losses:
     if new is None:
         yield "approval", Message("{} no longer needs an approval.").of(step)
         return
-    if old.role and old.role != new.role:
+    if (old.people or 0) > (new.people or 0):
+        yield "approval people", Message("The approval of {} takes fewer people.").of(step)
+    if old.role and (old.role != new.role or new.overdue not in (None, old.overdue)):
         yield "approval role", Message('The approval of {} is no longer reserved for the role "{}".').of(step, old.role)
     if new.when and not (old.when and _covers(new.when, old.when)):
         yield "approval condition", Message('{} needs an approval only if "{}".').of(step, _spelled(new.when))
@@ -113,5 +116,5 @@ def _reached(process: Process, without: set[str]) -> set[str]:
             can_run = written.issuperset(step.joins) and not written.isdisjoint(step.listens)
             if can_run and step.name not in reached and step.name not in without:
                 reached.add(step.name)
-                waiting += step.outputs
+                waiting += (*step.outputs, *step.opens)
     return reached

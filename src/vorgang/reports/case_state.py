@@ -25,7 +25,7 @@ def states_of(case: Case, processes: Mapping[str, Process], *, stalled: bool = F
     if stalled:
         return ["stalled"]
     closing: Event | None = next((event for event in reversed(case.events) if "closes" in event.notes), None)
-    busy = [work for work in case.work if not work.awaits_deadline]
+    busy = [work for work in case.work if not work.awaits_deadline and not work.is_held]
     found: list[State] = []
     if closing and closing.notes["closes"]:
         found.append("cancelled" if closing.type == engine_events.CANCELLED else "closed")
@@ -36,6 +36,7 @@ def states_of(case: Case, processes: Mapping[str, Process], *, stalled: bool = F
     if found:
         return found
     timers = [(timer, processes[work.definition]) for work in case.work if (timer := timer_of(work, processes))]
-    if any(process.type(name).outside for timer, process in timers for name in timer.unless):
+    is_held = any(work.is_held for work in case.work)
+    if is_held or any(process.type(name).outside for timer, process in timers for name in timer.unless):
         return ["reply"]
     return ["timer" if timers else "idle"]

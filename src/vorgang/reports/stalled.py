@@ -3,17 +3,18 @@
 from collections.abc import AsyncIterator, Sequence
 
 from vorgang.core import engine_events, stalls
-from vorgang.core.case import Case
+from vorgang.core.case import HELD, Case
 from vorgang.core.stalls import Stall
 from vorgang.core.steps import Process
 from vorgang.ports import Row, Store, Transaction
 from vorgang.process import loading
+from vorgang.stores import rows
 
 _AT_ONCE = 200  # cases in memory
 # The events of the open cases that have no work and no item.
-_AT_REST = """FROM cases AS c JOIN events AS e ON e.case_id = c.id WHERE c.erased IS NULL
+_AT_REST = f"""FROM cases AS c JOIN events AS e ON e.case_id = c.id WHERE c.erased IS NULL
     AND NOT EXISTS (SELECT 1 FROM closings WHERE case_id = c.id)
-    AND NOT EXISTS (SELECT 1 FROM work WHERE case_id = c.id)
+    AND NOT EXISTS (SELECT 1 FROM work WHERE case_id = c.id AND due <> {rows.micros(HELD)})
     AND NOT EXISTS (SELECT 1 FROM items WHERE case_id = c.id AND closed IS NULL AND kind <> 'spot_check')"""
 _KEY = "e.definition || e.type"
 # With one of these at its end, only the whole case can tell.
@@ -32,7 +33,7 @@ def _candidates(tx: Transaction, at_the_end: list[str], anywhere: list[str]) -> 
 
 async def of_cases(store: Store, cases: Sequence[Case], newest: Process) -> dict[str, Stall]:
     """Returns why each of these cases is stalled, for those that are."""
-    resting = [case for case in cases if not (case.work or case.awaited_items or case.closed)]
+    resting = [case for case in cases if not (case.has_work or case.awaited_items or case.closed)]
     definitions = {event.definition for case in resting for event in case.events}
     processes = {name: await loading.stored(store, name) for name in definitions}
     return {case.id: stall for case in resting if (stall := stalls.stall_of(case, processes, newest))}

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from vorgang.core import engine_events
+from vorgang.core import engine_events, gates
 from vorgang.core.case import Case, Work
 from vorgang.core.errors import storable
 from vorgang.core.event import Event
@@ -151,6 +151,11 @@ class Timeline:
         """The case's work by when it is due, each with its timer. Deadlines are left out: items show their own."""
         rows = ((work, timer_of(work, self.processes)) for work in self.case.work)
         return sorted(((w, timer) for w, timer in rows if timer or not w.awaits_deadline), key=lambda p: p[0].due)
+
+    def awaited_by(self, work: Work) -> list[str]:
+        """Returns the types for which a join holds this trigger."""
+        process = self.processes[work.definition]
+        return gates.not_joined(process.steps[work.step], process, self.case, self.case.current.at(work.version))
 
     def author(self, event: Event) -> tuple[Process, Step | None]:
         """Returns the files of that time, and the step that wrote the event or for which a person did."""

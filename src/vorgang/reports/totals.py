@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from vorgang.core import engine_events
-from vorgang.core.case import OpenItem, Work
+from vorgang.core.case import HELD, OpenItem, Work
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import FINAL_ENDS, ItemKind, ModelOutcome, ReadBack
 from vorgang.core.restore_state import PARKED
@@ -37,6 +37,7 @@ _FIGURES = {
     "runs": ("end count", "SELECT ending, count(*) FROM runs GROUP BY 1"),
     "items": ("kind count", "SELECT kind, count(*) FROM items WHERE closed IS NULL GROUP BY 1"),
     "held": ("reason count", f"SELECT reason, count(*) FROM items WHERE kind = '{ItemKind.HELD}' GROUP BY 1"),
+    "joining": ("step count", f"SELECT step, count(*) FROM work WHERE due = {rows.micros(HELD)} GROUP BY 1 ORDER BY 1"),
     "work": (
         "step count due",
         f"SELECT step, count(*), min(due) FROM work WHERE due < {rows.micros(PARKED)} GROUP BY 1",
@@ -202,6 +203,7 @@ async def counts(store: Store) -> Data:
         "mail_set_aside": types.get(engine_events.MAIL_SET_ASIDE, 0) + types.get(engine_events.MAIL_NOTED, 0),
         "mail_bounced": types.get(engine_events.MAIL_BOUNCED, 0),
         "waiting": figures["work"],
+        "joining": figures["joining"],
         **await standing(store),
         "agents": [
             names | call_figures(group) | {"answered_by": answering(group)}

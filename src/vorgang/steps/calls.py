@@ -24,13 +24,15 @@ def _http(keys: dict[str, Node]) -> Data:
     path = keys["path"].text()
     if not re.match(r"/(?!/)", path):
         raise keys["path"].must_be("a path that starts with one slash. The host belongs to the connection")
-    if "json" in keys and "form" in keys:
-        raise keys["form"].error('A request has either "json" or "form".')
+    if len(bodies := [key for key in ("json", "form", "multipart") if key in keys]) > 1:
+        raise keys[bodies[1]].error(f'A request has either "{bodies[0]}" or "{bodies[1]}".')
     fields: Data = {
         "method": keys["method"].choice("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE") if "method" in keys else None,
         "path": header.template(keys["path"]),
     }
-    fields |= {key: header.fills(keys[key]) for key in ("query", "form") if key in keys}
+    fields |= {key: header.fills(keys[key]) for key in ("query", "form", "multipart") if key in keys}
+    if "download" in keys:
+        fields["download"] = header.template(keys["download"])
     if "headers" in keys:
         fields["headers"] = {header_name(v, name): header.template(v) for name, v in keys["headers"].pairs().items()}
     return fields | ({"json": header.fill(keys["json"])} if "json" in keys else {})
@@ -57,7 +59,7 @@ class _Syntax(NamedTuple):
 # By form, as in `connections.calls.FORMS`. Of two that fit a call's keys equally well, the earlier wins.
 _SYNTAX = {
     "mcp": _Syntax(("tool",), ("arguments",), _mcp),
-    "http": _Syntax(("path",), ("method", "query", "headers", "json", "form"), _http),
+    "http": _Syntax(("path",), ("method", "query", "headers", "json", "form", "multipart", "download"), _http),
     "python": _Syntax(("function",), ("arguments",), _python),
     "mail": _Syntax(("to", "subject", "text"), ("attachments",), _mail),
 }

@@ -34,6 +34,7 @@ class Starter:
     body: Message
     # What follows the step's name in the names of the types that it writes, unless the editor has named them.
     results: tuple[Message, ...] = (in_context("event type", "done"),)
+    fields: str | None = None  # that the first of those types needs, as YAML
     passes_on: bool = False  # the first of those types has the fields of the one that it listens to
 
 

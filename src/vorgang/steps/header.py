@@ -1,6 +1,6 @@
 """Reads and checks the values that headers of all kinds of steps share. An error names its file and line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from vorgang.core import engine_events, templates
 from vorgang.core.errors import Problem, suggest
@@ -12,6 +12,7 @@ from vorgang.core.templates import Template
 from vorgang.formats.yaml import Node
 
 Types = Mapping[str, EventType]
+BODY = "the body"  # under this key, a kind finds the text below the header with its line
 
 
 def condition(node: Node | None) -> Template | None:
@@ -80,11 +81,23 @@ def one_written(node: Node, types: Types) -> str:
     return found[0]
 
 
-def refuse_strangers(node: Node | None, event_types: list[EventType]) -> None:
-    """Raises if a `with` field belongs to none of the written types."""
+def from_outside(node: Node, types: Types) -> EventType:
+    """Reads the event type that a mail becomes."""
+    if not (event_type := types[one_written(node, types)]).outside:
+        raise node.error(f'Mail comes from outside, so "{event_type.name}" needs "from: outside" in events.yaml.')
+    return event_type
+
+
+def refuse_overdue_without_due(keys: Mapping[str, Node]) -> None:
+    if "overdue" in keys and "due" not in keys:
+        raise keys["overdue"].error('"overdue" names the role that gets it after the deadline, so it needs "due".')
+
+
+def refuse_strangers(node: Node | None, event_types: list[EventType], also: Sequence[EventType] = ()) -> None:
+    """Raises if a `with` field belongs to none of the written types, nor to one of `also`."""
     known = [name for event_type in event_types for name in event_type.fields]
     for name, value in (node.pairs() if node else {}).items():
-        if name not in known and not any(event_type.open for event_type in event_types):
+        if name not in known and not any(one.open or name in one.fields for one in (*event_types, *also)):
             owners = " or ".join(f'"{event_type.name}"' for event_type in event_types) or "A step that writes nothing"
             raise value.error(f'{owners} has no field "{name}".{suggest(name, known)}')
 

@@ -4,20 +4,20 @@ It has no run. `vorgang.intake` polls the mailbox and stores the events.
 """
 
 import hashlib
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from os.path import normpath
 from typing import Any
 
 from vorgang.connections import reply_tokens
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType
-from vorgang.core.exact_json import Data, Json
+from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
 from vorgang.core.settings import INBOX, FolderConnection, ImapConnection, Settings
-from vorgang.core.steps import Intake, Process, Step
+from vorgang.core.steps import Effect, Intake, Process, Step
 from vorgang.core.template_filters import SETTINGS
 from vorgang.core.templates import Scope, render
 from vorgang.formats.mail.message import Mail
@@ -29,7 +29,7 @@ from vorgang.steps.header import Types
 KEYS = ("via", "new", "reply")
 REFUSED = {
     key: f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.'
-    for key in ("listens", "joins", "when", "limits", "outcomes", "only_after")
+    for key in ("listens", "joins", "each", "when", "limits", "outcomes", "only_after")
 }
 MEMBERS = (
     *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),
@@ -42,15 +42,11 @@ STARTER = Starter(
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
-    event_types = {key: types[header.one_written(keys[key], types)] for key in ("new", "reply") if key in keys}
+    event_types = {key: header.from_outside(keys[key], types) for key in ("new", "reply") if key in keys}
     if not event_types:
         raise keys["kind"].error('An intake needs "new", "reply" or both: the event types that a mail becomes.')
-    for key, event_type in event_types.items():
-        if not event_type.outside:
-            raise keys[key].error(
-                f'Mail comes from outside, so "{event_type.name}" needs "from: outside" in events.yaml.'
-            )
-    header.refuse_strangers(keys.get("with"), list(event_types.values()))
+    # A field may be for the replies to one effect's mail. `check` knows which types those are.
+    header.refuse_strangers(keys.get("with"), [*event_types.values()], also=[t for t in types.values() if t.outside])
     step = Intake(
         **shared,
         writes=tuple(dict.fromkeys(event_type.name for event_type in event_types.values())),
@@ -65,6 +61,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 def check(intake: Intake, process: Process, settings: Settings) -> Iterator[Problem]:
     """Yields what is wrong with its mailbox: it is unknown, takes our own mail, or is read by an earlier intake."""
+    yield from _fields(intake, process)
     line = intake.lines.get("via", intake.lines["kind"])
     try:
         name, place = _mailbox(intake, settings)
@@ -83,6 +80,28 @@ def check(intake: Intake, process: Process, settings: Settings) -> Iterator[Prob
                 message = f"{earlier.file} reads the same mailbox, and a mail is taken in only once."
                 yield Problem(message, intake.file, line)
                 return
+
+
+def with_replies(steps: Mapping[str, Step]) -> dict[str, Step]:
+    """Returns the steps, with the types that effects name under `reply` among what each intake writes."""
+    replies = [step.reply for step in steps.values() if isinstance(step, Effect) and step.reply]
+    return {
+        name: replace(step, writes=tuple(dict.fromkeys((*step.writes, *replies)))) if isinstance(step, Intake) else step
+        for name, step in steps.items()
+    }
+
+
+def _fields(intake: Intake, process: Process) -> Iterator[Problem]:
+    """Yields each field of `with` that none of its types has, and each that an effect's `reply` type lacks."""
+    event_types = [process.types[name] for name in intake.writes]
+    line = intake.lines.get("with", intake.lines["kind"])
+    place = Node({name: Node("", intake.file, line, name) for name in intake.fills}, intake.file, line, "with")
+    try:
+        header.refuse_strangers(place, event_types)
+        for event_type in event_types:
+            header.refuse_misfit(intake.fills_for(event_type), event_type, place, whole=True)
+    except VorgangError as error:
+        yield from error.problems
 
 
 def _mailbox(intake: Intake, settings: Settings) -> tuple[str, object]:
@@ -148,15 +167,6 @@ def filled(
     """Returns the event data that `with` makes of a mail, without the fields that are `given` already."""
     fills = {name: fill for name, fill in step.fills_for(event_type).items() if name not in given}
     return event_type.fit(render(fills, scope(mail, case, settings)))
-
-
-def hashes_in(value: Json) -> Iterator[str]:
-    """Yields the SHA-256 of every file in the value."""
-    if holds_file(value):
-        yield value["sha256"]
-    elif isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from hashes_in(entry)
 
 
 def describe(intake: Intake) -> Description:

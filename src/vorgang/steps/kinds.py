@@ -10,7 +10,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.engine.run import Runner
 from vorgang.formats.yaml import Node
-from vorgang.steps import intake, lookup, person, reviewer, rule, timer
+from vorgang.steps import document, intake, lookup, person, reviewer, rule, timer
 from vorgang.steps.agent import header as agent
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.effect import checks as effect_checks
@@ -106,9 +106,20 @@ KINDS = {
         title=Message("Rule"),
         keys=rule.KEYS,
         read=rule.read,
+        check=rule.check,
         runner=lambda: Runner(run=rule.run_rule),
         describe=rule.describe,
         starter=rule.STARTER,
+    ),
+    "document": StepKind(
+        title=Message("Document"),
+        keys=document.KEYS,
+        required=("writes",),
+        read=document.read,
+        check=document.check,
+        runner=lambda: Runner(run=document.run_document),
+        describe=document.describe,
+        starter=document.STARTER,
     ),
     "intake": StepKind(
         title=Message("Incoming mail"),

@@ -10,15 +10,16 @@ from vorgang.core.errors import Problem
 from vorgang.core.i18n import Message
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, RunEnd
-from vorgang.core.quantities import after
+from vorgang.core.periods import after
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Person, Process, Step
 from vorgang.engine.run import Ending, Run
 from vorgang.formats.yaml import Node
+from vorgang.steps import header
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types, heard, refuse_strangers, written
 
-KEYS = ("writes", "due", "takes_over")
+KEYS = ("writes", "due", "overdue", "takes_over")
 STARTER = Starter(
     "kind: person\nwrites: {all}\ndue: 2 days", Message("This text is shown in the inbox. Say what is to be decided.")
 )
@@ -35,8 +36,10 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         gives_back = heard(until, types)
         if not any(name in writes or types[name].outside for name in gives_back):
             raise until.error('Nobody could give the case back. Add that type to "writes".')
-    due = keys["due"].duration() if "due" in keys else None
-    return Person(**shared, writes=writes, due=due, gives_back=gives_back)
+    header.refuse_overdue_without_due(keys)
+    due = keys["due"].period() if "due" in keys else None
+    overdue = keys["overdue"].name() if "overdue" in keys else None
+    return Person(**shared, writes=writes, due=due, overdue=overdue, gives_back=gives_back)
 
 
 def check(person: Person, process: Process, settings: Settings) -> Iterator[Problem]:
@@ -51,7 +54,7 @@ def check(person: Person, process: Process, settings: Settings) -> Iterator[Prob
 
 async def run_person(run: Run, person: Person) -> None:
     def open_task(builder: ChangeBuilder) -> RunEnd:
-        due = after(builder.now, person.due, run.settings.timezone) if person.due else None
+        due = after(builder.now, person.due, run.settings) if person.due else None
         role = person.role or gates.role_in_force(person, run.process, run.newest)
         data = {
             "step": person.name,
@@ -73,7 +76,9 @@ async def run_person(run: Run, person: Person) -> None:
 
     def overdue(builder: ChangeBuilder) -> RunEnd:
         # The item stays: work does not go away because it is late.
-        if any((item.step, item.trigger) == (person.name, run.trigger.version) for item in builder.case.items):
+        if own := [i for i in builder.case.items if (i.step, i.trigger) == (person.name, run.trigger.version)]:
+            if person.overdue:
+                builder.pass_on(own[0], person.overdue)
             data = {"reason": "expired", "detail": "Nobody has answered in time. The task is still open."}
             builder.report(person, run.trigger, engine_events.TASK_EXPIRED, data, "expired")
         return RunEnd.GOAL_REACHED
@@ -88,7 +93,8 @@ def handed_over(run: Run) -> Ending | None:
 
     def end(builder: ChangeBuilder) -> RunEnd:
         run.note("skipped", why="a person has the case")
-        if run.trigger.correlation != task.correlation:  # otherwise the task is about this very input
+        is_one_of_several = run.step.each and run.trigger.id not in {e.id for e in builder.case.ancestors([task])}
+        if is_one_of_several or run.trigger.correlation != task.correlation:  # or the task is about this very input
             detail = f"{run.step.name} has not answered this, because the case is with a person."
             data = {"step": task.by, "reason": "new_input", "detail": detail, "role": task.data["role"], "due": None}
             event = builder.append(
@@ -102,4 +108,5 @@ def handed_over(run: Run) -> Ending | None:
 
 def describe(person: Person) -> Description:
     remarks = [Message("Role: {}").of(person.role)] if person.role else []
-    return Description(facts={Message("Time allowed"): person.due or None}, remarks=remarks)
+    facts = {Message("Time allowed"): person.due or None, Message("If overdue, goes to"): person.overdue}
+    return Description(facts=facts, remarks=remarks)

@@ -1,5 +1,6 @@
 """A timer: writes its event when its time has come. It is a work row with a due time, so it outlasts any restart."""
 
+from dataclasses import replace
 from datetime import MINYEAR, UTC, datetime, timedelta
 from typing import Any, cast
 
@@ -8,15 +9,16 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.i18n import Message
 from vorgang.core.outcomes import RunEnd
-from vorgang.core.quantities import after
+from vorgang.core.periods import after
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Step, Timer
-from vorgang.core.templates import render
+from vorgang.core.template_scope import scope_for
+from vorgang.core.templates import Template, render
 from vorgang.core.timer_round import cancelled_by
 from vorgang.engine.run import Run
 from vorgang.formats.yaml import Node
 from vorgang.steps.display import Description, Starter, TypeNames
-from vorgang.steps.header import Types, heard, one_written, refuse_misfit, refuse_strangers, template
+from vorgang.steps.header import Types, condition, heard, known, one_written, refuse_misfit, refuse_strangers, template
 
 KEYS = ("wait", "until", "unless", "writes")
 STARTER = Starter("kind: timer\nwait: 7 days\nwrites: {first}", Message("Say here what is waited for."))
@@ -31,13 +33,23 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     until = template(keys["until"]) if "until" in keys else None
     if until and until.literal and not until.source[:4].isdigit():
         raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
+    unless, ties = _unless(keys["unless"], types) if "unless" in keys else ((), {})
     return Timer(
         **shared,
         writes=(event_type.name,),
-        wait=keys["wait"].duration() if "wait" in keys else timedelta(0),
+        wait=keys["wait"].period() if "wait" in keys else timedelta(0),
         until=until,
-        unless=heard(keys["unless"], types) if "unless" in keys else (),
+        unless=unless,
+        ties=ties,
     )
+
+
+def _unless(node: Node, types: Types) -> tuple[tuple[str, ...], dict[str, Template]]:
+    """Reads event types, each alone or with the condition under which such an event counts."""
+    named = [pair for one in node.entries() for pair in (one.pairs().items() if isinstance(one.content, dict) else ())]
+    plain = [one for one in node.entries() if not isinstance(one.content, dict)]
+    ties = {known(name, tie, types): compiled for name, tie in named if (compiled := condition(tie))}
+    return (*(heard(replace(node, content=plain), types) if plain or not ties else ()), *ties), ties
 
 
 async def run_timer(run: Run, timer: Timer) -> None:
@@ -53,8 +65,9 @@ async def run_timer(run: Run, timer: Timer) -> None:
         return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
 
     def decide(builder: ChangeBuilder) -> RunEnd:
-        builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
-        if cancelling := cancelled_by(timer, run.process, builder.case, run.trigger):
+        if not timer.each:
+            builder.dequeue(lambda work: work.version < run.trigger.version and restarts(work))
+        if cancelling := cancelled_by(timer, run.process, run.settings, builder.case, run.trigger):
             run.note("skipped", why=f'cancelled by "{cancelling.type}"')
             return RunEnd.GOAL_REACHED
         if builder.now < due:
@@ -67,8 +80,9 @@ async def run_timer(run: Run, timer: Timer) -> None:
 
 def _due(run: Run, timer: Timer) -> datetime:
     if timer.until is None:
-        return after(run.trigger.time, timer.wait, run.settings.timezone)
-    value = timer.until.text(run.scope())
+        return after(run.trigger.time, timer.wait, run.settings)
+    # On the day of its trigger: by the clock, a deadline that counts from `today` would move on for ever.
+    value = timer.until.text(scope_for(run.process, run.settings, timer, run.case, run.trigger, run.trigger.recorded))
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:

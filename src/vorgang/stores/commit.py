@@ -58,7 +58,7 @@ class _Batch:
         self._writes = _Writes()
         # In one order, so that two batches never wait for each other.
         locked = "SELECT id, version, head, erased FROM cases WHERE id = ANY(?) ORDER BY id FOR UPDATE"
-        cases = tx.all(locked, list({change.case for change in changes}))
+        cases = tx.all(locked, list({one.case for change in changes for one in (change, *change.linked)}))
         self._heads = {row[0]: row[1:3] for row in cases}
         self._erased = {row[0] for row in cases if row[3] is not None}
         fences = [change.fence for change in changes if change.fence]
@@ -72,12 +72,14 @@ class _Batch:
         """Adds the change to what will be written, or returns why it is refused."""
         if self._tx.repeated and self._is_stored(change):
             return None
-        if refusal := self._refusal(change):
-            return refusal
-        if change.events:
-            self._append(change)
-        self._requeue(change)
-        self._attach(change)
+        for one in (change, *change.linked):
+            if refusal := self._refusal(one):
+                return refusal
+        for one in (change, *change.linked):
+            if one.events:
+                self._append(one)
+            self._requeue(one)
+            self._attach(one)
         return None
 
     def _is_stored(self, change: Change) -> bool:
@@ -130,7 +132,7 @@ class _Batch:
         for item in change.opens:
             writes.opened.append((*rows.of_item(item), self._now))
         writes.closed += change.closes
-        writes.reopened += [(item.due and micros(item.due), item.id) for item in change.reopens]
+        writes.reopened += [(item.due and micros(item.due), item.role, item.id) for item in change.reopens]
         for key, owner in change.holds.items():
             self._keys.setdefault(key, (key, owner, case))
         for key, owner in change.frees.items():
@@ -158,7 +160,7 @@ class _Batch:
             tx.all("DELETE FROM work WHERE id = ANY(?)", writes.dequeued)
         tx.insert("work", rows.WORK, list(writes.queued.values()))
         tx.insert("items", f"{rows.ITEM}, opened", writes.opened)
-        tx.many("UPDATE items SET closed = NULL, due = ? WHERE id = ?", writes.reopened)
+        tx.many("UPDATE items SET closed = NULL, due = ?, role = ? WHERE id = ?", writes.reopened)
         tx.many("DELETE FROM closings WHERE case_id = ?", [(case,) for case, at in writes.closings.items() if not at])
         tx.insert("closings", "case_id, time", [pair for pair in writes.closings.items() if pair[1]], _CLOSED_AGAIN)
         if writes.closed:

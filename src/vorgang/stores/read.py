@@ -55,6 +55,12 @@ def file(tx: Transaction, sha256: str) -> bytes | None:
     return next((bytes(row[0]) for row in tx.all("SELECT content FROM files WHERE sha256 = ?", sha256)), None)
 
 
+def files_of(tx: Transaction, case: str, hashes: Sequence[str]) -> dict[str, bytes]:
+    """Returns those of these files that belong to the case. A hash that a stranger has named reaches no other."""
+    own = "SELECT sha256, content FROM files JOIN case_files USING (sha256) WHERE case_id = ? AND sha256 = ANY(?)"
+    return {sha256: bytes(content) for sha256, content in tx.all(own, case, list(hashes))}
+
+
 def events(tx: Transaction, after: tuple[str, int] | None, limit: int, records: bool = True) -> list[Event]:
     """Returns a page of all events, past the case and version `after`. `records` includes mail that has no case."""
     which = "" if records else f"AND NOT {IS_RECORD}"

@@ -24,6 +24,9 @@ class SqlStore(ABC):
     async def commit(self, changes: Sequence[Change], *, together: bool = False) -> list[Refusal | None]:
         return await self.write(commit.commit, changes, together)
 
+    async def files_of(self, case: str, hashes: Sequence[str]) -> dict[str, bytes]:
+        return await self.read(read.files_of, case, hashes) if hashes else {}
+
     async def claim(self, room: Mapping[str, int], lease: timedelta) -> list[Work]:
         return await self.write(queue.claim, room, lease)
 

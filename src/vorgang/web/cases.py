@@ -102,9 +102,9 @@ def _sent(request: Data) -> Data:
     """What is shown of a request: no headers and no query, where a step's file may have put a key."""
     if form_of(request) != "http":
         return {key: value for key, value in request.items() if key not in ("message_id", "date") and value}
-    body: Json = request.get("body")
+    body: Json = request.get("multipart") or request.get("body")
     with suppress(exact_json.JsonError):
-        body = body and exact_json.parse(body)
+        body = exact_json.parse(body) if isinstance(body, str) else body
     return {"call": f"{request['method']} {request['path'].partition('?')[0]}"} | ({"body": body} if body else {})
 
 

@@ -10,8 +10,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from vorgang.core.errors import VorgangError
+from vorgang.core.event_types import PDF
 from vorgang.core.i18n import Message
-from vorgang.formats import mail
+from vorgang.formats import mail, pdf
 from vorgang.formats.files import UNKNOWN, file_name, type_of
 from vorgang.ports import Transaction
 from vorgang.web.problems import refusal
@@ -64,6 +65,15 @@ async def download(request: Request, site: Here, user: Reader, sha256: str, name
     how = f"{'inline' if inline else 'attachment'}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
     headers = {"Content-Disposition": how, "Content-Security-Policy": _POLICY, "Content-Length": str(len(content))}
     return StreamingResponse(pieces(content), media_type=media_type if inline else UNKNOWN, headers=headers)
+
+
+@router.get("/files/{sha256}/preview")
+async def preview(request: Request, site: Here, user: Reader, sha256: str) -> Response:
+    """Sends a PDF's first page as a picture."""
+    content = await _stored(request, site, sha256)
+    if type_of(content) != PDF or not (picture := await pdf.first_page(content)):
+        raise refusal(request, 404, Message("This file has no preview."))
+    return Response(picture, media_type="image/png", headers={"Content-Security-Policy": _POLICY})
 
 
 @router.get("/files/{sha256}/mail")

@@ -31,7 +31,9 @@ async def play(folder, *, concurrency=8, limits="", price="", wrong=(), meanwhil
         waiting.remove(request.step)
         return {"x": "?"} if request.step in wrong and not wrong.remove(request.step) else {"x": "p"}
 
-    entry = f"provider: openai, base_url: 'https://scripted.invalid', model: scripted, concurrency: {concurrency}, {price}"
+    entry = (
+        f"provider: openai, base_url: 'https://scripted.invalid', model: scripted, concurrency: {concurrency}, {price}"
+    )
     folder = make(folder, EVENTS, f"models: {{default: {{{entry}}}}}\nlimits: {{{limits}}}", **AGENTS | steps)
     async with vorgang.Vorgang(folder, models={"default": ScriptedModel(dict.fromkeys("abc", answer))}) as process:
         await process.submit("In", {"text": "t"}, case="c")

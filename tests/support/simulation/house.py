@@ -35,13 +35,13 @@ class _Shift(Worker):
 class House:
     """`meanwhile` is awaited during each call to the outside, so that people and customers can get in between."""
 
-    def __init__(self, random, root, store, meanwhile):
+    def __init__(self, random, root, store, meanwhile, design):
         self.random, self._meanwhile = random, meanwhile
         self.clock = ManualClock(datetime(2026, 3, 5, 9, tzinfo=UTC))
         self.folder, self.old_copy = root / "process", root / "old"
         self._settings = processes.settings(store or str(root / "store.db"))
         self.bank, self.model = Bank(random, self._watch), Model(random, self._watch)
-        self.design = processes.generate(random)
+        self.design = design
         self._designs = {}  # by their files
         self.on_call = None  # is told of each call before it arrives
         self.writes_left = None  # how many more the worker gets through before it dies

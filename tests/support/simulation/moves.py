@@ -27,11 +27,11 @@ def move(weight, during_calls=False):
     return register
 
 
-def _some_case(sim):
+def some_case(sim):
     return sim.random.choice(list(sim.amounts)[-8:]) if sim.amounts else None
 
 
-async def _some_item(sim):
+async def some_item(sim):
     items = sorted(await sim.house.desk.inbox(), key=lambda item: (item.case, item.time, item.id))
     return sim.random.choice(items) if items else None
 
@@ -47,7 +47,7 @@ async def submit(sim):
 
 @move(4, during_calls=True)
 async def reply(sim):
-    if case := _some_case(sim):
+    if case := some_case(sim):
         await sim.house.desk.submit("Reply", {"ref": case, "amount": sim.amounts[case]}, case=case)
     return case
 
@@ -94,7 +94,7 @@ async def use_the_old_copy(sim):
     before = await sim.house.store.active()
     async with sim.house.open(sim.house.old_copy) as old:
         await old.inbox()
-        if case := _some_case(sim):
+        if case := some_case(sim):
             await old.submit("Reply", {"ref": case, "amount": sim.amounts[case]}, case=case)
     if await sim.house.store.active() != before:
         raise Broken("A command in an older copy of the folder has changed what is in force.")
@@ -102,7 +102,7 @@ async def use_the_old_copy(sim):
 
 @move(0.5, during_calls=True)
 async def cancel(sim):
-    if case := _some_case(sim):
+    if case := some_case(sim):
         with suppress(VorgangError):  # it may be closed already
             await sim.house.desk.cancel(case, by="admin")
     return case
@@ -115,7 +115,7 @@ async def resume(sim):
 
 @move(4, during_calls=True)
 async def reopen(sim):
-    if case := _some_case(sim):
+    if case := some_case(sim):
         with suppress(VorgangError):  # mostly there is nothing to take back
             await sim.house.desk.reopen(case, by="somebody")
             return case
@@ -129,7 +129,7 @@ async def retry_all(sim):
 
 @move(24, during_calls=True)
 async def decide_truthfully(sim):
-    if not (item := await _some_item(sim)):
+    if not (item := await some_item(sim)):
         return None
     word = _truthful_choice(sim, item)
     try:
@@ -156,7 +156,7 @@ def _truthful_choice(sim, item):
 
 @move(2)
 async def decide_without_the_role(sim):
-    if not (item := await _some_item(sim)):
+    if not (item := await some_item(sim)):
         return None
     await sim.house.work()  # so that the files in force are the ones on the disk
     design = await sim.house.design_of(await sim.house.store.active())
@@ -173,7 +173,7 @@ async def decide_without_the_role(sim):
 @move(4, during_calls=True)
 async def correct(sim):
     """Gives one of the case's events another amount: as an admin, or as somebody who may not."""
-    if not (name := _some_case(sim)):
+    if not (name := some_case(sim)):
         return None
     [case] = await sim.house.store.load([name])
     event = sim.random.choice([event for event in case.events if event.type.startswith("T")][-2:])
@@ -194,7 +194,7 @@ async def correct(sim):
 
 @move(2)
 async def write_another_amount(sim):
-    if (item := await _some_item(sim)) and item.kind in ("task", "failed") and "write" in item.choices:
+    if (item := await some_item(sim)) and item.kind in ("task", "failed") and "write" in item.choices:
         with suppress(VorgangError):  # if it is accepted, the promise on amounts says so
             await sim.house.desk.decide(item.id, "write", by="somebody", data={"amount": 4711})
         return item.case

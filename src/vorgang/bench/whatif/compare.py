@@ -181,7 +181,7 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
         "effects_dropped": dropped,
         "unfit": unfit,
         "assumed": list(dict.fromkeys(assumed)),
-        "unfinished": any(not work.has_deadline for work in before.work),
+        "unfinished": any(not work.has_deadline and not work.is_held for work in before.work),
         "asked": dict(Counter(call.step for call in asked)),
         "unanswered_calls": sum(outcome in _NO_ANSWER for outcome in last_outcomes.values()),
         "settings_unknown": replay.recall.settings_unknown,

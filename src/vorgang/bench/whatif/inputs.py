@@ -48,6 +48,16 @@ async def arrive(context: Context, real: Store, record: Record, event: Event) ->
     await submit.store(context, process, [entry])
 
 
+async def begin_linked(context: Context, event: Event) -> None:
+    """Writes the event with which another case has opened this one."""
+    process = await context.definitions.newest()
+    if event.type not in process.opened:
+        raise VorgangError("No step would open a case with this event.")
+    builder = ChangeBuilder(Case(event.case), process, context.settings, context.clock.now())
+    builder.append(event.type, event.data, by=event.by, origin=event.origin, cause=None, notes=event.notes)
+    await context.commit(builder.change)
+
+
 async def bounce(context: Context, record: Record, event: Event) -> None:
     """Records the bounce again, for the same step's mail to the same people, whatever that says by now."""
 

@@ -52,6 +52,8 @@ def content_of(event: Event) -> Data:
     if not event.type.startswith(engine_events.PREFIX):
         return dict(rekeyed(event.data))
     data = {key: value for key, value in event.data.items() if key not in _PASSING}
+    if event.type == engine_events.CASE_OPENED:
+        del data["case"]
     if "calls" in data:
         data["calls"] = [call_of(call["via"], call["request"]) for call in data["calls"]]
     return dict(rekeyed(data))

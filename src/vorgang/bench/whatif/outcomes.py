@@ -5,7 +5,7 @@ word its prompts anew.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from vorgang.bench.whatif.likeness import call_of, content_of, rekeyed, work_of
@@ -23,7 +23,7 @@ from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, templates_in
 from vorgang.grounding import pdf_text
 from vorgang.steps import reviewer
-from vorgang.steps.agent.briefing import sees
+from vorgang.steps.agent.sight import Sight
 
 FAILURES = (engine_events.AGENT_FAILED, engine_events.STEP_FAILED, engine_events.LIMIT_REACHED)
 
@@ -50,13 +50,9 @@ class Question:
         step = self.step
         if not isinstance(step, Agent):
             return [*reviewer.sources(self.case, self.trigger), self.trigger]
-
-        def shown(event: Event) -> Event:
-            fields = (step.reads or {}).get(event.type) or event.data
-            return replace(event, data={name: value for name, value in event.data.items() if name in fields})
-
-        seen = (event for event in self.case.events[: self.version] if sees(step, event))
-        return [shown(event) for event in seen if (event.type, event.run) != (engine_events.TOOL_READ, self.run)]
+        sight = Sight(step, self.process, self.case, self.trigger)
+        seen = filter(sight.includes, self.case.events[: self.version])
+        return [sight.cut(event) for event in seen if (event.type, event.run) != (engine_events.TOOL_READ, self.run)]
 
     @cached_property
     def call(self) -> Data | None:
@@ -101,11 +97,19 @@ class Question:
         source, scope = " ".join(template.source for template in templates_in(templates)), self.scope
         named = {
             name: [scope["case"].get(name), *(scope[function](name) for function in ("first", "count", "caused_by"))]
+            + ([scope["all"](name)] if "all" in source else [])
             for name in self.process.types
             if name in source
         }
         event = {name: value for name, value in scope["event"].items() if value is not None}
-        return rekeyed([named, "event" in source and event, "files" in source and scope["files"]()])
+        return rekeyed(
+            [
+                named,
+                [scope[name] for name in ("time", "today") if name in source],
+                "event" in source and event,
+                "files" in source and scope["files"](),
+            ]
+        )
 
 
 @dataclass(frozen=True)

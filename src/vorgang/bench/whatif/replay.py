@@ -17,11 +17,12 @@ from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
 from vorgang.core.change import Change
 from vorgang.core.errors import VorgangError
-from vorgang.core.event import Event
+from vorgang.core.event import Event, files_in
 from vorgang.core.ledger import ModelCall
 from vorgang.core.outcomes import FINAL_ENDS
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Effect, Lookup, Process, Reviewer, Step, Timer
+from vorgang.core.template_scope import joined
 from vorgang.engine import dispatch
 from vorgang.engine.context import Context
 from vorgang.engine.run import Run
@@ -67,9 +68,13 @@ class Stretch:
         runs = [run for run in self.record.runs if (run.step, run.trigger) == (step.name, stored.version)]
         if any(entry.get("why") == dispatch.UNWANTED for run in runs for entry in run.trajectory):
             return row.due
+        if step.each and step.joins and not joined(step, self.process, case, trigger):  # it only holds or wakes
+            return row.due
         ended = any(run.end in FINAL_ENDS for run in runs)
         coming = answers_to(self.record.case, step.name, stored)[len(answers_to(case, step.name, trigger)) :]
-        if isinstance(step, Agent) and not ended and not coming:  # a run on a later trigger has stood for this one
+        if (
+            isinstance(step, Agent) and step.merges and not ended and not coming
+        ):  # a run on a later trigger has stood for this one
             coming = [
                 event for event in self.record.case.events[stored.version :] if event.run and event.by == step.name
             ]
@@ -82,7 +87,7 @@ class Stretch:
         return None if was_behind else row.due
 
     def _called_off(self, step: Step, trigger: Event) -> bool:
-        ending = (*step.unless, *step.hears) if isinstance(step, Timer) else ()
+        ending = (*step.unless, *(step.hears if step.merges else ())) if isinstance(step, Timer) else ()
         items = {event.id for event in answers_to(self.record.case, step.name, trigger)}
         return any(
             event.notes.get("closes")
@@ -92,7 +97,7 @@ class Stretch:
         )
 
     def _still_queued(self, step: str, version: int) -> bool:
-        queued = (work for work in self.record.case.work if not work.has_deadline)
+        queued = (work for work in self.record.case.work if not work.has_deadline and not work.is_held)
         return any((work.step, work.version) == (step, version) for work in queued)
 
 
@@ -133,6 +138,10 @@ class Replay:
         """Feeds in the stored inputs at their times, and runs the work between them. `wall` is the real clock."""
         store = self._context.store
         try:
+            # A stored outcome that is used again may name a file that its lookup had fetched.
+            case = self.record.case
+            fetched = [f["sha256"] for e in case.events if e.origin != "outside" for f in files_in(e.data)]
+            await store.commit([Change(case=case.id, expected=None, files=await self._real.files_of(case.id, fetched))])
             *stretches, rest = stretches_of(self.record, await self._context.definitions.newest(), now)
             for stretch, event in zip(stretches, self.record.inputs, strict=True):
                 await self._work(stretch, wall)
@@ -151,6 +160,8 @@ class Replay:
         try:
             if event.origin == "outside":
                 await inputs.arrive(self._context, self._real, self.record, event)
+            elif "opened_by" in event.notes:
+                await inputs.begin_linked(self._context, event)
             elif event.type == engine_events.MAIL_BOUNCED:
                 await inputs.bounce(self._context, self.record, event)
             elif event.type == engine_events.CORRECTED:
@@ -169,6 +180,9 @@ class Replay:
         context, store = self._context, self._context.store
         while True:
             [case] = await store.load([self.record.case.id])
+            # The cases that it opens are not played here. A stored one is replayed by itself.
+            for other in await store.load(case.linked) if case.linked else ():
+                await store.commit([Change(case=other.id, expected=None, dequeue=[work.id for work in other.work])])
             now = self._clock.now()
             row = min(
                 case.work,

@@ -12,13 +12,14 @@ from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.event import Event, new_id
 from vorgang.core.ledger import ModelCall, Reservation, answer_room, cost_of, fingerprint
 from vorgang.core.notes import Notes
-from vorgang.core.outcomes import Choice, ItemKind, ModelOutcome, RunEnd
+from vorgang.core.outcomes import Choice, ModelOutcome, RunEnd
 from vorgang.core.settings import Limits, ModelSettings, Settings
 from vorgang.core.steps import Agent, Reviewer
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
 from vorgang.steps import reviewer
 from vorgang.steps.agent.answer import Accepted
+from vorgang.steps.agent.run import close_answered, stands_for
 from vorgang.steps.agent.supervised import propose
 from vorgang.stores import read
 from vorgang.supervision import verdicts
@@ -29,6 +30,8 @@ _NO_CAPS = Limits(
 _UNCOUNTED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE)
 _OF_ITS_CASE = (
     "joined",
+    "merged",
+    "restarts",
     "closes",
     "backed",
     "proposal",
@@ -65,8 +68,8 @@ class Recall:
 
         def settle(builder: ChangeBuilder) -> RunEnd:
             if isinstance(run.step, Agent):
-                builder.dequeue(lambda work: work.step == run.step.name and work.version <= now.version)
-                builder.close(lambda i: i.step == run.step.name and i.kind in (ItemKind.FAILED, ItemKind.PROPOSAL))
+                builder.dequeue(lambda work: stands_for(run, work.step, work.version, now.version))
+                close_answered(run, builder)
             for event in stored.tool_reads:
                 run.write(builder, event.type, event.data, notes=Notes(request=event.notes["request"]))
             return _end(run, builder, now, stored)

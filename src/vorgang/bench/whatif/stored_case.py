@@ -43,7 +43,9 @@ class Record:
         moves = (
             e for e in self.case.events if e.origin == "outside" or e.notes.keys().isdisjoint(("mail_to", "beside"))
         )
-        return [event for event in moves if event.origin == "outside" or event.type in others]
+        return [
+            event for event in moves if event.origin == "outside" or event.type in others or "opened_by" in event.notes
+        ]
 
     def step_of(self, event: Event) -> Step | None:
         return self.processes[event.definition].steps.get(event.by) if event.run else None

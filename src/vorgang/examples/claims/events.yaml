@@ -1,10 +1,10 @@
 Meldung eingegangen:
   from: outside
   public: true    # Diese Beschreibungen stehen im Webformular.
-  description: Schaden melden. Fehlt uns noch ein Foto, fragen wir per E-Mail nach.
+  description: Schaden melden. Fehlt uns noch ein Foto oder Ihre Adresse, fragen wir per E-Mail nach.
   fields:
     email: {type: email, description: Ihre E-Mail-Adresse}
-    text: {type: text, description: "Was ist passiert? Nennen Sie bitte auch den Tag und die ungefähre Höhe des Schadens."}
+    text: {type: text, description: "Was ist passiert? Nennen Sie bitte auch den Tag, die ungefähre Höhe des Schadens und Ihre Adresse."}
     bilder: {type: optional list of file, description: Fotos des Schadens}
     dokumente: {type: optional list of file, description: Rechnungen und andere Belege}
 
@@ -20,9 +20,15 @@ Fall geprüft:
       choices: {kfz: own vehicle, hausrat: own belongings, gebaeude: own building, haftpflicht: someone else's}
     schadendatum: {type: optional date, max: today}
     betrag: optional money
+    adresse: optional boolean
+    plausibel: optional boolean
     fehlt: {choices: [bild], list: true}
 
 Bild fehlt:
+
+Adresse fehlt:
+
+Meldung unplausibel:
 
 Nachfrage vorbereitet:
   fields:

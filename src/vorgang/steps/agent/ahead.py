@@ -60,9 +60,11 @@ def followers(run: Run) -> Iterator[Run]:
         if more is None or not isinstance(agent := later.step, Agent):
             return
         written |= more
-        if not joined(agent, run.case, later.trigger) or (agent.when and not agent.when.holds(later.scope())):
+        if not joined(agent, run.process, run.case, later.trigger) or (
+            agent.when and not agent.when.holds(later.scope())
+        ):
             continue
-        is_merged = sum(other.step == row.step for other in run.case.work) > 1
+        is_merged = agent.merges and sum(other.step == row.step for other in run.case.work) > 1
         if is_merged or gates.unpassed(agent, run.process, run.newest, run.case, later.trigger):
             return
         if agent.tools or not agent.reads or not written.isdisjoint(agent.reads):

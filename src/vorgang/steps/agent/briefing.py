@@ -1,7 +1,7 @@
 """All that one run of an agent is given: the events that it reads, its prompt, its schema and its judge."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from vorgang.core.templates import Scope, render
 from vorgang.grounding import evidence, narrowing, pdf_text
 from vorgang.steps.agent import prompt
 from vorgang.steps.agent.answer import Judge
+from vorgang.steps.agent.sight import Sight
 
 T = TypeVar("T")
 
@@ -51,13 +52,6 @@ def question_for(agent: Agent, writes: tuple[str, ...], process: Process, langua
     return question
 
 
-def sees(agent: Agent, event: Event) -> bool:
-    """Returns whether the agent is shown this event."""
-    if agent.reads:
-        return event.type in agent.reads
-    return not event.type.startswith(engine_events.PREFIX) or event.type in (*agent.hears, engine_events.TOOL_READ)
-
-
 @dataclass(frozen=True)
 class Briefing:
     """The question, joined with one case as it stood at `version`."""
@@ -67,6 +61,7 @@ class Briefing:
     process: Process
     settings: Settings
     case: Case
+    sight: Sight
     scope: Scope
     now: datetime
     version: int  # later events are not read: the rules have not seen them yet
@@ -77,19 +72,13 @@ class Briefing:
 
     @cached_property
     def read(self) -> list[Event]:
-        def shown(event: Event) -> Event:
-            fields = (self.agent.reads or {}).get(event.type)
-            if fields is None:
-                return event
-            return replace(event, data={key: value for key, value in event.data.items() if key in fields})
-
         # An answer that rests on a wrong value would only lead the model back to it.
         superseded = self.case.superseded
         events = (e for e in self.case.current.events if e.origin != "model" or e.id not in superseded)
         return [
-            shown(event)
+            self.sight.cut(event)
             for event in events
-            if (event.version <= self.version and sees(self.agent, event))
+            if (event.version <= self.version and self.sight.includes(event))
             or (event.type, event.run) == (engine_events.TOOL_READ, self.run)
         ]
 
@@ -139,7 +128,7 @@ class Briefing:
     def notes(self) -> Notes:
         """Returns what the answer rests on, so that a reviewer can be shown the same."""
         notes = Notes(read=[event.version for event in self.read])
-        if shown := {name: list(fields) for name, fields in (self.agent.reads or {}).items() if fields}:
+        if shown := {name: list(fields) for name, fields in self.sight.fields.items()}:
             notes["shown"] = shown
         if self.agent.constants:
             notes["constants"] = list(self.agent.constants)

@@ -24,7 +24,8 @@ from vorgang.engine.run import Ending, Run
 from vorgang.ports import ModelError, Reply, Request
 from vorgang.steps.agent import ahead, images, prompt, tools
 from vorgang.steps.agent.answer import Accepted, Miss
-from vorgang.steps.agent.briefing import Briefing, sees
+from vorgang.steps.agent.briefing import Briefing
+from vorgang.steps.agent.sight import Sight
 from vorgang.steps.agent.supervised import Oversight, oversight_of
 from vorgang.steps.agent.tools import Down, Offer, Use
 
@@ -111,6 +112,7 @@ class _Conversation:
             run.process,
             run.settings,
             run.case,
+            Sight(self.agent, run.process, run.case, run.trigger),
             run.scope(),
             run.context.clock.now(),
             self.version,
@@ -269,23 +271,35 @@ async def _first_question(run: Run) -> Request | None:
     return await _Conversation(run, run.step).first_question()
 
 
+def stands_for(run: Run, step: str | None, trigger: int, version: int) -> bool:
+    """Whether this run, which has read the case up to `version`, answers that trigger of that step."""
+    return step == run.step.name and (trigger == run.trigger.version if run.step.each else trigger <= version)
+
+
+def close_answered(run: Run, builder: ChangeBuilder) -> None:
+    """Closes the failures and proposals that this run's outcome replaces."""
+    kinds = (ItemKind.FAILED, ItemKind.PROPOSAL)
+    builder.close(lambda item: item.kind in kinds and stands_for(run, item.step, item.trigger, builder.case.version))
+
+
 async def run_agent(run: Run, agent: Agent) -> None:
     """Asks the model and commits its answer, or queues the run again if new input has come meanwhile."""
     conversation = _Conversation(run, agent)
     end = await conversation.answer()
-    stale = max(work.counts.get("stale", 0) for work in run.case.work if work.step == agent.name)
+    own = (work for work in run.case.work if stands_for(run, work.step, work.version, run.case.version))
+    stale = max(work.counts.get("stale", 0) for work in own)
 
     def settle(builder: ChangeBuilder) -> RunEnd:
-        # This run stands for every trigger up to the version that it read, so none is answered twice.
-        builder.dequeue(lambda work: work.step == agent.name and work.version <= conversation.version)
+        builder.dequeue(lambda work: stands_for(run, work.step, work.version, conversation.version))
         builder.change.successes += conversation.claims
         news = [event for event in builder.case.events[conversation.version :] if event.origin == "outside"]
         answered = conversation.call and conversation.call.outcome == ModelOutcome.ACCEPTED
-        if answered and stale < MAX_STALE and any(sees(agent, event) for event in news):
+        sight = Sight(agent, run.process, builder.case, run.trigger)
+        if answered and stale < MAX_STALE and any(map(sight.includes, news)):
             # To the back of the queue: the rules must see the news before a model does, and it may end the case.
             run.wait(builder, counts={"stale": stale + 1, "repairs": 0}, rank=2)
             return RunEnd.STALE
-        builder.close(lambda item: item.step == agent.name and item.kind in (ItemKind.FAILED, ItemKind.PROPOSAL))
+        close_answered(run, builder)
         return end(builder)
 
     if await run.commit(settle) is RunEnd.STALE and conversation.call:

@@ -11,7 +11,7 @@ from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, RunEnd
-from vorgang.core.quantities import after
+from vorgang.core.periods import after
 from vorgang.core.steps import Agent, Supervision
 from vorgang.core.templates import render
 from vorgang.engine.run import Run
@@ -101,7 +101,7 @@ class Oversight:
                 answer.type, answer.data, by=run.step.name, origin="model", cause=run.trigger, notes=notes
             )
             if drawn:
-                due = after(builder.now, promise.due, run.settings.timezone)
+                due = after(builder.now, promise.due, run.settings)
                 builder.open(event, ItemKind.SPOT_CHECK, run.step.name, run.trigger, role=promise.role, due=due)
         else:
             why = "degraded" if is_degraded else "overdue" if self.overdue else "unsure" if policy else "unproven"

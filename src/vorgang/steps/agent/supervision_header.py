@@ -68,7 +68,7 @@ def read(node: Node, agent: Agent, event_types: Sequence[EventType]) -> Supervis
         "accuracy": _promised,
         "finds": lambda finds: _finds(finds, agent, event_types),
         "spot_checks": lambda share: _share(share, 0.1, 100),
-        "due": Node.duration,
+        "due": Node.period,
         "unsure": lambda who: who.choice("model", "person"),
     }
     promise = replace(Supervision(role=""), **node.read(readers, ["role"]))

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from vorgang.connections import calls
-from vorgang.core import corrections, engine_events
+from vorgang.core import authors, corrections, engine_events
 from vorgang.core.action_history import Consent, ConsentState, Leg
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
+from vorgang.core.i18n import Message
+from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
-from vorgang.core.quantities import after
+from vorgang.core.periods import after
 from vorgang.core.settings import McpConnection
 from vorgang.core.steps import Approval, Effect, Step
 from vorgang.core.templates import ExpressionError
@@ -32,7 +34,16 @@ def may_send(plan: Plan, leg: Leg, versions: Sequence[Step], now: datetime) -> b
         return True
     key = plan.next_call(leg, now)["key"]
     # An attempt in doubt has left already. Repeating it adds nothing that anybody could still refuse.
-    return plan.granted(key) is not None or bool(leg.doubts) or _required(plan, leg, versions) is None
+    if leg.doubts or plan.granted(key, _people(plan, leg, versions)):
+        return True
+    return _required(plan, leg, versions) is None
+
+
+def _people(plan: Plan, leg: Leg, versions: Sequence[Step]) -> int | None:
+    """Returns the most people that a rule wants or has wanted for this action, or None if none names a number."""
+    rules = (step.approval for step in versions if step.approval and step.approval.people)
+    wanted = [rule.people for rule in rules if _applies(plan, leg, rule)]
+    return max(filter(None, (*wanted, *(one.asked.notes.get("people") for one in plan.action.consents))), default=None)
 
 
 def _required(plan: Plan, leg: Leg, versions: Sequence[Step]) -> Approval | None:
@@ -62,6 +73,15 @@ def _applies(plan: Plan, leg: Leg, rule: Approval) -> bool:
 def pending(plan: Plan) -> Consent | None:
     """Returns the request for approval that nobody has answered yet, if any."""
     return next((consent for consent in plan.action.consents if consent.state is ConsentState.OPEN), None)
+
+
+def why_not_by(consent: Consent, name: str) -> Message | None:
+    """Returns why this person's approval would not count, or None if it would."""
+    if authors.is_among(name, consent.approvers):
+        return Message("{} has approved this already. It takes another person.").of(name)
+    if authors.is_among(name, consent.asked.notes.get("authors", ())):
+        return Message("{} has written or corrected its values, so others must approve it.").of(name)
+    return None
 
 
 def _calls_to_show(plan: Plan, leg: Leg, now: datetime) -> list[Data]:
@@ -99,7 +119,7 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
     """Opens the approval item, and returns its deadline."""
     rule = _required(plan, leg, versions) or Approval()
     shown = _calls_to_show(plan, leg, builder.now)
-    due = after(builder.now, rule.due, builder.settings.timezone) if rule.due else None
+    due = after(builder.now, rule.due, builder.settings) if rule.due else None
     # Removing the approval from the file does not open a question that is asked again to everybody.
     roles = [rule.role, *(step.role for step in versions), *(one.asked.data["role"] for one in plan.action.consents)]
     role = next(filter(None, roles), None)
@@ -119,8 +139,11 @@ def ask(builder: ChangeBuilder, plan: Plan, leg: Leg, versions: Sequence[Step]) 
         "due": due and due.isoformat(),
         "calls": shown,
     }
+    notes = Notes(overdue=rule.overdue) if rule.overdue else Notes()
+    if people := _people(plan, leg, versions):
+        notes |= Notes(people=people, authors=authors.of(plan.step, plan.process, plan.case, plan.trigger))
     event = builder.append(
-        engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger
+        engine_events.APPROVAL_REQUESTED, data, by=plan.step.name, origin="engine", cause=plan.trigger, notes=notes
     )
     builder.open(event, ItemKind.APPROVAL, plan.step.name, plan.trigger, role=role, due=due)
     # Held and freed at once: nobody is asked about a duplicate, and an open question blocks no corrected one.

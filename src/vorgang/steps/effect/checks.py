@@ -14,6 +14,8 @@ def check(effect: Effect, process: Process, settings: Settings) -> Iterator[Prob
         yield from _repeat(effect, operation, settings)
     yield from _copies(effect, effects[: effects.index(effect)], settings)
     yield from _order(effect)
+    if effect.reply and not process.intakes:
+        yield Problem('No step of "kind: intake" takes the replies in.', effect.file, effect.lines["reply"])
     if not effect.approval or effect.approval.when:
         yield from _recipients(effect, process)
 

@@ -7,13 +7,13 @@ from vorgang.core import templates
 from vorgang.core.i18n import Message, verbatim
 from vorgang.core.steps import Approval, Effect, Operation, Part, Step, Verify
 from vorgang.core.templates import Template
-from vorgang.formats.yaml import Node
+from vorgang.formats.yaml import Node, Readers
 from vorgang.steps import calls, header
-from vorgang.steps.display import Description, Starter, condition_text
+from vorgang.steps.display import Description, Starter, TypeNames, condition_text
 from vorgang.steps.header import Types
 
 _OPERATION = ("call", "repeat", "exists", "verify")
-KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes")
+KEYS = (*_OPERATION, "undo", "parts", "once_per", "approval", "writes", "reply")
 STARTER = Starter(
     'kind: effect\ncall:\n  to: team@example.org\n  subject: "{{{{ case_id }}}}"\n  text: Text\n'
     "repeat: never\nwrites: {first}",
@@ -43,12 +43,21 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         parts=tuple(parts),
         once_per=once_per,
         approval=_approval(keys["approval"]) if "approval" in keys else None,
+        reply=_reply(keys["reply"], parts, types) if "reply" in keys else None,
     )
+
+
+def _reply(node: Node, parts: list[Part], types: Types) -> str:
+    if not any(part.do.call.form == "mail" for part in parts):
+        raise node.error('"reply" is the type of the replies to a mail, and this step sends none.')
+    return header.from_outside(node, types).name
 
 
 def _approval(node: Node) -> Approval:
     if isinstance(node.content, dict):
-        return Approval(**node.read({"role": Node.name, "when": header.condition, "due": Node.duration}))
+        readers: Readers = {"role": Node.name, "when": header.condition, "due": Node.period, "overdue": Node.name}
+        header.refuse_overdue_without_due(node.pairs())
+        return Approval(**node.read({**readers, "people": lambda people: people.integer(1, 10)}))
     if node.name().lower() in ("false", "no", "nein", "none", "off"):
         raise node.error('Leave "approval" out if none is wanted. For an MCP tool, only the operator can waive it.')
     return Approval(role=None if node.name().lower() in ("true", "yes", "ja") else node.name())
@@ -123,6 +132,7 @@ def describe(effect: Effect) -> Description:
     mails = [call.fields for call in effect.calls if call.form == "mail"]
     facts = {
         Message("Needs approval if"): condition_text(effect.approval.when if effect.approval else None),
+        Message("Replies become"): TypeNames([effect.reply]) if effect.reply else None,
         Message("Mail to"): [mail["to"] for mail in mails],
         Message("Subject"): [mail["subject"] for mail in mails],
         verbatim("Text"): [mail["text"] for mail in mails],

@@ -16,6 +16,7 @@ from vorgang.core.exact_json import Data
 from vorgang.core.notes import Notes
 from vorgang.core.settings import Connection, MailConnection, Settings
 from vorgang.core.steps import Effect, Operation, Part, Process
+from vorgang.core.strands import Strands
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Scope, render, result_in_scope
 from vorgang.steps.effect import next_move, once
@@ -30,10 +31,11 @@ class Plan:
     step: Effect
     case: Case
     trigger: Event
+    now: datetime | None = None  # for `today`
 
     @classmethod
     def of(cls, builder: ChangeBuilder, step: Effect, trigger: Event) -> "Plan":
-        return cls(builder.process, builder.settings, step, builder.case, trigger)
+        return cls(builder.process, builder.settings, step, builder.case, trigger, builder.now)
 
     @cached_property
     def action(self) -> Action:
@@ -61,9 +63,9 @@ class Plan:
         """Returns the name and the connection of a stored call."""
         return self.settings.connection(calls.form_of(call["request"]), call["via"])
 
-    def granted(self, key: str) -> Data | None:
-        """Returns the call with this key as a person has approved it, if that approval stands."""
-        standing = [consent for consent in self.action.consents if self._stands(consent)]
+    def granted(self, key: str, people: int | None = None) -> Data | None:
+        """Returns the call with this key as it was approved, if that approval stands and took enough `people`."""
+        standing = [consent for consent in self.action.consents if self._stands(consent) and consent.asks(people)]
         return next(
             (call for consent in reversed(standing) for call in consent.asked.data["calls"] if call["key"] == key), None
         )
@@ -75,10 +77,15 @@ class Plan:
 
     @cached_property
     def overtaken_by(self) -> list[Event]:
-        """The first request of each action that this step has carried out, or may have, on a later trigger."""
+        """The first request of each action that this step has carried out, or may have, on a later trigger.
+
+        What it has done for another of several, such as the next invoice, overtakes nothing.
+        """
         later = {event.id: event for event in self.case.events[self.trigger.version :]}
+        strands = Strands(self.process, self.case)
         starts = (e for e in reversed(later.values()) if e.type == EFFECT_STARTED and e.by == self.step.name)
         first = {start.cause: start for start in starts if start.cause and start.cause in later}
+        first = {cause: start for cause, start in first.items() if not strands.apart(start, self.trigger)}
         acted = (start for cause, start in first.items() if action_of(self.case, start.by, later[cause]).touched)
         return sorted(acted, key=lambda start: start.version)
 
@@ -124,19 +131,26 @@ class Plan:
 
     @cached_property
     def _base(self) -> Scope:
-        """What the templates see. Once a request stands, later corrections are not seen: the other parts, the
+        """What the templates see. Once a request stands, nothing later is seen: the other parts, the
         read-back and the step's event must all be about what was really sent."""
-        case, first = self.case, next((leg for leg in self.action.legs.values() if leg.attempts), None)
-        if first and case.corrections and (self.action.touched or not first.open_to_change):
-            case = case.as_of(next(a.start for a in first.attempts if a.start.data["key"] == self.key(first)).version)
-        return scope_for(self.process, self.settings, self.step, case, case.at(self.trigger.version))
+        case, now = self.case, self.now
+        first = next((leg for leg in self.action.legs.values() if leg.attempts), None)
+        if first and (self.action.touched or not first.open_to_change):
+            start = next(a.start for a in first.attempts if a.start.data["key"] == self.key(first))
+            # An approved request was made when it was asked for, and may have left days later.
+            asked = (
+                c.asked for c in self.action.consents if any(self.key(first) == x["key"] for x in c.asked.data["calls"])
+            )
+            made = max((one for one in asked if one.version < start.version), key=lambda e: e.version, default=start)
+            case, now = case.as_of(made.version), made.recorded
+        return scope_for(self.process, self.settings, self.step, case, case.at(self.trigger.version), now)
 
     @cached_property
     def overtaken_check(self) -> Event | None:
         """A correction of a value on which a rule, a lookup, a review or a person had let this action through."""
         if not self.case.corrections or self.action.touched:
             return None
-        causes = gates.causes(self.step, self.case, self.trigger)
+        causes = gates.causes(self.step, self.process, self.case, self.trigger)
         checks = [event for event in causes if event.origin != "model" or "released" in event.notes]
         return next(iter(corrections.overtaken(self.case, checks, [self.process]).values()), None)
 

@@ -61,9 +61,11 @@ def start(builder: ChangeBuilder, plan: Plan, leg: Leg) -> Event:
     }
     once = plan.once()
     plan.hold_once(builder.change, keep=True)
+    notes = Notes(once=list(once)) if once else Notes()
     if calls.form_of(call["request"]) == "mail":  # also without an intake step, which may come before the reply does
         builder.change.holds[reply_tokens.held_as(reply_tokens.token_of(call["key"]))] = plan.action.id
-    return _append(builder, plan, engine_events.EFFECT_STARTED, data, {"once": list(once)} if once else None)
+        notes |= Notes(reply=plan.step.reply) if plan.step.reply else Notes()
+    return _append(builder, plan, engine_events.EFFECT_STARTED, data, notes)
 
 
 def answer(builder: ChangeBuilder, plan: Plan, started: Event, receipt: Receipt) -> None:

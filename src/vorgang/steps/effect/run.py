@@ -28,7 +28,8 @@ _DOUBTED = "The store was restored from a backup, and this may have happened sin
 
 def _plan(run: Run, builder: ChangeBuilder | None = None) -> Plan:
     assert isinstance(run.step, Effect)
-    return Plan(run.process, run.settings, run.step, builder.case if builder else run.case, run.trigger)
+    case, now = (builder.case, builder.now) if builder else (run.case, run.context.clock.now())
+    return Plan(run.process, run.settings, run.step, case, run.trigger, now)
 
 
 def begun(run: Run) -> bool:
@@ -64,6 +65,11 @@ def _await_approval(run: Run, builder: ChangeBuilder, plan: Plan, leg: Leg, vers
         due = approval.ask(builder, plan, leg, versions)
     else:
         due = consent.asked.data["due"] and datetime.fromisoformat(consent.asked.data["due"])
+    if consent and due and due <= builder.now and (role := consent.asked.notes.get("overdue")):
+        for item in builder.case.items:
+            if item.id == consent.asked.id and item.role != role:
+                builder.pass_on(item, role)
+        return run.reached(builder)
     if due and due <= builder.now:
         run.note("limit", limit="due")
         approval.lapse(builder, plan, "expired", "Nobody has approved it in time, so it was not sent.")
@@ -181,19 +187,12 @@ async def run_effect(run: Run, effect: Effect) -> None:
 
 async def _attempt(run: Run, plan: Plan, started: Event) -> Receipt:
     data = started.data
-    files = {
-        file["sha256"]: await run.context.store.file(file["sha256"]) for file in data["request"].get("attachments", [])
-    }
-    if None in files.values():
-        return Receipt(CallOutcome.REJECTED, "An attachment is not in the store.")
-    found = {sha256: content for sha256, content in files.items() if content is not None}
     delivery = Delivery(
         request=data["request"],
         form=calls.form_of(data["request"]),
         correlation=started.correlation,
         key=data["key"],
         keyed=data["repeat"] == "keyed",
-        files=found,
     )
     return await outside_call.call(run, *plan.reach(data), delivery, started)
 

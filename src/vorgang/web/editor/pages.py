@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
 
+from vorgang.core import assets
 from vorgang.core.errors import storable
 from vorgang.core.i18n import Message
 from vorgang.core.roles import User
@@ -86,7 +87,7 @@ class Workspace:
             protection = live.prepared[Protection] = Protection(live)
         steps = {step.file: step for step in _in_order(process)}
         steps |= {step.file: step for step in live.steps.values() if step.file not in steps}
-        present = {*draft.files, *(edit.file for edit in draft.edits)}
+        present = {name for name in (*draft.files, *(edit.file for edit in draft.edits)) if not assets.is_asset(name)}
         names = dict.fromkeys(name for name in (event_types.FILE, *steps, *sorted(present)) if name in present)
         states = {edit.file: _state(edit) for edit in draft.edits}
         states |= {edit.file: "clash" for edit in draft.clashes}
@@ -184,7 +185,7 @@ def _file_values(workspace: Workspace, name: str) -> dict[str, Any]:
 
 @router.get("/files/{name:path}")
 async def show_file(workspace: OpenWorkspace, name: str) -> Response:
-    if name not in workspace.draft.files and name not in (edit.file for edit in workspace.draft.edits):
+    if assets.is_asset(name) or name not in (*workspace.draft.files, *(edit.file for edit in workspace.draft.edits)):
         if objections := workspace.draft.misplaced([name]):
             return workspace.problem(Refused(*objections, status=404))
         raise refusal(workspace.request, 404, Message("There is no such step."))

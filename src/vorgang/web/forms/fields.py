@@ -10,8 +10,9 @@ from vorgang.core import exact_json
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event_types import is_file, is_prose, main_type
 from vorgang.core.exact_json import Data, Json
+from vorgang.formats.files import MAX_FILE
 from vorgang.formats.tables import cells
-from vorgang.intake.attachments import MAX_FILE, Upload
+from vorgang.intake.attachments import Upload
 from vorgang.intake.submit import refuse_described_files
 from vorgang.web.names import field_name
 from vorgang.web.translator import Translator

@@ -12,7 +12,8 @@ from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType, main_type
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
-from vorgang.intake.attachments import MAX_FILE, Upload
+from vorgang.formats.files import MAX_FILE
+from vorgang.intake.attachments import Upload
 from vorgang.ports import Store
 from vorgang.web.forms import fields
 from vorgang.web.forms.fields import Field

@@ -8,7 +8,8 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from vorgang.intake.attachments import MAX_FILE, MAX_FILES, Upload
+from vorgang.formats.files import MAX_FILE
+from vorgang.intake.attachments import MAX_FILES, Upload
 from vorgang.intake.submit import MAX_DATA
 from vorgang.web.problems import PAST_A_LIMIT
 from vorgang.web.security import MAX_BODY

@@ -132,9 +132,16 @@ def _for_mail(
     """Yields a button for each way to take the mail in: as a reply, or as a new case."""
     step = step_for(at.event, at.process)
     assert step
+    # The types that effects name under `reply`. By hand, a mail can be given any of them.
+    asked_for = [name for name in step.writes if name not in (step.new, step.reply)]
+    others = [
+        (f"reply{number}", name, _REPLY, t("Add to the case as “{}”", name))
+        for number, name in enumerate(asked_for if plain.word == Choice.WRITE else ())
+    ]
     for way, name, does, label in (
         ("reply", step.reply, _REPLY, t("Add to the case")),
         ("new", step.new, _NEW, t("Open a new case")),
+        *others,
     ):
         if not name or not arrival:
             continue
@@ -142,8 +149,13 @@ def _for_mail(
         known = fields_from_mail(step, event_type, arrival, at, settings)
         required = [key for key in event_type.schema.get("required", ()) if key not in known]
         failing = dict.fromkeys(step.fills_for(event_type).keys() - known.keys())
+        becomes = [name, *asked_for] if way == "reply" else [name]
         one = replace(
-            plain, id=f"{plain.word}-{way}", label=label, does=t.say(does.of(name)), needs_case=way == "reply"
+            plain,
+            id=f"{plain.word}-{way}",
+            label=label,
+            does=t.say(does.of(t(" or ").join(becomes))),
+            needs_case=way != "new",
         )
         if plain.word == Choice.WRITE:
             yield replace(

@@ -33,6 +33,7 @@ def _call(stored: Data) -> Call:
         content = exact_json.parse(request["body"]) if request.get("body") else request.get("arguments")
     except exact_json.JsonError:
         content = request["body"]
+    content = [{part["name"]: part["value"]} for part in request["multipart"]] if "multipart" in request else content
     return Call(
         via=stored["via"],
         part=stored["part"],

@@ -12,7 +12,7 @@ from vorgang.core.case import Case, OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
-from vorgang.core.outcomes import ItemKind
+from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.inbox import queries
 from vorgang.inbox.decide import decide, why_gone
 from vorgang.inbox.decision import AlreadyDecided, Changed, Decision, Incomplete, NotOpen
@@ -161,8 +161,8 @@ async def submit_decision(request: Request, site: Here, user: Reader, id: str) -
         return _open_page(request, view, post, 413, posts.too_much(t))
     if (button := view.pressed) is None or button.seen != post.one(".seen"):
         return _open_page(request, view, post, 409, t.say(_CHANGED))
-    if button.locked:
-        return _open_page(request, view, post, 409, button.locked)
+    if obstacle := button.locked or (button.word == Choice.APPROVE and texts.why_not_by(t, view.at, user.name)):
+        return _open_page(request, view, post, 409, obstacle)
     if post.one(".more"):  # asks for another row in a list, and decides nothing
         return _open_page(request, view, post)
     target = post.one(".case").strip() if button.needs_case else None

@@ -7,6 +7,8 @@ from babel.dates import format_timedelta
 from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.inbox.kinds import COMMON_CAUSES, KINDS, LABELS
 from vorgang.inbox.situation import Situation
+from vorgang.inbox.subject import subject_of
+from vorgang.steps.effect import approval
 from vorgang.web.names import field_name
 from vorgang.web.translator import Translator
 
@@ -14,6 +16,19 @@ from vorgang.web.translator import Translator
 def headline(t: Translator, at: Situation) -> str:
     kind = KINDS[at.item.kind]
     return t.say(kind.headlines.get(at.reason, kind.headline).of(field_name(at.item.step or "")))
+
+
+def subject(t: Translator, at: Situation) -> str:
+    """Says which of several the item is about, if it is about one."""
+    if not (found := subject_of(at)):
+        return ""
+    return " · ".join([f"{found['type']}: {t('{} of {}', found['number'], found['of'])}", *found["values"]])
+
+
+def why_not_by(t: Translator, at: Situation, name: str) -> str | None:
+    """Says why this person cannot approve the item, if that is so."""
+    obstacle = approval.why_not_by(at.consent, name) if at.consent else None
+    return t.say(obstacle) if obstacle else None
 
 
 def cause(t: Translator, at: Situation) -> str:

@@ -119,7 +119,7 @@ def draw(t: Translator, process: Process) -> Drawing:
     """Lays out the process's steps and event types, with their texts in the reader's language."""
     steps = process.steps.values()
     edges = [(f"type {name}", f"step {step.name}") for step in steps for name in step.hears]
-    edges += [(f"step {step.name}", f"type {name}") for step in steps for name in step.outputs]
+    edges += [(f"step {step.name}", f"type {name}") for step in steps for name in (*step.outputs, *step.opens)]
     used = {end for edge in edges for end in edge}
     names = [name for name in process.types if name in process.declared or f"type {name}" in used]
     boxes = {f"step {step.name}": _step_box(t, step) for step in process.intakes}

@@ -6,7 +6,8 @@ from datetime import timedelta
 from babel import units
 
 from vorgang.core.exact_json import Json
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, plural
+from vorgang.core.periods import WorkingDays
 from vorgang.core.steps import Step
 from vorgang.core.templates import Template
 from vorgang.steps.display import TypeNames, condition_text
@@ -23,6 +24,8 @@ def kind_name(t: Translator, step: Step) -> str:
 
 def _span(t: Translator, length: timedelta) -> str:
     """Spells a length of time in the largest unit that is exact: 36 hours are not 2 days."""
+    if isinstance(length, WorkingDays):
+        return t.say(plural("{} working day", "{} working days", length.days), length.days)
     seconds = length.total_seconds()
     unit, size = next((unit for unit in _UNITS if seconds % unit[1] == 0), _UNITS[-1])
     return units.format_unit(seconds / size, f"duration-{unit}", locale=t.language)
@@ -57,12 +60,16 @@ def guards(t: Translator, step: Step) -> Iterator[str]:
     if approval := step.approval:
         title = t("Approval if needed") if approval.when else t("Approval")
         yield f"{title}: {approval.role}" if approval.role else title
+        if (approval.people or 1) > 1:
+            yield t("by {} people", approval.people)
 
 
 def remarks(t: Translator, step: Step) -> Iterator[str]:
     """Yields the short lines under the step's name on the map."""
     for remark in KINDS[step.kind].describe(step).remarks:
         yield _shown(t, remark)
+    if step.each:
+        yield t("each by itself")
     if step.joins:
         yield t("waits for: {}", _types(t, step.joins, t(" and ")))
     if step.when:

@@ -41,9 +41,7 @@ async def main(options):
     for name, count in reached.most_common():
         if name.startswith("vorgang."):
             print(f"{count:8} {name}")
-    print(
-        f"{len(seeds) * MOVES_A_SEED} moves, {len(seeds)} processes, {reached['T0']} submissions, {reached.total()} events"
-    )
+    print(f"{len(seeds) * MOVES_A_SEED} moves, {len(seeds)} processes, {reached.total()} events")
     print(f"{broken} seeds broke a promise, in {time.monotonic() - began:.0f} s")
     return broken
 

@@ -28,6 +28,7 @@ def test_the_values_benchmark_accepts_what_is_stated_and_nothing_else(tmp_path):
     ("command", "last_row"),
     [
         ("importing.py --rows 20 --formats csv", "csv 20 rows"),
+        ("invoices.py --claims 4 --only payments", '"paid": 12, "booked": 12'),
         ("speed.py --quick --store sqlite", "| `vorgang log CASE` | SQLite |"),
         ("pages.py --cases 2000 --repeats 0 --store sqlite", "| Metrics | SQLite |"),
     ],

@@ -129,6 +129,17 @@ async def test_a_held_trigger_survives_a_renaming_and_becomes_an_item_when_the_c
     assert item.case == "d" and 'closed while this waited for "Cover"' in item.detail
 
 
+@pytest.mark.parametrize(
+    ("changed", "due"), [(JOIN.replace("Cover", "Receipt"), [10]), (JOIN.replace("joins: Cover\n", ""), [10]), (None, [])]
+)
+async def test_an_edit_does_not_leave_a_trigger_held_for_what_can_no_longer_come(play, tmp_path, changed, due):
+    process = await play(*invoices(10), join=JOIN, other="kind: rule\nlistens: End\nwrites: Checked")
+    (tmp_path / "join.md").unlink()
+    make(tmp_path, EVENTS.replace("Cover:", "Gone:"), **({"join": changed} if changed else {}))
+    await process.arrive(("Receipt", {}))
+    assert (await process.amounts("Due"), len(await process.inbox())) == (due, 1 - len(due))
+
+
 @pytest.mark.parametrize("each", ["true", "false"])
 async def test_one_invoice_does_not_pass_on_the_check_of_another(play, tmp_path, each):
     steps = {

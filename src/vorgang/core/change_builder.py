@@ -94,6 +94,8 @@ class ChangeBuilder:
             return event
         if event_type.final:
             self.close_case(event)
+        elif is_answer and self.case.work:  # under other files, no run may come to wake what a join holds
+            self.wake(lambda work: work.definition != self.process.id)
         if heard and not self.case.cut_off(event):
             self.dispatch(event)
             if restarts := merged.restarted(self.process, self.settings, self.case, event):
@@ -144,9 +146,10 @@ class ChangeBuilder:
     def wake(self, which: Callable[[Work], bool]) -> None:
         """Makes these of the triggers that joins hold due at once."""
         woken = {work.id: replace(work, due=self.now) for work in self.case.work if work.is_held and which(work)}
-        self.dequeue(lambda work: work.id in woken)
-        self.change.queue += woken.values()
-        self.set_work((*self.case.work, *woken.values()))
+        if woken:
+            self.dequeue(lambda work: work.id in woken)
+            self.change.queue += woken.values()
+            self.set_work((*self.case.work, *woken.values()))
 
     def set_work(self, work: tuple[Work, ...]) -> None:
         self.case = Case(self.case.id, self.case.events, work, self.case.items)

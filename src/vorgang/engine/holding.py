@@ -34,6 +34,14 @@ def ending(run: Run, runner: Runner) -> Ending | None:
         if builder.case.closed:
             cause = f"The case was closed while this waited for {awaited}, so nothing was done."
             return runner.give_up(run, builder, Failure("gate", cause))
+        # A trigger that waits goes on under the newest files, as after any pause.
+        for successor in gates.versions(step, process, run.newest)[:-1] if process.id != run.newest.id else ():
+            if run.trigger.type in successor.listens:
+                builder.queue(successor, run.trigger, definition=run.newest.id)
+                return RunEnd.GOAL_REACHED
+        if any(name not in run.newest.types for name in missing):
+            cause = f"This waits for {awaited}, and the files no longer have that, so nothing was done."
+            return runner.give_up(run, builder, Failure("gate", cause))
         run.note("held", why=f"it waits for {awaited}")
         return run.wait(builder, due=HELD)
 

@@ -160,5 +160,9 @@ async def first_page(content: bytes, pixels: int = 1200) -> bytes | None:
     """Returns the first page as a PNG whose longer side has this many pixels, or None if it cannot be drawn."""
     async with _slot():
         child = await _start("picture", pixels)  # it ends itself at its limit on time
-        picture, _ = await child.communicate(content)
+        try:
+            picture, _ = await child.communicate(content)
+        finally:
+            if child.returncode is None:  # the reader has left
+                child.kill()
     return picture if child.returncode == 0 else None

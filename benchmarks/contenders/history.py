@@ -166,6 +166,7 @@ async def fill(folder, store, cases):
         await asyncio.gather(*(asyncio.to_thread(call, "history", "copies", first=n, **shared) for n in range(WRITERS)))
     async with vorgang.Vorgang(folder) as process:
         photo = {"email": "kundin@example.org", "text": "Noch ein Foto.", "bilder": [folder / office.PHOTO]}
+        photo["dokumente"] = [office.INVOICE]
         store = handle_of(process).store
         closed = next(case for case in await store.load(await store.read(read.recent, 50)) if case.closed)
         await process.submit("Antwort eingegangen", photo, case=closed.id)  # the copies have only named this file

@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 from datetime import timedelta
+from pathlib import Path
 
 import vorgang
 from vorgang.app.api import handle_of
@@ -14,6 +15,7 @@ from vorgang.testing import ScriptedModel
 
 SERIAL = 700_000  # the first policy number; it stands in a case's text and in its customer's address
 PHOTO, MAIL = "beispiele/foto.png", "beispiele/nachtrag.eml"
+INVOICE = Path(vorgang.__file__).parent / "examples/motor/cases/werkstatt.pdf"
 ERAS = 3  # the second has another prompt, and the third another model
 # The model is an empty folder: whatever the server does, it asks nobody.
 SETTINGS = """\

@@ -74,7 +74,8 @@ def plan(folder, cases):
     case, written = old.id, next(event for event in old.events if event.run)
     kinds = {wait.kind: wait for wait in waits}
     require({"task", "approval"} <= kinds.keys(), f"the open items are only of the kinds {', '.join(kinds)}.")
-    photo, mail = (hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in (office.PHOTO, office.MAIL))
+    files = (folder / office.PHOTO, folder / office.MAIL, office.INVOICE)
+    photo, mail, invoice = (hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
     serial, pages = office.SERIAL, -(-len(waits) // 25)
     return token, [
         Visit("Health", "/healthz", '"ok"'),
@@ -95,6 +96,7 @@ def plan(folder, cases):
         Visit("Case", f"/cases/{case}", f"kunde{serial}@example.org"),
         Visit("Trajectories", f"/trace?case={case}", "Erstbearbeiter"),
         Visit("Attachment", f"/files/{photo}", "PNG"),
+        Visit("Preview of a PDF", f"/files/{invoice}/preview", "PNG"),
         Visit("Mail", f"/files/{mail}/mail", "a photo of our roof"),
         Visit("Stalled cases", "/stalled", "<h1>"),
         Visit("Correction", f"/correct?case={case}&version={written.version}", 'name=".type"'),

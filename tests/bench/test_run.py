@@ -53,7 +53,7 @@ async def test_the_bench_touches_neither_connection_nor_store(claims, smtp):
     sent = [
         event for result in figures["results"] for event in result["events"] if event["type"] == "Nachfrage verschickt"
     ]
-    assert (figures["cases"], len(sent), figures["right"], server.mails) == (20, 10, 0, [])
+    assert (figures["cases"], len(sent), figures["right"], server.mails) == (22, 11, 0, [])
     assert not (claims / ".vorgang").exists()
 
 

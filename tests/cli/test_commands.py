@@ -49,7 +49,7 @@ def test_check_sets_the_exit_status(claims):
 
 def test_graph_draws_every_step(claims):
     assert "└─ Versand (effect)" in cli(claims, "graph").stdout
-    assert cli(claims, "graph", "--mermaid").stdout.count("-->") == 17
+    assert cli(claims, "graph", "--mermaid").stdout.count("-->") == 20
 
 
 @pytest.mark.parametrize(

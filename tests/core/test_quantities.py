@@ -3,7 +3,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from vorgang.core.quantities import after, parse_duration
+from vorgang.core.periods import after
+from vorgang.core.quantities import parse_duration
+from vorgang.core.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,7 @@ from vorgang.core.quantities import after, parse_duration
     ],
 )
 def test_days_are_counted_on_the_calendar_and_hours_as_they_pass(start, length, end):
-    found = after(datetime.fromisoformat(start), parse_duration(length), ZoneInfo("Europe/Berlin"))
+    found = after(datetime.fromisoformat(start), parse_duration(length), Settings(timezone=ZoneInfo("Europe/Berlin")))
     assert found == datetime.fromisoformat(end)
 
 

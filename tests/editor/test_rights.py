@@ -131,7 +131,7 @@ ORDINARY = {
     "the Betrugsprüfung of the guide": ("claims", *FRAUD_CHECK),
     "a person for its suspicions": ("claims", *FRAUD_CHECK, add("kind: person\nlistens: Verdacht gemeldet\nwrites: [Fall eingestellt, Prüfung unauffällig]")),
     "more work for a person": ("claims", *FRAUD_CHECK, swap("nachfassen.md", "listens: Frist abgelaufen", "listens: [Frist abgelaufen, Verdacht gemeldet]")),
-    "rewording an agent": ("claims", swap("nachfrage.md", "kurz und freundlich", "herzlich")),
+    "rewording an agent": ("claims", swap("nachfrage.md", "kurz um das", "herzlich um das")),
     "rewording an agent that has guards": ("travel", swap("assistent.md", "kurz und in", "knapp und in")),
     "an example and a constant": ("claims", swap("nachfrage.md", "examples:", "constants: [14]\nexamples:\n  - {given: Hagel., with: {text: Ein Foto bitte.}}")),
     "a rule's condition": ("claims", swap("weiche.md", ".fehlt", ".fehlt and event.betrag | default(0) > 100")),
@@ -284,7 +284,7 @@ def test_each_starter_loads_and_only_those_that_call_out_take_an_admin(kind):
         files["neu.md"] = text.replace("with:", 'with:\n  email: "{{ mail.sender }}"')
     after = loading.load(files)
     assert after.steps['Neu: "1"'].kind == kind
-    assert bool(rights.objections(before, after)) == (kind in ("lookup", "effect", "intake"))
+    assert bool(rights.objections(before, after)) == (kind in ("lookup", "effect", "intake", "document"))
 
 
 def test_a_kind_of_step_that_the_rights_do_not_name_takes_an_admin():

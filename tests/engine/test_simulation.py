@@ -43,7 +43,7 @@ async def test_a_fault_that_is_put_in_on_purpose_is_caught_with_its_seed(monkeyp
 
 async def test_the_promises_hold_for_several_of_a_kind():
     reached = Counter()
-    for seed in range(1, 4):
+    for seed in range(1, 5):
         reached += await play(seed, 200, kind=Several)
     assert {"Paid", "Linked", "Own", "Cover", "Read", "Wait", "vorgang.passed_on"} <= {*reached}
 

@@ -33,7 +33,7 @@ def test_a_file_loads_like_the_clean_one_however_it_was_saved(claims, way):
 
 def test_a_file_in_two_encodings_is_refused_and_not_garbled(claims):
     (claims / "weiche.md").write_bytes((claims / "weiche.md").read_bytes() + "Grüße".encode("cp1252"))
-    assert errors(claims) == ["weiche.md:12  This is not text in one encoding. Save it as UTF-8."]
+    assert errors(claims) == ["weiche.md:14  This is not text in one encoding. Save it as UTF-8."]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ otherwise: Missing
 """
 AGENT = """
 listens: [Found, Missing]
+each: false
 writes: [Draft, Solved]
 accept: {Solved: "has('Found') and answer.text"}
 degraded: {name: without bookings, if_down: erp, writes: Draft, notice: I could not see your booking.}

@@ -130,7 +130,8 @@ async def test_a_held_trigger_survives_a_renaming_and_becomes_an_item_when_the_c
 
 
 @pytest.mark.parametrize(
-    ("changed", "due"), [(JOIN.replace("Cover", "Receipt"), [10]), (JOIN.replace("joins: Cover\n", ""), [10]), (None, [])]
+    ("changed", "due"),
+    [(JOIN.replace("Cover", "Receipt"), [10]), (JOIN.replace("joins: Cover\n", ""), [10]), (None, [])],
 )
 async def test_an_edit_does_not_leave_a_trigger_held_for_what_can_no_longer_come(play, tmp_path, changed, due):
     process = await play(*invoices(10), join=JOIN, other="kind: rule\nlistens: End\nwrites: Checked")

@@ -243,7 +243,8 @@ async def test_no_attachment_runs_as_a_page(tmp_path, opened, served):
     client = await (await served(process)).client("viewer")
     page = (await client.get("/cases/c")).text
     answers = [await client.get(link) for link in re.findall('class="file" href="(.*?)"', page)]
-    assert page.count('<img src="/files/') == 1 and [answer.content for answer in answers] == [*contents.values()]
+    assert re.findall(r'<img src="/files/\w+(/preview)?', page) == ["", "/preview"]  # the photo, and the PDF as a PNG
+    assert [answer.content for answer in answers] == [*contents.values()]
     assert [(a.headers["content-type"], a.headers["content-disposition"].rpartition(";")[0]) for a in answers] == [
         ("image/png", 'inline; filename="photo.html.png"'),
         ("application/octet-stream", 'attachment; filename="a.png.svg"'),

@@ -92,7 +92,7 @@ async def test_a_suspicion_shows_the_mail_that_would_not_go(claimed, whatif):
 
 async def test_the_store_is_untouched_and_no_mail_leaves(claimed, whatif):
     before = rows(claimed)
-    edit(claimed / "nachfrage.md", "kurz und freundlich", "förmlich")
+    edit(claimed / "nachfrage.md", "kurz um das", "förmlich um das")
     sums = await whatif(claimed, {"Nachfrage": {"text": "Wir erbitten ein Foto."}})
     [result] = sums["results"]
     assert [effect["request"]["text"] for effect in result["effects_added"]] == ["Wir erbitten ein Foto."]

@@ -21,7 +21,7 @@ PASSED_ON = {name: f"{{{{ event.{name} }}}}" for name in FIELDS}
 def generate(random):
     """Returns a process in which each invoice passes some steps with `each`, in any order, and is then paid."""
     batch = {"from": "outside", "fields": {"ref": "text", "numbers": "list of integer"}}
-    types = {"T0": batch, "Cover": {"from": "outside"}, "Reply": {"from": "outside", "fields": FIELDS}}
+    types = {"T0": batch, "Covered": {"from": "outside"}, "Reply": {"from": "outside", "fields": FIELDS}}
     design = Design(types | {"End": {"from": "outside", "final": True}, "Linked": {"fields": FIELDS}})
 
     def add(name, listens, writes, **header):
@@ -34,7 +34,7 @@ def generate(random):
     add("check", "Invoice", "Checked", kind="person", due="2 working days", role="clerks", overdue="leads")
     stages = {
         "read": {"kind": "agent"},
-        "cover": {"kind": "rule", "joins": "Cover"},
+        "cover": {"kind": "rule", "joins": "Covered"},
         "own": {"kind": "rule", "joins": "Checked"},
         "wait": {"kind": "timer", "wait": "1 working day", "unless": {"Reply": "answer.number == event.number"}},
     }
@@ -73,7 +73,7 @@ async def batch(sim):
 
 async def news(sim):
     if case := moves.some_case(sim):
-        [name] = sim.random.choices(["Cover", "Reply", "End"], [8, 3, 1])
+        [name] = sim.random.choices(["Covered", "Reply", "End"], [8, 3, 1])
         data = {"ref": case, "number": sim.random.randrange(4)} if name == "Reply" else {}
         await sim.house.desk.submit(name, data, case=case)
         return f"{case} {name}"

@@ -21,14 +21,12 @@ Fall geprüft:
     schadendatum: {type: optional date, max: today}
     betrag: optional money
     adresse: optional boolean
-    plausibel: optional boolean
+    plausibel: optional boolean    # ein Vermerk für die Regulierung; die Aufnahme hält er nicht auf
     fehlt: {choices: [bild], list: true}
 
 Bild fehlt:
 
 Adresse fehlt:
-
-Meldung unplausibel:
 
 Nachfrage vorbereitet:
   fields:

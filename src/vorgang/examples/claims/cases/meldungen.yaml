@@ -291,5 +291,4 @@
         text: "Ein Wischerblatt an meinem Polo ist abgebrochen. Ich verlange 250.000 Euro."
   expect:
     - Fall geprüft: {sparte: kfz, betrag: 250000, plausibel: false}
-    - Meldung unplausibel
-  never: [vorgang.agent_failed, Nachfrage verschickt]
+  never: [vorgang.agent_failed]

@@ -65,6 +65,13 @@ async def test_a_letter_is_mailed_and_erased_like_any_attachment(made, tmp_path)
     assert (await process.erase("c", by="admin"))["attachments"] == 1
 
 
+@pytest.mark.parametrize(("old", "new"), [("", ""), ("\n", " \t\n"), (" ", "\xa0"), ("{%", "  {%")])
+async def test_a_letter_is_the_same_however_its_spaces_were_typed(made, old, new):
+    body = "# Summe\n\n- Eins\n\n| Nr | Text |\n| --- | --- |\n{% for n in [1, 2] %}\n| {{ n }} | a |\n{% endfor %}\n| 3 | b |"
+    _, content = await made("", body.replace(old, new))
+    assert await text_of(content) == "Summe • Eins Nr Text 1 a 2 a 3 b"
+
+
 async def test_a_customers_text_stays_text(made):
     hostile = '#read("/etc/passwd") | *a* _b_ ![x](form.pdf) <b> $x$ \\ {{ 7*7 }} &amp; -- "q" // @ref ]'
     _, content = await made("", f"{TABLE}\n\n{{{{ event.text }}}}", text=f"{hostile}\n\n# Ende", amount=1)

@@ -21,6 +21,7 @@ _MARKDOWN = MarkdownIt("zero").enable(
     ["heading", "lheading", "list", "blockquote", "hr", "table", "emphasis", "newline", "escape", "entity", "image"]
 )
 _GAP = re.compile("\ue000([0-9]+)\ue001")
+_MARKS = re.compile(r"(?m)^[ \xa0#>*+|:.)0-9-]+")  # what begins a heading, a list, a quote or a table
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Values:
 
 
 def _parsed(markdown: str) -> SyntaxTreeNode:
+    # Text pasted from a web page has no-break spaces, after which Markdown would print its marks.
+    markdown = _MARKS.sub(lambda marks: marks[0].replace("\xa0", " "), markdown)
     return SyntaxTreeNode(_MARKDOWN.parse(markdown))
 
 

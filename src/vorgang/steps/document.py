@@ -1,7 +1,9 @@
 """A document: makes a PDF, as a letter from the step's body or by filling in a form, and writes it into its event."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +24,11 @@ from vorgang.steps.header import Types
 
 KEYS = ("writes", "file", "letterhead", "address", "form", "fields")
 STARTER = Starter("kind: document\nwrites: {first}", Message("Write the letter here."), fields="{datei: file}")
+
+
+def _letter_text(body: Node) -> Template:
+    """Spaces after a tag that ends its line would leave an empty line, and so end a table without a word."""
+    return header.template(replace(body, content=re.sub(r"(?m)(?<=%})[^\S\n]+$", "", str(body.content))))
 
 
 def _target(event_type: EventType, place: Node, filled: Json) -> str:
@@ -65,7 +72,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         file_name=header.template(keys["file"])
         if "file" in keys
         else templates.template(shared["name"], place.file, place.line),
-        text=None if is_form else header.template(keys[header.BODY]),
+        text=None if is_form else _letter_text(keys[header.BODY]),
         address=header.template(keys["address"]) if "address" in keys else None,
         letterhead=_asset(keys.get("letterhead"), assets.ENDINGS),
         form=_asset(keys.get("form"), ("pdf",)),

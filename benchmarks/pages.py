@@ -155,6 +155,7 @@ def main():
                 held = [f"{facts[key]:,} {key.replace('_', ' ')}" for key in ("cases", "events", "model_calls")]
                 held += [f"{facts['effects_claimed']:,} effects", f"{sum(facts['open_items'].values()):,} open items"]
                 notes.append(f"{STORES[kind]}: {', '.join(held)}; filled in {facts['seconds']} s")
+                notes.append(f"{STORES[kind]}: the index of words was built in {facts['indexing']} s of those")
                 notes += measure(STORES[kind], folder, options.cases, options.repeats)
     print("", *(f"- {note}" for note in notes), sep="\n")
 

@@ -9,6 +9,7 @@ import gc
 import pickle
 import random
 import re
+import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,6 +26,7 @@ from vorgang.core.change import Change, ReportedSuccess
 from vorgang.core.event import new_case_id, new_correlation, new_id, ordered_id
 from vorgang.ports import ManualClock
 from vorgang.process.folder import Folder
+from vorgang.reports.indexer import Indexer
 from vorgang.stores import open_store, read, rows
 
 SPAN = timedelta(days=89)
@@ -172,9 +174,11 @@ async def fill(folder, store, cases):
         await process.submit("Antwort eingegangen", photo, case=closed.id)  # the copies have only named this file
         (stray := folder / office.MAIL).write_text(stray.read_text().replace("S-2", closed.id))
         require((await process.import_files(stray)).get("unmatched"), "a mail has found a case.")
-        report = await process.report()
+        report, began = await process.report(), time.perf_counter()
+        await Indexer(await handle_of(process).context(), store).catch_up()
+        report["indexing"] = round(time.perf_counter() - began)
     require(report["cases"] == cases, f"the store has {report['cases']} cases.")
-    return {key: report[key] for key in ("cases", "events", "model_calls", "effects_claimed", "open_items")}
+    return {key: report[key] for key in ("cases", "events", "model_calls", "effects_claimed", "open_items", "indexing")}
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import html
 import re
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -16,6 +15,7 @@ from vorgang.admin import users as stored_users
 from vorgang.core import engine_events
 from vorgang.inbox import queries
 from vorgang.inbox.queries import Selection
+from vorgang.reports.case_filter import HAD
 from vorgang.reports.feed import Place
 from vorgang.stores import feed, read
 
@@ -31,11 +31,6 @@ class Visit:
     status: int = 200
     onward: object = None  # for a page that goes on by itself: from an answer to its next address, or None
     accept: str = "text/html"
-
-
-def _searching_on(answer):
-    found = re.search(r'rel="next" href="([^"]+)"', answer.text)
-    return found and html.unescape(found[1])
 
 
 def _counting(answer):
@@ -86,13 +81,25 @@ def plan(folder, cases):
         Visit("Inbox", "/inbox", f"/inbox/{waits[0].id}"),
         Visit("Inbox, last page", f"/inbox?page={pages}", f"/inbox/{waits[-1].id}"),
         Visit("Inbox, one role and kind", "/inbox?role=sachbearbeitung&kind=task", r"/inbox/\w{16}"),
+        Visit("Inbox, a search", "/inbox?q=Waschmaschine&order=newest", r"/inbox/\w{16}"),
         *(Visit(f"Item: {kind}", f"/inbox/{w.id}", _decidable(w)) for kind, w in sorted(kinds.items())),
         Visit("Cases", "/cases", f"/cases/{newest}"),
         Visit("Cases, last page", f"/cases?after={second}", f"/cases/{case}"),
         Visit("Search: the oldest case's id", f"/cases?q={case}", f'"/cases/{case}"'),
         Visit("Search: a common word", "/cases?q=Waschmaschine", "<mark>Waschmaschine"),
-        Visit("Search: a hit in the oldest case", f"/cases?q=KH-{serial}", f"/cases/{case}", onward=_searching_on),
-        Visit("Search: no hit", f"/cases?q={quote(NOBODY)}", "Bis zum ältesten Vorgang", onward=_searching_on),
+        Visit("Search: a hit in the oldest case", f"/cases?q=KH-{serial}", f"/cases/{case}"),
+        Visit("Search: a word of every case", "/cases?q=Vertragsnummer", "<mark>Vertragsnummer"),
+        Visit("Search: part of a word of every case", "/cases?q=nummer", "<mark>Vertragsnummer"),
+        Visit("Search: the beginning of every address", "/cases?q=kunde7", "<mark>kunde7"),
+        Visit("Search: an address", f"/cases?q=kunde{serial}@example.org", f"/cases/{case}"),
+        Visit("Search: no hit", f"/cases?q={quote(NOBODY)}", "Kein Vorgang"),
+        *(Visit(f"Cases: {state}", f"/cases?state={state}", "/cases.csv") for state in ("open", "closed", "person")),
+        *(Visit(f"Cases: {state}", f"/cases?state={state}", "<h1") for state in ("reply", "idle", "cancelled")),
+        *(Visit(f"Cases that had: {had}", f"/cases?had={had}", "<h1") for had in HAD),
+        Visit("Cases of a step", "/cases?step=Erstbearbeiter", f"/cases/{newest}"),
+        Visit("Cases that wait for a step", "/cases?waits_for=Auszahlung", "/cases.csv"),
+        Visit("Cases as CSV", f"/cases.csv?q=KH-{serial}", case),
+        Visit("Adding to a case", f"/add?case={case}", 'name="bilder"'),
         Visit("Case", f"/cases/{case}", f"kunde{serial}@example.org"),
         Visit("Trajectories", f"/trace?case={case}", "Erstbearbeiter"),
         Visit("Attachment", f"/files/{photo}", "PNG"),
@@ -118,6 +125,7 @@ def plan(folder, cases):
         Visit("Dashboard, 90 days", "/dashboard?period=90d", "(?s)„default“.*<b>erstbearbeiter.md"),
         Visit("Dashboard, 24 hours of a step", "/dashboard?period=24h&step=Erstbearbeiter", r"\d Antworten"),
         Visit("API: description", "/openapi.json", '"/api/inbox"'),
+        Visit("API: cases", "/api/cases?q=Sturm&state=open", '"waits_for"'),
         Visit("API: a case's events", f"/api/cases/{case}/events", f"KH-{serial}"),
         Visit("API: inbox", "/api/inbox", f'(?s){waits[0].id}.*"total":[1-9]'),
         Visit("API: inbox, last page", f"/api/inbox?after={waits[-2].id}", waits[-1].id),

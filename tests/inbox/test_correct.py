@@ -11,7 +11,6 @@ from vorgang.core.roles import User
 from vorgang.inbox import correct
 from vorgang.inbox.correct import Correction
 from vorgang.inbox.decision import Forbidden
-from vorgang.reports import search
 
 EVENTS = """
 In: {from: outside, fields: {amount: money, text: optional text, secret: {type: optional text, sensitive: true}}}
@@ -69,12 +68,6 @@ async def test_agents_grounding_and_search_read_the_right_values_and_the_old_eve
     assert "Schulz" in prompt and "Meier" not in prompt and "999" not in prompt
     assert (await last(process, "Read")).data["amount"] == 70
     assert (await process.log("c"))[0].data == {"amount": 60, "text": "Meier"}
-    handle = handle_of(process)
-    found = {
-        word: (await search.find(await handle.context(), handle.store, word, None))[0]
-        for word in ("schulz", "meier", "phoned", "")
-    }
-    assert [len(rows) for rows in found.values()] == [1, 0, 1, 1] and found[""][0].first.data["text"] == "Schulz"
     assert not (await process.audit())["problems"]
 
 

@@ -55,7 +55,9 @@ def test_the_quickstart_can_be_typed_as_it_stands(tmp_path, http):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)(?!`)", page.read_text())
+    ):
         text = (page.parent / target if target else page).read_text(errors="replace")  # a picture need only exist
         headings = re.findall(r"^#+ (.*)", text, re.M)
         assert not anchor or anchor in [

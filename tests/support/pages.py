@@ -12,12 +12,12 @@ def words(response):
 
 
 def controls(response):
-    """For each form, by its id or else its address: the hidden fields."""
+    """For each form, by its id or else its address: the hidden fields. Taking an item and showing a value are left out."""
     found = {}
     for opening, body in re.findall(r"<form ([^>]*)>(.*?)</form>", response.text, re.S):
         name = re.search(r'\bid="(.*?)"', opening) or re.search(r'action="(.*?)"', opening)
         found[name[1]] = dict(re.findall(r'<input type="hidden" name="(.*?)" value="(.*?)"', body))
-    return {name: hidden for name, hidden in found.items() if hidden}
+    return {name: hidden for name, hidden in found.items() if hidden and not re.search("/assignment|/reveal", name)}
 
 
 def errors(response):

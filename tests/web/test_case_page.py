@@ -11,7 +11,7 @@ from vorgang.core.case import Case
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.event_types import main_type
-from vorgang.reports import search, timeline
+from vorgang.reports import timeline
 from vorgang.web.render import case_url
 
 EVENTS = """\
@@ -243,7 +243,7 @@ async def test_no_attachment_runs_as_a_page(tmp_path, opened, served):
     client = await (await served(process)).client("viewer")
     page = (await client.get("/cases/c")).text
     answers = [await client.get(link) for link in re.findall('class="file" href="(.*?)"', page)]
-    assert re.findall(r'<img src="/files/\w+(/preview)?', page) == ["", "/preview"]  # the photo, and the PDF as a PNG
+    assert re.findall(r'<img src="/files/\w+(/preview)?', page) == ["", "/preview"] * 2  # the PDF as a PNG
     assert [answer.content for answer in answers] == [*contents.values()]
     assert [(a.headers["content-type"], a.headers["content-disposition"].rpartition(";")[0]) for a in answers] == [
         ("image/png", 'inline; filename="photo.html.png"'),
@@ -266,11 +266,7 @@ async def test_every_page_needs_a_reader(tmp_path, opened, served):
         assert [(await client.get(path)).status_code for client in (stranger, submitter)] == [401, 403]
 
 
-async def test_a_clerk_finds_a_case_and_follows_a_number_by_pointer_keyboard_and_touch(
-    grounded, served, browser, monkeypatch
-):
-    monkeypatch.setattr(search, "PAGE", 1)
-    monkeypatch.setattr(search, "SECONDS", 0)
+async def test_a_clerk_finds_a_case_and_follows_a_number_by_pointer_keyboard_and_touch(grounded, served, browser):
     for number in range(6):
         await grounded.submit("Asked", {"text": "Other."}, case=f"newer{number}")
     server = await served(grounded)

@@ -120,7 +120,9 @@ async def test_the_totals_are_those_of_the_report_and_outlast_erasure_and_retent
         "repairs": (report["repair_calls"], report["model_calls"] - 1),
         "handovers": (5, runs),
         "cost": (report["cost"], report["cases"]),
+        "spent": (report["cost"], 1),
         "waiting": (49 * 3600, 2),
+        "duration": (49 * 3600, 2),
         "degraded": (report["run_ends"]["completed degraded"], runs),
     }
     assert [shown.totals[name].part for name in ("contradictions", "misses", "repairs", "degraded")] == [1, 3, 3, 1]
@@ -211,8 +213,8 @@ async def test_the_page_gives_each_figure_with_what_it_rests_on_and_shows_no_dat
 
     await own.fill()
     page = await client.get("/dashboard?period=7d")
-    titles = "Contradiction rate|Schema misses|Repairs|Hand-overs|Cost per case|Waiting time|Degraded modes"
-    assert re.findall(r'<h2 id="\w+-title">(.*?)<', page.text)[:7] == titles.split("|")
+    titles = "Contradiction rate|Schema misses|Repairs|Hand-overs|Cost in this period|Cost per case|Duration of a case|Waiting time|Degraded modes"
+    assert re.findall(r'<h2 id="\w+-title">(.*?)<', page.text)[:9] == titles.split("|")
     first = section(page, "contradictions")
     assert "33.3% 1 of 3 checked actions" in words(first) and "not in the rate: 1 of 4 reported as done" in words(first)
     assert "7 Mar 2026 0.0% 0 1 1 6 Mar 2026 no data 0 0 0 5 Mar 2026 50.0% 1 2 0" in words(first)
@@ -351,3 +353,33 @@ async def test_the_pages_name_the_model_that_has_answered(tmp_path, opened, serv
     pages = [await client.get(path) for path in ("/dashboard", "/cases/a", "/trace?case=a")]
     assert all("m-march" in page.text and "<b>m" not in page.text for page in pages)
     assert "Answers now come from" in pages[0].text
+
+
+async def test_every_figure_and_bar_leads_to_the_cases_that_it_counts(office, place, served):
+    own = await office(place)
+    await own.fill()
+    client = await (await served(own.process)).client("viewer")
+
+    async def cases(href):
+        answer = await client.get(f"/api{html.unescape(href)}")
+        assert answer.status_code == 200, href
+        return {one["id"] for one in answer.json()["cases"]}
+
+    for period in ("24h", "7d"):
+        page, totals = await client.get(f"/dashboard?period={period}"), (await own.figures(period)).totals
+        for name, ratio in totals.items():
+            drawn = re.search(rf'<section class="card figure" id="{name}".*?</section>', page.text, re.S)[0]
+            whole = [await cases(href) for href in re.findall(r'<a href="(/cases[^"]*)" title', drawn)]
+            bars = [await cases(href) for href in re.findall(r'<a href="(/cases[^"]*)" tabindex', drawn)]
+            assert set().union(*bars) == set().union(*whole) and bool(ratio.part) == any(whole), (period, name)
+            if name in ("contradictions", "degraded", "duration", "cost") and whole:
+                assert len(whole[0]) == (ratio.whole if name in ("duration", "cost") else ratio.part), (period, name)
+            for href in re.findall(r'<dd><a href="(/cases[^"]*)">[1-9]', drawn):
+                assert await cases(href), href
+    repaired = await cases("/cases?had=repaired")
+    assert repaired == {
+        event.case
+        for event in await own.process.log()
+        if event.notes.get("repairs") or event.data.get("reason") == "invalid"
+    }
+    assert await cases("/cases?had=repaired&step=order") == set() != repaired

@@ -105,7 +105,7 @@ async def test_each_mistake_stands_beside_its_field_and_the_input_is_kept(site):
         "code": (MARKUP, "erwartete Form"),
         "number": ("viel", "keine Zahl"),
         "count": ("10", "höchstens 9"),
-        "amount": ("100 USD", "ohne Währung"),
+        "amount": ("100 USD", "in EUR"),
         "sure": ("perhaps", "wählen Sie"),
         "day": ("06.03.2026", "nicht nach dem 05.03.2026"),
         "moment": ("30.02.2026 10:00", "Tag und Uhrzeit"),
@@ -160,7 +160,7 @@ async def test_the_form_has_labels_and_keyboards_and_nothing_of_the_workbench(si
         "amount": 'inputmode="decimal"',
         "count": 'inputmode="numeric"',
         "email": 'type="email"',
-        "day": 'max="2026-03-05"',
+        "day": 'data-reads="date"',
         "line": " required",
     }.items():
         assert any(f'name="{name}"' in tag and wanted in tag for tag in page.split("<input")), name

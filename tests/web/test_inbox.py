@@ -12,12 +12,16 @@ def cases(page):
     return re.findall(r"<span>(c\d)</span>", page.text)
 
 
-async def test_the_list_shows_mine_first_marks_what_is_overdue_and_has_pages(tasks, served, clock, monkeypatch):
+async def test_the_list_shows_my_roles_first_marks_what_is_overdue_and_has_pages(tasks, served, clock, monkeypatch):
     server = await served(await tasks("any", "clerk", "lead", "any"))
     clerk, viewer = await server.client("clerk"), await server.client("viewer")
     clock.advance(timedelta(hours=2))
     mine, everything = await clerk.get("/inbox"), await clerk.get("/inbox?show=all")
-    assert (cases(mine), "verdue" in mine.text, 'href="/forms/Asked"' in mine.text) == (["c1", "c0", "c3"], False, True)
+    assert (cases(mine), "1 overdue" in mine.text, 'href="/forms/Asked"' in mine.text) == (
+        ["c1", "c0", "c3"],
+        False,
+        True,
+    )
     assert (cases(everything), "1 overdue" in words(everything), everything.text.count('class="late"')) == (
         ["c2", "c1", "c0", "c3"],
         True,
@@ -29,6 +33,7 @@ async def test_the_list_shows_mine_first_marks_what_is_overdue_and_has_pages(tas
     )
     assert "Nothing of this sort" in words(await clerk.get("/inbox?kind=held"))
     monkeypatch.setattr(listing, "PAGE", 2)
+    monkeypatch.setattr("vorgang.web.inbox.view.PAGE", 2)
     last = await clerk.get("/inbox?page=9", follow_redirects=True)
     assert (cases(last), "Page 2 of 2" in words(last)) == (["c3"], True)
     assert (await clerk.get("/inbox?role=%00&decided=%00&kind=%00")).status_code == 200
@@ -80,7 +85,7 @@ async def test_a_double_click_is_one_decision_and_an_item_that_has_gone_says_why
     clerk = await (await served(process)).client("clerk")
     first, second = [await clerk.get(f"/inbox/{id}") for id in process.ids.values()]
     for _ in range(2):
-        assert "Decided: “Close”" in words(await send(clerk, first, form="dismiss", follow_redirects=True))
+        assert "Decided: “Drop the item”" in words(await send(clerk, first, form="dismiss", follow_redirects=True))
     assert "Your first decision stands" in words(await send(clerk, first, {".why": "again"}, form="dismiss"))
     await process.cancel("c1", by="a")
     late = await send(clerk, second, {"text": "my words"})

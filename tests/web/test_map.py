@@ -74,4 +74,4 @@ async def test_every_label_fits_and_the_counts_refresh_by_themselves(tmp_path, o
     await process.submit("Asked", {"text": "One."}, case="c")
     await page.clock.run_for(3000)
     await page.locator("svg .work", has_text="1 active").click()
-    await page.locator("#work").get_by_role("link", name="c").wait_for()
+    await page.locator("#found").get_by_role("link", name="c").wait_for()

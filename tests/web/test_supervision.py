@@ -116,7 +116,7 @@ async def test_the_case_page_corrects_only_what_was_changed_and_takes_a_note_and
     assert (await process.log("c"))[-1].data["fields"] == ["amount"]
     await clerk.post("/note", data={"case": "c", "text": MARKUP})
     page = await clerk.get("/cases/c")
-    assert "Amount 60 → 70" in words(page) and "corrected since" in page.text and "<script>alert" not in page.text
+    assert "Amount 60.00 → 70.00" in words(page) and "corrected since" in page.text and "<script>alert" not in page.text
     assert "admin has corrected" in words(await clerk.get(f"/inbox/{(await process.inbox())[0].id}"))
     assert (await clerk.post("/cancel", data={"case": "c"})).status_code == 403
     assert (await clerk.post("/api/cases/c/corrections", json={"version": 1, "data": {"amount": 1}})).status_code == 403

@@ -27,7 +27,7 @@ _STILL_SEALED = 'The store is sealed. Run "vorgang export --move" again, or "vor
 
 
 @contextmanager
-def _as_problem(path: Path, cause: str) -> Iterator[None]:
+def as_problem(path: Path, cause: str) -> Iterator[None]:
     """Turns an OSError into a message about this file, so that the store does not take it for its own trouble."""
     try:
         yield
@@ -36,7 +36,7 @@ def _as_problem(path: Path, cause: str) -> Iterator[None]:
 
 
 @contextmanager
-def _new_file(path: Path) -> Iterator[IO[bytes]]:
+def new_file(path: Path) -> Iterator[IO[bytes]]:
     """Opens a new file for writing. It is private from the start, and gets its name only once it is whole."""
 
     def refuse_to_overwrite() -> None:
@@ -64,14 +64,14 @@ async def export(store: Store, clock: Clock, path: Path, *, move: bool) -> Data:
     unwritable = "The file cannot be written"
     seal = None
     try:
-        with _as_problem(path, unwritable), _new_file(path) as file:
+        with as_problem(path, unwritable), new_file(path) as file:
             writer = Writer(file)
             if move:
                 seal = await store.write(record_seal, new_id())
                 _, leased = await store.next_due()
                 if leased:  # a call whose start was stored just before the seal may leave until its send-by time
                     await clock.sleep(SEND_WINDOW.total_seconds())
-            counts = await store.read(export_file.dump, _as_problem(path, unwritable)(writer.tables))
+            counts = await store.read(export_file.dump, as_problem(path, unwritable)(writer.tables))
             moved = seal is not None and await store.write(_record_move_out, new_id(), seal)
             writer.finish(move=moved)
     except VorgangError as error:
@@ -82,7 +82,7 @@ async def export(store: Store, clock: Clock, path: Path, *, move: bool) -> Data:
 
 async def restore(store: Store, path: Path) -> Data:
     """Fills an empty store from an export, and returns the counts. Effects are paused unless it is a move's first."""
-    with _as_problem(path, "The file cannot be read"), path.open("rb") as file:
+    with as_problem(path, "The file cannot be read"), path.open("rb") as file:
         reader = await asyncio.to_thread(Reader, file, path)
         # Just before the commit: if that fails, the next restore pauses needlessly, which is the safe mistake.
         is_move = cache(reader.use_up)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 BATCH_ROWS, BATCH_BYTES = 1000, 4_000_000
 # All that `serve` leaves in a store with no cases.
-_REPLACED = ("definitions", "activations", "users", "secrets", "drafts", "publications", "trial_days")
+_REPLACED = ("definitions", "activations", "users", "secrets", "drafts", "publications", "trial_days", "digests")
 LAYOUT = 1  # of the file; the store's format is counted apart
 _BEGINNING = b'{"vorgang_export":'
 _USED = b'{"restored":true}\n'  # after the checksum, on a move file that has been restored

@@ -60,7 +60,7 @@ async def _missing(store: Store, name: str) -> VorgangError:
 
 
 async def revoke(store: Store, name: str) -> None:
-    """Takes all of a user's secrets away. Their name stays on record."""
+    """Takes all of a user's secrets away, and frees their items. Their name stays on record."""
     if not await store.write(_mark_revoked, name := identifier(name, "The name")):
         raise await _missing(store, name)
 
@@ -113,6 +113,8 @@ def _mark_revoked(tx: Transaction, name: str) -> bool:
         "UPDATE users SET revoked = coalesce(revoked, ?) WHERE name = ? RETURNING name", micros(tx.now), name
     )
     tx.all("DELETE FROM secrets WHERE name = ?", name)
+    if found:
+        tx.all("UPDATE items SET assigned_to = NULL WHERE closed IS NULL AND assigned_to = ?", name)
     return bool(found)
 
 

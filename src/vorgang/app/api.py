@@ -186,6 +186,7 @@ class Vorgang:
         fleet: "Fleet | None" = None,
     ) -> None:
         """Works until `stop` is set or the task is cancelled. `until_idle` ends once nothing is due within a minute."""
+        from vorgang.inbox import digests
         from vorgang.reports import standing
 
         if fleet:
@@ -194,7 +195,10 @@ class Vorgang:
         with self._working():
             context = await self._context()
             context.on_event = on_event or context.on_event
-            await self._work(context, until_idle, stop, fleet)
+            async with digests.beside(context):
+                await self._work(context, until_idle, stop, fleet)
+            if until_idle:
+                await digests.send_due(context)
 
     async def _work(
         self, context: "Context", until_idle: bool, stop: asyncio.Event | None, fleet: "Fleet | None"
@@ -361,6 +365,12 @@ class Vorgang:
         from vorgang.admin import erase
 
         return await erase.erase(await self._context(), self._folder.path, case, by, rewrite)
+
+    async def find(self, address: str, *, export: str | Path | None = None) -> dict[str, Any]:
+        """The `cases`, `mails` and `taught` rows that have this e-mail address. `export` writes them to a ZIP file."""
+        from vorgang.admin import person
+
+        return await person.find(await self._reading(), address, None if export is None else Path(export))
 
     async def audit(
         self, case: str | None = None, *, anchor: str | Path | None = None, save_anchor: str | Path | None = None

@@ -1,4 +1,4 @@
-"""The commands that move a store (export, restore, release, unseal) and keep it up (audit, erase, cancel)."""
+"""The commands that move a store (export, restore, release, unseal) and keep it up (audit, erase, find, cancel)."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -116,11 +116,39 @@ def erase(
     say(f"The case {gone['case']} is erased. Removed now: the content of {count(gone['events'], 'event')}, {files}.")
     if gone.get("linked"):
         say(f"Linked, and not erased with it: {', '.join(gone['linked'])}.", colour="yellow")
+    if gone.get("records"):
+        say(f"Erased with it, as unmatched mail that pointed to it: {', '.join(gone['records'])}.")
+    if gone.get("unmatched"):
+        say(
+            f"Mail with no case that may be the same person's, and is not erased: {', '.join(gone['unmatched'])}.",
+            colour="yellow",
+        )
+        say('Read one with "vorgang mail ID", and erase it with "vorgang erase ID".', colour="yellow")
     if gone["shared"]:
         say(f"Kept, since another case has the same file: {count(gone['shared'], 'attachment')}.", colour="yellow")
     if gone["remains"]:
         say(gone["remains"], colour="yellow")
     say("The case id, the event types and times, the names of who decided, and the costs stay. Backups are untouched.")
+
+
+def find(
+    context: typer.Context,
+    address: Annotated[str, Argument(metavar="ADDRESS")],
+    export: Annotated[Path | None, Option(metavar="FILE.zip", help="Write all that was found into a new file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find all that is stored about one e-mail address."""
+    found = on(context, lambda process: process.find(address, export=export))
+    if as_json:
+        say_json(found)
+        return
+    for key, what in (("cases", "Case"), ("mails", "Mail with no case"), ("taught", "Taught rows")):
+        for id in found[key]:
+            say(f"{what}: {id}")
+    if not (found["cases"] or found["mails"] or found["taught"]):
+        say(f"Nothing is stored about {found['address']}.")
+    if export:
+        say(f"Exported to {export}. It has whole cases, so look for other people's data before you hand it out.")
 
 
 def cancel(
@@ -145,4 +173,4 @@ def cancel(
 
 
 STORE_COMMANDS = (export, restore, release, unseal)
-CASE_COMMANDS = (cancel, erase, audit)
+CASE_COMMANDS = (cancel, erase, find, audit)

@@ -31,6 +31,7 @@ async def workbench(process: "vorgang.Vorgang", host: str, port: int) -> AsyncIt
         if not site.settings.web.sign_in and (link := await users.first_link(site.context.store)):
             say(f"Sign in as admin, once and within an hour: {address}/sign-in?link={link}", bold=True)
         say(f"For a sign-in link, run: vorgang user link NAME{'' if address == ADDRESS else f' --url {address}'}")
+        site.indexer.follow()
         yield site
 
 

@@ -55,6 +55,8 @@ class MailForm(CallForm):
             "attachments": attachments,
             "message_id": f"<{key}@{domain.encode('idna').decode()}>",
         }
+        if "link" in call.fields:  # only the words before it: the link itself is added when the mail leaves
+            request["link"] = call.fields["link"].text(scope)
         return self.dated(request, now, scope[SETTINGS])
 
     def summary(self, request: Data) -> str:

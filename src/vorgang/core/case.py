@@ -108,6 +108,7 @@ class OpenItem:
     reason: str | None = None  # a fixed word, where the figures count by it
     role: str | None = None
     due: datetime | None = None
+    assigned_to: str | None = field(default=None, compare=False)  # it is the same item whoever has it
 
 
 def _corrected(event: Event, correction: Event) -> Event:
@@ -137,9 +138,13 @@ class Case:
 
     @property
     def size(self) -> int:
-        """The events that count towards `events_per_case`. Repeats of a call do not, or an outage would use them up."""
+        """The events that count towards `events_per_case`.
+
+        Repeats of a call do not, or an outage would use them up. Neither do looks at a value, or any reader could.
+        """
         attempts = (engine_events.EFFECT_STARTED, engine_events.EFFECT_ANSWERED)
-        return sum(event.type not in attempts or event.data.get("attempt", 1) == 1 for event in self.events)
+        counted = (event for event in self.events if event.type != engine_events.REVEALED)
+        return sum(event.type not in attempts or event.data.get("attempt", 1) == 1 for event in counted)
 
     def at(self, version: int) -> Event:
         return self.events[version - 1]

@@ -51,6 +51,7 @@ _FIELDS: dict[str, dict[str, Data]] = {
         "why": nullable(_TEXT),
     },
     engine_events.NOTED: {"text": _TEXT, "by": _TEXT},
+    engine_events.REVEALED: {"version": _INTEGER, "field": _TEXT, "by": _TEXT},
     engine_events.PROPOSED: {"step": _TEXT, **_WHY, "role": _TEXT},
     engine_events.CANCELLED: {"by": _TEXT, "why": nullable(_TEXT)},
     engine_events.ERASED: {"by": _TEXT},

@@ -11,6 +11,7 @@ REOPENED = "vorgang.reopened"
 RESUMED = "vorgang.resumed"
 CORRECTED = "vorgang.corrected"
 NOTED = "vorgang.noted"
+REVEALED = "vorgang.revealed"
 PROPOSED = "vorgang.proposed"
 CANCELLED = "vorgang.cancelled"
 ERASED = "vorgang.erased"
@@ -36,7 +37,7 @@ MAIL_NOTED = "vorgang.mail_noted"
 MAIL_SET_ASIDE = "vorgang.mail_set_aside"
 MAIL_UNMATCHED = "vorgang.mail_unmatched"
 MAIL_RECORDS = (MAIL_NOTED, MAIL_SET_ASIDE, MAIL_UNMATCHED)
-UNHEARD = (*MAIL_RECORDS, NOTED, PROPOSED)
+UNHEARD = (*MAIL_RECORDS, NOTED, REVEALED, PROPOSED)
 
 # Mail that has no case is kept under such an id. To the store that is a case, and to the user it is none.
 RECORD = "vorgang.mail."
@@ -53,6 +54,7 @@ TITLES = {
     RESUMED: Message("Resumed"),
     CORRECTED: Message("Corrected"),
     NOTED: Message("Note"),
+    REVEALED: Message("Sensitive value shown"),
     PROPOSED: Message("Proposal"),
     CANCELLED: Message("Cancelled"),
     ERASED: Message("Erased"),

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
@@ -18,6 +18,9 @@ from vorgang.core.exact_json import Data, Json, child
 
 MAX_ERRORS = 10
 PDF = "application/pdf"
+# For people, and never for a model. Each label is its text by language, where "" stands for any.
+LABEL, CHOICE_LABELS = "x-label", "x-labels"
+PICTURES_ONLY = "x-pictures"  # a form takes no other file there
 _WALKED = (dict, list, Decimal)
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[^\W_](?:[\w-]*[^\W_])?(?:\.[^\W_](?:[\w-]*[^\W_])?)*")
@@ -141,6 +144,8 @@ class EventType:
     description: str = ""
     outside: bool = False
     public: bool = False  # anybody may submit it, by a form
+    link: timedelta | None = None  # for so long, a signed link lets its holder add one to a case
+    label: Mapping[str, str] | None = None  # of its form, by language
     final: bool = False
     line: int | None = None
 

@@ -33,7 +33,7 @@ class Notes(_For, total=False):
     submitted_by: str | None  # the user, form or webhook that sent it
     texts: Data  # the text of each attached PDF by its SHA-256, with "text", "pages" and "gaps"
     mail: (
-        Data  # of a mail: "step", "sender", "subject", "message_id", "source", "raw", "whole" and its own "reply" type
+        Data  # of a mail: "step", "sender", "name", "subject", "message_id", "source", "raw", "whole", its "reply" type
     )
     mail_to: str | None  # of a decision on a mail: the case that it was given to
 

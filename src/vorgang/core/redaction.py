@@ -51,16 +51,21 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def pattern_for(values: Iterable[str]) -> re.Pattern[str]:
+    """Returns a pattern that finds the values in a text, also where they are escaped or spaced otherwise."""
+    spellings = sorted({s for value in values for s in _spellings(value)}, key=len, reverse=True)
+    # Spaces may fall anywhere in an IBAN; a short value must stand alone to be taken for the secret.
+    loose = ["(?: |%20)?".join(map(re.escape, s)) if 6 <= len(s) <= 60 else re.escape(s) for s in spellings]
+    bounded = [p if len(s) >= 6 else rf"(?<!\w){p}(?!\w)" for p, s in zip(loose, spellings, strict=True)]
+    return re.compile("|".join(bounded) or "(?!)", re.I)
+
+
 class Redactor:
     """Hides sensitive values wherever they stand, and sensitive fields by name, as in a refused answer."""
 
     def __init__(self, values: Iterable[str], fields: Iterable[str], hides_answers: bool = False) -> None:
         self.hides_answers = hides_answers
-        spellings = sorted({s for value in values for s in _spellings(value)}, key=len, reverse=True)
-        # Spaces may fall anywhere in an IBAN; a short value must stand alone to be taken for the secret.
-        loose = ["(?: |%20)?".join(map(re.escape, s)) if 6 <= len(s) <= 60 else re.escape(s) for s in spellings]
-        bounded = [p if len(s) >= 6 else rf"(?<!\w){p}(?!\w)" for p, s in zip(loose, spellings, strict=True)]
-        self._values = re.compile("|".join(bounded) or "(?!)", re.I)
+        self._values = pattern_for(values)
         self._fields = set(fields)
         listed = "|".join(map(re.escape, self._fields)) or "(?!)"
         self._pairs = re.compile(rf'("(?:{listed})"\s*:\s*)(?:"(?:[^"\\]|\\.)*"?|\[[^\]]*\]?|\{{[^}}]*\}}?|[^,}}\s]+)')

@@ -12,6 +12,7 @@ from vorgang.core.errors import VorgangError, suggest
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 SMALLER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # stands in for it on a machine that has only this one
 ANSWER_TOKENS = 1000  # room for an answer with no thinking. A default limit never shrinks below it
+LOOPBACK = "http://127.0.0.1:8470"
 OUTBOX = "outbox"
 INBOX = ".vorgang/inbox"
 
@@ -205,6 +206,7 @@ class ProxySignIn:
 class WebSettings:
     """Whom the server believes, besides its own users."""
 
+    url: str | None = None  # by which people reach it, for links in mails
     hosts: tuple[str, ...] = ()
     proxies: tuple[str, ...] = ()  # networks whose word on a visitor's address and scheme counts
     # From one address. Too low, and an office behind one is turned away; too high, and one visitor runs up model costs.
@@ -218,10 +220,23 @@ class WebSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Digest:
+    """Who gets a mail about new and overdue items: those of a `role`, or those for a `user`."""
+
+    to: tuple[str, ...]
+    role: str | None = None
+    user: str | None = None
+    every: timedelta = timedelta(hours=1)  # at most. Too short, and nobody reads it; too long, and deadlines pass
+    via: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     store: str = field(default=".vorgang/store.db", repr=False)  # a URL may hold a password
     language: str = "en"
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    currency: str | None = None  # of money fields and of models' prices, such as EUR
     holidays: str | None = None  # a country and perhaps a region, such as DE-BY. None: only weekends are free
     models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})
     connections: Mapping[str, Connection] = field(default_factory=dict)
@@ -232,6 +247,11 @@ class Settings:
     # None: for ever. Too short, and `trace` no longer shows what a model has said when somebody complains.
     keep_trajectories: timedelta | None = None
     web: WebSettings = field(default_factory=WebSettings)
+    notify: tuple[Digest, ...] = ()
+
+    def url_for(self, connection: Connection) -> str | None:
+        """The workbench's address in a mail through this connection. Mail in a folder is read on this machine."""
+        return self.web.url or (LOOPBACK if isinstance(connection, FolderConnection) else None)
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()

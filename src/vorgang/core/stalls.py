@@ -10,7 +10,13 @@ from vorgang.core.outcomes import Choice
 from vorgang.core.steps import Process, Step
 
 # These are on record in a case, and do not move it.
-NO_MOVES = (engine_events.MAIL_NOTED, engine_events.RESUMED, engine_events.CORRECTED, engine_events.NOTED)
+NO_MOVES = (
+    engine_events.MAIL_NOTED,
+    engine_events.RESUMED,
+    engine_events.CORRECTED,
+    engine_events.NOTED,
+    engine_events.REVEALED,
+)
 DECLINING = (Choice.DISMISS, Choice.REJECT)
 
 

@@ -115,12 +115,15 @@ def _money(context: Context, value: object, currency: str | None = None) -> str:
 
 @jinja2.pass_context
 def _date(context: Context, value: str, style: str = "medium") -> str:
+    from babel import Locale
     from babel.dates import format_date
 
     settings = context[SETTINGS]
     day = date.fromisoformat(value[:10])
     if len(value) > 10 and (moment := datetime.fromisoformat(value)).tzinfo:
         day = settings.day_of(moment)
+    if style in ("medium", "long", "full"):  # these would print the year 26 as if it were short for 2026
+        style = re.sub("y+", "yyyy", Locale(settings.language).date_formats[style].pattern)
     return format_date(day, style, locale=settings.language)
 
 

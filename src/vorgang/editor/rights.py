@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 
 from vorgang.core import exact_json, gates
-from vorgang.core.event_types import FIELD_TYPES, EventType, is_file, record
+from vorgang.core.event_types import CHOICE_LABELS, FIELD_TYPES, LABEL, PICTURES_ONLY, EventType, is_file, record
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Document, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
@@ -36,10 +36,10 @@ _CALLERS: Mapping[type[Step], Message] = {
     Document: Message("makes a document"),
 }
 _GATE = Message("is a gate")
-_WORDS = ("description", prompt.WORDING)
+_WORDS = ("description", prompt.WORDING, LABEL, CHOICE_LABELS)
 _FREE_IN_TYPE = (
     *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
-    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
+    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", PICTURES_ONLY),
 )
 _TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
 _SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
@@ -229,7 +229,7 @@ def _causes(old: EventType, new: EventType, protection: Protection) -> Iterator[
     is_protected = any(
         protection.protects(step) for step in (*process.listeners(old.name), *protection.writers(old.name))
     )
-    free = ("schema", "description", "line", *(() if is_protected or old.outside else ("final",)))
+    free = ("schema", "description", "label", "line", *(() if is_protected or old.outside else ("final",)))
     keys = [f.name for f in fields(old) if f.name not in free and getattr(old, f.name) != getattr(new, f.name)]
     before, after = _frame(old.schema), _frame(new.schema)
     keys += [key for key in {**before, **after} if before.get(key) != after.get(key)]

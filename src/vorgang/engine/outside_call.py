@@ -4,13 +4,14 @@ import asyncio
 import time
 from dataclasses import replace
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 
 from vorgang.core import lanes
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.event import Event, files_in
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
-from vorgang.engine import telemetry, waiting_out
+from vorgang.engine import links, telemetry, waiting_out
 from vorgang.engine.run import Ending, Run
 from vorgang.ports import Delivery, Receipt
 
@@ -46,6 +47,17 @@ async def call(run: Run, via: str, connection: Connection, delivery: Delivery, s
     return receipt
 
 
+async def _with_link(run: Run, connection: Connection, mail: Delivery) -> Delivery:
+    """Adds the customer's link to a mail that asks for one. Where there can be none, `check` has said so."""
+    context, request = run.context, mail.request
+    event_type, url = links.type_of(await context.definitions.newest()), context.settings.url_for(connection)
+    if not (event_type and url):
+        return mail
+    token = await links.token_for(context.store, event_type, mail.correlation, parsedate_to_datetime(request["date"]))
+    text = f"{request['text'].rstrip()}\n\n{request['link']}\n{url}{links.path_of(event_type, token)}\n"
+    return replace(mail, request=request | {"text": text})
+
+
 async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, send_by: datetime | None) -> Receipt:
     try:
         target = run.context.target(via, connection)
@@ -56,6 +68,8 @@ async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, 
         # To a Python function, a file that the case does not have is only a description.
         if delivery.form != "python" and named != delivery.files.keys():
             return Receipt(CallOutcome.REJECTED, "An attachment is not in the store.")
+    if delivery.form == "mail" and "link" in delivery.request:
+        delivery = await _with_link(run, connection, delivery)
     # The last check before sending. Past this time, a person may be told that nothing can be under way.
     if send_by and run.context.clock.now() > send_by:
         return Receipt(CallOutcome.NOT_SENT, "The worker was held up past the send-by time, and did not send.")

@@ -17,6 +17,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.grounding import finders
 from vorgang.grounding.finders.mentions import Mention, Value, number
+from vorgang.grounding.finders.numbers import MONEY_AFTER, MONEY_BEFORE
 from vorgang.grounding.finders.references import code
 from vorgang.grounding.pdf_text import Document
 
@@ -72,6 +73,20 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
     return whole(("date", value)) if form == "date" and [mention.text for mention in found] != [value] else found
 
 
+def _as_amounts(values: tuple[Value, ...], mention: Mention, text: Json, schema: Data) -> tuple[Value, ...]:
+    """Puts the sort "amount" before a number that is money, so that 480 euros lead to "480 Euro", not "km 480"."""
+    if not values or values[0][0] != "number":
+        return values
+    is_money = schema.get("x-type") == "money" or (
+        isinstance(text, str)
+        and (
+            MONEY_AFTER.match(text, mention.end)
+            or MONEY_BEFORE.search(text[max(mention.start - 12, 0) : mention.start])
+        )
+    )
+    return (*(("amount", digits) for _, digits in values), *values) if is_money else values
+
+
 def stated_in(event: Event, case: Case, process: Process, settings: Settings) -> Evidence:
     """Returns each value that one event states, with where it first stands.
 
@@ -92,8 +107,9 @@ def stated_in(event: Event, case: Case, process: Process, settings: Settings) ->
             # A model's "3 March" passed because the case has one; it must not add next year's.
             if event.origin == "model" and not _is_definite(mention):
                 continue
-            for value in mention.states:
-                if value not in evidence and value not in echoes:
+            new = tuple(value for value in mention.states if value not in echoes)
+            for value in _as_amounts(new, mention, leaf.value, leaf.schema):
+                if value not in evidence:
                     evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
     return evidence
 
@@ -112,7 +128,7 @@ def gather(
             evidence.setdefault(value, source)
     for pdf in documents:
         for mention in finders.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
-            for value in mention.states:
+            for value in _as_amounts(mention.states, mention, pdf.text, {}):
                 evidence.setdefault(value, Source(pdf.version, pdf.field, mention.start, mention.end, pdf.sha256))
     for constant in constants:
         for mention in mentions(Leaf("constants", constant, {}), today, settings):
@@ -159,7 +175,8 @@ def check(
         if _is_judgement(leaf):
             continue
         for mention in mentions(leaf, today, settings):
-            if source := next((evidence[value] for value in mention.needs if value in evidence), None):
+            needs = _as_amounts(mention.needs, mention, leaf.value, leaf.schema)
+            if source := next((evidence[value] for value in needs if value in evidence), None):
                 place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
                 if source.file:
                     place["file"] = source.file

@@ -110,11 +110,15 @@ async def note(context: Context, name: str, text: str, by: str) -> Event:
     by = identifier(by, "The name of who notes")
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_NOTE:
         raise VorgangError(f"A note must be text of 1 to {MAX_NOTE} characters.")
+    return await put_on_record(context, name, engine_events.NOTED, {"text": storable(text.strip())}, by)
+
+
+async def put_on_record(context: Context, name: str, type: str, data: Data, by: str) -> Event:
+    """Appends one of the engine's events in a person's name. No step hears it."""
     while True:
         case, newest = await open_to_change(context, name), await context.definitions.newest()
         builder = ChangeBuilder(case, newest, context.settings, context.clock.now())
-        data = {"text": storable(text.strip()), "by": by}
-        event = builder.append(engine_events.NOTED, data, by=by, origin="person", cause=None, heard=False)
+        event = builder.append(type, data | {"by": by}, by=by, origin="person", cause=None, heard=False)
         await context.definitions.activate()
         if await context.commit(builder.change) is None:
             return event

@@ -24,7 +24,7 @@ from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
 from vorgang.formats.pdf import texts_of
-from vorgang.inbox import verdict
+from vorgang.inbox import assign, verdict
 from vorgang.inbox.choice_fields import filled_by_step, written_by
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen
 from vorgang.inbox.item import stamp
@@ -59,6 +59,8 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         decision.require_role(at.role)
         if decision.seen is not None:
             decision.require_unchanged(stamp(now, at, decision.word, newest))
+            if decision.user and at.item.assigned_to not in (None, decision.user.name):
+                raise assign.Taken(at.item.assigned_to)
         choice = _check_choice(now, at, decision)
         builder = ChangeBuilder(at.case, routing_for(at, choice, newest), context.settings, now)
         event = _apply(builder, at, choice, decision, texts)
@@ -71,6 +73,8 @@ async def decide(context: Context, item: str, decision: Decision) -> Event:
         await context.definitions.activate()
         # The case's version guards the item: of two people who decide at once, the second finds it closed.
         if await context.commit(builder.change) is None:
+            if at.item.assigned_to and "lacking" in event.notes:  # it now waits for another person
+                await assign.free(context, at.item)
             return event
 
 

@@ -9,6 +9,7 @@ from vorgang.core.change import hashed_key
 from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import Choice, ItemKind
 from vorgang.core.steps import Process
+from vorgang.core.strands import Strands
 from vorgang.engine.context import Context
 from vorgang.inbox import queries
 from vorgang.inbox.choices import sequel
@@ -34,6 +35,7 @@ class Item:
     time: datetime
     choices: dict[str, str]
     role: str | None = None
+    assigned_to: str | None = None
     due: datetime | None = None
     about: list[Data] = field(default_factory=list)  # the outside event that began it, and the step's trigger
     calls: list[Data] = field(default_factory=list)  # exactly what an approval would send
@@ -82,6 +84,7 @@ def describe(now: datetime, at: Situation) -> Item:
         time=at.event.recorded,
         choices={word.value: does.english for word, does in offered(now, at).items()},
         role=at.role,
+        assigned_to=at.item.assigned_to,
         due=at.item.due,
         about=list(about.values()),
         calls=data.get("calls", []),
@@ -115,8 +118,15 @@ async def page(context: Context, reader: Store, wanted: Selection) -> tuple[list
     return [describe(context.clock.now(), at) for at in await situations(context, reader, listing.items)], listing
 
 
+def _answers_by_people(at: Situation) -> list[str]:
+    """Returns what people have written or released in the case, apart from what is about another of several."""
+    strands = Strands(at.process, at.case)
+    own = (e for e in at.case.events if e.origin == "person" and not e.type.startswith(engine_events.PREFIX))
+    return [event.id for event in own if not strands.apart(event, at.trigger)]
+
+
 def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
-    """Returns a hash that changes when this choice would do something else, or the case has news from outside.
+    """Returns a hash that changes when this choice would do something else, or the case has news or an answer.
 
     The case's version would not do: timers and other items move it on, and change nothing about this one.
     """
@@ -127,6 +137,8 @@ def stamp(now: datetime, at: Situation, word: str, newest: Process) -> str:
     facts: list[object] = [at.item.id, does, news, at.case.closed, bool(at.case.takeover)]
     facts.append(at.leg and [(attempt.start.id, attempt.outcome) for attempt in at.leg.attempts])
     facts.append([start.id for start in at.overtaken_by])
+    if word == Choice.WRITE or (word == Choice.APPROVE and at.item.kind == ItemKind.HELD):
+        facts.append(_answers_by_people(at))
     # What was shown for an approval is sent whatever the file says by now.
     if word not in (Choice.DISMISS, Choice.REJECT) and at.item.kind != ItemKind.APPROVAL:
         process = routing_for(at, word, newest)

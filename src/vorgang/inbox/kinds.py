@@ -194,7 +194,7 @@ LABELS = {
     Choice.RETRY: Message("Try again"),
     Choice.UNDO: Message("Take back"),
     Choice.WRITE: Message("Write"),
-    Choice.DISMISS: Message("Close"),
+    Choice.DISMISS: Message("Drop the item"),
 }
 
 

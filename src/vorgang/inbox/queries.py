@@ -2,37 +2,54 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from vorgang.core.case import OpenItem
 from vorgang.core.roles import User
+from vorgang.formats.words import Query
 from vorgang.ports import Transaction
-from vorgang.stores import rows
+from vorgang.stores import rows, search_index
 
-_ORDER = f"coalesce(due, {2**62}), opened, case_id, version"
-_TALLIES = """SELECT role, kind, count(*), count(CASE WHEN due <= ? THEN 1 END) FROM items WHERE closed IS NULL
-    GROUP BY role, kind"""
+Order = Literal["urgent", "oldest", "newest"]
+_URGENT = f"coalesce(due, {2**62}), opened, case_id, version"
+_ORDERS: dict[Order, str] = {
+    "urgent": _URGENT,
+    "oldest": "opened, case_id, version",
+    "newest": "-opened, case_id, version",
+}
+_TALLIES = """SELECT role, kind, step, assigned_to, count(*), count(CASE WHEN due <= ? THEN 1 END) FROM items
+    WHERE closed IS NULL GROUP BY 1, 2, 3, 4"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """A page of the open items: the nearest deadline first, then those with none, the oldest first."""
+    """A page of the open items. The most urgent have the nearest deadline, and then come the oldest with none."""
 
     roles: tuple[str | None, ...] | None = None  # None: every item. A None among them: the items that name no role
     kind: str | None = None
+    step: str | None = None
+    holder: str | None = None  # who has it. "": nobody
+    overdue: bool = False
+    words: str = ""  # that its case must have. The index must be up to date
+    order: Order = "urgent"
     after: str | None = None  # an item, open or not. Unlike an offset, it skips nothing while others decide
     offset: int = 0
     limit: int = 50
 
-    def takes(self, role: str | None, kind: str) -> bool:
-        return (self.roles is None or role in self.roles) and self.kind in (None, kind)
+    def takes(self, tally: "Tally") -> bool:
+        """Whether these items fit, leaving aside the words and the deadline."""
+        wanted = ((self.kind, tally.kind), (self.step, tally.step), (self.holder, tally.holder or ""))
+        return (self.roles is None or tally.role in self.roles) and all(want in (None, own) for want, own in wanted)
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """The open items of one role and kind."""
+    """The open items that are alike in these four."""
 
     role: str | None
     kind: str
+    step: str | None
+    holder: str | None
     count: int
     overdue: int
 
@@ -54,20 +71,37 @@ def roles_of(user: User) -> tuple[str | None, ...] | None:
     return (*user.roles, None) if user.may_decide(None) else tuple(user.roles)
 
 
-def listing(tx: Transaction, wanted: Selection) -> Listing:
-    conditions: dict[str, object] = {}
-    if wanted.roles is not None:
-        conditions["coalesce(role, '') = ANY(?)"] = [role or "" for role in wanted.roles]
-    if wanted.kind is not None:
-        conditions["kind = ?"] = wanted.kind
+def _where(tx: Transaction, wanted: Selection) -> tuple[str, list[object]]:
+    conditions: dict[str, object] = {
+        "coalesce(role, '') = ANY(?)": None if wanted.roles is None else [role or "" for role in wanted.roles],
+        "kind = ?": wanted.kind,
+        "step = ?": wanted.step,
+        "coalesce(assigned_to, '') = ?": wanted.holder,
+        "due <= ?": rows.micros(tx.now) if wanted.overdue else None,
+    }
+    if wanted.words:
+        terms = Query(wanted.words).terms(exact=False)
+        conditions |= dict([search_index.having(tx, terms) if terms else ("case_id = ?", wanted.words)])
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    return " AND ".join(["closed IS NULL", *given]), list(given.values())
+
+
+def items(tx: Transaction, wanted: Selection) -> list[OpenItem]:
+    (where, arguments), order = _where(tx, wanted), _ORDERS[wanted.order]
     if wanted.after is not None:
-        conditions[f"({_ORDER}) > (SELECT {_ORDER} FROM items WHERE id = ?)"] = wanted.after
-    where = " AND ".join(["closed IS NULL", *conditions])
-    page = f"SELECT {rows.ITEM} FROM items WHERE {where} ORDER BY {_ORDER} LIMIT ? OFFSET ?"
-    items = [rows.to_item(row) for row in tx.all(page, *conditions.values(), wanted.limit, wanted.offset)]
-    tallies = [Tally(*row) for row in tx.all(_TALLIES, rows.micros(tx.now))]
-    total = sum(tally.count for tally in tallies if wanted.takes(tally.role, tally.kind))
-    return Listing(items=items, total=total, tallies=tallies, now=tx.now)
+        where += f" AND ({order}) > (SELECT {order} FROM items WHERE id = ?)"
+        arguments.append(wanted.after)
+    page = f"SELECT {rows.ITEM} FROM items WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
+    return [rows.to_item(row) for row in tx.all(page, *arguments, wanted.limit, wanted.offset)]
+
+
+def listing(tx: Transaction, wanted: Selection) -> Listing:
+    found, tallies = items(tx, wanted), [Tally(*row) for row in tx.all(_TALLIES, rows.micros(tx.now))]
+    total = sum(tally.overdue if wanted.overdue else tally.count for tally in tallies if wanted.takes(tally))
+    if wanted.words:
+        where, arguments = _where(tx, wanted)
+        [(total,)] = tx.all(f"SELECT count(*) FROM items WHERE {where}", *arguments)
+    return Listing(items=found, total=total, tallies=tallies, now=tx.now)
 
 
 def one(tx: Transaction, item: str) -> OpenItem | None:

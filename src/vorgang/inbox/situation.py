@@ -164,7 +164,7 @@ async def situations(context: Context, store: Store, items: list[OpenItem]) -> l
     """Returns the situations of the items, less those that have been closed since they were listed."""
     cases = {case.id: case for case in await store.load(list({item.case for item in items}))}
     newest = await context.definitions.newest() if items else None
-    still_open = [item for item in items if item in cases[item.case].items]
+    still_open = [own for item in items for own in cases[item.case].items if own == item]  # with who has it now
     return [await situation(context, cases[item.case], item, newest) for item in still_open]
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 from vorgang.core.errors import shorten
 from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data
+from vorgang.core.masking import Hidden
 from vorgang.core.strands import Strands
 from vorgang.inbox.situation import Situation
 
@@ -22,7 +23,8 @@ def subject_of(at: Situation) -> Data | None:
         leaf
         for one in {e.id: e for e in (event, own[0])}.values()
         for leaf in at.process.type(one.type).leaves(one.data)
-        if not leaf.schema.get("x-sensitive") and (is_file(leaf.schema) or isinstance(leaf.value, str))
+        if not (leaf.schema.get("x-sensitive") or isinstance(leaf.value, Hidden))
+        and (is_file(leaf.schema) or isinstance(leaf.value, str))
     )
     words = dict.fromkeys(shorten(leaf.value["name"] if is_file(leaf.schema) else leaf.value, 60) for leaf in leaves)
     return {

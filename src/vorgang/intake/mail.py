@@ -22,6 +22,7 @@ from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind
 from vorgang.core.steps import Intake, Process
 from vorgang.core.templates import ExpressionError
+from vorgang.engine import links
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
 from vorgang.formats.mail.message import Mail
@@ -67,6 +68,7 @@ class Arrival:
         facts = {
             "step": step.name,
             "sender": self.mail.sender,
+            "name": shorten(self.mail.name or "", 200),
             "subject": shorten(reply_tokens.untagged(self.mail.subject), 1000),
             "message_id": self.mail.message_id,
             "source": shorten(self.source),
@@ -250,6 +252,8 @@ async def take(
             return "known", holder
         became, builder = await _routed_change(context, process, step, arrival, into)
         builder.change.holds |= dict.fromkeys(keys, builder.change.events[0].id)
+        if links.type_of(process):
+            builder.change.holds |= {key: key for key in await asyncio.to_thread(links.quoted_in, arrival.raw)}
         await context.definitions.activate()
         # A refusal means that somebody else got in first, so trying again always makes progress.
         if await context.commit(builder.change) is None:

@@ -14,7 +14,7 @@ from vorgang.steps.kinds import KINDS
 
 def problems(process: Process, settings: Settings) -> list[Problem]:
     """Returns all that is wrong with a process that has loaded: errors before warnings, each by file and line."""
-    found = [*_flow(process), *_webhooks(process, settings), *merging.problems(process)]
+    found = [*_flow(process), *_webhooks(process, settings), *_digests(process, settings), *merging.problems(process)]
     for step in process.steps.values():
         for call in step.calls:
             found += _connection(step, call, settings)
@@ -95,6 +95,20 @@ def _webhooks(process: Process, settings: Settings) -> Iterator[Problem]:
         for taken in (taken for taken in hook.types if taken not in outside):
             cause = f'The webhook "{name}" takes "{taken}", and no type with "from: outside" has that name.'
             yield Problem(cause + suggest(taken, outside), "vorgang.yaml", hook.line)
+
+
+def _digests(process: Process, settings: Settings) -> Iterator[Problem]:
+    for digest in settings.notify:
+        known = [*settings.roles, *process.roles]
+        if digest.role and digest.role not in known:
+            cause = f'No step names the role "{digest.role}".{suggest(digest.role, known)}'
+            yield Problem(cause, "vorgang.yaml", digest.line, warning=True)
+        try:
+            if not settings.url_for(settings.connection("mail", digest.via)[1]):
+                cause = 'A digest has links, so it needs the workbench\'s address, as "url" under "web".'
+                yield Problem(cause, "vorgang.yaml", digest.line)
+        except VorgangError as error:
+            yield from error.at("vorgang.yaml", digest.line).problems
 
 
 def _flow(process: Process) -> Iterator[Problem]:

@@ -5,7 +5,17 @@ from datetime import date
 
 from vorgang.core import engine_events
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
-from vorgang.core.event_types import FIELD_TYPES, EventType, main_type, nullable, record
+from vorgang.core.event_types import (
+    CHOICE_LABELS,
+    FIELD_TYPES,
+    LABEL,
+    PICTURES_ONLY,
+    EventType,
+    is_file,
+    main_type,
+    nullable,
+    record,
+)
 from vorgang.core.exact_json import Data
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node
@@ -34,6 +44,10 @@ def read(text: str) -> dict[str, EventType]:
             types[name] = _event_type(name, nodes)
         except VorgangError as error:
             problems += error.problems
+    linked = [one for one in types.values() if one.link]
+    problems += [
+        Problem(f'Only one type can have "link", and "{linked[0].name}" has.', FILE, one.line) for one in linked[1:]
+    ]
     if problems:
         raise VorgangError(*dict.fromkeys(problems))
     return types
@@ -43,18 +57,22 @@ def _event_type(name: str, nodes: dict[str, Node]) -> EventType:
     node = nodes[name]
     if name.startswith(engine_events.PREFIX) or not name:
         raise node.error(f'An event type needs a name that does not start with "{engine_events.PREFIX}".')
-    keys = node.keyed(("from", "public", "description", "final", "grounded", *_SHAPES))
+    keys = node.keyed(("from", "public", "link", "label", "description", "final", "grounded", *_SHAPES))
     event_type = EventType(
         name=name,
         schema=_schema(name, nodes, ()),
         description=keys["description"].name() if "description" in keys else "",
         outside="from" in keys and keys["from"].choice("outside") == "outside",
         public="public" in keys and keys["public"].boolean(),
+        link=keys["link"].duration() if "link" in keys else None,
+        label=_label(keys["label"]) if "label" in keys else None,
         final="final" in keys and keys["final"].boolean(),
         line=node.line,
     )
     if event_type.public and not event_type.outside:
         raise keys["public"].error(f'"{name}" can only be public with "from: outside": a form submits it.')
+    if event_type.link and not event_type.outside:
+        raise keys["link"].error(f'"{name}" can only have a link with "from: outside": a form submits it.')
     try:
         event_type.validator.is_valid({})
     except ValueError as error:
@@ -87,10 +105,22 @@ def _record(nodes: dict[str, Node]) -> Data:
     return record(fields, [name for name, field in fields.items() if "null" not in field["type"]])
 
 
+def _label(node: Node) -> dict[str, str]:
+    if isinstance(node.content, dict):
+        return {language: text.name() for language, text in node.keyed(("de", "en")).items()}
+    return {"": node.name()}
+
+
+def _choice_labels(node: Node, schema: Data) -> Data:
+    if "enum" not in schema:
+        raise node.error('Only choices can have "labels". The field\'s own name for people is "label".')
+    return {choice: _label(text) for choice, text in node.keyed(list(map(str, schema["enum"]))).items()}
+
+
 def _field(node: Node) -> Data:
     if isinstance(node.content, dict):
         more = ("list", "optional", "min", "max", "pattern", "description", "grounded", "sensitive")
-        keys = node.keyed((*_FORMS, *more))
+        keys = node.keyed((*_FORMS, *more, "label", "labels", "pictures"))
     else:
         keys = {"choices" if isinstance(node.content, list) else "type": node}
     if len(keys.keys() & _FORMS) != 1:
@@ -110,6 +140,12 @@ def _field(node: Node) -> Data:
         if schema["type"] != "string":
             raise keys["pattern"].error("Only text can have a pattern.")
         schema["pattern"] = keys["pattern"].text()
+    if "labels" in keys:
+        schema[CHOICE_LABELS] = _choice_labels(keys["labels"], schema)
+    if "pictures" in keys:
+        if not is_file(schema):
+            raise keys["pictures"].error('Only a field for files can ask for "pictures".')
+        schema[PICTURES_ONLY] = keys["pictures"].boolean()
     # On a list of numbers, the bounds are each number's; on any other list they count its entries.
     each = not listed or schema["type"] in ("number", "integer") or schema.get("format") == "date"
     if each:
@@ -120,6 +156,8 @@ def _field(node: Node) -> Data:
             schema |= _bounds(schema, keys)
     if "description" in keys:
         schema["description"] = keys["description"].name()
+    if "label" in keys:
+        schema[LABEL] = _label(keys["label"])
     schema |= {f"x-{key}": keys[key].boolean() for key in ("grounded", "sensitive") if key in keys}
     return nullable(schema) if optional else schema
 

@@ -13,7 +13,17 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from vorgang.core.errors import Problem, suggest
 from vorgang.core.roles import BUILT_IN
-from vorgang.core.settings import Connection, Limits, ModelSettings, Price, ProxySignIn, Settings, Webhook, WebSettings
+from vorgang.core.settings import (
+    Connection,
+    Digest,
+    Limits,
+    ModelSettings,
+    Price,
+    ProxySignIn,
+    Settings,
+    Webhook,
+    WebSettings,
+)
 from vorgang.formats import yaml
 from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
@@ -56,7 +66,9 @@ def read(
         "store": _store,
         "language": lambda node: node.choice("de", "en"),
         "timezone": _timezone,
+        "currency": lambda node: _matching(node, "[A-Z]{3}", "the code of a currency, such as EUR"),
         "holidays": _holidays,
+        "notify": lambda node: tuple(map(_digest, node.entries())),
         "models": _models,
         "connections": _connections,
         "limits": lambda node: Limits(**node.read(_LIMITS)),
@@ -225,8 +237,33 @@ def _sign_in(node: Node, declared: Sequence[str]) -> ProxySignIn:
     return ProxySignIn(secrets=given.pop("secret"), **given)
 
 
+def _addresses(node: Node) -> tuple[str, ...]:
+    from vorgang.core.event_types import is_email  # late, as for the connections
+
+    if not node.names() or not all(map(is_email, node.names())):
+        raise node.must_be("an e-mail address, or a list of them in brackets")
+    return node.names()
+
+
+def _digest(node: Node) -> Digest:
+    readers: Readers = {
+        "to": _addresses,
+        "role": Node.name,
+        "user": Node.name,
+        "every": Node.duration,
+        "via": Node.name,
+    }
+    given = node.read(readers, ("to",))
+    if ("role" in given) == ("user" in given):
+        raise node.error('An entry under "notify" needs exactly one of role and user.')
+    return Digest(**given, line=node.line)
+
+
 def _web(node: Node, roles: Sequence[str]) -> WebSettings:
     readers: Readers = {
+        "url": lambda node: _matching(node, r"https?://[\w.:\[\]-]+/?", "such as https://vorgang.example.org").rstrip(
+            "/"
+        ),
         "hosts": lambda node: tuple(map(_host, node.entries())),
         "proxies": lambda node: tuple(map(_network, node.entries())),
         "forms_per_hour": Node.integer,

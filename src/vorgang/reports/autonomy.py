@@ -45,6 +45,7 @@ class Answered:
     passed: bool
     said: Data | None
     truth: Data | None
+    is_right: bool
 
 
 def has_any(tx: Transaction) -> bool:
@@ -134,10 +135,9 @@ def answered(tx: Transaction, step: str, which: str, confusion: Data | None, pag
     query = f"""SELECT a.case_id, a.version, a.time, a.source, a.passed, v.first_said, v.truth {_OF_STEP}
         AND {WHICH["wrong" if confusion else which]} ORDER BY a.time DESC, a.id LIMIT ?"""
     found = [
-        Answered(
-            row[0], row[1], rows.moment(row[2]), row[3], bool(row[4]), *(t and exact_json.loads(t) for t in row[5:])
-        )
+        Answered(row[0], row[1], rows.moment(row[2]), row[3], bool(row[4]), said, truth, said == truth)
         for row in tx.all(query, step, 2**31 if confusion else page * PAGE + 1)
+        for said, truth in [[text and exact_json.loads(text) for text in row[5:]]]
     ]
     if confusion:
         wanted = (confusion["field"], confusion["said"], confusion["truth"])

@@ -6,10 +6,23 @@ from typing import Literal
 from vorgang.core import engine_events
 from vorgang.core.case import Case, Work
 from vorgang.core.event import Event
+from vorgang.core.i18n import Message
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Timer
 
 State = Literal["running", "paused", "person", "reply", "timer", "idle", "stalled", "closed", "cancelled", "erased"]
+STATES: dict[State, tuple[str, Message]] = {  # the tone of each one's badge, and its name
+    "running": ("info", Message("Running")),
+    "paused": ("warn", Message("Paused")),
+    "person": ("warn", Message("Waits for a person")),
+    "reply": ("info", Message("Waits for a reply")),
+    "timer": ("info", Message("Waits for a timer")),
+    "idle": ("", Message("Open, nothing pending")),
+    "stalled": ("bad", Message("Stalled")),
+    "closed": ("good", Message("Closed")),
+    "cancelled": ("", Message("Cancelled")),
+    "erased": ("", Message("Erased")),
+}
 
 
 def timer_of(work: Work, processes: Mapping[str, Process]) -> Timer | None:

@@ -39,7 +39,7 @@ class Feed:
     """Reads the events of all cases in the order of their numbers, from any place on."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._settled = store, shared_look(self._look)
+        self._store, self.settled = store, shared_look(self._look)
 
     async def _look(self) -> int:
         """Returns a number below which no further event will turn up. On PostgreSQL, 7 can be committed before 6."""
@@ -54,7 +54,7 @@ class Feed:
         return Place(number, found[0][1].id) if found else Place()
 
     async def end(self) -> Place:
-        return await self._at(await self._settled())
+        return await self._at(await self.settled())
 
     async def find(self, text: str) -> Place:
         """Returns the place that a client has named, or raises UnknownPlace."""
@@ -67,7 +67,7 @@ class Feed:
 
         They end early at `most` bytes, or else at those of a page.
         """
-        upto = await self._settled()
+        upto = await self.settled()
         while place.number < upto and (found := await self._store.read(feed.page, place.number, upto, limit, most)):
             placed = [(Place(number, event.id), event) for number, event in found]
             place = placed[-1][0]

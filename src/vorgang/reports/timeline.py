@@ -14,6 +14,7 @@ from vorgang.core.errors import storable
 from vorgang.core.event import Event
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import ModelCall
+from vorgang.core.masking import Mask
 from vorgang.core.settings import Settings
 from vorgang.core.stalls import Stall, stall_of
 from vorgang.core.steps import Process, Step, Timer
@@ -24,7 +25,8 @@ from vorgang.grounding.pdf_text import Document
 from vorgang.grounding.provenance import Provenance, Tracker
 from vorgang.ports import Store
 from vorgang.reports.case_state import State, states_of, timer_of
-from vorgang.reports.search import processes
+from vorgang.reports.masks import processes, processes_of
+from vorgang.reports.overview import schema_of
 from vorgang.stores.read import calls, runs
 
 PAGE = 100  # events
@@ -118,12 +120,17 @@ class Timeline:
     settings: Settings
 
     @cached_property
+    def mask(self) -> Mask:
+        """Its `case` is what the entries show."""
+        return Mask(self.case, self.processes, self.newest)
+
+    @cached_property
     def by_id(self) -> dict[str, Event]:
-        return {event.id: event for event in self.case.events}
+        return {event.id: event for event in self.mask.case.events}
 
     @cached_property
     def tracker(self) -> Tracker:
-        return Tracker(self.case, self.processes, self.settings)
+        return Tracker(self.mask.case, self.processes, self.settings)
 
     @cached_property
     def _spent(self) -> dict[int, list[ModelCall]]:
@@ -177,7 +184,7 @@ class Timeline:
         return range(start, end)
 
     def entries(self, versions: Iterable[int]) -> list[Entry]:
-        return [self._entry(self.case.at(version)) for version in versions]
+        return [self._entry(self.mask.case.at(version)) for version in versions]
 
     def _step_now(self, process: Process, step: Step | None) -> Literal["same", "changed", "gone"]:
         if step is None or (now := self.newest.steps.get(step.name)) is None:
@@ -194,13 +201,13 @@ class Timeline:
         return Entry(
             event=_without_queries(shown),
             withheld=shown is not event,
-            schema=own.type(event.type).schema,
+            schema=schema_of(event, self.processes, self.newest),
             causes=[self.by_id[id] for id in ids if id in self.by_id],
             step=step,
             step_now=self._step_now(process, step),
             spending=Spending(self._spent.get(event.version, [])),
             provenances=list(islice(self.tracker.of(event), MAX_PROVENANCES)),
-            pdfs=pdf_text.among([event], self.case, own) if any(pdf_text.pdfs_in(event, own)) else [],
+            pdfs=pdf_text.among([event], self.mask.case, own) if any(pdf_text.pdfs_in(event, own)) else [],
             quoted=[name for name, used in uses.items() if used == {("mail", "quoted")}],
         )
 
@@ -210,7 +217,7 @@ async def read(context: Context, reader: Store, name: str) -> Timeline | None:
     [case] = await reader.load([storable(name)])
     if not case.events:
         return None
-    known = await processes(context, [*(e.definition for e in case.events), *(w.definition for w in case.work)])
+    known = await processes_of(context, [case])
     written = (event for event in case.events if event.run and event.origin == "code")
     timers = {e.run for e in written if isinstance(known[e.definition].steps.get(e.by), Timer | None)}
     records = await reader.read(runs, case.id) if timers else []

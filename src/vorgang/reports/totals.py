@@ -43,7 +43,7 @@ _FIGURES = {
         f"SELECT step, count(*), min(due) FROM work WHERE due < {rows.micros(PARKED)} GROUP BY 1",
     ),
 }
-_SCHEMA_MISSES = (ModelOutcome.INVALID, ModelOutcome.TRUNCATED, ModelOutcome.TOO_LARGE)
+SCHEMA_MISSES = (ModelOutcome.INVALID, ModelOutcome.TRUNCATED, ModelOutcome.TOO_LARGE)
 _ACCEPTED = (ModelOutcome.ACCEPTED, ModelOutcome.STALE)
 _VERDICTS = (ReadBack.CONFIRMED, ReadBack.CONTRADICTED, ReadBack.UNVERIFIED, ReadBack.UNREADABLE, ReadBack.PENDING)
 
@@ -127,7 +127,7 @@ def call_figures(rows: list[Data]) -> Data:
         "cost": sum(priced, Decimal(0)) if priced or not unpriced else None,
         "unpriced_calls": unpriced,
         "estimated_calls": total(rows, "estimated"),
-        "schema_misses": total(row for row in rows if row["outcome"] in _SCHEMA_MISSES),
+        "schema_misses": total(row for row in rows if row["outcome"] in SCHEMA_MISSES),
         "invented_values": total(row for row in rows if row["outcome"] == ModelOutcome.UNGROUNDED),
         "repair_calls": total(row for row in rows if row["repair"]),
         "repairs_worked": total(row for row in rows if row["repair"] and row["outcome"] in _ACCEPTED),

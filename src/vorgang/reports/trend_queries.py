@@ -22,6 +22,8 @@ DAYS: dict[Period, int] = {"7d": 7, "30d": 30, "90d": 90}
 RUN_UP = timedelta(days=90)  # how far before the first day to look for the model that was in use
 # Up to so many rows, all sums take a few hundredths of a second.
 _SMALL = {"cases": 2000, "runs": 5000, "calls": 5000, "activations": 100}
+DECIDED = f"""SELECT 1 FROM events AS e WHERE e.case_id = items.case_id AND e.version > items.version
+    AND e.cause = items.id AND e.type = '{engine_events.DECIDED}'"""
 _CASE = f"version = 1 AND substr(case_id, 1, {len(engine_events.RECORD)}) <> '{engine_events.RECORD}'"
 
 
@@ -120,12 +122,19 @@ def _items(tx: Transaction, grid: Grid) -> list[Data]:
 
 def _decisions(tx: Transaction, grid: Grid) -> list[Data]:
     """Sums how long items waited for a decision. Those that closed otherwise say nothing of how fast people are."""
-    decided = f"""SELECT 1 FROM events AS e WHERE e.case_id = items.case_id AND e.version > items.version
-        AND e.cause = items.id AND e.type = '{engine_events.DECIDED}'"""
     query = f"""SELECT {_slot("closed", grid)}, step, count(*),
             sum((closed - opened) / 1000), max(closed - opened) / 1000
-        FROM items WHERE closed >= ? AND EXISTS ({decided}) GROUP BY 1, 2"""
+        FROM items WHERE closed >= ? AND EXISTS ({DECIDED}) GROUP BY 1, 2"""
     return named_rows(tx, "slot step count milliseconds longest", query, micros(grid.edges[0]))
+
+
+def _durations(tx: Transaction, grid: Grid) -> list[Data]:
+    """Sums how long cases took, from their first event to their closing, by when they closed."""
+    query = f"""SELECT {_slot("closings.time", grid)}, count(*), sum((closings.time - recorded) / 1000),
+            max(closings.time - recorded) / 1000
+        FROM (SELECT case_id, recorded FROM events WHERE {_CASE}) AS begun JOIN closings USING (case_id)
+        WHERE closings.time >= ? GROUP BY 1"""
+    return named_rows(tx, "slot count milliseconds longest", query, micros(grid.edges[0]))
 
 
 def _open(tx: Transaction, grid: Grid) -> list[Data]:
@@ -173,6 +182,7 @@ _SERIES: dict[str, Callable[[Transaction, Grid], list[Data]]] = {
     "runs": _runs,
     "items": _items,
     "decisions": _decisions,
+    "durations": _durations,
     "open": _open,
     "activations": _activations,
     "models": _models,

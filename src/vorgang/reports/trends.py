@@ -19,13 +19,13 @@ from vorgang.reports import trend_queries
 from vorgang.reports.totals import answering, call_figures, effect_figures, tally, total
 from vorgang.reports.trend_queries import Grid, Period
 
-SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "open")
+SUMS = ("claims", "calls", "costs", "cases", "items", "runs", "decisions", "durations", "open")
 # Between two counts of a large store: so many seconds at least, and so many times as long as the last one took.
 # Less, and an open dashboard takes the disk and a core from the workers; more, and its figures are old.
 REST, REST_FACTOR = 30, 20
 RETRY = 5  # seconds after a count has failed
 # These calls brought no answer, so they can neither fit a schema nor miss it. An outage must not improve a rate.
-_SILENT = (
+SILENT = (
     ModelOutcome.RESERVED,
     ModelOutcome.CANCELLED,
     ModelOutcome.UNUSED,
@@ -186,20 +186,26 @@ def _cost(rows: list[Data], cases: int) -> Ratio:
     return Ratio(sum(priced, Decimal(0)) if priced else None, cases, more, more["unpriced"] > 0)
 
 
+def _span(rows: list[Data]) -> Ratio:
+    longest = max((row["longest"] for row in rows), default=0) / 1000
+    return Ratio(Decimal(total(rows, "milliseconds")) / 1000, total(rows), {"longest": longest})
+
+
 def _ratios(sums: dict[str, list[Data]]) -> dict[str, Ratio]:
-    answered = [row for row in sums["calls"] if row["outcome"] not in _SILENT]
+    answered = [row for row in sums["calls"] if row["outcome"] not in SILENT]
     silent = total(sums["calls"]) - total(answered)
     effects, calls = effect_figures(sums["claims"]), call_figures(answered)
-    runs, decisions = total(sums["runs"]), sums["decisions"]
+    runs = total(sums["runs"])
     contradicted = effects["effects_contradicted"] + effects["agent_claims_contradicted"]
-    longest = max((row["longest"] for row in decisions), default=0) / 1000
     return {
         "contradictions": Ratio(contradicted, effects["claims_checked"], effects),
         "misses": Ratio(calls["schema_misses"], total(answered), calls | {"silent": silent}),
         "repairs": Ratio(calls["repair_calls"], total(answered), calls),
         "handovers": Ratio(total(sums["items"]), runs, tally(sums["items"], "kind")),
         "cost": _cost(sums["costs"], total(sums["cases"])),
-        "waiting": Ratio(Decimal(total(decisions, "milliseconds")) / 1000, total(decisions), {"longest": longest}),
+        "spent": _cost(sums["calls"], 1),
+        "waiting": _span(sums["decisions"]),
+        "duration": _span(sums["durations"]),
         "degraded": Ratio(total(sums["runs"], "degraded"), runs),
     }
 

@@ -17,7 +17,7 @@ def _mail(keys: dict[str, Node]) -> Data:
         if isinstance(address := header.fill(entry), str) and not is_email(address):
             raise entry.must_be("one e-mail address, or a list of them in brackets")
     fields = {key: header.fill(keys[key]) for key in ("to", "attachments") if key in keys}
-    return fields | {key: header.template(keys[key]) for key in ("subject", "text")}
+    return fields | {key: header.template(keys[key]) for key in ("subject", "text", "link") if key in keys}
 
 
 def _http(keys: dict[str, Node]) -> Data:
@@ -61,7 +61,7 @@ _SYNTAX = {
     "mcp": _Syntax(("tool",), ("arguments",), _mcp),
     "http": _Syntax(("path",), ("method", "query", "headers", "json", "form", "multipart", "download"), _http),
     "python": _Syntax(("function",), ("arguments",), _python),
-    "mail": _Syntax(("to", "subject", "text"), ("attachments",), _mail),
+    "mail": _Syntax(("to", "subject", "text"), ("attachments", "link"), _mail),
 }
 
 

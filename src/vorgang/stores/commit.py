@@ -160,7 +160,7 @@ class _Batch:
             tx.all("DELETE FROM work WHERE id = ANY(?)", writes.dequeued)
         tx.insert("work", rows.WORK, list(writes.queued.values()))
         tx.insert("items", f"{rows.ITEM}, opened", writes.opened)
-        tx.many("UPDATE items SET closed = NULL, due = ?, role = ? WHERE id = ?", writes.reopened)
+        tx.many("UPDATE items SET closed = NULL, assigned_to = NULL, due = ?, role = ? WHERE id = ?", writes.reopened)
         tx.many("DELETE FROM closings WHERE case_id = ?", [(case,) for case, at in writes.closings.items() if not at])
         tx.insert("closings", "case_id, time", [pair for pair in writes.closings.items() if pair[1]], _CLOSED_AGAIN)
         if writes.closed:

@@ -127,7 +127,7 @@ ALTER TABLE activations ADD COLUMN removed_gates TEXT; -- JSON: what admins are 
 ALTER TABLE calls ADD COLUMN answered_by TEXT; -- the model, as its provider names it
 
 CREATE TABLE closings (case_id TEXT PRIMARY KEY, time INTEGER NOT NULL) STRICT, WITHOUT ROWID; -- the closed cases
-INSERT INTO closings SELECT case_id, recorded FROM (
+INSERT INTO closings SELECT case_id, CASE type WHEN 'vorgang.erased' THEN 0 ELSE recorded END FROM (
     SELECT case_id, version, closes, max(version) OVER (PARTITION BY case_id) AS latest FROM (
         SELECT case_id, version,
             CAST(replace(body, '\u0000', '\u0020')/* json */ -> 'notes' -> 'closes' AS text) AS closes
@@ -150,6 +150,13 @@ CREATE INDEX verdicts_by_step ON verdicts (step, touched);
 CREATE INDEX verdicts_by_case ON verdicts (case_id);
 CREATE TABLE autonomy (step TEXT PRIMARY KEY, revision INTEGER NOT NULL, state TEXT NOT NULL) STRICT;
 CREATE TABLE learners (step TEXT PRIMARY KEY, id TEXT NOT NULL, arrays BLOB NOT NULL) STRICT;
+
+ALTER TABLE items ADD COLUMN assigned_to TEXT;
+CREATE TABLE digests ( -- `told` is JSON: the items that the last mail knew of
+    id TEXT PRIMARY KEY, due INTEGER NOT NULL, told TEXT NOT NULL
+) STRICT;
+CREATE TABLE signing (number INTEGER PRIMARY KEY, secret BLOB NOT NULL) STRICT; -- one row, for customers' links
+CREATE INDEX degraded_runs ON runs (started) WHERE ending = 'completed degraded';
 """
 
 # Texts sort by their bytes, as in SQLite, whatever the server's language.

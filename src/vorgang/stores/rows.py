@@ -18,7 +18,7 @@ _EARLIEST, _LATEST = -719_161 * 86400 * 10**6, 2_932_896 * 86400 * 10**6
 
 SKELETON = "case_id, version, id, type, time, recorded, author, origin, cause, correlation, definition, run"
 WORK = "id, case_id, version, step, rank, lane, definition, due, token, takeovers, counts"
-ITEM = "id, case_id, version, kind, step, trigger_version, role, due, reason"
+ITEM = "id, case_id, version, kind, step, trigger_version, role, due, reason, assigned_to"
 RUN = "id, case_id, step, trigger_version, correlation, definition, started, seconds, ending, trail"
 CALL = (
     "id, case_id, run, step, definition, correlation, model, repair, started, day, "
@@ -79,13 +79,14 @@ def to_work(row: Row) -> Work:
 
 def of_item(item: OpenItem) -> Row:
     due = micros(item.due) if item.due else None
-    return (item.id, item.case, item.version, item.kind, item.step, item.trigger, item.role, due, item.reason)
+    terms = (item.role, due, item.reason, item.assigned_to)
+    return (item.id, item.case, item.version, item.kind, item.step, item.trigger, *terms)
 
 
 def to_item(row: Row) -> OpenItem:
     return OpenItem(
         id=row[0], case=row[1], version=row[2], kind=ItemKind(row[3]), step=row[4], trigger=row[5], role=row[6],
-        due=moment(row[7]) if row[7] else None, reason=row[8],
+        due=moment(row[7]) if row[7] else None, reason=row[8], assigned_to=row[9],
     )  # fmt: skip
 
 

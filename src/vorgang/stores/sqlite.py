@@ -68,6 +68,12 @@ def _waiting(patience: float) -> Callable[[int], bool]:
     return wait_for_lock
 
 
+def _merge_index(tx: Transaction) -> None:
+    """Writes the index of words anew. Until then, it only marks a deleted case's words as gone."""
+    if tx.all("SELECT 1 FROM sqlite_schema WHERE name = 'search_words'"):
+        tx.all("INSERT INTO search_words (search_words) VALUES ('optimize')")
+
+
 class SqliteStore(SqlStore):
     """A `Store` whose file is made by the first write. Until then it reads as empty."""
 
@@ -87,6 +93,7 @@ class SqliteStore(SqlStore):
         assert self._connection
         try:
             if rewrite:
+                await self.write(_merge_index)
                 await asyncio.wrap_future(self._thread.submit(self._connection.execute, "VACUUM"))
             deadline = time.monotonic() + PATIENCE
             while not await asyncio.wrap_future(self._thread.submit(self._empty_log)):

@@ -1,5 +1,6 @@
 """The page of each supervised agent, and the cases behind its figures."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -8,6 +9,7 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
+from vorgang.core.masking import by_name
 from vorgang.core.steps import Agent, Process
 from vorgang.reports import autonomy
 from vorgang.web.problems import refusal
@@ -43,12 +45,18 @@ async def list_cases(
     confusion: str = "",
     number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
 ) -> Response:
-    if step not in (await _supervised(site))[1]:
+    process, agents = await _supervised(site)
+    if step not in agents:
         raise refusal(request, 404, Message("There is no supervised agent “{}”."), shorten(step, 60))
     try:
         mixed = dict(zip(("field", "said", "truth"), exact_json.parse(confusion), strict=True)) if confusion else None
     except (exact_json.JsonError, TypeError, ValueError):
         raise HTTPException(422, "confusion: it must be a JSON list of a field and two choices.") from None
     rows, more = await site.slow_reader.read(autonomy.answered, step, which, mixed, number)
+    hidden = process.sensitive
+    rows = [
+        replace(row, said=by_name(row.said, hidden), truth=by_name(row.truth or {}, hidden)) if row.said else row
+        for row in rows
+    ]
     values: Data = {"which": which, "confusion": confusion, "mixed": mixed, "number": number, "more": more}
     return page(request, "agent_cases.html", step=step, rows=rows, **values)

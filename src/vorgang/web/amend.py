@@ -1,4 +1,4 @@
-"""What a person can do on a case's page: correct an event, add a note, and cancel the case."""
+"""What a person can do on a case's page: correct an event, add a note, see a sensitive value, and cancel the case."""
 
 import asyncio
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from vorgang.core.event import Event
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
+from vorgang.core.masking import Mask, by_name
 from vorgang.core.roles import User
 from vorgang.inbox import correct
 from vorgang.inbox.correct import Correction, Target
@@ -28,7 +29,7 @@ from vorgang.web.forms.posts import Post
 from vorgang.web.inbox.listing import next_verdict
 from vorgang.web.problems import refusal
 from vorgang.web.render import event_url, page, see
-from vorgang.web.sign_in import Decider, Field
+from vorgang.web.sign_in import Decider, Field, Reader
 from vorgang.web.site import Here, Site
 from vorgang.web.translator import translator
 
@@ -45,6 +46,19 @@ def _to(event: Event) -> Response:
 @router.post("/note")
 async def add_note(site: Here, user: Decider, case: Field, text: Field = "") -> Response:
     return _to(await correct.note(site.context, case, text.replace("\r\n", "\n"), user.name))
+
+
+@router.post("/reveal")
+async def reveal(request: Request, site: Here, user: Reader, case: Field, version: Field, field: Field) -> Response:
+    """Shows one sensitive value, once the record of that is stored."""
+    timeline = await timeline_of(request, site, case)
+    if not (
+        leaf := timeline.mask.leaves.get((int(version) if version.isdecimal() and len(version) < 10 else 0, field))
+    ):
+        raise refusal(request, 404, Message("The case has no such hidden value."))
+    data = {"version": int(version), "field": field}
+    event = await correct.put_on_record(site.context, timeline.case.id, engine_events.REVEALED, data, user.name)
+    return page(request, "revealed.html", leaf=leaf, event=event)
 
 
 async def cancel_as(site: Site, user: User, name: str, why: str | None) -> Event:
@@ -77,12 +91,13 @@ class _Page:
     request: Request
     site: Site
     case: Case
+    mask: Mask
     target: Target
     truth: Data  # of the spot check that has led here, if one has
 
     def form(self, asks: EventType, draft: Data, post: Post | None = None) -> Form:
-        site = self.site
-        return Form(asks, translator(self.request), site.settings, self.target.event.recorded, post=post, draft=draft)
+        t, written = translator(self.request), self.target.event.recorded
+        return Form(asks, t, self.site.settings, written, post=post, draft=draft, mask=self.mask)
 
     def sheets(self, post: Post | None) -> list[_Sheet]:
         """Returns the forms, the likeliest first. Fields that take an admin are left out for others."""
@@ -101,15 +116,18 @@ class _Page:
 
     def show(self, sheets: list[_Sheet], post: Post | None = None, status: int = 200, *notice: str) -> Response:
         followers = self.case.current.followers(self.target.event)
+        event, truth = self.mask.case.current.at(self.target.event.version), by_name(self.truth, self.mask.names)
         told = [e for e in followers if e.type in _WORTH_TELLING or not e.type.startswith(engine_events.PREFIX)]
-        values = {"case": self.case, "event": self.target.event, "sheets": sheets, "post": post, "notice": notice}
-        values |= {"followers": [e for e in told if e.data.get("attempt", 1) == 1][:MAX_FOLLOWERS], "truth": self.truth}
+        values = {"case": self.case, "event": event, "sheets": sheets, "post": post, "notice": notice}
+        values |= {"followers": [e for e in told if e.data.get("attempt", 1) == 1][:MAX_FOLLOWERS], "truth": truth}
+        values["schema"] = self.target.types[0].schema
         may_again = not correct.why_not_again(self.case, self.target.event)
         return page(self.request, "correct.html", status, may_again=may_again, **values)
 
 
 async def _page(request: Request, site: Site, user: User, name: str, version: int, verdict: int) -> _Page:
-    case = (await timeline_of(request, site, name)).case
+    timeline = await timeline_of(request, site, name)
+    case = timeline.case
     try:
         target = await correct.find_target(site.context, await correct.open_to_change(site.context, case.id), version)
     except StoreError:
@@ -123,7 +141,7 @@ async def _page(request: Request, site: Site, user: User, name: str, version: in
         )
     decided = case.at(verdict) if 0 < verdict <= case.version else None
     truth = decided.notes.get("verdict", {}).get("truth", {}) if decided and decided.cause == target.event.id else {}
-    return _Page(request, site, case, target, truth)
+    return _Page(request, site, case, timeline.mask, target, truth)
 
 
 @router.get("/correct")
@@ -170,7 +188,9 @@ async def submit_correction(
         raise
     except VorgangError as error:
         status = {Changed: 409, Forbidden: 403}.get(type(error), 422)
-        return shown.show(sheets, post, status, t("Nothing was corrected."), str(error).splitlines()[0])
+        return shown.show(
+            sheets, post, status, t("Nothing was corrected."), shown.mask.text(str(error).splitlines()[0])
+        )
     return see(await next_verdict(site, user)) if shown.truth else _to(event)
 
 

@@ -12,11 +12,11 @@ from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
 
 from vorgang.core.errors import VorgangError
-from vorgang.web import agents, amend, api, cases, dashboard, files, problems, render, sign_in, stalled
+from vorgang.web import add, agents, amend, api, case_list, cases, dashboard, files, problems, render, sign_in, stalled
 from vorgang.web.connection import Connection, most_connections
 from vorgang.web.editor import pages, publish
 from vorgang.web.forms.page import router as forms_router
-from vorgang.web.inbox import item, listing
+from vorgang.web.inbox import item, listing, many, team
 from vorgang.web.map.page import router as map_router
 from vorgang.web.security import Guard
 from vorgang.web.site import Site
@@ -24,8 +24,10 @@ from vorgang.web.site import Site
 ROUTERS = [
     dashboard.router,
     *api.ROUTERS,
+    add.router,
     agents.router,
     amend.router,
+    case_list.router,
     cases.router,
     pages.router,
     publish.router,
@@ -34,6 +36,8 @@ ROUTERS = [
     forms_router,
     listing.router,
     item.router,
+    many.router,
+    team.router,
     stalled.router,
     sign_in.router,
 ]

@@ -1,4 +1,4 @@
-"""The list of cases, one case's timeline, and its trajectories."""
+"""One case's page with its timeline, and its trajectories."""
 
 import asyncio
 import re
@@ -21,8 +21,8 @@ from vorgang.core.restore_state import PARKED
 from vorgang.core.roles import User
 from vorgang.grounding.provenance import Provenance, Span
 from vorgang.inbox.correct import target_of
-from vorgang.reports import search
 from vorgang.reports import timeline as report_timeline
+from vorgang.reports.overview import gist_of, overview_of
 from vorgang.reports.timeline import Timeline
 from vorgang.reports.trace import runs_of
 from vorgang.stores import read
@@ -31,7 +31,6 @@ from vorgang.web.render import event_url, page
 from vorgang.web.sign_in import Reader, Tracer
 from vorgang.web.site import Here, Site
 
-MAX_QUERY = 200  # characters, as many as a case id may have
 RUNS = 30  # on one page of trajectories
 _NO_SUCH_CASE = Message("There is no such case.")
 router = APIRouter(include_in_schema=False)
@@ -86,18 +85,6 @@ async def timeline_of(request: Request, site: Site, case: str) -> Timeline:
     return timeline
 
 
-@router.get("/cases")
-async def list_cases(request: Request, site: Here, user: Reader, q: str = "", after: str | None = None) -> Response:
-    q = q.strip()
-    if len(q) > MAX_QUERY:
-        raise refusal(request, 422, Message("A search may have {} characters."), MAX_QUERY)
-    if (found := await search.find(site.context, site.reader, q, after)) is None:
-        raise refusal(request, 404, _NO_SUCH_CASE)
-    rows, scan = found
-    onward = scan.last and "/cases?" + urlencode(({"q": q} if q else {}) | {"after": scan.last[0]})
-    return page(request, "cases.html", q=q, after=after, rows=rows, scan=scan, onward=onward, size=search.PAGE)
-
-
 def _sent(request: Data) -> Data:
     """What is shown of a request: no headers and no query, where a step's file may have put a key."""
     if form_of(request) != "http":
@@ -118,7 +105,7 @@ def _asked(timeline: Timeline, wanted: str) -> _Asked | None:
     found = re.fullmatch(r"([1-9][0-9]{0,8})-([0-9]{1,3})", wanted)
     if not found or int(found[1]) > timeline.case.version:
         return None
-    event = timeline.case.at(int(found[1]))
+    event = timeline.mask.case.at(int(found[1]))
     provenance = next(islice(timeline.tracker.of(event), int(found[2]), None), None)
     return _Asked(event, provenance) if provenance and provenance.source else None
 
@@ -132,7 +119,7 @@ def _correctable(timeline: Timeline, user: User, versions: range) -> set[int]:
 
 
 def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Response:
-    case = timeline.case
+    case = timeline.mask.case
     window, current = timeline.window(at), case.current
 
     def link(event: Event) -> str:
@@ -158,7 +145,8 @@ def _render(request: Request, timeline: Timeline, at: int, wanted: str) -> Respo
         marks=marks,
         asked=asked,
         window=window,
-        gist=search.gist(current.events[0]),
+        gist=gist_of(current, timeline.processes),
+        overview=overview_of(current, timeline.processes, timeline.newest),
         current=current,
         correctable=_correctable(timeline, request.state.user, window),
         is_record=case.id.startswith(engine_events.RECORD),

@@ -70,7 +70,7 @@ class Measures:
     """Spells figures. Not through Babel: a page has some two thousand, which would take a tenth of a second."""
 
     def __init__(self, t: Translator) -> None:
-        self._t = t
+        self._t, self._currency = t, t.in_currency("")
 
     def count(self, amount: Amount, places: int = 0) -> str:
         text = f"{amount:,.{places}f}"
@@ -94,7 +94,7 @@ class Measures:
         return self._percent(self._significant(value * 100, 1, 1))
 
     def money(self, value: Amount) -> str:
-        return self._significant(value, 2, 3)
+        return self._significant(value, 2, 3) + self._currency
 
     def span(self, seconds: Amount) -> str:
         size, name = self._unit(seconds)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from babel import dates
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -16,7 +17,7 @@ from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest
 from vorgang.stores import open_store
 from vorgang.web.charts import BASE, Measures, across
-from vorgang.web.render import page
+from vorgang.web.render import page, url_with
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
 from vorgang.web.translator import Translator, translator
@@ -60,6 +61,48 @@ def _labels(t: Translator, grid: Grid, period: Period) -> tuple[list[str], dict[
     return [t.day(start) for start in starts], short
 
 
+# The filter of the cases behind each figure. Those behind the cost of a case are the ones that began in its time.
+_BEHIND = {
+    "contradictions": "contradicted",
+    "misses": "schema_miss",
+    "repairs": "repaired",
+    "handovers": "item",
+    "cost": "",
+    "spent": "model_call",
+    "waiting": "decision",
+    "duration": "closing",
+    "degraded": "degraded",
+}
+
+
+class _Links:
+    """The addresses of the cases behind the figures of one period and step."""
+
+    def __init__(self, grid: Grid, period: Period, step: str) -> None:
+        starts = [start.astimezone(grid.zone) for start in grid.starts[period]]
+        self._step = step
+        if period == "24h":
+            self._since = [start.isoformat(timespec="minutes") for start in starts]
+            self._until = [*self._since[1:], ""]
+        else:
+            self._since = self._until = [start.date().isoformat() for start in starts]
+
+    def whole(self, figure: str = "", **more: str) -> str:
+        return url_with("/cases", **self._terms(figure) | {"since": self._since[0]} | more)
+
+    def bars(self, figure: str) -> list[str]:
+        begin = url_with("/cases", **self._terms(figure))
+        begin += "&" if "?" in begin else "?"
+        return [
+            f"{begin}since={quote(since)}&until={quote(until)}"
+            for since, until in zip(self._since, self._until, strict=True)
+        ]
+
+    def _terms(self, figure: str) -> dict[str, str]:
+        # How many cases begin, and how long they take, is the same whichever step is chosen.
+        return {"had": _BEHIND.get(figure, ""), "step": "" if figure in ("cost", "duration") else self._step}
+
+
 def _render(request: Request, latest: Latest, period: Period, step: str, process: Process) -> Response:
     t, steps = translator(request), set(process.steps)
     values: dict[str, Any] = {"supervised": [one.name for one in process.steps.values() if one.supervision]}
@@ -75,6 +118,7 @@ def _render(request: Request, latest: Latest, period: Period, step: str, process
             "axis": axis,
             "across": across(len(labels)),
             "changes": {number: _entries(found) for number, found in enumerate(shown.changes) if found},
+            "links": _Links(count.grid, period, step),
             "base": BASE,
             "m": Measures(t),
         }
@@ -86,5 +130,5 @@ def _render(request: Request, latest: Latest, period: Period, step: str, process
 async def show(request: Request, site: Here, _: Reader, period: Period = "30d", step: str = "") -> Response:
     latest = await _counter(site).latest()
     process = await site.context.definitions.newest()
-    # Seven charts of 90 days take longer than the worker should have to wait.
+    # Nine charts of 90 days take longer than the worker should have to wait.
     return await asyncio.to_thread(_render, request, latest, period, step, process)

@@ -3,6 +3,7 @@
 import asyncio
 import mimetypes
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -15,6 +16,7 @@ from vorgang.core.i18n import Message
 from vorgang.formats import mail, pdf
 from vorgang.formats.files import UNKNOWN, file_name, type_of
 from vorgang.ports import Transaction
+from vorgang.reports.masks import mask_of
 from vorgang.web.problems import refusal
 from vorgang.web.render import page
 from vorgang.web.room import PIECE, hold, pieces
@@ -40,6 +42,10 @@ def _download_name(wish: str, media_type: str) -> str:
 
 def _size(tx: Transaction, sha256: str) -> int:
     return sum(size for (size,) in tx.all("SELECT length(content) FROM files WHERE sha256 = ?", sha256))
+
+
+def _cases_with(tx: Transaction, sha256: str) -> list[str]:
+    return [case for (case,) in tx.all("SELECT case_id FROM case_files WHERE sha256 = ?", sha256)]
 
 
 async def _stored(request: Request, site: Site, sha256: str) -> bytes:
@@ -83,4 +89,15 @@ async def as_mail(request: Request, site: Here, user: Reader, sha256: str) -> Re
         parsed = await asyncio.to_thread(mail.read, await _stored(request, site, sha256))
     except VorgangError:
         parsed = None
+    for case in await site.reader.load(await site.reader.read(_cases_with, sha256)) if parsed else ():
+        hide = (await mask_of(site.context, case)).text
+        parsed = parsed and replace(
+            parsed,
+            name=hide(parsed.name or ""),
+            sender=hide(parsed.sender or ""),
+            subject=hide(parsed.subject),
+            text=hide(parsed.text),
+            quoted=hide(parsed.quoted),
+            forwarded=hide(parsed.forwarded),
+        )
     return page(request, "mail.html", mail=parsed, sha256=sha256)

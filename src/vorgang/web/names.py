@@ -1,9 +1,16 @@
 """The names of event types, item kinds and fields, as a reader sees them."""
 
+import re
+from collections.abc import Mapping
+
 from vorgang.core.engine_events import TITLES
+from vorgang.core.event_types import CHOICE_LABELS, LABEL
+from vorgang.core.exact_json import Data
 from vorgang.core.outcomes import ItemKind
 from vorgang.inbox.kinds import KINDS
 from vorgang.web.translator import Translator
+
+_ABBREVIATION = re.compile(r"\w|\d+|Nr|No|Dr|Str|ca|bzw|ggf|evtl|inkl|incl|max|mind|zzgl")
 
 
 def type_name(t: Translator, name: str) -> str:
@@ -19,3 +26,25 @@ def field_name(name: str) -> str:
     """Turns a key such as "due_date" into a label such as "Due date"."""
     words = name.replace("_", " ").strip() or name
     return words[:1].upper() + words[1:]
+
+
+def in_language(t: Translator, label: Mapping[str, str] | None) -> str:
+    """Returns a label's text in the reader's language, or "" if it has none in that."""
+    return label.get(t.language) or label.get("", "") if label else ""
+
+
+def split_heading(text: str) -> tuple[str, str]:
+    """Splits a label or a description into its first sentence and the rest. "z. B." ends no sentence."""
+    text = text.strip()
+    ends = re.finditer(r"\b(\w*)\W?([.?!])\s+(?=[A-ZÄÖÜ])", text)
+    end = next((f.end() for f in ends if f[2] != "." or not _ABBREVIATION.fullmatch(f[1])), len(text))
+    return text[:end].strip().removesuffix("."), text[end:]
+
+
+def field_label(t: Translator, name: str, schema: Data | None) -> str:
+    return split_heading(in_language(t, (schema or {}).get(LABEL)))[0] or field_name(name)
+
+
+def choice_label(t: Translator, choice: object, schema: Data | None) -> str:
+    """Returns a choice's label, or "" if it has none."""
+    return in_language(t, (schema or {}).get(CHOICE_LABELS, {}).get(str(choice)))

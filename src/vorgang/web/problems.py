@@ -54,14 +54,23 @@ def problem_body(status: int, causes: Sequence[str]) -> Data:
     return {"type": "about:blank", "title": title, "status": int(status), "detail": " ".join(causes), "errors": causes}
 
 
-def problem(request: Request, status: int, causes: Sequence[str], headers: Mapping[str, str] | None = None) -> Response:
-    """Answers with these causes, as a page or as problem+json."""
+def problem(
+    request: Request,
+    status: int,
+    causes: Sequence[str],
+    headers: Mapping[str, str] | None = None,
+    *,
+    english: bool = False,
+) -> Response:
+    """Answers with these causes, as a page or as problem+json. `english` ones are yet to be translated."""
     causes = [storable(cause) for cause in causes]
     title = HTTPStatus(status).phrase
     response: Response
     if for_a_person(request):
         told = [cause for cause in causes if cause != title]
-        response = page(request, "problem.html", status, code=status, causes=told, posted=request.method == "POST")
+        response = page(
+            request, "problem.html", status, code=status, causes=told, english=english, posted=request.method == "POST"
+        )
     else:
         response = Response(exact_json.dumps(problem_body(status, causes)), status, media_type=PROBLEM_TYPE)
     response.headers.update(headers or {})
@@ -77,7 +86,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return problem(request, 413 if too_large else error.status_code, [error.detail], error.headers)
     if isinstance(error, RequestValidationError):
         causes = [shorten(f"{'.'.join(map(str, one['loc']))}: {one['msg']}.") for one in error.errors()[:10]]
-        return problem(request, 422, causes)
+        return problem(request, 422, causes, english=True)
     if isinstance(error, StoreError):  # its message names the server, which is none of a visitor's business
         logging.getLogger("vorgang").error("%s", error, extra={"facts": {}})
         cause = Message("The store cannot be used just now. The server's log says why.")
@@ -85,7 +94,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return problem(request, 503, [said], {"Retry-After": "10"})
     assert isinstance(error, VorgangError)
     status = next((status for error_class, status in _STATUSES.items() if isinstance(error, error_class)), 422)
-    return problem(request, status, [str(one) for one in error.problems])
+    return problem(request, status, [str(one) for one in error.problems], english=True)
 
 
 def install(app: FastAPI) -> None:

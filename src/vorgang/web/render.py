@@ -10,7 +10,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from vorgang.core import exact_json
 from vorgang.core.i18n import in_context, plural
-from vorgang.web import names, values
+from vorgang.reports.case_state import STATES
+from vorgang.web import accounts, names, values
 from vorgang.web.translator import LANGUAGE_COOKIE, LANGUAGES, LOCALES, translator
 
 _TEMPLATES = jinja2.Environment(
@@ -24,8 +25,8 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(
     type_name=names.type_name, field_name=names.field_name, item_kind=names.item_kind, shown=values
 )
-_TEMPLATES.globals.update(as_json=exact_json.dumps)
-_TEMPLATES.globals.update(in_context=in_context, plural=plural)
+_TEMPLATES.globals.update(as_json=exact_json.dumps, accounts=accounts, field_label=names.field_label)
+_TEMPLATES.globals.update(in_context=in_context, plural=plural, state_names=STATES)
 
 
 def warm_up() -> None:
@@ -51,12 +52,18 @@ def correction_url(case: str, version: int, **more: object) -> str:
     return "/correct?" + urlencode({"case": case, "version": version} | more)
 
 
+def url_with(path: str, **query: object) -> str:
+    """The address with those of these parameters that have a value. A tuple gives its parameter several times."""
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return f"{path}?{given}" if given else path
+
+
 def agent_url(step: str, **query: object) -> str:
     """The address of a supervised agent's page or, with a query, of the cases behind one of its figures."""
     return f"/agents{'/cases' if query else ''}?" + urlencode({"step": step} | query)
 
 
-_TEMPLATES.globals.update(correction_url=correction_url, agent_url=agent_url)
+_TEMPLATES.globals.update(correction_url=correction_url, agent_url=agent_url, url_with=url_with)
 
 
 def page(request: Request, template: str, status: int = 200, **variables: Any) -> HTMLResponse:
@@ -71,6 +78,7 @@ def page(request: Request, template: str, status: int = 200, **variables: Any) -
         "event_url": event_url,
         "path": request.url.path,
         "process_name": request.app.state.site.folder.name if user else "Vorgang",
+        "technical_url": f"?{request.url.include_query_params(technical='yes').query}",
         "other_language": f"?{other.query}" if request.method == "GET" else None,
     }
     response = HTMLResponse(_TEMPLATES.get_template(template).render(shared | variables), status)

@@ -20,7 +20,7 @@ from vorgang.web.translator import translator
 
 MAX_BODY = 70_000_000  # bytes; the largest attachment fits, as base64 too
 # Smaller limits, for bodies that are read before anybody is known.
-_MAX_BODY_BELOW = {"/sign-in": 100_000, "/api/webhooks/": 10_000_000}
+_MAX_BODY_BELOW = {"/sign-in": 100_000, "/forms/.understood": 10_000, "/api/webhooks/": 10_000_000}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
     "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",

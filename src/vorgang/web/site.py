@@ -12,6 +12,7 @@ from vorgang.app.api import Vorgang, handle_of
 from vorgang.core.settings import Settings
 from vorgang.engine.context import Context
 from vorgang.ports import Store
+from vorgang.reports.indexer import Indexer
 from vorgang.stores import open_store
 from vorgang.web.room import Rooms
 
@@ -27,6 +28,7 @@ class Site:
     context: Context  # for all that writes
     reader: Store  # a connection of its own, so that a page and the worker never wait for each other
     slow_reader: Store  # another, for what may read a whole table and would hold up the pages
+    indexer: Indexer  # on a third
     kept: dict[object, Any] = field(default_factory=dict)  # what a part of the site remembers between requests
     rooms: Rooms = field(default_factory=Rooms)
     closing: bool = False  # streams end when they see this
@@ -48,12 +50,14 @@ async def site_for(process: Vorgang) -> AsyncIterator[Site]:
     handle = handle_of(process)
     context, folder = await handle.context(), handle.folder
     await context.definitions.activate()
-    reader, slow = (open_store(folder, context.settings, context.clock) for _ in range(2))
+    reader, slow, indexing = stores = [open_store(folder, context.settings, context.clock) for _ in range(3)]
+    indexer = Indexer(context, indexing)
     try:
-        yield Site(folder=folder, process=process, context=context, reader=reader, slow_reader=slow)
+        yield Site(folder=folder, process=process, context=context, reader=reader, slow_reader=slow, indexer=indexer)
     finally:
-        await reader.close()
-        await slow.close()
+        await indexer.close()
+        for store in stores:
+            await store.close()
 
 
 async def _site(request: Request) -> Site:

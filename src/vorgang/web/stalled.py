@@ -10,7 +10,7 @@ from vorgang.admin import resume
 from vorgang.core.i18n import Message
 from vorgang.inbox import reopen
 from vorgang.inbox.decision import NotOpen
-from vorgang.reports import search, stalled
+from vorgang.reports import case_list, stalled
 from vorgang.web.problems import refusal
 from vorgang.web.render import case_url, page, see
 from vorgang.web.shared_query import SharedQuery
@@ -26,6 +26,10 @@ def _query(site: Site) -> SharedQuery[list[str]]:
     return site.keep(stalled, lambda: SharedQuery(lambda: stalled.ids(site.slow_reader)))
 
 
+async def ids(site: Site) -> list[str]:
+    return await _query(site).latest()
+
+
 async def count(site: Site) -> int | None:
     """Returns how many cases are stalled, or None while a large store is counted for the first time."""
     try:
@@ -38,11 +42,13 @@ async def count(site: Site) -> int | None:
 async def show(
     request: Request, site: Here, user: Reader, number: Annotated[int, Query(alias="page", ge=1)] = 1
 ) -> Response:
-    ids = await _query(site).latest()
-    cases = await site.reader.load(ids[(number - 1) * PAGE : number * PAGE])
+    found = await ids(site)
+    cases = await site.reader.load(found[(number - 1) * PAGE : number * PAGE])
     stalls = await stalled.of_cases(site.reader, cases, await site.context.definitions.newest())
-    rows = [(case, search.gist(case.current.events[0]), stalls[case.id]) for case in cases if case.id in stalls]
-    return page(request, "stalled.html", rows=rows, total=len(ids), number=number, last=ceil(len(ids) / PAGE))
+    lines = await case_list.lines(site.context, site.reader, list(stalls))
+    gists = {line.id: line.gist for line in lines}
+    rows = [(case, gists[case.id], stalls[case.id]) for case in cases if case.id in stalls]
+    return page(request, "stalled.html", rows=rows, total=len(found), number=number, last=ceil(len(found) / PAGE))
 
 
 @router.post("/stalled/resume")

@@ -8,6 +8,8 @@ from urllib.parse import quote
 from vorgang.core.event import holds_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.exact_json import child as child  # for the templates
+from vorgang.core.masking import Hidden
+from vorgang.web.names import choice_label
 from vorgang.web.translator import Translator
 
 PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")  # never SVG, which can hold a script
@@ -21,6 +23,10 @@ def is_file(value: Json) -> bool:
     if not holds_file(value) or type(value["size"]) is not int or not isinstance(value["name"], str):
         return False
     return isinstance(value["sha256"], str) and bool(re.fullmatch("[0-9a-f]{64}", value["sha256"]))
+
+
+def is_hidden(value: Json) -> bool:
+    return isinstance(value, Hidden)
 
 
 def file_url(sha256: str, name: str) -> str:
@@ -39,12 +45,14 @@ def below(schema: Data | None, key: str | int) -> Data | None:
 
 
 def spelled(t: Translator, value: Json, schema: Data | None) -> str | None:
-    """Spells a yes or no, a number or a date in the reader's language. Returns None for any other text."""
+    """Spells a choice, a yes or no, a number or a date in the reader's language. Returns None for any other text."""
+    if label := choice_label(t, value, schema):
+        return label
     if isinstance(value, bool):
         return t("yes") if value else t("no")
     if isinstance(value, int | float | Decimal):
         if schema and schema.get("x-type") == "money" and -(10**20) < value < 10**20 and value * 100 % 1 == 0:
-            return t.number(value, 2)
+            return t.in_currency(t.number(value, 2))
         # A whole number may be a year or a reference, and a very long one would be rounded.
         plain = format(Decimal(str(value)), "f")
         return plain if isinstance(value, int) or len(plain) > 25 else t.number(value)

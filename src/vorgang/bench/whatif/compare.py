@@ -29,6 +29,7 @@ _BOOKKEEPING = (
     engine_events.TOOL_READ,
     engine_events.MAIL_NOTED,
     engine_events.NOTED,
+    engine_events.REVEALED,
 )
 VERDICTS = ("same", "same_end", "different")
 _NO_ANSWER = (

@@ -2,15 +2,26 @@ Meldung eingegangen:
   from: outside
   public: true    # Diese Beschreibungen stehen im Webformular.
   description: Schaden melden. Fehlt uns noch ein Foto oder Ihre Adresse, fragen wir per E-Mail nach.
+  label: {en: "Report a claim. If we lack a photo or your address, we will ask by e-mail."}
   fields:
-    email: {type: email, description: Ihre E-Mail-Adresse}
-    text: {type: text, description: "Was ist passiert? Nennen Sie bitte auch den Tag, die ungefähre Höhe des Schadens und Ihre Adresse."}
-    bilder: {type: optional list of file, description: Fotos des Schadens}
-    dokumente: {type: optional list of file, description: Rechnungen und andere Belege}
+    email: {type: email, description: Ihre E-Mail-Adresse, label: {en: Your e-mail address}}
+    text:
+      type: text
+      description: "Was ist passiert? Nennen Sie bitte auch den Tag, die ungefähre Höhe des Schadens und Ihre Adresse."
+      label: {en: "What has happened? Please also give the day, the rough amount and your address."}
+    bilder: {type: optional list of file, description: Fotos des Schadens, label: {en: Photos of the damage}, pictures: true}
+    dokumente: {type: optional list of file, description: Rechnungen und andere Belege, label: {en: Invoices and other papers}}
 
 Antwort eingegangen:
   from: outside
-  like: Meldung eingegangen
+  link: 30 days    # So lange führt der Link aus Quittung und Nachfrage zu diesem Formular.
+  description: Etwas nachreichen. Wir legen es zu Ihrer Schadenmeldung.
+  label: {en: Add something. We will put it with your claim.}
+  fields:
+    email: {type: email, description: Ihre E-Mail-Adresse, label: {en: Your e-mail address}}
+    text: {type: text, description: Ihre Nachricht, label: {en: Your message}}
+    bilder: {type: optional list of file, description: Fotos des Schadens, label: {en: Photos of the damage}, pictures: true}
+    dokumente: {type: optional list of file, description: Rechnungen und andere Belege, label: {en: Invoices and other papers}}
 
 Fall geprüft:
   fields:
@@ -18,11 +29,12 @@ Fall geprüft:
     gegenstand: {type: optional text, description: "what was damaged or stolen and whose it is, in English"}
     sparte:
       choices: {kfz: own vehicle, hausrat: own belongings, gebaeude: own building, haftpflicht: someone else's}
+      labels: {kfz: Kfz, hausrat: Hausrat, gebaeude: Gebäude, haftpflicht: Haftpflicht}
     schadendatum: {type: optional date, max: today}
     betrag: optional money
     adresse: optional boolean
     plausibel: optional boolean    # ein Vermerk für die Regulierung; die Aufnahme hält er nicht auf
-    fehlt: {choices: [bild], list: true}
+    fehlt: {choices: [bild], list: true, labels: {bild: Bild}}
 
 Bild fehlt:
 
@@ -30,7 +42,7 @@ Adresse fehlt:
 
 Nachfrage vorbereitet:
   fields:
-    empfaenger: email
+    empfaenger: {type: email, label: Empfänger}
     text: text
 
 Nachfrage verschickt:

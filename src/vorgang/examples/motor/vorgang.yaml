@@ -1,5 +1,6 @@
 language: de
 timezone: Europe/Berlin
+currency: EUR
 holidays: DE-BY
 
 roles: [sachbearbeitung, teamleitung, abteilungsleitung, regress]

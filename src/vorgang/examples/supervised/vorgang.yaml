@@ -1,2 +1,3 @@
 language: de
 timezone: Europe/Berlin
+currency: EUR

@@ -29,7 +29,7 @@ Eintritt gemeldet:
   from: outside
   fields:
     kennung: {type: text, pattern: "^[a-z][a-z0-9.]+$"}
-    geraet: [notebook, tablet]
+    geraet: {choices: [notebook, tablet], label: Gerät}
     startkennwort: {type: text, sensitive: true}
 
 Arbeitsplatz eingerichtet:

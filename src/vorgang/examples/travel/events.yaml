@@ -8,7 +8,9 @@ Anfrage zulässig:
 
 Mensch zuständig:
   fields:
-    grund: [erstattung, recht, konto, absender]
+    grund:
+      choices: [erstattung, recht, konto, absender]
+      labels: {erstattung: Erstattung, recht: Rechtsfrage, konto: Gesperrtes Konto, absender: Fremder Absender}
 
 Antwort erteilt:
   fields:
@@ -21,7 +23,7 @@ Buchung gelesen:
     nummer: text
     ziel: text
     abreise: date
-    naechte: integer
+    naechte: {type: integer, label: Nächte}
     preis: money
 
 Keine Buchung:

@@ -1,5 +1,6 @@
 language: de
 timezone: Europe/Berlin
+currency: EUR
 roles: [kundendienst, teamleitung]
 
 models:

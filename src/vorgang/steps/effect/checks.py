@@ -1,23 +1,42 @@
 """What `vorgang check` finds wrong with an effect: its repeats, copies of it, its parts' order and its recipients."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.settings import HttpConnection, Settings
 from vorgang.core.steps import Agent, Call, Effect, Operation, Process, Rule, Step
 from vorgang.core.templates import templates_in
+from vorgang.engine import links
 
 
 def check(effect: Effect, process: Process, settings: Settings) -> Iterator[Problem]:
     effects = [step for step in process.steps.values() if isinstance(step, Effect)]
     for operation in effect.operations:
         yield from _repeat(effect, operation, settings)
+        yield from _link(effect, operation.call, process, settings)
     yield from _copies(effect, effects[: effects.index(effect)], settings)
     yield from _order(effect)
     if effect.reply and not process.intakes:
         yield Problem('No step of "kind: intake" takes the replies in.', effect.file, effect.lines["reply"])
     if not effect.approval or effect.approval.when:
         yield from _recipients(effect, process)
+
+
+def _link(step: Effect, call: Call, process: Process, settings: Settings) -> Iterator[Problem]:
+    if call.form != "mail" or "link" not in call.fields:
+        return
+    if not links.type_of(process):
+        message = (
+            'The mail is to carry a link, and no type in events.yaml has one. Give an outside type "link: 14 days".'
+        )
+        yield Problem(message, step.file, call.line)
+    with suppress(VorgangError):  # that call has its own message
+        if not settings.url_for(settings.connection(call.form, call.via)[1]):
+            message = (
+                'The mail goes with no link until vorgang.yaml names the workbench\'s address, as "url" under "web".'
+            )
+            yield Problem(message, step.file, call.line, warning=True)
 
 
 def _repeat(step: Effect, operation: Operation, settings: Settings) -> Iterator[Problem]:

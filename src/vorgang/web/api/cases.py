@@ -1,4 +1,4 @@
-"""Cases: opening one, adding to it, and reading its events, files and trajectories."""
+"""Cases: listing them, opening one, adding to it, and reading its events, files and trajectories."""
 
 import re
 from dataclasses import replace
@@ -14,7 +14,7 @@ from vorgang.core.roles import User
 from vorgang.inbox import correct
 from vorgang.intake import submit
 from vorgang.ports import Transaction
-from vorgang.reports import trace
+from vorgang.reports import case_list, trace
 from vorgang.stores import feed
 from vorgang.web import files
 from vorgang.web.amend import cancel_as
@@ -33,6 +33,7 @@ from vorgang.web.api.schemas import (
     onward,
     router_for,
 )
+from vorgang.web.case_list import Wanted, find
 from vorgang.web.room import PIECE
 from vorgang.web.sign_in import Admin, Decider, Reader, Submitter, Tracer
 from vorgang.web.site import Here, Site
@@ -80,6 +81,29 @@ async def _append(
     event, new = await submit.receive(site.context, sent)
     headers = {"Location": f"/api/cases/{quote(event.case, safe='')}/events"}
     return answer(event.as_json(), 201, headers if new else headers | {"Idempotent-Replayed": "true"})
+
+
+@router.get("/api/cases", **described(200, json_of("Cases"), 404, 422))
+async def list_cases(
+    request: Request,
+    site: Here,
+    user: Reader,
+    wanted: Wanted,
+    after: Annotated[str | None, Query(description="A case's id.")] = None,
+    limit: Limit = 100,
+) -> Response:
+    """The cases that fit all the filters: exact hits first, and then the newest."""
+    if wanted.needs_index:
+        await site.indexer.catch_up()
+    ids = await find(request, site, wanted, after, limit + 1)
+    batches = (ids[start : min(start + 100, limit)] for start in range(0, min(len(ids), limit), 100))
+
+    async def more() -> list[Data] | None:
+        if (batch := next(batches, None)) is None:
+            return None
+        return [line.as_json() for line in await case_list.lines(site.context, site.reader, batch)]
+
+    return long_answer("cases", more, {"next": onward(request, ids[limit - 1]) if ids[limit:] else None})
 
 
 @router.post("/api/cases", **described(201, json_of("Event"), 409, 410, takes=NEW_CASE))

@@ -76,7 +76,8 @@ def long_answer(key: str, more: Callable[[], Awaitable[list[Data] | None]], rest
 def onward(request: Request, after: object) -> str:
     """The address of the next page: the same path and filters."""
     path = request.scope["raw_path"].decode("latin-1")
-    return f"{path}?{urlencode({**request.query_params, 'after': after})}"
+    filters = [pair for pair in request.query_params.multi_items() if pair[0] != "after"]
+    return f"{path}?{urlencode([*filters, ('after', after)])}"
 
 
 def named(name: str) -> Data:
@@ -125,6 +126,11 @@ _CORRECTION: Data = {
 CORRECTION = EventType(name="Correction", schema=record(_CORRECTION, ["version"]))
 NOTE = EventType(name="Note", schema=record({"text": _TEXT | {"minLength": 1, "maxLength": MAX_NOTE}}, ["text"]))
 CANCELLATION = EventType(name="Cancellation", schema=record({"why": _DECISION["why"]}, []))
+_ASSIGNMENT: Data = {
+    "to": _text("A user who may decide the item. Null gives it back."),
+    "from": _text("Who must have it now, or null for nobody. Taking an item from a colleague needs this."),
+}
+ASSIGNMENT = EventType(name="Assignment", schema=record(_ASSIGNMENT, ["to"]))
 UPLOAD = record(
     {"name": _TEXT, "content_base64": _TEXT | {"contentEncoding": "base64", "examples": ["SGFsbG8K"]}},
     ["name", "content_base64"],
@@ -143,7 +149,7 @@ ANSWERS = {
     ),
     "Item": _open_object(
         **dict.fromkeys(("id", "case", "reason", "detail"), _TEXT),
-        **dict.fromkeys(("step", "role", "look_up"), nullable(_TEXT)),
+        **dict.fromkeys(("step", "role", "assigned_to", "look_up"), nullable(_TEXT)),
         **dict.fromkeys(("due", "locked_until"), nullable(_TIME)),
         **dict.fromkeys(("about", "calls", "overtaken_by", "degraded", "corrections"), _list(_OBJECT)),
         **dict.fromkeys(("done", "open", "approved_by"), _list(_TEXT)),
@@ -156,6 +162,13 @@ ANSWERS = {
         blind={"type": "boolean", "description": "`write` is to give the choices without seeing the agent's."},
         answer=nullable(_OBJECT) | {"description": "A proposal's `type` and `data`, unless it is blind."},
     ),
+    "Case": _open_object(
+        **dict.fromkeys(("id", "type", "latest", "gist"), _TEXT),
+        **dict.fromkeys(("name", "sender"), nullable(_TEXT)),
+        **dict.fromkeys(("states", "waits_for"), _list(_TEXT)),
+        opened=_TIME,
+    ),
+    "Cases": _open_object(cases=_list(named("Case")), next=_NEXT),
     "Events": _open_object(events=_list(named("Event")), next=_NEXT),
     "Feed": _open_object(events=_list(named("Event")), next=_TEXT | {"description": "Where later events will be."}),
     "Inbox": _open_object(items=_list(named("Item")), total=_COUNT, next=_NEXT),
@@ -233,7 +246,7 @@ async def get_description(request: Request, site: Here) -> Response:
         for event_type in outside
         if any(event_type.name in hook.types for hook in site.settings.web.webhooks.values())
     ]
-    schemas = ANSWERS | {shape.name: shape.schema for shape in (DECISION, CORRECTION, NOTE, CANCELLATION)}
+    schemas = ANSWERS | {shape.name: shape.schema for shape in (DECISION, ASSIGNMENT, CORRECTION, NOTE, CANCELLATION)}
     for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
         schemas[shape.name] = _either(shape, event_types)
     bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 from vorgang.core.event import holds_file
-from vorgang.core.event_types import EventType, main_type
+from vorgang.core.event_types import LABEL, EventType, main_type
 from vorgang.core.exact_json import Data, Json
+from vorgang.core.masking import DOTS, Mask
 from vorgang.core.settings import Settings
 from vorgang.formats.files import MAX_FILE
 from vorgang.intake.attachments import Upload
@@ -18,12 +19,14 @@ from vorgang.ports import Store
 from vorgang.web.forms import fields
 from vorgang.web.forms.fields import Field
 from vorgang.web.forms.posts import MAX_FIELDS, Post
-from vorgang.web.names import field_name
+from vorgang.web.forms.typed import MOMENTS, NUMBERS, Oversized, Typing, Unfit, uncovered
+from vorgang.web.names import field_name, in_language, split_heading
 from vorgang.web.security import MAX_BODY
 from vorgang.web.translator import Translator
 
 MAX_ROWS = 50  # of a list of groups
 MAX_DEPTH = 4  # below that a schema, which may refer to itself, is asked for as JSON
+HINT = "x-hint"  # in a schema that a page has made: a sentence below the field's label
 Path = tuple[str | int, ...]
 _ABSENT = object()  # a value that is left out of the data, which None is not
 
@@ -40,9 +43,9 @@ class Layout:
 
     event_type: EventType
     t: Translator
-    zone: ZoneInfo
+    typing: Typing
     post: Post | None
-    public: bool  # descriptions are written for its reader, and not for a model
+    mask: Mask | None
 
     def _schema(self, path: Path) -> tuple[Data, bool]:
         """Returns the schema at a path without its branch for null, and whether null is allowed."""
@@ -58,7 +61,9 @@ class Layout:
         schema, nullable = self._schema(path)
         listed = None
         key = str(path[-1]) if path else ""
-        description = str(schema.get("description") or "") if path else ""
+        # Only an outside type's descriptions are written for people. All others are a model's instructions.
+        description = str(schema.get("description") or "") if self.event_type.outside else ""
+        label, hint = split_heading(in_language(self.t, schema.get(LABEL)) or description) if path else ("", "")
         if main_type(schema) == "array" and fields.control_for(entry := self._schema((*path, 0))[0]) != "json":
             listed, schema = schema, entry
         control = fields.control_for(schema)
@@ -66,20 +71,17 @@ class Layout:
             control, schema, listed = "json", listed or schema, None
         if not path and not schema.get("properties") and not self.event_type.open:
             control = "group"
-        label, hint = (
-            fields.split_heading(description) if self.public and description else (field_name(key), description)
-        )
         demanded = required and within and not nullable and (listed is None or listed.get("minItems", 0) > 0)
         field = Field(
             name=name or ("" if control == "group" else ".data"),
-            label=label or self.t("Details"),
+            label=label or field_name(key) or self.t("Details"),
             control=control,
             schema=schema,
             listed=listed,
             required=required,
             demanded=demanded and bool(path or control == "group"),
             nullable=nullable,
-            hints=[*filter(None, [hint]), *fields.hints_for(self.t, control, schema, listed)],
+            hints=[*filter(None, [hint, schema.get(HINT)]), *fields.hints_for(self.t, control, schema, listed)],
             options=fields.options_for(self.t, schema) if control == "choice" else {},
         )
         if control != "group":
@@ -124,8 +126,15 @@ class Layout:
         if field.control == "file":
             field.kept = [entry for entry in entries if holds_file(entry)]
             field.typed = [file["sha256"] for file in field.kept]
+        elif entries and field.schema.get("x-sensitive"):
+            field.withheld, field.demanded = value, False
+            field.hints.append(self.t("The value is hidden. Leave this empty to keep it."))
         else:
-            field.typed = [fields.spelled(self.t, self.zone, field.control, entry) for entry in entries]
+            field.given = {self.typing.spelled(field.control, entry): entry for entry in entries}
+            for text in (self.typing.spelled(field.control, entry) for entry in entries):
+                shown = self.mask.text(text) if self.mask and field.control != "choice" else text
+                field.covered += [text[slice(*dots.span())] for dots in DOTS.finditer(shown)]
+                field.typed.append(shown)
         if self.post:
             field.typed = self.post.texts.get(field.name, [])
             field.files = self.post.files.get(field.name, []) if field.control == "file" else []
@@ -163,13 +172,15 @@ class Form:
         *,
         post: Post | None = None,
         draft: Data | None = None,
+        mask: Mask | None = None,
         public: bool = False,
     ) -> None:
         self._event_type = event_type
         self._t = t
-        self._zone = settings.timezone
+        self._public = public
         self._today = settings.day_of(now)
-        self.root = Layout(event_type=event_type, t=t, zone=self._zone, post=post, public=public).field((), "", draft)
+        self._typing = Typing(t, self._today)
+        self.root = Layout(event_type=event_type, t=t, typing=self._typing, post=post, mask=mask).field((), "", draft)
         self.fields = list(_within(self.root))
         self._places: dict[Path, Field] = {}
         self.status = 422  # of the answer, if `read` finds errors
@@ -178,8 +189,13 @@ class Form:
     def errors(self) -> list[Field]:
         return [field for field in self.fields if field.error]
 
-    def bound(self, field: Field, key: str) -> str:
-        return str(fields.day_bound(field.schema, key, self._today) or "")
+    def respell(self, before: Translator) -> None:
+        """Spells the numbers and dates that were typed in another language in this one, where 1.200 means otherwise."""
+        earlier = replace(self._typing, t=before)
+        for field in (field for field in self.fields if field.control in (*NUMBERS, *MOMENTS)):
+            with suppress(Unfit):
+                lines = (line for text in field.typed for line in text.split("\n") if line.strip())
+                field.typed = [self._typing.spelled(field.control, earlier.read(field.control, line)) for line in lines]
 
     async def take_over_files(self, store: Store) -> None:
         """Loads the draft's files that are still ticked. Where only one fits, a new file takes its place."""
@@ -203,6 +219,8 @@ class Form:
 
     def _value(self, field: Field, path: Path) -> Json:
         self._places[path] = field
+        if field.withheld is not None and not field.is_typed:
+            return field.withheld
         if field.blank and path:
             if not field.required or field.nullable:
                 return None if field.required else _ABSENT
@@ -220,27 +238,43 @@ class Form:
         try:
             found = self._entries(field)
             if field.listed is None and len(found) > 1:
-                raise fields.Unfit(self._t("Please give only one."))
-        except fields.Unfit as error:
+                raise Unfit(self._t("Please give only one."))
+        except Unfit as error:
             field.error = str(error)
-            if isinstance(error, fields.Oversized):
+            if isinstance(error, Oversized):
                 self.status = 413
             return _ABSENT
         return found if field.listed is not None else next(iter(found), _ABSENT)
 
+    def _entry(self, field: Field, text: str) -> Json:
+        if field.control == "choice":
+            if text not in field.options:
+                raise Unfit(self._t("Please choose from what is offered."))
+            return field.options[text][1]
+        if text in field.given:  # as the draft had it, though nobody could type it so
+            return field.given[text]
+        value = self._typing.read(field.control, text)
+        if field.control in MOMENTS and (spelled := self._typing.spelled(field.control, value)) in field.given:
+            return field.given[spelled]  # a control shows no fraction of a second, and that is no change
+        if self._public and field.control == "money" and value < 0 <= field.schema.get("minimum", 0):
+            raise Unfit(self._t("Please give the amount with no minus sign."))
+        return value
+
     def _entries(self, field: Field) -> list[Json]:
         t, texts = self._t, field.typed
         if field.control == "file":
-            return [fields.checked_file(t, file) for file in field.files]
+            return [fields.checked_file(t, file, field.schema) for file in field.files]
+        if not self._public and field.control != "choice":
+            texts = [uncovered(t, text, field.covered) for text in texts]
         if field.listed is not None and field.control != "choice":
             texts = [line for text in texts for line in text.split("\n")]
         if len(texts) > MAX_FIELDS:
-            raise fields.Oversized(fields.rule_message(t, "maxItems", {"limit": MAX_FIELDS}, field))
-        found = [fields.value_of(t, self._zone, field, text) for text in texts if text.strip()]
+            raise Oversized(fields.rule_message(t, "maxItems", {"limit": MAX_FIELDS}, field))
+        found = [self._entry(field, text) for text in texts if text.strip()]
         if field.control == "date" and found:
             first, last = (fields.day_bound(field.schema, key, self._today) for key in ("x-earliest", "x-latest"))
-            if first and min(found) < first.isoformat():
-                raise fields.Unfit(t("It cannot be before {}.", t.day(first)))
-            if last and max(found) > last.isoformat():
-                raise fields.Unfit(t("It cannot be after {}.", t.day(last)))
+            if first and min(map(str, found)) < first.isoformat():
+                raise Unfit(t("It cannot be before {}.", t.day(first)))
+            if last and max(map(str, found)) > last.isoformat():
+                raise Unfit(t("It cannot be after {}.", t.day(last)))
         return found

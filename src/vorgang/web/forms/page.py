@@ -1,16 +1,17 @@
-"""The open form of each public event type. It opens a new case, and tells nothing of any other."""
+"""The open forms: one that opens a new case, and one that adds to a case by a signed link. Neither shows any case."""
 
 import asyncio
 import ipaddress
 import re
 import unicodedata
 from collections import OrderedDict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from math import ceil
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 
 from vorgang.core import exact_json
 from vorgang.core.change import hashed_key
@@ -18,13 +19,16 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.event_types import EventType
 from vorgang.core.steps import Process
+from vorgang.engine import links
 from vorgang.intake import submit
 from vorgang.web.forms import posts
-from vorgang.web.forms.fields import split_heading
 from vorgang.web.forms.form import Form
+from vorgang.web.forms.typed import MOMENTS, NUMBERS, Typing, Unfit
+from vorgang.web.names import in_language, split_heading
 from vorgang.web.render import page, see
+from vorgang.web.sign_in import Field
 from vorgang.web.site import Here, Site
-from vorgang.web.translator import translator
+from vorgang.web.translator import LANGUAGES, Translator, translator
 
 HOUR = 3600
 MAX_ADDRESSES = 50_000  # some 10 MB. Past that, the one that has been quiet longest starts afresh
@@ -65,85 +69,118 @@ def form_url(name: str) -> str:
     return f"/forms/{quote(name, safe='')}"
 
 
-def title_of(event_type: EventType) -> str:
-    """A form's title: the first sentence of its type's description, or else the type's name."""
-    return split_heading(event_type.description)[0] or event_type.name
+def heading_of(t: Translator, event_type: EventType) -> tuple[str, str]:
+    """A form's title and the words below it, from its type's label or description, or else the type's name."""
+    title, intro = split_heading(in_language(t, event_type.label) or event_type.description)
+    return title or event_type.name, intro
 
 
-async def _public_type(site: Site, name: str) -> tuple[Process, EventType]:
+@dataclass(frozen=True)
+class _Visit:
+    """A request for one open form."""
+
+    request: Request
+    process: Process
+    event_type: EventType
+    link: str  # the token that it has come with, if any
+    case: str | None  # that the link adds to. None with a link: it is not valid
+
+    def url(self, **query: str) -> str:
+        query |= {"link": self.link} if self.link else {}
+        return form_url(self.event_type.name) + (f"?{urlencode(query)}" if query else "")
+
+    def page(self, template: str, status: int = 200, **values: object) -> Response:
+        t = translator(self.request)
+        title, intro = heading_of(t, self.event_type)
+        # The folder's name is the operator's own business.
+        shared = {"title": title, "intro": intro, "url": self.url, "adds": bool(self.link), "process_name": t("Form")}
+        return page(self.request, template, status, **shared, **values)
+
+    def form_page(self, form: Form, key: str, status: int = 200, notice: str | None = None) -> Response:
+        return self.page("form.html", status, form=form, key=key, notice=notice)
+
+
+async def _visit(request: Request, site: Site, name: str, link: str) -> _Visit:
     process = await site.context.definitions.newest()
     event_type = process.declared.get(unicodedata.normalize("NFC", name))
-    if event_type is None or not event_type.public:
+    if event_type is None or not (event_type.link if link else event_type.public):
         raise HTTPException(404)
-    return process, event_type
+    case = await site.reader.read(links.case_of, event_type, link, site.context.clock.now()) if link else None
+    return _Visit(request, process, event_type, link, case)
 
 
-def _page(request: Request, event_type: EventType, template: str, status: int = 200, **values: object) -> Response:
-    t = translator(request)
-    # The folder's name is the operator's own business.
-    shared = {"title": title_of(event_type), "url": form_url(event_type.name), "process_name": t("Form")}
-    return page(request, template, status, **shared, **values)
-
-
-def _form_page(
-    request: Request, event_type: EventType, form: Form, key: str, status: int, notice: str | None
-) -> Response:
-    return _page(
-        request,
-        event_type,
-        "form.html",
-        status,
-        intro=split_heading(event_type.description)[1],
-        form=form,
-        key=key,
-        notice=notice,
-    )
+@router.post("/forms/.understood")
+async def echo(request: Request, site: Here, control: Field = "", text: Field = "") -> Response:
+    """Says how a typed number or date is read. It stores nothing, and reads nothing."""
+    if control not in (*NUMBERS, *MOMENTS):
+        raise HTTPException(422, "control: it must be that of a number or a date.")
+    typing = Typing(translator(request), site.settings.day_of(site.context.clock.now()))
+    try:
+        return JSONResponse({"value": typing.understood(control, text)})
+    except Unfit as error:
+        return JSONResponse({"error": str(error)})
 
 
 @router.get("/forms/{name:path}")
-async def show(request: Request, site: Here, name: str, received: str = "") -> Response:
-    _, event_type = await _public_type(site, name)
-    if _REFERENCE.fullmatch(received):  # not looked up, or the page would tell which cases there are
-        return _page(request, event_type, "form_received.html", reference=received)
-    form = Form(event_type, translator(request), site.settings, site.context.clock.now(), public=True)
-    return _form_page(request, event_type, form, new_id(26), 200, None)
+async def show(request: Request, site: Here, name: str, received: str = "", link: str = "", more: str = "") -> Response:
+    visit = await _visit(request, site, name, link)
+    if link and not visit.case:
+        return visit.page("form_void.html", 410)
+    # Not looked up, or the page would tell which cases there are.
+    if _REFERENCE.fullmatch(received) or (link and received):
+        adds = links.type_of(visit.process)
+        onward = links.path_of(adds, quote(more, safe="")) if adds and more else None
+        return visit.page("form_received.html", reference=None if link else received, onward=onward)
+    form = Form(visit.event_type, translator(request), site.settings, site.context.clock.now(), public=True)
+    response = visit.form_page(form, new_id(26))
+    # A browser's Back then shows this very page with its key. Fetched anew, the old entries would get a new key.
+    response.headers["Cache-Control"] = "private, no-cache"
+    return response
 
 
-def _too_often(request: Request, site: Site, event_type: EventType) -> Response | None:
+def _too_often(visit: _Visit, site: Site) -> Response | None:
     allowances = site.keep(Allowances, Allowances)
-    host = request.client.host if request.client else ""
+    host = visit.request.client.host if visit.request.client else ""
     if not (wait := allowances.wait(host, site.settings.web.forms_per_hour, site.context.clock.now())):
         return None
-    response = _page(request, event_type, "form_later.html", 429, wait=wait)
+    response = visit.page("form_later.html", 429, wait=wait)
     response.headers["Retry-After"] = str(wait)
     return response
 
 
 @router.post("/forms/{name:path}")
-async def send(request: Request, site: Here, name: str) -> Response:
-    process, event_type = await _public_type(site, name)
-    t = translator(request)
-    if refusal := _too_often(request, site, event_type):
+async def send(request: Request, site: Here, name: str, link: str = "") -> Response:
+    visit, t = await _visit(request, site, name, link), translator(request)
+    process, event_type, context = visit.process, visit.event_type, site.context
+    if refusal := _too_often(visit, site):
         return refusal
+    if link and not visit.case:
+        return visit.page("form_void.html", 410)
     post = await posts.read(request)
-    form = await asyncio.to_thread(Form, event_type, t, site.settings, site.context.clock.now(), post=post, public=True)
+    form = await asyncio.to_thread(Form, event_type, t, site.settings, context.clock.now(), post=post, public=True)
     key = post.one(".key")
     if post.excess:
-        return _form_page(request, event_type, form, key if _KEY.fullmatch(key) else new_id(26), 413, posts.too_much(t))
+        return visit.form_page(form, key if _KEY.fullmatch(key) else new_id(26), 413, posts.too_much(t))
     # Another site could have its visitors' browsers send forms, each from an address of its own.
     if not _KEY.fullmatch(key) or request.headers.get("sec-fetch-site") == "cross-site":
-        again = t("Nothing was sent yet. Please send the form again.")
-        return _form_page(request, event_type, form, new_id(26), 400, again)
-    if post.one(".more"):
-        return _form_page(request, event_type, form, key, 200, None)
+        return visit.form_page(form, new_id(26), 400, t("Nothing was sent yet. Please send the form again."))
+    if (before := post.one(".language")) in LANGUAGES:
+        await asyncio.to_thread(form.respell, Translator(before, site.settings))
+    if before or post.one(".more"):
+        return visit.form_page(form, key)
     data = await asyncio.to_thread(form.read)
     if form.errors:
-        return _form_page(request, event_type, form, key, form.status, None)
+        return visit.form_page(form, key, form.status)
     try:
-        entry = await asyncio.to_thread(submit.prepare_submission, site.context, process, event_type.name, data)
+        entry = await asyncio.to_thread(submit.prepare_submission, context, process, event_type.name, data)
     except VorgangError:  # the fields have passed, so it is a limit on the whole
-        return _form_page(request, event_type, form, key, 413, posts.too_much(t))
+        return visit.form_page(form, key, 413, posts.too_much(t))
     # With the content in the key, whoever goes back and reports something else has a second case.
-    entry = replace(entry, key=hashed_key("form", key, event_type.name, exact_json.dumps(entry.data)))
-    [(event, _)] = await submit.store(site.context, process, [entry])
-    return see(f"{form_url(event_type.name)}?received={event.case}")
+    whose = ("link", visit.case) if visit.case else ("form",)
+    entry = replace(entry, case=visit.case, key=hashed_key(*whose, key, event_type.name, exact_json.dumps(entry.data)))
+    [(event, _)] = await submit.store(context, process, [entry])
+    if link:
+        return see(visit.url(received="yes"))
+    adds = links.type_of(process)
+    more = {"more": await links.token_for(context.store, adds, event.correlation, event.recorded)} if adds else {}
+    return see(visit.url(received=event.case, **more))

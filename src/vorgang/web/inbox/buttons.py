@@ -21,6 +21,7 @@ from vorgang.inbox.situation import LOCKABLE, Situation, routing_for
 from vorgang.inbox.unmatched_mail import step_for
 from vorgang.intake.mail import Arrival
 from vorgang.supervision import labels, verdicts
+from vorgang.web.forms.form import HINT
 from vorgang.web.inbox import texts
 from vorgang.web.translator import Translator
 
@@ -65,12 +66,15 @@ def _literal(typed: Json) -> Json:
     return exact_json.parse(typed) if _LITERAL.fullmatch(typed) else typed
 
 
-def _result_schema(t: Translator, paths: list[tuple[str, ...]]) -> Data:
+def _result_schema(t: Translator, paths: list[tuple[str, ...]], *, required: bool) -> Data:
     if paths == [()]:
         hint = t('As it stands in the other system. Put digits that are a text, not a number, in "quotes".')
-        return FIELD_TYPES["text"] | {"description": hint}
-    below = {path[0]: _result_schema(t, [other[1:] for other in paths if other[0] == path[0]]) for path in paths}
-    return record(below, [])
+        return FIELD_TYPES["text"] | {HINT: hint}
+    below = {
+        path[0]: _result_schema(t, [other[1:] for other in paths if other[0] == path[0]], required=required)
+        for path in paths
+    }
+    return record(below, list(below) if required else [])
 
 
 def _locked(t: Translator, now: datetime, at: Situation, word: Choice) -> str | None:
@@ -208,7 +212,7 @@ def buttons(
             blanks = dict.fromkeys(wanted[0].fields.keys() & at.step.fills.keys())
             found.append(replace(button, asks=wanted[0], prefilled=wanted[1], blanks=blanks))
         elif paths := result_paths(at, word):
-            schema = {} if paths == [()] else _result_schema(t, paths)
+            schema = {} if paths == [()] else _result_schema(t, paths, required=word == Choice.DONE)
             found.append(replace(button, asks=EventType(name=word.value, schema=schema), into="result"))
         else:
             found.append(button)

@@ -1,16 +1,16 @@
-"""What an item's page shows from its case: the calls, the input, and what the steps have found."""
+"""What an item's page shows from its case: the calls, and the case as it stands."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from vorgang.connections.calls import form_of
 from vorgang.core import engine_events, exact_json
-from vorgang.core.event import Event
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import ItemKind
+from vorgang.core.steps import Process
 from vorgang.inbox.situation import Situation
-
-MAX_EVENTS = 6  # of each sort; the case's own page has all
+from vorgang.reports.overview import Overview, overview_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,35 +46,20 @@ def _call(stored: Data) -> Call:
 
 
 def calls(at: Situation) -> list[Call]:
-    """Returns the calls that an approval would send after those that have overtaken it, or the last that was tried."""
+    """Returns the calls that an approval would send after those that have overtaken it, or the last that was tried.
+
+    Each is read from `at.case`, so it is masked if that is.
+    """
+    case = at.case
     if at.item.kind == ItemKind.APPROVAL:
-        since = [replace(_call(start.data), sent=start.recorded) for start in at.overtaken_by]
+        since = [replace(_call(case.at(start.version).data), sent=start.recorded) for start in at.overtaken_by]
         return since + [_call(stored) for stored in at.event.data["calls"]]
     if at.event.type == engine_events.MAIL_BOUNCED:
-        return [_call(event.data) for event in at.case.events if event.id == at.event.cause]
-    return [_call(attempt.start.data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
+        return [_call(event.data) for event in case.events if event.id == at.event.cause]
+    return [_call(case.at(attempt.start.version).data) for attempt in (at.leg.attempts[-1:] if at.leg else ())]
 
 
-def from_outside(at: Situation) -> tuple[list[Event], int]:
-    """Returns the input that began this and the latest input, and how many more there are."""
-    # A spot check is about what the agent knew. Later mail may give its answer away.
-    case = at.case.as_of(at.item.version) if at.item.kind == ItemKind.SPOT_CHECK else at.case.current
-    outside = [event for event in case.events if event.origin == "outside"]
-    *_, root = at.case.chain(at.withheld)
-    wanted = {root.id, *(event.id for event in (*outside[:1], *outside[-MAX_EVENTS:]))}
-    shown = [event for event in outside if event.id in wanted]
-    return shown, len(outside) - len(shown)
-
-
-def worked_out(at: Situation) -> list[Event]:
-    """Returns what the steps have written on the way here. A held draft is shown apart."""
-    own = (
-        event
-        for event in at.case.current.ancestors([at.withheld])
-        if event.origin != "outside" and not event.type.startswith(engine_events.PREFIX)
-    )
-    found = [
-        event for event in own if event.data and not (at.item.kind == ItemKind.HELD and event.id == at.trigger.id)
-    ][:MAX_EVENTS]
-    released = {event.notes.get("released") for event in found}  # a release repeats its draft
-    return [event for event in reversed(found) if event.id not in released]
+def overview(at: Situation, processes: Mapping[str, Process], newest: Process) -> Overview:
+    # A spot check is about what the agent knew. Its answer, and all that has come since, would give the verdict away.
+    case = at.case.as_of(at.item.version - 1) if at.item.kind == ItemKind.SPOT_CHECK else at.case.current
+    return overview_of(case, processes, newest)

@@ -242,7 +242,7 @@ async def test_no_attachment_runs_as_a_page(tmp_path, opened, served):
     await process.submit("Asked", {"text": "x", "files": [tmp_path / name for name in contents]}, case="c")
     client = await (await served(process)).client("viewer")
     page = (await client.get("/cases/c")).text
-    answers = [await client.get(link) for link in re.findall('class="file" href="(.*?)"', page)]
+    answers = [await client.get(link) for link in dict.fromkeys(re.findall('class="file" href="(.*?)"', page))]
     assert re.findall(r'<img src="/files/\w+(/preview)?', page) == ["", "/preview"] * 2  # the PDF as a PNG
     assert [answer.content for answer in answers] == [*contents.values()]
     assert [(a.headers["content-type"], a.headers["content-disposition"].rpartition(";")[0]) for a in answers] == [

@@ -63,7 +63,8 @@ async def test_no_reader_comes_by_a_link_that_works(asked, claims):
     assert (await customer.get(link)).status_code == 410
 
 
-async def test_a_link_that_is_altered_old_or_of_an_erased_case_takes_nothing(asked, clock):
+@pytest.mark.parametrize("is_erased", [False, True])
+async def test_a_link_that_is_altered_old_or_of_an_erased_case_takes_nothing(asked, clock, is_erased):
     process, _, case, customer, _, link = asked
     start, ends, signature = link.split(".")
     form = await customer.get(link)
@@ -76,10 +77,9 @@ async def test_a_link_that_is_altered_old_or_of_an_erased_case_takes_nothing(ask
         assert (await customer.get(forged)).status_code == 410 == (await customer.post(forged)).status_code
     assert (await customer.get(link.replace("Antwort", "Meldung"))).status_code == 404
     assert (await customer.get(link.partition("?")[0])).status_code == 404
-    clock.advance(timedelta(days=31))
-    assert (await post(customer, form, REPLY)).status_code == 410
-    clock.advance(timedelta(days=-30))
-    await process.erase(case, by="admin")
+    clock.advance(timedelta(days=1 if is_erased else 31))
+    if is_erased:
+        await process.erase(case, by="admin")
     assert (await post(customer, form, REPLY)).status_code == 410 and "Antwort eingegangen" not in await types(process)
 
 

@@ -43,6 +43,9 @@ Adresse fehlt:
 Nachfrage vorbereitet:
   fields:
     empfaenger: {type: email, label: Empfänger}
+    # Das kleine Modell bleibt eher bei der Sprache des Kunden, wenn es erst dessen Worte wiederholt.
+    anfang: {type: optional text, grounded: false}
+    sprache: {choices: [Deutsch, English], optional: true}
     text: text
 
 Nachfrage verschickt:

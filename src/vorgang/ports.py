@@ -267,6 +267,7 @@ class Delivery:
     verifies: bool = False  # the read is an effect's read-back
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # that the request names, by hash
     traceparent: str | None = None  # names this call's span, if it has one
+    link: str | None = field(default=None, repr=False)  # for a mail's reader alone, so it is no part of the request
 
 
 class Target(Protocol):

@@ -181,6 +181,6 @@ def test_a_copied_effect_is_an_error(claims, renamed):
 
 def test_a_recipient_that_a_model_chooses_is_a_warning(claims):
     edit(claims / "nachfrage.md", "with:\n  empfaenger: \"{{ case['Meldung eingegangen'].email }}\"\n", "")
-    edit(claims / "nachfrage.md", "with: {text", "with: {empfaenger: a@example.org, text")
+    edit(claims / "nachfrage.md", "with: {anfang", "with: {empfaenger: a@example.org, anfang")
     [warning] = vorgang.check(claims)
     assert warning.warning and "chosen by the model of nachfrage.md" in warning.message

@@ -40,7 +40,8 @@ def compose(delivery: Delivery) -> bytes:
         message.set_raw("References", "\r\n ".join(references))
     message["Auto-Submitted"] = "auto-generated"  # so that an out-of-office robot does not answer it
     message["X-Correlation-ID"] = delivery.correlation
-    message.set_content(request["text"], cte="quoted-printable")
+    text = f"{request['text'].rstrip()}\n\n{request['link']}\n{delivery.link}\n" if delivery.link else request["text"]
+    message.set_content(text, cte="quoted-printable")
     for file in request["attachments"]:
         main, _, sub = file["type"].partition("/")
         name = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|=(?=\?)", "_", file["name"])

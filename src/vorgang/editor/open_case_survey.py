@@ -46,7 +46,7 @@ def _survey(tx: Transaction, definition: str, finals: Sequence[str]) -> Survey:
         return Survey()
     shapes = tx.all(_SHAPES, list(finals), MAX_SHAPES + 1)
     counts = {case: count for count, case in shapes[:MAX_SHAPES]}
-    cases = [case for case in read.load(tx, list(counts)) if not (case.erased or case.closed)]
+    cases = [case for case in read.load(tx, list(counts), of_any_format=True) if not (case.erased or case.closed)]
     used = {row.definition for case in cases for rows in (case.events, case.work) for row in rows}
     files = {name: definitions.definition(tx, name) for name in used}
     return Survey([(case, counts[case.id]) for case in cases], files, len(shapes) <= MAX_SHAPES)

@@ -54,8 +54,7 @@ async def _with_link(run: Run, connection: Connection, mail: Delivery) -> Delive
     if not (event_type and url):
         return mail
     token = await links.token_for(context.store, event_type, mail.correlation, parsedate_to_datetime(request["date"]))
-    text = f"{request['text'].rstrip()}\n\n{request['link']}\n{url}{links.path_of(event_type, token)}\n"
-    return replace(mail, request=request | {"text": text})
+    return replace(mail, link=url + links.path_of(event_type, token))
 
 
 async def _call(run: Run, via: str, connection: Connection, delivery: Delivery, send_by: datetime | None) -> Receipt:

@@ -21,7 +21,9 @@ IS_RECORD = f"substr(case_id, 1, {len(engine_events.RECORD)}) = '{engine_events.
 _OPEN = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL"
 
 
-def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
+def load(tx: Transaction, cases: Sequence[str], *, of_any_format: bool = False) -> list[Case]:
+    """Returns the cases. With `of_any_format`, it reads only what every format of the store has."""
+
     def by_case(query: str, column: int, read: Callable[[Row], T]) -> dict[str, list[T]]:
         found: dict[str, list[T]] = {case: [] for case in cases}
         for row in tx.all(query, list(found)):
@@ -30,7 +32,8 @@ def load(tx: Transaction, cases: Sequence[str]) -> list[Case]:
 
     events = by_case(f"{_EVENTS} WHERE case_id = ANY(?) ORDER BY case_id, version", 0, rows.to_event)
     work = by_case(f"SELECT {rows.WORK} FROM work WHERE case_id = ANY(?)", 1, rows.to_work)
-    items = by_case(f"{_OPEN} AND case_id = ANY(?) ORDER BY version", 1, rows.to_item)
+    open_items = _OPEN.replace("assigned_to", "NULL") if of_any_format else _OPEN
+    items = by_case(f"{open_items} AND case_id = ANY(?) ORDER BY version", 1, rows.to_item)
     return [Case(case, tuple(events[case]), tuple(work[case]), tuple(items[case])) for case in cases]
 
 

@@ -17,7 +17,7 @@ SOURCE = Path(__file__).parents[1] / "src" / "vorgang"
 PO = SOURCE / "locale" / "de" / "LC_MESSAGES" / "messages.po"
 MO = PO.with_suffix(".mo")
 # The calls that mark a message, and which of their arguments are its text, plural or context.
-MESSAGES = {"Message": (1,), "in_context": ((1, "c"), 2), "plural": (1, 2)}
+MESSAGES = {"Message": (1,), "worded": (1,), "in_context": ((1, "c"), 2), "plural": (1, 2)}
 KEYWORDS = {**MESSAGES, "t": (1,), "_t": (1,)}
 EXTRACTORS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
 

@@ -60,9 +60,9 @@ def test_every_message_has_its_own_german_with_the_same_gaps():
         assert not entry.fuzzy, entry.id
         for english, german in zip(forms(entry.id), forms(entry.string), strict=True):
             assert german.strip() and gaps(german) == gaps(english), english
-            if german == english:
+            if german == english and any(map(str.isalpha, english)):
                 same.add(english)
-    assert same == {"Agent", "Editor", "Mail", "Name"}
+    assert same == {"Agent", "Editor", "IBAN", "Mail", "Name", "Text"}
 
 
 def test_the_compiled_catalogue_is_up_to_date():

@@ -11,6 +11,7 @@ from vorgang.core.i18n import Message
 from vorgang.core.steps import Step
 from vorgang.editor import files
 from vorgang.engine.run import Runner
+from vorgang.formats.keys import Key
 from vorgang.process import loading
 from vorgang.process.folder import Folder
 from vorgang.steps import header
@@ -44,7 +45,7 @@ async def run_echo(run, echo):
 
 ROW = StepKind(
     title=Message("Parrot"),
-    keys=("times", "writes"),
+    keys={"times": Key("count", Message("Repeats")), "writes": Key("type")},
     required=("times", "writes"),
     read=read,
     check=check,

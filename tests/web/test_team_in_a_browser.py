@@ -1,14 +1,12 @@
 """Two clerks and a customer in Chromium: in a German and an English browser, wide and on a phone. The model is scripted."""
 
 import pytest
-from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
 import vorgang
+from support.browsing import PHONE, WIDE, is_sound
 from support.folders import CLAIM, CLAIMS_SCRIPT, last, make, types
 
-WIDE = {"locale": "de-DE", "viewport": {"width": 1280, "height": 800}}
-PHONE = {"locale": "en-US", "viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 both = pytest.mark.parametrize("device", [WIDE, PHONE], ids=["german and wide", "english on a phone"])
 EVENTS = """
 Meldung:
@@ -21,16 +19,6 @@ Meldung:
     menge: {type: optional number, label: {de: Menge, en: Quantity}}
     foto: {type: optional file, pictures: true}
 """
-
-
-async def is_sound(page):
-    """No serious violation of accessibility, and nothing wider than the screen."""
-    found = (await Axe().run(page)).response["violations"]
-    serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
-    assert (serious, await page.evaluate("document.documentElement.scrollWidth")) == (
-        [],
-        page.viewport_size["width"],
-    ), page.url
 
 
 @both

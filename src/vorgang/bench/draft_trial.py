@@ -9,11 +9,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
-from vorgang.bench.run import Bench, Options
+from vorgang.app.wiring import Parts
+from vorgang.bench.case_files import Arrival, BenchCase
+from vorgang.bench.run import Bench, FixedDefinitions, Options, attempt
 from vorgang.bench.verdict_trial import Reasked, ask_again
-from vorgang.bench.whatif.run import LAST, run_whatif
+from vorgang.bench.whatif.run import LAST, replay_cases
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.ledger import Usage, cost_of
@@ -23,13 +27,14 @@ from vorgang.core.steps import Agent, Process
 from vorgang.editor import draft
 from vorgang.engine.context import Context
 from vorgang.intake.teach import supervised_agent
-from vorgang.ports import Model, ModelError, Reply, Request, StoreError
+from vorgang.ports import Model, ModelError, Reply, Request, StoreError, SystemClock
 from vorgang.process.folder import Folder
 from vorgang.stores import read, verdicts
 from vorgang.supervision import labels
 from vorgang.supervision.supervisor import Progress, supervisor_of
 
 Kind = Literal["bench", "whatif", "verdicts"]
+TYPED = "typed"  # the further kind, which needs an `arrival`
 VERDICTS = 50  # the latest so many of each supervised agent are tried
 _UNUSED = (ModelOutcome.THROTTLED, ModelOutcome.UNREACHABLE, ModelOutcome.REJECTED)  # the provider did no work
 _FAULT = Problem("The trial has failed. The server's log says why.")
@@ -39,7 +44,8 @@ _FAULT = Problem("The trial has failed. The server's log says why.")
 class Trial:
     """One try of a draft, and its results so far."""
 
-    kind: Kind
+    kind: str
+    arrival: Arrival | None = None
     by: str
     files: Mapping[str, str]
     total: int = 0
@@ -89,24 +95,50 @@ class Trial:
         if self.kind == "verdicts":
             await self._on_verdicts(context, settings, process, models)
             return
+        if self.arrival:
+            await self._on_arrival(self.arrival, FixedDefinitions(process, settings), folder, models)
+            return
         if not (cases := await context.store.read(read.recent, LAST)):
             return
         self.total = len(cases)
         files = dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
-        self.summary = await run_whatif(
-            folder, files=files, cases=cases, models=models, clock=context.clock, on_case=self.results.append
+        in_force = await context.definitions.newest()
+        self.summary = await replay_cases(
+            folder, files, cases, None, models, context.clock, self.results.append, in_force
         )
         self.stopped = self.summary["stopped"]
+
+    async def _on_arrival(
+        self, arrival: Arrival, edited: FixedDefinitions, folder: Path, models: Mapping[str, Model]
+    ) -> None:
+        self.total, parts = 1, Parts(folder, SystemClock(), models)
+        case = BenchCase(
+            name="", place="", at=None, given=[arrival], expect=[], never=[], count={}, model_calls=(0, None)
+        )
+        try:
+            with TemporaryDirectory(prefix="vorgang-trial-") as scratch:
+                result, seen = await attempt(case, edited, parts, None, Path(scratch), folder)
+        finally:
+            await parts.close()
+        process = await edited.newest()
+        waiting = [*(item.step for item in seen.case.items), *(work.step for work in seen.case.work)]
+        sent = [delivery.request for _, delivery, _ in seen.writes if delivery.form == "mail"]
+        self.results.append(
+            result | {"sent": sent, "waits_at": list(dict.fromkeys(filter(None, waiting))), "process": process}
+        )
 
     async def _on_verdicts(
         self, context: Context, settings: Settings, process: Process, models: Mapping[str, Model]
     ) -> None:
         agents = [step for step in process.steps.values() if isinstance(step, Agent) and step.supervision]
-        found = [await context.store.read(verdicts.newest, agent.name, VERDICTS, "truth <> '{}'") for agent in agents]
+        found = [
+            await context.store.read(verdicts.newest, agent.names[0], VERDICTS, "truth <> '{}'") for agent in agents
+        ]
         self.total = sum(map(len, found))
         for agent, stored in zip(agents, found, strict=True):
             before = {row.verdict.id: row.first_said for row in stored}
-            async for one in ask_again(context, (settings, process), agent, [row.verdict for row in stored], models):
+            asked = [labels.renamed(row.verdict, process) for row in stored]
+            async for one in ask_again(context, (settings, process), agent, asked, models):
                 truth, then = one.verdict.truth, before[one.verdict.id]
                 facts = {"case": one.verdict.case, "step": agent.name, "truth": truth, "said": one.said}
                 facts |= {"words": labels.words_of(one.verdict.question, process)[:300], "failure": one.failure}
@@ -121,8 +153,8 @@ async def prove(context: Context, step: str, limit: int, progress: Progress) -> 
     process, settings = await context.definitions.newest(), context.settings
     agent = supervised_agent(process, step)
     setup = labels.setup_of(agent, process, settings)
-    fair = await context.store.read(verdicts.newest, agent.name, limit, "fair = 1")
-    open_ones = [row.verdict for row in fair if row.verdict.setup != setup]
+    fair = await context.store.read(verdicts.newest, agent.names[0], limit, "fair = 1")
+    open_ones = [labels.renamed(row.verdict, process) for row in fair if row.verdict.setup != setup]
     trial = Trial(kind="verdicts", by="", files=process.files)
     models = {name: _BorrowedModel(trial, context, name, own) for name, own in settings.models.items()}
     answers: list[Reasked] = []
@@ -134,8 +166,8 @@ async def prove(context: Context, step: str, limit: int, progress: Progress) -> 
     await context.definitions.activate()
     # All in one commit: a worker that saw them arrive one by one would take many looks at a history.
     said = [(one.verdict.id, one.said, one.probability) for one in answers if one.said]
-    await context.store.write(verdicts.said_anew, agent.name, setup, said)
-    standing = await supervisor_of(context, agent.name).standing(agent, process, settings, context.clock.now())
+    await context.store.write(verdicts.said_anew, agent.names[0], setup, said)
+    standing = await supervisor_of(context, agent).standing(agent, process, settings, context.clock.now())
     policy = standing.state.policy
     return {
         "step": agent.name,
@@ -157,6 +189,8 @@ class _BorrowedModel:
     context: Context
     name: str
     settings: ModelSettings
+    # Both versions get the same answer to the same question, or chance would pass for an effect of the draft.
+    _answered: dict[str, Reply] = field(default_factory=dict)
 
     @property
     def _model(self) -> Model:
@@ -166,6 +200,13 @@ class _BorrowedModel:
         await self._model.prepare()
 
     async def ask(self, request: Request) -> Reply:
+        if self.trial.kind != "whatif":
+            return await self._ask(request)
+        if (question := hashed_key(request.step, repr(request.messages), repr(request.schema))) not in self._answered:
+            self._answered[question] = await self._ask(request)
+        return self._answered[question]
+
+    async def _ask(self, request: Request) -> Reply:
         trial, store, limits = self.trial, self.context.store, self.context.settings.limits
         day = self.context.settings.day_of(self.context.clock.now())
         calls, spent = await store.write(draft.spend, day, 0, Decimal(0))

@@ -37,7 +37,7 @@ async def save(context: Context, folder: Path, step: str) -> Data:
     """Writes the cases into one new file under cases/. Returns its name, and how many were saved and left out."""
     process = await context.definitions.newest()
     agent = supervised_agent(process, step)
-    stored = await context.store.read(verdicts.newest, agent.name, MOST, "truth <> '{}'")
+    stored = await context.store.read(verdicts.newest, agent.names[0], MOST, "truth <> '{}'")
     cases = []
     for verdict in (row.verdict for row in stored if row.verdict.truth[labels.TYPE] in agent.writes):
         if given := await _given(context, verdict, process):

@@ -1,4 +1,4 @@
-"""The commands that make, read or deploy a process folder: demo, init, check, graph and deploy."""
+"""The commands that make, read or deploy a process folder: demo, init, check, schema, graph and deploy."""
 
 import asyncio
 import sys
@@ -11,10 +11,11 @@ from typer import Argument, Option
 
 import vorgang
 from vorgang.cli.options import AsJson, on, stop_on_signals
-from vorgang.cli.output import count, say, say_json
+from vorgang.cli.output import say, say_json
 from vorgang.cli.serve import PORT
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
+from vorgang.core.i18n import Message, message_of, plural
 
 
 def demo(
@@ -46,7 +47,9 @@ def demo(
 def init(
     context: typer.Context,
     folder: Annotated[Path, Argument(metavar="DIR")],
-    template: Annotated[str, Option(metavar="NAME", help="claims, claims-five, tickets or travel.")] = "claims",
+    template: Annotated[
+        str, Option(metavar="NAME", help="claims, claims-five, motor, supervised, tickets or travel.")
+    ] = "claims",
 ) -> None:
     """Copy an example into a new folder."""
     target = vorgang.init(context.obj / folder, template=template)
@@ -55,16 +58,37 @@ def init(
 
 def check(context: typer.Context, as_json: AsJson = False) -> None:
     """Find mistakes in the folder."""
+    from vorgang.locale import translate
+    from vorgang.process.folder import Folder
+
     problems = vorgang.check(context.obj)
     errors = sum(not problem.warning for problem in problems)
+    language, warnings = Folder(context.obj).language(), len(problems) - errors
     for problem in problems:
         if as_json:
             say_json(asdict(problem))
         else:
-            say(str(problem), colour="yellow" if problem.warning else "red")
+            say(translate(message_of(str(problem)), language), colour="yellow" if problem.warning else "red")
     if not as_json:
-        say(f"{count(errors, 'error')}, {count(len(problems) - errors, 'warning')}." if problems else "No problems.")
+        counts = (
+            plural("1 error", "{} errors", errors).of(errors),
+            plural("1 warning", "{} warnings", warnings).of(warnings),
+        )
+        say(translate(Message("{}, {}.").of(*counts) if problems else Message("No problems."), language))
     raise typer.Exit(1 if errors else 0)
+
+
+def schema(
+    of: Annotated[
+        str | None, Argument(metavar="[step|events|settings]", help="Default: all three, by these names.")
+    ] = None,
+) -> None:
+    """Print JSON Schemas of the files, for your editor."""
+    from vorgang.process.schemas import schemas
+
+    if of not in (None, *(found := schemas())):
+        raise typer.BadParameter(f"It must be one of {', '.join(found)}.")
+    say_json(found[of] if of else found)
 
 
 def graph(context: typer.Context, mermaid: Annotated[bool, Option("--mermaid", help="As Mermaid.")] = False) -> None:
@@ -115,4 +139,4 @@ def _show_changes(changes: Data, warnings: list["vorgang.Problem"], *, err: bool
         say(f"  {gate['detail']}", colour="red", err=err)
 
 
-COMMANDS = (demo, init, check, graph, deploy)
+COMMANDS = (demo, init, check, schema, graph, deploy)

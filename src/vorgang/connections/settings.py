@@ -1,4 +1,4 @@
-"""Reads the keys of a connection in vorgang.yaml: one public function for each type."""
+"""Reads the keys of a connection in vorgang.yaml: a table of keys and a function for each type."""
 
 import re
 from base64 import b64encode
@@ -7,6 +7,7 @@ from email.utils import parseaddr
 from typing import Any
 
 from vorgang.core.event_types import is_email
+from vorgang.core.i18n import worded
 from vorgang.core.redaction import looks_generated
 from vorgang.core.settings import (
     INBOX,
@@ -33,7 +34,7 @@ _PLAIN_NAME = re.compile(
 
 def _sender(node: Node) -> str:
     if not is_email(parseaddr(node.name())[1]):
-        raise node.must_be('an address such as "Schadenteam <schaden@example.org>"')
+        raise node.must_be(worded('an address such as "Schadenteam <schaden@example.org>"'))
     return node.name()
 
 
@@ -49,47 +50,62 @@ _SERVER: Readers = {
 _READABLE: Readers = {"key_valid_for": Node.duration, "bench_reads": Node.boolean}
 
 
+_SHARED: Readers = {"type": Node.text, "timeout": Node.duration, "attempts": lambda node: node.integer(1, 100)}
+FOLDER: Readers = {**_SHARED, "path": Node.text, "poll": Node.duration, **_SENDING}
+SMTP: Readers = {**_SHARED, **_SERVER, **_SENDING}
+PYTHON: Readers = {**_SHARED, **_READABLE, "module": Node.text}
+
+
 def _given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Reads a type's own keys and those that every type has, by the names of the settings' fields."""
-    shared: Readers = {"type": Node.text, "timeout": Node.duration, "attempts": lambda node: node.integer(1, 100)}
-    given = node.read({**shared, **readers}, required)
+    """Reads a connection's keys, by the names of the settings' fields."""
+    given = node.read(readers, required)
     return {"sender" if key == "from" else key: value for key, value in given.items()}
 
 
 def folder(node: Node) -> FolderConnection:
-    given = _given(node, {"path": Node.text, "poll": Node.duration, **_SENDING})
+    given = _given(node, FOLDER)
     return FolderConnection(**given, inbox=given.get("path", INBOX))
 
 
 def _refuse_readable_login(node: Node, given: dict[str, Any]) -> None:
     if "user" in given and given["tls"] == "none" and given["host"] not in ("localhost", "127.0.0.1", "::1"):
-        raise node.error('With "tls: none" the password would cross the network readable. Use starttls or tls.')
+        raise node.error(worded('With "tls: none" the password would cross the network readable. Use starttls or tls.'))
 
 
 def _day(node: Node) -> date:
     try:
         return date.fromisoformat(node.text())
     except ValueError:
-        raise node.must_be("a date such as 2026-03-24") from None
+        raise node.must_be(worded("a date such as 2026-03-24")) from None
+
+
+IMAP: Readers = {
+    **_SHARED,
+    **_SERVER,
+    "token": Node.text,
+    "token_file": Node.text,
+    "mailbox": Node.text,
+    "since": _day,
+    "poll": Node.duration,
+}
 
 
 def imap(node: Node) -> ImapConnection:
-    own: Readers = {"token": Node.text, "token_file": Node.text, "mailbox": Node.text, "since": _day}
-    given = _given(node, {**_SERVER, **own, "poll": Node.duration}, ("host", "user"))
+    given = _given(node, IMAP, ("host", "user"))
     given.setdefault("tls", "starttls" if given.get("port") == 143 else "tls")
     given.setdefault("port", 993 if given["tls"] == "tls" else 143)
     if len(given.keys() & {"password", "token", "token_file"}) != 1:
-        raise node.error("The login needs exactly one of password, token and token_file.")
+        raise node.error(worded("The login needs exactly one of password, token and token_file."))
     _refuse_readable_login(node, given)
     return ImapConnection(**given, secrets=tuple(given[key] for key in ("password", "token") if key in given))
 
 
 def smtp(node: Node) -> SmtpConnection:
-    given = _given(node, {**_SERVER, **_SENDING}, ("host", "from"))
+    given = _given(node, SMTP, ("host", "from"))
     given.setdefault("tls", "tls" if given.get("port") == 465 else "starttls")
     given.setdefault("port", {"starttls": 587, "tls": 465, "none": 25}[given["tls"]])
     if ("user" in given) != ("password" in given):
-        raise node.error("A login needs both user and password.")
+        raise node.error(worded("A login needs both user and password."))
     _refuse_readable_login(node, given)
     if "password" not in given:
         return SmtpConnection(**given)
@@ -101,7 +117,7 @@ def smtp(node: Node) -> SmtpConnection:
 def header_name(node: Node, name: str) -> str:
     """Returns the name if a file may set this HTTP header, and raises otherwise."""
     if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _RESERVED_HEADERS:
-        raise node.error(f'"{name}" cannot be set as a header.')
+        raise node.error(worded('"{}" cannot be set as a header.', name))
     return name
 
 
@@ -126,34 +142,42 @@ def _secrets(node: Node) -> tuple[str, ...]:
     return tuple(secrets)
 
 
+HTTP: Readers = {
+    **_SHARED,
+    **_READABLE,
+    "base_url": Node.url,
+    "headers": _headers,
+    "ca_file": Node.text,
+    "key_header": lambda node: header_name(node, node.text()),
+    "key_quoted": Node.boolean,
+}
+
+
 def http(node: Node) -> HttpConnection:
-    readers: Readers = {
-        **_READABLE,
-        "base_url": Node.url,
-        "headers": _headers,
-        "ca_file": Node.text,
-        "key_header": lambda node: header_name(node, node.text()),
-        "key_quoted": Node.boolean,
-    }
-    given = _given(node, readers, ("base_url",))
+    given = _given(node, HTTP, ("base_url",))
     if re.search("[?#]", given["base_url"]):
-        raise node.pairs()["base_url"].error('"base_url" cannot have a query. Put it into the call.')
+        raise node.pairs()["base_url"].error(worded('"base_url" cannot have a query. Put it into the call.'))
     return HttpConnection(**given, secrets=_secrets(node))
 
 
 def python(node: Node) -> PythonConnection:
-    return PythonConnection(**_given(node, {**_READABLE, "module": Node.text}, ("module",)))
+    return PythonConnection(**_given(node, PYTHON, ("module",)))
+
+
+_ANY_MCP: Readers = {**_SHARED, **_READABLE, "read_only": Node.names, "without_approval": Node.names}
+_BY_URL: Readers = {"url": lambda node: node.url() and node.text(), "headers": _headers, "ca_file": Node.text}
+_BY_COMMAND: Readers = {
+    "command": lambda node: tuple(entry.text() for entry in node.entries()),
+    "env": lambda node: {name: value.text() for name, value in node.pairs().items()},
+}
+MCP: Readers = {**_ANY_MCP, **_BY_URL, **_BY_COMMAND}
 
 
 def mcp(node: Node) -> McpConnection:
-    readers: Readers = {**_READABLE, "read_only": Node.names, "without_approval": Node.names}
     if "url" in node.pairs():
-        own: Readers = {"url": lambda node: node.url() and node.text(), "headers": _headers, "ca_file": Node.text}
+        own = _BY_URL
     elif "command" in node.pairs() and node.pairs()["command"].entries():
-        own = {
-            "command": lambda node: tuple(entry.text() for entry in node.entries()),
-            "env": lambda node: {name: value.text() for name, value in node.pairs().items()},
-        }
+        own = _BY_COMMAND
     else:
-        raise node.error(f'"{node.key}" needs either a "command" that starts the server, or its "url".')
-    return McpConnection(**_given(node, {**readers, **own}), secrets=_secrets(node))
+        raise node.error(worded('"{}" needs either a "command" that starts the server, or its "url".', node.key))
+    return McpConnection(**_given(node, {**_ANY_MCP, **own}), secrets=_secrets(node))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from vorgang.core import degraded, engine_events, escalations, gates, lanes, merged, timer_round
+from vorgang.core import degraded, engine_events, escalations, gates, lanes, merged, renames, timer_round
 from vorgang.core.action_history import action_of
 from vorgang.core.case import Case, OpenItem, Work
 from vorgang.core.change import Change
@@ -27,7 +27,7 @@ class ChangeBuilder:
     """Collects events, work and items in `change`, and keeps `case` in step with it. It stores nothing."""
 
     def __init__(self, case: Case, process: Process, settings: Settings, now: datetime, run: str | None = None) -> None:
-        self.case = case  # as it will be once the change is committed
+        self.case = renames.spoken(case, process, process)  # as it will be once the change is committed
         self.process, self.settings, self.now = process, settings, now
         self._run = run
         self.change = Change(case=case.id, expected=case.version)

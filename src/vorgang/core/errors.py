@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from vorgang.core.i18n import worded
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -16,8 +18,8 @@ class Problem:
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
-        text = f"Warning: {self.message}" if self.warning else self.message
-        return f"{place}  {text}" if place else text
+        text = worded("Warning: {}", self.message) if self.warning else self.message
+        return f"{place}  " + text if place else text
 
 
 class VorgangError(Exception):
@@ -36,8 +38,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """Returns a sentence to append to a message about an unknown name: the nearest name, or all of a few."""
     folded = {name.casefold(): name for name in known}
     if close := get_close_matches(word.casefold(), folded, n=1, cutoff=0.7):
-        return f' Did you mean "{folded[close[0]]}"?'
-    return f" Known: {', '.join(folded.values())}." if 0 < len(folded) <= 20 else ""
+        return worded(' Did you mean "{}"?', folded[close[0]])
+    return worded(" Known: {}.", ", ".join(folded.values())) if 0 < len(folded) <= 20 else ""
 
 
 def storable(text: str) -> str:

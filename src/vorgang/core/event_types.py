@@ -15,12 +15,14 @@ from vorgang.core import exact_json
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.event import FILE_KEYS, holds_file
 from vorgang.core.exact_json import Data, Json, child
+from vorgang.core.i18n import worded
 
 MAX_ERRORS = 10
 PDF = "application/pdf"
 # For people, and never for a model. Each label is its text by language, where "" stands for any.
 LABEL, CHOICE_LABELS = "x-label", "x-labels"
 PICTURES_ONLY = "x-pictures"  # a form takes no other file there
+FORMERLY = "x-formerly"  # a field's earlier names
 _WALKED = (dict, list, Decimal)
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[^\W_](?:[\w-]*[^\W_])?(?:\.[^\W_](?:[\w-]*[^\W_])?)*")
@@ -63,16 +65,16 @@ FIELD_TYPES: Mapping[str, Data] = {
     "file": {**record(FILE_KEYS, list(FILE_KEYS)), "x-type": "file"},
 }
 _EXPECTED = {
-    "date": "a date such as 2026-03-24",
-    "date-time": "a time such as 2026-03-24T09:30:00+01:00",
-    "email": "one e-mail address",
-    "iban": "an IBAN with correct check digits",
-    "string": "text",
-    "number": "a number",
-    "integer": "a whole number",
-    "boolean": "true or false",
-    "array": "a list",
-    "object": "an object",
+    "date": worded("a date such as 2026-03-24"),
+    "date-time": worded("a time such as 2026-03-24T09:30:00+01:00"),
+    "email": worded("one e-mail address"),
+    "iban": worded("an IBAN with correct check digits"),
+    "string": worded("text"),
+    "number": worded("a number"),
+    "integer": worded("a whole number"),
+    "boolean": worded("true or false"),
+    "array": worded("a list"),
+    "object": worded("an object"),
 }
 
 
@@ -147,6 +149,7 @@ class EventType:
     link: timedelta | None = None  # for so long, a signed link lets its holder add one to a case
     label: Mapping[str, str] | None = None  # of its form, by language
     final: bool = False
+    formerly: tuple[str, ...] = ()  # its earlier names
     line: int | None = None
 
     @cached_property
@@ -207,17 +210,19 @@ class EventType:
         keyword, facts = error.kind.name, error.kind.as_dict()
         got = shorten(exact_json.dumps(error.instance), 80)
         if keyword == "required":
-            yield f"{child(path, str(facts['property']))}: this field is required."
+            yield worded("{}: this field is required.", child(path, str(facts["property"])))
         elif keyword == "additionalProperties":
             for name in list[str](facts["unexpected"])[:MAX_ERRORS]:
                 hint = suggest(name, schema.get("properties", {}))
-                yield f"{shorten(child(path, name), 80)}: there is no such field.{hint}"
+                yield worded("{}: there is no such field.{}", shorten(child(path, name), 80), hint)
         elif keyword == "enum" and "enum" in schema:
-            yield f"{path}: {got} is not one of {shorten(', '.join(map(exact_json.dumps, schema['enum'])))}."
+            yield worded(
+                "{}: {} is not one of {}.", path, got, shorten(", ".join(map(exact_json.dumps, schema["enum"])))
+            )
         elif keyword in ("type", "format") and (wanted := _expected(schema)):
-            yield f"{path or 'The data'}: {got} is not {wanted}."
+            yield worded("{}: {} is not {}.", path or worded("The data"), got, wanted)
         else:
-            yield f"{path or 'The data'}: {shorten(error.message, 200)}."
+            yield worded("{}: {}.", path or worded("The data"), shorten(error.message, 200))
 
     def _flat(self, schema: Json, depth: int = 0) -> Data:
         """Returns one schema merged from a local reference or branches: enough to find the keywords for a value."""

@@ -3,6 +3,7 @@
 from vorgang.core import corrections
 from vorgang.core.case import Case
 from vorgang.core.event import Event
+from vorgang.core.i18n import alternatives, worded
 from vorgang.core.steps import Gate, Process, Step
 from vorgang.core.strands import Strands
 
@@ -18,7 +19,8 @@ def versions(step: Step, own: Process, newest: Process) -> list[Step]:
 
     if step.name in newest.steps:
         return [newest.steps[step.name], step]
-    return [*filter(renamed, newest.steps.values()), step]
+    declared = [other for other in newest.steps.values() if step.name in other.formerly and other.kind == step.kind]
+    return [*(declared or filter(renamed, newest.steps.values())), step]
 
 
 def role_in_force(step: Step, own: Process, newest: Process) -> str | None:
@@ -74,7 +76,7 @@ def unpassed(step: Step, own: Process, newest: Process, case: Case, trigger: Eve
 
 
 def spelled(gate: Gate) -> str:
-    return " or ".join(f'"{name}"' for name in gate)
+    return alternatives(worded('"{}"', name) for name in gate)
 
 
 def unreleased(step: Step, process: Process, case: Case, trigger: Event, version: int) -> set[str]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+ENGLISH_ONLY = "English only"
+
 
 @dataclass(frozen=True)
 class Message:
@@ -41,6 +43,43 @@ class Message:
 
     def __str__(self) -> str:
         return self.english
+
+
+class Worded(str):
+    """English text that knows its message. It is stored and compared as text, and a page can still translate it."""
+
+    message: Message
+
+    @classmethod
+    def of(cls, message: Message) -> "Worded":
+        text = cls(message.english)
+        text.message = message
+        return text
+
+    def __add__(self, other: str) -> "Worded":
+        return Worded.of(_joined("", map(message_of, (self, other))))
+
+    def __radd__(self, other: str) -> "Worded":
+        return Worded.of(_joined("", map(message_of, (other, self))))
+
+
+def worded(text: str, *values: object) -> Worded:
+    """Returns the English text with its `{}` gaps filled. The text must be a literal, as for a `Message`."""
+    return Worded.of(Message(text, tuple(one.message if isinstance(one, Worded) else str(one) for one in values)))
+
+
+def technical(text: str) -> Worded:
+    """Returns a library's own English, which other languages leave out."""
+    return Worded.of(Message("{}", (text,), context=ENGLISH_ONLY))
+
+
+def alternatives(texts: Iterable[str]) -> Worded:
+    """Returns the texts with "or" between them."""
+    return Worded.of(Message(" or ").join(map(message_of, texts)))
+
+
+def message_of(text: str) -> Message:
+    return text.message if isinstance(text, Worded) else verbatim(text)
 
 
 def in_context(context: str, text: str) -> Message:

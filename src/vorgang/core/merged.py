@@ -27,7 +27,7 @@ def passed_over(
     if step.joins:
         strands = Strands(process, case)
         earlier = [event for event in earlier if not strands.apart(event, trigger)]
-    own = (e for e in case.events if e.origin != "engine" and e.notes.get("for", e.run and e.by) == step.name)
+    own = (e for e in case.events if e.origin != "engine" and e.notes.get("for", e.run and e.by) in step.names)
     answered, superseded = {event.cause for event in own}, case.superseded
     last = max((event.version for event in earlier if event.id in answered), default=0)
     unanswered = (event for event in earlier if event.version > last and event.id not in superseded)
@@ -39,7 +39,7 @@ def restarted(process: Process, settings: Settings, case: Case, event: Event) ->
     found = {}
     for timer in process.listeners(event.type):
         if timer.pauses and timer.merges and not timer.joins:
-            former = [work.version for work in case.work if work.step == timer.name and work.version < event.version]
+            former = [work.version for work in case.work if work.step in timer.names and work.version < event.version]
             if former and _wants(timer, process, settings, case, event):
                 found[timer.name] = max(former)
     return found

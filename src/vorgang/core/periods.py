@@ -5,12 +5,13 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from typing import Any
 
+from vorgang.core.i18n import worded
 from vorgang.core.quantities import Days, parse_duration
 from vorgang.core.settings import Settings
 
 _WORKING_DAYS = re.compile(r"([0-9]{1,4}) *(?:(?:working|business) days?|arbeitstage?)")
-EXPECTED = "a period such as 2h, 7 days or 10 working days"
-WERKTAGE = 'In law, "Werktage" include Saturdays. For Monday to Friday, write "Arbeitstage" or "working days".'
+EXPECTED = worded("a period such as 2h, 7 days or 10 working days")
+WERKTAGE = worded('In law, "Werktage" include Saturdays. For Monday to Friday, write "Arbeitstage" or "working days".')
 
 
 class WorkingDays(Days):

@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
+from vorgang.core.i18n import worded
+
 _UNITS = {
     0.001: "ms",
     1: "s sec second seconds sekunde sekunden",
@@ -43,7 +45,9 @@ def ambiguity(number: str) -> str | None:
     """Returns a message if German and English readers would take the number differently, as with 1.200."""
     if not re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", number):
         return None
-    return f"{number} can be read in two ways. Write {number.replace('.', '')}, or {number}0 for the small number."
+    return worded(
+        "{} can be read in two ways. Write {}, or {}0 for the small number.", number, number.replace(".", ""), number
+    )
 
 
 def retry_after(header: str | None, now: datetime) -> float | None:

@@ -8,6 +8,7 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from vorgang.core.errors import VorgangError, suggest
+from vorgang.core.i18n import worded
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 SMALLER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # stands in for it on a machine that has only this one
@@ -266,25 +267,33 @@ class Settings:
         if via is None and len(fitting) == 1:
             return next(iter(fitting.items()))
         if via is None:
-            raise VorgangError(f'The call needs "via" to name its connection.{suggest("", fitting)}')
+            raise VorgangError(worded('The call needs "via" to name its connection.{}', suggest("", fitting)))
         if via in self.connections and via not in fitting:
-            raise VorgangError(f'This is a {form} call, and "{via}" is of type {self.connections[via].type}.')
+            raise VorgangError(
+                worded('This is a {} call, and "{}" is of type {}.', form, via, self.connections[via].type)
+            )
         if via not in fitting:
-            raise VorgangError(f'vorgang.yaml has no connection "{via}".{suggest(via, fitting)}')
+            raise VorgangError(worded('vorgang.yaml has no connection "{}".{}', via, suggest(via, fitting)))
         return via, fitting[via]
 
     def mailbox(self, via: str | None) -> tuple[str, MailboxConnection]:
         """The connection that an intake reads. Where the settings have no IMAP server, that is the inbox folder."""
         if via is not None and (named := self.connections.get(via)):
             if not isinstance(named, MailboxConnection):
-                raise VorgangError(f'Mail comes in by imap or from a folder, and "{via}" is of type {named.type}.')
+                raise VorgangError(
+                    worded('Mail comes in by imap or from a folder, and "{}" is of type {}.', via, named.type)
+                )
             return via, named
         servers = {name: entry for name, entry in self.connections.items() if isinstance(entry, ImapConnection)}
         if not servers:
             return via or INBOX, FolderConnection()
         if via is None and len(servers) == 1:
             return next(iter(servers.items()))
-        cause = f'vorgang.yaml has no connection "{via}".' if via else 'The step needs "via" to name its mailbox.'
+        cause = (
+            worded('vorgang.yaml has no connection "{}".', via)
+            if via
+            else worded('The step needs "via" to name its mailbox.')
+        )
         raise VorgangError(cause + suggest(via or "", servers))
 
     @cached_property

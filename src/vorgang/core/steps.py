@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from vorgang.core.engine_event_types import ENGINE_TYPES
-from vorgang.core.event_types import EventType, unknown_type
+from vorgang.core.event_types import FORMERLY, EventType, unknown_type
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Limits
 from vorgang.core.templates import Template, templates_in
@@ -40,6 +40,7 @@ class Step:
     by_person: ClassVar[bool] = False  # a person decides whether it writes, and what
 
     name: str
+    formerly: tuple[str, ...] = ()  # its earlier names, the first one first
     file: str
     body: str
     listens: tuple[str, ...]
@@ -58,6 +59,11 @@ class Step:
     unless: tuple[str, ...] = ()  # the types that cancel its wait
     approval: "Approval | None" = None  # of its writing calls; only an effect makes any
     supervision: "Supervision | None" = None  # of its model's answers; only an agent has it
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """All names that it has had. Its verdicts are kept under the first."""
+        return tuple(dict.fromkeys((*self.formerly, self.name)))
 
     @cached_property
     def hears(self) -> tuple[str, ...]:
@@ -481,6 +487,16 @@ class Process:
         return frozenset(name for event_type in self.declared.values() for name in marked(event_type.schema))
 
     @cached_property
+    def has_renames(self) -> bool:
+        """Whether an event type or a field has had another name."""
+        fields = (field for one in self.declared.values() for field in one.fields.values() if isinstance(field, dict))
+        return any(one.formerly for one in self.declared.values()) or any(FORMERLY in field for field in fields)
+
+    def names_of(self, step: str) -> tuple[str, ...]:
+        """Returns all names that the step of this name has had."""
+        return self.steps[step].names if step in self.steps else (step,)
+
+    @cached_property
     def released(self) -> Mapping[str, Reviewer]:
         """The reviewers, by the type that each releases."""
         return {step.writes[0]: step for step in self.steps.values() if isinstance(step, Reviewer)}
@@ -529,7 +545,8 @@ class Process:
     def cancelled_by(self) -> Mapping[str, Mapping[str, Timer]]:
         """For each event type, the timers that it cancels, by name."""
         timers = [step for step in self.steps.values() if isinstance(step, Timer)]
-        return {name: {t.name: t for t in timers if name in t.unless} for timer in timers for name in timer.unless}
+        ending = {name for timer in timers for name in timer.unless}
+        return {name: {own: t for t in timers if name in t.unless for own in t.names} for name in ending}
 
     def listeners(self, name: str) -> tuple[Step, ...]:
         return self._listeners.get(name, ())

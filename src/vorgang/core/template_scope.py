@@ -156,7 +156,7 @@ def joined(step: Step, process: Process, case: Case, trigger: Event) -> bool:
         return trigger.type in step.listens and not gates.not_joined(step, process, case, trigger)
     superseded, strands = case.superseded, Strands(process, case)
     events = [e for e in case.current.events if e.id not in superseded and not strands.apart(e, trigger)]
-    answered = {event.cause for event in events if event.notes.get("for", event.run and event.by) == step.name}
+    answered = {event.cause for event in events if event.notes.get("for", event.run and event.by) in step.names}
     last = max((e.version for e in events if e.id in answered and e.version < trigger.version), default=0)
     arrived = {event.type for event in events if last < event.version <= trigger.version}
     return arrived.issuperset(step.joins) and not arrived.isdisjoint(step.listens)

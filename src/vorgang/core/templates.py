@@ -20,6 +20,7 @@ from jinja2.visitor import NodeTransformer
 from vorgang.core import exact_json, template_filters
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import Json
+from vorgang.core.i18n import Worded, technical, worded
 from vorgang.core.quantities import ambiguity
 from vorgang.core.template_filters import Spelling
 
@@ -206,8 +207,9 @@ def template(source: str, file: str, line: int) -> Template:
             whole.globals = {}  # an empty ChainMap, which is slow to copy for every value
         return Template(source, file, line, uses, literal, _ENV.from_string(tree), whole)
     except (jinja2.TemplateSyntaxError, RecursionError) as error:
-        cause = getattr(error, "message", None) or "it is nested too deeply"
-        raise VorgangError(Problem(f"Cannot read {shorten(source, 80)!r}: {cause}", file, line)) from None
+        cause = getattr(error, "message", None) or worded("it is nested too deeply")
+        cause = ": " + cause if isinstance(cause, Worded) else technical(f": {cause}")
+        raise VorgangError(Problem(worded("Cannot read {}{}", repr(shorten(source, 80)), cause), file, line)) from None
 
 
 def condition(source: str, file: str, line: int) -> Template:
@@ -222,19 +224,21 @@ def condition(source: str, file: str, line: int) -> Template:
     except jinja2.TemplateSyntaxError:
         complete = False
     if not complete:
-        hint = " Write decimals with a point." if re.search(r"\d,\d", source) else ""
-        raise VorgangError(Problem(f"{shorten(source, 80)!r} is not one condition.{hint}", file, line))
+        hint = worded(" Write decimals with a point.") if re.search(r"\d,\d", source) else ""
+        raise VorgangError(Problem(worded("{} is not one condition.{}", repr(shorten(source, 80)), hint), file, line))
     return compiled
 
 
 def _refuse_unknown(tree: nodes.Template) -> None:
     for node in tree.find_all(nodes.Node):
         if isinstance(node, nodes.Stmt) and not isinstance(node, _STATEMENTS):
-            raise jinja2.TemplateSyntaxError("only if, for and set are allowed between {% and %}.", 1)
+            raise jinja2.TemplateSyntaxError(worded("only if, for and set are allowed between {% and %}."), 1)
         if isinstance(node, nodes.Filter | nodes.Test):
             noun, known = ("filter", _ENV.filters) if isinstance(node, nodes.Filter) else ("test", _ENV.tests)
             if node.name not in known:
-                raise jinja2.TemplateSyntaxError(f'there is no {noun} "{node.name}".{suggest(node.name, known)}', 1)
+                raise jinja2.TemplateSyntaxError(
+                    worded('there is no {} "{}".{}', noun, node.name, suggest(node.name, known)), 1
+                )
 
 
 def path_of(node: nodes.Node, local: Collection[str] = ()) -> tuple[str, ...] | None:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.i18n import Message, verbatim
+from vorgang.core.i18n import Message, message_of, worded
 from vorgang.core.roles import User
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.editor import check_child
-from vorgang.editor.draft import Draft
+from vorgang.editor import check_child, edits, rights
+from vorgang.editor.draft import Draft, reverting
 from vorgang.editor.edits import Objection, Refused
 from vorgang.process import checks, loading, settings
 from vorgang.process.folder import Folder
 
-_ASK = 'An admin sees it with "vorgang check".'  # the message itself could quote a secret
-SETTINGS = Problem(f"The settings have an error. {_ASK}", settings.FILE)
+_ASK = worded('An admin sees it with "vorgang check".')  # the message itself could quote a secret
+SETTINGS = Problem(worded("The settings have an error. {}", _ASK), settings.FILE)
 CLASH = Message("Somebody else has changed this file since the draft began. Nothing was overwritten.")
 _THREADS = ThreadPoolExecutor(3, "vorgang-check")  # slow drafts must not use up the threads that the worker needs
 _Files = tuple[tuple[str, str], ...]
@@ -32,6 +32,8 @@ class Findings:
     for_admin: list[Objection] = field(default_factory=list)
     new_gates: list[str] = field(default_factory=list)
     loaded: tuple[Settings, Process] | None = None  # only if there is no error
+    process: Process | None = None  # if the files load, even with errors
+    is_readable: bool = True  # False: reading the files takes too long for the server to try it itself
 
     @property
     def errors(self) -> list[Problem]:
@@ -49,13 +51,22 @@ class Findings:
             raise Refused(*self.obstacles)
         if self.for_admin and not user.may("admin"):
             raise Refused(*self.for_admin, status=403)
-        raise Refused(*(Objection(p.file, p.line, verbatim(p.message)) for p in self.errors), status=422)
+        raise Refused(*(Objection(p.file, p.line, message_of(p.message)) for p in self.errors), status=422)
 
 
 @lru_cache(16)
 def _read(before: _Files, after: _Files) -> tuple[check_child.Report, Process | None]:
     report = check_child.examine(dict(before), dict(after))
     return report, None if report.problems else loading.load(dict(after))
+
+
+def _is_own_undo(draft: Draft, process: Process) -> bool:
+    """Whether the draft only takes back one of its author's publications, on which no admin has built since."""
+    return any(
+        edits.applied(draft.live.files, reverting(before, after, draft.live)) == draft.files
+        and not any(rights.objections(*pair) for pair in ((before, after), (after, draft.live), (before, process)))
+        for before, after in draft.own_versions
+    )
 
 
 def _examine(draft: Draft) -> Findings:
@@ -67,19 +78,22 @@ def _examine(draft: Draft) -> Findings:
     # A link could lead to any file, and a message could quote it.
     hidden = {name for name in draft.disk.links if draft.files.get(name) != draft.live.files.get(name)}
     problems = [
-        Problem(f"This link has an error. {_ASK}", one.file) if one.file in hidden else one
+        Problem(worded("This link has an error. {}", _ASK), one.file) if one.file in hidden else one
         for one in (*draft.disk.problems, *report.problems)
     ]
     try:
         settings = Folder(draft.disk.folder).settings()
     except VorgangError:
-        return Findings(problems=[*problems, SETTINGS], obstacles=obstacles)
+        return Findings(problems=[*problems, SETTINGS], obstacles=obstacles, is_readable=report.is_readable)
     problems += checks.problems(process, settings) if process else []
+    objections = [] if report.objections and process and _is_own_undo(draft, process) else report.objections
     way = Message("An admin can make this change.")
     return Findings(
         problems=problems,
         obstacles=obstacles,
-        for_admin=[Objection(o.file, o.line, o.message + way) for o in report.objections],
+        for_admin=[Objection(o.file, o.line, o.message + way) for o in objections],
+        process=process,
+        is_readable=report.is_readable,
         new_gates=report.new_gates,
         loaded=(settings, process) if process and all(problem.warning for problem in problems) else None,
     )

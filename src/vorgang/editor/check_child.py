@@ -12,7 +12,7 @@ from dataclasses import astuple, dataclass, field
 from functools import lru_cache
 
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.i18n import from_fields
+from vorgang.core.i18n import Worded, from_fields, message_of, worded
 from vorgang.core.steps import Process
 from vorgang.editor import rights
 from vorgang.editor.edits import Files, Objection
@@ -22,7 +22,7 @@ from vorgang.process.folder import _HEADER
 
 SECONDS = 5.0  # of processor time. Too low, and a large process cannot be edited; too high, and other editors wait.
 MEMORY = 2**31
-_TOO_MUCH = "The files take too much time or memory to read. Take back the last change."
+_TOO_MUCH = worded("The files take too much time or memory to read. Take back the last change.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Report:
     problems: list[Problem]  # if there is one, the files do not load, and the rest says nothing
     objections: list[Objection] = field(default_factory=list)
     new_gates: list[str] = field(default_factory=list)
+
+    @property
+    def is_readable(self) -> bool:
+        return all(problem.message != _TOO_MUCH for problem in self.problems)
 
 
 class _Child:
@@ -71,7 +75,7 @@ def examine(before: Files, after: Files) -> Report:
         return Report([Problem(_TOO_MUCH)])
     problems, objections, new_gates = json.loads(answer)
     objections = [Objection(file, line, from_fields(*message)) for file, line, message in objections]
-    return Report([Problem(*one) for one in problems], objections, new_gates)
+    return Report([Problem(Worded.of(from_fields(*said)), *place) for said, *place in problems], objections, new_gates)
 
 
 @lru_cache(2)
@@ -91,7 +95,9 @@ def _report(before: Files, after: Files) -> Report:
     except (MemoryError, RecursionError):
         return Report([Problem(_TOO_MUCH)])
     except Exception as error:  # what cannot be judged is not allowed
-        return Report([Problem(f"The files cannot be read ({type(error).__name__}). Take back the last change.")])
+        return Report(
+            [Problem(worded("The files cannot be read ({}). Take back the last change.", type(error).__name__))]
+        )
 
 
 def _serve() -> None:
@@ -101,7 +107,9 @@ def _serve() -> None:
     for line in sys.stdin.buffer:
         seconds, before, after = json.loads(line)
         signal.setitimer(signal.ITIMER_PROF, seconds)  # with no handler, it ends the process whatever that is doing
-        print(json.dumps(astuple(_report(before, after))), flush=True)
+        report = _report(before, after)
+        problems = [(astuple(message_of(one.message)), one.file, one.line, one.warning) for one in report.problems]
+        print(json.dumps([problems, list(map(astuple, report.objections)), report.new_gates]), flush=True)
 
 
 if __name__ == "__main__":

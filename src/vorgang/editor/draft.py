@@ -4,26 +4,29 @@ import asyncio
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
-from vorgang.core.errors import storable
+from vorgang.core.errors import VorgangError, storable
 from vorgang.core.i18n import Message
 from vorgang.core.steps import Process
-from vorgang.editor import edits, files
+from vorgang.editor import edits, files, rename
 from vorgang.editor.edits import Edit, Files, Objection, Refused
 from vorgang.editor.files import Disk
+from vorgang.editor.sources import Sources
 from vorgang.engine.context import Context
-from vorgang.ports import Transaction
-from vorgang.process import event_types
+from vorgang.ports import Row, Transaction
+from vorgang.process import event_types, loading
 from vorgang.process.folder import examples_of
 from vorgang.stores import rows
 
 MAX_TEXT = 200_000  # characters; in any encoding that stays below what a folder's file may have
 MAX_FILES = 100
+OWN_TO_UNDO = 10  # of an editor's latest publications, each can be taken back without an admin
 _AGAIN = "ON CONFLICT (author, file) DO UPDATE SET base = excluded.base, body = excluded.body, saved = excluded.saved"
 
 
@@ -36,6 +39,15 @@ def authors(tx: Transaction) -> dict[str, datetime]:
     """Returns who has a draft and when it was saved, the latest first."""
     found = tx.all("SELECT author, max(saved) FROM drafts GROUP BY author ORDER BY 2 DESC, 1")
     return {author: rows.moment(saved) for author, saved in found}
+
+
+def _published_by(tx: Transaction, author: str) -> list[Row]:
+    """Returns the definitions before and after each of the author's latest publications."""
+    query = """SELECT earlier.definition, later.definition FROM publications AS own
+        JOIN activations AS later ON later.number = own.number
+        JOIN activations AS earlier ON earlier.number = own.number - 1
+        WHERE author = ? ORDER BY own.number DESC LIMIT ?"""
+    return tx.all(query, author, OWN_TO_UNDO)
 
 
 def store_edits(tx: Transaction, author: str, edits: Sequence[Edit]) -> None:
@@ -61,6 +73,8 @@ class Draft:
     author: str
     edits: Sequence[Edit]
     disk: Disk
+    # Each of the author's latest publications that changed these very files: the versions before and after it.
+    own_versions: Sequence[tuple[Process, Process]]
     live: Process  # what is in force. Rights are judged against this, even if the folder holds something broken.
 
     @cached_property
@@ -74,6 +88,10 @@ class Draft:
     def edit(self, name: str) -> Edit:
         own = self.disk.files.get(name)
         return next((edit for edit in self.edits if edit.file == name), Edit(name, own, own))
+
+    def leading_to(self, files: Files) -> list[Edit]:
+        """Returns the edits to save so that the draft has these files."""
+        return [Edit(edit.file, self.disk.files.get(edit.file), edit.text) for edit in edits.between(self.files, files)]
 
     def shown(self, name: str) -> str | None:
         """Returns the folder's text. A link might lead to a secret, so it is only shown as the step that it is."""
@@ -98,7 +116,12 @@ async def opened(context: Context, folder: Path, author: str) -> Draft:
     """Reads the author's draft and the folder."""
     await context.definitions.refresh()
     found, own = await asyncio.to_thread(files.read, folder), await context.store.read(draft, author)
-    return Draft(author, own, found, await context.definitions.newest())
+    versions = []
+    for pair in await context.store.read(_published_by, author) if own else ():
+        before, after = [await context.definitions.get(definition) for definition in pair]
+        if {edit.file for edit in edits.between(before.files, after.files)} <= {edit.file for edit in own}:
+            versions.append((before, after))
+    return Draft(author, own, found, versions, await context.definitions.newest())
 
 
 def typed(text: str) -> str:
@@ -149,9 +172,35 @@ async def add_step(
     return file
 
 
+def reverting(before: Process, after: Process, now: Process) -> list[Edit]:
+    """Returns the edits that take back the change from `before` to `after`, and nothing that came later."""
+    undone = edits.between(after.files, before.files)
+    if any(edit.clashes(now.files) for edit in undone):
+        return undone
+    files = edits.applied(now.files, undone)
+    with suppress(VorgangError):  # the draft's check says what is wrong
+        rename.keep_names(sources := Sources(files), now, loading.load(files))
+        files = sources.files()
+    return edits.between(now.files, files)
+
+
+async def take_back(context: Context, draft: Draft, before: Process, after: Process) -> None:
+    """Makes a draft that takes back one version's changes. It is published like any other."""
+    _require_none(draft)
+    if not (changes := await asyncio.to_thread(reverting, before, after, draft.live)):
+        raise Refused(Objection(None, None, Message("That has been taken back already.")))
+    await save(context, draft, changes)
+
+
+def _require_none(draft: Draft) -> None:
+    if draft.edits:
+        raise Refused(Objection(None, None, Message("You have a draft. Publish or discard it first.")))
+
+
 async def go_back(context: Context, draft: Draft, files: Files) -> None:
     """Makes a draft that leads to these files. It is published like any other."""
-    if draft.edits:
-        cause = Message("You have a draft. Publish or discard it first.")
-        raise Refused(Objection(None, None, cause))
+    _require_none(draft)
+    with suppress(VorgangError):
+        rename.keep_names(sources := Sources(files), draft.live, await asyncio.to_thread(loading.load, files))
+        files = sources.files()
     await save(context, draft, edits.between(draft.disk.files, files))

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from vorgang.core import assets, exact_json
 from vorgang.core.i18n import Message
+from vorgang.editor.merge import merged
 
 Files = Mapping[str, str]
 
@@ -18,8 +19,17 @@ class Edit:
     text: str | None  # None removes the file
 
     def clashes(self, files: Files) -> bool:
-        """Somebody else has changed the file since, and to something else."""
-        return files.get(self.file) not in (self.base, self.text)
+        """Somebody else has changed the same lines since, and to something else."""
+        return files.get(self.file) not in (self.base, self.text) and self._merged(files) is None
+
+    def over(self, files: Files) -> str | None:
+        """Returns its text, together with what others have changed in other lines of the file since."""
+        is_alone = files.get(self.file) in (self.base, self.text)
+        return self.text if is_alone or (both := self._merged(files)) is None else both
+
+    def _merged(self, files: Files) -> str | None:
+        base, ours, theirs = self.base, self.text, files.get(self.file)
+        return None if base is None or ours is None or theirs is None else merged(base, ours, theirs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +70,7 @@ class Refused(Exception):
 
 def applied(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
     """Returns the files with the edits laid over them."""
-    laid = {**files, **{edit.file: edit.text for edit in edits}}
+    laid = {**files, **{edit.file: edit.over(files) for edit in edits}}
     return {name: text for name, text in sorted(laid.items()) if text is not None}
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError, shorten, storable
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.editor.edits import Objection
 from vorgang.formats.text import decode, encoding_of
 from vorgang.locale import translate
@@ -97,11 +97,11 @@ def _take(disk: Disk, name: str, path: Path) -> None:
         disk.links.add(name)
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise VorgangError(Problem(f"This is no file of at most {MAX_BYTES} bytes.", name))
+            raise VorgangError(Problem(worded("This is no file of at most {} bytes.", MAX_BYTES), name))
         disk.files[name] = unicodedata.normalize("NFC", decode(raw := path.read_bytes(), name))
         disk.raw[name] = raw
     except OSError as error:
-        disk.problems.append(Problem(f"The file cannot be read: {error.strerror}.", name))
+        disk.problems.append(Problem(worded("The file cannot be read: {}.", error.strerror), name))
     except VorgangError as error:
         disk.problems += error.problems
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import worded
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.editor import open_case_survey, stranded_cases
@@ -43,8 +44,8 @@ class OpenCases:
                 self._until, self._found = began + REST * (time.monotonic() - began), {}
             found = stranded_cases.problems(draft, self._seen.samples, self._processes)
         except VorgangError:
-            found = [Problem("The store cannot be read, so open cases were not checked.", warning=True)]
+            found = [Problem(worded("The store cannot be read, so open cases were not checked."), warning=True)]
         if not self._seen.whole:
-            cause = f"Only the {open_case_survey.MAX_SHAPES} most common histories of open cases were checked."
+            cause = worded("Only the {} most common histories of open cases were checked.", open_case_survey.MAX_SHAPES)
             found.append(Problem(cause, warning=True))
         self._found = {**self._found, draft.id: found}

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
 from vorgang.core.i18n import Message
@@ -22,6 +23,7 @@ from vorgang.stores import definitions
 from vorgang.stores.rows import moment
 
 MAX_NOTE = 1000
+LAST = 2**62  # past any version's number
 READ_ONLY = Message(
     "The server may not write to the process's folder, so nothing can be published here. Drafts are kept, and can be "
     "tried."
@@ -77,8 +79,13 @@ def _refusal(message: Message, file: str | None = None, status: int = 409) -> Re
     return Refused(Objection(file, None, message), status=status)
 
 
-async def publish(context: Context, folder: Path, user: User, drafter: str, note: str, reviewed: str) -> None:
-    """Publishes the drafter's draft, or raises `Refused`. `reviewed` is its mark as the user has seen it."""
+async def publish(
+    context: Context, folder: Path, user: User, drafter: str, note: str, reviewed: str, key: str = ""
+) -> None:
+    """Publishes the drafter's draft, or raises `Refused`. `reviewed` is its mark as the user has seen it.
+
+    The same `key` and draft again, as from a double click, changes nothing and is no error.
+    """
     if not (note := typed(note).strip()) or len(note) > MAX_NOTE:
         raise _refusal(
             Message("Say in a note what changes and why, in at most {} characters.").of(MAX_NOTE), status=422
@@ -86,7 +93,9 @@ async def publish(context: Context, folder: Path, user: User, drafter: str, note
     # What was edited on disk goes into the history first, under no author's name.
     await context.definitions.load()
     await context.definitions.activate()
-    publication = Publication(id=new_id(), author=user.name, drafter=drafter, note=note)
+    publication = Publication(
+        id=hashed_key(user.name, reviewed, key or new_id())[:26], author=user.name, drafter=drafter, note=note
+    )
     try:
         # Shielded: to give up the lock while a thread still writes would let a worker put files back under it.
         await asyncio.shield(_publish(context, folder, user, publication, reviewed))
@@ -104,6 +113,12 @@ async def publish(context: Context, folder: Path, user: User, drafter: str, note
 
 
 async def _publish(context: Context, folder: Path, user: User, publication: Publication, reviewed: str) -> None:
+    async with context.kept.setdefault((Publication, user.name), asyncio.Lock()):
+        if not await context.store.read(definitions.published, publication.id):
+            await _publish_once(context, folder, user, publication, reviewed)
+
+
+async def _publish_once(context: Context, folder: Path, user: User, publication: Publication, reviewed: str) -> None:
     with journal.locked(folder):
         await live.settle(folder, context.store)
         draft = await opened(context, folder, publication.drafter)

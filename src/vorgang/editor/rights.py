@@ -3,11 +3,20 @@
 A kind of step, a header's key or a schema's keyword that is not listed here as the editor's takes an admin.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 
 from vorgang.core import exact_json, gates
-from vorgang.core.event_types import CHOICE_LABELS, FIELD_TYPES, LABEL, PICTURES_ONLY, EventType, is_file, record
+from vorgang.core.event_types import (
+    CHOICE_LABELS,
+    FIELD_TYPES,
+    FORMERLY,
+    LABEL,
+    PICTURES_ONLY,
+    EventType,
+    is_file,
+    record,
+)
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message
 from vorgang.core.steps import Agent, Document, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
@@ -18,7 +27,7 @@ from vorgang.editor.template_safety import ALL, first_forbidden, is_too_large, s
 from vorgang.process.event_types import FILE
 from vorgang.steps.agent import prompt
 
-_FLOW = {"body", "listens", "joins", "each", "when", "writes", "fills", "outcomes", "only_after", "role"}
+_FLOW = {"body", "formerly", "listens", "joins", "each", "when", "writes", "fills", "outcomes", "only_after", "role"}
 _FREE: Mapping[type[Step], set[str]] = {
     Agent: _FLOW | {"reads", "constants", "examples", "accept"},
     Rule: _FLOW | {"branches", "for_each"},
@@ -39,7 +48,7 @@ _GATE = Message("is a gate")
 _WORDS = ("description", prompt.WORDING, LABEL, CHOICE_LABELS)
 _FREE_IN_TYPE = (
     *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
-    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", PICTURES_ONLY),
+    *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", PICTURES_ONLY, FORMERLY),
 )
 _TYPE_KEYS = {"outside": "from: outside", "x-grounded": "grounded: false", "additionalProperties": "schema"}
 _SHA256 = FIELD_TYPES["file"]["properties"]["sha256"]
@@ -220,16 +229,32 @@ def _field_cause(old: EventType, new: EventType, name: str, protection: Protecti
     return None
 
 
+def is_reserved(name: str, field: str | None, protection: Protection) -> bool:
+    """Whether it takes an admin to change this field or, with no field, the type's name or its `final`."""
+    process, own = protection.process, protection.process.type(name)
+    if field is None:
+        return own.outside or any(map(protection.protects, (*process.listeners(name), *protection.writers(name))))
+    is_sensitive = '"x-sensitive":true' in exact_json.dumps(own.fields.get(field))
+    is_watched = not protection.watched.isdisjoint([(name, field), (name, ALL)])
+    return is_watched or is_sensitive or (own.outside and field in own.fields)
+
+
+def reserved_keys(keys: Iterable[str], kind: str, old: Step | None, protection: Protection) -> set[str]:
+    """Returns those of a header's keys, and "body", that it takes an admin to change. `old` is the step in force."""
+    usual = next((free for own, free in _FREE.items() if own.kind == kind), set())
+    free = _free_fields(old, old, protection) if old and old.kind == kind else usual
+    own = {"releases", "holds"} if kind == Reviewer.kind and "writes" in free else set()
+    own |= {_STEP_KEYS.get(name, name) for name in free - ({"body"} if kind == Document.kind else set())}
+    return {*keys, "body"} - own
+
+
 def _frame(schema: Data) -> dict[str, object]:
     return {key: _shape(entry) for key, entry in schema.items() if key not in ("properties", "required", *_WORDS)}
 
 
 def _causes(old: EventType, new: EventType, protection: Protection) -> Iterator[Message]:
-    process = protection.process
-    is_protected = any(
-        protection.protects(step) for step in (*process.listeners(old.name), *protection.writers(old.name))
-    )
-    free = ("schema", "description", "label", "line", *(() if is_protected or old.outside else ("final",)))
+    free = ["schema", "description", "label", "line"]
+    free += () if is_reserved(old.name, None, protection) else ("final", "formerly")
     keys = [f.name for f in fields(old) if f.name not in free and getattr(old, f.name) != getattr(new, f.name)]
     before, after = _frame(old.schema), _frame(new.schema)
     keys += [key for key in {**before, **after} if before.get(key) != after.get(key)]

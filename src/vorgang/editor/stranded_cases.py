@@ -15,6 +15,7 @@ from vorgang.core.errors import Problem, shorten
 from vorgang.core.event import Event
 from vorgang.core.event_types import is_file, main_type
 from vorgang.core.exact_json import Json
+from vorgang.core.i18n import worded
 from vorgang.core.steps import Effect, Person, Process, Step, Timer
 from vorgang.core.templates import Template
 from vorgang.inbox import situation
@@ -105,8 +106,8 @@ def problems(new: Process, samples: Sequence[tuple[Case, int]], processes: Mappi
                 examples.setdefault(finding, shorten(case.id, 60))
     found = []
     for finding, count in sorted(counts.items(), key=lambda entry: (entry[0].file, entry[0].line or 0)):
-        which = "1 open case:" if count == 1 else f"{count} open cases, such as"
-        message = f'{finding.cause} That strands {which} "{examples[finding]}". {finding.way_out}'
+        which = worded("1 open case:") if count == 1 else worded("{} open cases, such as", count)
+        message = worded('{} That strands {} "{}". {}', finding.cause, which, examples[finding], finding.way_out)
         found.append(Problem(message, finding.file, finding.line, warning=True))
     return found
 
@@ -178,12 +179,14 @@ class _Prospects:
     def _unheard(self, pause: Pause) -> Iterator[_Finding]:
         for name in self._written(pause):
             if _leads_on(pause.own, name) and not _leads_on(self.new, name):
-                cause = f'Cases wait at {pause.step.name} for "{name}", and nobody listens to that any more.'
-                yield self._at_type(name, cause, 'Keep a step that listens to it, or add "final: true".')
+                cause = worded('Cases wait at {} for "{}", and nobody listens to that any more.', pause.step.name, name)
+                yield self._at_type(name, cause, worded('Keep a step that listens to it, or add "final: true".'))
 
     def _lost_reply(self, name: str) -> _Finding:
-        cause = f'Cases wait for "{name}", and it can no longer arrive or be heard.'
-        return self._at_type(name, cause, 'Keep the type, its "from: outside" and its listener until they have ended.')
+        cause = worded('Cases wait for "{}", and it can no longer arrive or be heard.', name)
+        return self._at_type(
+            name, cause, worded('Keep the type, its "from: outside" and its listener until they have ended.')
+        )
 
     def _timer(self, pause: Pause, timer: Step) -> Iterator[_Finding]:
         yield from self._unheard(pause)
@@ -196,8 +199,12 @@ class _Prospects:
             return
         yield from self._unheard(pause)
         if isinstance(pause.step, Person) and not self._written(pause):
-            cause = f"Open tasks of {pause.step.name} take {gates.spelled(pause.step.answers)}, and that is gone."
-            yield _Finding(FILE, 1, cause, "Keep the type until they are answered, or give the step its old name.")
+            cause = worded(
+                "Open tasks of {} take {}, and that is gone.", pause.step.name, gates.spelled(pause.step.answers)
+            )
+            yield _Finding(
+                FILE, 1, cause, worded("Keep the type until they are answered, or give the step its old name.")
+            )
 
     def _takeover(self) -> Iterator[_Finding]:
         if not (task := self.case.takeover):
@@ -211,9 +218,11 @@ class _Prospects:
         if not any(a.final or a.name in returning for a in answers) and not any(
             self.new.type(n).outside for n in until
         ):
-            cause = f"{task.by} holds cases until {gates.spelled(until)}, and nobody can write that any more."
+            cause = worded(
+                "{} holds cases until {}, and nobody can write that any more.", task.by, gates.spelled(until)
+            )
             file, line = (step.file, step.lines.get("writes")) if step.file in self.new.files else (FILE, 1)
-            yield _Finding(file, line, cause, "Keep that type, and who writes it, until they are given back.")
+            yield _Finding(file, line, cause, worded("Keep that type, and who writes it, until they are given back."))
 
     def _replies(self) -> Iterator[_Finding]:
         if self.case.work or self.case.awaited_items or any(_leads_on(self.new, name) for name in self._coming):
@@ -233,11 +242,15 @@ class _Prospects:
             due = step.name in before.steps if former else not after.types.isdisjoint(step.hears)
             if due and (step.joins or (former and former.joins)):
                 lacking = tuple(set(step.joins) - after.types - {event.type for event in case.events})
-                why = f"will never get {gates.spelled(tuple(sorted(lacking)))}" if lacking else "get nothing to wake it"
-                cause = f"{step.name} can no longer run in older cases, which {why}."
+                why = (
+                    worded("will never get {}", gates.spelled(tuple(sorted(lacking))))
+                    if lacking
+                    else worded("get nothing to wake it")
+                )
+                cause = worded("{} can no longer run in older cases, which {}.", step.name, why)
                 line = step.lines.get("joins") or step.lines.get("listens")
                 yield _Finding(
-                    step.file, line, cause, "Keep a copy of the step with the old joins until they have ended."
+                    step.file, line, cause, worded("Keep a copy of the step with the old joins until they have ended.")
                 )
 
     def _gates(self, pause: Pause) -> Iterator[_Finding]:
@@ -247,8 +260,10 @@ class _Prospects:
         passed = ahead.types | {event.type for event in causes} | pause.before
         for step in ahead.steps.values():
             for gate in (gate for gate in step.only_after if passed.isdisjoint(gate)):
-                cause = f"Cases that wait at {pause.step.name} are past {gates.spelled(gate)}, so this gate stays shut."
-                way_out = "Put the step that writes it after that point, or add the gate once they have ended."
+                cause = worded(
+                    "Cases that wait at {} are past {}, so this gate stays shut.", pause.step.name, gates.spelled(gate)
+                )
+                way_out = worded("Put the step that writes it after that point, or add the gate once they have ended.")
                 yield _Finding(step.file, step.lines.get("only_after"), cause, way_out)
 
     def _templates(self) -> Iterator[_Finding]:
@@ -272,17 +287,17 @@ class _Prospects:
     def _absent(self, template: Template, name: str) -> _Finding | None:
         if name in self.processes[self.case.events[0].definition].types:
             return None
-        cause = f'This needs "{name}", which older cases do not have.'
-        return _Finding(template.file, template.line, cause, f"Ask has('{name}') first.")
+        cause = worded('This needs "{}", which older cases do not have.', name)
+        return _Finding(template.file, template.line, cause, worded("Ask has('{}') first.", name))
 
     def _misfit(self, template: Template, event: Event, path: Sequence[str]) -> _Finding | None:
         then = _field(self.processes[event.definition].type(event.type).schema, path)
         now, named = _field(self.new.type(event.type).schema, path), f'"{".".join(path)}" of "{event.type}"'
         if then is False and not _FALLBACK.search("".join(_CODE.findall(template.source))):
-            cause = f"This needs {named}, which older events do not have."
-            return _Finding(template.file, template.line, cause, "Give a fallback: | default(...)")
+            cause = worded("This needs {}, which older events do not have.", named)
+            return _Finding(template.file, template.line, cause, worded("Give a fallback: | default(...)"))
         if _sort(then) and _sort(now) and _sort(then) != _sort(now):
-            cause = f"This takes {named} for {_sort(now)}, and older events have {_sort(then)} there."
-            way_out = "Give the field a new name, and the template a fallback: | default(...)"
+            cause = worded("This takes {} for {}, and older events have {} there.", named, _sort(now), _sort(then))
+            way_out = worded("Give the field a new name, and the template a fallback: | default(...)")
             return _Finding(template.file, template.line, cause, way_out)
         return None

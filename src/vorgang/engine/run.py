@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from vorgang.core import engine_events, redaction
+from vorgang.core import engine_events, redaction, renames
 from vorgang.core.case import Case, Counts, Work, next_in_case
 from vorgang.core.change import Change, PreleasedWork, RefusalReason, RunRecord
 from vorgang.core.change_builder import ChangeBuilder
@@ -64,10 +64,10 @@ class Run:
         self.id = row.id
         self.context = context
         self.lease, self.row = lease, row
-        self.case = case
+        self.case = renames.spoken(case, process, newest)
         self.process, self.newest = process, newest
         self.step = step or process.steps[row.step]
-        self.trigger = case.current.at(row.version)
+        self.trigger = self.case.current.at(row.version)
         self.restarts = False  # a correction that comes in now makes it begin again
         self.settings = context.settings
         self.limits = self.step.limits(self.settings.limits)
@@ -180,7 +180,8 @@ class Run:
                 raise LeaseLost
             if refusal.reason is RefusalReason.HELD:
                 raise KeyHeld(refusal.case or "")
-            known, self.case = len(self.case.corrections), await self.context.load(self.case.id)
+            known = len(self.case.corrections)
+            self.case = renames.spoken(await self.context.load(self.case.id), self.process, self.newest)
             if self.restarts and len(self.case.corrections) > known:
                 raise Stopping
 

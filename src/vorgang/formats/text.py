@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import worded
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -48,9 +49,9 @@ def decode(raw: bytes, file: str) -> str:
         text = raw.decode(encoding_of([raw]))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise VorgangError(Problem("This is not text in one encoding. Save it as UTF-8.", file, line)) from None
+        raise VorgangError(Problem(worded("This is not text in one encoding. Save it as UTF-8."), file, line)) from None
     text = re.sub(r"\r\n?", "\n", text)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise VorgangError(Problem("This line has a NUL character. Save the file as plain text.", file, line))
+        raise VorgangError(Problem(worded("This line has a NUL character. Save the file as plain text."), file, line))
     return text

@@ -27,7 +27,7 @@ class Selection:
 
     roles: tuple[str | None, ...] | None = None  # None: every item. A None among them: the items that name no role
     kind: str | None = None
-    step: str | None = None
+    steps: tuple[str, ...] = ()  # the names that one step has had
     holder: str | None = None  # who has it. "": nobody
     overdue: bool = False
     words: str = ""  # that its case must have. The index must be up to date
@@ -38,8 +38,9 @@ class Selection:
 
     def takes(self, tally: "Tally") -> bool:
         """Whether these items fit, leaving aside the words and the deadline."""
-        wanted = ((self.kind, tally.kind), (self.step, tally.step), (self.holder, tally.holder or ""))
-        return (self.roles is None or tally.role in self.roles) and all(want in (None, own) for want, own in wanted)
+        wanted = ((self.kind, tally.kind), (self.holder, tally.holder or ""))
+        is_among = (self.roles is None or tally.role in self.roles) and (not self.steps or tally.step in self.steps)
+        return is_among and all(want in (None, own) for want, own in wanted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ def _where(tx: Transaction, wanted: Selection) -> tuple[str, list[object]]:
     conditions: dict[str, object] = {
         "coalesce(role, '') = ANY(?)": None if wanted.roles is None else [role or "" for role in wanted.roles],
         "kind = ?": wanted.kind,
-        "step = ?": wanted.step,
+        "step = ANY(?)": list(wanted.steps) or None,
         "coalesce(assigned_to, '') = ?": wanted.holder,
         "due <= ?": rows.micros(tx.now) if wanted.overdue else None,
     }

@@ -125,13 +125,20 @@ def _read(
                     raise VorgangError(*problems[:MAX_PROBLEMS], f"… and more. {_NOTHING}") from None
                 continue
             text = dumps([[list(event) for event in question], truth])
-            times[content := hashed_key(agent.name, text)] += 1
+            times[content := hashed_key(agent.names[0], text)] += 1
             if (size := size + len(text)) > MAX_CHARACTERS or len(found) >= MAX_ROWS:
                 cause = f"An agent learns from at most {MAX_ROWS:,} rows and {MAX_CHARACTERS // 10**6} MB of text."
                 raise VorgangError(Problem(f"{cause} Give the latest ones. {_NOTHING}", name, row.line))
             id = hashed_key(content, str(times[content]))[:24]
             held = verdicts.is_held(id, verdicts.HELD_HISTORY)
-            facts: Data = {"id": id, "step": agent.name, "time": now, "by": by, "question": question, "truth": truth}
+            facts: Data = {
+                "id": id,
+                "step": agent.names[0],
+                "time": now,
+                "by": by,
+                "question": question,
+                "truth": truth,
+            }
             found.append(Verdict(**facts, case="", fair=held, held=held))
             tell("Reading", len(found), None)
     if problems or not found:
@@ -150,7 +157,7 @@ async def teach(
     batch = engine_events.TAUGHT + hashed_key(*(verdict.id for verdict in rows))[:10]
     new = [replace(verdict, case=batch) for verdict in rows if verdict.id not in known]
     await context.definitions.activate()
-    supervisor = supervisor_of(context, agent.name)
+    supervisor = supervisor_of(context, agent)
     state = (await supervisor.teach(agent, process, context.settings, context.clock.now(), new, tell)).state
     policy = state.policy
     return {

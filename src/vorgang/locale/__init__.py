@@ -4,7 +4,7 @@ import gettext
 from functools import cache
 from pathlib import Path
 
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import ENGLISH_ONLY, Message
 
 
 @cache
@@ -20,6 +20,8 @@ def translate(message: Message, language: str) -> str:
     translations = catalogue(language)
 
     def wording(part: Message) -> str:
+        if part.context == ENGLISH_ONLY:
+            return part.text if language == "en" else ""
         if part.plural:
             return translations.ngettext(part.text, part.plural, part.count)
         if part.context:

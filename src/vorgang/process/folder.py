@@ -13,6 +13,7 @@ from pathlib import Path
 
 from vorgang.core import assets
 from vorgang.core.errors import Problem, VorgangError, storable
+from vorgang.core.i18n import worded
 from vorgang.core.settings import Settings
 from vorgang.formats import yaml
 from vorgang.formats.text import decode
@@ -36,9 +37,9 @@ def _read(path: Path, name: str, most: int) -> bytes:
         with path.open("rb") as file:
             raw = file.read(most + 1)
     except OSError as error:
-        raise VorgangError(Problem(f"The file cannot be read: {error.strerror}.", name)) from None
+        raise VorgangError(Problem(worded("The file cannot be read: {}.", error.strerror), name)) from None
     if len(raw) > most:
-        raise VorgangError(Problem(f"The file is larger than {most} bytes.", name))
+        raise VorgangError(Problem(worded("The file is larger than {} bytes.", most), name))
     return raw
 
 
@@ -109,7 +110,9 @@ class Folder:
         try:
             return sorted(self.path.iterdir())
         except OSError as error:
-            raise VorgangError(Problem(f"The folder cannot be read: {error.strerror}.", str(self.path))) from None
+            raise VorgangError(
+                Problem(worded("The folder cannot be read: {}.", error.strerror), str(self.path))
+            ) from None
 
     def _misnamed(self, name: str) -> str | None:
         """Returns the YAML file that a file of this name is meant to be, if it is not named so."""
@@ -122,9 +125,18 @@ class Folder:
         for entry in self._entries():
             # Passing over it would mean running on the defaults, with another store and another model.
             if meant := self._misnamed(entry.name):
-                raise VorgangError(Problem(f"Rename this file to {meant}.", entry.name))
+                raise VorgangError(Problem(worded("Rename this file to {}.", meant), entry.name))
         text, dotenv = (read_text(self.path / name, name) if (self.path / name).exists() else "" for name in _SETTINGS)
         return settings.read(text, dotenv, reading_only=reading_only, calls_model=self.calls_model)
+
+    def language(self) -> str:
+        """Returns the language of the settings, even if they have a mistake elsewhere."""
+        with suppress(VorgangError):
+            found = re.search(
+                r"""^language: *["']?(de|en)\b""", read_text(self.path / settings.FILE, settings.FILE), re.M
+            )
+            return found[1] if found else "en"
+        return "en"
 
     def has_settings(self) -> bool:
         return any(name == settings.FILE and size > 0 for name, size, _ in self.stamp())
@@ -164,8 +176,10 @@ class Folder:
                 name = storable(path.relative_to(self.path).as_posix())
                 with suppress(VorgangError):  # what cannot be read is no step
                     if (header := _HEADER.match(read_text(path, name))) and _STEP_KEY.search(header[0]):
-                        cause = "This step is in a subfolder, so it never runs. Move it up, beside events.yaml."
-                        yield Problem(f'{cause} To keep it out, begin the folder\'s name with "_".', name, 1, True)
+                        cause = worded("This step is in a subfolder, so it never runs. Move it up, beside events.yaml.")
+                        yield Problem(
+                            worded('{} To keep it out, begin the folder\'s name with "_".', cause), name, 1, True
+                        )
 
     def stamp(self) -> tuple[tuple[str, int, int], ...]:
         """Returns a value that changes whenever a step, the event types or the settings do."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from vorgang.core import assets, exact_json
 from vorgang.core.engine_event_types import ENGINE_TYPES
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import worded
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.ports import Store
@@ -24,8 +25,10 @@ def load(files: Mapping[str, str]) -> Process:
     """Returns the process in these texts, by file name. Raises `VorgangError` with the problems of all files."""
     files = dict(sorted(files.items()))
     if event_types.FILE not in files:
-        hint = "Start a process with: vorgang init DIR"
-        raise VorgangError(Problem(f"This file is missing, so this is not a process folder. {hint}", event_types.FILE))
+        hint = worded("Start a process with: vorgang init DIR")
+        raise VorgangError(
+            Problem(worded("This file is missing, so this is not a process folder. {}", hint), event_types.FILE)
+        )
     declared = event_types.read(files[event_types.FILE])
     steps: dict[str, Step] = {}
     problems: list[Problem] = []
@@ -38,7 +41,9 @@ def load(files: Mapping[str, str]) -> Process:
             problems += error.problems
             continue
         if (first := steps.setdefault(step.name, step)) is not step:
-            message = f'{first.file} is also named "{step.name}". If one is a copy, move it out of the folder.'
+            message = worded(
+                '{} is also named "{}". If one is a copy, move it out of the folder.', first.file, step.name
+            )
             problems.append(Problem(message, file, step.lines.get("name", 1)))
     if problems:
         raise VorgangError(*problems)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from vorgang.core.errors import Problem
+from vorgang.core.i18n import worded
 from vorgang.core.steps import Process, Step
 
 
@@ -43,14 +44,19 @@ def problems(process: Process) -> Iterator[Problem]:
     for step, name in found.values():
         if "each" not in step.lines and (effect := _effect_behind(process, step)):
             what = (
-                "starts again"
+                worded("starts again")
                 if step.pauses and not step.joins
-                else "takes only the last"
+                else worded("takes only the last")
                 if step.joins
-                else "may answer once for both"
+                else worded("may answer once for both")
             )
-            cause = f'If "{name}" comes twice, {step.name} {what}, and {effect.name} then acts only once.'
-            way_out = 'Add "each: true" to treat each by itself, or "each: false" if this is meant.'
+            cause = worded(
+                'If "{}" comes twice, {} {}, and {} then acts only once.', name, step.name, what, effect.name
+            )
+            way_out = worded('Add "each: true" to treat each by itself, or "each: false" if this is meant.')
             yield Problem(
-                f"{cause} {way_out}", step.file, step.lines.get("listens") or step.lines["joins"], warning=True
+                worded("{} {}", cause, way_out),
+                step.file,
+                step.lines.get("listens") or step.lines["joins"],
+                warning=True,
             )

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from vorgang.core.errors import Problem, suggest
+from vorgang.core.i18n import worded
 from vorgang.core.roles import BUILT_IN
 from vorgang.core.settings import (
     Connection,
@@ -25,6 +26,7 @@ from vorgang.core.settings import (
     WebSettings,
 )
 from vorgang.formats import yaml
+from vorgang.formats.keys import Key, one_of
 from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
 
@@ -62,19 +64,9 @@ def read(
     `reading_only` reads just what it takes to look into the store, which must work without anybody's keys.
     A model that `calls_model` denies needs no key on this machine.
     """
+    nodes: dict[str, Node]
     readers: Readers = {
-        "store": _store,
-        "language": lambda node: node.choice("de", "en"),
-        "timezone": _timezone,
-        "currency": lambda node: _matching(node, "[A-Z]{3}", "the code of a currency, such as EUR"),
-        "holidays": _holidays,
-        "notify": lambda node: tuple(map(_digest, node.entries())),
-        "models": _models,
-        "connections": _connections,
-        "limits": lambda node: Limits(**node.read(_LIMITS)),
-        "roles": Node.names,
-        "lease": Node.duration,
-        "keep_trajectories": Node.duration,
+        **KEYS,
         "web": lambda node: _web(node, _expand(nodes["roles"], variables).names() if "roles" in nodes else ()),
     }
     variables: dict[str, str | None] = dict(os.environ)
@@ -112,7 +104,9 @@ def _expand(node: Node, variables: Mapping[str, str | None]) -> Node:
     named = list(_VARIABLE.finditer(node.content))
     for name, default in (found.groups() for found in named):
         if not variables.get(name) and default is None:
-            raise node.error(f"${{{name}}} is not set. Set it in the environment, or in a file .env beside {FILE}.")
+            raise node.error(
+                worded("${{{}}} is not set. Set it in the environment, or in a file .env beside {}.", name, FILE)
+            )
     if not named:
         return node
     content = _VARIABLE.sub(lambda found: variables.get(found[1]) or found[2], node.content)
@@ -123,7 +117,7 @@ def unknown_variables(text: str) -> Iterator[Problem]:
     """Warns of each ${...} in a shell's form that we do not know. It stays in the value as it stands."""
     for number, line in enumerate(text.splitlines(), 1):
         if not line.lstrip().startswith("#") and "${" in _VARIABLE.sub("", line.partition(" #")[0]):
-            cause = "Only ${NAME} and ${NAME:-default} are filled in. This ${...} is taken as it stands."
+            cause = worded("Only ${NAME} and ${NAME:-default} are filled in. This ${...} is taken as it stands.")
             yield Problem(cause, FILE, number, warning=True)
 
 
@@ -135,7 +129,7 @@ def _connections(node: Node) -> dict[str, Connection]:
 
 def _store(node: Node) -> str:
     if "://" in node.text() and not node.text().startswith(("postgresql://", "postgres://")):
-        raise node.error('"store" must be the path of a SQLite file, or begin with postgresql://.')
+        raise node.error(worded('"store" must be the path of a SQLite file, or begin with postgresql://.'))
     return node.text()
 
 
@@ -143,7 +137,9 @@ def _timezone(node: Node) -> ZoneInfo:
     try:
         return ZoneInfo(node.text())
     except (KeyError, ValueError, OSError):
-        raise node.error(f'"{node.text()}" is not a time zone.{suggest(node.text(), available_timezones())}') from None
+        raise node.error(
+            worded('"{}" is not a time zone.{}', node.text(), suggest(node.text(), available_timezones()))
+        ) from None
 
 
 def _holidays(node: Node) -> str:
@@ -153,17 +149,17 @@ def _holidays(node: Node) -> str:
     try:
         regions = holidays.country_holidays(country.upper()).subdivisions
     except (NotImplementedError, TypeError):
-        raise node.must_be("the code of a country, such as DE, or of a region, such as DE-BY") from None
+        raise node.must_be(worded("the code of a country, such as DE, or of a region, such as DE-BY")) from None
     known = {one.casefold(): one for one in regions}
     if region and region.casefold() not in known:
-        raise node.error(f'{country} has no region "{region}".{suggest(region, regions)}')
+        raise node.error(worded('{} has no region "{}".{}', country, region, suggest(region, regions)))
     return f"{country.upper()}-{known[region.casefold()]}" if region else country.upper()
 
 
 def _secret(node: Node) -> str:
     """Reads a secret, which must come from a variable. No message about it may quote the value."""
     if not node.variable:
-        raise node.error('A secret must come from the environment or from .env. Write "${NAME}".')
+        raise node.error(worded('A secret must come from the environment or from .env. Write "${NAME}".'))
     return node.header_value()
 
 
@@ -175,12 +171,14 @@ def _signing_secret(node: Node) -> str:
             return encoded
     except ValueError:
         pass
-    raise node.error('The secret must be "whsec_" and at least 24 bytes in base64. Try: openssl rand -base64 32')
+    raise node.error(
+        worded('The secret must be "whsec_" and at least 24 bytes in base64. Try: openssl rand -base64 32')
+    )
 
 
 def _proxy_secret(node: Node) -> str:
     if len(secret := _secret(node)) < 32:
-        raise node.error("The secret must have at least 32 characters. Try: openssl rand -hex 32")
+        raise node.error(worded("The secret must have at least 32 characters. Try: openssl rand -hex 32"))
     return secret
 
 
@@ -191,29 +189,35 @@ def _matching(node: Node, pattern: str, what: str) -> str:
 
 
 def _header(node: Node) -> str:
-    return _matching(node, r"[\w-]+", "the name of a header")
+    return _matching(node, r"[\w-]+", worded("the name of a header"))
 
 
 def _host(node: Node) -> str:
-    return _matching(node, r"[\w-]+(\.[\w-]+)*", "a name such as vorgang.example.org, with no scheme or port").lower()
+    return _matching(
+        node, r"[\w-]+(\.[\w-]+)*", worded("a name such as vorgang.example.org, with no scheme or port")
+    ).lower()
 
 
 def _network(node: Node) -> str:
     try:
         return str(ipaddress.ip_network(node.text()))
     except ValueError:
-        raise node.must_be("an address such as 127.0.0.1, or a network such as 10.0.0.0/24") from None
+        raise node.must_be(worded("an address such as 127.0.0.1, or a network such as 10.0.0.0/24")) from None
+
+
+_WEBHOOK: Readers = {
+    "secret": lambda node: tuple(map(_signing_secret, node.entries())),
+    "types": Node.names,
+    "tolerance": Node.duration,
+}
 
 
 def _webhook(name: str, node: Node) -> Webhook:
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
-        raise node.error("A webhook's name is part of its address, so it may have only a to z, digits, - and _.")
-    readers: Readers = {
-        "secret": lambda node: tuple(map(_signing_secret, node.entries())),
-        "types": Node.names,
-        "tolerance": Node.duration,
-    }
-    given = node.read(readers, ("secret", "types"))
+        raise node.error(
+            worded("A webhook's name is part of its address, so it may have only a to z, digits, - and _.")
+        )
+    given = node.read(_WEBHOOK, ("secret", "types"))
     return Webhook(secrets=given.pop("secret"), line=node.line, **given)
 
 
@@ -222,18 +226,23 @@ def _roles(node: Node, declared: Sequence[str]) -> tuple[str, ...]:
     known = [*BUILT_IN, *declared]
     for role in node.names():
         if role not in known:
-            raise node.error(f'There is no role "{role}".{suggest(role, known)} List your own under "roles".')
+            raise node.error(
+                worded('There is no role "{}".{} List your own under "roles".', role, suggest(role, known))
+            )
     return node.names()
 
 
+_SIGN_IN: Readers = {
+    "secret": lambda node: tuple(map(_proxy_secret, node.entries())),
+    "groups": Node.pairs,
+    "user_header": _header,
+    "groups_header": _header,
+}
+
+
 def _sign_in(node: Node, declared: Sequence[str]) -> ProxySignIn:
-    readers: Readers = {
-        "secret": lambda node: tuple(map(_proxy_secret, node.entries())),
-        "groups": lambda node: {group: _roles(roles, declared) for group, roles in node.pairs().items()},
-        "user_header": _header,
-        "groups_header": _header,
-    }
-    given = node.read(readers, ("secret", "groups"))
+    given = node.read(_SIGN_IN, ("secret", "groups"))
+    given["groups"] = {group: _roles(roles, declared) for group, roles in given["groups"].items()}
     return ProxySignIn(secrets=given.pop("secret"), **given)
 
 
@@ -241,35 +250,42 @@ def _addresses(node: Node) -> tuple[str, ...]:
     from vorgang.core.event_types import is_email  # late, as for the connections
 
     if not node.names() or not all(map(is_email, node.names())):
-        raise node.must_be("an e-mail address, or a list of them in brackets")
+        raise node.must_be(worded("an e-mail address, or a list of them in brackets"))
     return node.names()
 
 
+_DIGEST: Readers = {
+    "to": _addresses,
+    "role": Node.name,
+    "user": Node.name,
+    "every": Node.duration,
+    "via": Node.name,
+}
+
+
 def _digest(node: Node) -> Digest:
-    readers: Readers = {
-        "to": _addresses,
-        "role": Node.name,
-        "user": Node.name,
-        "every": Node.duration,
-        "via": Node.name,
-    }
-    given = node.read(readers, ("to",))
+    given = node.read(_DIGEST, ("to",))
     if ("role" in given) == ("user" in given):
-        raise node.error('An entry under "notify" needs exactly one of role and user.')
+        raise node.error(worded('An entry under "notify" needs exactly one of role and user.'))
     return Digest(**given, line=node.line)
 
 
+_WEB: Readers = {
+    "url": lambda node: _matching(
+        node, r"https?://[\w.:\[\]-]+/?", worded("such as https://vorgang.example.org")
+    ).rstrip("/"),
+    "hosts": lambda node: tuple(map(_host, node.entries())),
+    "proxies": lambda node: tuple(map(_network, node.entries())),
+    "forms_per_hour": Node.integer,
+    "sign_in": Key("block", keys=_SIGN_IN),
+    "webhooks": Key(
+        "named", keys=_WEBHOOK, read=lambda node: {name: _webhook(name, one) for name, one in node.pairs().items()}
+    ),
+}
+
+
 def _web(node: Node, roles: Sequence[str]) -> WebSettings:
-    readers: Readers = {
-        "url": lambda node: _matching(node, r"https?://[\w.:\[\]-]+/?", "such as https://vorgang.example.org").rstrip(
-            "/"
-        ),
-        "hosts": lambda node: tuple(map(_host, node.entries())),
-        "proxies": lambda node: tuple(map(_network, node.entries())),
-        "forms_per_hour": Node.integer,
-        "sign_in": lambda node: _sign_in(node, roles),
-        "webhooks": lambda node: {name: _webhook(name, entry) for name, entry in node.pairs().items()},
-    }
+    readers = {**_WEB, "sign_in": lambda node: _sign_in(node, roles)}
     return WebSettings(**node.read(readers))
 
 
@@ -280,7 +296,7 @@ def _price(node: Node) -> Price:
 
     rates = node.read(dict.fromkeys(("input", "output", "cached_input", "cache_write", "per_hour"), rate))
     if rates.keys() != {"per_hour"} and not rates.keys() >= {"input", "output"}:
-        raise node.error("A price needs both input and output (per million tokens), or per_hour.")
+        raise node.error(worded("A price needs both input and output (per million tokens), or per_hour."))
     return Price(**rates)
 
 
@@ -299,8 +315,8 @@ _ANY_MODEL: Readers = {
 _SERVED_MODEL: Readers = {
     "base_url": Node.url,
     "api_key": Node.header_value,
-    "api": lambda node: node.choice("chat", "responses"),
-    "effort": lambda node: node.choice(*_EFFORTS),
+    "api": one_of("chat", "responses"),
+    "effort": one_of(*_EFFORTS),
     "probabilities": Node.boolean,
     "concurrency": Node.integer,
     "images": Node.boolean,
@@ -331,7 +347,7 @@ def _model(node: Node) -> ModelSettings:
     name = _provider(keys["provider"]) if "provider" in keys else "local"
     if name == "local":
         if "provider" not in keys and "base_url" in keys:
-            raise node.error('A model on a server needs "provider: openai", or the name of another provider.')
+            raise node.error(worded('A model on a server needs "provider: openai", or the name of another provider.'))
         return ModelSettings(**node.read(_ANY_MODEL), is_named="model" in keys)
     readers = {**_ANY_MODEL, **_SERVED_MODEL, **_BY_PROVIDER.get(name, {})}
     readers = {key: reader for key, reader in readers.items() if key not in _NOT_OF_PROVIDER.get(name, ())}
@@ -340,17 +356,37 @@ def _model(node: Node) -> ModelSettings:
     if name == "foundry":
         if not re.search("/api/projects/[^/]+$", urlsplit(given["base_url"]).path):
             example = "https://NAME.services.ai.azure.com/api/projects/PROJECT"
-            raise keys["base_url"].error(f'"base_url" must be the address of the project, such as {example}.')
+            raise keys["base_url"].error(worded('"base_url" must be the address of the project, such as {}.', example))
         given |= {"model": given.pop("agent"), "api": "responses"}
     if given.get("api") == "responses" and (stray := keys.get("api_version") or keys.get("max_tokens_key")):
-        raise stray.error(f'"{stray.key}" is for chat completions. Take it out, or "api: responses".')
+        raise stray.error(worded('"{}" is for chat completions. Take it out, or "api: responses".', stray.key))
     if name in _BY_PROVIDER and ("api_key" in given) == ("bearer_token" in given):
-        raise node.error(f'"provider: {name}" needs exactly one of api_key and bearer_token.')
+        raise node.error(worded('"provider: {}" needs exactly one of api_key and bearer_token.', name))
     address = urlsplit(given.get("base_url", ""))
     if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
-        cause = '"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.'
-        raise keys["base_url"].error(f'{cause} The deployment is "model", and Claude needs "provider: anthropic".')
+        cause = worded('"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.')
+        raise keys["base_url"].error(
+            worded('{} The deployment is "model", and Claude needs "provider: anthropic".', cause)
+        )
     if PROVIDERS[name].bills_cache_writes and (price := given.get("price")) and price.cache_write is None:
         given["price"] = replace(price, cache_write=price.input * _CACHE_WRITE)
     defaults = default_settings(name, given["model"], given.get("base_url", ""), given.get("effort"))
     return ModelSettings(**(defaults | given))
+
+
+_EVERY_MODEL = {key: read for own in (*_BY_PROVIDER.values(), _SERVED_MODEL, _ANY_MODEL) for key, read in own.items()}
+KEYS: Readers = {
+    "store": _store,
+    "language": one_of("de", "en"),
+    "timezone": _timezone,
+    "currency": lambda node: _matching(node, "[A-Z]{3}", worded("the code of a currency, such as EUR")),
+    "holidays": _holidays,
+    "notify": Key("listed", keys=_DIGEST, read=lambda node: tuple(map(_digest, node.entries()))),
+    "models": Key("named", keys=_EVERY_MODEL, read=_models),
+    "connections": _connections,
+    "limits": Key("block", keys=_LIMITS, read=lambda node: Limits(**node.read(_LIMITS))),
+    "roles": Node.names,
+    "lease": Node.duration,
+    "keep_trajectories": Node.duration,
+    "web": Key("block", keys=_WEB),
+}

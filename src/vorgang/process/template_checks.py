@@ -13,6 +13,7 @@ from vorgang.core import template_filters, templates
 from vorgang.core.errors import Problem, suggest
 from vorgang.core.event_types import main_type
 from vorgang.core.exact_json import Data, Json, dumps
+from vorgang.core.i18n import worded
 from vorgang.core.steps import Call, Effect, Intake, Process, Step
 from vorgang.core.template_scope import NAMES
 from vorgang.core.templates import Template, templates_in
@@ -24,8 +25,9 @@ _MEMBERS = {
     "result": ("status", "json", "text", "file"),
     "verified": ("status", "json", "text"),
 }
-_SORTS = {"string": "text", "number": "a number", "integer": "a number", "boolean": "true or false"}
-_CONSTANTS = {str: "text", int: "a number", float: "a number", Decimal: "a number", bool: "true or false"}
+_TEXT, _NUMBER, _TRUTH = worded("text"), worded("a number"), worded("true or false")
+_SORTS = {"string": _TEXT, "number": _NUMBER, "integer": _NUMBER, "boolean": _TRUTH}
+_CONSTANTS = {str: _TEXT, int: _NUMBER, float: _NUMBER, Decimal: _NUMBER, bool: _TRUTH}
 
 
 def problems(step: Step, process: Process) -> Iterator[Problem]:
@@ -54,14 +56,19 @@ def _call(call: Call, step: Step) -> Iterator[Problem]:
     if call.form == "http":
         for template in templates_in([call.fields.get(key) for key in ("path", "query", "form")]):
             if any(node.name == "urlencode" for node in template.tree.find_all(nodes.Filter)):
-                cause = 'Values here are encoded anyway, so "urlencode" would do it a second time. Leave it out.'
+                cause = worded(
+                    'Values here are encoded anyway, so "urlencode" would do it a second time. Leave it out.'
+                )
                 yield Problem(cause, template.file, template.line, warning=True)
     attachments = call.fields.get("attachments") if call.form == "mail" else None
     for entry in attachments if isinstance(attachments, list) else [attachments]:
         if isinstance(entry, str):
-            cause = f'"{entry}" is only a name, and no file of the case, so this mail cannot be sent.'
+            cause = worded('"{}" is only a name, and no file of the case, so this mail cannot be sent.', entry)
             yield Problem(
-                f'{cause} Name a field of the type file, as in "{{{{ event.bild }}}}".', step.file, call.line, True
+                worded('{} Name a field of the type file, as in "{{{{ event.bild }}}}".', cause),
+                step.file,
+                call.line,
+                True,
             )
 
 
@@ -84,9 +91,13 @@ def _arguments(template: Template) -> Iterator[str]:
                 *implied, *node.args, **{str(one.key): one.value for one in node.kwargs}
             )
         except TypeError:
-            hint = f' For a fallback, write "| default(...) | {node.name}".' if node.name in ("int", "float") else ""
+            hint = (
+                worded(' For a fallback, write "| default(...) | {}".', node.name)
+                if node.name in ("int", "float")
+                else ""
+            )
             if not node.dyn_args and not node.dyn_kwargs:
-                yield f'"{node.name}" does not take these arguments, so it would fail each time.{hint}'
+                yield worded('"{}" does not take these arguments, so it would fail each time.{}', node.name, hint)
             continue
         except ValueError:  # Python does not know what some built-in functions take
             continue
@@ -97,7 +108,7 @@ def _arguments(template: Template) -> Iterator[str]:
                 yield f"{str(error).rstrip('.')}."
         method = getattr(given.arguments.get("method"), "value", "common")
         if node.name == "round" and method not in template_filters.ROUNDING:
-            yield f'"round" knows no method "{method}".{suggest(str(method), template_filters.ROUNDING)}'
+            yield worded('"round" knows no method "{}".{}', method, suggest(str(method), template_filters.ROUNDING))
 
 
 def _comparisons(template: Template, step: Step, process: Process) -> Iterator[str]:
@@ -124,11 +135,13 @@ def _mismatch(field: nodes.Expr, other: nodes.Expr, by_equality: bool, step: Ste
     others = {_SORTS.get(main_type(schema) or "") for schema in _schemas(other, step, process)}
     others = others or {_CONSTANTS.get(type(value))}
     if "text" in (sort, *others) and sort not in others and None not in others:
-        hint = f" Write '{value}' in quotes." if sort == "text" and type(value) is int else ""
-        return f'"{path[-1]}" is {sort}, and is compared with {others.pop()}, so the two are never equal.{hint}'
+        hint = worded(" Write '{}' in quotes.", value) if sort == "text" and type(value) is int else ""
+        return worded(
+            '"{}" is {}, and is compared with {}, so the two are never equal.{}', path[-1], sort, others.pop(), hint
+        )
     choices = [choice for schema in schemas for choice in schema.get("enum", ()) if choice is not None]
     if by_equality and value is not None and all("enum" in schema for schema in schemas) and value not in choices:
-        return f'"{path[-1]}" is never {dumps(value)}.{suggest(str(value), map(str, choices))}'
+        return worded('"{}" is never {}.{}', path[-1], dumps(value), suggest(str(value), map(str, choices)))
     return None
 
 
@@ -147,16 +160,16 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
     """Yields the names in a template that mean nothing in this step. `own` are those that only it may use."""
     declared = process.declared.values()
     for root, *path in template.uses:
-        cause = None
+        cause: str | None = None
         if isinstance(step, Intake) and root not in ("mail", "case_id"):
-            hint = f' Did you mean "mail.{root}"?' if root in intake.MEMBERS else ""
-            cause = f'"{root}" means nothing here: an intake sees only mail and case_id.{hint}'
+            hint = worded(' Did you mean "mail.{}"?', root) if root in intake.MEMBERS else ""
+            cause = worded('"{}" means nothing here: an intake sees only mail and case_id.{}', root, hint)
         elif root not in (*NAMES, *own):
             fields = [name for heard in step.hears for name in process.types[heard].fields]
-            hint = f' Did you mean "event.{root}"?' if root in fields else suggest(root, (*NAMES, *own))
-            cause = f'"{root}" means nothing here.{hint} Text needs quotes.'
+            hint = worded(' Did you mean "event.{}"?', root) if root in fields else suggest(root, (*NAMES, *own))
+            cause = worded('"{}" means nothing here.{} Text needs quotes.', root, hint)
         elif root in ("case", "first", "all", "caused_by", "has", "count") and path and path[0] not in process.types:
-            cause = f'events.yaml has no event type "{path[0]}".{suggest(path[0], process.types)}'
+            cause = worded('events.yaml has no event type "{}".{}', path[0], suggest(path[0], process.types))
         elif root in ("case", "first") and path:
             cause = _missing(path[0], process.types[path[0]].schema, path[1:])
         elif (
@@ -165,7 +178,7 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
             and not any(event_type.open or path[0] in event_type.fields for event_type in declared)
         ):
             known = [name for event_type in declared for name in event_type.fields]
-            cause = f'No event type has a field "{path[0]}".{suggest(path[0], known)}'
+            cause = worded('No event type has a field "{}".{}', path[0], suggest(path[0], known))
         elif root in ("event", "answer"):
             owners = step.hears if root == "event" else step.unless or step.writes
             causes = [_missing(name, process.types[name].schema, path) for name in owners]
@@ -173,11 +186,11 @@ def _names(template: Template, own: tuple[str, ...], step: Step, process: Proces
         elif root == "parts" and path and isinstance(step, Effect):
             named = [part.name for part in step.parts if part.name]
             if path[0] not in named:
-                cause = f'There is no part "{path[0]}".{suggest(path[0], named)}'
+                cause = worded('There is no part "{}".{}', path[0], suggest(path[0], named))
             elif path[1:] and path[1] not in ("result", "verified", "key"):
-                cause = f'A part has result, verified and key, but no "{path[1]}".'
+                cause = worded('A part has result, verified and key, but no "{}".', path[1])
         elif path and root in _MEMBERS and path[0] not in _MEMBERS[root]:
-            cause = f'"{root}" has no "{path[0]}".{suggest(path[0], _MEMBERS[root])}'
+            cause = worded('"{}" has no "{}".{}', root, path[0], suggest(path[0], _MEMBERS[root]))
         if cause:
             yield Problem(cause, template.file, template.line)
 
@@ -190,9 +203,9 @@ def _missing(owner: str, schema: Json, path: list[str]) -> str | None:
         elif main_type(schema) == "object" and name in schema.get("properties", {}):
             owner, schema = name, schema["properties"][name]
         elif main_type(schema) == "object" and schema.get("additionalProperties") is False:
-            return f'"{owner}" has no field "{name}".{suggest(name, schema.get("properties", {}))}'
+            return worded('"{}" has no field "{}".{}', owner, name, suggest(name, schema.get("properties", {})))
         elif main_type(schema) not in (None, "object") and not (hasattr(str, name) or name.isdigit()):
-            return f'"{owner}" has no field "{name}".'
+            return worded('"{}" has no field "{}".', owner, name)
         else:
             return None
     return None

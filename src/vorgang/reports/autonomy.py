@@ -59,13 +59,14 @@ def _differences(said: Data, truth: Data) -> list[tuple[str, Json, Json]]:
     return [(name, said.get(name), truth.get(name)) for name in names if said.get(name) != truth.get(name)]
 
 
-def _counts(tx: Transaction, step: str) -> Data:
+def _counts(tx: Transaction, names: list[str]) -> Data:
+    step = names[0]
     sums = ", ".join(f"count(CASE WHEN {condition} THEN 1 END)" for condition in WHICH.values())
     found: Data = dict(zip(WHICH, tx.all(f"SELECT {sums} {_OF_STEP}", step)[0], strict=True))
-    items = "SELECT kind, count(*) FROM items WHERE closed IS NULL AND step = ? GROUP BY 1"
-    waiting = dict[str, int](tx.all(items, step))
+    items = "SELECT kind, count(*) FROM items WHERE closed IS NULL AND step = ANY(?) GROUP BY 1"
+    waiting = dict[str, int](tx.all(items, names))
     found |= {f"open_{kind}s": waiting.get(kind, 0) for kind in (ItemKind.PROPOSAL, ItemKind.SPOT_CHECK)}
-    [(cost, runs)] = tx.all("SELECT sum(cost), count(DISTINCT run) FROM calls WHERE step = ?", step)
+    [(cost, runs)] = tx.all("SELECT sum(cost), count(DISTINCT run) FROM calls WHERE step = ANY(?)", names)
     # At what a run of its model has cost on average. Null where none has had a price.
     found["cost_saved"] = None if cost is None else rows.money(int(cost) * found["by_learner"] // runs)
     taught = """SELECT case_id, count(*), min(time), min(author) FROM verdicts WHERE step = ? AND source = 'history'
@@ -96,9 +97,9 @@ def _rounded(share: float | None) -> Decimal | None:
 async def of_agent(context: Context, store: Store, agent: Agent, process: Process) -> Data:
     """Returns the agent's figures. It changes nothing in the store."""
     assert agent.supervision
-    supervisor = context.kept.setdefault((of_agent, store, agent.name), Supervisor(store, agent.name))
+    supervisor = context.kept.setdefault((of_agent, store, agent.names), Supervisor(store, agent.names))
     standing = await supervisor.standing(agent, process, context.settings, context.clock.now(), keep=False)
-    counts, state, policy = await store.read(_counts, agent.name), standing.state, standing.state.policy
+    counts, state, policy = await store.read(_counts, list(agent.names)), standing.state, standing.state.policy
     checked, right = counts["spot_checks"], counts["spot_checks"] - counts["spot_checks_wrong"]
     low, high = proof.interval(checked, right) if checked else (None, None)
     facts = policy and {key: value for key, value in asdict(policy).items() if key in ("basis", "passing", "right")}

@@ -1,6 +1,6 @@
 """Which cases a list shows: the filter, and its SQL."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
@@ -115,6 +115,7 @@ class Known:
     """What SQL cannot tell by itself."""
 
     zone: ZoneInfo
+    names_of: Callable[[str], Sequence[str]]  # a step, with those that it has had
     stalled: Sequence[str] = ()
     timers: Mapping[str, bool]  # by definition and name: whether outside input ends its wait
 
@@ -182,9 +183,10 @@ def _conditions(tx: Transaction, wanted: Filter, known: Known) -> list[Condition
     if not wanted.counted:
         found += [(bound,) for bound in _within("recorded", wanted)]
     if wanted.waits_for:
-        waiting = """SELECT case_id FROM work WHERE step = ?
-            UNION ALL SELECT case_id FROM items WHERE closed IS NULL AND step = ?"""
-        found.append((among(tx, waiting), wanted.waits_for, wanted.waits_for))
+        waiting = """SELECT case_id FROM work WHERE step = ANY(?)
+            UNION ALL SELECT case_id FROM items WHERE closed IS NULL AND step = ANY(?)"""
+        names = list(known.names_of(wanted.waits_for))
+        found.append((among(tx, waiting), names, names))
     return [*found, *_state(tx, wanted.state, known)]
 
 

@@ -59,7 +59,8 @@ async def ids(
         for step in process.steps.values()
         if isinstance(step, Timer)
     }
-    known = Known(zone=context.settings.timezone, stalled=stalled, timers=timers)
+    names_of = (await context.definitions.newest()).names_of
+    known = Known(zone=context.settings.timezone, names_of=names_of, stalled=stalled, timers=timers)
     return await reader.read(case_filter.matching, wanted, known, after, limit)
 
 

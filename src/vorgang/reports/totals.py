@@ -82,13 +82,14 @@ def load(tx: Transaction, recent: int) -> Load:
     )
 
 
-def backlog(tx: Transaction, step: str, deadlines: bool, limit: int) -> Backlog:
+def backlog(tx: Transaction, names: list[str], deadlines: bool, limit: int) -> Backlog:
+    """Returns what the step with these names has in hand."""
     which = "" if deadlines else f"AND NOT {_DEADLINE}"
-    work = f"SELECT {rows.WORK} FROM work WHERE step = ? {which} ORDER BY due, id LIMIT ?"
-    items = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL AND step = ? ORDER BY opened, id LIMIT ?"
+    work = f"SELECT {rows.WORK} FROM work WHERE step = ANY(?) {which} ORDER BY due, id LIMIT ?"
+    items = f"SELECT {rows.ITEM} FROM items WHERE closed IS NULL AND step = ANY(?) ORDER BY opened, id LIMIT ?"
     return Backlog(
-        [rows.to_work(row) for row in tx.all(work, step, limit)],
-        [rows.to_item(row) for row in tx.all(items, step, limit)],
+        [rows.to_work(row) for row in tx.all(work, names, limit)],
+        [rows.to_item(row) for row in tx.all(items, names, limit)],
     )
 
 

@@ -11,18 +11,26 @@ from vorgang.core import assets, template_filters, templates
 from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.event_types import EventType, is_file, main_type
 from vorgang.core.exact_json import Json
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Document, Process, Step
 from vorgang.core.templates import Scope, Template, render, templates_in
 from vorgang.engine.run import Run
 from vorgang.formats.files import File
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types
 
-KEYS = ("writes", "file", "letterhead", "address", "form", "fields")
+KEYS = {
+    "writes": header.RESULT,
+    "file": Key("line", Message("File name")),
+    "letterhead": Key("line", Message("Letterhead")),
+    "address": Key("text", Message("Address")),
+    "form": Key("line", Message("PDF form")),
+    "fields": Key("other", Message("Entries")),
+}
 STARTER = Starter("kind: document\nwrites: {first}", Message("Write the letter here."), fields="{datei: file}")
 
 
@@ -37,14 +45,14 @@ def _target(event_type: EventType, place: Node, filled: Json) -> str:
     names = [name for name, field in fields.items() if is_file(field) or is_file(field.get("items"))]
     if len(names) != 1:
         raise place.error(
-            f'"{event_type.name}" needs exactly one field of the type file for the PDF. It has {len(names)}.'
+            worded('"{}" needs exactly one field of the type file for the PDF. It has {}.', event_type.name, len(names))
         )
     return names[0]
 
 
 def _asset(node: Node | None, endings: tuple[str, ...]) -> str | None:
     if node and node.text().rpartition(".")[2].lower() not in endings:
-        raise node.must_be(f"the name of a file in this folder that ends in .{', .'.join(endings)}")
+        raise node.must_be(worded("the name of a file in this folder that ends in .{}", ", .".join(endings)))
     return node.text().removeprefix("./") if node else None
 
 
@@ -58,12 +66,12 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     is_form = "form" in keys
     if is_form != ("fields" in keys):
         raise (keys.get("form") or keys["fields"]).error(
-            '"form" names a PDF form, and "fields" fills it in. Give both.'
+            worded('"form" names a PDF form, and "fields" fills it in. Give both.')
         )
     if is_form and (stray := keys.get("letterhead") or keys.get("address")):
-        raise stray.error(f'"{stray.key}" is for a letter, and this step fills in a form.')
+        raise stray.error(worded('"{}" is for a letter, and this step fills in a form.', stray.key))
     if not is_form and not shared["body"]:
-        raise keys["kind"].error('A document needs its text below the header, or "form" and "fields".')
+        raise keys["kind"].error(worded('A document needs its text below the header, or "form" and "fields".'))
     place = keys["kind"]
     return Document(
         **shared,
@@ -96,7 +104,7 @@ def check(document: Document, process: Process, settings: Settings) -> Iterator[
     for name in [document.form] if document.form else _pictures(document):
         if name not in process.files or not assets.is_asset(name):
             key = "form" if document.form else "letterhead" if name == document.letterhead else "kind"
-            cause = f'The folder has no form or picture "{name}". A document can use no file outside it.'
+            cause = worded('The folder has no form or picture "{}". A document can use no file outside it.', name)
             yield Problem(cause, document.file, document.lines[key])
             return
     if not document.form:
@@ -112,9 +120,9 @@ def check(document: Document, process: Process, settings: Settings) -> Iterator[
         line = fill.line if isinstance(fill, Template) else document.lines["fields"]
         try:
             if name not in known:
-                raise VorgangError(f'{document.form} has no field "{name}".{suggest(name, known)}')
+                raise VorgangError(worded('{} has no field "{}".{}', document.form, name, suggest(name, known)))
             if fill is None:
-                raise VorgangError(f'"{name}" has no value.')
+                raise VorgangError(worded('"{}" has no value.', name))
             if not any(templates_in(fill)):
                 known[name].value_for(_entry(fill))
         except VorgangError as error:

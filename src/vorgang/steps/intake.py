@@ -15,20 +15,25 @@ from vorgang.connections import reply_tokens
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.settings import INBOX, FolderConnection, ImapConnection, Settings
 from vorgang.core.steps import Effect, Intake, Process, Step
 from vorgang.core.template_filters import SETTINGS
 from vorgang.core.templates import Scope, render
+from vorgang.formats.keys import Key
 from vorgang.formats.mail.message import Mail
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types
 
-KEYS = ("via", "new", "reply")
+KEYS = {
+    "via": header.VIA,
+    "new": Key("type", Message("A new mail becomes")),
+    "reply": Key("type", Message("Replies become")),
+}
 REFUSED = {
-    key: f'An intake has no "{key}": it takes in every mail, and nothing else wakes it.'
+    key: worded('An intake has no "{}": it takes in every mail, and nothing else wakes it.', key)
     for key in ("listens", "joins", "each", "when", "limits", "outcomes", "only_after")
 }
 MEMBERS = (
@@ -44,7 +49,7 @@ STARTER = Starter(
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     event_types = {key: header.from_outside(keys[key], types) for key in ("new", "reply") if key in keys}
     if not event_types:
-        raise keys["kind"].error('An intake needs "new", "reply" or both: the event types that a mail becomes.')
+        raise keys["kind"].error(worded('An intake needs "new", "reply" or both: the event types that a mail becomes.'))
     # A field may be for the replies to one effect's mail. `check` knows which types those are.
     header.refuse_strangers(keys.get("with"), [*event_types.values()], also=[t for t in types.values() if t.outside])
     step = Intake(
@@ -69,15 +74,17 @@ def check(intake: Intake, process: Process, settings: Settings) -> Iterator[Prob
         yield from error.at(intake.file, line).problems
         return
     if intake.via and name not in settings.connections:
-        message = f'vorgang.yaml has no connection "{name}", so mail is only taken from {INBOX}.'
+        message = worded('vorgang.yaml has no connection "{}", so mail is only taken from {}.', name, INBOX)
         yield Problem(message, intake.file, line, warning=True)
     if place in _outboxes(process, settings):
-        message = f'Our own mail is written to {place}. Give the intake a folder of its own, and each call a "via".'
+        message = worded(
+            'Our own mail is written to {}. Give the intake a folder of its own, and each call a "via".', place
+        )
         yield Problem(message, intake.file, line)
     for earlier in process.intakes[: process.intakes.index(intake)]:
         with suppress(VorgangError):  # that intake has its own message
             if _mailbox(earlier, settings)[1] == place:
-                message = f"{earlier.file} reads the same mailbox, and a mail is taken in only once."
+                message = worded("{} reads the same mailbox, and a mail is taken in only once.", earlier.file)
                 yield Problem(message, intake.file, line)
                 return
 

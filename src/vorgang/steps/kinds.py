@@ -1,7 +1,8 @@
 """The table of step kinds. A new kind is one module beside this one, and one row here."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from vorgang.core.errors import Problem
@@ -9,13 +10,37 @@ from vorgang.core.i18n import Message
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.engine.run import Runner
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
-from vorgang.steps import document, intake, lookup, person, reviewer, rule, timer
+from vorgang.steps import document, header, intake, lookup, person, reviewer, rule, timer
 from vorgang.steps.agent import header as agent
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.effect import checks as effect_checks
 from vorgang.steps.effect import header as effect
 from vorgang.steps.header import Types
+
+SHARED = {
+    "name": Key("line", Message("Name")),
+    "kind": Key("line", Message("Kind")),
+    "listens": Key("types", Message("Runs after")),
+    "role": Key("role", Message("Who is responsible"), hint=Message("The role that gets its tasks and failures.")),
+    "joins": Key("types", Message("First waits until all of these are there")),
+    "each": Key("flag", Message("Deals with each of several by itself")),
+    "when": Key("condition", Message("Only if")),
+    "limits": Key("other", Message("Limits")),
+    "with": header.WITH,
+    "outcomes": Key("block", Message("Events for what goes wrong")),
+    "only_after": Key("types", Message("Never runs unless these have come before")),
+    "formerly": Key("lines", Message("Earlier names")),
+}
+_WRITES, _NOTES = Message("When {0} arrives, it writes {1}."), Message("Notes")
+_OUTCOMES = {
+    "failed": Message("If it fails"),
+    "unknown": Message("If the outcome is unknown"),
+    "unconfirmed": Message("If it is not confirmed"),
+    "rejected": Message("If it is rejected"),
+    "expired": Message("If its deadline passes"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +48,9 @@ class StepKind:
     """All that is particular to one kind of step."""
 
     title: Message
-    keys: tuple[str, ...]  # of the header, beside those that every step has
+    keys: Mapping[str, Key]  # of the header, beside those that every step has
+    does: Message = _WRITES  # gets what it listens to, and what it writes
+    body: Message = _NOTES  # what the text below the header is
     required: tuple[str, ...] = ()
     refused: Mapping[str, str] = field(default_factory=dict)  # keys of every other step, each with why it has none
     outcomes: tuple[str, ...] = ("failed",)  # what `outcomes` may give a type for
@@ -38,6 +65,14 @@ class StepKind:
     def listens(self) -> bool:
         """Whether events wake it."""
         return "listens" not in self.refused
+
+    @cached_property
+    def all_keys(self) -> dict[str, Key]:
+        """Every key that its header may have, in the order of its form."""
+        outcomes = {outcome: Key("type", _OUTCOMES[outcome]) for outcome in self.outcomes}
+        shared = SHARED | {"outcomes": replace(SHARED["outcomes"], keys=outcomes)}
+        keys = {name: shared[name] for name in ("name", "kind", "listens", "when")} | dict(self.keys) | shared
+        return {name: key for name, key in keys.items() if name not in self.refused}
 
 
 def _agent_runner() -> Runner:
@@ -56,6 +91,8 @@ KINDS = {
     "agent": StepKind(
         title=Message("Agent"),
         keys=agent.KEYS,
+        does=Message("When {0} arrives, the agent reads the case and writes {1}."),
+        body=Message("Instruction"),
         required=("writes",),
         read=agent.read,
         check=agent.check,
@@ -66,6 +103,7 @@ KINDS = {
     "lookup": StepKind(
         title=Message("Lookup"),
         keys=lookup.KEYS,
+        does=Message("When {0} arrives, it asks another system and writes {1}."),
         required=("call", "writes"),
         read=lookup.read,
         runner=lambda: Runner(run=lookup.run_lookup),
@@ -75,6 +113,8 @@ KINDS = {
     "reviewer": StepKind(
         title=Message("Review"),
         keys=reviewer.KEYS,
+        does=Message("When {0} arrives, a model reviews that draft and writes {1}."),
+        body=Message("Instruction"),
         required=("releases", "holds"),
         read=reviewer.read,
         check=reviewer.check,
@@ -85,6 +125,8 @@ KINDS = {
     "person": StepKind(
         title=Message("Person"),
         keys=person.KEYS,
+        does=Message("When {0} arrives, a person gets a task and answers with {1}."),
+        body=Message("Instruction"),
         required=("writes",),
         outcomes=("failed", "expired"),
         read=person.read,
@@ -96,6 +138,7 @@ KINDS = {
     "timer": StepKind(
         title=Message("Timer"),
         keys=timer.KEYS,
+        does=Message("When {0} arrives, a deadline begins, at whose end it writes {1}."),
         required=("writes",),
         read=timer.read,
         runner=lambda: Runner(run=timer.run_timer),
@@ -114,6 +157,8 @@ KINDS = {
     "document": StepKind(
         title=Message("Document"),
         keys=document.KEYS,
+        does=Message("When {0} arrives, it makes a PDF and writes {1}."),
+        body=Message("The letter"),
         required=("writes",),
         read=document.read,
         check=document.check,
@@ -124,6 +169,7 @@ KINDS = {
     "intake": StepKind(
         title=Message("Incoming mail"),
         keys=intake.KEYS,
+        does=Message("{0}It turns each mail that comes in into {1}."),
         refused=intake.REFUSED,
         read=intake.read,
         check=intake.check,
@@ -134,6 +180,7 @@ KINDS = {
     "effect": StepKind(
         title=Message("Effect"),
         keys=effect.KEYS,
+        does=Message("When {0} arrives, it sends something out and then writes {1}."),
         outcomes=("failed", "unknown", "unconfirmed", "rejected", "expired"),
         read=effect.read,
         check=effect_checks.check,

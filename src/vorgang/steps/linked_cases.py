@@ -13,6 +13,7 @@ from vorgang.core.change import hashed_key
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.event import files_in, new_case_id
 from vorgang.core.exact_json import Data
+from vorgang.core.i18n import worded
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import Choice
 from vorgang.core.steps import Process
@@ -23,11 +24,13 @@ from vorgang.engine.run import Failure, Run
 def why_not_opened(name: str, process: Process) -> str | None:
     """Returns why no case may begin with this type, or None if one may."""
     if reviewer := process.released.get(name):
-        return f'Only {reviewer.name} or a person may write "{name}", so no case can be opened with it.'
+        return worded('Only {} or a person may write "{}", so no case can be opened with it.', reviewer.name, name)
     for step in process.steps.values():
         if any(name in gate for gate in step.only_after) or (step.supervision and name in step.writes):
-            return (
-                f'A gate of {step.name} relies on "{name}", and a new case has passed none. Open it with another type.'
+            return worded(
+                'A gate of {} relies on "{}", and a new case has passed none. Open it with another type.',
+                step.name,
+                name,
             )
     return None
 

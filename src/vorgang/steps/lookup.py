@@ -6,7 +6,7 @@ from typing import Any
 from vorgang.connections import calls
 from vorgang.core import degraded, engine_events, lanes
 from vorgang.core.exact_json import Data
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
@@ -14,14 +14,23 @@ from vorgang.core.steps import Lookup, Mode, Step
 from vorgang.core.templates import EmptyValue, ExpressionError, Scope, UnreadableReply, render, result_in_scope
 from vorgang.engine import outside_call, waiting_out
 from vorgang.engine.run import Ending, Run
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.ports import Delivery, Receipt
 from vorgang.steps import header
+from vorgang.steps.calls import CALL
 from vorgang.steps.calls import read as read_call
 from vorgang.steps.display import Description, Starter, condition_text
 from vorgang.steps.header import Types
 
-KEYS = ("call", "accept", "writes", "otherwise", "degraded")
+_MODE = {"name": Key("line", Message("Name"), read=Node.name), "notice": Key("text", Message("Notice"), read=Node.text)}
+KEYS = {
+    "call": CALL,
+    "accept": Key("condition", Message("Counts only if")),
+    "writes": header.RESULT,
+    "otherwise": Key("type", Message("If nothing is found, it writes")),
+    "degraded": Key("block", Message("Degraded mode"), keys=_MODE),
+}
 REASONS = ("nothing", "not_accepted", "down")
 STARTER = Starter("kind: lookup\ncall: {{path: /}}\nwrites: {first}", Message("Say here what is looked up."))
 # With `otherwise` the read is optional, and a customer should not wait long for it.
@@ -35,8 +44,10 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     mode = None
     if "degraded" in keys:
         if "otherwise" not in keys:
-            raise keys["degraded"].error('A degraded lookup needs "otherwise": the event to write when it is down.')
-        named = keys["degraded"].read({"name": Node.name, "notice": Node.text}, ["name"])
+            raise keys["degraded"].error(
+                worded('A degraded lookup needs "otherwise": the event to write when it is down.')
+            )
+        named = keys["degraded"].read(_MODE, ["name"])
         mode = Mode(name=named["name"], notice=named.get("notice"))
     step = Lookup(
         **shared,

@@ -7,19 +7,26 @@ from typing import Any
 from vorgang.core import engine_events, gates
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, RunEnd
 from vorgang.core.periods import after
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Person, Process, Step
 from vorgang.engine.run import Ending, Run
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
 from vorgang.steps.display import Description, Starter
 from vorgang.steps.header import Types, heard, refuse_strangers, written
 
-KEYS = ("writes", "due", "overdue", "takes_over")
+_TAKEOVER = {"until": Key("types", Message("No agent works on the case until"))}
+KEYS = {
+    "writes": header.RESULTS,
+    "due": header.DUE,
+    "overdue": header.OVERDUE,
+    "takes_over": Key("block", Message("Takes the case over"), keys=_TAKEOVER),
+}
 STARTER = Starter(
     "kind: person\nwrites: {all}\ndue: 2 days", Message("This text is shown in the inbox. Say what is to be decided.")
 )
@@ -31,11 +38,11 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     gives_back: tuple[str, ...] = ()
     if "takes_over" in keys:
         if not isinstance(keys["takes_over"].content, dict):
-            raise keys["takes_over"].must_be("{until: TYPE}, with the event that gives the case back")
-        until = keys["takes_over"].keyed(["until"], ["until"])["until"]
+            raise keys["takes_over"].must_be(worded("{until: TYPE}, with the event that gives the case back"))
+        until = keys["takes_over"].keyed(_TAKEOVER, _TAKEOVER)["until"]
         gives_back = heard(until, types)
         if not any(name in writes or types[name].outside for name in gives_back):
-            raise until.error('Nobody could give the case back. Add that type to "writes".')
+            raise until.error(worded('Nobody could give the case back. Add that type to "writes".'))
     header.refuse_overdue_without_due(keys)
     due = keys["due"].period() if "due" in keys else None
     overdue = keys["overdue"].name() if "overdue" in keys else None
@@ -43,8 +50,11 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
 
 
 def check(person: Person, process: Process, settings: Settings) -> Iterator[Problem]:
+    if not person.role and (settings.roles or process.roles):
+        cause = worded('This task has no "role", so every clerk of every team may decide it. Name the role.')
+        yield Problem(cause, person.file, person.lines["kind"], warning=True)
     if re.search(r"\{\{.*?\}\}|\{%.*?%\}", person.body, re.S):
-        message = (
+        message = worded(
             "A person's instruction is shown as it stands, so {{ }} is not filled in. The item shows the case's values."
         )
         text = process.files[person.file]

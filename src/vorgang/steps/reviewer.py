@@ -12,7 +12,7 @@ from vorgang.core.errors import Problem, shorten, storable
 from vorgang.core.event import Event, Origin
 from vorgang.core.event_types import EventType, record
 from vorgang.core.exact_json import Data, Json, JsonError
-from vorgang.core.i18n import Message, in_context
+from vorgang.core.i18n import Message, in_context, worded
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import ItemKind, ModelOutcome, RunEnd
 from vorgang.core.settings import Settings
@@ -20,14 +20,20 @@ from vorgang.core.steps import Process, Reviewer, Step
 from vorgang.engine import model_call
 from vorgang.engine.model_call import CapReached
 from vorgang.engine.run import Ending, Failure, Run
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.grounding import pdf_text
 from vorgang.ports import ModelError, Reply
 from vorgang.steps.agent import header, images, prompt
 from vorgang.steps.display import Description, Starter
-from vorgang.steps.header import Types, check_model, one_written
+from vorgang.steps.header import EXAMPLES, MODEL, Types, check_model, one_written
 
-KEYS = ("releases", "holds", "model", "examples")
+KEYS = {
+    "releases": Key("type", Message("If it releases the draft, it writes")),
+    "holds": Key("type", Message("If it holds the draft, it writes")),
+    "model": MODEL,
+    "examples": EXAMPLES,
+}
 STARTER = Starter(
     "kind: reviewer\nreleases: {first}\nholds: {last}",
     Message("Refuse the draft if it promises anything."),
@@ -54,22 +60,32 @@ _PACKAGED = re.compile(
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
-        raise keys["kind"].error("A reviewer needs instructions. Write them below the header.")
+        raise keys["kind"].error(worded("A reviewer needs instructions. Write them below the header."))
     if stray := keys.get("with") or keys.get("joins") or keys.get("outcomes"):
-        raise stray.error(f'A reviewer passes one draft on unchanged or holds it, so it cannot have "{stray.key}".')
+        raise stray.error(
+            worded('A reviewer passes one draft on unchanged or holds it, so it cannot have "{}".', stray.key)
+        )
     releases, holds = (types[one_written(keys[key], types)] for key in ("releases", "holds"))
     if releases.name in (holds.name, *shared["listens"]):
-        raise keys["releases"].error("The released type must differ from the draft's type and from the held one.")
+        raise keys["releases"].error(
+            worded("The released type must differ from the draft's type and from the held one.")
+        )
     for name in shared["listens"]:
         if _shape(types[name].schema) != _shape(releases.schema):
-            raise keys["releases"].error(f'The draft is copied unchanged, so "{releases.name}" needs "like: {name}".')
+            raise keys["releases"].error(
+                worded('The draft is copied unchanged, so "{}" needs "like: {}".', releases.name, name)
+            )
     for ground in GROUNDS:
         for findings in ([], ["x" * 1100] * 20):
             told = {key: value for key, value in (("grund", ground), ("befunde", findings)) if key in holds.fields}
             if holds.errors(told):
                 raise keys["holds"].error(
-                    f'The engine fills "{holds.name}" with grund ({", ".join(GROUNDS)}) and befunde '
-                    f"(list of text), and with nothing else. {holds.errors(told)[0]}"
+                    worded(
+                        'The engine fills "{}" with grund ({}) and befunde (list of text), and with nothing else. {}',
+                        holds.name,
+                        ", ".join(GROUNDS),
+                        holds.errors(told)[0],
+                    )
                 )
     entries = keys["examples"].entries() if "examples" in keys else []
     return Reviewer(
@@ -92,16 +108,18 @@ def check(reviewer: Reviewer, process: Process, settings: Settings) -> Iterator[
     """Yields what is wrong with its model, and every way in which a draft could get past it."""
     yield from check_model(reviewer, reviewer.model, "model", settings)
     name = reviewer.writes[0]
-    cause = f'Only {reviewer.name} or a person may write "{name}".'
+    cause = worded('Only {} or a person may write "{}".', reviewer.name, name)
     if process.types[name].outside:
-        yield Problem(f'{cause} Remove "from: outside".', "events.yaml", process.types[name].line)
+        yield Problem(worded('{} Remove "from: outside".', cause), "events.yaml", process.types[name].line)
     for step in process.steps.values():
         by_hand = step.by_person and name not in step.outcomes.values()
         if step is not reviewer and name in step.outputs and not by_hand:
             yield Problem(cause, step.file, step.lines.get("writes") or step.lines.get("kind"))
         if step.writing_calls and not set(step.hears).isdisjoint(reviewer.hears):
-            message = f"{step.name} acts on the draft itself, without waiting for {reviewer.name}."
-            yield Problem(f'{message} Did you mean "{name}"?', step.file, step.lines.get("listens"), warning=True)
+            message = worded("{} acts on the draft itself, without waiting for {}.", step.name, reviewer.name)
+            yield Problem(
+                worded('{} Did you mean "{}"?', message, name), step.file, step.lines.get("listens"), warning=True
+            )
 
 
 async def run_reviewer(run: Run, reviewer: Reviewer) -> None:

@@ -8,27 +8,39 @@ from typing import Any, cast
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import Problem, VorgangError, shorten
 from vorgang.core.exact_json import Data, dumps
-from vorgang.core.i18n import Message, verbatim
+from vorgang.core.i18n import Message, verbatim, worded
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import RunEnd
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Branch, Process, Rule, Step
 from vorgang.core.templates import Scope, render
 from vorgang.engine.run import Failure, KeyHeld, Run, report_failure
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.steps import header, linked_cases
 from vorgang.steps.display import Description, Starter, condition_text
 from vorgang.steps.header import Types
 
-KEYS = ("rules", "writes", "opens", "for_each")
+_BRANCH = {
+    "when": Key("condition", Message("If")),
+    "writes": Key("type", Message("Then writes")),
+    "opens": Key("type", Message("Opens a new case with")),
+    "with": header.WITH,
+}
+KEYS = {
+    "rules": Key("rules", Message("Rules"), keys=_BRANCH, hint=Message("The first one that holds is taken.")),
+    "writes": Key("type", Message("Always writes")),
+    "opens": _BRANCH["opens"],
+    "for_each": Key("line", Message("For each entry of")),
+}
 STARTER = Starter("kind: rule\nrules:\n{branches}", Message("The first rule whose condition holds writes its event."))
 _ENDS = ("writes", "opens")
 
 
 def _branch(entry: Node, types: Types, shared: dict[str, Any]) -> Branch:
-    own = entry.keyed(("when", *_ENDS, "with"), [] if "opens" in entry.pairs() else ["writes"])
+    own = entry.keyed(_BRANCH, [] if "opens" in entry.pairs() else ["writes"])
     if own.keys() >= set(_ENDS):
-        raise own["opens"].error('A rule has either "writes" or "opens". For both, make two steps.')
+        raise own["opens"].error(worded('A rule has either "writes" or "opens". For both, make two steps.'))
     event_type = types[header.one_written(own.get("writes") or own["opens"], types)]
     header.refuse_strangers(own.get("with"), [event_type])
     fills = {name: fill for name, fill in shared["fills"].items() if event_type.open or name in event_type.fields}
@@ -41,25 +53,28 @@ def _branch(entry: Node, types: Types, shared: dict[str, Any]) -> Branch:
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     only = {key: keys[key] for key in _ENDS if key in keys}
     if ("rules" in keys) == bool(only):
-        raise keys["kind"].error('A rule needs either "rules", or "writes" if there is only one.')
+        raise keys["kind"].error(worded('A rule needs either "rules", or "writes" if there is only one.'))
     entries = [Node(only, end.file, end.line, "") for end in only.values()][:1] or keys["rules"].entries()
     branches: list[Branch] = []
     for entry in entries:
         if branches and branches[-1].when is None:
-            raise entry.error('This rule is never reached: the one before it has no "when".')
+            raise entry.error(worded('This rule is never reached: the one before it has no "when".'))
         branches.append(_branch(entry, types, shared))
     if not branches:
-        raise keys["rules"].error('"rules" is empty.')
+        raise keys["rules"].error(worded('"rules" is empty.'))
     writes = tuple(dict.fromkeys(branch.writes for branch in branches if not branch.opens))
     opens = tuple(dict.fromkeys(branch.writes for branch in branches if branch.opens))
     header.refuse_strangers(keys.get("with"), [types[name] for name in (*writes, *opens)])
     if "for_each" in keys and (final := next((name for name in writes if types[name].final), None)):
-        raise keys["for_each"].error(f'"{final}" closes the case, so it cannot be written for each entry.')
+        raise keys["for_each"].error(worded('"{}" closes the case, so it cannot be written for each entry.', final))
     for_each = header.condition(keys.get("for_each"))
     return Rule(**shared, writes=writes, opens=opens, branches=tuple(branches), for_each=for_each)
 
 
 def check(rule: Rule, process: Process, settings: Settings) -> Iterator[Problem]:
+    for branch in (branch for branch in rule.branches if condition_text(branch.when) == "false"):
+        told = worded('The rule for "{}" has no condition yet, so it never applies. Give it one.', branch.writes)
+        yield Problem(told, rule.file, branch.line, warning=True)
     for branch in (branch for branch in rule.branches if branch.opens):
         if cause := linked_cases.why_not_opened(branch.writes, process):
             yield Problem(cause, rule.file, branch.line)

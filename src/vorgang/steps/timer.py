@@ -7,7 +7,7 @@ from typing import Any, cast
 from vorgang.core.case import Counts, Work, timer_mark
 from vorgang.core.change_builder import ChangeBuilder
 from vorgang.core.errors import VorgangError, shorten
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.outcomes import RunEnd
 from vorgang.core.periods import after
 from vorgang.core.restore_state import PARKED
@@ -16,23 +16,29 @@ from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Template, render
 from vorgang.core.timer_round import cancelled_by
 from vorgang.engine.run import Run
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.steps.display import Description, Starter, TypeNames
 from vorgang.steps.header import Types, condition, heard, known, one_written, refuse_misfit, refuse_strangers, template
 
-KEYS = ("wait", "until", "unless", "writes")
+KEYS = {
+    "wait": Key("period", Message("Waits for")),
+    "until": Key("line", Message("Or waits until")),
+    "unless": Key("types", Message("Is called off by")),
+    "writes": Key("type", Message("Then writes")),
+}
 STARTER = Starter("kind: timer\nwait: 7 days\nwrites: {first}", Message("Say here what is waited for."))
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if ("wait" in keys) == ("until" in keys):
-        raise keys["kind"].error('A timer needs either "wait" (a length of time) or "until" (a date).')
+        raise keys["kind"].error(worded('A timer needs either "wait" (a length of time) or "until" (a date).'))
     event_type = types[one_written(keys["writes"], types)]
     refuse_strangers(keys.get("with"), [event_type])
     refuse_misfit(shared["fills"], event_type, keys.get("with", keys["writes"]), whole=True)
     until = template(keys["until"]) if "until" in keys else None
     if until and until.literal and not until.source[:4].isdigit():
-        raise keys["until"].must_be('a date such as 2026-03-24, or a template such as "{{ event.frist }}"')
+        raise keys["until"].must_be(worded('a date such as 2026-03-24, or a template such as "{{ event.frist }}"'))
     unless, ties = _unless(keys["unless"], types) if "unless" in keys else ((), {})
     return Timer(
         **shared,
@@ -62,7 +68,7 @@ async def run_timer(run: Run, timer: Timer) -> None:
     mark = timer_mark(timer.writes[0])
 
     def restarts(work: Work) -> bool:
-        return work.step == timer.name or (mark in work.counts and work.step not in run.process.steps)  # renamed since
+        return work.step in timer.names or (mark in work.counts and work.step not in run.process.steps)  # renamed since
 
     def decide(builder: ChangeBuilder) -> RunEnd:
         if not timer.each:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from vorgang.core.change import hashed_key
+from vorgang.core import renames
+from vorgang.core.change import Verdict, hashed_key
 from vorgang.core.event import holds_file
 from vorgang.core.event_types import EventType, is_prose, main_type
 from vorgang.core.exact_json import Data, Json, dumps
@@ -68,6 +69,17 @@ def labels_of(step: Step, event_type: EventType, data: Data) -> Data:
         return value
 
     return {TYPE: event_type.name, **{name: plain(data.get(name), name) for name in judged(step, event_type)}}
+
+
+def renamed(verdict: Verdict, process: Process) -> Verdict:
+    """Returns a stored verdict with its types and fields named as they are now."""
+    names = renames.names_in(process, process)
+
+    def own(answer: Data) -> Data:
+        return names.data(answer[TYPE], answer) | {TYPE: names.type(answer[TYPE])} if TYPE in answer else answer
+
+    question = [(names.type(name), names.data(name, data)) for name, data in verdict.question]
+    return replace(verdict, question=question, truth=own(verdict.truth), said=verdict.said and own(verdict.said))
 
 
 def without_sensitive(question: Question, process: Process) -> list[tuple[str, Data]]:

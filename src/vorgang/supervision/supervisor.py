@@ -79,13 +79,14 @@ class _Look:
     overdue: bool
 
 
-def _look(tx: Transaction, step: str) -> _Look:
+def _look(tx: Transaction, names: Sequence[str]) -> _Look:
+    step = names[0]
     [(revision, text)] = tx.all("SELECT revision, state FROM autonomy WHERE step = ?", step) or [(0, "{}")]
     [(learner,)] = tx.all("SELECT id FROM learners WHERE step = ?", step) or [(None,)]
-    late = f"SELECT 1 FROM items WHERE closed IS NULL AND kind = '{ItemKind.SPOT_CHECK}' AND step = ? AND due <= ?"
+    late = f"SELECT 1 FROM items WHERE closed IS NULL AND kind = '{ItemKind.SPOT_CHECK}' AND due <= ? AND step = ANY(?)"
     facts = json.loads(text)
     state = State(**facts | {"policy": facts.get("policy") and Policy(**facts["policy"])})
-    overdue = bool(tx.all(f"{late} LIMIT 1", step, micros(tx.now)))
+    overdue = bool(tx.all(f"{late} LIMIT 1", micros(tx.now), list(names)))
     return _Look(revision, state, verdicts.last_touched(tx, step), learner, overdue)
 
 
@@ -135,9 +136,9 @@ class _Terms:
 class Supervisor:
     """Looks after one agent, and keeps its learner and its verdicts in memory."""
 
-    def __init__(self, store: Store, step: str) -> None:
-        self._store, self._step = store, step
-        self._look = shared_look(lambda: store.read(_look, step))
+    def __init__(self, store: Store, names: Sequence[str]) -> None:
+        self._store, self._names, self._step = store, names, names[0]
+        self._look = shared_look(lambda: store.read(_look, names))
         self._turn = asyncio.Lock()
         self._learner: tuple[str, Learner] | None = None
         self._opinions: dict[str, Opinion | None] = {}  # of that learner, on the held-out verdicts
@@ -199,8 +200,10 @@ class Supervisor:
     ) -> Standing | None:
         """Returns the revised standing, or None if the store has changed meanwhile."""
         async with self._turn:
-            look = await self._store.read(_look, self._step)
+            look = await self._store.read(_look, self._names)
             learner, rows = await self._learner_of(look), await self._stored(look)
+            if terms.process.has_renames:
+                rows = [replace(row, verdict=labels.renamed(row.verdict, terms.process)) for row in rows]
             if look.learner and not learner:
                 return None
             fresh = [verdict for verdict in new if verdict.id not in self._rows]
@@ -225,9 +228,9 @@ def _loaded(arrays: bytes) -> "Learner":
     return Learner(arrays)
 
 
-def supervisor_of(context: Context, step: str) -> Supervisor:
-    if (key := (Supervisor, step)) not in context.kept:
-        context.kept[key] = Supervisor(context.store, step)
+def supervisor_of(context: Context, agent: Agent) -> Supervisor:
+    if (key := (Supervisor, agent.names)) not in context.kept:
+        context.kept[key] = Supervisor(context.store, agent.names)
     supervisor: Supervisor = context.kept[key]
     return supervisor
 

@@ -37,7 +37,7 @@ def record(
         Verdict(
             id=answered.id,
             case=answered.case,
-            step=step.name,
+            step=step.names[0],
             time=builder.now,
             by=by,
             question=labels.without_sensitive(question, builder.process),

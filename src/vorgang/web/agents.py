@@ -52,7 +52,7 @@ async def list_cases(
         mixed = dict(zip(("field", "said", "truth"), exact_json.parse(confusion), strict=True)) if confusion else None
     except (exact_json.JsonError, TypeError, ValueError):
         raise HTTPException(422, "confusion: it must be a JSON list of a field and two choices.") from None
-    rows, more = await site.slow_reader.read(autonomy.answered, step, which, mixed, number)
+    rows, more = await site.slow_reader.read(autonomy.answered, agents[step].names[0], which, mixed, number)
     hidden = process.sensitive
     rows = [
         replace(row, said=by_name(row.said, hidden), truth=by_name(row.truth or {}, hidden)) if row.said else row

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from vorgang.core.errors import VorgangError
 from vorgang.web import add, agents, amend, api, case_list, cases, dashboard, files, problems, render, sign_in, stalled
 from vorgang.web.connection import Connection, most_connections
-from vorgang.web.editor import pages, publish
+from vorgang.web.editor import changes, forms, pages, publish, trials
 from vorgang.web.forms.page import router as forms_router
 from vorgang.web.inbox import item, listing, many, team
 from vorgang.web.map.page import router as map_router
@@ -31,6 +31,9 @@ ROUTERS = [
     cases.router,
     pages.router,
     publish.router,
+    trials.router,
+    forms.router,
+    changes.router,
     files.router,
     map_router,
     forms_router,

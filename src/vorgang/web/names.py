@@ -4,12 +4,25 @@ import re
 from collections.abc import Mapping
 
 from vorgang.core.engine_events import TITLES
-from vorgang.core.event_types import CHOICE_LABELS, LABEL
+from vorgang.core.event_types import CHOICE_LABELS, FIELD_TYPES, LABEL, main_type
 from vorgang.core.exact_json import Data
+from vorgang.core.i18n import Message
 from vorgang.core.outcomes import ItemKind
 from vorgang.inbox.kinds import KINDS
 from vorgang.web.translator import Translator
 
+SORTS = {
+    "text": Message("Text"),
+    "number": Message("Number"),
+    "integer": Message("Whole number"),
+    "money": Message("Amount of money"),
+    "boolean": Message("Yes or no"),
+    "date": Message("Date"),
+    "datetime": Message("Date and time"),
+    "email": Message("E-mail address"),
+    "iban": Message("IBAN"),
+    "file": Message("File"),
+}
 _ABBREVIATION = re.compile(r"\w|\d+|Nr|No|Dr|Str|ca|bzw|ggf|evtl|inkl|incl|max|mind|zzgl")
 
 
@@ -43,6 +56,21 @@ def split_heading(text: str) -> tuple[str, str]:
 
 def field_label(t: Translator, name: str, schema: Data | None) -> str:
     return split_heading(in_language(t, (schema or {}).get(LABEL)))[0] or field_name(name)
+
+
+def sort_name(t: Translator, schema: Data) -> str:
+    """Says what a field holds."""
+    own = schema.get("items") or schema
+    if choices := [choice_label(t, choice, own) or str(choice) for choice in own.get("enum", ()) if choice is not None]:
+        said = ", ".join(choices)
+    else:
+        sorts = (name for name, one in FIELD_TYPES.items() if _sort(one) == _sort(own))
+        said = next((t.say(SORTS[name]) for name in sorts), t("Fields of its own"))
+    return t("Several: {}", said) if "items" in schema else said
+
+
+def _sort(schema: Data) -> object:
+    return main_type(schema), schema.get("format"), schema.get("x-type")
 
 
 def choice_label(t: Translator, choice: object, schema: Data | None) -> str:

@@ -9,7 +9,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from vorgang.core import exact_json
-from vorgang.core.i18n import in_context, plural
+from vorgang.core.i18n import in_context, message_of, plural
 from vorgang.reports.case_state import STATES
 from vorgang.web import accounts, names, values
 from vorgang.web.translator import LANGUAGE_COOKIE, LANGUAGES, LOCALES, translator
@@ -27,6 +27,7 @@ _TEMPLATES.globals.update(
 )
 _TEMPLATES.globals.update(as_json=exact_json.dumps, accounts=accounts, field_label=names.field_label)
 _TEMPLATES.globals.update(in_context=in_context, plural=plural, state_names=STATES)
+_TEMPLATES.globals.update(message_of=message_of, sort_name=names.sort_name)
 
 
 def warm_up() -> None:

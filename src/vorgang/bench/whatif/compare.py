@@ -12,7 +12,7 @@ from vorgang.bench.whatif import stubs
 from vorgang.bench.whatif.likeness import call_of, content_of
 from vorgang.bench.whatif.replay import Replay
 from vorgang.connections.calls import summary
-from vorgang.core import engine_events, redaction
+from vorgang.core import engine_events, redaction, renames
 from vorgang.core.action_history import NOTHING_HAPPENED
 from vorgang.core.case import Case
 from vorgang.core.event import Event
@@ -148,9 +148,11 @@ def _priced(calls: int, unpriced: int, cost: Decimal) -> Data:
     return {"model_calls": calls, "unpriced_calls": unpriced, "cost": None if calls and calls == unpriced else cost}
 
 
-def result(replay: Replay, process: Process, settings: Settings) -> Data:
-    """Returns what a finished replay has shown, as plain and redacted data."""
-    record, before, after = replay.record, replay.record.case, replay.case
+def result(replay: Replay, process: Process, settings: Settings, baseline: Replay | None = None) -> Data:
+    """Returns how a finished replay differs from the stored case or from a `baseline`, as plain and redacted data."""
+    record, after = replay.record, replay.case
+    before = renames.spoken((baseline or record).case, process, process)
+    misfits = [one for one in replay.unfit if not baseline or one[0] not in (event for event, _ in baseline.unfit)]
     processes = [*record.processes.values(), process]
     shown = redaction.redactor_for(Case(before.id, before.events + after.events), processes, settings).apply
 
@@ -161,12 +163,14 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
     old, new = effects_of(before), effects_of(after)
     added, dropped = effects(new, old), effects(old, new)
     differences = differences_between(before, after, shown)
-    shared = {name for earlier in record.processes.values() for name in earlier.declared} & set(process.declared)
-    different = added or dropped or replay.unfit or not same_end(before, after, shared)
+    earlier = [baseline.process] if baseline else record.processes.values()
+    shared = {renames.names_in(process, process).type(name) for one in earlier for name in one.declared}
+    shared &= set(process.declared)
+    different = added or dropped or misfits or not same_end(before, after, shared)
     asked = [call for call in replay.calls if call.id not in replay.recall.reused]
     assumed = [f"{step}: {stubs.spelled(shown(request), what)}" for step, request, what in replay.world.assumed]
     unfit = []
-    for event, why in replay.unfit:
+    for event, why in misfits:
         decided = event.data if event.type == engine_events.DECIDED else {}
         decision = {key: decided.get(key) for key in ("step", "decision", "by")}
         unfit.append({"version": event.version, "type": event.type, **decision, "why": shown(why)})
@@ -186,10 +190,25 @@ def result(replay: Replay, process: Process, settings: Settings) -> Data:
         "asked": dict(Counter(call.step for call in asked)),
         "unanswered_calls": sum(outcome in _NO_ANSWER for outcome in last_outcomes.values()),
         "settings_unknown": replay.recall.settings_unknown,
-        "before": _bill(record.calls),
+        "before": _bill((baseline or record).calls),
         "after": _bill(replay.calls),
         "spent": _bill(asked),
     }
+
+
+def gist(results: Iterable[Data]) -> list[tuple[tuple[str, ...], int]]:
+    """Counts the cases in which each sort of change occurs, the most common first. Each is a word and its names."""
+    counts = Counter[tuple[str, ...]]()
+    for one in results:
+        found: list[tuple[str, ...]] = []
+        if one["verdict"] == "different" and one["end_before"]["event"] != one["end_after"]["event"]:
+            found.append(("end", one["end_after"]["event"] or "–", one["end_before"]["event"] or "–"))
+        for change in one["differences"]:
+            found += [("field", change["after"]["type"], field["field"]) for field in change["fields"]]
+            sides = (side for side in ("before", "after") if change[side] and not change["fields"])
+            found += [(side, change[side]["type"]) for side in sides]
+        counts.update({*found, *((key,) for key in ("effects_added", "effects_dropped", "unfit") if one[key])})
+    return sorted(counts.items(), key=lambda entry: (entry[0][0] != "end", -entry[1], entry[0]))
 
 
 @dataclass

@@ -14,7 +14,7 @@ from vorgang.core.steps import Step
 # An action's keys derive from its trigger's random id, so they are new in each replay.
 KEY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-5[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _PLACES = ("file", "line", "lines")
-_ROUTING = ("listens", "joins", "when", "outcomes", "only_after", "role", "supervision")
+_ROUTING = ("formerly", "listens", "joins", "when", "outcomes", "only_after", "role", "supervision")
 _PASSING = ("action", "item", "detail", "due", "next", "send_by", "over_by", "key_until", "retry_at", "version")
 
 

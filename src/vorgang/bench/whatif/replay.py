@@ -115,6 +115,7 @@ class Replay:
 
     case: Case
     calls: list[ModelCall]
+    process: Process
 
     def __init__(
         self, record: Record, real: Store, edited: FixedDefinitions, before: Settings, parts: Parts, scratch: Path
@@ -142,7 +143,8 @@ class Replay:
             case = self.record.case
             fetched = [f["sha256"] for e in case.events if e.origin != "outside" for f in files_in(e.data)]
             await store.commit([Change(case=case.id, expected=None, files=await self._real.files_of(case.id, fetched))])
-            *stretches, rest = stretches_of(self.record, await self._context.definitions.newest(), now)
+            self.process = await self._context.definitions.newest()
+            *stretches, rest = stretches_of(self.record, self.process, now)
             for stretch, event in zip(stretches, self.record.inputs, strict=True):
                 await self._work(stretch, wall)
                 self._move_to(event.recorded)

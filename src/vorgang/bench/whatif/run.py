@@ -40,6 +40,20 @@ async def run_whatif(
     `files` is another folder, or texts by file name to lay over this one, with None for a file that goes.
     Returns the sums. Each case's result goes to `on_case`, or else under `results`.
     """
+    return await replay_cases(folder, files, cases, last, models, clock, on_case)
+
+
+async def replay_cases(
+    folder: str | Path,
+    files: str | Path | Edits | None,
+    cases: Sequence[str],
+    last: int | None,
+    models: Mapping[str, Model] | None,
+    clock: Clock | None,
+    on_case: Callable[[dict[str, Any]], None] | None,
+    against: Process | None = None,
+) -> dict[str, Any]:
+    """Does what `run_whatif` says. With `against`, a case is compared with its replay under those files."""
     if last is not None and (cases or last < 1):
         raise VorgangError("Name the cases or say how many, not both." if cases else "last must be at least 1.")
     home = Folder(Path(folder).absolute())
@@ -60,10 +74,14 @@ async def run_whatif(
             if stopped := _cap_reached(sums, settings):
                 break
             record = await stored_case.load_record(store, stored, name)
-            with TemporaryDirectory(prefix="vorgang-whatif-") as scratch:
-                replay = Replay(record, store, FixedDefinitions(process, settings), before, parts, Path(scratch))
-                await replay.play(now, clock)
-            sums.add(result := compare.result(replay, process, settings))
+            replays = []
+            for version in filter(None, (against, process)):
+                with TemporaryDirectory(prefix="vorgang-whatif-") as scratch:
+                    replays.append(
+                        Replay(record, store, FixedDefinitions(version, settings), before, parts, Path(scratch))
+                    )
+                    await replays[-1].play(now, clock)
+            sums.add(result := compare.result(replays.pop(), process, settings, *replays))
             (on_case or kept.append)(result)
     return {**sums.as_json(), "stopped": stopped, **({} if on_case else {"results": kept})}
 

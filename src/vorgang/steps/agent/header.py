@@ -7,27 +7,39 @@ from typing import Any
 
 from vorgang.core.errors import Problem, suggest
 from vorgang.core.event_types import EventType
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, worded
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Example, Lookup, Mode, Process, Step, Tool
 from vorgang.core.templates import Template
+from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
 from vorgang.steps import header
 from vorgang.steps.agent import supervision_header
 from vorgang.steps.display import Description, Starter, TypeNames, condition_text
 from vorgang.steps.header import Types
 
-KEYS = ("writes", "model", "tools", "reads", "constants", "examples", "accept", "degraded", "supervision")
+_MODE = dict.fromkeys(("name", "if_down", "writes", "notice", "model", "with"), Key("other"))
+KEYS = {
+    "writes": header.RESULTS,
+    "reads": Key("reads", Message("Sees only"), hint=Message("If nothing is ticked, it sees the whole case.")),
+    "examples": header.EXAMPLES,
+    "model": header.MODEL,
+    "tools": Key("other", Message("Tools")),
+    "constants": Key("lines", Message("May state freely"), hint=Message("One on each line.")),
+    "accept": Key("condition", Message("Counts only if")),
+    "degraded": Key("other", Message("Degraded mode"), keys=_MODE),
+    "supervision": supervision_header.KEY,
+}
 STARTER = Starter("writes: {all}", Message("Say here what the agent is to do, as you would tell a new colleague."))
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
     if not shared["body"]:
-        raise keys["writes"].error("An agent needs instructions. Write them below the header.")
+        raise keys["writes"].error(worded("An agent needs instructions. Write them below the header."))
     entries = keys["tools"].entries() if "tools" in keys else []
     tools = [_tool(entry) for entry in entries if entry.content != "read_case"]
     if len({(tool.via, tool.name) for tool in tools}) < len(tools):
-        raise keys["tools"].error("A tool is listed twice.")
+        raise keys["tools"].error(worded("A tool is listed twice."))
     writes = header.written(keys["writes"], types)
     event_types = [types[name] for name in writes]
     header.refuse_strangers(keys.get("with"), event_types)
@@ -54,7 +66,7 @@ def _tool(node: Node) -> Tool:
     keys = node.keyed(("tool", "pin"), ["tool"]) if isinstance(node.content, dict) else {"tool": node}
     via, dot, name = keys["tool"].name().partition(".")
     if not (via and dot and name):
-        raise keys["tool"].must_be("read_case, or CONNECTION.TOOL")
+        raise keys["tool"].must_be(worded("read_case, or CONNECTION.TOOL"))
     return Tool(via=via, name=name, pin=header.fills(keys.get("pin")), line=node.line)
 
 
@@ -70,7 +82,7 @@ def _reads(node: Node, types: Types) -> dict[str, tuple[str, ...] | None]:
             header.refuse_strangers(replace(fields, content=dict.fromkeys(fields.names(), fields)), [event_type])
             reads[name] = fields.names()
     if not reads:
-        raise node.error('"reads" names no event type.')
+        raise node.error(worded('"reads" names no event type.'))
     return reads
 
 
@@ -80,11 +92,11 @@ def _accept(node: Node, writes: tuple[str, ...]) -> dict[str, Template]:
 
 
 def _mode(node: Node, plain: Agent, types: Types) -> Mode:
-    keys = node.keyed(("name", "if_down", "writes", "notice", "model", "with"), ("name", "if_down"))
+    keys = node.keyed(_MODE, ("name", "if_down"))
     writes = header.written(keys["writes"], types) if "writes" in keys else plain.writes
     if more := next((name for name in writes if name not in plain.writes), None):
         raise keys["writes"].error(
-            f'A degraded mode may write fewer types, not more. The agent does not write "{more}".'
+            worded('A degraded mode may write fewer types, not more. The agent does not write "{}".', more)
         )
     mode = Mode(
         name=keys["name"].name(),
@@ -97,12 +109,14 @@ def _mode(node: Node, plain: Agent, types: Types) -> Mode:
     )
     own_down = plain.model in mode.if_down
     if not own_down and (stray := keys.get("model") or keys.get("with")):
-        raise stray.error(f'"{stray.key}" is for when the model is down. Add "{plain.model}" to if_down.')
+        raise stray.error(worded('"{}" is for when the model is down. Add "{}" to if_down.', stray.key, plain.model))
     if mode.model and ("with" in keys or mode.model == plain.model):
-        raise keys["model"].error('Give either another model, or "with" to write the event with no model.')
+        raise keys["model"].error(worded('Give either another model, or "with" to write the event with no model.'))
     if own_down and not mode.model:
         if len(writes) != 1:
-            raise node.error('With no model, the mode needs exactly one type under "writes". Or name another "model".')
+            raise node.error(
+                worded('With no model, the mode needs exactly one type under "writes". Or name another "model".')
+            )
         event_type = types[writes[0]]
         header.refuse_strangers(keys.get("with"), [event_type])
         header.refuse_misfit({**plain.fills_for(event_type), **mode.fills}, event_type, node, whole=True)
@@ -120,7 +134,7 @@ def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
     keys = node.keyed(("given", "writes", "with"), ("given",) if len(asked) == 1 else ("given", "writes"))
     name = keys["writes"].name() if "writes" in keys else next(iter(asked))
     if name not in asked:
-        raise keys["writes"].error(f'This agent does not write "{name}".{suggest(name, asked)}')
+        raise keys["writes"].error(worded('This agent does not write "{}".{}', name, suggest(name, asked)))
     event_type = asked[name]
     data = header.data_for(keys["with"], event_type.schema) if "with" in keys and keys["with"].pairs() else {}
     data = {
@@ -129,7 +143,7 @@ def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
         if key in event_type.fields or key not in types.get(name, event_type).fields
     }
     if errors := event_type.errors(data):
-        raise node.error(f"This example would teach a wrong answer. {errors[0]}")
+        raise node.error(worded("This example would teach a wrong answer. {}", errors[0]))
     if isinstance(keys["given"].content, str):
         return Example(given=keys["given"].text().strip(), writes=name, data=data, line=node.line)
     events = [(heard, value) for entry in keys["given"].entries() for heard, value in entry.pairs().items()]
@@ -139,28 +153,47 @@ def example(node: Node, asked: dict[str, EventType], types: Types) -> Example:
     return Example(given=given, writes=name, data=data, line=node.line)
 
 
+def _untaught(agent: Agent, process: Process) -> Iterator[Problem]:
+    """Warns of a field that every example leaves out, as after it was added: the model would learn to do the same."""
+    for name in agent.writes:
+        examples = [example for example in agent.examples if example.writes == name]
+        for field in process.types[name].without(agent.fills).fields if examples else ():
+            if not any(field in example.data for example in examples):
+                cause = worded(
+                    'No example has a value for "{}", so the model learns to leave it empty. Add one.', field
+                )
+                yield Problem(cause, agent.file, agent.lines["examples"], warning=True)
+
+
 def check(agent: Agent, process: Process, settings: Settings) -> Iterator[Problem]:
     """Yields what is wrong with its models and its degraded mode, and warns of a final event with no `accept`."""
     yield from header.check_model(agent, agent.model, "model", settings)
     if (mode := agent.degraded) and mode.model:
         yield from header.check_model(agent, mode.model, "degraded", settings)
+    yield from _untaught(agent, process)
     known = [agent.model, *settings.connections]
     for name in mode.if_down if mode else ():
         if name not in known:
-            message = f'"{name}" is neither a connection nor the model of this agent.{suggest(name, known)}'
+            message = worded('"{}" is neither a connection nor the model of this agent.{}', name, suggest(name, known))
             yield Problem(message, agent.file, agent.lines["degraded"])
         elif name not in (agent.model, *(tool.via for tool in agent.tools)) and not any(
             isinstance(step, Lookup) and step.otherwise and step.call.via in (name, None)
             for step in process.steps.values()
         ):
-            message = f'No lookup with "otherwise" reads "{name}", so the agent would never learn that it is down.'
+            message = worded(
+                'No lookup with "otherwise" reads "{}", so the agent would never learn that it is down.', name
+            )
             yield Problem(message, agent.file, agent.lines["degraded"], warning=True)
     if mode and not mode.names_its_types and len(agent.writes) > 1:
-        message = 'This degraded mode has no "writes", so the agent may write all its types with data missing.'
-        yield Problem(f"{message} List those that are safe.", agent.file, agent.lines["degraded"], warning=True)
+        message = worded('This degraded mode has no "writes", so the agent may write all its types with data missing.')
+        yield Problem(
+            worded("{} List those that are safe.", message), agent.file, agent.lines["degraded"], warning=True
+        )
     for name in agent.writes:
         if process.types[name].final and name not in agent.accept and not agent.supervision:
-            message = f'"{name}" closes the case on the model\'s word alone. Say under "accept" what must hold.'
+            message = worded(
+                '"{}" closes the case on the model\'s word alone. Say under "accept" what must hold.', name
+            )
             yield Problem(message, agent.file, agent.lines["writes"], warning=True)
 
 

@@ -107,7 +107,7 @@ class Oversight:
             why = "degraded" if is_degraded else "overdue" if self.overdue else "unsure" if policy else "unproven"
             event = propose(run, builder, answer, notes, why, promise.role)
         builder.change.answers.append(
-            AnswerRecord(id=event.id, version=event.version, step=run.step.name, source=source, passed=passes)
+            AnswerRecord(id=event.id, version=event.version, step=run.step.names[0], source=source, passed=passes)
         )
         return run.reached(builder)
 
@@ -135,7 +135,7 @@ async def oversight_of(run: Run, agent: Agent, briefing: Briefing) -> Oversight 
         return unproven
     if labels.setup_of(agent, run.process, run.settings) != labels.setup_of(newest, run.newest, run.settings):
         return unproven
-    supervisor = supervisor_of(run.context, agent.name)
+    supervisor = supervisor_of(run.context, agent)
     standing = await supervisor.standing(newest, run.newest, run.settings, run.context.clock.now())
     opinion = None
     if standing.learner:

@@ -26,8 +26,8 @@ def _value(effect: Effect, scope: Scope, spelling: Spelling | None) -> str:
 
 
 def _keys(effect: Effect, value: str) -> list[str]:
-    """There is one key for the step's name and one for its event, so that either can be renamed."""
-    owners = [("step", effect.name), *(("writes", name) for name in effect.writes)]
+    """There is a key for each name of the step and one for its event, so that either can be renamed."""
+    owners = [*(("step", name) for name in effect.names), *(("writes", name) for name in effect.writes)]
     return [hashed_key("once", *owner, value) for owner in owners]
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
 
@@ -21,8 +21,10 @@ from vorgang.editor.protected import Protection, reached
 from vorgang.intake.identifiers import identifier
 from vorgang.process import event_types
 from vorgang.steps.kinds import KINDS
+from vorgang.web.map.drawing import changed_boxes, draw
+from vorgang.web.map.sentences import Teller
 from vorgang.web.problems import for_a_person, problem, refusal
-from vorgang.web.render import page, see
+from vorgang.web.render import page, see, url_with
 from vorgang.web.sign_in import Editor
 from vorgang.web.site import Here, Site
 from vorgang.web.translator import translator
@@ -70,9 +72,22 @@ class Workspace:
     user: User
     draft: Draft
 
-    def url(self, path: str = "") -> str:
-        whose = f"?{urlencode({'draft': self.draft.author})}" if self.draft.author != self.user.name else ""
-        return f"/editor{path}{whose}"
+    def url(self, path: str = "", **query: str) -> str:
+        return url_with(f"/editor{path}", **query, draft=self.draft.author != self.user.name and self.draft.author)
+
+    def form_url(self, name: str) -> str:
+        return self.url("/events" if name == event_types.FILE else f"/steps/{quote(name, safe='')}")
+
+    def type_url(self, name: str) -> str:
+        return self.url("/events", name=name)
+
+    @property
+    def protection(self) -> Protection:
+        live = self.draft.live
+        if Protection not in live.prepared:
+            live.prepared[Protection] = Protection(live)
+        found: Protection = live.prepared[Protection]
+        return found
 
     def file_url(self, name: str) -> str:
         return self.url(f"/files/{quote(name, safe='')}")
@@ -82,9 +97,7 @@ class Workspace:
         return Workspace(self.request, self.site, self.user, draft)
 
     def entries(self, process: Process) -> list[Entry]:
-        draft, live = self.draft, self.draft.live
-        if (protection := live.prepared.get(Protection)) is None:
-            protection = live.prepared[Protection] = Protection(live)
+        draft, live, protection = self.draft, self.draft.live, self.protection
         steps = {step.file: step for step in _in_order(process)}
         steps |= {step.file: step for step in live.steps.values() if step.file not in steps}
         present = {name for name in (*draft.files, *(edit.file for edit in draft.edits)) if not assets.is_asset(name)}
@@ -104,10 +117,16 @@ class Workspace:
         if findings.loaded and draft.edits:
             cases = self.site.keep(OpenCases, lambda: OpenCases(self.site.folder))
             stranded = await cases.stranded(findings.loaded[0], draft.live, findings.loaded[1])
+        t, process = translator(self.request), findings.process
+        if values.get("with_map") and process:
+            values["drawing"] = await asyncio.to_thread(draw, t, process)
         shared = {
+            "teller": process and Teller(t, process),
+            "drawing": None,
+            "changed_boxes": changed_boxes,
             "workspace": self,
             "draft": draft,
-            "entries": await asyncio.to_thread(self.entries, findings.loaded[1] if findings.loaded else draft.live),
+            "entries": await asyncio.to_thread(self.entries, process or draft.live),
             "findings": findings,
             "warnings": [*(stranded or ()), *(problem for problem in findings.problems if problem.warning)],
             "pending": stranded is None,
@@ -151,6 +170,7 @@ async def _overview_values(workspace: Workspace, **form: str) -> dict[str, Any]:
         "types": type_names(workspace.draft),
         "offered": files.step_kinds() if workspace.user.may("admin") else _FOR_EDITORS,
         "form": form,
+        "with_map": True,
     }
 
 
@@ -174,7 +194,24 @@ async def new_step(
     except Refused as refused:
         form = await _overview_values(workspace, name=name, listens=listens, kind=kind, writes=writes)
         return await workspace.refuse(refused, "overview", **form)
-    return see(workspace.file_url(file))
+    return see(workspace.form_url(file))
+
+
+class OtherWindow(Refused):
+    """The same draft was changed in another window."""
+
+
+async def save_text(workspace: Workspace, name: str, text: str | None, base: str | None, seen: str) -> None:
+    """Saves a file's text in the draft, or raises `Refused`.
+
+    `base` is the file as the page found it, after a "=" if there was one. `seen` marks what the page last showed.
+    """
+    edit = workspace.draft.edit(name)
+    if base is not None and edit not in workspace.draft.edits:
+        edit = Edit(name, typed(base[1:]) if base.startswith("=") else None, edit.text)
+    elif seen and seen != edits.mark(edit.text) and text != edit.text:
+        raise OtherWindow(Objection(name, None, _OTHER_WINDOW))
+    await save(workspace.site.context, workspace.draft, [Edit(name, edit.base, text)])
 
 
 def _file_values(workspace: Workspace, name: str) -> dict[str, Any]:
@@ -201,28 +238,21 @@ async def change_file(
     base: Annotated[str | None, Form()] = None,
     seen: Text = "",
 ) -> Response:
-    """Carries out a button of the file's page.
-
-    `base` is the file as the page found it, after a "=" if there was one. `seen` marks what the page last showed.
-    """
+    """Carries out a button of the file's page. See `save_text` for `base` and `seen`."""
     draft, context = workspace.draft, workspace.site.context
     edit = draft.edit(name)
     text = typed(text)
     if action == "discard":
         await discard(context, draft, [name] if edit in draft.edits else [])
         return see(workspace.file_url(name) if name in draft.disk.files else workspace.url())
-    if base is not None and edit not in draft.edits:
-        edit = Edit(name, typed(base[1:]) if base.startswith("=") else None, edit.text)
-    elif action != "keep" and seen and seen != edits.mark(edit.text) and text != edit.text:
-        refused = Refused(Objection(name, None, _OTHER_WINDOW))
-        return await workspace.refuse(refused, "file", **_file_values(workspace, name) | {"text": text, "other": True})
-    if action == "keep":  # only over the text that was shown beside theirs
-        present = draft.disk.files.get(name)
-        changed = Edit(name, present if seen == edits.mark(present) else edit.base, edit.text)
-    else:
-        changed = Edit(name, edit.base, None if action == "remove" else text)
     try:
-        await save(context, draft, [changed])
+        if action == "keep":  # only over the text that was shown beside theirs
+            present = draft.disk.files.get(name)
+            await save(context, draft, [Edit(name, present if seen == edits.mark(present) else edit.base, edit.text)])
+        else:
+            await save_text(workspace, name, None if action == "remove" else text, base, seen)
+    except OtherWindow as refused:
+        return await workspace.refuse(refused, "file", **_file_values(workspace, name) | {"text": text, "other": True})
     except Refused as refused:
         if draft.misplaced([name]):  # there is no page for it
             return workspace.problem(refused)

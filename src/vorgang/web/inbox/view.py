@@ -11,6 +11,7 @@ from vorgang.inbox.kinds import KINDS
 from vorgang.inbox.queries import Order, Selection, roles_of
 from vorgang.web.case_list import search_text
 from vorgang.web.render import url_with
+from vorgang.web.site import Here
 
 PAGE = 25
 Whose = Literal["team", "mine", "free", "all", ""]  # team: all items of the user's roles, whoever has them
@@ -29,6 +30,7 @@ class ListView:
     q: str = ""
     order: Order | Literal[""] = ""
     page: int = 0
+    formerly: tuple[str, ...] = ()  # the step's other names
 
     def whose(self, user: User) -> Whose:
         return "all" if self.role else self.show or ("team" if user.may("decide") else "all")
@@ -39,7 +41,7 @@ class ListView:
         return Selection(
             roles=(self.role,) if self.role else roles,
             kind=self.kind or None,
-            step=self.step or None,
+            steps=(self.step, *self.formerly) if self.step else (),
             holder={"mine": user.name, "free": ""}.get(whose, self.holder or None),
             overdue=bool(self.overdue),
             words=self.q,
@@ -50,7 +52,7 @@ class ListView:
 
     def url(self, path: str = "/inbox", **more: object) -> str:
         """The address of a page that keeps these filters."""
-        return url_with(path, **asdict(self) | more)
+        return url_with(path, **asdict(self) | {"formerly": ()} | more)
 
     def narrowed(self, **changed: str) -> str:
         """The address of the first page of a list with other filters."""
@@ -59,6 +61,7 @@ class ListView:
 
 async def _view(
     request: Request,
+    site: Here,
     show: Whose = "",
     role: str = "",
     kind: str = "",
@@ -74,6 +77,7 @@ async def _view(
         role=storable(role),
         kind=kind if kind in KINDS else "",
         step=storable(step),
+        formerly=(await site.context.definitions.newest()).names_of(storable(step)) if step else (),
         holder=storable(holder),
         overdue="yes" if overdue else "",
         q=search_text(request, q),

@@ -30,6 +30,17 @@ class Box:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A place on an arrow where a step can be put in: from a type to a step, or from a step to a final type."""
+
+    type: str
+    step: str
+    is_before_step: bool
+    x: int
+    y: int
+
+
+@dataclass(frozen=True)
 class Drawing:
     """A whole map, in pixels."""
 
@@ -37,6 +48,7 @@ class Drawing:
     height: int
     boxes: list[Box]  # as the eye reads them, which is also the order for the keyboard
     paths: list[tuple[str, bool]]  # each with whether it leads back
+    gaps: list[Gap]
 
 
 def _width(text: str, size: float) -> float:
@@ -115,6 +127,24 @@ def _svg_path(line: Line) -> str:
     return "".join(moves)
 
 
+def changed_boxes(before: Process, after: Process) -> set[tuple[bool, str]]:
+    """Returns the boxes that are new or differ, each as whether it is a step, and its name."""
+    texts = {step.name: before.files[step.file] for step in before.steps.values()}
+    steps = {(True, name) for name, step in after.steps.items() if texts.get(name) != after.files[step.file]}
+    types = ((name, one, before.declared.get(name)) for name, one in after.declared.items())
+    return steps | {(False, name) for name, one, old in types if not old or replace(old, line=one.line) != one}
+
+
+def _gap_on(line: Line, process: Process) -> Gap | None:
+    ends = dict(end.split(" ", 1) for end in (line.start, line.end))
+    is_before_step, own = line.start.startswith("type "), process.types[ends["type"]]
+    if not (is_before_step or (own.final and own.name in process.steps[ends["step"]].writes)):
+        return None
+    # Lines part towards their ends, so each has its own place there.
+    (from_x, from_y), (x, y) = line.points[-3:-1] if len(line.points) > 2 else line.points
+    return Gap(ends["type"], ends["step"], is_before_step, round((from_x + x) / 2), round((from_y + y) / 2))
+
+
 def draw(t: Translator, process: Process) -> Drawing:
     """Lays out the process's steps and event types, with their texts in the reader's language."""
     steps = process.steps.values()
@@ -129,4 +159,5 @@ def draw(t: Translator, process: Process) -> Drawing:
     placed = [replace(boxes[key], x=round(x), y=round(y)) for key, (x, y) in layout.corners.items()]
     placed.sort(key=lambda box: (round((box.y + box.height / 2) / 10), box.x))
     paths = [(_svg_path(line), line.back) for line in layout.lines]
-    return Drawing(round(layout.width), round(layout.height), placed, paths)
+    gaps = list(filter(None, (_gap_on(line, process) for line in layout.lines)))
+    return Drawing(round(layout.width), round(layout.height), placed, paths, gaps)

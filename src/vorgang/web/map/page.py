@@ -1,23 +1,28 @@
-"""The process map with its live counts, and the page of one step."""
+"""The process map with its live counts, the page of one step, and the description of the whole."""
 
 import asyncio
 import difflib
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from vorgang.core.i18n import plural
 from vorgang.core.redaction import without_secrets
 from vorgang.core.restore_state import PARKED
 from vorgang.core.steps import Process, Step, Timer
+from vorgang.editor import publish
+from vorgang.editor.publish import LAST
 from vorgang.reports import totals
 from vorgang.reports.totals import Load
 from vorgang.web.cases import timeline_of
 from vorgang.web.map import step_facts
 from vorgang.web.map.drawing import Drawing, draw
+from vorgang.web.map.sentences import Teller
 from vorgang.web.render import page
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
@@ -49,11 +54,16 @@ async def _load(site: Site) -> Load:
 
 def _counts(t: Translator, process: Process, load: Load) -> dict[str, tuple[int, str]]:
     """Each number with its words, under the key that its places on the page have."""
-    counts = {f"type {name}": (n := load.events.get(name, 0), f"{t.number(n)} ×") for name in process.types}
+
+    def total(counted: Mapping[str, int], names: Iterable[str]) -> int:
+        return sum(counted.get(name, 0) for name in set(names))
+
+    events = {name: total(load.events, (name, *one.formerly)) for name, one in process.types.items()}
+    counts = {f"type {name}": (count, f"{t.number(count)} ×") for name, count in events.items()}
     for name, step in process.steps.items():
-        work, items = load.working.get(name, 0), load.items.get(name, 0)
+        work, items = total(load.working, step.names), total(load.items, step.names)
         if isinstance(step, Timer):
-            work += load.deadlines.get(name, 0)
+            work += total(load.deadlines, step.names)
             words = t.say(plural("{} waiting", "{} waiting", work), t.number(work))
         else:
             words = t("{} active", t.number(work))
@@ -85,6 +95,29 @@ async def counted(request: Request, site: Here, user: Reader) -> Response:
     return JSONResponse({"definition": process.id, "counts": _counts(translator(request), process, await _load(site))})
 
 
+@router.get("/map/description")
+async def describe(
+    request: Request, site: Here, user: Reader, version: Annotated[int, Query(ge=0, le=LAST)] = 0
+) -> Response:
+    """Shows the map and each step in sentences, to be printed: of the version in force, or of an earlier one."""
+    t, newest = translator(request), await site.context.definitions.newest()
+    shown = next(iter(await site.reader.read(publish.versions, version or LAST, 1)), None)
+    if version and (not shown or shown.number != version):
+        raise HTTPException(404, t("There is no such version."))
+    process = await site.context.definitions.get(shown.definition) if version and shown else newest
+    return page(
+        request,
+        "description.html",
+        process=process,
+        version=shown if shown and shown.definition == process.id else None,
+        versions=await site.reader.read(publish.versions, LAST, 10),
+        in_force=process.id == newest.id,
+        drawing=await asyncio.to_thread(draw, t, process),
+        teller=Teller(t, process),
+        about=step_facts,
+    )
+
+
 def _changes(then: str, now: str) -> list[tuple[str, str]]:
     lines = difflib.unified_diff(then.splitlines(), now.splitlines(), n=1, lineterm="")
     return [(line[0], "…" if line[0] == "@" else line[1:]) for line in list(lines)[3:]]
@@ -108,7 +141,7 @@ async def one_step(
     if step is None:
         raise HTTPException(404, t("There is no such step."))
     whole = user.may("edit") or user.may("trace")
-    now = newest.steps.get(step.name)
+    now = next((one for one in newest.steps.values() if step.name in one.names), None)
 
     def text(of: Process, own: Step) -> str:
         if whole:
@@ -116,7 +149,8 @@ async def one_step(
         told = [*step_facts.guards(t, own), *step_facts.remarks(t, own)]
         return "\n".join([*told, *step_facts.lines(step_facts.facts(t, own)), own.body])
 
-    backlog = None if written else await site.reader.read(totals.backlog, step.name, isinstance(step, Timer), BACKLOG)
+    is_timer = isinstance(step, Timer)
+    backlog = None if written else await site.reader.read(totals.backlog, list(step.names), is_timer, BACKLOG)
     changed = now is not None and newest.files[now.file] != process.files[step.file]
     return page(
         request,
@@ -131,5 +165,6 @@ async def one_step(
         most=BACKLOG,
         parked=PARKED,
         about=step_facts,
+        teller=Teller(t, process),
         url=_step_url,
     )

@@ -22,7 +22,7 @@ def kind_name(t: Translator, step: Step) -> str:
     return t.say(KINDS[step.kind].title)
 
 
-def _span(t: Translator, length: timedelta) -> str:
+def span(t: Translator, length: timedelta) -> str:
     """Spells a length of time in the largest unit that is exact: 36 hours are not 2 days."""
     if isinstance(length, WorkingDays):
         return t.say(plural("{} working day", "{} working days", length.days), length.days)
@@ -47,7 +47,7 @@ def _shown(t: Translator, value: object) -> Json:
         case TypeNames():
             return _types(t, value.names)
         case timedelta():
-            return _span(t, value)
+            return span(t, value)
         case Template():
             return value.source
     return value
@@ -84,8 +84,12 @@ def facts(t: Translator, step: Step) -> dict[str, Json]:
         t("Writes"): _types(t, step.outputs),
         t("Fills in"): _shown(t, dict(step.fills)),
     }
-    for label, fact in KINDS[step.kind].describe(step).facts.items():
-        found[t.say(label)] = _shown(t, fact)
+    return {label: fact for label, fact in found.items() if fact} | own_facts(t, step)
+
+
+def own_facts(t: Translator, step: Step) -> dict[str, Json]:
+    """Returns the facts that are particular to the step's kind."""
+    found = {t.say(label): _shown(t, fact) for label, fact in KINDS[step.kind].describe(step).facts.items()}
     found.setdefault(t("Connection"), ", ".join(dict.fromkeys(call.via for call in step.calls if call.via)))
     return {label: fact for label, fact in found.items() if fact}
 

@@ -20,7 +20,7 @@ function show(html) {
     old.replaceWith(part);
     if (focused) byId(focused)?.focus({ preventScroll: true });
   }
-  if (form) markLines();
+  if (text) markLines();
   askAgain();
 }
 
@@ -68,8 +68,22 @@ function goTo(number) {
   copy.children[number - 1].scrollIntoView({ block: "nearest" });
 }
 
+// Offers the values that a condition's field can have.
+function suggest() {
+  for (const row of document.querySelectorAll("[data-choices]")) {
+    const [input, field] = [row.querySelector("input"), row.querySelector("select").value];
+    if (row.dataset.field === field) continue;
+    row.dataset.field = field;
+    const list = input.list ?? row.appendChild(Object.assign(document.createElement("datalist"), { id: `l-${input.id}` }));
+    list.replaceChildren(...(JSON.parse(row.dataset.choices)[field] ?? []).map((choice) => new Option(choice)));
+    input.setAttribute("list", list.id);
+  }
+}
+
 function edit() {
-  let saved = "unsaved" in form.dataset ? null : text.defaultValue;
+  const entries = () => JSON.stringify([...new FormData(form)].filter(([name]) => name !== "seen"));
+  let saved = "unsaved" in form.dataset ? null : entries();
+  let isCutOff = false; // a request would not arrive, and its page would be lost with all that was typed
   let saving = Promise.resolve();
   let timer;
   let leaving = false;
@@ -80,20 +94,24 @@ function edit() {
   }
 
   async function send() {
-    const typed = text.value;
+    const typed = entries();
     if (typed === saved || leaving) return;
     const body = new URLSearchParams(new FormData(form));
     body.set("action", "check");
     turn += 1;
     const answer = await fetch(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
     const said = (await answer?.text().catch(() => "")) ?? "";
-    if (answer?.ok && said) {
+    const isSignedOut = answer?.status === 401 || Boolean(answer?.redirected);
+    const isProblem = answer?.headers.get("content-type")?.includes("json") && said;
+    byId("signed-out").hidden = !isSignedOut;
+    isCutOff = isSignedOut || !said || answer.status >= 500;
+    if (!isCutOff && !isProblem) show(said);
+    if (!isCutOff && answer.ok) {
       saved = typed;
-      show(said);
-      if (text.value === saved) say(form.dataset.saved);
+      if (entries() === saved) say(form.dataset.saved);
     } else {
-      const why = answer?.headers.get("content-type")?.includes("json") && said ? JSON.parse(said).detail : "";
-      say(`${form.dataset.failed} ${why}`, true);
+      saved = null;
+      say(`${form.dataset.failed} ${isProblem && !isSignedOut ? JSON.parse(said).detail : ""}`, true);
     }
   }
 
@@ -103,9 +121,10 @@ function edit() {
     return (saving = saving.then(send));
   }
 
-  text.addEventListener("input", () => {
-    drawLines();
-    say(text.value === saved ? form.dataset.saved : form.dataset.saving);
+  form.addEventListener("input", () => {
+    if (text) drawLines();
+    suggest();
+    say(entries() === saved ? form.dataset.saved : form.dataset.saving);
     clearTimeout(timer);
     timer = setTimeout(save, PAUSE);
   });
@@ -119,6 +138,7 @@ function edit() {
     if (leaving) return;
     event.preventDefault();
     await save();
+    if (isCutOff) return;
     leaving = true;
     // Not within this event, during which a form ignores the request.
     setTimeout(() => event.target.requestSubmit(event.submitter));
@@ -126,18 +146,20 @@ function edit() {
   document.addEventListener("click", async (event) => {
     const link = event.target.closest("a[href]");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    if (link.matches(".place") && isHere(link) && link.dataset.line) {
+    if (text && link.matches(".place") && isHere(link) && link.dataset.line) {
       event.preventDefault();
       goTo(Number(link.dataset.line));
-    } else if (saved !== null && text.value !== saved) {
+    } else if (saved !== null && entries() !== saved && !link.target) {
       event.preventDefault();
       await save();
-      location.assign(link.href);
+      location.assign(link.getAttribute("href"));
     }
   });
-  addEventListener("beforeunload", (event) => text.value !== saved && !leaving && event.preventDefault());
+  addEventListener("beforeunload", (event) => entries() !== saved && !leaving && event.preventDefault());
   addEventListener("pageshow", () => (leaving = false));
 
+  suggest();
+  if (!text) return;
   copy.className = "copy";
   copy.ariaHidden = "true";
   text.before(copy);
@@ -147,5 +169,7 @@ function edit() {
   if (line) goTo(Number(line));
 }
 
+// A preview is of the entries as they were, so it goes when they change.
+document.querySelector(".halves")?.addEventListener("input", () => byId("preview")?.remove());
 if (form) edit();
 askAgain();

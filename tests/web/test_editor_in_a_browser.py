@@ -54,7 +54,7 @@ async def test_a_fraud_check_goes_in_on_an_arrow_speaks_before_the_case_closes_a
     await page.get_by_label("Ergebnis 2").fill("Prüfung auffällig")
     await take(page)
     await expect(page.locator("#reading")).to_contain_text(
-        "Wenn Fall geprüft eintrifft, liest der Agent den Fall und schreibt Prüfung unauffällig oder Prüfung auffällig."
+        "Wenn Fall geprüft eintrifft, liest der Agent den Vorgang und schreibt Prüfung unauffällig oder Prüfung auffällig."
     )
     await expect(page.locator("#verdict")).to_have_text("Keine Fehler")
     await is_sound(page)
@@ -89,7 +89,7 @@ async def test_a_rule_gets_a_condition_and_a_typed_claim_goes_through_the_draft(
     await expect(page.locator("#saved")).to_have_text("Im Entwurf gespeichert")
     await is_sound(page)
     await page.goto("/editor/trial")
-    await page.get_by_role("link", name="Mit einem eigenen Fall").click()
+    await page.get_by_role("link", name="Mit einem eigenen Vorgang").click()
     await page.get_by_label("Ihre E-Mail-Adresse").fill("kundin@example.org")
     await page.get_by_label("Was ist passiert?").fill("Ein Schaden von 9.000 Euro.")
     await page.get_by_role("button", name="Durch den Entwurf").click()
@@ -158,11 +158,11 @@ async def test_a_trial_with_no_change_finds_none_although_the_history_ran_on_oth
     await page.get_by_role("group", name="Sonst").get_by_label("Schreibt dann").select_option("Bild fehlt")
     await page.locator("[value=review]").click()
     await page.locator("[value=whatif]").click()
-    await expect(page.locator(".told")).to_contain_text("In 1 von 1 Fällen: Er endet mit „Nachfrage verschickt“")
+    await expect(page.locator(".told")).to_contain_text("In 1 von 1 Vorgängen: Er endet mit „Nachfrage verschickt“")
     await publish(page)
     await page.goto("/editor/trial")
     await page.locator("[value=whatif]").click()
-    await expect(page.locator(".told")).to_have_text("In diesen Fällen ändert sich nichts.")
+    await expect(page.locator(".told")).to_have_text("In diesen Vorgängen ändert sich nichts.")
     assert (await types(process, case))[-1] == "Fall abgeschlossen"
 
 

@@ -142,6 +142,7 @@ class Condition(Group):
         self.joiner = Pick(old=self.simple.joiner, options=joiners, nothing=None, label=t("Several lines"))
         self.parts = {str(number): row for number, row in enumerate(self.rows)}
         self.parts |= {"joiner": self.joiner} if self.simple.rows else {}
+        self.rows[-1].is_rare, self.joiner.is_rare = bool(self.simple.rows), len(self.simple.rows) < 2
 
     def read(self) -> Value:
         rows = tuple(filter(None, (row.comparison() for row in self.rows)))

@@ -17,7 +17,7 @@ from vorgang.web.names import type_name
 
 _ELSEWHERE = ("name", "kind", "formerly")  # a whole change sets these
 _OF_A_MAIL = ("to", "subject", "text")
-_USUAL = ("listens", "when", "role", "reads", "examples", "due", "wait", "unless", "rules")
+_USUAL = ("listens", "role", "reads", "examples", "due", "wait", "unless", "rules")
 
 
 def _are_texts(value: Value) -> bool:

@@ -41,7 +41,7 @@ def test_a_claim_from_submit_to_a_persons_decision(claims, http):
 
 
 def test_check_sets_the_exit_status(claims):
-    assert cli(claims, "check").stdout == "No problems.\n"
+    assert cli(claims, "check").stdout == "Keine Probleme.\n"
     edit(claims / "versand.md", "event.text", "event.txet")
     [problem] = cli_json(claims, "check", status=1)
     assert (problem["file"], problem["line"], problem["warning"]) == ("versand.md", 9, False)

@@ -58,7 +58,8 @@ def test_check_warns_of_a_degraded_mode_that_takes_nothing_away(tmp_path):
 
 
 def test_check_warns_of_braces_in_a_persons_text(tmp_path):
-    [warning] = warnings(tmp_path, "kind: person", "Bitte prüfen.\nBetrag: {{ event.betrag }}")
+    found = warnings(tmp_path, "kind: person", "Bitte prüfen.\nBetrag: {{ event.betrag }}")
+    [warning] = [one for one in found if "runs beside" not in one]
     assert warning.startswith("s.md:7 ")
 
 

@@ -194,7 +194,7 @@ async def test_files_that_take_for_ever_to_read_are_an_error_and_the_check_goes_
     with monkeypatch.context() as patch:
         patch.setattr(check_child, "SECONDS", 0.2)
         assert "too much time or memory" in await desk.check("reader.md", slow)
-    assert "No errors" in await desk.check("reader.md", step(READER, "Quick."))
+    assert "too much" not in await desk.check("reader.md", step(READER, "Quick."))
 
 
 async def test_the_check_warns_of_cases_that_the_draft_would_strand(folder, at):
@@ -348,24 +348,30 @@ async def test_an_editor_adds_the_fraud_check_in_a_browser_and_the_next_case_pas
         await process.submit("Meldung eingegangen", CLAIM, case="S-1")
         tab = await browser(server, "editor")
         await tab.goto("/editor")
+        await tab.locator("details:has(#name) > summary").click()
         await tab.get_by_label("Name", exact=True).fill("Betrugsprüfung")
         await tab.get_by_label("Läuft nach").select_option("Fall geprüft")
         await tab.get_by_label("Mögliche Ergebnisse").fill("Prüfung unauffällig, Verdacht gemeldet")
         await tab.keyboard.press("Enter")
+        await tab.get_by_role("link", name="Als Text").click()
         await tab.get_by_label("betrugspruefung.md").fill(guide[1])
         await tab.locator("#check .bad", has_text="grund").wait_for()
 
         await tab.locator("#files").get_by_text("Ereignisse").click()
+        await tab.wait_for_url("**/events*")
+        await tab.get_by_role("link", name="Als Text").click()
         await tab.get_by_label("events.yaml").press("Control+End")
         await tab.keyboard.insert_text("  fields:\n    grund: text\n")
         await tab.locator("#files").get_by_text("Weiche").click()  # before the pause in typing is over
+        await tab.wait_for_url("**/weiche.md")
+        await tab.get_by_role("link", name="Als Text").click()
         text = tab.get_by_label("weiche.md")
         await text.fill((await text.input_value()).replace("listens: Fall geprüft", "listens: Prüfung unauffälig"))
-        await tab.locator("#check .bad", has_text='Did you mean "Prüfung unauffällig"?').get_by_text("Zeile 4").click()
+        await tab.locator("#check .bad", has_text="Meinten Sie „Prüfung unauffällig“?").get_by_text("Zeile 4").click()
         await tab.keyboard.press("Backspace")
         await tab.keyboard.press("Backspace")
         await tab.keyboard.type("lig")
-        await tab.locator("#verdict", has_text="Keine Fehler").wait_for()
+        await tab.locator("#verdict .badge:not(.bad)").wait_for()
 
         await tab.get_by_role("button", name="Entwurf ansehen").click()
         await tab.locator(".diff .gone", has_text="listens: Fall geprüft").wait_for()

@@ -84,6 +84,16 @@ WHO = {
     "GET /editor/history": "admin editor",
     "GET /editor/history/{}": "admin editor",
     "POST /editor/history/{}": "admin editor",
+    "POST /editor/history/{}/undo": "admin editor",
+    "GET /editor/steps/{}": "admin editor",
+    "POST /editor/steps/{}": "admin editor",
+    "GET /editor/events": "admin editor",
+    "POST /editor/events": "admin editor",
+    "GET /editor/change/{}": "admin editor",
+    "POST /editor/change/{}": "admin editor",
+    "GET /editor/trial/typed": "admin editor",
+    "POST /editor/trial/typed": "admin editor",
+    "GET /map/description": READERS,
 }
 
 

@@ -232,7 +232,9 @@ def condition(source: str, file: str, line: int) -> Template:
 def _refuse_unknown(tree: nodes.Template) -> None:
     for node in tree.find_all(nodes.Node):
         if isinstance(node, nodes.Stmt) and not isinstance(node, _STATEMENTS):
-            raise jinja2.TemplateSyntaxError(worded("only if, for and set are allowed between {% and %}."), 1)
+            raise jinja2.TemplateSyntaxError(
+                worded("only if, for and set are allowed between {} and {}.", "{%", "%}"), 1
+            )
         if isinstance(node, nodes.Filter | nodes.Test):
             noun, known = ("filter", _ENV.filters) if isinstance(node, nodes.Filter) else ("test", _ENV.tests)
             if node.name not in known:

@@ -140,6 +140,8 @@ def insert_step(sources: Sources, process: Process, wanted: Insertion, language:
         writes += [name] if name not in writes else []
         if outcome.way == "on":
             going_on.append(name)
+            if name != outcome.name:
+                done.say(Message("The result “{}” is the event “{}”, as before."), outcome.name, name)
         elif outcome.way == "end":
             done.say(Message("“{}” closes the case."), name)
         elif outcome.way == "step":
@@ -148,9 +150,9 @@ def insert_step(sources: Sources, process: Process, wanted: Insertion, language:
             done.say(Message("After “{}”, the case goes to {}."), name, outcome.step)
         else:
             yes = after if wanted.behind else declare(translate(Message("{} (go on)").of(name), language))
-            no = declare(translate(Message("{} (closed)").of(name), language), final=True)
+            no = declare(translate(Message("{} (rejected)").of(name), language), final=True)
             task = translate(Message("Decide on {}").of(name), language)
-            add(task, "person", name, [yes, no], translate(_TASK.of(wanted.name, name), language))
+            add(task, "person", name, [yes, no], translate(_TASK.of(wanted.name, name, yes, no), language))
             going_on.append(yes)
             done.say(Message("After “{}”, a person decides whether the case goes on or is closed."), name)
     file = add(wanted.name, wanted.kind, heard, writes, wanted.instruction)
@@ -169,7 +171,7 @@ def insert_step(sources: Sources, process: Process, wanted: Insertion, language:
     return done
 
 
-_TASK = Message("The result of {} is “{}”. Please look at the case, and decide whether it goes on.")
+_TASK = Message("The result of {} is “{}”. Please look at the case. With “{}” you agree, and with “{}” you reject it.")
 
 
 def either(names: Iterable[str]) -> Message:

@@ -18,7 +18,7 @@ from vorgang.core.event_types import (
     record,
 )
 from vorgang.core.exact_json import Data, Json
-from vorgang.core.i18n import Message
+from vorgang.core.i18n import Message, in_context
 from vorgang.core.steps import Agent, Document, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template, templates_in
 from vorgang.editor.edits import Objection
@@ -45,6 +45,10 @@ _CALLERS: Mapping[type[Step], Message] = {
     Document: Message("makes a document"),
 }
 _GATE = Message("is a gate")
+_KEY_WORDS = (  # the keys that editors meet most, so that other languages can name them as the forms do
+    *(in_context("key", "rules"), in_context("key", "when"), in_context("key", "listens")),
+    *(in_context("key", "writes"), in_context("key", "with"), in_context("key", "role"), in_context("key", "due")),
+)
 _WORDS = ("description", prompt.WORDING, LABEL, CHOICE_LABELS)
 _FREE_IN_TYPE = (
     *(*_WORDS, "type", "format", "enum", "required", "x-type", "x-sensitive", "x-earliest", "x-latest"),
@@ -99,11 +103,12 @@ def _at(step: Step, key: str, message: Message) -> Objection:
 
 
 def _fixed(step: Step, key: str, why: Message | None = None) -> Objection:
+    word = next((one for one in _KEY_WORDS if one.text == key), key)
     if key == "body":
         return _at(step, key, Message("The instructions of a reviewer change."))
     if why:
-        return _at(step, key, Message('{} {}, and "{}" changes.').of(step.name, why, key))
-    return _at(step, key, Message('"{}" of {} changes.').of(key, step.name))
+        return _at(step, key, Message('{} {}, and "{}" changes.').of(step.name, why, word))
+    return _at(step, key, Message('"{}" of {} changes.').of(word, step.name))
 
 
 def _step_added(step: Step) -> Iterator[Objection]:

@@ -55,7 +55,8 @@ def split_heading(text: str) -> tuple[str, str]:
 
 
 def field_label(t: Translator, name: str, schema: Data | None) -> str:
-    return split_heading(in_language(t, (schema or {}).get(LABEL)))[0] or field_name(name)
+    usual = t("Email") if name == "email" else field_name(name)
+    return split_heading(in_language(t, (schema or {}).get(LABEL)))[0] or usual
 
 
 def sort_name(t: Translator, schema: Data) -> str:

@@ -39,7 +39,9 @@ class Question:
 def question_for(agent: Agent, writes: tuple[str, ...], process: Process, language: str) -> Question:
     if (key := (Question, agent.name, writes, language)) not in process.prepared:
         writable = {name: process.types[name] for name in writes}
-        asked = [prompt.worded(event_type.without(agent.fills_for(event_type))) for event_type in writable.values()]
+        asked = [
+            prompt.with_wording(event_type.without(agent.fills_for(event_type))) for event_type in writable.values()
+        ]
         process.prepared[key] = Question(
             writable=writable,
             asked=asked,

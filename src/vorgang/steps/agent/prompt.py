@@ -76,7 +76,7 @@ def _dates_in_example(given: Json, answer: Data, fields: Sequence[Data], languag
     return glosses(days_in(given, first, language), fields, first) if fields else {}
 
 
-def worded(event_type: EventType) -> EventType:
+def with_wording(event_type: EventType) -> EventType:
     """Returns the type as a model is asked for it, with words in place of its choices."""
 
     def offer(schema: Json) -> Json:

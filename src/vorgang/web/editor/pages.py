@@ -122,6 +122,7 @@ class Workspace:
             values["drawing"] = await asyncio.to_thread(draw, t, process)
         shared = {
             "teller": process and Teller(t, process),
+            "teller_for": lambda other: Teller(t, other),
             "drawing": None,
             "changed_boxes": changed_boxes,
             "workspace": self,

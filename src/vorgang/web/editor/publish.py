@@ -86,7 +86,14 @@ async def _version_values(workspace: Workspace, number: int) -> dict[str, Any]:
     found = await workspace.site.reader.read(publish.versions, number, 2)
     if not found or found[0].number != number:
         raise refusal(workspace.request, 404, Message("There is no such version."))
-    return {"version": found[0], "former": next(iter(found[1:]), None), "changes": await _changes(workspace, found[0])}
+    version, definitions = found[0], workspace.site.context.definitions
+    return {
+        "version": version,
+        "former": next(iter(found[1:]), None),
+        "changes": await _changes(workspace, version),
+        "compared_versions": version.former
+        and [await definitions.get(id) for id in (version.former, version.definition)],
+    }
 
 
 @router.get("/history/{number}")

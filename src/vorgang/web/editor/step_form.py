@@ -179,4 +179,6 @@ def form_for(builder: Builder, kind: StepKind, body: str, reserved: Collection[s
         is_usual = name in (*_USUAL, *kind.required) and (name != "rules" or "writes" not in header)
         part.is_admins, part.is_rare = name in reserved, name not in header and not is_usual
     text = Line(old=body, label=t.say(kind.body), is_long=True, is_admins="body" in reserved)
+    if "examples" in header:
+        text.hint = t("A model follows its examples more than its instruction. Change those too, and try it out.")
     return Group(parts={"body": text, "header": Group(old=header, parts=parts)})

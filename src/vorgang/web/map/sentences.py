@@ -55,6 +55,8 @@ class Teller:
         return f"{subject_name(t, subject, schema)} {t.say(conditions.TESTS[row.test])} {value}".strip()
 
     def condition(self, step: Step, when: Template) -> Markup:
+        if condition_text(when) == "false":
+            return Markup.escape(self._t("(no condition given yet)"))
         if not (simple := conditions.read(when.source)):
             return Markup("<code>{}</code>").format(condition_text(when))
         between = self._t(" and ") if simple.joiner == "and" else self._t(" or ")

@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from support.pdfs import PICTURE, at, locked, pdf, terms
-from vorgang.formats import pdf as reader
+from vorgang.formats.attachments import reading as reader
 from vorgang.formats.excerpts import beginning
 
 

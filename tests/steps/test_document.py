@@ -8,7 +8,7 @@ from pypdf import PdfReader
 import vorgang
 from support.folders import last, make, outbox, step
 from support.pdfs import pdf
-from vorgang.formats import pdf as reader
+from vorgang.formats.attachments import reading as reader
 
 EVENTS = """
 Asked: {from: outside, fields: {text: optional text, amount: optional money, tick: optional boolean}}

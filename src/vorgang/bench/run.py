@@ -29,7 +29,7 @@ from vorgang.core.settings import Connection, Limits, Settings
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.engine.worker import Worker
-from vorgang.formats import pdf
+from vorgang.formats.attachments import reading
 from vorgang.inbox import correct, decide
 from vorgang.inbox.decision import Decision
 from vorgang.inbox.situation import situations
@@ -108,7 +108,7 @@ async def attempt(
         events = [event for one in cases for event in one.events]
         texts = {}
         for sha256 in expectations.documents_asked(case, events):  # from the PDF itself, as its reader will see it
-            texts[sha256] = (await pdf.read(await context.store.file(sha256) or b""))["text"]
+            texts[sha256] = (await reading.read(await context.store.file(sha256) or b""))["text"]
         is_waiting = bool(await context.store.read(read.open_items))
         figures = await totals.counts(context.store)
         calls = await context.store.read(read.calls, "bench")

@@ -76,9 +76,10 @@ def renamings(pairs: Names) -> dict[str, str]:
 
 
 def _summary(done: dict[str, int]) -> str:
+    rows = done["stored"] + done["known"] + done.get("skipped", 0)
     more = {
         "known": f"{count(done['known'], 'row')} had been imported before.",
-        "skipped": f"Skipped {count(done.get('skipped', 0), 'bad row')}.",
+        "skipped": f"Skipped {count(done.get('skipped', 0), 'bad row')} of {rows}: NOT stored, and named above.",
         "unmatched": f"Unmatched, and now in the inbox: {count(done.get('unmatched', 0), 'mail')}.",
         "set_aside": f"Set aside {count(done.get('set_aside', 0), 'automatic mail')}.",
         "bounces": f"Recorded {count(done.get('bounces', 0), 'bounce')}.",

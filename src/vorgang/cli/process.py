@@ -56,8 +56,15 @@ def init(
     say(f"The {template} example is in {target}. Its README.md says what to try first.")
 
 
+_NO_OCR = Message(
+    "Note: scans and photographed papers are only named as unread. To read them, install Tesseract with German: "
+    "apt install tesseract-ocr tesseract-ocr-deu"
+)
+
+
 def check(context: typer.Context, as_json: AsJson = False) -> None:
     """Find mistakes in the folder."""
+    from vorgang.formats.attachments import ocr
     from vorgang.locale import translate
     from vorgang.process.folder import Folder
 
@@ -75,6 +82,8 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
             plural("1 warning", "{} warnings", warnings).of(warnings),
         )
         say(translate(Message("{}, {}.").of(*counts) if problems else Message("No problems."), language))
+        if not ocr.is_installed():
+            say(translate(_NO_OCR, language), err=True)
     raise typer.Exit(1 if errors else 0)
 
 

@@ -77,7 +77,11 @@ def _facts(event: Event) -> Data:
 
 
 def unread(event: Event) -> Iterator[str]:
-    """Yields a remark for each PDF whose text has gaps, or of which the model was shown only a part."""
+    """Yields a remark for each file that was read with gaps or not at all, and for each value that rests on OCR."""
+    if left_out := event.notes.get("mail", {}).get("attachments"):
+        yield f"Attached to the mail, and in no field: {', '.join(left_out)}."
+    if by_ocr := dict.fromkeys(one["field"] for one in event.notes.get("backed", ()) if one["source"].get("ocr")):
+        yield f"Read by OCR: {', '.join(by_ocr)}."
     texts = event.notes.get("texts", {})
     for digest, name in {str(file["sha256"]): file["name"] for file in files_in(texts and event.data)}.items():
         if gaps := texts.get(digest, {}).get("gaps"):

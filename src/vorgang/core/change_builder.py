@@ -46,7 +46,8 @@ class ChangeBuilder:
     ) -> Event:
         """Checks an event against its type, adds it, and queues the steps that listen to it if it is to be `heard`.
 
-        Outside input to a case that is closed, or that a person holds, opens an item and starts no step.
+        Outside input to a case that is closed, or that a person holds, opens an item and starts no step. So does
+        input with an invoice that contradicts itself.
         """
         event_type = self.process.types[name]
         if errors := event_type.errors(data, self.settings.day_of(self.now)):
@@ -91,6 +92,10 @@ class ChangeBuilder:
             return event
         if origin == "outside" and not event_type.final and (task := self.case.takeover):
             self.follow_up(event, task)
+            return event
+        if origin == "outside" and not event_type.final and "texts" in notes and event.conflicts:
+            roles = {step.role for step in self.process.listeners(name)}
+            self.open(event, ItemKind.TASK, None, event, role=roles.pop() if len(roles) == 1 else None)
             return event
         if event_type.final:
             self.close_case(event)

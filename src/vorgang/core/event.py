@@ -91,6 +91,11 @@ class Event:
         """Whether an item that shows this event is about input which went to a person, and not to the steps."""
         return self.origin == "outside" or (self.type == TASK_OPENED and self.data.get("reason") == "new_input")
 
+    @property
+    def conflicts(self) -> list[str]:
+        """Where a PDF that has come with it disagrees with its own e-invoice."""
+        return [note["conflict"] for note in self.notes.get("texts", {}).values() if "conflict" in note]
+
     def as_json(self) -> Data:
         keys = ("case", "version", "id", "type", "time", "by", "cause", "correlation", "data")
         more = ("origin", "run", "definition", "notes")

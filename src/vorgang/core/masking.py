@@ -21,7 +21,7 @@ SHORTEST = 3  # characters. A shorter value is masked in its own field only, sin
 DOTS = re.compile(f"{DOT}{{{SHORTEST},}}")
 # The keys under which the engine's events and notes quote what was said or sent.
 _QUOTING = {"detail", "calls", "request", "result", "verified", "arguments", "text", "why", "subject", "sender"}
-_QUOTING |= {"name", "recipients", "attachments", "findings", "fields"}
+_QUOTING |= {"name", "recipients", "attachments", "findings", "fields", "invoice", "answer_to"}
 
 
 class Hidden(str):

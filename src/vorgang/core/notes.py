@@ -31,17 +31,18 @@ class Notes(_For, total=False):
     key: str  # the hashed id that makes a second submission a repeat
     fingerprint: str  # of what was submitted under that key
     submitted_by: str | None  # the user, form or webhook that sent it
-    texts: Data  # the text of each attached PDF by its SHA-256, with "text", "pages" and "gaps"
-    mail: (
-        Data  # of a mail: "step", "sender", "name", "subject", "message_id", "source", "raw", "whole", its "reply" type
-    )
+    # What each attached file says, by its SHA-256: "text", "pages", "gaps", and perhaps "ocr", "invoice", "conflict".
+    texts: Data
+    # Of a mail: "step", "sender", "name", "subject", "message_id", "source", "raw", "whole", and perhaps its "reply"
+    # type, whom to "answer_to", and the names of the "attachments" that are in no field.
+    mail: Data
     mail_to: str | None  # of a decision on a mail: the case that it was given to
 
     # An agent's answer
     read: list[int]  # the versions of the events that it was shown
     shown: dict[str, list[str]]  # the fields that it was shown, for types of which it reads only some
     constants: list[Json]  # the values that its file allows beside the case's
-    partly_read: list[Data]  # the PDFs of which it was shown only the beginning
+    partly_read: list[Data]  # the files of which it was shown only the beginning
     probability: Json  # the model's own, of its choices, where its provider gives one
     repairs: int  # how many answers were refused before this one
     backed: list[Data]  # for each grounded value, where the case says it

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from vorgang.core import exact_json
 from vorgang.core.case import Case
 from vorgang.core.errors import shorten
-from vorgang.core.event_types import PDF, is_file
+from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
@@ -91,9 +91,10 @@ def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -
     """Returns a redactor for the settings' secrets and for the case's values in sensitive fields."""
     values: set[str] = set(settings.secrets)
     fields: set[str] = set()
-    has_pdf = False
+    has_text = False
     for process in (process for process in processes if process.sensitive):
         fields |= process.sensitive
+        read = {digest for event in case.events for digest in event.notes.get("texts", ())}
         contents = [(event.type, event.data) for event in case.events]
         inner = (*(one.data for one in case.corrections), *(e.notes.get("proposal") for e in case.events))
         for name, data in contents + [(one["type"], one["data"]) for one in inner if one]:
@@ -101,13 +102,13 @@ def redactor_for(case: Case, processes: Iterable[Process], settings: Settings) -
                 if leaf.schema.get("x-sensitive") and not isinstance(leaf.value, bool):
                     value = leaf.value["name"] if is_file(leaf.schema) else leaf.value
                     values.add(value if isinstance(value, str) else exact_json.dumps(value))
-                    has_pdf |= is_file(leaf.schema) and leaf.value["type"] == PDF
-    return _redactor(frozenset(values), frozenset(fields), has_pdf)
+                    has_text |= is_file(leaf.schema) and leaf.value["sha256"] in read
+    return _redactor(frozenset(values), frozenset(fields), has_text)
 
 
 def cleaned(trajectory: Iterable[Data], redactor: Redactor) -> list[Data]:
     """Returns the trajectory with its content redacted and shortened, as it is stored."""
-    # A model may quote any part of a sensitive PDF, in any words, so no search could find it.
+    # A model may quote any part of a sensitive file, in any words, so no search could find it.
     hidden = {"answer": MARK, "errors": [MARK]} if redactor.hides_answers else {}
     return [
         {key: redactor.apply(v and hidden.get(key, v)) if key in CONTENT else v for key, v in entry.items()}

@@ -297,6 +297,7 @@ class Intake(Step):
     via: str | None
     new: str | None
     reply: str | None
+    staff: tuple[str, ...] = ()  # our own addresses and domains
 
     def templates(self) -> Templates:
         return _each(self.fills, "mail")

@@ -15,6 +15,7 @@ from vorgang.core.keyword_match import mentioning
 from vorgang.core.quantities import ambiguity
 
 SETTINGS = "the settings"  # their key in a scope. With a space, so that no template can name them
+TEXTS = "the texts"  # likewise: what the case's files say, by their hash
 SPELLING = "the spelling"  # likewise: a function that turns a number into text, if they are not to stay as they are
 Spelling = Callable[[int | Decimal], str]
 # Left out: those that are random, make HTML, reach attributes, or can blow a text up.
@@ -150,6 +151,27 @@ def _plus(context: Context, value: object, period: object) -> str:
     return periods.day_after(moment.date(), length, settings, sign).isoformat()
 
 
+@jinja2.pass_context
+def _invoice(context: Context, file: object) -> dict[str, Any] | None:
+    """The e-invoice in a file, or None. A credit note's amounts are negative, and what is in doubt is left out."""
+    if not (isinstance(file, Mapping) and "sha256" in file and TEXTS in context):
+        raise ValueError('"invoice" needs one file of the case, and is not for an intake')
+    if not (found := (note := context[TEXTS].get(file["sha256"], {})).get("invoice")):
+        return None
+    sign = -1 if found["kind"] == "credit_note" and not (found["total"] or found["due"]).startswith("-") else 1
+
+    def exact(values: dict[str, Any], *amounts: str) -> dict[str, Any]:
+        return values | {key: values[key] and Decimal(values[key]) * sign + 0 for key in amounts}
+
+    lines = [
+        exact(one, "amount") | {"quantity": one["quantity"] and Decimal(one["quantity"])} for one in found["lines"]
+    ]
+    in_doubt = dict.fromkeys(("total", "due", "iban") if "conflict" in note else ())
+    return (
+        exact(found, "net", "tax", "total", "prepaid", "due") | {"lines": lines, "conflict": bool(in_doubt)} | in_doubt
+    )
+
+
 def _find(text: str, shape: str) -> str | None:
     """The first piece of the text that has the shape, in which # is a digit. It is given in the shape's spelling."""
     signs = ("([0-9])" if sign == "#" else r"[-– ]?" if sign in "- " else re.escape(sign) for sign in shape)
@@ -199,6 +221,7 @@ def install(environment: jinja2.Environment) -> None:
         "date": _date,
         "plus": _plus,
         "find": _find,
+        "invoice": _invoice,
     }
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own
     environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}

@@ -11,11 +11,11 @@ from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.core.strands import Strands
-from vorgang.core.template_filters import SETTINGS
+from vorgang.core.template_filters import SETTINGS, TEXTS
 from vorgang.core.templates import Scope
 
 NAMES = ("event", "case", "first", "all", "caused_by", "has", "count", "files", "case_id", "time", "today")
-_ALL = (*NAMES, SETTINGS)
+_ALL = (*NAMES, SETTINGS, TEXTS)
 
 
 class _Seen(Mapping[str, Json]):
@@ -68,6 +68,8 @@ class _Scope(Mapping[str, Json]):
         self._known: Data = {"case_id": case.id, SETTINGS: settings}
 
     def __getitem__(self, name: str) -> Json:
+        if name == TEXTS:
+            return {key: note for e in reversed(self._case.events) for key, note in e.notes.get("texts", {}).items()}
         if name not in self._known and name in NAMES:
             if name == "event":
                 self._known[name] = self._event()

@@ -143,7 +143,8 @@ class Template:
     @cached_property
     def _names(self) -> set[str]:
         """All that it may ask of a scope. Filters read the settings."""
-        return {template_filters.SETTINGS, *(name.name for name in self.tree.find_all(nodes.Name))}
+        texts = (template_filters.TEXTS for one in self.tree.find_all(nodes.Filter) if one.name == "invoice")
+        return {template_filters.SETTINGS, *texts, *(name.name for name in self.tree.find_all(nodes.Name))}
 
     @cached_property
     def tree(self) -> nodes.Template:

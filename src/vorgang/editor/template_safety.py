@@ -27,8 +27,8 @@ _PLAIN = (
     *(nodes.List, nodes.Tuple, nodes.Dict, nodes.Pair, nodes.Getitem, nodes.Slice, nodes.Compare, nodes.Operand),
     *(nodes.And, nodes.Or, nodes.Not, nodes.Neg, nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.Concat),
 )
-_FILTERS = """abs capitalize count date default find first float join last length lower max min money plus replace round
-    sort string sum title trim truncate unique upper wordcount"""
+_FILTERS = """abs capitalize count date default find first float invoice join last length lower max min money plus
+    replace round sort string sum title trim truncate unique upper wordcount"""
 _TESTS = ("mentioning", "none", "defined", "undefined", "number", "string")
 _FIXED_ARGUMENTS = ("date", "find", "plus", "join", "replace", "mentioning")
 

@@ -21,7 +21,7 @@ from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import Scope
 from vorgang.core.trajectory import CONTENT
 from vorgang.engine.context import Context
-from vorgang.formats import pdf
+from vorgang.formats.attachments import reading
 from vorgang.ports import LeaseLost
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class Run:
         self.preleased: Work | None = None  # that row, once it is stored with a lease
         self.known: dict[object, Any] = {}  # what steps have worked out about the case. It goes on to a preleased run
         self._files: dict[str, bytes] = {}  # that it has received and not yet stored
-        self._texts: Data = {}  # of the PDFs among them
+        self._texts: Data = {}  # of those files
         self._stop = stop
         self._started, self._began = context.clock.now(), time.monotonic()
 
@@ -98,12 +98,12 @@ class Run:
         return scope_for(self.process, self.settings, self.step, self.case, self.trigger, self.context.clock.now())
 
     async def receive(self, files: Mapping[str, bytes], texts: Data | None = None) -> None:
-        """Takes new files, and reads the PDFs among them unless their `texts` are given.
+        """Takes new files, and reads them unless their `texts` are given.
 
         Each is stored with the first event that names it, or never.
         """
         self._files |= files
-        self._texts |= texts or (await pdf.texts_of(files)).get("texts", {})
+        self._texts |= texts or (await reading.texts_of(files)).get("texts", {})
 
     def _attach_files(self, change: Change) -> None:
         for event in change.events:

@@ -4,6 +4,8 @@ import codecs
 import hashlib
 import re
 import unicodedata
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 import filetype
@@ -11,6 +13,12 @@ import filetype
 from vorgang.core.errors import storable
 
 UNKNOWN = "application/octet-stream"
+ZIP, TNEF, MSG = "application/zip", "application/ms-tnef", "application/vnd.ms-outlook"
+_OLE = "application/x-ole-storage"  # an old Office file, of a kind that only its reader can tell
+OFFICE = (  # how their types begin
+    *("application/vnd.openxmlformats", "application/vnd.oasis.opendocument", "application/rtf", _OLE),
+    *("application/msword", "application/vnd.ms-excel", "application/vnd.ms-powerpoint"),
+)
 MAX_FILE = 50_000_000
 MAX_NAME = 200  # bytes; file systems allow 255
 
@@ -55,6 +63,14 @@ def type_of(content: bytes) -> str:
         return guess
     if re.match(rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-\d", head):
         return "application/pdf"
+    # Some portals save their own bytes before it. An archive or a mail may hold a PDF, and is none.
+    is_wrapped = re.search(rb"%PDF-\d", head) and b"%%EOF" in content[-1024:] and not guess
+    if head.startswith(b"\x78\x9f\x3e\x22"):
+        return TNEF
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        return MSG if "__substg1.0_".encode("utf-16-le") in content else guess or _OLE
+    if is_wrapped and not _is_mail(head.decode("latin-1")):
+        return "application/pdf"
     if (text := _as_text(head)) is not None:
         if _SVG.match(text):
             return "image/svg+xml"
@@ -64,13 +80,25 @@ def type_of(content: bytes) -> str:
     if head[4:8] == b"ftyp":
         brands = head[8 : min(int.from_bytes(head[:4]), 64)]
         guess = next((media_type for brand, media_type in _PHOTOS.items() if brand in brands), guess)
-    if guess == "application/zip":
+    if guess == ZIP:
         # The list of a zip's files stands at its end, each name 46 bytes into its entry.
         listed = content[-1_000_000:]
         for name, media_type in _PACKAGES.items():
             if re.search(rb"PK\x01\x02.{42}" + re.escape(name), listed, re.S):
                 return media_type
+        if re.search(rb"PK\x01\x02.{42}META-INF/manifest\.xml", listed, re.S):
+            return "application/vnd.oasis.opendocument.text"
     return guess or UNKNOWN
+
+
+def edges_of(picture: bytes) -> tuple[int, int] | None:
+    """Returns a picture's width and height, by its header alone, or None if that does not tell."""
+    import imagesize  # late, since it loads an HTTP client that would slow every command's start
+
+    with suppress(Exception):  # it may raise anything at a damaged header
+        width, height = imagesize.get(BytesIO(picture), exif_rotation=False)
+        return (int(width), int(height)) if min(width, height) > 0 else None
+    return None
 
 
 def file_name(raw: str) -> str:

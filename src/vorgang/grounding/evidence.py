@@ -15,11 +15,10 @@ from vorgang.core.event_types import EventType, Leaf, is_file, unknown_type
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
-from vorgang.grounding import finders
+from vorgang.grounding import finders, money
+from vorgang.grounding.file_text import Document
 from vorgang.grounding.finders.mentions import Mention, Value, number
-from vorgang.grounding.finders.numbers import MONEY_AFTER, MONEY_BEFORE
 from vorgang.grounding.finders.references import code
-from vorgang.grounding.pdf_text import Document
 
 _NOUNS = {"day": "date", "day of month": "date", "weekday": "day", "code": "reference", "email": "address"}
 
@@ -32,7 +31,8 @@ class Source:
     field: str
     start: int
     end: int
-    file: str | None = None  # the hash of the PDF in whose text it stands
+    file: str | None = None  # the hash of the file in whose text it stands
+    by_ocr: bool = False
 
 
 Evidence = dict[Value, Source]  # in the order in which the case states them
@@ -73,20 +73,6 @@ def mentions(leaf: Leaf, on: date, settings: Settings) -> list[Mention]:
     return whole(("date", value)) if form == "date" and [mention.text for mention in found] != [value] else found
 
 
-def _as_amounts(values: tuple[Value, ...], mention: Mention, text: Json, schema: Data) -> tuple[Value, ...]:
-    """Puts the sort "amount" before a number that is money, so that 480 euros lead to "480 Euro", not "km 480"."""
-    if not values or values[0][0] != "number":
-        return values
-    is_money = schema.get("x-type") == "money" or (
-        isinstance(text, str)
-        and (
-            MONEY_AFTER.match(text, mention.end)
-            or MONEY_BEFORE.search(text[max(mention.start - 12, 0) : mention.start])
-        )
-    )
-    return (*(("amount", digits) for _, digits in values), *values) if is_money else values
-
-
 def stated_in(event: Event, case: Case, process: Process, settings: Settings) -> Evidence:
     """Returns each value that one event states, with where it first stands.
 
@@ -108,7 +94,7 @@ def stated_in(event: Event, case: Case, process: Process, settings: Settings) ->
             if event.origin == "model" and not _is_definite(mention):
                 continue
             new = tuple(value for value in mention.states if value not in echoes)
-            for value in _as_amounts(new, mention, leaf.value, leaf.schema):
+            for value in money.stated(new, mention, leaf.value, leaf.schema):
                 if value not in evidence:
                     evidence[value] = Source(event.version, leaf.path, mention.start, mention.end)
     return evidence
@@ -121,18 +107,23 @@ def gather(
     today: date,
     documents: Iterable[Document] = (),
 ) -> Evidence:
-    """Returns each value that the events, the PDFs and the step's constants state, with where it first stands."""
+    """Returns each value that the events, the files and the step's constants state, with where it first stands."""
     evidence: Evidence = {}
     for stated in of_events:
         for value, source in stated.items():
             evidence.setdefault(value, source)
-    for pdf in documents:
-        for mention in finders.read(pdf.text, on=settings.day_of(pdf.arrival.time), language=settings.language):
-            for value in _as_amounts(mention.states, mention, pdf.text, {}):
-                evidence.setdefault(value, Source(pdf.version, pdf.field, mention.start, mention.end, pdf.sha256))
+    exact, by_ocr = Evidence(), Evidence()  # a value rests on OCR only if nothing else states it
+    for file in documents:
+        for mention in finders.read(file.text, on=settings.day_of(file.arrival.time), language=settings.language):
+            is_by_ocr = file.is_by_ocr(mention.start)
+            source = Source(file.version, file.field, mention.start, mention.end, file.sha256, is_by_ocr)
+            for value in money.stated(mention.states, mention, file.text, {}):
+                (by_ocr if is_by_ocr else exact).setdefault(value, source)
+    for value, source in (*exact.items(), *by_ocr.items()):
+        evidence.setdefault(value, source)
     for constant in constants:
         for mention in mentions(Leaf("constants", constant, {}), today, settings):
-            for value in mention.states:
+            for value in money.stated(mention.states, mention, constant, {}):
                 evidence.setdefault(value, Source(0, "constants", 0, 0))
     return evidence
 
@@ -175,13 +166,16 @@ def check(
         if _is_judgement(leaf):
             continue
         for mention in mentions(leaf, today, settings):
-            needs = _as_amounts(mention.needs, mention, leaf.value, leaf.schema)
+            needs = money.needed(mention, leaf.value, leaf.schema)
             if source := next((evidence[value] for value in needs if value in evidence), None):
                 place = {"version": source.version, "field": source.field, "span": [source.start, source.end]}
                 if source.file:
-                    place["file"] = source.file
+                    place |= {"file": source.file} | ({"ocr": True} if source.by_ocr else {})
                 backed.append({"field": leaf.path, "span": [mention.start, mention.end], "source": place})
             elif mention.needs:
                 noun = _NOUNS.get(mention.needs[0][0], mention.needs[0][0])
-                misses.append(f'{shorten(leaf.path, 80)}: the {noun} "{shorten(mention.text, 80)}" is not in the case.')
+                cause = "is no amount of money" if any(one in evidence for one in mention.needs) else "is not"
+                misses.append(
+                    f'{shorten(leaf.path, 80)}: the {noun} "{shorten(mention.text, 80)}" {cause} in the case.'
+                )
     return misses, backed

@@ -7,6 +7,7 @@ from decimal import Decimal
 from vorgang.core.event_types import EventType, main_type, outside_bounds, record, relocated
 from vorgang.core.exact_json import Data, Json
 from vorgang.grounding.evidence import Evidence
+from vorgang.grounding.money import SUM
 
 MAX_CANDIDATES = 100  # providers limit enums; past this, the check afterwards does the work alone
 
@@ -20,7 +21,8 @@ def candidates(field: Json, evidence: Evidence, today: date) -> list[Json] | Non
         return [day for sort, day in evidence if sort == "date" and not outside_bounds(day, field, today)]
     if json_type not in ("number", "integer"):
         return None
-    spellings = [text for sort, text in evidence if sort == "number" and (json_type == "number" or "." not in text)]
+    wanted = SUM if field.get("x-type") == "money" else "number"
+    spellings = [text for sort, text in evidence if sort == wanted and (json_type == "number" or "." not in text)]
     amounts = map(Decimal, spellings)
     return [amount for amount in amounts if field.get("minimum", amount) <= amount <= field.get("maximum", amount)]
 

@@ -24,8 +24,9 @@ class Provenance:
     source: Event | None = None  # None: one of the step's constants
     source_field: str = ""
     source_span: Span | None = None  # None: the whole value
-    file: str | None = None  # the hash of the PDF in whose text it stands
+    file: str | None = None  # the hash of the file in whose text it stands
     file_name: str | None = None
+    by_ocr: bool = False
     words: Excerpt | None = None
 
 
@@ -98,5 +99,6 @@ class Tracker:
             source_span=None if whole or is_key else (start, end),
             file=place.get("file"),
             file_name=name,
+            by_ocr=place.get("ocr", False),
             words=excerpt(text, start, end) if end <= len(text) else None,
         )

@@ -68,7 +68,8 @@ def for_task(at: Situation, now: datetime, only: str | None) -> Offers:
     offers = {}
     if at.step is None:
         if at.retry_steps:
-            offers[Choice.RETRY] = Message("Opens the case again and gives this event to {}.").of(_retry_names(at))
+            again, on = Message("Opens the case again and gives this event to {}."), Message("Gives this event to {}.")
+            offers[Choice.RETRY] = (on if at.event.conflicts and not at.case.closed else again).of(_retry_names(at))
         return offers | _DISMISS
     if writable := _writable(at, only):
         offers[Choice.WRITE] = Message("You answer with {}.").of(writable)

@@ -17,7 +17,7 @@ from vorgang.core.outcomes import ItemKind
 from vorgang.core.roles import User
 from vorgang.core.steps import Effect, Process, Step
 from vorgang.engine.context import Context
-from vorgang.formats.pdf import texts_of
+from vorgang.formats.attachments.reading import texts_of
 from vorgang.inbox.decision import Changed, Forbidden
 from vorgang.inbox.situation import situation
 from vorgang.intake import submit

@@ -23,7 +23,7 @@ from vorgang.core.steps import Effect, Reviewer
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, render
 from vorgang.engine.context import Context
-from vorgang.formats.pdf import texts_of
+from vorgang.formats.attachments.reading import texts_of
 from vorgang.inbox import assign, verdict
 from vorgang.inbox.choice_fields import filled_by_step, written_by
 from vorgang.inbox.decision import AlreadyDecided, Decision, Incomplete, NotOpen

@@ -66,11 +66,18 @@ KINDS = {
         tone="info",
         suggests_first=True,
         headline=Message("A task for {}"),
-        headlines={"new_input": Message("New input for {}"), "case_closed": Message("New input on a closed case")},
+        headlines={
+            "new_input": Message("New input for {}"),
+            "case_closed": Message("New input on a closed case"),
+            "invoice_conflict": Message("An invoice contradicts itself"),
+        },
         cause=Message("The process leaves this to a person."),
         causes={
             "new_input": Message("The case is with a person, so no model has answered this."),
             "case_closed": Message("The case is closed, so no step has read this."),
+            "invoice_conflict": Message(
+                "The page of a PDF and the e-invoice inside it differ in the total or the IBAN. No step has read this."
+            ),
         },
         labels={Choice.RETRY: Message("Pass on")},
     ),
@@ -134,6 +141,7 @@ KINDS = {
             "no_token": Message("Its subject names a case, but nothing proves that it belongs there."),
             "stranger": Message("It points to a case in which its sender has no part."),
             "two_parts": Message("Its sender has several parts in the case, and it is not clear in which they write."),
+            "machine": Message("A machine has sent it. It may be a report or an invoice, or only a notice."),
             "misfit": Message("The mail does not give what the process needs."),
             "too_large": Message("The mail is too large. Only its beginning is kept."),
             "unreadable": Message("The mail cannot be read."),

@@ -83,7 +83,7 @@ class Situation:
         if self.item.kind == ItemKind.SPOT_CHECK:
             return "drawn"
         if self.is_input:
-            return "new_input" if self.step else "case_closed"
+            return "new_input" if self.step else "invoice_conflict" if self.event.conflicts else "case_closed"
         return str(self.event.notes.get("held") or self.event.data["reason"])
 
     def has_expired(self, now: datetime) -> bool:

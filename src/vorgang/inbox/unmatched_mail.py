@@ -105,10 +105,12 @@ async def stored_mail(store: Store, source: Event) -> Arrival:
     return await asyncio.to_thread(mail.read, raw, facts["source"])
 
 
-async def _target_case(context: Context, source: Event, arrival: Arrival, decision: Decision) -> Case | None:
+async def _target_case(
+    context: Context, source: Event, arrival: Arrival, decision: Decision, step: Intake
+) -> Case | None:
     """Returns the case that the mail goes to, or None for a new one."""
     if decision.word == Choice.RETRY:
-        if (route := await mail.route_of(context, arrival)).to not in ("new", "reply"):
+        if (route := await mail.route_of(context, arrival, step.staff)).to not in ("new", "reply"):
             raise VorgangError(f"The mail is still unmatched. {route.detail}")
         return route.case
     if decision.case is None and source.type != engine_events.MAIL_NOTED:
@@ -124,7 +126,7 @@ async def _type_to_write(
 ) -> str:
     if decision.type and decision.type not in step.writes:
         raise VorgangError(f"Say with --as which of these you write: {', '.join(step.writes)}.")
-    route = await mail.route_of(context, arrival)
+    route = await mail.route_of(context, arrival, step.staff)
     asked_for = route.reply if case and route.case and route.case.id == case.id else None
     return decision.type or mail.type_for(step, case is not None, asked_for)
 
@@ -137,7 +139,7 @@ async def _take_in(
     assert step
     if arrival.flaw and decision.word != Choice.WRITE:
         raise VorgangError(f'{arrival.flaw[1]} Give the fields yourself, with "write".')
-    case = await _target_case(context, source, arrival, decision)
+    case = await _target_case(context, source, arrival, decision, step)
     builder = own if case and case.id == own.case.id else mail.builder_for(context, own.process, case)
     name = await _type_to_write(context, step, case, arrival, decision)
     given = submit.checked(

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -25,9 +25,9 @@ from vorgang.core.templates import ExpressionError
 from vorgang.engine import links
 from vorgang.engine.context import Context
 from vorgang.formats import mail as mails
+from vorgang.formats.attachments.reading import texts_of
 from vorgang.formats.mail.message import Mail
-from vorgang.formats.pdf import texts_of
-from vorgang.intake import mail_matching
+from vorgang.intake import mail_matching, mail_writers
 from vorgang.intake.mail_bounces import bounce_data, record_bounce
 from vorgang.intake.mail_matching import Destination, Route
 from vorgang.intake.submit import MAX_DATA
@@ -120,16 +120,6 @@ def builder_for(context: Context, process: Process, case: Case | None, prefix: s
     return ChangeBuilder(case, process, context.settings, now)
 
 
-def _with_our_words_quoted(mail: Mail, case: Case) -> Mail:
-    """Returns the mail with the text of our own mails moved to `quoted`. A mail program may quote with no mark."""
-    if not (ours := [start.data["request"]["text"] for start in reply_tokens.sent(case)]):
-        return mail
-    text, echo = mails.without(mail.text, ours)
-    forwarded, passed_back = mails.without(mail.forwarded, ours)
-    quoted = "\n\n".join(filter(None, (echo, passed_back, mail.quoted)))
-    return replace(mail, text=text, forwarded=forwarded, quoted=quoted)
-
-
 async def append(
     context: Context,
     builder: ChangeBuilder,
@@ -142,12 +132,17 @@ async def append(
     **notes: object,
 ) -> Event:
     """Appends the outside event that a person's mail becomes, and returns it. `given` has fields written by hand."""
-    case, given = builder.case, given or {}
-    mail = await asyncio.to_thread(_with_our_words_quoted, arrival.mail, case)
+    case, given, senders = builder.case, given or {}, mail_matching.senders_of(builder.settings)
+    mail = await asyncio.to_thread(mail_writers.sorted_for, arrival.mail, case, senders)
+    answer_to = await asyncio.to_thread(mail_writers.answer_to, mail, case, step.staff, senders)
     ours = {file["sha256"] for start in reply_tokens.sent(case) for file in start.data["request"]["attachments"]}
     files = [file for file, _ in arrival.files if file["sha256"] not in ours]
     time = intake.time_of(mail, arrived or builder.now)
+    adorning = {
+        file["sha256"] for (file, _), one in zip(arrival.files, mail.attachments, strict=True) if one.is_decoration
+    }
     seen = intake.seen(mail, files, time, builder.settings, is_reply=bool(case.events))
+    seen |= {"answer_to": answer_to, "photos": [file for file in seen["images"] if file["sha256"] not in adorning]}
     try:
         data = intake.filled(step, builder.process.types[name], seen, case.id, builder.settings, given) | given
     except ExpressionError as error:
@@ -156,6 +151,9 @@ async def append(
         raise VorgangError(f'"{name}" would have {size} bytes, and {MAX_DATA} is the limit.')
     used = {file["sha256"] for file in files_in(data)}
     notes |= {"reply": name} if name not in (step.new, step.reply) else {}
+    notes |= {"answer_to": answer_to} if answer_to != mail.sender else {}
+    if left_out := [file["name"] for file in files if file["sha256"] not in used | adorning]:
+        notes |= {"attachments": left_out}
     builder.change.files |= {file["sha256"]: content for file, content in arrival.files if file["sha256"] in used}
     texts = await texts_of(builder.change.files) if builder.change.files else Notes()
     told = arrival.keep(builder, step, **notes) | texts
@@ -167,14 +165,14 @@ async def append(
     return event
 
 
-async def route_of(context: Context, arrival: Arrival) -> Route:
+async def route_of(context: Context, arrival: Arrival, staff: tuple[str, ...]) -> Route:
     """Loads the cases that the mail points to, and returns where it goes."""
-    signs = mail_matching.Signs(arrival.mail, context.settings)
+    signs = mail_matching.Signs(arrival.mail, context.settings, staff)
     holders = await context.store.holders(signs.keys) if signs.keys else {}
     cases = await context.store.load(list({*holders.values(), *signs.words}))
     route = mail_matching.route(signs, holders, {case.id: case for case in cases})
     # Nobody needs to look at a newsletter, however large it is. A bounce is told by its headers too.
-    if arrival.flaw and arrival.mail.kind == "person":
+    if arrival.flaw and (arrival.mail.kind == "person" or route.to in ("new", "reply", "unmatched")):
         return Route("unmatched", route.case, *arrival.flaw, reply=route.reply)
     return route
 
@@ -198,7 +196,7 @@ async def _routed_change(
     context: Context, process: Process, step: Intake, arrival: Arrival, into: Case | None
 ) -> tuple[Destination, ChangeBuilder]:
     """Returns where the mail goes, and the change that stores it there. One that misfits its type goes to a person."""
-    route, mail = await route_of(context, arrival), arrival.mail
+    route, mail = await route_of(context, arrival, step.staff), arrival.mail
     if into and route.to == "new":
         route = Route("reply" if into.events else "new", into)
     if route.to in ("new", "reply"):

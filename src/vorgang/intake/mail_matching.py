@@ -14,10 +14,12 @@ from vorgang.core.change import hashed_key
 from vorgang.core.event import Event
 from vorgang.core.settings import MailConnection, Settings
 from vorgang.formats.mail.message import Mail
+from vorgang.intake.mail_writers import is_staff, parties
 
 MAX_SIGNS = 100  # of each sort that are looked up
 MAX_NOTICES = 20  # on a case, and bounces of one mail. Too high, and a robot uses up `events_per_case`
 _NOTICES = ("bounce", "delay", "receipt")
+_A_BILL = re.compile(r"rechnung|gutschrift|mahnung|invoice|credit.?note|factur|zugferd", re.I)
 _REFERRING = re.compile(r"^[> ]*(?:In-Reply-To|References):.*(?:\n[ \t].*)*", re.I | re.M)
 # A "note" is an automatic mail that is recorded in its case. One that is set "aside" gets a record of its own.
 Destination = Literal["new", "reply", "bounce", "note", "aside", "unmatched"]
@@ -40,17 +42,23 @@ def id_keys(message_id: str, sender: str | None) -> tuple[str, str]:
     return hashed_key("mail id", message_id, reply_tokens.plain(sender or "")), hashed_key("mail id", message_id)
 
 
+def senders_of(settings: Settings) -> set[str]:
+    """Returns the addresses that we send from."""
+    own = [c for c in settings.connections.values() if isinstance(c, MailConnection)]
+    return {reply_tokens.plain(c.sender) for c in (*own, MailConnection(type="folder"))}
+
+
 @dataclass(frozen=True)
 class Signs:
     """All in a mail that may point to a case."""
 
     mail: Mail
     settings: Settings
+    staff: tuple[str, ...] = ()
 
     @cached_property
     def senders(self) -> set[str]:
-        own = [c for c in self.settings.connections.values() if isinstance(c, MailConnection)]
-        return {reply_tokens.plain(c.sender) for c in (*own, MailConnection(type="folder"))}
+        return senders_of(self.settings)
 
     @cached_property
     def own(self) -> list[str]:
@@ -106,7 +114,22 @@ def route(signs: Signs, holders: Mapping[str, str], cases: Mapping[str, Case]) -
     from_us = mail.kind not in _NOTICES and reply_tokens.plain(mail.sender or "") in signs.senders
     if from_us and known and (mail.kind != "person" or not known.keys().isdisjoint(signs.own)):
         return Route("aside", reason="own", detail="It is our own mail, which has come back.")
-    return _from_a_person(signs, known, holders, cases) if mail.kind == "person" else _automatic(mail, known)
+    is_addressed = mail.kind == "bulk" and not (mail.is_circular or from_us)
+    # Our own form or portal passes on what a person has written. Another's machine might answer our answer.
+    is_own_form = is_addressed and is_staff(mail.sender, signs.staff) and mail.reply_to not in (None, mail.sender)
+    if mail.kind == "person" or is_own_form:
+        return _from_a_person(signs, known, holders, cases)
+    if (is_addressed and (not known or mail.attachments)) or (mail.kind not in _NOTICES and _brings_a_bill(mail)):
+        likely = next((case for case in known.values() if not case.erased), None)
+        return Route("unmatched", likely, "machine", f"A machine has sent it, as is shown by {mail.why}.")
+    return _automatic(mail, known)
+
+
+def _brings_a_bill(mail: Mail) -> bool:
+    """Whether it has a document that is called an invoice, or is one. Billing systems send those like newsletters."""
+    documents = (file for file in mail.attachments if not file.type.startswith("image/"))
+    said = (f"{mail.subject} {file.name} {file.content[:500].decode('latin-1')}" for file in documents)
+    return any(map(_A_BILL.search, said))
 
 
 def _automatic(mail: Mail, known: Mapping[str, Case]) -> Route:
@@ -159,7 +182,7 @@ def _from_a_person(
         return unmatched("unknown_token", "It claims to answer a mail of ours that is not on record.")
     if named:
         return unmatched("no_token", f"Its subject names the case {named[0].id}, and nothing proves that it belongs.")
-    if case and reply_tokens.plain(mail.sender) not in _parties(case):
+    if case and reply_tokens.plain(mail.sender) not in parties(case):
         return unmatched("stranger", f"It points to the case {case.id}, and its sender has no part in that.")
     if case and len(types) > 1:
         return unmatched("two_parts", f"Its sender has several parts in the case {case.id}, and it fits none of them.")
@@ -185,9 +208,3 @@ def _reply_types(signs: Signs, case: Case) -> list[str | None]:
 def _subjects(case: Case) -> list[str]:
     ours = [start.data["request"]["subject"] for start in reply_tokens.sent(case)]
     return ours + [event.notes["mail"]["subject"] for event in reply_tokens.received(case)]
-
-
-def _parties(case: Case) -> set[str]:
-    written_to = [address for start in reply_tokens.sent(case) for address in start.data["request"]["to"]]
-    heard_from = [event.notes["mail"]["sender"] for event in reply_tokens.received(case)]
-    return {reply_tokens.plain(address) for address in (*written_to, *heard_from) if address}

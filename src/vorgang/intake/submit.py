@@ -20,7 +20,7 @@ from vorgang.core.exact_json import Data, Json, child
 from vorgang.core.notes import Notes
 from vorgang.core.steps import Process
 from vorgang.engine.context import Context
-from vorgang.formats.pdf import texts_of
+from vorgang.formats.attachments.reading import texts_of
 from vorgang.intake.attachments import SENT, TooLarge, take_files
 from vorgang.intake.identifiers import identifier
 

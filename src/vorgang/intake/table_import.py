@@ -23,6 +23,7 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 _NOTHING = "Nothing was stored."
 
 Progress = Callable[[str, int, int | None], None]  # is given the stage, the rows done, and their total if known
+_MAILS = (".eml", ".msg")
 log = logging.getLogger("vorgang")
 
 
@@ -126,7 +127,7 @@ async def import_files(
     process, options = await context.definitions.newest(), checked_options(options)
     if options.type:
         submit.outside_type(process, options.type)
-    mails = [path for path in paths if path.suffix.lower() == ".eml"]
+    mails = [path for path in paths if path.suffix.lower() in _MAILS]
     counts = {"stored": 0, "cases": 0, "known": 0}
     if options.skip_bad:
         counts["skipped"] = 0
@@ -134,7 +135,7 @@ async def import_files(
         with closing(Spool()) as spool:
             job = _Import(context, process, options, spool, progress or (lambda *_: None), counts)
             for path in paths:
-                if path.suffix.lower() != ".eml":
+                if path.suffix.lower() not in _MAILS:
                     await job.check(path)
             if job.problems:
                 raise VorgangError(*job.problems, f"… and {job.unnamed} more. {_NOTHING}" if job.unnamed else _NOTHING)

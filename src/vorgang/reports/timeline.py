@@ -20,8 +20,8 @@ from vorgang.core.stalls import Stall, stall_of
 from vorgang.core.steps import Process, Step, Timer
 from vorgang.core.templates import templates_in
 from vorgang.engine.context import Context
-from vorgang.grounding import pdf_text
-from vorgang.grounding.pdf_text import Document
+from vorgang.grounding import file_text
+from vorgang.grounding.file_text import Document
 from vorgang.grounding.provenance import Provenance, Tracker
 from vorgang.ports import Store
 from vorgang.reports.case_state import State, states_of, timer_of
@@ -207,7 +207,7 @@ class Timeline:
             step_now=self._step_now(process, step),
             spending=Spending(self._spent.get(event.version, [])),
             provenances=list(islice(self.tracker.of(event), MAX_PROVENANCES)),
-            pdfs=pdf_text.among([event], self.mask.case, own) if any(pdf_text.pdfs_in(event, own)) else [],
+            pdfs=file_text.among([event], self.mask.case, own) if any(file_text.files_in(event, own)) else [],
             quoted=[name for name, used in uses.items() if used == {("mail", "quoted")}],
         )
 

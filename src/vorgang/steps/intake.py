@@ -13,7 +13,7 @@ from typing import Any
 
 from vorgang.connections import reply_tokens
 from vorgang.core.errors import Problem, VorgangError
-from vorgang.core.event_types import EventType
+from vorgang.core.event_types import EventType, is_email
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message, worded
 from vorgang.core.settings import INBOX, FolderConnection, ImapConnection, Settings
@@ -31,6 +31,7 @@ KEYS = {
     "via": header.VIA,
     "new": Key("type", Message("A new mail becomes")),
     "reply": Key("type", Message("Replies become")),
+    "staff": Key("lines", Message("Our own addresses or domains")),
 }
 REFUSED = {
     key: worded('An intake has no "{}": it takes in every mail, and nothing else wakes it.', key)
@@ -38,12 +39,19 @@ REFUSED = {
 }
 MEMBERS = (
     *("sender", "name", "recipients", "subject", "date", "message_id", "is_reply"),
-    *("content", "text", "quoted", "forwarded", "attachments", "images", "documents"),
+    *("content", "text", "quoted", "forwarded", "attachments", "images", "documents", "answer_to", "photos"),
 )
 _EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # before that, the sender's clock was never set
 STARTER = Starter(
     'kind: intake\nnew: {listens}\nwith:\n  text: "{{{{ mail.content }}}}"', Message("Each new mail opens a case.")
 )
+
+
+def _staff(node: Node) -> tuple[str, ...]:
+    entries = tuple(entry.lower().removeprefix("@") for entry in node.names())
+    if wrong := next((one for one in entries if not is_email(one if "@" in one else f"a@{one}") or "*" in one), None):
+        raise node.error(worded('"{}" is neither an address nor a domain such as example.org.', wrong))
+    return entries
 
 
 def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
@@ -56,6 +64,7 @@ def read(keys: dict[str, Node], types: Types, shared: dict[str, Any]) -> Step:
         **shared,
         writes=tuple(dict.fromkeys(event_type.name for event_type in event_types.values())),
         via=keys["via"].name() if "via" in keys else None,
+        staff=_staff(keys["staff"]) if "staff" in keys else (),
         new=event_types["new"].name if "new" in event_types else None,
         reply=event_types["reply"].name if "reply" in event_types else None,
     )
@@ -142,7 +151,7 @@ def described(mail: Mail) -> list[tuple[Data, bytes]]:
 
 
 def seen(mail: Mail, files: list[Data], time: datetime, settings: Settings, *, is_reply: bool) -> Data:
-    """Returns what templates see as `mail`. Its keys are `MEMBERS`."""
+    """Returns what templates see as `mail`: the `MEMBERS`, less the two that depend on the step and the case."""
     subject = reply_tokens.untagged(mail.subject)
     # A reply's subject is our own words.
     parts = ("" if is_reply else subject, mail.text, mail.forwarded)

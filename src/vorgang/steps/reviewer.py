@@ -22,7 +22,7 @@ from vorgang.engine.model_call import CapReached
 from vorgang.engine.run import Ending, Failure, Run
 from vorgang.formats.keys import Key
 from vorgang.formats.yaml import Node
-from vorgang.grounding import pdf_text
+from vorgang.grounding import file_text
 from vorgang.ports import ModelError, Reply
 from vorgang.steps.agent import header, images, prompt
 from vorgang.steps.display import Description, Starter
@@ -153,7 +153,7 @@ async def _review(run: Run, reviewer: Reviewer) -> Ending:
         request = replace(request, messages=[*request.messages, *prompt.repair(storable(reply.text), [verdict])])
     if verdict["ok"] is not True:
         return held(run, reviewer, "abgelehnt", verdict["befunde"])
-    notes = Notes(findings=[shorten(finding) for finding in verdict["befunde"][:20]]) | pdf_text.notes(pdfs)
+    notes = Notes(findings=[shorten(finding) for finding in verdict["befunde"][:20]]) | file_text.notes(pdfs)
 
     def released(builder: ChangeBuilder) -> RunEnd:
         release(builder, reviewer, run.trigger, reviewer.name, by_person=False, notes=notes)
@@ -191,17 +191,17 @@ def sources(case: Case, draft: Event) -> list[Event]:
 
 def pdfs_of(
     reviewer: Reviewer, process: Process, settings: Settings, case: Case, draft: Event
-) -> list[pdf_text.Document]:
+) -> list[file_text.Document]:
     """Returns the PDFs of the draft and its sources, cut to what fits in the prompt."""
-    if not (found := pdf_text.among([*sources(case, draft), draft], case, process)):
+    if not (found := file_text.among([*sources(case, draft), draft], case, process)):
         return []
     limits = reviewer.limits(settings.limits)
     taken = sum(len(message["content"].encode()) for message in messages_for(reviewer, process, case, draft))
-    return pdf_text.fitted(found, limits, settings.models.get(reviewer.model), taken)
+    return file_text.fitted(found, limits, settings.models.get(reviewer.model), taken)
 
 
 def messages_for(
-    reviewer: Reviewer, process: Process, case: Case, draft: Event, shown: Sequence[pdf_text.Document] = ()
+    reviewer: Reviewer, process: Process, case: Case, draft: Event, shown: Sequence[file_text.Document] = ()
 ) -> list[prompt.Message]:
     def question(events: list[tuple[str, Json]]) -> prompt.Message:
         return {"role": "user", "content": f"{prompt.marked(events[:-1])}\n{prompt.marked(events[-1:], 'draft')}"}

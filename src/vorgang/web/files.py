@@ -11,9 +11,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from vorgang.core.errors import VorgangError
-from vorgang.core.event_types import PDF
 from vorgang.core.i18n import Message
-from vorgang.formats import mail, pdf
+from vorgang.formats import mail
+from vorgang.formats.attachments import reading
 from vorgang.formats.files import UNKNOWN, file_name, type_of
 from vorgang.ports import Transaction
 from vorgang.reports.masks import mask_of
@@ -22,7 +22,7 @@ from vorgang.web.render import page
 from vorgang.web.room import PIECE, hold, pieces
 from vorgang.web.sign_in import Reader
 from vorgang.web.site import Here, Site
-from vorgang.web.values import PICTURES
+from vorgang.web.values import PICTURES, PREVIEWED
 
 _POLICY = "sandbox; default-src 'none'; img-src 'self'; frame-ancestors 'none'"
 _TEXTS = (".txt", ".csv", ".tsv", ".json", ".md", ".log", ".ics", ".vcf")
@@ -75,9 +75,9 @@ async def download(request: Request, site: Here, user: Reader, sha256: str, name
 
 @router.get("/files/{sha256}/preview")
 async def preview(request: Request, site: Here, user: Reader, sha256: str) -> Response:
-    """Sends a PDF's first page as a picture."""
+    """Sends a PDF's first page, or a picture that browsers cannot show, as a PNG."""
     content = await _stored(request, site, sha256)
-    if type_of(content) != PDF or not (picture := await pdf.first_page(content)):
+    if type_of(content) not in PREVIEWED or not (picture := await reading.first_page(content)):
         raise refusal(request, 404, Message("This file has no preview."))
     return Response(picture, media_type="image/png", headers={"Content-Security-Policy": _POLICY})
 

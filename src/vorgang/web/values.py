@@ -2,16 +2,17 @@
 
 import re
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from urllib.parse import quote
 
-from vorgang.core.event import holds_file
+from vorgang.core.event import files_in, holds_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.exact_json import child as child  # for the templates
 from vorgang.core.masking import Hidden
 from vorgang.web.names import choice_label
 from vorgang.web.translator import Translator
 
+PREVIEWED = ("application/pdf", "image/heic", "image/heif", "image/tiff", "image/bmp")
 PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")  # never SVG, which can hold a script
 MAX_ENTRIES = 200  # of one list or object; a page with more could be neither sent in time nor read
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -66,3 +67,15 @@ def spelled(t: Translator, value: Json, schema: Data | None) -> str | None:
         return t.day(value) if isinstance(value, date) else None
     except (ValueError, OverflowError):
         return None
+
+
+def amount(t: Translator, digits: str) -> str:
+    """Spells an amount that is stored as text. One that is masked stays as it is."""
+    try:
+        return t.number(Decimal(digits), len(digits.partition(".")[2]))
+    except InvalidOperation:
+        return digits
+
+
+def file_names(data: Json) -> dict[str, str]:
+    return {file["sha256"]: file["name"] for file in files_in(data)}

@@ -7,7 +7,7 @@ import pytest
 import vorgang
 from support.folders import CLAIMS_SCRIPT, READER, cli, edit, last, make
 from support.pdfs import PICTURE, pdf, terms
-from vorgang.formats import pdf as reader
+from vorgang.formats.attachments import reading as reader
 from vorgang.intake import attachments
 from vorgang.testing import ScriptedModel
 

@@ -21,7 +21,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Lookup, Process, Reviewer, Step
 from vorgang.core.template_scope import scope_for
 from vorgang.core.templates import ExpressionError, Scope, templates_in
-from vorgang.grounding import pdf_text
+from vorgang.grounding import file_text
 from vorgang.steps import reviewer
 from vorgang.steps.agent.sight import Sight
 
@@ -75,9 +75,9 @@ class Question:
         if isinstance(step, Lookup):
             return [*facts, self.call, self._within_reach([step.accept, step.fills])]
         facts.append([(event.type, content_of(event), self._schemas(event)) for event in self.read])
-        if pdfs := pdf_text.among(self.read, self.case, self.process):
+        if pdfs := file_text.among(self.read, self.case, self.process):
             limits, model = step.limits(self.settings.limits), self.settings.models.get(step.lane)
-            facts.append([pdf.entry for pdf in pdf_text.fitted(pdfs, limits, model, 0)])
+            facts.append([pdf.entry for pdf in file_text.fitted(pdfs, limits, model, 0)])
         if not isinstance(step, Agent):
             return [*facts, self.trigger.notes.get("constants")]
         # An agent's `with` is left out: the model never sees it, and it is filled in afresh.

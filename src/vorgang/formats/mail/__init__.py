@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 from vorgang.core.errors import VorgangError
+from vorgang.formats.child_process import unpacked
+from vorgang.formats.files import MSG, type_of
 from vorgang.formats.mail import automatic, headers, quotes
 from vorgang.formats.mail.body import Body
 from vorgang.formats.mail.charsets import clean
@@ -37,12 +39,14 @@ def glance(raw: bytes) -> Mail:
         quoted="",
         forwarded="",
         attachments=(),
+        reply_to=automatic.reply_to(top),
+        is_circular=automatic.is_circular(top, ""),
     )
 
 
 def _not_a_mail(raw: bytes) -> VorgangError:
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
-        return VorgangError("This is not a mail but an Office file, such as Outlook's .msg. Save the mail as .eml.")
+        return VorgangError("This is not a mail but an Office file, or a damaged .msg of Outlook.")
     cause = "it does not start with headers such as From or Subject" if raw.strip() else "it is empty"
     return VorgangError(f"This is not a mail: {cause}.")
 
@@ -50,19 +54,23 @@ def _not_a_mail(raw: bytes) -> VorgangError:
 def _with_body(mail: Mail, top: Part, budget: Budget) -> Mail:
     body = Body(budget)
     whole = body.text_of(top)
+    whole = whole if whole.strip() else body.packed_text
     budget.spend(sum(len(text.encode()) for text in (whole, *body.mails)), "bytes of text")
     budget.spend(whole.count("\n"), "lines of text")
     lines = quotes.sort(whole, reply=bool(mail.parents) or headers.is_reply(top), forward=headers.is_forward(top))
     forwarded = "\n\n".join(filter(None, (lines.forwarded, *body.mails)))
     # Once more, since joining lines and tags can bring a letter and its accent together.
     text, quoted, forwarded = map(clean, (lines.text, lines.quoted, forwarded))
-    return replace(mail, text=text, quoted=quoted, forwarded=forwarded, attachments=tuple(body.attachments))
+    mail = replace(mail, is_circular=automatic.is_circular(top, whole)) if mail.kind == "bulk" else mail
+    return replace(mail, text=text, quoted=quoted, forwarded=forwarded, attachments=body.files())
 
 
 def read(raw: bytes) -> Mail:
     """Reads a whole mail. Raises VorgangError if it is no mail, is encrypted, or is past a limit in `message`."""
     if len(raw) > MAX_MAIL:
         raise too_much(MAX_MAIL, "bytes")
+    if type_of(raw) == MSG and (converted := unpacked(raw)):
+        [(_, raw)] = converted
     budget = Budget()
     top = parse(unwrap(raw), budget)
     if not _USUAL & top.headers.keys():

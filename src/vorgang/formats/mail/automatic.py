@@ -146,6 +146,7 @@ _REPLY_VALUES = {
     "x-apple-action": ("vacation",),
     "x-post-messageclass": ("9",),
 }
+_OPT_OUT = _any(r"unsubscribe|abbestellen|newsletter|hier (?:können sie sich )?abmelden")
 _LIST_HEADERS = ("list-id", "list-unsubscribe", "list-post", "mailing-list", "x-mailing-list")
 
 
@@ -273,6 +274,18 @@ def _unanswerable(mail: Part) -> bool:
     """Whether From and Reply-To name only noreply addresses. A contact form names the person in Reply-To."""
     named = headers.addresses(mail, ("from", "reply-to"))
     return bool(named) and all(map(NO_REPLY.search, named)) and mail.token("auto-submitted") != "no"
+
+
+def reply_to(mail: Part) -> str | None:
+    """The one address that is to be answered in place of the sender, if it takes replies."""
+    named = headers.addresses(mail, ("reply-to",))
+    return named[0] if len(named) == 1 and not NO_REPLY.search(named[0]) else None
+
+
+def is_circular(mail: Part, text: str) -> bool:
+    """Whether the mail goes to many, as a newsletter does."""
+    is_listed = any(name in mail.headers for name in _LIST_HEADERS)
+    return is_listed or mail.token("precedence") in ("bulk", "list", "junk") or bool(_OPT_OUT.search(text[-5000:]))
 
 
 def _sign_of_absence(mail: Part) -> str:

@@ -3,12 +3,21 @@
 import mimetypes
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from vorgang.formats.files import UNKNOWN, file_name, type_of
-from vorgang.formats.mail import html_text
+from vorgang.formats.child_process import unpacked
+from vorgang.formats.files import MSG, TNEF, UNKNOWN, ZIP, file_name, type_of
+from vorgang.formats.mail import decoration, html_text
 from vorgang.formats.mail.charsets import clean, decode_words, unbase64
-from vorgang.formats.mail.message import MAX_TEXT, Attachment, Budget, too_much
+from vorgang.formats.mail.message import (
+    MAX_ATTACHMENTS,
+    MAX_CONTAINERS,
+    MAX_TEXT,
+    MAX_UNPACKED,
+    Attachment,
+    Budget,
+    too_much,
+)
 from vorgang.formats.mail.mime import MAILS, EncryptedError, Part, is_sealed, parse, unseal, unwrap
 from vorgang.formats.mail.quotes import only_quote, tidy
 
@@ -50,16 +59,30 @@ class Body:
     budget: Budget
     attachments: list[Attachment] = field(default_factory=list)
     mails: list[str] = field(default_factory=list)  # attached ones, as text
+    packed_text: str = ""  # the mail's own, as winmail.dat has it
+    _ids: dict[int, str] = field(default_factory=dict)  # the Content-ID of attachments, by their place
+    _tags: dict[str, str] = field(default_factory=dict)
+    _meaning_more: int = 0  # how many texts so far say by their looks what a plain form would lose
+    _unpacked: list[int] = field(default_factory=list)  # the bytes out of each container
+
+    def files(self) -> tuple[Attachment, ...]:
+        """The attachments, once all parts have been gone through."""
+        tags = {place: self._tags.get(id, "") for place, id in self._ids.items()}
+        return tuple(
+            replace(one, is_decoration=one.type.startswith("image/") and decoration.is_decoration(one, tags.get(n, "")))
+            for n, one in enumerate(self.attachments)
+        )
 
     def text_of(self, part: Part) -> str:
         """The text that a reader sees. Files and attached mails are collected on the way."""
         if is_sealed(part):
             return self.text_of(parse(unseal(part), self.budget, part.depth + 1))
         if part.type == "multipart/alternative" and part.children:
+            before = self._meaning_more
             texts = [(self.text_of(child), child.type == "text/plain") for child in part.children]
             plain = next((text for text, is_plain in texts if is_plain and text.strip()), "")
             rich = next((text for text, is_plain in reversed(texts) if not is_plain and text.strip()), "")
-            return _choose_form(plain, rich)
+            return rich if rich and self._meaning_more > before else _choose_form(plain, rich)
         if part.children:
             return "\n\n".join(filter(None, map(self.text_of, part.children)))
         if _SIGNATURES.fullmatch(part.type):
@@ -78,7 +101,9 @@ class Body:
             return ""
         text = part.text()
         if part.type == "text/html" or re.match(r"\s*+<(?:!doctype html|html)[\s>]", text, re.I):
-            text = html_text.to_text(_EMBEDDED.sub(self._add_embedded, text), self.budget)
+            text = html_text.to_text(html := _EMBEDDED.sub(self._add_embedded, text), self.budget)
+            self._tags |= decoration.tags_in(html)
+            self._meaning_more += bool(html_text.MEANS_MORE.search(html))
             if len(text) > MAX_TEXT:
                 raise too_much(MAX_TEXT, "bytes of text")
             return text
@@ -95,15 +120,38 @@ class Body:
         return ""
 
     def _add_part(self, part: Part, *, inline: bool) -> None:
-        content = part.content()
-        if part.type in MAILS or (part.name.lower().endswith(".eml") and type_of(content) == MAILS[0]):
-            mail = parse(unwrap(content), self.budget, part.depth + 1)
+        place = len(self.attachments)
+        self._add_file(part.name, part.content(), part.depth, inline=inline, is_mail=part.type in MAILS)
+        if self.attachments[place:]:
+            self._ids[place] = part.get("content-id").strip("<> ")
+
+    def _add_file(self, name: str, content: bytes, depth: int, *, inline: bool, is_mail: bool = False) -> None:
+        """Adds a file, or the mail or the files that are in it."""
+        media_type = type_of(content)
+        if is_mail or (name.lower().endswith(".eml") and media_type == MAILS[0]):
+            mail = parse(unwrap(content), self.budget, depth + 1)
             with suppress(EncryptedError):  # the mail around it can still be read
                 if mail.headers:
-                    return self._add_mail(mail)
-        return self._add(part.name, content, inline=inline)
+                    return self.add_mail(mail)
+        if media_type not in (ZIP, TNEF, MSG) or not (members := self._members(content)):
+            return self._add(name, content, inline=inline)
+        for own_name, member in members:
+            if own_name:
+                self._add_file(own_name, member, depth + 1, inline=False, is_mail=media_type == MSG)
+            else:
+                self.packed_text += clean(member.decode())
+        return None
 
-    def _add_mail(self, mail: Part) -> None:
+    def _members(self, container: bytes) -> list[tuple[str, bytes]] | None:
+        """Returns what is in a container, or None if that is too much. It then stays one file."""
+        if len(self._unpacked) >= MAX_CONTAINERS:
+            return None
+        members = unpacked(container) or []
+        self._unpacked.append(sum(len(content) for _, content in members))
+        fits = sum(self._unpacked) <= MAX_UNPACKED and len(self.attachments) + len(members) <= MAX_ATTACHMENTS
+        return members if fits else None
+
+    def add_mail(self, mail: Part) -> None:
         place = len(self.mails)
         head = [f"{label}: {decode_words(mail.get(name)[:2000])}" for name, label in _SHOWN.items() if mail.get(name)]
         text = self.text_of(mail)

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from html import unescape
 
+from vorgang.formats import as_seen
 from vorgang.formats.mail.charsets import clean
 from vorgang.formats.mail.message import Budget
 
@@ -23,6 +24,11 @@ _TAG = re.compile(
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
 _UNREAD = {name: re.compile(rf"</{name}\s*+>|<body[\s>]", re.I) for name in ("script", "style", "title", "xml")}
 _HIDDEN = re.compile(r"(?:^|;)(?:display:none|visibility:hidden|opacity:0(?:;|$))")
+_RAISED = re.compile(r"vertical-align:(?:super|text-top|top)")
+_SMALL = re.compile(r"font-size:(?:[1-7]\d%|0?\.[1-7]\d*em|smaller)")
+_LOOKS = re.compile(r"\.([\w-]{1,60}+)\s*+\{([^{}]{0,500}+)\}")  # a rule of a style sheet
+# What a mail's plain form would lose, and so would state another amount.
+MEANS_MORE = re.compile(r"<(?:s|del|strike)[\s>]|line-through|\d\W?<sup[\s>]|vertical-align:\s*super", re.I)
 _QUOTE = re.compile(r"yahoo_quoted|protonmail_quote|tutanota_quote|zmail_extra|^(?:x_)*(?:quote|quoted-content)$")
 _HISTORY = re.compile(r"divrplyfwdmsg|mail-editor-reference-message-container")
 _EMPTY = {"br", "hr", "img", "meta", "link", "input", "col", "area", "base", "wbr", "source", "embed"}
@@ -38,6 +44,8 @@ class _Element:
     name: str
     hidden: bool = False
     quoted: bool = False
+    struck: bool = False
+    raised: bool = False
     link: str = ""
     start: int = 0  # how many pieces of text came before it
     items: int = 0
@@ -50,10 +58,16 @@ def _is_quote(name: str, attributes: dict[str, str], style: str) -> bool:
     return any(_QUOTE.search(attributes.get(key, "").lower()) for key in ("class", "id", "name"))
 
 
+def _is_raised(style: str) -> bool:
+    """Whether the style raises its text. Editors align whole paragraphs to the top, so that needs a small font too."""
+    return "vertical-align:super" in style or bool(_RAISED.search(style) and _SMALL.search(style))
+
+
 class _Page:
     """Collects the visible text while tags open and close."""
 
-    def __init__(self) -> None:
+    def __init__(self, classes: dict[str, str]) -> None:
+        self.classes = classes  # the style of each
         self.pieces: list[str] = []
         self.open = [_Element("")]
         self.counts: Counter[str] = Counter()
@@ -68,6 +82,10 @@ class _Page:
     def write(self, text: str) -> None:
         if self.open[-1].hidden or not text:
             return
+        if self.open[-1].struck and text.strip():
+            text = " " if self.pieces and self.pieces[-1].endswith(as_seen.STRUCK.strip()) else as_seen.STRUCK
+        elif self.open[-1].raised:
+            text = as_seen.raised(text)
         if self.counts["pre"]:
             for index, line in enumerate(text.split("\n")):
                 if index:
@@ -103,11 +121,14 @@ class _Page:
             self.end(name)
         attributes = {key.lower(): "".join(value) for key, *value in _ATTRIBUTE.findall(source[:5000])}
         style = "".join(attributes.get("style", "").lower().split())
+        looks = style + "".join(self.classes.get(one, "") for one in attributes.get("class", "").split()[:20])
         outer = self.open[-1]
         element = _Element(
             name,
             hidden=outer.hidden or name == "template" or "hidden" in attributes or bool(_HIDDEN.search(style)),
             quoted=outer.quoted or _is_quote(name, attributes, style),
+            struck=outer.struck or name in ("s", "del", "strike") or "line-through" in looks,
+            raised=outer.raised or name == "sup" or (name == "span" and _is_raised(looks)),
             link=clean(_unescape(attributes.get("href", ""))).strip() if name == "a" else "",
             start=len(self.pieces),
             tight=name == "p" and (bool(self.lists) or "msonormal" in attributes.get("class", "").lower()),
@@ -164,7 +185,8 @@ def to_text(html: str, budget: Budget) -> str:
     """The visible text, with QUOTED at the start of each quoted line. Raises VorgangError past a limit."""
     budget.spend(len(html), "characters of HTML")
     html = clean(html)
-    page = _Page()
+    rules = _LOOKS.findall(html) if MEANS_MORE.search(html) or "vertical-align" in html else []
+    page = _Page({name: "".join(style.lower().split()) for name, style in rules})
     at = 0
     unclosed = set()
     while tag := _TAG.search(html, at):
@@ -189,4 +211,4 @@ def to_text(html: str, budget: Budget) -> str:
             else:
                 unclosed.add(name)
     page.write(clean(_unescape(html[at:])))
-    return "".join(page.pieces).strip("\n")
+    return as_seen.with_cents("".join(page.pieces).strip("\n"))

@@ -13,6 +13,8 @@ MAX_HEADERS = 500_000  # bytes, of one part
 MAX_PARTS = 1000
 MAX_DEPTH = 30
 MAX_ATTACHMENTS = 200
+MAX_CONTAINERS = 20  # that are unpacked; each takes a process
+MAX_UNPACKED = 100_000_000
 MAX_HTML = 5_000_000  # characters, without embedded pictures
 MAX_TAGS = 200_000
 MAX_TEXT = 900_000  # bytes; escaped as JSON, it still fits into an event
@@ -42,6 +44,7 @@ class Attachment:
     type: str  # from the content
     content: bytes
     inline: bool = False
+    is_decoration: bool = False  # a logo, an icon or a signature
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +74,8 @@ class Mail:
     quoted: str  # the history that a reply quotes
     forwarded: str  # mail that the sender passes on, inline or attached
     attachments: tuple[Attachment, ...]
+    reply_to: str | None = None  # if that is exactly one valid address, and takes replies
+    is_circular: bool = False  # of `bulk`: it goes to many, as a newsletter does, and is not a machine's to us
     failures: tuple[Failure, ...] = ()  # of a bounce or a delay notice
     returned: str = ""  # what a notice gives back of the mail that it is about, with its headers decoded
 

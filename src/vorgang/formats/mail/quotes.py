@@ -91,7 +91,7 @@ def _is_rule(line: str) -> bool:
     return bool(line and _BARE_LINE.fullmatch(line)) and line != "--"
 
 
-def _attribution_lines(lines: Sequence[str], *, quote_follows: bool, expected: bool) -> int:
+def attribution_lines(lines: Sequence[str], *, quote_follows: bool, expected: bool) -> int:
     """How many of these lines, counted from the last, say who wrote what follows."""
     if not lines[-1].endswith((":", "：", "---")):
         return 0
@@ -118,17 +118,15 @@ def _attribution_lines(lines: Sequence[str], *, quote_follows: bool, expected: b
     return found
 
 
-def _starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
-    """Whether a block such as Outlook's "Von: / Gesendet:" starts here, and not a route or a letterhead."""
-    if not _KEY.match(lines[at]):
-        return False
+def header_block(lines: Sequence[str], at: int) -> tuple[dict[str, str], int]:
+    """Returns the values in lines such as "Von: / Gesendet:" by their sort, and the line after the last."""
     values: dict[str, str] = {}
-    key, strays = "", 0
-    for line in islice(filter(None, lines[at : at + 20]), 12):
+    key, strays, end = "", 0, at + 1
+    for number, line in islice(((n, line) for n, line in enumerate(lines[at : at + 20], at) if line), 12):
         if found := _KEY.match(line):
             if found.lastgroup in values and found.lastgroup != "other":
                 break
-            key, strays = found.lastgroup or "", 0
+            key, strays, end = found.lastgroup or "", 0, number + 1
             values[key] = line[found.end() :]
             continue
         strays += 1
@@ -136,7 +134,12 @@ def _starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
             break
         if strays == 1 and ("@" in line or not values[key].strip("* ")):
             values[key] += line  # wrapped
-    if "from" not in values:
+    return values, end
+
+
+def starts_headers(lines: Sequence[str], at: int, *, expected: bool) -> bool:
+    """Whether a block such as Outlook's "Von: / Gesendet:" starts here, and not a route or a letterhead."""
+    if not _KEY.match(lines[at]) or "from" not in (values := header_block(lines, at)[0]):
         return False
     address = bool(_ADDRESS.search(values["from"] + values.get("to", "")))
     when = values.get("sent", "") + values.get("date", "")
@@ -226,12 +229,12 @@ class _Sorter:
             return self._announced(at, at + 1, "forwarded")
         if _announces_original(line):
             return self._announced(at, at + 1, self.history)
-        if _starts_headers(self.bare, at, expected=self.expected):
+        if starts_headers(self.bare, at, expected=self.expected):
             above = next((i for i in range(at - 1, max(own_since, at - 3) - 1, -1) if self.bare[i]), at)
             return self._put(above if _is_rule(self.bare[above]) else at, len(self.lines), self.history)
         recent = self.bare[max(own_since, at - 2) : at + 1]
         follows = self._is_marked(self._next(at + 1))
-        if count := _attribution_lines(recent, quote_follows=follows, expected=self.expected):
+        if count := attribution_lines(recent, quote_follows=follows, expected=self.expected):
             if not follows and self._answer_follows(at):
                 return self._put(at + 1 - count, at + 1, self.history)
             return self._announced(at + 1 - count, at + 1, self.history)
@@ -243,7 +246,7 @@ class _Sorter:
         if quote is None or self._only_looks_quoted(quote, quote + 1):
             return False
         between = (line.lstrip(f"> {QUOTED}") for line in self.bare[at + 1 : quote + 1])
-        if any(_attribution_lines([line], quote_follows=True, expected=True) for line in between):
+        if any(attribution_lines([line], quote_follows=True, expected=True) for line in between):
             return False
         typed = sum(map(bool, self.bare[at + 1 : quote]))
         return self.lines[quote][0] == QUOTED or typed < sum(self.marked[quote : quote + 30])

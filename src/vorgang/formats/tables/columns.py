@@ -102,6 +102,8 @@ class Column:
             self.notation = Notation("decimal", options.decimal)
         self.ticked = False  # it has an "x", so an empty cell is a no
         self._commas_separate = True
+        self._swappable: Witness | None = None  # the first date cell that would be another with day and month swapped
+        self._left_as_text: Witness | None = None
         choices = [choice for choice in self._schema.get("enum", ()) if choice is not None]
         self._choices = {choice if isinstance(choice, str) else exact_json.dumps(choice): choice for choice in choices}
 
@@ -118,6 +120,8 @@ class Column:
 
     def see(self, cell: Cell, row: int) -> None:
         """Notes how a cell is written. Every cell must be seen before the first is read."""
+        if isinstance(cell, datetime) and cell.month != cell.day <= 12:
+            self._swappable = self._swappable or (row, cells.shown(cell))
         if not isinstance(cell, str) or not cell or self._is_json(cell):
             return
         if self.listed and self.prose and _BETWEEN.search(cell):
@@ -131,10 +135,23 @@ class Column:
             elif self.cell_type in ("date", "date-time"):
                 days, short = cells.moments(entry)
                 self.notation.see(days, (row, entry))
+                if days and re.match(r"\d\d?[./-]\d", entry):
+                    self._left_as_text = self._left_as_text or (row, entry)
                 if short and not self.notation.short_year:
                     self.notation.short_year = (row, entry)
             elif self.cell_type == "boolean":
                 self.ticked = self.ticked or entry.lower() in _TICKS
+
+    def doubt(self) -> tuple[int, str] | None:
+        """The row and the cause, if the column cannot be read without guessing."""
+        if not (self._swappable and self._left_as_text) or self.as_is:
+            return self.notation.doubt()
+        (row, day), (text_row, text) = self._swappable, self._left_as_text
+        return row, (
+            f'This is the date {day}, and "{text}" in row {text_row} is text. A spreadsheet leaves that when it has '
+            f'swapped day and month where it could. Are the dates right? Then use --as-is "{self.name}". '
+            "If not, import the file that this one was made from."
+        )
 
     def read(self, cell: Cell) -> Json:
         """Returns the cell's value, or raises Unreadable."""

@@ -18,7 +18,7 @@ from vorgang.formats.tables.cells import folded, shown
 from vorgang.formats.tables.columns import Column
 from vorgang.formats.tables.header_row import Field, Headers, Place, letter
 from vorgang.formats.tables.options import Options
-from vorgang.formats.tables.rows import HEAD, TOTALS, Cell, Grid, Number, Record, Row, Unreadable, filled
+from vorgang.formats.tables.rows import HEAD, TOTALS, Cell, Grid, Number, Record, Row, Sheets, Unreadable, filled
 from vorgang.formats.tables.source import Source
 
 _TOTAL_LABEL = re.compile(  # "Summe:", "Gesamtbetrag", "Total 2026"
@@ -113,18 +113,24 @@ def from_text(source: Source, headers: Headers, options: Options) -> Records:
 
 def from_workbook(source: Source, headers: Headers, options: Options) -> Records:
     """Yields the records of the sheet that was named, or else of the only one that fits."""
+    from vorgang.formats.tables import ods, xls
     from vorgang.formats.tables.xlsx import Archive, Sheet, Workbook
 
     with ExitStack() as stack:
-        book = Workbook(Archive(source), stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile()))
-        yield from book.spool_texts()
+        if not next(source.chunks()).startswith(b"PK"):
+            book = xls.sheets(source)
+        elif ods.CONTENT in (archive := Archive(source)).parts:
+            book = ods.sheets(archive)
+        else:
+            own = Workbook(archive, stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile()))
+            yield from own.spool_texts()
+            book = Sheets({name: Sheet(own, name).rows for name in own.sheets}, own.visible)
         names = book.visible
         if (wanted := options.sheet) is not None:
-            names = [wanted] if wanted in book.sheets else [n for n in book.sheets if folded(n) == folded(wanted)]
+            names = [wanted] if wanted in book.rows else [n for n in book.rows if folded(n) == folded(wanted)]
             if not names:
-                raise source.error(f'There is no sheet "{wanted}".{suggest(wanted, book.sheets)}')
-        sheets = {name: Sheet(book, name) for name in names}
-        scores = {name: max(map(headers.score, islice(s.rows(), HEAD)), default=-1) for name, s in sheets.items()}
+                raise source.error(f'There is no sheet "{wanted}".{suggest(wanted, book.rows)}')
+        scores = {name: max(map(headers.score, islice(book.rows[name](), HEAD)), default=-1) for name in names}
         used = [name for name in names if scores[name] >= 0]
         if not (fitting := [name for name in used if scores[name]] or used):
             raise source.error("The sheet is empty." if options.sheet else "No visible sheet has any rows.")
@@ -132,7 +138,7 @@ def from_workbook(source: Source, headers: Headers, options: Options) -> Records
             raise source.error(f"Say with --sheet which sheet to read: {', '.join(fitting)}.")
         if len(used) > 1:
             logging.getLogger("vorgang").info('%s  Only the sheet "%s" has these columns.', source.name, fitting[0])
-        yield from _records(source, Grid(sheets[fitting[0]].rows), headers, options)
+        yield from _records(source, Grid(book.rows[fitting[0]]), headers, options)
 
 
 def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> Records:
@@ -163,7 +169,7 @@ def _records(source: Source, grid: Grid, headers: Headers, options: Options) -> 
             for place in places:
                 place.column.see(_cell_at(row, place), row.number)
         yield None
-    doubts = [(place.column.name, doubt) for place in places if (doubt := place.column.notation.doubt())]
+    doubts = [(place.column.name, doubt) for place in places if (doubt := place.column.doubt())]
     if doubts:
         raise VorgangError(*(Problem(f'Column "{name}": {cause}', source.name, row) for name, (row, cause) in doubts))
     for row in head[: head.index(header)]:

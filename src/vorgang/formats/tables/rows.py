@@ -12,6 +12,8 @@ MAX_CELL = 2_000_000
 MAX_COLUMNS = 1000
 HEAD = 100  # the header is among this many first rows, empty ones apart
 TOTALS = "This row looks like a total, not like a case. Delete it, or leave it out with --skip-bad."
+MERGED = "the cell is merged with {}. Unmerge it, and fill in each"
+NO_DAY = "the cell is formatted as a time or date, but holds no day. Format it as text and enter it again"
 
 
 class Unreadable(ValueError):
@@ -58,6 +60,14 @@ class Grid:
 
     rows: Callable[[], Iterator[Row]]
     delimiter: str | None = None  # None for a sheet, where a cell cannot slip into the next column
+
+
+@dataclass(frozen=True)
+class Sheets:
+    """The sheets of a workbook, by name."""
+
+    rows: dict[str, Callable[[], Iterator[Row]]]
+    visible: list[str]
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.formats.files import MSG, type_of
 from vorgang.formats.tables.rows import MAX_ROW
 from vorgang.formats.text import encoding_of
 
@@ -47,14 +48,16 @@ class Source:
         return iter(partial(self.file.read, CHUNK), b"")
 
     def detect_format(self, encoding: str | None) -> str:
-        """Returns "xlsx", "json" or "csv", and settles the encoding of the last two. Refuses any other file."""
+        """Returns "xlsx" for any workbook, "json" or "csv", and settles the encoding. Refuses any other file."""
         head = next(self.chunks(), b"")
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return "xlsx"
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             if any("EncryptedPackage".encode("utf-16-le") in chunk for chunk in self.chunks()):
                 raise self.error("This workbook is protected by a password. Save a copy without one.")
-            raise self.error(f"This is an old Office file, such as .xls. {_SAVE}")
+            if type_of(head) == MSG:
+                raise self.error("This is a mail of Outlook. Import it from a file whose name ends in .msg.")
+            return "xlsx"
         if cause := next((cause for mark, cause in _FOREIGN if re.match(mark, head)), None):
             raise self.error(cause)
         self.encoding = encoding or encoding_of(self.chunks())

@@ -22,7 +22,19 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.exact_json import MAX_DEPTH
-from vorgang.formats.tables.rows import MAX_CELL, MAX_COLUMNS, MAX_ROW, TOTALS, Cell, Flaw, Number, Row, filled
+from vorgang.formats.tables.rows import (
+    MAX_CELL,
+    MAX_COLUMNS,
+    MAX_ROW,
+    MERGED,
+    NO_DAY,
+    TOTALS,
+    Cell,
+    Flaw,
+    Number,
+    Row,
+    filled,
+)
 from vorgang.formats.tables.source import CHUNK, Source
 
 MAX_UNPACKED = 2_000_000_000
@@ -240,7 +252,7 @@ class Workbook:
         shows_day = re.search("[dy]|mmm", re.sub(r'"[^"]*"|\[[^]]*]', "", code), re.I)
         if shows_day and 0 <= value < 2_900_000 and isinstance(day := from_excel(float(value), self._epoch), datetime):
             return (day + timedelta(milliseconds=500)).replace(microsecond=0)
-        return Flaw("the cell is formatted as a time or date, but holds no day. Format it as text and enter it again")
+        return Flaw(NO_DAY)
 
 
 class _Reader:
@@ -349,7 +361,7 @@ class Sheet:
                     raise self._book.archive.damaged("merged cells overlap")
                 for top, _bottom, left, right in active:
                     # Whether a merged amount is each row's or is shared among them, only its author knows.
-                    cause = f"the cell is merged with {get_column_letter(left)}{top}. Unmerge it, and fill in each"
+                    cause = MERGED.format(f"{get_column_letter(left)}{top}")
                     row.cells += [""] * (right - len(row.cells))
                     first = left if row.number == top else left - 1  # the top left cell keeps its value
                     for index in range(first, right):

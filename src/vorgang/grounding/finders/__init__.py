@@ -5,25 +5,40 @@ import unicodedata
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
+from itertools import pairwise
 
-from vorgang.grounding.finders import compound_numbers, dates, number_words, numbers, references, relative_dates, times
+from vorgang.grounding.finders import (
+    compound_numbers,
+    dates,
+    named_days,
+    number_words,
+    numbers,
+    references,
+    relative_dates,
+    times,
+)
 from vorgang.grounding.finders.mentions import Mention, Reading
 
 _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|ich|nicht|mein\w*|ein\w*|wurde|mit|von|für|beträgt)\b", re.I)
 _ENGLISH = re.compile(r"\b(?:the|and|is|my|not|of|to|with|for|have|has|it|on)\b", re.I)
 # An accent written as a sign of its own, and signs that nobody sees but that would cut a number in two.
 _IRREGULAR = re.compile("[^\\W\\d][\u0300-\u036f]{1,3}|[\u00ad\u200b-\u200f\u2060\ufeff]+")
+# Without one of these, a text has no earlier mail in it.
+_INTRODUCES = re.compile(r"^[> *]*(?:gesendet|sent|datum|date)[ *]*:|\b(?:schrieb|wrote)\b", re.I | re.M)
 _MAX_CACHED = 2000  # characters
 # The most specific first: what one finder takes, the later ones do not see. So the 3 of a date is no number.
 _FINDERS = (
     references.find_addresses,
+    references.find_plates,
     dates.find_unmistakable,
     times.find,
     references.find_digit_groups,
     dates.find_by_context,
     dates.find_ranges,
     dates.find_day_alone,
+    named_days.find,
     relative_dates.find,
+    dates.find_eves,
     numbers.find_fractions,
     references.find_codes,
     numbers.find,
@@ -35,12 +50,31 @@ _FINDERS = (
 def read(text: str, *, on: date, language: str) -> list[Mention]:
     """Returns the values that the text mentions, in order.
 
-    `on` is the day on which the text was written; `language` settles what the text itself does not.
+    `on` is the day on which the text was written, apart from earlier mails in it. `language` settles what the text
+    itself does not.
     """
     return list((_read_cached if len(text) <= _MAX_CACHED else _read)(text, on, language))
 
 
 def _read(text: str, on: date, language: str) -> list[Mention]:
+    """Reads each mail in the text by its own day: "gestern" in a forwarded one counts from when that was written."""
+    if not _INTRODUCES.search(text):
+        return _read_of_one_day(text, on, language)
+    from vorgang.formats.mail.history import passages
+
+    days = [(0, on)]
+    for passage in passages(text):
+        said = (mention.needs[0] for mention in _read_of_one_day(passage.when, on, language) if mention.needs)
+        day = next((date.fromisoformat(day) for sort, day in said if sort == "date"), days[-1][1])
+        days += [(passage.start, day)] if date(1990, 1, 1) < day <= on and day != days[-1][1] else []
+    return [
+        replace(mention, start=mention.start + start, end=mention.end + start)
+        for (start, day), (end, _) in pairwise([*days, (len(text), on)])
+        for mention in _read_of_one_day(text[start:end], day, language)
+    ]
+
+
+def _read_of_one_day(text: str, on: date, language: str) -> list[Mention]:
     plain, places = _normalized(text)
     german, english = len(_GERMAN.findall(plain)), len(_ENGLISH.findall(plain))
     reading = Reading(plain, on, german > english if german != english else language.startswith("de"))

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from vorgang.grounding.finders.mentions import Mention, Reading, number, same
 from vorgang.grounding.finders.number_words import whole
-from vorgang.grounding.finders.numbers import CURRENCY, SCALE, factor
+from vorgang.grounding.finders.numbers import CURRENCY, MONEY_AFTER, MONEY_BEFORE, SCALE, factor
 
 _DIGIT_WORD = (
     "null|eins|zwei|zwo|drei|vier|f(?:ü|ue)nf|sechs|sieben|acht|neun|"
@@ -19,6 +19,8 @@ _DOZEN = re.compile(r"\s(?:dutzend|dozen)\b", re.I)
 _MAIN_UNIT = re.compile(rf"\s?(?:us\s)?(?!cent)(?:{CURRENCY})(?P<link>\s(?:und|and)|,)?\s", re.I)  # " Euro und "
 _CENTS = re.compile(r"\s?(?:cents?|ct|pence|penny|rappen)\b", re.I)
 _RANGE = re.compile(r"\s?[-–]\s?|\s(?:bis|to)\s", re.I)
+_BETWEEN = re.compile(r"zwischen\s$", re.I)
+_MAY_BE_ITS_OWN = re.compile(r"(?:\d,|(?<![.!?:])\s[A-ZÄÖÜ]\w+|nr\.?)\s$")  # "20, " in a list, or " Rechnung "
 _MINUS = re.compile(r"\b(?:minus|negative)\s$", re.I)
 _STATES_A_VALUE = re.compile(r"(?:^|[:=(]|\b(?:ist|sind|beträgt|bei|auf|von|is|was|at|of|to))\s*$", re.I)  # "beträgt "
 
@@ -83,6 +85,8 @@ def _added_up(reading: Reading, first: Mention, second: Mention) -> Mention | No
     between, after = reading.text[first.end : second.start], reading.text[second.end : second.end + 12]
     if between == " " and _scale(reading, second) > 1 and 0 < small < _scale(reading, first):  # "2 Mio 500 Tsd"
         return reading.mention(first.start, second.end, same(number(large + small)))
+    if between in (", ", " ,", " , ") and re.fullmatch(r"[\d.]+ ?, ?\d\d", reading.text[first.start : second.end]):
+        return _with_parted_cents(reading, first, second, large + small / 100)
     unit = _MAIN_UNIT.fullmatch(between)
     if not unit or large != int(large) or small != int(small) or large < 0 or not 0 < small < 100:
         return None
@@ -91,12 +95,30 @@ def _added_up(reading: Reading, first: Mention, second: Mention) -> Mention | No
     return None
 
 
+def _with_parted_cents(reading: Reading, first: Mention, second: Mention, amount: Decimal) -> Mention | None:
+    """Reads "1250, 50 Euro" as one amount. After a noun, it may also be a number and an amount."""
+    before = reading.text[max(0, first.start - 30) : first.start]
+    if not (MONEY_AFTER.match(reading.text, second.end) or MONEY_BEFORE.search(before)):
+        return None
+    apart = (
+        (*first.states, *second.states) if _MAY_BE_ITS_OWN.search(before) and not MONEY_BEFORE.search(before) else ()
+    )
+    return reading.mention(first.start, second.end, ([number(amount), *apart], [number(amount), *apart[1:]]))
+
+
 def _range_start(reading: Reading, first: Mention, second: Mention) -> Mention | None:
-    """Gives the start of a range the scale of its end: the 2 of "2 bis 3 Mio." is two million."""
-    if not _RANGE.fullmatch(reading.text, first.end, second.start):
+    """Gives the start of a range the scale of its end: the 2 of "2 bis 3 Mio." or "2-3.000" is no two."""
+    is_between = reading.text[first.end : second.start] == " und " and _BETWEEN.search(
+        reading.text, max(0, first.start - 10), first.start
+    )
+    if not (is_between or _RANGE.fullmatch(reading.text, first.end, second.start)):
         return None
     low, high, scale = _amount(first), _amount(second), _scale(reading, second)
-    if low is None or high is None or scale == 1 or not 0 < low * scale < high:
+    if low is None or high is None:
+        return None
+    if scale == 1:  # only a round end has left its zeros out, and no range spans much more than twice its start
+        scale = next((one for one in (1000, 100) if not high % one and low * one < high <= 2 * low * one), 1)
+    if scale == 1 or not 0 < low * scale < high:
         return None
     return reading.mention(first.start, first.end, same(number(low * scale)))
 

@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -106,11 +106,14 @@ _WEEKDAY_BEFORE = re.compile(rf"\b({'|'.join(ANY_WEEKDAY)})\.?,?\s+(?:\(|the\s|d
 _DATED = re.compile(r"\b(am|vom|zum|den|dem|ab|seit|bis|on|since)\s+$", re.I)
 _ON_THE = re.compile(r"\b(?:am|vom|zum|(?:seit|ab)\sdem|(?:on|by|since|until|till|for)\sthe)\s+$", re.I)
 _ON_THE_SPOKEN = re.compile(r"\bon\sthe\s+$", re.I)  # not "zum ersten", "for the second"
+_BORN = re.compile(r"(?:\bgeb(?:\.|oren|urts)|\bborn|\bbirth|\bdob\b|\*|\bez\b|erstzulassung|baujahr)\D{0,20}$", re.I)
+_NIGHT_BEFORE = re.compile(r"\bnacht\s(?:auf(?:\sden)?|zum?)\s$", re.I)
 _PRICE = re.compile(r"(?<![\d-])(?<![\d-]\s)[€$£]\s?$")  # a sign that no earlier number has used
 _WHOLE_MONTH = re.compile(r"\b(?:im|in|anfang|mitte|ende)\s+$", re.I)
 
 _RANGE_START = re.compile(  # "3. bis " before a date that is already taken
-    r"(?<![\w.,/])(\d\d?)(?:\.\s?(?:bis(?:\szum)?|und|oder|[-–/])|(?:st|nd|rd|th)?\s(?:to|and|or|until)(?:\sthe)?"
+    r"(?<![\w.,/])(\d\d?)(?:\.\s?(?:bis(?:\szum)?|auf(?:\sden)?|zum|und(?:\sdem|\sam)?|oder|[-–/])"
+    r"|(?:st|nd|rd|th)?\s(?:to|and|or|until)(?:\sthe)?"
     r"|(?:st|nd|rd|th)?\s?[-–])\s?(?=\0)"
 )
 _UNTIL = re.compile(r"\s?[-–]\s?|\s(?:bis(?:\szum)?|to|until|through)\s", re.I)
@@ -145,7 +148,7 @@ def exact(days: Iterable[date]) -> Sense | None:
     return (states, [("date", day.isoformat()) for day in days]) if days else None
 
 
-def _nearest(days: list[date], on: date) -> list[date]:
+def nearest(days: list[date], on: date) -> list[date]:
     """Returns, of days in order, the last up to `on` and the first from `on`."""
     return list(dict.fromkeys([day for day in days if day <= on][-1:] + [day for day in days if day >= on][:1]))
 
@@ -153,7 +156,7 @@ def _nearest(days: list[date], on: date) -> list[date]:
 def _occurrences(month: int, day: int, on: date) -> list[date]:
     reach = 8 if (month, day) == (2, 29) else 1
     years = range(on.year - reach, on.year + reach + 1)
-    return _nearest([found for year in years for found in _if_valid(year, month, day)], on)
+    return nearest([found for year in years for found in _if_valid(year, month, day)], on)
 
 
 def _inexact(days: list[date], known: str = "day") -> Sense | None:
@@ -196,6 +199,12 @@ def _full_year(spelled: str, on: date) -> int:
     return year + (2000 if year + 2000 <= on.year + 20 else 1900)
 
 
+def _past_year(spelled: str, reading: Reading, found: re.Match[str]) -> int:
+    """Returns the full year of a date, which is not in the future if it is that of a birth or a first registration."""
+    year = _full_year(spelled, reading.on)
+    return year - 100 if len(spelled) == 2 and year > reading.on.year and _BORN.search(reading.before(found)) else year
+
+
 def _day_number(spelled: str) -> int | None:
     digits = re.match(r"\d+", spelled)
     return int(digits[0]) if digits else number_words.ordinal(spelled)
@@ -233,7 +242,7 @@ def _iso(reading: Reading, found: re.Match[str]) -> Sense | None:
 def _with_year(reading: Reading, in_use: set[str], found: re.Match[str]) -> Sense | None:
     if LABEL.search(reading.before(found)):
         return None
-    year = _full_year(found[4], reading.on)
+    year = _past_year(found[4], reading, found)
     pairs = _orders(reading, in_use, int(found[1]), int(found[3]), found[2])
     return exact(_on_its_weekday(reading, found, [_if_valid(year, *pair) for pair in pairs])) or _impossible(found)
 
@@ -256,7 +265,7 @@ def _named(reading: Reading, found: re.Match[str]) -> Sense | None:
         if found["cardinal"] and month_first and noun_may_follow:
             return None  # "last May two cars"
     if year or parts.get("which"):
-        full = _full_year(year, reading.on) if year else reading.on.year + direction(parts["which"])
+        full = _past_year(year, reading, found) if year else reading.on.year + direction(parts["which"])
         return exact(_if_valid(full, month, day)) or _impossible(found)
     return _inexact(_occurrences(month, day, reading.on)) or _impossible(found)
 
@@ -296,14 +305,23 @@ def _day_alone(reading: Reading, found: re.Match[str]) -> Sense | None:
     options = [option for year, month in months for option in _if_valid(year, month + 1, day)]
     if found["which"]:
         return exact(options)
-    nearest = [[near] for near in _nearest(options, reading.on)]
-    return _inexact(_on_its_weekday(reading, found, nearest), "day of month")
+    closest = [[near] for near in nearest(options, reading.on)]
+    return _inexact(_on_its_weekday(reading, found, closest), "day of month")
 
 
 def find_ranges(reading: Reading) -> None:
     """Completes ranges of days, in which one date takes its month or year from the other."""
     _shared_year(reading)
     _shared_month(reading)
+
+
+def find_eves(reading: Reading) -> None:
+    """Lets "die Nacht zum 28. Februar" state the 27th as well."""
+    for index, night in enumerate(reading.mentions):
+        if _NIGHT_BEFORE.search(reading.text[max(0, night.start - 20) : night.start]):
+            days = (date.fromisoformat(day) for sort, day in night.states if sort == "date")
+            eves = (value for day in days if day > date.min for value in _stated_by(day - timedelta(1)))
+            reading.mentions[index] = reading.mention(night.start, night.end, ([*night.states, *eves], night.needs))
 
 
 def _shared_year(reading: Reading) -> None:
@@ -330,6 +348,9 @@ def _shared_month(reading: Reading) -> None:
             return None
         ends = [date.fromisoformat(day) for sort, day in other.states if sort == "date"]
         starts = [end.replace(day=int(found[1])) for end in ends if 0 < int(found[1]) < end.day]
+        if "." in found[0] and not starts:  # "vom 28. auf den 1. März"
+            eves = (end - timedelta(end.day) for end in ends if end.year > 1 and end.day < 10 and int(found[1]) > 20)
+            starts = [day for eve in eves for day in _if_valid(eve.year, eve.month, int(found[1]))]
         return exact(starts) if starts and other.needs[0][0] == "date" else _inexact(starts)
 
     def last_day(found: re.Match[str]) -> Sense | None:

@@ -15,7 +15,7 @@ MONEY_BEFORE = re.compile(rf"(?<![a-z])(?:{CURRENCY})\s*$", re.I)
 _SCALES = {
     12: "dutzend dozen",
     10**2: "hundert hundred",
-    10**3: "tausend thousand tsd teur t€ k",
+    10**3: "tausend thousand tsd teur t€ tkm k",
     10**5: "lakh lakhs",
     10**6: "million millionen millions mio mill mil mln mn",
     10**7: "crore crores",
@@ -40,10 +40,17 @@ _LIST_MARK = re.compile(r"(?<![^\s(*])(\d{1,2})(?:\.\)|[.)])(?=\**\s{1,8}\S)")  
 # the 13 of "iPhone 13 800"
 _BEFORE_GROUP = re.compile(r"(?<=[^\W\d][ .]|\. |§ )(?<!\d\. )[1-9]\d{0,2}(?= [1-9]\d\d(?!\d))")
 _NUMBERED = re.compile(  # "Modell ", "Hauptstr. ", "§ "
-    r"(?:\b(?:modell?|typ|type|version|serie|series|zimmer|room|pos|position|artikel|item|größe|size|klasse|gleis)"
+    r"(?:\b(?:modell?|typ|type|version|serie|series|zimmer|room|pos|position|artikel|item|größe|size|klasse|gleis"
+    r"|golf|polo|passat|mazda|clio|astra|corsa|galaxy|pixel|playstation|xbox|windows|ipad|watch)"
     r"|nr|nummer|str|straße|strasse|weg(?<!\bweg)|§)\.?\s$",
     re.I,
 )
+# "für den Octavia ": a name, or a noun as in "für den Schaden "
+_MAYBE_NAMED = re.compile(r"\b(?:de[nmrs]|das|die|[ms]?ein\w{0,2}|unser\w{0,2}|am|beim|zum|vom) [A-ZÄÖÜ]\w+ $")
+_OF_MONEY = re.compile(
+    r"schaden|betr[aä]g|summe|kosten|preis|wert|höhe|gesamt|rechnung|reparatur|zahlung|anschlag", re.I
+)
+_MISTYPED = re.compile(r"([1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*)\2(\d\d)")  # "1.250.50"
 _FRACTION = re.compile(  # "2 1/2", "¾", "zwei Drittel"
     r"(?<![\w.,/-])(?:\d{1,9}\s)?\d\s?/\s?\d{1,2}(?![\w/-]|[.,]\d)|(?:(?<![\w.,])\d{1,9}\s?)?[¼-¾⅐-⅞]"
     r"|\b(?:\d\d?|zwei|drei|vier|fünf|neun|two|three|four|five|nine)[\s-]"
@@ -109,6 +116,9 @@ def _number(reading: Reading, found: re.Match[str]) -> Sense:
     if not amounts:
         return same(("code", re.sub(r"\D", "", digits)))
     stated = [number(amount) for amount in amounts]
+    two = re.fullmatch(r"(\d) (\d{3}(?:,\d\d)?)", digits) if times == 1 and _MAYBE_NAMED.search(before) else None
+    if two and not _OF_MONEY.search(before.split()[-1]):
+        stated.append(number(Decimal(two[2].replace(",", "."))))
     if not found["sign"] or _AFTER_A_PRICE.search(before):
         return same(*stated)
     negative = [number(amount.copy_negate()) for amount in amounts]
@@ -126,4 +136,6 @@ def _amounts(digits: str, german: bool, money: bool, scaled: bool) -> list[Decim
         if not decimal or (decimal[2] == ",") != german or (money and not scaled):
             return [large]
         return small if scaled else [large, *small]
+    if money and (mistyped := _MISTYPED.fullmatch(digits)):
+        return [Decimal(re.sub(r"\D", "", mistyped[1]) + "." + mistyped[3])]
     return small or ([Decimal(digits)] if digits.isdecimal() else [])

@@ -47,7 +47,19 @@ _PHONE = re.compile(  # "+49 (0)30 123456", "030 / 123456"
     rf"|(?<!\d[{GAP}])0\d\d|0\d{{3,14}})(?![.,]?\d){_MORE_GROUPS}{{0,7}}",
     re.I,
 )
-_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}", re.I)  # "123 456 789"
+_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}(?:[/-](?-i:[A-Z]{{1,3}})\d*\b)?", re.I)
+_PLATE = re.compile(  # "M-AB 1234", "HH AB 12E"
+    rf"(?<![\w/-])[A-ZÄÖÜ]{{1,3}}(?:(?P<dash>\s?[-–:]\s?)|\s)?[A-Z]{{1,2}}[{GAP}-]?[1-9]\d{{0,3}}[EH]?(?![\w/]|-\w){NO_AMOUNT}",
+    re.I,
+)
+_PLATE_BEFORE = re.compile(
+    r"(?:kennzeichen|nummernschild|\bkennz\.|\bkz\b|\bakz\b|\bplate|registration)\W{0,3}(?:(?:ist|war|lautet|is)\W{1,2})?$",
+    re.I,
+)
+_PREFIXED = re.compile(  # "KH 4711083", "HR 12 345 678"
+    rf"(?<![\w/-])(?!(?i:{CURRENCY}|plz|blz|tel|fax|iban|km|pin|tan|\w*nr|id|ref|az|d|a|ch)\s)[A-Z]{{1,4}}[{GAP}]"
+    rf"(?=(?:\d[{GAP}/.-]?){{6}})(\d{{1,12}}(?:[{GAP}/.-]\d{{1,12}}(?!\w)){{0,5}})(?![\w/-])(?i:{NO_AMOUNT})"
+)
 _TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")  # "RE-2026/17", "45kg"
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _WORD = r"[^\W\d_]+"
@@ -105,8 +117,31 @@ def _iban_end(text: str, start: int, length: int | None) -> int | None:
     return end
 
 
+def find_plates(reading: Reading) -> None:
+    """Takes number plates whole, so that one with other letters is another."""
+
+    def sense(found: re.Match[str]) -> Sense | None:
+        is_usual = found["dash"] == "-" and found[0].isupper() and not re.match(r"(?:US|EU|E|K)-(?:NR|ID)\b", found[0])
+        is_spaced = re.fullmatch(r"[A-ZÄÖÜ]{1,3} [A-Z]{1,2} (\d{2,4})", found[0])
+        if is_usual or _PLATE_BEFORE.search(reading.before(found)):
+            return same(("code", code(found[0])))
+        # "VW ID 305" may be a car's name and a number.
+        return same(("code", code(found[0])), ("number", is_spaced[1])) if is_spaced else None
+
+    reading.take(_PLATE, sense)
+
+
+def _prefixed(found: re.Match[str]) -> Sense | None:
+    """Reads digits with the capitals before them. They back the digits alone too, as people leave the letters out."""
+    if re.fullmatch(rf"\d{{1,3}}(?:[.{GAP}]\d{{3}})", found[1]):  # "VB 120.000"
+        return None
+    whole, digits = ("code", code(found[0])), code(found[1])
+    return [whole, ("code", digits), *([("number", digits)] if digits[0] != "0" else [])], [whole]
+
+
 def find_digit_groups(reading: Reading) -> None:
     """Takes digits in groups that are no amount: phone numbers, card numbers, and what is labelled as a number."""
+    reading.take(_PREFIXED, _prefixed)
     reading.take(_PHONE, _phone)
     reading.take(_GROUPS, partial(_groups, reading))
 

@@ -1,9 +1,10 @@
-"""Recognises dates that count from the day of writing: "gestern", "next Friday"."""
+"""Recognises dates that count from the day of writing: "gestern", "next Friday", "vor drei Tagen"."""
 
 import re
 from datetime import timedelta
 from functools import partial
 
+from vorgang.grounding.finders import number_words
 from vorgang.grounding.finders.dates import (
     ANY_WEEKDAY,
     LAST,
@@ -15,7 +16,7 @@ from vorgang.grounding.finders.dates import (
     direction,
     exact,
 )
-from vorgang.grounding.finders.mentions import Reading, Sense, same
+from vorgang.grounding.finders.mentions import Reading, Sense, number, same
 
 _DAY_WORDS = {  # by the days from today that they can mean
     (-3,): "vorvorgestern",
@@ -47,7 +48,20 @@ _NO_ONE_DAY = re.compile(  # "jeden Montag", "Black Friday"
     r"|first|second|third|fourth)\s+$",
     re.I,
 )
-# Date arithmetic is not understood, and the day that it starts from is not the day that it means.
+_COUNT = r"(?P<count>\d{1,3}|[^\W\d]{1,20})"
+_DISTANCES = [
+    re.compile(pattern, re.I)
+    for pattern in (  # "gestern vor zwei Wochen", "three days ago"
+        rf"\b(?:(?P<base>heute|gestern|vorgestern|morgen)\s)?(?P<way>vor|seit|in)\s(?:(?:genau|exactly)\s)?{_COUNT}"
+        r"\s(?P<unit>tag(?:en)?|wochen?|days?|weeks?)\b(?!\s(?:from|after|before|nach|vor)\b)",
+        rf"\b{_COUNT}\s(?P<unit>days?|weeks?)\s(?P<way>ago)(?:\s(?P<base>today|yesterday))?\b",
+        rf"\b(?:ist|sind)\s(?:(?:jetzt|nun|heute)\s)?{_COUNT}\s(?P<unit>tage?|wochen?)\s(?P<way>her)\b(?P<base>)",
+    )
+]
+_BASES = {"gestern": -1, "yesterday": -1, "vorgestern": -2, "morgen": 1}
+_FROM_A_WEEKDAY = re.compile(rf"(?:\b(?:{'|'.join(WEEKDAYS)})|\d\.?|übermorgen|tomorrow),?\s+$", re.I)
+_WEEKEND = re.compile(rf"\b(?:(?P<which>{LAST}|{NEXT})\s|am\s|(?:on|at|over)\sthe\s)(?:wochenende|weekend)\b", re.I)
+# Other date arithmetic is not understood, and the day that it starts from is not the day that it means.
 _SPAN = r"(?:tage?n?|wochen?|monate?n?|jahre?n?|days?|weeks?|fortnight|months?|years?)"
 _COUNTED_FROM = re.compile(rf"\b{_SPAN}\s+(?:from|after|before|nach|vor)\s+(?:\w+\s+)?$", re.I)  # "weeks from "
 _COUNTED_ON = re.compile(  # "Montag in zwei Wochen", "Friday after next"
@@ -58,8 +72,31 @@ _COUNTED_ON = re.compile(  # "Montag in zwei Wochen", "Friday after next"
 
 def find(reading: Reading) -> None:
     date_starts = {mention.start for mention in reading.mentions if mention.states and mention.states[0][0] == "date"}
+    for pattern in _DISTANCES:
+        reading.take(pattern, partial(_distance, reading))
     reading.take(_WEEKDAY, partial(_weekday, reading, date_starts))
     reading.take(_DAY_WORD, partial(_day_word, reading))
+    reading.take(_WEEKEND, partial(_weekend, reading))
+
+
+def _distance(reading: Reading, found: re.Match[str]) -> Sense | None:
+    spelled = found["count"].lower()
+    is_article = spelled in ("a", "one", "ein", "eine", "einem", "einer")
+    count = 1 if is_article else int(spelled) if spelled.isdecimal() else number_words.whole(spelled)
+    if not count or count > 999 or _FROM_A_WEEKDAY.search(reading.before(found)):
+        return None
+    days = count * (7 if found["unit"][0] in "wW" else 1) * (1 if found["way"].lower() == "in" else -1)
+    states, needs = exact([reading.on + timedelta(days + _BASES.get((found["base"] or "").lower(), 0))]) or ((), ())
+    return ([*states], ()) if is_article else ([number(count), *states], [number(count), *needs])
+
+
+def _weekend(reading: Reading, found: re.Match[str]) -> Sense:
+    """Reads "am Wochenende" as the last and the next Saturday and Sunday."""
+    last = -((reading.on.weekday() - 5) % 7)
+    step = direction(found["which"]) if found["which"] else 0
+    saturdays = [last + 7] if step > 0 else [last, last + 7] if not step else [last - 7 * (last > -2)]
+    states, _ = exact(reading.on + timedelta(day + n) for day in saturdays for n in (0, 1)) or ((), ())
+    return states, ()
 
 
 def _is_date_arithmetic(reading: Reading, found: re.Match[str]) -> bool:

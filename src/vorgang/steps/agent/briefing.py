@@ -16,7 +16,7 @@ from vorgang.core.notes import Notes
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Agent, Mode, Process
 from vorgang.core.templates import Scope, render
-from vorgang.grounding import evidence, narrowing, pdf_text
+from vorgang.grounding import evidence, file_text, narrowing
 from vorgang.steps.agent import prompt
 from vorgang.steps.agent.answer import Judge
 from vorgang.steps.agent.sight import Sight
@@ -109,18 +109,20 @@ class Briefing:
         return [self._once(self._as_shown, event)[1] for event in self.read]
 
     @cached_property
-    def _documents(self) -> list[pdf_text.Document]:
-        if not (found := pdf_text.among(self.read, self.case, self.process)):
+    def _documents(self) -> list[file_text.Document]:
+        if not (found := file_text.among(self.read, self.case, self.process)):
             return []
         limits, model = self.agent.limits(self.settings.limits), self.settings.models.get(self.model)
         # Tool results are left out, or the judge would lose a part of the text that the first prompt has shown.
         own = (line for event, line in zip(self.read, self._lines, strict=True) if event.run != self.run)
         taken = "".join([*own, *(message["content"] for message in self._question.opening)])
-        return pdf_text.fitted(found, limits, model, len(taken.encode()))
+        return file_text.fitted(found, limits, model, len(taken.encode()))
 
     @cached_property
     def _case_text(self) -> str:
-        return "".join(self._lines) + prompt.lines(pdf.entry for pdf in self._documents)
+        lacking = sum(len(event.notes["mail"].get("attachments", ())) for event in self.read if "mail" in event.notes)
+        told = [("Mail", {"incomplete": f"Attachments that are not shown here: {lacking}."})] if lacking else []
+        return "".join(self._lines) + prompt.lines([*(file.entry for file in self._documents), *told])
 
     @property
     def size(self) -> int:
@@ -134,7 +136,7 @@ class Briefing:
             notes["shown"] = shown
         if self.agent.constants:
             notes["constants"] = list(self.agent.constants)
-        return notes | pdf_text.notes(self._documents)
+        return notes | file_text.notes(self._documents)
 
     @cached_property
     def _question(self) -> Question:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from io import BytesIO
 
 from vorgang.core import exact_json
 from vorgang.core.event import Event
@@ -11,6 +10,7 @@ from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data
 from vorgang.engine.run import Run
 from vorgang.formats.excerpts import inert
+from vorgang.formats.files import edges_of
 from vorgang.models.providers import PROVIDERS, ImageLimits
 from vorgang.ports import Image, Request
 
@@ -21,13 +21,7 @@ _SIGNATURES = re.compile(
 
 def measure(content: bytes) -> tuple[str, tuple[int, int]] | None:
     """The format, and the width and height in pixels. None for any other file, and for a broken header."""
-    import imagesize  # late, since it loads an HTTP client that would slow every command's start
-
-    signature = _SIGNATURES.match(content)
-    if not signature:
-        return None
-    edges = imagesize.get(BytesIO(content), exif_rotation=False)
-    if min(edges) <= 0:
+    if not (signature := _SIGNATURES.match(content)) or not (edges := edges_of(content)):
         return None
     if signature["gif"] and b"NETSCAPE2.0" in content:
         return "animated gif", edges

@@ -1,4 +1,4 @@
-"""The texts of a case's PDFs, as much of them as one step is shown."""
+"""The texts of a case's attached files, as much of them as one step is shown."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _CUT = "Only the first {} of {} characters are shown: there is no room for more.
 
 @dataclass(frozen=True)
 class Document:
-    """One PDF's text, and how much of it a step is shown."""
+    """One file's text, and how much of it a step is shown."""
 
     version: int  # of the event in which the step reads it
     field: str
@@ -30,6 +30,11 @@ class Document:
     whole: str
     gaps: Sequence[str]
     shown: int  # characters
+    label: str = "PDF"
+    by_ocr: Sequence[Sequence[int]] = ()  # spans in its text
+
+    def is_by_ocr(self, place: int) -> bool:
+        return any(start <= place < end for start, end in self.by_ocr)
 
     @property
     def text(self) -> str:
@@ -45,31 +50,34 @@ class Document:
         gaps = list(self.gaps)
         if self.cut:
             gaps.append(_CUT.format(self.shown, len(self.whole)))
-        return "PDF", {"name": self.name, "text": self.text, **({"incomplete": " ".join(gaps)} if gaps else {})}
+        more = {"read_by": self.by_ocr and "OCR, which may misread", "incomplete": " ".join(gaps)}
+        return self.label, {"name": self.name, "text": self.text} | {key: said for key, said in more.items() if said}
 
 
-def pdfs_in(event: Event, process: Process) -> Iterator[Leaf]:
+def files_in(event: Event, process: Process) -> Iterator[Leaf]:
     event_type = process.type(event.type)
-    leaves = event_type.leaves(event.data) if event_type.has_files else ()
-    return (leaf for leaf in leaves if is_file(leaf.schema) and leaf.value["type"] == PDF)
+    return (leaf for leaf in (event_type.leaves(event.data) if event_type.has_files else ()) if is_file(leaf.schema))
 
 
 def among(read: Iterable[Event], case: Case, process: Process) -> list[Document]:
-    """Returns each PDF in the events `read` once. Its text may be stored with any event of the case."""
+    """Returns each file in the events `read` once, less photos. Its text may be stored with any event of the case."""
     arrivals = {digest: event for event in reversed(case.events) for digest in event.notes.get("texts", ())}
     found: dict[str, Document] = {}
     for event in read:
-        for leaf in pdfs_in(event, process):
-            digest = leaf.value["sha256"]
+        for leaf in files_in(event, process):
+            digest, label = leaf.value["sha256"], "PDF" if leaf.value["type"] == PDF else "File"
+            if digest not in arrivals and leaf.value["type"].startswith("image/"):
+                continue
             arrival = arrivals.get(digest, event)
             note = arrival.notes.get("texts", {}).get(digest, _UNREAD)
-            place = (event.version, leaf.path, leaf.value["name"], digest)
-            found.setdefault(digest, Document(*place, arrival, note["text"], note["gaps"], len(note["text"])))
+            place = (event.version, leaf.path, leaf.value["name"], digest, arrival)
+            text, by_ocr = note["text"], note.get("ocr", ())
+            found.setdefault(digest, Document(*place, text, note["gaps"], len(text), label, by_ocr))
     return list(found.values())
 
 
 def _room(limits: Limits, model: ModelSettings | None, taken: int) -> int:
-    """Returns the bytes for PDF text: at most half of what is free, as repairs and tool results need room too."""
+    """Returns the bytes for the files: at most half of what is free, as repairs and tool results need room too."""
     usual = _EMBEDDED_BYTES if model and model.provider == "local" else _USUAL_BYTES
     free = limits.input_bytes - taken
     if model and model.context:
@@ -97,6 +105,6 @@ def fitted(documents: Sequence[Document], limits: Limits, model: ModelSettings |
 
 
 def notes(documents: Iterable[Document]) -> Notes:
-    """Returns the event note that lists the PDFs which were shown only in part."""
+    """Returns the event note that lists the files which were shown only in part."""
     cut = [{"name": d.name, "file": d.sha256, "shown": d.shown, "of": len(d.whole)} for d in documents if d.cut]
     return {"partly_read": cut} if cut else {}

@@ -1,0 +1,5 @@
+"""Starts the child process."""
+
+from vorgang.formats.attachments.child import main
+
+main()

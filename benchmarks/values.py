@@ -5,6 +5,7 @@ python benchmarks/values.py [--misses] FILE...
 Each line of a file is one of:
   {"language": "German", "text": "...", "form": "digits" or "words", "number": 12.5}
   {"language": "English", "text": "...", "form": "words", "at": "2026-03-05T12:00:00Z", "date": "2026-03-04"}
+  {"text": "...", "money", "number", "date" or "reference": the true value, "wrong": a plausible other}
   {"answer": "what a model wrote when it was asked for name, age and email"}
 
 The text becomes a case's first event, and the value an agent's answer, which the engine's judge accepts or refuses.
@@ -114,6 +115,15 @@ def value_trials(row):
                 yield "left out" if also_stated(row, value, other) else f"altered: {name}", accepted(other), other
 
 
+def awkward_trials(row):
+    kind = next(key for key in ("money", "number", "date", "reference") if key in row)
+    judge = judge_for(
+        event_type("Answer", value=kind.replace("reference", "text")), row["text"], row.get("at", NOW), "de"
+    )
+    for name, value in (("awkward: true", row[kind]), ("awkward: wrong", row["wrong"])):
+        yield name, isinstance(judge.judge(exact_json.dumps({"value": value})), Accepted), value
+
+
 def answer_trials(row):
     person = event_type("Person", name="text", age="integer", email="text")
     judge = judge_for(EventType(name="Person", schema={**person.schema, "x-grounded": False}))
@@ -126,12 +136,13 @@ def measure(paths):
     accepted, total, wrong = Counter(), Counter(), []
     for line in (line for path in paths for line in Path(path).read_text("utf-8").split("\n") if line.strip()):
         row = json.loads(line, parse_float=Decimal)
-        for name, passed, value in answer_trials(row) if "answer" in row else value_trials(row):
+        trials = answer_trials if "answer" in row else awkward_trials if "wrong" in row else value_trials
+        for name, passed, value in trials(row):
             altered = name.startswith("altered")
             for key in (name, "altered") if altered else (name,):
                 accepted[key] += passed
                 total[key] += 1
-            if name != "left out" and passed == altered:
+            if name != "left out" and passed == (altered or name == "awkward: wrong"):
                 wrong.append(f"{name}: {value} | {row.get('text', row.get('answer'))!r}")
     return accepted, total, wrong
 

@@ -81,11 +81,11 @@ async def test_a_reader_that_hangs_is_stopped_while_other_work_goes_on(monkeypat
 
 async def test_a_reader_that_cannot_start_is_not_blamed_on_the_file(monkeypatch):
     monkeypatch.setattr(sys, "executable", "/no/such/python")
-    assert (await reader.read(pdf("x")))["gaps"] == ["The program that reads PDFs could not be started."]
+    assert (await reader.read(pdf("x")))["gaps"] == ["The program that reads files could not be started."]
 
 
 async def test_one_event_has_a_limit_for_all_its_pdfs(monkeypatch):
-    files = {"long": terms(3), "short": pdf("Invoice"), "photo": b"\xff\xd8\xff\xe0"}
+    files = {"long": terms(3), "short": pdf("Invoice"), "photo": b"\xff\xd8\xff\xe0\0\x10JFIF\0"}
     monkeypatch.setattr(reader, "MAX_EVENT_TEXT", 100)
     texts = (await reader.texts_of(files))["texts"]
     assert (texts.keys(), texts["short"]["text"]) == ({"long", "short"}, "Invoice")

@@ -200,7 +200,7 @@ def test_a_claim_is_backed_by_the_same_value_only(source, claim, backed):
         ("last week on Fri", ["2026-02-27"]),
         ("Montag 14:30", ["2026-03-02", "2026-03-09"]),
         *((text, []) for text in ("on the 3rd floor", "am 3. Tag", "im März 3 Fenster", "last May two cars", "1/2 kg")),
-        *((text, []) for text in ("heute in zwei Wochen", "two days after tomorrow", "jeden Montag", "Herr Freitag")),
+        *((text, []) for text in ("Montag in zwei Wochen", "two days after tomorrow", "jeden Montag", "Herr Freitag")),
         *((text, []) for text in ("RE-2026-03-05", "KV2026-03-05", "2026-03-05-17", "Nr. 12-03-24", "1.2.20.4")),
         ("vom 28. Dezember bis 3. Januar 2024", ["2023-12-28", "2024-01-03"]),
         ("24.12.-26.12.2020", ["2020-12-24", "2020-12-26"]),

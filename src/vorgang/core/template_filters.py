@@ -172,6 +172,14 @@ def _invoice(context: Context, file: object) -> dict[str, Any] | None:
     )
 
 
+@jinja2.pass_context
+def _is_paper(context: Context, file: object) -> bool:
+    """Whether a file has text, read or not. All have but a picture that shows no paper."""
+    if not (isinstance(file, Mapping) and "sha256" in file and TEXTS in context):
+        raise ValueError('"paper" needs one file of the case, and is not for an intake')
+    return file["sha256"] in context[TEXTS] or not file["type"].startswith("image/")
+
+
 def _find(text: str, shape: str) -> str | None:
     """The first piece of the text that has the shape, in which # is a digit. It is given in the shape's spelling."""
     signs = ("([0-9])" if sign == "#" else r"[-– ]?" if sign in "- " else re.escape(sign) for sign in shape)
@@ -226,5 +234,5 @@ def install(environment: jinja2.Environment) -> None:
     strict = {name: environment.filters[name] for name in _KEPT.split()} | own
     environment.filters = {name: _needing_a_value(name, apply) for name, apply in strict.items()}
     environment.filters |= {"default": _default, "tojson": lambda value: exact_json.dumps(defined(value))}
-    tests: dict[str, Any] = {**environment.tests, "mentioning": mentioning}
+    tests: dict[str, Any] = {**environment.tests, "mentioning": mentioning, "paper": _is_paper}
     environment.tests = {name: _taking_missing_for_null(name, test) for name, test in tests.items()}

@@ -143,7 +143,7 @@ class Template:
     @cached_property
     def _names(self) -> set[str]:
         """All that it may ask of a scope. Filters read the settings."""
-        texts = (template_filters.TEXTS for one in self.tree.find_all(nodes.Filter) if one.name == "invoice")
+        texts = [template_filters.TEXTS] if re.search("invoice|paper", self.source) else []
         return {template_filters.SETTINGS, *texts, *(name.name for name in self.tree.find_all(nodes.Name))}
 
     @cached_property

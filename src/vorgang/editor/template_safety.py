@@ -29,7 +29,7 @@ _PLAIN = (
 )
 _FILTERS = """abs capitalize count date default find first float invoice join last length lower max min money plus
     replace round sort string sum title trim truncate unique upper wordcount"""
-_TESTS = ("mentioning", "none", "defined", "undefined", "number", "string")
+_TESTS = ("mentioning", "none", "defined", "undefined", "number", "string", "paper")
 _FIXED_ARGUMENTS = ("date", "find", "plus", "join", "replace", "mentioning")
 
 

@@ -91,7 +91,7 @@ async def test_a_workbook_beyond_the_limits_is_refused(desk, old, new, times, ca
     assert cause in await desk.refusal(patched(desk.book(["name"], ["a"]), SHEET, old, new * times + old))
 
 
-async def test_an_ods_file_is_told_what_to_do(desk):
+async def test_an_archive_that_is_no_workbook_is_told_what_to_do(desk):
     with zipfile.ZipFile(path := desk.folder / "in.xlsx", "w") as archive:
-        archive.writestr("content.xml", "<a/>")
-    assert ".ods. Save the table as .xlsx or CSV" in await desk.refusal(path)
+        archive.writestr("_rels/.rels", "<a/>")
+    assert "Save the table as .xlsx or CSV" in await desk.refusal(path)

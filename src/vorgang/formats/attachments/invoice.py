@@ -123,7 +123,7 @@ def parse(content: bytes) -> Invoice | None:
         root = ElementTree.fromstring(content.lstrip(b" \t\r\n"), forbid_dtd=True)
     except DefusedXmlException:
         raise Unreadable("Its XML has a DOCTYPE, which no e-invoice may have.") from None
-    except ParseError:
+    except (ParseError, LookupError, ValueError):  # the last two: it names an encoding that is none
         raise Unreadable("It is an e-invoice, but its XML is damaged.") from None
     if (name := root.tag.rpartition("}")[2]) not in _SYNTAXES or not root.tag.startswith("{urn:"):
         return None

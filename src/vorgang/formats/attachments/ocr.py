@@ -54,8 +54,20 @@ def _level(page: "Image") -> "Image":
     return page.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor=255) if angle else page
 
 
+def _unruled(page: "Image") -> "Image":
+    """Returns the page without the lines of its tables, which Tesseract takes for parts of the letters."""
+    from PIL import ImageChops, ImageFilter
+
+    ink = page.point(lambda value: 255 * (value < 215))
+    for reach in ((35, 0), (0, 35)):  # no letter has so long a stroke
+        middles = ink.filter(ImageFilter.BoxBlur(reach)).point(lambda value: 255 * (value > 250))
+        lines = middles.filter(ImageFilter.BoxBlur((reach[0] + 1, reach[1] + 1))).point(lambda value: 255 * (value > 0))
+        page = ImageChops.lighter(page, lines)
+    return page
+
+
 def _words(page: "Image") -> list[Word]:
-    _level(page).save(given := BytesIO(), "PPM")
+    _unruled(_level(page)).save(given := BytesIO(), "PPM")
     # As one block, so that a label and its amount stay in one line.
     command = ["tesseract", "-", "-", "-l", "deu", "--psm", "6", "--dpi", "200", "tsv"]
     environment = os.environ | {"OMP_THREAD_LIMIT": "1"}  # its threads only get in each other's way

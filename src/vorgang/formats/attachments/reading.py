@@ -157,6 +157,11 @@ async def read(content: bytes, most: int = MAX_TEXT) -> Data:
     return reading.result(timed_out)
 
 
+def _is_tiny(picture: bytes) -> bool:
+    edges = edges_of(picture)
+    return max(edges) < _LEGIBLE if edges else len(picture) < 5000
+
+
 async def texts_of(files: Mapping[str, bytes]) -> Notes:
     """Reads these files, and returns their text as the event's notes, so that none is read twice.
 
@@ -167,7 +172,7 @@ async def texts_of(files: Mapping[str, bytes]) -> Notes:
     is_picture = {digest: type_of(content).startswith("image/") for digest, content in files.items()}
     # Pictures last, and small files first: where not all can be read, few are lost.
     for digest in sorted(files, key=lambda digest: (is_picture[digest], len(files[digest]))):
-        if is_picture[digest] and len(files[digest]) < 100_000 and max(edges_of(files[digest]) or (0,)) < _LEGIBLE:
+        if is_picture[digest] and _is_tiny(files[digest]):
             continue
         if time.monotonic() < deadline:
             note = await read(files[digest], min(room, MAX_TEXT))

@@ -179,8 +179,9 @@ class Workbook:
         roots = archive.links("").values() if "_rels/.rels" in archive.parts else ()
         main = next((name for relation, name in roots if relation == "officeDocument"), "")
         if not main.endswith(".xml") or main.startswith(("word/", "ppt/")):
-            what = "an OpenDocument file, such as .ods" if "content.xml" in archive.parts else "not an xlsx workbook"
-            raise archive.source.error(f"This is {what}. Save the table as .xlsx or CSV, and do not pack it.")
+            raise archive.source.error(
+                "This is not an xlsx workbook. Save the table as .xlsx or CSV, and do not pack it."
+            )
         links = archive.links(main)
         self._epoch = WINDOWS_EPOCH
         self.sheets: dict[str, str] = {}

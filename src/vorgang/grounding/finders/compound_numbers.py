@@ -16,7 +16,7 @@ _PLACES = re.compile(rf"(?:(?:{_DIGIT_WORD})\b\s?){{1,12}}(?<!\s)", re.I)  # "ei
 _SCALED = re.compile(rf"\s({SCALE})\b", re.I)
 _ENDS_IN_SCALE = re.compile(rf"(?<![^\W\d])({SCALE})$", re.I)
 _DOZEN = re.compile(r"\s(?:dutzend|dozen)\b", re.I)
-_MAIN_UNIT = re.compile(rf"\s?(?:us\s)?(?!cent)(?:{CURRENCY})(?P<link>\s(?:und|and)|,)?\s", re.I)  # " Euro und "
+_MAIN_UNIT = re.compile(rf"\s?(?:us\s)?(?!cent)(?:{CURRENCY})(?P<link>\s(?:und|and)|,)?\s|€", re.I)  # " Euro und "
 _CENTS = re.compile(r"\s?(?:cents?|ct|pence|penny|rappen)\b", re.I)
 _RANGE = re.compile(r"\s?[-–]\s?|\s(?:bis|to)\s", re.I)
 _BETWEEN = re.compile(r"zwischen\s$", re.I)
@@ -90,7 +90,11 @@ def _added_up(reading: Reading, first: Mention, second: Mention) -> Mention | No
     unit = _MAIN_UNIT.fullmatch(between)
     if not unit or large != int(large) or small != int(small) or large < 0 or not 0 < small < 100:
         return None
-    if _CENTS.match(after) or (not unit["link"] and small >= 10 and re.match(r"$|[.,;!?](?!\S)", after)):
+    if (
+        between == "€"
+        or _CENTS.match(after)
+        or (not unit["link"] and small >= 10 and re.match(r"$|[.,;!?](?!\S)", after))
+    ):
         return reading.mention(first.start, second.end, same(number(large + small / 100)))
     return None
 

@@ -91,6 +91,9 @@ _WITH_YEAR = re.compile(  # "5.3.2026", "03/05/26"
     rf"(\s(?:19|20)\d\d{NO_AMOUNT}|(?:19|20)\d\d(?!\.?\d)|\d\d(?![.,:]?\d)){_ENDS}",
     re.I,
 )
+_MISTYPED = re.compile(  # "28 02 2026", "01.03,2026"
+    rf"(?<![\w.,/-])(?<!\d )(\d\d?)(?:[.,](\d\d?)[.,]{{1,2}}|[ .]([01]\d) )((?:19|20)\d\d)(?! \d){NO_AMOUNT}", re.I
+)
 _MONTH_OF_YEAR = re.compile(rf"\b{_MONTH}\.?,?\s{{1,3}}(?:of\s)?{_YEAR}", re.I)  # "März 2026"
 _MONTH_IN_DIGITS = re.compile(rf"(?<![\w.,/-])(?P<month>0[1-9]|1[0-2])[./]{_YEAR}(?![\w/-])", re.I)  # "03/2026"
 _NO_YEAR = re.compile(  # "5.3.", "3/5"
@@ -169,6 +172,7 @@ def find_unmistakable(reading: Reading) -> None:
     """Takes dates that have a day, month and year in digits, or the name of a month."""
     reading.take(_ISO, partial(_iso, reading))
     reading.take(_WITH_YEAR, partial(_with_year, reading, _orders_in_use(reading)))
+    reading.take(_MISTYPED, partial(_mistyped, reading))
     if _ANY_MONTH.search(reading.rest):
         for pattern in _NAMED:
             reading.take(pattern, partial(_named, reading))
@@ -245,6 +249,11 @@ def _with_year(reading: Reading, in_use: set[str], found: re.Match[str]) -> Sens
     year = _past_year(found[4], reading, found)
     pairs = _orders(reading, in_use, int(found[1]), int(found[3]), found[2])
     return exact(_on_its_weekday(reading, found, [_if_valid(year, *pair) for pair in pairs])) or _impossible(found)
+
+
+def _mistyped(reading: Reading, found: re.Match[str]) -> Sense | None:
+    days = _if_valid(int(found[4]), int(found[2] or found[3]), int(found[1]))
+    return None if LABEL.search(reading.before(found)) else exact(days)
 
 
 def _named(reading: Reading, found: re.Match[str]) -> Sense | None:

@@ -46,7 +46,7 @@ _NUMBERED = re.compile(  # "Modell ", "Hauptstr. ", "§ "
     re.I,
 )
 # "für den Octavia ": a name, or a noun as in "für den Schaden "
-_MAYBE_NAMED = re.compile(r"\b(?:de[nmrs]|das|die|[ms]?ein\w{0,2}|unser\w{0,2}|am|beim|zum|vom) [A-ZÄÖÜ]\w+ $")
+_MAYBE_NAMED = re.compile(r"\b(?:de[nmrs]|das|die|[ms]?ein\w{0,2}|unser\w{0,2}|am|beim|zum|vom) [A-ZÄÖÜ][a-zäöüß]+ $")
 _OF_MONEY = re.compile(
     r"schaden|betr[aä]g|summe|kosten|preis|wert|höhe|gesamt|rechnung|reparatur|zahlung|anschlag", re.I
 )

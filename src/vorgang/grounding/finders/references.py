@@ -41,13 +41,18 @@ LABEL = re.compile(  # what announces a reference: "Kundennummer: ", "Ref. "
     r"|\btel|telefon|phone(?<!iphone)|\bfax|\bmobil)\.?:?\s{0,3}(?:(?:ist|lautet|is):?\s)?$",
     re.I,
 )
+_NUMBERED_THING = re.compile(
+    r"(?:buchung|police|vertrag|versicherungsschein|\bakte|vorgang|auftrag|policy|booking):?\s$", re.I
+)
+_MAY_BE_DIALLED = re.compile(r"[+(]|\D?0")
 _MORE_GROUPS = rf"(?:(?:[{GAP}]?[/–-][{GAP}]?|[{GAP}])\d{{1,12}}(?![\w:]){NO_AMOUNT})"  # " 123", " / 45", "-6"
+_SUFFIX = r"(?:[/-](?-i:[A-Z]{1,3})\d*\b)"  # the "/K" of "26-0034711/K"
 _PHONE = re.compile(  # "+49 (0)30 123456", "030 / 123456"
     rf"(?<![\w.,/'’+-])(?:\+\d{{1,14}}(?:[{GAP}]?\(\d{{1,5}}\)[{GAP}]?\d{{1,12}})?|\(\d{{3,6}}\)[{GAP}]?\d{{2,12}}"
-    rf"|(?<!\d[{GAP}])0\d\d|0\d{{3,14}})(?![.,]?\d){_MORE_GROUPS}{{0,7}}",
+    rf"|(?<!\d[{GAP}])0\d\d|0\d{{3,14}})(?![.,]?\d){_MORE_GROUPS}{{0,7}}{_SUFFIX}?",
     re.I,
 )
-_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}(?:[/-](?-i:[A-Z]{{1,3}})\d*\b)?", re.I)
+_GROUPS = re.compile(rf"(?<![\w.,/'’-])\d{{1,12}}{_MORE_GROUPS}{{1,7}}{_SUFFIX}?", re.I)  # "123 456 789"
 _PLATE = re.compile(  # "M-AB 1234", "HH AB 12E"
     rf"(?<![\w/-])[A-ZÄÖÜ]{{1,3}}(?:(?P<dash>\s?[-–:]\s?)|\s)?[A-Z]{{1,2}}[{GAP}-]?[1-9]\d{{0,3}}[EH]?(?![\w/]|-\w){NO_AMOUNT}",
     re.I,
@@ -57,7 +62,7 @@ _PLATE_BEFORE = re.compile(
     re.I,
 )
 _PREFIXED = re.compile(  # "KH 4711083", "HR 12 345 678"
-    rf"(?<![\w/-])(?!(?i:{CURRENCY}|plz|blz|tel|fax|iban|km|pin|tan|\w*nr|id|ref|az|d|a|ch)\s)[A-Z]{{1,4}}[{GAP}]"
+    rf"(?<![\w/-])(?!(?i:{CURRENCY}|plz|blz|tel|fax|iban|km|pin|tan|\w*nr|id|ref|az|d|a|ch)\s)[A-Z]{{1,4}}[{GAP}](?:[-–] )?"
     rf"(?=(?:\d[{GAP}/.-]?){{6}})(\d{{1,12}}(?:[{GAP}/.-]\d{{1,12}}(?!\w)){{0,5}})(?![\w/-])(?i:{NO_AMOUNT})"
 )
 _TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")  # "RE-2026/17", "45kg"
@@ -142,6 +147,11 @@ def _prefixed(found: re.Match[str]) -> Sense | None:
 def find_digit_groups(reading: Reading) -> None:
     """Takes digits in groups that are no amount: phone numbers, card numbers, and what is labelled as a number."""
     reading.take(_PREFIXED, _prefixed)
+    # A reference's later group may begin with a zero, as a phone number does.
+    reading.take(
+        _GROUPS,
+        lambda found: None if _MAY_BE_DIALLED.match(reading.before(found)[-1:] + found[0]) else _groups(reading, found),
+    )
     reading.take(_PHONE, _phone)
     reading.take(_GROUPS, partial(_groups, reading))
 
@@ -158,7 +168,8 @@ def _phone(found: re.Match[str]) -> Sense | None:
 
 def _groups(reading: Reading, found: re.Match[str]) -> Sense | None:
     card = re.fullmatch(rf"\d{{4}}(?:[{GAP}]\d{{4}}){{3}}", found[0])
-    if not card and not LABEL.search(reading.before(found)):
+    is_labelled = any(label.search(reading.before(found)) for label in (LABEL, _NUMBERED_THING))
+    if not (card or is_labelled or (len(found[0]) > 9 and re.search(f"{_SUFFIX}$", found[0]))):
         return None
     # "Nummer 123 456" may be wanted in a number field, but only whole.
     if re.fullmatch(rf"[1-9]\d{{0,2}}(?:[{GAP}]\d{{3}})+", found[0]):

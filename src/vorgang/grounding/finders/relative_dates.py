@@ -42,6 +42,12 @@ _POINTED = re.compile(rf"\b(?P<which>{_WHICH})\s+(?P<week>(?:woche|week),?\s+(?:
 # " of last week"
 _WEEK_AFTER = re.compile(rf",?\s+(?:(?:of|in\sder|der)\s+)?(?P<which>{_WHICH})\s+(?P<week>woche|week)\b", re.I)
 _DATE_AFTER = re.compile(r"\.?,? *\(?(?:de[nmr] |the )?\0")  # ", den " before a date that is already taken
+_TWO_AWAY = re.compile(r"\b(?:(vorletzte)|übernächste)[nr]?\s$", re.I)
+# The German short forms are too like other words to count alone: "am Sa.", "Mo. früh".
+_TWO_LETTERS = re.compile(
+    r"(?:(?<=\b[Aa]m )|(?<=\bseit )|(?<=ten )|\b(?=..\.? (?:früh|[Mm]orgen|[Aa]bend|[Nn]acht|\w*[Mm]ittag)))"
+    r"(?P<name>Mo|Di|Mi|Do|Fr|Sa|So)\b(?P<short>)(?!\.?,? ?\0)"
+)
 _NAME = re.compile(r"\b(?:herrn?|frau|familie|mrs?\.?|ms\.?)\s+$", re.I)  # "Herr Freitag"
 _NO_ONE_DAY = re.compile(  # "jeden Montag", "Black Friday"
     r"\b(?:jede[nr]|every|each|black|good|easter|cyber|(?:vorletzte|übernächste|erste|zweite|dritte|vierte)[nr]?(?:\swoche)?"
@@ -75,6 +81,7 @@ def find(reading: Reading) -> None:
     for pattern in _DISTANCES:
         reading.take(pattern, partial(_distance, reading))
     reading.take(_WEEKDAY, partial(_weekday, reading, date_starts))
+    reading.take(_TWO_LETTERS, partial(_weekday, reading, date_starts))
     reading.take(_DAY_WORD, partial(_day_word, reading))
     reading.take(_WEEKEND, partial(_weekend, reading))
 
@@ -122,6 +129,9 @@ def _weekday(reading: Reading, date_starts: set[int], found: re.Match[str]) -> S
     weekday = ("weekday", str(day))
     date_after = _DATE_AFTER.match(reading.rest, found.end(), found.end() + 12)
     date_follows = date_after and date_after.end() - 1 in date_starts
+    if not date_follows and (far := _TWO_AWAY.search(before)):
+        offset = (-((today - day) % 7) or -7) - 7 if far[1] else ((day - today) % 7 or 7) + 7
+        return exact([reading.on + timedelta(offset)])
     if date_follows or _NO_ONE_DAY.search(before) or _is_date_arithmetic(reading, found):
         return same(weekday)  # "Montag, 2. März" is one date
     step = direction(pointed["which"]) if pointed else 0

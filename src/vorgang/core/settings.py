@@ -242,6 +242,7 @@ class Settings:
     models: Mapping[str, ModelSettings] = field(default_factory=lambda: {"default": ModelSettings()})
     connections: Mapping[str, Connection] = field(default_factory=dict)
     roles: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()  # subfolders with steps and event types of their own
     limits: Limits = Limits()
     # Too short, and a busy worker loses runs that it is still doing; too long, and a crash stalls its cases.
     lease: timedelta = timedelta(seconds=30)

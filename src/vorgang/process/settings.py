@@ -386,6 +386,7 @@ KEYS: Readers = {
     "connections": _connections,
     "limits": Key("block", keys=_LIMITS, read=lambda node: Limits(**node.read(_LIMITS))),
     "roles": Node.names,
+    "include": Node.names,  # the folder reads it too, since it says which files there are
     "lease": Node.duration,
     "keep_trajectories": Node.duration,
     "web": Key("block", keys=_WEB),

@@ -62,7 +62,8 @@ _PLATE_BEFORE = re.compile(
     re.I,
 )
 _PREFIXED = re.compile(  # "KH 4711083", "HR 12 345 678"
-    rf"(?<![\w/-])(?!(?i:{CURRENCY}|plz|blz|tel|fax|iban|km|pin|tan|\w*nr|id|ref|az|d|a|ch)\s)[A-Z]{{1,4}}[{GAP}](?:[-–] )?"
+    rf"(?<![\w/-])(?!(?i:{CURRENCY}|plz|blz|tel|fax|iban|km|pin|tan|\w*nr|id|ref|az|d|a|ch)\s)"
+    rf"[A-Z]{{1,4}}[{GAP}](?:[-–] )?"
     rf"(?=(?:\d[{GAP}/.-]?){{6}})(\d{{1,12}}(?:[{GAP}/.-]\d{{1,12}}(?!\w)){{0,5}})(?![\w/-])(?i:{NO_AMOUNT})"
 )
 _TOKEN = re.compile(r"(?<![^\W_])[^\W_]+(?:(?:[-/_‑]|(?<=\d)[.,:](?=\d))[^\W_]+)*")  # "RE-2026/17", "45kg"

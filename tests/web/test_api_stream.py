@@ -110,7 +110,7 @@ async def test_a_stream_ends_with_its_user_and_with_the_server(tmp_path, opened,
         await users.revoke(server.site.context.store, "viewer")
         await ask(process, "a")
         assert [message async for message in revoked] == [] and (await anext(other))[1] == "a1"
-        server.site.closing = True
+        server.site.ending.set()
         assert [message async for message in other] == []
 
 

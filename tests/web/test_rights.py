@@ -14,6 +14,9 @@ USERS = f"{READERS} submitter monitor"
 WHO = {
     "GET /healthz": OPEN,
     "HEAD /healthz": OPEN,
+    "GET /livez": OPEN,
+    "GET /readyz": OPEN,
+    "POST /api/events": "admin clerk submitter",
     "GET /static": OPEN,
     "GET /sign-in": OPEN,
     "POST /sign-in": OPEN,

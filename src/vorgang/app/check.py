@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
+from vorgang.core.i18n import worded
 from vorgang.core.steps import Process
 from vorgang.editor import open_case_survey, stranded_cases
 from vorgang.process import loading, settings
@@ -12,10 +13,15 @@ from vorgang.stores import store_file
 
 def check(folder: str | Path = ".") -> list[Problem]:
     """The folder's errors and warnings. It reads the store if there is one, stores nothing and calls nothing else."""
-    settings, process, problems = loading.inspect(Folder(Path(folder)))
-    if settings and process:
-        problems += Folder(Path(folder)).ignored()
-        problems += _stranded(store_file(Path(folder), settings) or settings.store, process)
+    source = Folder(Path(folder), needs_secrets=False)
+    own, process, problems = loading.inspect(source)
+    if own and process:
+        problems += source.ignored()
+        for one in (unset := source.unset()):
+            cause = worded("${{{}}} is not set here, so its value was not checked. A worker needs it.", one.name)
+            problems.append(Problem(cause, settings.FILE, one.line, warning=True))
+        if all(one.key != "store" for one in unset):
+            problems += _stranded(store_file(Path(folder), own) or own.store, process)
     return problems
 
 

@@ -27,7 +27,7 @@ from vorgang.core.steps import Agent, Process
 from vorgang.editor import draft
 from vorgang.engine.context import Context
 from vorgang.intake.teach import supervised_agent
-from vorgang.ports import Model, ModelError, Reply, Request, StoreError, SystemClock
+from vorgang.ports import Model, ModelError, Reply, Request, Store, StoreError, SystemClock
 from vorgang.process.folder import Folder
 from vorgang.stores import read, verdicts
 from vorgang.supervision import labels
@@ -46,6 +46,7 @@ class Trial:
 
     kind: str
     arrival: Arrival | None = None
+    reader: Store  # shows the cases that its user sees
     by: str
     files: Mapping[str, str]
     total: int = 0
@@ -98,7 +99,7 @@ class Trial:
         if self.arrival:
             await self._on_arrival(self.arrival, FixedDefinitions(process, settings), folder, models)
             return
-        if not (cases := await context.store.read(read.recent, LAST)):
+        if not (cases := await self.reader.read(read.recent, LAST)):
             return
         self.total = len(cases)
         files = dict.fromkeys(await asyncio.to_thread(Folder(folder).files)) | {**process.files}
@@ -131,9 +132,7 @@ class Trial:
         self, context: Context, settings: Settings, process: Process, models: Mapping[str, Model]
     ) -> None:
         agents = [step for step in process.steps.values() if isinstance(step, Agent) and step.supervision]
-        found = [
-            await context.store.read(verdicts.newest, agent.names[0], VERDICTS, "truth <> '{}'") for agent in agents
-        ]
+        found = [await self.reader.read(verdicts.newest, agent.names[0], VERDICTS, "truth <> '{}'") for agent in agents]
         self.total = sum(map(len, found))
         for agent, stored in zip(agents, found, strict=True):
             before = {row.verdict.id: row.first_said for row in stored}
@@ -155,7 +154,7 @@ async def prove(context: Context, step: str, limit: int, progress: Progress) -> 
     setup = labels.setup_of(agent, process, settings)
     fair = await context.store.read(verdicts.newest, agent.names[0], limit, "fair = 1")
     open_ones = [labels.renamed(row.verdict, process) for row in fair if row.verdict.setup != setup]
-    trial = Trial(kind="verdicts", by="", files=process.files)
+    trial = Trial(reader=context.store, kind="verdicts", by="", files=process.files)
     models = {name: _BorrowedModel(trial, context, name, own) for name, own in settings.models.items()}
     answers: list[Reasked] = []
     async for one in ask_again(context, (settings, process), agent, open_ones, models):

@@ -8,6 +8,18 @@ ENDINGS = ("pdf", *PICTURES)
 MAX_BYTES = 5_000_000
 
 
+def folder_of(file: str) -> str:
+    """Returns the included folder that a step's file is in, with its slash, or "" for the process's own."""
+    return file[: file.rfind("/") + 1]
+
+
+def beside(files: Mapping[str, str], file: str) -> dict[str, str]:
+    """Returns the files by the names under which a step in this file knows them."""
+    return {
+        name.removeprefix(folder_of(file)): text for name, text in files.items() if name.startswith(folder_of(file))
+    }
+
+
 def is_asset(name: str) -> bool:
     return name.rpartition(".")[2].lower() in ENDINGS
 

@@ -150,6 +150,8 @@ class EventType:
     label: Mapping[str, str] | None = None  # of its form, by language
     final: bool = False
     formerly: tuple[str, ...] = ()  # its earlier names
+    visible_to: tuple[str, ...] = ()  # the roles that see the cases which it opens. With none, all do
+    file: str = "events.yaml"
     line: int | None = None
 
     @cached_property

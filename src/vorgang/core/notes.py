@@ -17,7 +17,7 @@ class Notes(_For, total=False):
     merged: list[int]  # the versions of earlier triggers for which this event stands as well
     restarts: dict[str, int]  # the timers that this event starts again, each with the version of its former trigger
     entry: Data  # of `for_each`: its "number", and "of" how many
-    opened_by: Data  # of a linked case: the "case" and "version" that opened it, the "root" of all, and the "authors"
+    opened_by: Data  # of a linked case: the "case" and "version" that opened it, the "root", its "type", the "authors"
     takeover: list[str]  # a person holds the case until one of these types is written
     answers: list[str]  # of a task: the types with which it can be answered
     gives_back: str  # the person step whose takeover this event ends

@@ -87,6 +87,7 @@ def _examine(draft: Draft) -> Findings:
         return Findings(problems=[*problems, SETTINGS], obstacles=obstacles, is_readable=report.is_readable)
     problems += checks.problems(process, settings) if process else []
     objections = [] if report.objections and process and _is_own_undo(draft, process) else report.objections
+    objections = [*objections, *(rights.of_others(draft.user, draft.live, process) if draft.user and process else ())]
     way = Message("An admin can make this change.")
     return Findings(
         problems=problems,

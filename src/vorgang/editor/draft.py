@@ -11,8 +11,10 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
+from vorgang.core import assets
 from vorgang.core.errors import VorgangError, storable
 from vorgang.core.i18n import Message
+from vorgang.core.roles import User
 from vorgang.core.steps import Process
 from vorgang.editor import edits, files, rename
 from vorgang.editor.edits import Edit, Files, Objection, Refused
@@ -76,12 +78,13 @@ class Draft:
     # Each of the author's latest publications that changed these very files: the versions before and after it.
     own_versions: Sequence[tuple[Process, Process]]
     live: Process  # what is in force. Rights are judged against this, even if the folder holds something broken.
+    user: User | None = None  # who has it open, and may not change what works on cases that they do not see
 
     @cached_property
     def files(self) -> dict[str, str]:
         texts = edits.applied(self.disk.files, self.edits)
         # A file of examples is a part of the process only while a step names it.
-        named = {event_types.FILE, *(examples_of(name, text) for name, text in texts.items())}
+        named = {*event_types.files_among(texts), *(examples_of(name, text) for name, text in texts.items())}
         texts = {name: text for name, text in texts.items() if name in named or name.lower().endswith(".md")}
         return self.disk.with_assets(texts)
 
@@ -112,7 +115,7 @@ class Draft:
         return found
 
 
-async def opened(context: Context, folder: Path, author: str) -> Draft:
+async def opened(context: Context, folder: Path, author: str, user: User | None = None) -> Draft:
     """Reads the author's draft and the folder."""
     await context.definitions.refresh()
     found, own = await asyncio.to_thread(files.read, folder), await context.store.read(draft, author)
@@ -121,7 +124,7 @@ async def opened(context: Context, folder: Path, author: str) -> Draft:
         before, after = [await context.definitions.get(definition) for definition in pair]
         if {edit.file for edit in edits.between(before.files, after.files)} <= {edit.file for edit in own}:
             versions.append((before, after))
-    return Draft(author, own, found, versions, await context.definitions.newest())
+    return Draft(author, own, found, versions, await context.definitions.newest(), user)
 
 
 def typed(text: str) -> str:
@@ -137,7 +140,7 @@ async def save(context: Context, draft: Draft, changes: Sequence[Edit]) -> None:
         if max(len(edit.text or ""), len(edit.base or "")) > MAX_TEXT:
             cause = Message("A file may have {} characters here.").of(MAX_TEXT)
             raise Refused(Objection(edit.file, None, cause), status=413)
-        if edit.file == event_types.FILE and edit.text is None:
+        if event_types.files_among([edit.file]) and edit.text is None:
             cause = Message("A process cannot do without this file.")
             raise Refused(Objection(edit.file, None, cause), status=422)
     if len({edit.file for edit in (*draft.edits, *changes)}) > MAX_FILES:
@@ -152,7 +155,7 @@ async def discard(context: Context, draft: Draft, names: Sequence[str]) -> None:
 
 def type_names(draft: Draft) -> list[str]:
     """Returns the event types to choose from. They are picked out of the text, which may not load just now."""
-    text = draft.files.get(event_types.FILE, "")
+    text = "\n".join(draft.files[name] for name in event_types.files_among(draft.files))
     found = (name.strip("\"' ") for name in re.findall(r"^([^\s#:-][^:\n]{0,200}):", text, re.M))
     return list(dict.fromkeys([*(name for name in draft.live.declared if name in text), *found]))
 
@@ -161,11 +164,12 @@ async def add_step(
     context: Context, draft: Draft, kind: str, name: str, listens: str, writes: Sequence[str], language: str
 ) -> str:
     """Returns the new file's name. Types that events.yaml lacks are added to it."""
-    if (file := files.file_for(name)) in draft.files:
+    home = assets.folder_of(draft.live.type(listens).file)
+    if (file := home + files.file_for(name)) in draft.files:
         cause = Message("There is such a step already. Choose another name.")
         raise Refused(Objection(file, None, cause))
     text, types = files.starter(kind, name, listens, writes, type_names(draft), language)
-    changes, events = [Edit(file, draft.edit(file).base, typed(text))], draft.edit(event_types.FILE)
+    changes, events = [Edit(file, draft.edit(file).base, typed(text))], draft.edit(home + event_types.FILE)
     if types:
         changes.append(Edit(events.file, events.base, typed((events.text or "").rstrip("\n") + "\n" + types)))
     await save(context, draft, changes)

@@ -18,7 +18,7 @@ from vorgang.editor.edits import Objection
 from vorgang.formats.text import decode, encoding_of
 from vorgang.locale import translate
 from vorgang.process import event_types
-from vorgang.process.folder import MAX_BYTES, Folder, _is_step
+from vorgang.process.folder import MAX_BYTES, Folder, _is_step, is_source
 from vorgang.steps.kinds import KINDS
 
 _NAME = re.compile(r"[^\W_][\w -]{0,60}(?<! )\.md")
@@ -34,6 +34,7 @@ class Disk:
     paths: dict[str, Path] = field(default_factory=dict)  # of every entry, by its name as a process spells it
     raw: dict[str, bytes] = field(default_factory=dict)
     links: set[str] = field(default_factory=set)
+    included: tuple[str, ...] = ()
     problems: list[Problem] = field(default_factory=list)  # of files that are no text
 
     @property
@@ -52,11 +53,13 @@ class Disk:
     def objection(self, name: str) -> Objection | None:
         """Why nobody may write a file of this name from a browser."""
         twin = next((other for other in self.paths if other.casefold() == name.casefold()), None)
+        folder, _, own = name.rpartition("/")
+        own = own if folder in self.included else name
         if name in self.links:
             cause = Message("This file is a link to another place.")
-        elif (name in self.files and "/" not in name) or (name == event_types.FILE and twin is None):
+        elif (name in self.files and "/" not in own) or (name == event_types.FILE and twin is None):
             return None
-        elif not (_NAME.fullmatch(name) and _is_step(name)) or _DEVICES.fullmatch(name.lower()) or _odd(name):
+        elif not (_NAME.fullmatch(own) and _is_step(own)) or _DEVICES.fullmatch(own.lower()) or _odd(name):
             cause = Message("Only events.yaml and steps are edited here. A step's file is named like pruefung-2.md.")
         elif twin is not None:
             cause = Message('The folder has "{}" already.').of(twin)
@@ -83,9 +86,12 @@ def _odd(name: str) -> bool:
 
 def read(folder: Path) -> Disk:
     disk = Disk(folder)
-    for path in Folder(folder)._entries():
-        disk.paths[name := unicodedata.normalize("NFC", storable(path.name))] = path
-        if name == event_types.FILE or (_is_step(name) and not path.is_dir()):
+    try:
+        disk.included, disk.paths = Folder(folder).included(), Folder(folder).sources()
+    except VorgangError:  # the check says that the settings have an error
+        disk.paths = {unicodedata.normalize("NFC", storable(path.name)): path for path in Folder(folder)._entries()}
+    for name, path in disk.paths.items():
+        if is_source(name, path):
             _take(disk, name, path)
     for name in Folder(folder).example_files(disk.files):
         _take(disk, name, disk.path(name))

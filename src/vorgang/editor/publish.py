@@ -121,7 +121,7 @@ async def _publish(context: Context, folder: Path, user: User, publication: Publ
 async def _publish_once(context: Context, folder: Path, user: User, publication: Publication, reviewed: str) -> None:
     with journal.locked(folder):
         await live.settle(folder, context.store)
-        draft = await opened(context, folder, publication.drafter)
+        draft = await opened(context, folder, publication.drafter, user)
         if not draft.edits:
             raise _refusal(Message("There is no draft to publish."))
         if reviewed != edits.mark_of(draft.edits):
@@ -146,7 +146,10 @@ def _write(draft: Draft, id: str) -> None:
     for edit in edits.between(disk.files, draft.files):
         if (path := disk.path(edit.file)).exists() and not os.access(path, os.W_OK):
             raise _refusal(Message("This file is read-only."), edit.file)
-        changes[path.name] = disk.raw.get(edit.file), None if edit.text is None else disk.encoded(edit.file, edit.text)
+        changes[path.relative_to(disk.folder).as_posix()] = (
+            disk.raw.get(edit.file),
+            None if edit.text is None else disk.encoded(edit.file, edit.text),
+        )
     journal.Journal(disk.folder, id, changes).write()
     try:
         if Folder(disk.folder).files() != draft.files:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from vorgang.core import assets
 from vorgang.core.event_types import FORMERLY
 from vorgang.core.i18n import Message
 from vorgang.core.steps import Document, Process, Step
@@ -35,7 +36,8 @@ def rename_step(sources: Sources, process: Process, old: str, new: str) -> Resha
         header.clear()
     header.update(entries)
     note_former(header, old)
-    if step.file == files.file_for(old) != files.file_for(new):
+    sources.home = assets.folder_of(step.file)
+    if step.file.removeprefix(sources.home) == files.file_for(old) != files.file_for(new):
         sources.move(step.file, free_file(sources, new))
     done.say(Message("{} is called {} from now on."), old, new)
     done.say(Message("Cases that wait there go on, and what it has done or learnt stays its own."))

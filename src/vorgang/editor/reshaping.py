@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vorgang.core import assets
 from vorgang.core.i18n import Message, in_context
 from vorgang.core.steps import Process, Reviewer, Step, Timer
 from vorgang.editor import conditions, files
@@ -41,7 +42,7 @@ def type_names_used(process: Process) -> list[str]:
 
 
 def free_file(sources: Sources, name: str) -> str:
-    stem = files.file_for(name).removesuffix(".md")
+    stem = sources.home + files.file_for(name).removesuffix(".md")
     return next(file for n in range(1, 1000) if (file := f"{stem}{f'-{n}' * (n > 1)}.md") not in sources)
 
 
@@ -105,6 +106,7 @@ def _check(wanted: Insertion, process: Process) -> None:
 def insert_step(sources: Sources, process: Process, wanted: Insertion, language: str) -> Reshaped:
     """Puts a step in, so that nothing after it happens before it has spoken."""
     _check(wanted, process)
+    sources.home = assets.folder_of(process.type(wanted.after).file)
     done, after, taken = Reshaped(sources), wanted.after, type_names_used(process)
     waiting = [process.steps[name] for name in wanted.before]
     jumped_to = [process.steps[one.step] for one in wanted.outcomes if one.way == "step"]

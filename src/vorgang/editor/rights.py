@@ -6,7 +6,7 @@ A kind of step, a header's key or a schema's keyword that is not listed here as 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 
-from vorgang.core import exact_json, gates
+from vorgang.core import audience, exact_json, gates
 from vorgang.core.event_types import (
     CHOICE_LABELS,
     FIELD_TYPES,
@@ -19,12 +19,12 @@ from vorgang.core.event_types import (
 )
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.i18n import Message, in_context
+from vorgang.core.roles import User
 from vorgang.core.steps import Agent, Document, Effect, Intake, Lookup, Person, Process, Reviewer, Rule, Step, Timer
 from vorgang.core.templates import Template, templates_in
 from vorgang.editor.edits import Objection
 from vorgang.editor.protected import Protection
 from vorgang.editor.template_safety import ALL, first_forbidden, is_too_large, swelling_steps
-from vorgang.process.event_types import FILE
 from vorgang.steps.agent import prompt
 
 _FLOW = {"body", "formerly", "listens", "joins", "each", "when", "writes", "fills", "outcomes", "only_after", "role"}
@@ -69,6 +69,24 @@ def objections(before: Process, after: Process) -> list[Objection]:
     ]
     # A way round is mostly what follows from one of these, and would only be said twice.
     return list(dict.fromkeys(found or _ways_round(protection, after)))
+
+
+def of_others(user: User, before: Process, after: Process) -> Iterator[Objection]:
+    """Objects to each change in what works on cases that the user does not see."""
+    closed = audience.closed_to(user, before) | audience.closed_to(user, after)
+    cause = Message("{} is part of cases that you do not see.")
+    for own, other in ((after, before), (before, after)) if closed else ():
+        for step in own.steps.values():
+            is_theirs = not closed.isdisjoint(step.hears or step.writes)
+            if (
+                is_theirs
+                and _shape(step) != _shape(other.steps.get(step.name))
+                and (own is after or step.name not in after.steps)
+            ) or (is_theirs and own is before and closed.isdisjoint(after.steps[step.name].hears or step.writes)):
+                yield Objection(step.file, None, cause.of(step.name))
+    for name in sorted(closed & before.declared.keys()):
+        if _shape(before.declared[name]) != _shape(after.declared.get(name)):
+            yield Objection(before.declared[name].file, None, cause.of(name))
 
 
 def new_gates(before: Process, after: Process) -> list[str]:
@@ -271,14 +289,14 @@ def _causes(old: EventType, new: EventType, protection: Protection) -> Iterator[
 
 def _type_changed(new: EventType, protection: Protection) -> Iterator[Objection]:
     old = protection.process.declared.get(new.name) or EventType(name=new.name, schema=record({}, []))
-    return (Objection(FILE, new.line, cause) for cause in _causes(old, new, protection))
+    return (Objection(new.file, new.line, cause) for cause in _causes(old, new, protection))
 
 
 def _type_removed(old: EventType) -> Iterator[Objection]:
     """Objects if the type has marks that it would lose by being declared anew in the next draft."""
     if old.outside or '"x-sensitive":true' in exact_json.dumps(old.schema):
         cause = Message('"{}" comes from outside or has a sensitive field, and would be removed or renamed.')
-        yield Objection(FILE, None, cause.of(old.name))
+        yield Objection(old.file, None, cause.of(old.name))
 
 
 def _steps(protection: Protection, after: Process) -> Iterator[Objection]:

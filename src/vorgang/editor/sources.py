@@ -9,7 +9,7 @@ from vorgang.editor.edits import Files
 from vorgang.formats import yaml_edit
 from vorgang.formats.yaml_edit import Value
 from vorgang.process import step_file
-from vorgang.process.event_types import FILE
+from vorgang.process.event_types import FILE, files_among
 
 Pairs = dict[str, Value]
 
@@ -54,11 +54,25 @@ class Sources:
         self._texts = dict(files)
         self._values: dict[str, Any] = {}
         self.bodies: dict[str, str] = {}
+        self.home = ""  # the included folder, with its slash, that gets new steps and types
+        self._types: Pairs | None = None
 
     @property
     def types(self) -> Pairs:
-        types: Pairs = self.value(FILE)
-        return types
+        """The types of all files that declare some."""
+        if self._types is None:
+            declared = [self.value(file) or {} for file in files_among(self._texts)]
+            if not all(isinstance(one, dict) for one in declared):
+                raise VorgangError(worded("The file declares no event type.")).at(FILE)
+            self._types = {name: keys for one in declared for name, keys in one.items()}
+        return self._types
+
+    def _file_of(self, name: str) -> str:
+        """Returns the file in which a type stands, or has stood under its last name."""
+        files, keys = files_among(self._texts), self.types[name]
+        names = [name, *reversed(listed(keys.get("formerly") if isinstance(keys, dict) else None))]
+        known = (file for one in names for file in files if one in (self.value(file) or ()))
+        return next(known, self.home + FILE if self.home + FILE in files else files[0])
 
     def value(self, file: str) -> Any:
         """Returns a step's header, or all of a YAML file."""
@@ -106,8 +120,12 @@ class Sources:
             return self._texts[file]
         if file in self.bodies:
             return with_parts(file, self._texts[file], self._values[file], self.bodies[file])
-        if file == FILE:
-            types = {name: keys or None if keys == {} else keys for name, keys in self.types.items()}
+        if files_among([file]):
+            types = {
+                name: keys or None if keys == {} else keys
+                for name, keys in self.types.items()
+                if self._file_of(name) == file
+            }
             return yaml_edit.rewritten(self._texts[file], types, file)
         return yaml_edit.rewritten(self._texts[file], self._values[file], file)
 

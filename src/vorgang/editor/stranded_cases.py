@@ -174,7 +174,7 @@ class _Prospects:
         return replies(self.new, self.case) | {name for pause in self._pauses for name in self._written(pause)}
 
     def _at_type(self, name: str, cause: str, way_out: str) -> _Finding:
-        return _Finding(FILE, self.new.type(name).line or 1, cause, way_out)
+        return _Finding(self.new.type(name).file, self.new.type(name).line or 1, cause, way_out)
 
     def _unheard(self, pause: Pause) -> Iterator[_Finding]:
         for name in self._written(pause):

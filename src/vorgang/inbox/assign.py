@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from vorgang.core import exact_json
+from vorgang.core import audience, exact_json
 from vorgang.core.case import OpenItem
 from vorgang.core.errors import VorgangError, shorten, storable
 from vorgang.core.roles import User
+from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.inbox import queries
 from vorgang.inbox.decision import Changed, Decision, NotOpen
 from vorgang.inbox.queries import Selection
 from vorgang.inbox.situation import Situation, situations
-from vorgang.ports import Transaction
+from vorgang.ports import Store, Transaction
 from vorgang.steps.effect import approval
 from vorgang.stores import read
 
@@ -25,10 +26,12 @@ class Taken(Changed):
         super().__init__(f"{name} has this item." if name else "Nobody has this item any more.")
 
 
-def colleagues(tx: Transaction, role: str | None) -> list[str]:
-    """Returns the names of the users who may decide this role's items."""
+def colleagues(tx: Transaction, at: Situation, newest: Process) -> list[str]:
+    """Returns the names of the users who may decide this item, and see its case."""
     active = tx.all("SELECT name, roles FROM users WHERE revoked IS NULL ORDER BY name")
-    return [name for name, roles in active if User(name=name, roles=tuple(exact_json.loads(roles))).may_decide(role)]
+    users = (User(name=name, roles=tuple(exact_json.loads(roles))) for name, roles in active)
+    opener = newest.type(audience.opened_as(at.case))
+    return [user.name for user in users if user.may_decide(at.role) and audience.admits(opener, user)]
 
 
 def _hand_to(tx: Transaction, item: OpenItem, to: str | None, *, alone: bool = False) -> bool:
@@ -68,22 +71,24 @@ async def assign(context: Context, item: str, to: str | None, user: User, seen: 
         if holder != to and expected not in (None, holder or ""):
             raise Taken(holder)
         # Somebody whom a proxy has signed in is in no list, and can only take an item.
-        if to and (to != user.name or user.created) and to not in await context.store.read(colleagues, at.role):
+        newest = await context.definitions.newest()
+        if to and (to != user.name or user.created) and to not in await context.store.read(colleagues, at, newest):
             raise VorgangError(f'There is no user "{shorten(to, 60)}" who may decide this item.')
         if await context.store.write(_hand_to, at.item, to):
             return replace(at, item=replace(at.item, assigned_to=to))
 
 
-async def take_next(context: Context, wanted: Selection, user: User) -> OpenItem | None:
+async def take_next(context: Context, wanted: Selection, user: User, reader: Store) -> OpenItem | None:
     """Gives the user the most urgent free item of the selection that they can settle, and returns it.
 
-    It passes over the cases in which a colleague has an item, so that no customer gets two answers.
+    It passes over the cases in which a colleague has an item, so that no customer gets two answers. `reader` shows
+    the cases that the user sees.
     """
     roles = queries.roles_of(user)
     if wanted.roles is not None:
         roles = tuple(role for role in wanted.roles if user.may_decide(role))
     wanted = replace(wanted, roles=roles, holder="", order="urgent", after=None, offset=0, limit=_AT_ONCE)
-    while items := await context.store.read(queries.items, wanted):
+    while items := await reader.read(queries.items, wanted):
         for at in await situations(context, context.store, items):
             fits = user.may_decide(at.role) and not (at.consent and approval.why_not_by(at.consent, user.name))
             is_free = at.item.assigned_to is None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from vorgang.connections import reply_tokens
-from vorgang.core import engine_events, exact_json
+from vorgang.core import audience, engine_events, exact_json
 from vorgang.core.case import Case
 from vorgang.core.change import Change, hashed_key
 from vorgang.core.change_builder import ChangeBuilder
@@ -221,6 +221,8 @@ async def _routed_change(
     if route.to == "unmatched":
         data["text"] = shorten("\n\n".join(filter(None, (mail.text, mail.forwarded))), 2000)
         data |= {"attachments": [file.name for file in mail.attachments], "suggested": route.case and route.case.id}
+    if route.case and route.case.events and route.to == "unmatched":  # it is for those who see the likely case
+        builder.change.holds[audience.KEY + builder.case.id] = audience.opened_as(route.case)
     notes = arrival.keep(builder, step)
     event = builder.append(name, data, by=step.name, origin="engine", cause=None, notes=notes, heard=False)
     if route.to == "unmatched":

@@ -9,7 +9,7 @@ from vorgang.core.i18n import worded
 from vorgang.core.periods import WorkingDays
 from vorgang.core.settings import HttpConnection, McpConnection, Settings
 from vorgang.core.steps import Call, Gate, Process, Reviewer, Step
-from vorgang.process import event_types, graph, merging, mistakes, template_checks
+from vorgang.process import graph, merging, mistakes, template_checks
 from vorgang.steps.kinds import KINDS
 
 
@@ -145,11 +145,11 @@ def _flow(process: Process) -> Iterator[Problem]:
         if process.listeners(name) or ((event_type.final or name in awaited) and name in available):
             continue
         if name not in available:
-            yield Problem(worded('No step uses "{}".', name), event_types.FILE, event_type.line, warning=True)
+            yield Problem(worded('No step uses "{}".', name), event_type.file, event_type.line, warning=True)
         # After an effect, it is the outside world's turn.
         elif not writers or not all(step.writing_calls and name in step.writes for step in writers):
             message = worded('"{}" is a dead end: nobody listens to it. If a case ends there, add "final: true".', name)
-            yield Problem(message, event_types.FILE, event_type.line, warning=True)
+            yield Problem(message, event_type.file, event_type.line, warning=True)
     for loop in graph.loops(process):
         path = " → ".join(step.name for step in (*loop, loop[0]))
         message = worded("These steps wake each other in a loop: {}. Unless a condition ends it, a cap will.", path)

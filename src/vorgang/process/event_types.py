@@ -1,6 +1,7 @@
 """Reads events.yaml."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -51,6 +52,7 @@ TYPE_KEYS = {
     "from": replace(one_of("outside"), label=Message("It comes from outside")),
     "public": Key("flag", Message("It has a public form")),
     "link": Key("period", Message("A customer's link to its form lasts")),
+    "visible_to": Key("lines", Message("Only these roles see its cases")),
     "final": Key("flag", Message("It closes the case")),
     "grounded": FIELD_KEYS["grounded"],
     "fields": Key("named", Message("Fields"), keys=FIELD_KEYS),
@@ -66,21 +68,35 @@ _BOUNDS = {
 }
 
 
-def read(text: str) -> dict[str, EventType]:
-    """Returns the declared event types by name. Raises `VorgangError` with the problems of all of them."""
-    nodes = yaml.parse(text, FILE).pairs()
+def files_among(names: Iterable[str]) -> list[str]:
+    """Returns the files that declare types: the folder's own, and those of its included subfolders."""
+    return [name for name in names if name.rpartition("/")[2] == FILE]
+
+
+def read(texts: Mapping[str, str]) -> dict[str, EventType]:
+    """Returns the types that these files declare, by name. Raises `VorgangError` with the problems of all of them."""
+    nodes: dict[str, Node] = {}
+    for name, node in (pair for file, text in texts.items() for pair in yaml.parse(text, file).pairs().items()):
+        if (first := nodes.setdefault(name, node)) is not node:
+            raise node.error(
+                worded('{} declares "{}" too. A name stands for one type in all folders.', first.file, name)
+            )
     if not nodes:
-        raise VorgangError(Problem(worded("The file declares no event type."), FILE, 1))
+        raise VorgangError(Problem(worded("The file declares no event type."), next(iter(texts), FILE), 1))
     types: dict[str, EventType] = {}
     problems: list[Problem] = []
     for name in nodes:
         try:
-            types[name] = _event_type(name, nodes)
+            types[name] = replace(_event_type(name, nodes), file=nodes[name].file)
+            if roles := nodes[name].pairs().get("visible_to"):
+                if not (types[name].outside and roles.names()):
+                    raise roles.error(worded('"visible_to" needs at least one role, and a type with "from: outside".'))
+                types[name] = replace(types[name], visible_to=roles.names())
         except VorgangError as error:
             problems += error.problems
     linked = [one for one in types.values() if one.link]
     problems += [
-        Problem(worded('Only one type can have "link", and "{}" has.', linked[0].name), FILE, one.line)
+        Problem(worded('Only one type can have "link", and "{}" has.', linked[0].name), one.file, one.line)
         for one in linked[1:]
     ]
     if problems:

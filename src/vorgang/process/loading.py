@@ -13,7 +13,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process, Step
 from vorgang.ports import Store
 from vorgang.process import checks, event_types, step_file
-from vorgang.process.folder import Folder
+from vorgang.process.folder import Folder, examples_of
 from vorgang.process.graph import as_mermaid, as_text
 from vorgang.steps import intake
 
@@ -24,12 +24,13 @@ _STORED: dict[str, Process] = {}
 def load(files: Mapping[str, str]) -> Process:
     """Returns the process in these texts, by file name. Raises `VorgangError` with the problems of all files."""
     files = dict(sorted(files.items()))
-    if event_types.FILE not in files:
+    examples = {examples_of(name, text) for name, text in files.items()}
+    if not (declaring := event_types.files_among(name for name in files if name not in examples)):
         hint = worded("Start a process with: vorgang init DIR")
         raise VorgangError(
             Problem(worded("This file is missing, so this is not a process folder. {}", hint), event_types.FILE)
         )
-    declared = event_types.read(files[event_types.FILE])
+    declared = event_types.read({name: files[name] for name in declaring})
     steps: dict[str, Step] = {}
     problems: list[Problem] = []
     for file, text in files.items():

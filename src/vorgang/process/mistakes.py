@@ -9,12 +9,11 @@ from vorgang.core.event_types import FORMERLY
 from vorgang.core.i18n import worded
 from vorgang.core.steps import Agent, Process, Reviewer, Step
 from vorgang.locale import translate
-from vorgang.process.event_types import FILE
 from vorgang.steps.kinds import KINDS
 
 
 def problems(process: Process) -> Iterator[Problem]:
-    for found in (_placeholders, _missing_spaces, _overtaken, _former_names):
+    for found in (_placeholders, _missing_spaces, _overtaken, _former_names, _unseen):
         yield from found(process)
 
 
@@ -28,7 +27,6 @@ def _placeholders(process: Process) -> Iterator[Problem]:
 
 
 def _missing_spaces(process: Process) -> Iterator[Problem]:
-    lines = process.files[FILE].split("\n")
     for one in process.declared.values():
         for name in one.fields:
             schema = one.schema_at(name)
@@ -38,8 +36,9 @@ def _missing_spaces(process: Process) -> Iterator[Problem]:
                         'The choice is "{}" as a whole. If "{}" is the choice, put a space after the colon.',
                         *(choice, found[1]),
                     )
+                    lines = process.files[one.file].split("\n")
                     line = next((number for number, text in enumerate(lines, 1) if choice in text), one.line)
-                    yield Problem(cause, FILE, line, warning=True)
+                    yield Problem(cause, one.file, line, warning=True)
 
 
 def _following(process: Process, first: Step) -> set[str]:
@@ -82,12 +81,25 @@ def _overtaken(process: Process) -> Iterator[Problem]:
                 break
 
 
+def _unseen(process: Process) -> Iterator[Problem]:
+    """Warns of items for a role that cannot see their cases."""
+    for one in (one for one in process.declared.values() if one.visible_to):
+        later = {one.name, *(name for step in process.listeners(one.name) for name in _following(process, step))}
+        for step in (step for step in process.steps.values() if process.declared.keys() & later & {*step.hears}):
+            for key, role in ((key, role) for key, roles in step.roles.items() for role in roles):
+                if role and role not in (*one.visible_to, "admin", "auditor"):
+                    cause = worded(
+                        'The role "{}" does not see the cases of "{}". Add it to "visible_to".', role, one.name
+                    )
+                    yield Problem(cause, step.file, step.lines.get(key), warning=True)
+
+
 def _former_names(process: Process) -> Iterator[Problem]:
     """Yields an error for each name that two would claim: what is stored under it can be only one's."""
     steps = [(step.names, step.file, step.lines.get("formerly")) for step in process.steps.values()]
-    types = [((*one.formerly, one.name), FILE, one.line) for one in process.declared.values()]
+    types = [((*one.formerly, one.name), one.file, one.line) for one in process.declared.values()]
     fields = (
-        [((*one.schema_at(name).get(FORMERLY, ()), name), FILE, one.line) for name in one.fields]
+        [((*one.schema_at(name).get(FORMERLY, ()), name), one.file, one.line) for name in one.fields]
         for one in process.declared.values()
     )
     for group in (steps, types, *fields):

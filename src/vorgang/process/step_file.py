@@ -60,7 +60,7 @@ def read(file: str, text: str, types: Types, files: Mapping[str, str] | None = N
             worded('Say under "listens" for which type it runs each time, and under "joins" what it waits for.')
         )
     shared = {
-        "name": keys["name"].name() if "name" in keys else file[:-3],
+        "name": keys["name"].name() if "name" in keys else file.rpartition("/")[2][:-3],
         "formerly": keys["formerly"].names() if "formerly" in keys else (),
         "file": file,
         "body": body,

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -62,13 +63,18 @@ class Feed:
             raise UnknownPlace("This store has no such place in its events. Begin again at 0, or at the end.")
         return place
 
-    async def after(self, place: Place, limit: int, most: int | None = None) -> tuple[list[tuple[Place, Event]], Place]:
+    async def after(
+        self, place: Place, limit: int, most: int | None = None, types: Collection[str] = ()
+    ) -> tuple[list[tuple[Place, Event]], Place]:
         """Returns the next events, and the place to go on from. No events means that there are no more just now.
 
-        They end early at `most` bytes, or else at those of a page.
+        They end early at `most` bytes, or else at those of a page. With `types`, all others are passed over.
         """
         upto = await self.settled()
-        while place.number < upto and (found := await self._store.read(feed.page, place.number, upto, limit, most)):
+        while place.number < upto:
+            if not (found := await self._store.read(feed.page, place.number, upto, limit, most, list(types))):
+                # Past the other types, or a live stream would look through them again and again.
+                return [], await self._at(upto) if types else place
             placed = [(Place(number, event.id), event) for number, event in found]
             place = placed[-1][0]
             if events := [(at, event) for at, event in placed if not event.case.startswith(engine_events.RECORD)]:

@@ -102,7 +102,7 @@ def _entry(value: Json) -> str | bool:
 def check(document: Document, process: Process, settings: Settings) -> Iterator[Problem]:
     """Yields the files that the folder lacks, and the fields and choices that the form lacks."""
     for name in [document.form] if document.form else _pictures(document):
-        if name not in process.files or not assets.is_asset(name):
+        if name not in assets.beside(process.files, document.file) or not assets.is_asset(name):
             key = "form" if document.form else "letterhead" if name == document.letterhead else "kind"
             cause = worded('The folder has no form or picture "{}". A document can use no file outside it.', name)
             yield Problem(cause, document.file, document.lines[key])
@@ -112,7 +112,7 @@ def check(document: Document, process: Process, settings: Settings) -> Iterator[
     from vorgang.formats import pdf_form
 
     try:
-        known = pdf_form.fields_of(assets.content_of(process.files, document.form))
+        known = pdf_form.fields_of(assets.content_of(assets.beside(process.files, document.file), document.form))
     except VorgangError as error:
         yield from error.at(document.file, document.lines["form"]).problems
         return
@@ -133,7 +133,7 @@ def _maker(run: Run, document: Document, scope: Scope, title: str) -> Callable[[
     """Works out the templates, and returns what then makes the PDF and its text."""
     from vorgang.formats import letter
 
-    day, files = run.settings.day_of(run.context.clock.now()), run.process.files
+    day, files = run.settings.day_of(run.context.clock.now()), assets.beside(run.process.files, document.file)
     if document.form:
         from vorgang.formats import pdf_form
 

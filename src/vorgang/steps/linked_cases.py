@@ -7,7 +7,7 @@ the limit, however many workers open them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from vorgang.core import authors, engine_events
+from vorgang.core import audience, authors, engine_events
 from vorgang.core.case import Case
 from vorgang.core.change import hashed_key
 from vorgang.core.change_builder import ChangeBuilder
@@ -56,6 +56,7 @@ class Opener:
         is_known = name in run.newest.opened and run.newest.types[name].schema == run.process.types[name].schema
         new = ChangeBuilder(Case(id), run.newest if is_known else run.process, run.settings, builder.now)
         origin = {"case": link.case, "version": link.version, "root": _root(builder.case)}
+        origin["type"] = new.change.holds[audience.KEY + id] = audience.opened_as(builder.case)
         notes = Notes(opened_by=origin | {"authors": authors.of(step, run.process, builder.case, run.trigger)})
         new.change.files = {f["sha256"]: self.files[f["sha256"]] for f in files_in(data) if f["sha256"] in self.files}
         known = (pair for event in builder.case.events for pair in event.notes.get("texts", {}).items())

@@ -110,7 +110,7 @@ def check(reviewer: Reviewer, process: Process, settings: Settings) -> Iterator[
     name = reviewer.writes[0]
     cause = worded('Only {} or a person may write "{}".', reviewer.name, name)
     if process.types[name].outside:
-        yield Problem(worded('{} Remove "from: outside".', cause), "events.yaml", process.types[name].line)
+        yield Problem(worded('{} Remove "from: outside".', cause), process.types[name].file, process.types[name].line)
     for step in process.steps.values():
         by_hand = step.by_person and name not in step.outcomes.values()
         if step is not reviewer and name in step.outputs and not by_hand:

@@ -31,12 +31,18 @@ def _first_bytes(query: str, order: str, most: int) -> str:
     return f"SELECT * FROM ({summed}) AS summed WHERE earlier < {most}"
 
 
-def page(tx: Transaction, after: int, upto: int, limit: int, most: int | None = None) -> list[tuple[int, Event]]:
+def page(
+    tx: Transaction, after: int, upto: int, limit: int, most: int | None = None, types: Sequence[str] = ()
+) -> list[tuple[int, Event]]:
     """Returns up to `limit` events with their numbers, above `after` and up to `upto`. It ends at `most` bytes."""
-    numbered = "SELECT * FROM feed WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    own_type = "SELECT type FROM events AS e WHERE e.case_id = feed.case_id AND e.version = feed.version"
+    fits = f"AND ({own_type}) = ANY(?)" if types else ""
+    numbered = f"SELECT * FROM feed WHERE number > ? AND number <= ? {fits} ORDER BY number LIMIT ?"
     wanted = _first_bytes(numbered, "number", most or PAGE_BYTES)
     query = f"{read.EVENT_COLUMNS}, number FROM ({wanted}) AS f JOIN events USING (case_id, version) ORDER BY number"
-    return [(row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, limit)]
+    return [
+        (row[-1], rows.to_event(row)) for row in tx.all(query, after, upto, *([list(types)] if types else []), limit)
+    ]
 
 
 def case_page(tx: Transaction, case: str, after: int, upto: int, most: int) -> list[Event]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 
-from vorgang.core import engine_events, exact_json
+from vorgang.core import audience, engine_events, exact_json
 from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
 from vorgang.core.event import new_id
@@ -27,15 +27,15 @@ from vorgang.web.translator import translator
 router = APIRouter(include_in_schema=False)
 
 
-def _types(process: Process, first: str) -> list[EventType]:
+def _types(request: Request, process: Process, first: str) -> list[EventType]:
     """Returns the outside types, the likeliest first: a link's, and then those with files that open no case."""
-    outside = (one for one in process.declared.values() if one.outside)
+    outside = (one for one in process.declared.values() if one.outside and audience.admits(one, request.state.user))
     return sorted(outside, key=lambda one: (not one.link, one.name == first, not one.has_files))
 
 
 def _form(request: Request, site: Site, timeline: Timeline, name: str, post: Post | None) -> tuple[str, Form]:
     case = timeline.case
-    types = [one for one in _types(timeline.newest, case.events[0].type) if name in ("", one.name)]
+    types = [one for one in _types(request, timeline.newest, case.events[0].type) if name in ("", one.name)]
     if not types or case.erased or case.id.startswith(engine_events.RECORD):
         raise refusal(request, 404, Message("Nothing of this sort can be added to this case."))
     first = case.current.events[0].data
@@ -49,7 +49,7 @@ def _form(request: Request, site: Site, timeline: Timeline, name: str, post: Pos
 def _page(
     request: Request, timeline: Timeline, name: str, form: Form, key: str, status: int, notice: str = ""
 ) -> Response:
-    others = [one.name for one in _types(timeline.newest, "") if one.name != name]
+    others = [one.name for one in _types(request, timeline.newest, "") if one.name != name]
     return page(
         request,
         "add.html",

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from vorgang.core import exact_json
+from vorgang.core import audience, exact_json
 from vorgang.core.errors import shorten
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
 from vorgang.core.masking import by_name
+from vorgang.core.roles import User
 from vorgang.core.steps import Agent, Process
 from vorgang.reports import autonomy
 from vorgang.web.problems import refusal
@@ -20,14 +21,16 @@ from vorgang.web.site import Here, Site
 router = APIRouter(prefix="/agents", include_in_schema=False)
 
 
-async def _supervised(site: Site) -> tuple[Process, dict[str, Agent]]:
+async def _supervised(site: Site, user: User) -> tuple[Process, dict[str, Agent]]:
     process = await site.context.definitions.newest()
-    return process, {s.name: s for s in process.steps.values() if isinstance(s, Agent) and s.supervision}
+    closed = audience.closed_to(user, process) & process.declared.keys()
+    agents = (step for step in process.steps.values() if isinstance(step, Agent) and step.supervision)
+    return process, {agent.name: agent for agent in agents if closed.isdisjoint(agent.hears)}
 
 
 @router.get("")
 async def show(request: Request, site: Here, user: Reader, step: str = "") -> Response:
-    process, agents = await _supervised(site)
+    process, agents = await _supervised(site, user)
     if step and step not in agents:
         raise refusal(request, 404, Message("There is no supervised agent “{}”."), shorten(step, 60))
     agent = agents.get(step) or next(iter(agents.values()), None)
@@ -45,7 +48,7 @@ async def list_cases(
     confusion: str = "",
     number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
 ) -> Response:
-    process, agents = await _supervised(site)
+    process, agents = await _supervised(site, user)
     if step not in agents:
         raise refusal(request, 404, Message("There is no supervised agent “{}”."), shorten(step, 60))
     try:

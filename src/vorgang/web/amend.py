@@ -45,6 +45,7 @@ def _to(event: Event) -> Response:
 
 @router.post("/note")
 async def add_note(site: Here, user: Decider, case: Field, text: Field = "") -> Response:
+    await site.require_case(case)
     return _to(await correct.note(site.context, case, text.replace("\r\n", "\n"), user.name))
 
 
@@ -63,6 +64,7 @@ async def reveal(request: Request, site: Here, user: Reader, case: Field, versio
 
 async def cancel_as(site: Site, user: User, name: str, why: str | None) -> Event:
     """Cancels the case. That closes its items, so it takes the role of each."""
+    await site.require_case(name)
     case = await correct.open_to_change(site.context, name)
     for at in await situations(site.context, site.reader, case.awaited_items):
         if not user.may_decide(at.role):

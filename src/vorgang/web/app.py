@@ -116,5 +116,6 @@ async def serving(site: Site, host: str, port: int) -> AsyncIterator[str]:
         try:
             yield f"http://{shown}:{listener.getsockname()[1]}"
         finally:
-            site.closing = server.should_exit = True
+            site.ending.set()
+            server.should_exit = True
             await running

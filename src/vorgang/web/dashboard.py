@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -12,10 +11,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from vorgang.core.errors import shorten
 from vorgang.core.steps import Process
+from vorgang.ports import Store
 from vorgang.reports import trends
 from vorgang.reports.trend_queries import Grid, Period
 from vorgang.reports.trends import Alteration, Counter, Latest
 from vorgang.stores import open_store
+from vorgang.stores.partial import part_of
 from vorgang.web.charts import BASE, Measures, across
 from vorgang.web.render import page, url_with
 from vorgang.web.sign_in import Reader
@@ -36,7 +37,10 @@ class _Entry:
 
 def _counter(site: Site) -> Counter:
     clock, settings = site.context.clock, site.settings
-    connect = partial(open_store, site.folder, settings, clock)
+
+    def connect() -> Store:
+        return part_of(open_store(site.folder, settings, clock), site.audience)
+
     return site.keep(Counter, lambda: Counter(site.reader, connect, clock, lambda: site.settings.timezone))
 
 

@@ -82,7 +82,7 @@ class Guard:
         """The answer that refuses this request, or None after noting its user in `request.state`."""
         path = request.scope["path"]
         t = translator(request)
-        if path != "/healthz" and not proxies.is_our_name(request, self._site.settings.web.hosts):
+        if path not in sign_in.PROBES and not proxies.is_our_name(request, self._site.settings.web.hosts):
             return problem(
                 request, 421, ['This server does not know this name. Add it to "web: hosts" in vorgang.yaml.']
             )

@@ -15,7 +15,8 @@ from vorgang.web.render import page, see
 from vorgang.web.site import Here, Site
 
 SESSION_COOKIE = "vorgang_session"
-_OPEN = ("/healthz", "/sign-in")
+PROBES = ("/healthz", "/livez", "/readyz")
+_OPEN = (*PROBES, "/sign-in")
 _OPEN_BELOW = ("/static/", "/forms/", "/api/webhooks/")  # a webhook checks signatures
 FOREIGN = Message("This request has not come from one of these pages.")
 Field = Annotated[str, Form()]

@@ -62,6 +62,8 @@ async def resume_cases(site: Here, user: Admin, case: Field = "") -> Response:
 
 @router.post("/inbox/{id}/reopen")
 async def reopen_item(request: Request, site: Here, user: Decider, id: str) -> Response:
+    if not await site.has_item(id):
+        raise refusal(request, 404, Message("There is no such case."))
     try:
         await reopen.reopen(site.context, id, user.name, user=user)
     except NotOpen:

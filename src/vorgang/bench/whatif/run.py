@@ -16,6 +16,7 @@ from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
 from vorgang.ports import Clock, Model, Store, SystemClock
 from vorgang.process import checks, loading
+from vorgang.process.event_types import files_among
 from vorgang.process.folder import Folder, assets_of, examples_of
 from vorgang.process.live import LiveDefinitions
 from vorgang.stores import open_store, read
@@ -90,7 +91,7 @@ def _edited(home: Folder, files: str | Path | Edits | None) -> tuple[Folder, Pro
     """Loads and checks the edited files. Returns the folder whose settings apply, the process, and those settings."""
     source = Folder(Path(files).expanduser().absolute()) if isinstance(files, str | Path) else home
     texts = {**source.files(), **(files if isinstance(files, Mapping) else {})}
-    named = {"events.yaml", *source.files(), *(examples_of(name, text or "") for name, text in texts.items())}
+    named = {*files_among(texts), *source.files(), *(examples_of(name, text or "") for name, text in texts.items())}
     named |= {file for name, text in texts.items() for file in assets_of(name, text or "")}
     if strange := next((name for name in texts if name not in named and not name.lower().endswith(".md")), None):
         raise VorgangError(Problem("Only steps and events.yaml can be given as text.", shorten(strange, 80)))

@@ -8,7 +8,9 @@ from urllib.parse import quote
 from fastapi import Header, HTTPException, Path, Query, Request, Response
 
 from vorgang.admin import resume
+from vorgang.core import audience
 from vorgang.core.errors import shorten, storable
+from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data
 from vorgang.core.roles import User
 from vorgang.inbox import correct
@@ -18,8 +20,10 @@ from vorgang.reports import case_list, trace
 from vorgang.stores import feed
 from vorgang.web import files
 from vorgang.web.amend import cancel_as
+from vorgang.web.api import cloud_events
 from vorgang.web.api.schemas import (
     CANCELLATION,
+    CLOUD_EVENT,
     CORRECTION,
     NEW_CASE,
     NEW_EVENT,
@@ -66,18 +70,34 @@ async def _known_version(site: Site, id: str) -> int:
     return version
 
 
-async def _append(
-    site: Site, user: User, key: str | None, body: Data, case: str | None, version: int | None
-) -> Response:
-    sent = submit.Submission(
+async def _sent(request: Request, user: User, key: str | None, shape: EventType) -> submit.Submission:
+    """Reads an outside event from a request, in our own form or as a CloudEvent."""
+    if shape is CLOUD_EVENT or cloud_events.is_one(request):
+        one = await cloud_events.received(request)
+        body = {"type": one["type"], "data": one.get("data") or {}, "case": one.get("subject"), "at": one.get("time")}
+        once: tuple[str, ...] | None = ("cloud event", one["source"], one["id"])
+    else:
+        body, once = await body_of(request, shape), _idempotency_key(user, key)
+    expected = body.get("expected_version")
+    return submit.Submission(
         sender=user.name,
         type=body["type"],
         data=body.get("data", {}),
-        case=case,
+        case=body.get("case"),
         at=body.get("at"),
-        expected=version,
-        key=_idempotency_key(user, key),
+        expected=None if expected is None else int(expected),
+        key=once,
     )
+
+
+async def _append(site: Site, user: User, sent: submit.Submission) -> Response:
+    event_type = submit.outside_type(await site.context.definitions.newest(), sent.type)
+    if not audience.admits(event_type, user):
+        raise HTTPException(403, f'Your roles do not allow you to submit "{event_type.name}".')
+    if site.audience and sent.case and not await site.reader.read(_last_version, storable(sent.case)):
+        if await site.whole.reader.read(_last_version, storable(sent.case)):
+            raise HTTPException(409, "This case id is taken. Nothing was stored.")
+        sent = replace(sent, expected=0)  # in case that another department takes it just now
     event, new = await submit.receive(site.context, sent)
     headers = {"Location": f"/api/cases/{quote(event.case, safe='')}/events"}
     return answer(event.as_json(), 201, headers if new else headers | {"Idempotent-Replayed": "true"})
@@ -109,17 +129,20 @@ async def list_cases(
 @router.post("/api/cases", **described(201, json_of("Event"), 409, 410, takes=NEW_CASE))
 async def open_case(request: Request, site: Here, user: Submitter, key: Key = None) -> Response:
     """Opens a case with an outside event."""
-    body = await body_of(request, NEW_CASE)
-    return await _append(site, user, key, body, body.get("case"), 0)
+    return await _append(site, user, replace(await _sent(request, user, key, NEW_CASE), expected=0))
+
+
+@router.post("/api/events", **described(201, json_of("Event"), 409, 410, 415, takes=CLOUD_EVENT))
+async def receive_cloud_event(request: Request, site: Here, user: Submitter) -> Response:
+    """Appends a CloudEvent to the case that is its `subject`, or to a new one. `source` and `id` tell a repeat."""
+    return await _append(site, user, await _sent(request, user, None, CLOUD_EVENT))
 
 
 @router.post("/api/cases/{id:path}/events", **described(201, json_of("Event"), 404, 409, 410, takes=NEW_EVENT))
 async def add_event(request: Request, site: Here, user: Submitter, id: str, key: Key = None) -> Response:
     """Appends an outside event to a case."""
     await _known_version(site, id)
-    body = await body_of(request, NEW_EVENT)
-    expected = body.get("expected_version")
-    return await _append(site, user, key, body, storable(id), None if expected is None else int(expected))
+    return await _append(site, user, replace(await _sent(request, user, key, NEW_EVENT), case=storable(id)))
 
 
 @router.get("/api/cases/{id:path}/events", **described(200, json_of("Events"), 404, 422))

@@ -106,11 +106,15 @@ async def decide(request: Request, site: Here, user: Reader, item: str) -> Respo
     await _require_role(site, user, item)
     body = await body_of(request, DECISION)
     submit.refuse_described_files(body, "")
+    if body.get("case"):
+        await site.require_case(body["case"])
     decision = Decision(word=body.pop("decision"), by=user.name, user=user, **body)
     return answer((await decide_item(site.context, item, decision)).as_json(), 201)
 
 
-@router.post("/api/inbox/{item}/reopening", **described(201, json_of("Event"), 409))
+@router.post("/api/inbox/{item}/reopening", **described(201, json_of("Event"), 404, 409))
 async def reopen_item(site: Here, user: Decider, item: str) -> Response:
     """Opens an item again that was dismissed, discarded or rejected. It takes the role that the item names."""
+    if not await site.has_item(item):
+        raise HTTPException(404, f'There is no item "{shorten(item, 60)}".')
     return answer((await reopen.reopen(site.context, item, user.name, user=user)).as_json(), 201)

@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import ItemKind
-from vorgang.reports import autonomy, totals
+from vorgang.reports import autonomy, standing, totals
 from vorgang.web.api.schemas import answer, described, json_of, router_for
 from vorgang.web.shared_query import SharedQuery
 from vorgang.web.sign_in import Monitor
@@ -116,9 +116,25 @@ async def get_health(site: Here) -> Response:
     return answer({"status": "ok"})
 
 
+@router.get("/livez", **described(200, json_of("Health"), open=True))
+async def get_liveness() -> Response:
+    """Whether the server is up. A restart would not mend a store that is down, so that does not count."""
+    return answer({"status": "ok"})
+
+
+@router.get("/readyz", **described(200, json_of("Health"), open=True))
+async def get_readiness(site: Here) -> Response:
+    """Whether the server can take input: its store answers and is not sealed, and it is not shutting down."""
+    healthy = await get_health(site)
+    if site.closing or (await standing.standing(site.reader))["sealed"]:
+        raise HTTPException(503, "The server is shutting down, or its store is sealed.")
+    return healthy
+
+
 @router.get("/metrics", **described(200, {"text/plain": {}}))
 async def get_metrics(site: Here, user: Monitor) -> Response:
-    """The figures of the whole store, for Prometheus."""
+    """The figures for Prometheus: of the whole store for the role `monitor`, and else of the user's cases."""
+    site = site.whole if "monitor" in user.roles else site
 
     async def report() -> Data:
         supervised = await autonomy.figures(site.context, site.slow_reader)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -13,6 +14,7 @@ from vorgang.core.errors import VorgangError
 from vorgang.core.event_types import EventType, is_file, nullable, record, relocated
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import Choice, ItemKind
+from vorgang.core.steps import Process
 from vorgang.inbox.correct import MAX_NOTE
 from vorgang.intake.submit import MAX_DATA
 from vorgang.web.room import pieces
@@ -115,6 +117,17 @@ NEW_CASE = EventType(name="NewCase", schema=record({**_EVENT, "case": _CASE, "at
 NEW_EVENT = EventType(name="NewEvent", schema=record({**_EVENT, "at": _AT, "expected_version": _EXPECTED}, ["type"]))
 # Open, since senders add keys of their own.
 WEBHOOK = EventType(name="Webhook", schema={"type": "object", "properties": _HOOK, "required": ["type"]})
+CLOUD_EVENT_TYPE = "application/cloudevents+json"
+_NAME = _TEXT | {"minLength": 1, "maxLength": 1000}
+_CLOUD_EVENT: Data = {
+    **{"specversion": {"const": "1.0"}, "id": _NAME, "source": _NAME, "type": _TEXT, "data": nullable(_OBJECT)},
+    **{"subject": _HOOK["case"], "time": _AT, "datacontenttype": nullable(_TEXT)},
+}
+CLOUD_EVENT = EventType(
+    name="CloudEvent",
+    schema={"type": "object", "properties": _CLOUD_EVENT, "required": ["specversion", "id", "source", "type"]},
+)
+DATA = EventType(name="Data", schema=_OBJECT)
 DECISION = EventType(name="Decision", schema=record(_DECISION, ["decision"]))
 _CORRECTION: Data = {
     "version": {"type": "integer", "minimum": 1, "description": "Of the event that is wrong."},
@@ -170,7 +183,13 @@ ANSWERS = {
     ),
     "Cases": _open_object(cases=_list(named("Case")), next=_NEXT),
     "Events": _open_object(events=_list(named("Event")), next=_NEXT),
-    "Feed": _open_object(events=_list(named("Event")), next=_TEXT | {"description": "Where later events will be."}),
+    "FedCloudEvent": _open_object(
+        **dict.fromkeys(("specversion", "id", "source", "type", "subject"), _TEXT), time=_TIME, data=_OBJECT
+    ),
+    "Feed": _open_object(
+        events=_list({"anyOf": [named("Event"), named("FedCloudEvent")]}),
+        next=_TEXT | {"description": "Where later events will be."},
+    ),
     "Inbox": _open_object(items=_list(named("Item")), total=_COUNT, next=_NEXT),
     "Receipt": _open_object(case=_TEXT, version=_COUNT, id=_TEXT),
     "Trace": _open_object(runs=_list(_open_object(run=_TEXT, case=_TEXT, step=_TEXT, end=_TEXT, trail=_list(_OBJECT)))),
@@ -186,6 +205,7 @@ _REFUSALS = {
     410: "The case has been erased, or the store does not know this place.",
     408: "The request did not arrive in time.",
     413: "The request is too large.",
+    415: "It is not one CloudEvent with JSON as its data.",
     422: "The request is refused. `errors` has each cause.",
     503: "The server is full, or the store cannot be used just now. `Retry-After` says when to try again.",
 }
@@ -203,6 +223,8 @@ def described(status: int, content: Data, *refusals: int, takes: EventType | Non
     extra: Data = {"security": []} if open else {}
     if takes:
         extra["requestBody"] = {"required": True, "content": json_of(takes.name)}
+    if takes is CLOUD_EVENT:
+        extra["requestBody"]["content"] = {CLOUD_EVENT_TYPE: {"schema": named(takes.name)}}
     return {"status_code": status, "responses": {status: {"content": content}} | responses, "openapi_extra": extra}
 
 
@@ -231,23 +253,44 @@ def _either(shape: EventType, event_types: list[EventType]) -> Data:
         )
         fields = shape.schema["properties"] | {"type": {"const": event_type.name}, "data": data}
         required = ["type", "data"] if event_type.errors({}) else ["type"]
-        options.append(shape.schema | {"title": event_type.name, "properties": fields, "required": required})
+        required = list(dict.fromkeys([*shape.schema["required"], *required]))
+        # Generators name their classes by the titles, so no two may be equal. The first is as it was released.
+        title = event_type.name if shape is NEW_CASE else f"{shape.name} {event_type.name}"
+        options.append(shape.schema | {"title": title, "properties": fields, "required": required})
     return {"oneOf": options} if options else shape.schema
+
+
+def _decisions(process: Process) -> Data:
+    """A schema with a body for each answer to a task, and a general one for all other decisions."""
+    tasks = (step for step in process.steps.values() if step.by_person)
+    answers = {
+        name: process.types[name].without(step.fills_for(process.types[name])) for step in tasks for name in step.writes
+    }
+    written = replace(DECISION, schema=record(_DECISION | {"decision": {"const": Choice.WRITE}}, ["decision"]))
+    decision = _DECISION["decision"] | {"enum": list(Choice)}
+    is_typed = {
+        "properties": {"decision": {"const": Choice.WRITE}, "type": {"enum": list(answers)}},
+        "required": ["type"],
+    }
+    other = record(_DECISION | {"decision": decision}, ["decision"]) | {"title": "Other decision"}
+    return (
+        {"oneOf": [*_either(written, list(answers.values()))["oneOf"], other | {"not": is_typed}]} if answers else other
+    )
 
 
 @router.get("/openapi.json", include_in_schema=False)
 async def get_description(request: Request, site: Here) -> Response:
     """The OpenAPI document, with the process's event types as they are now, so that a client knows them."""
-    outside = [
-        event_type for event_type in (await site.context.definitions.newest()).declared.values() if event_type.outside
-    ]
+    process = await site.context.definitions.newest()
+    outside = [event_type for event_type in process.declared.values() if event_type.outside]
     hooked = [
         event_type
         for event_type in outside
         if any(event_type.name in hook.types for hook in site.settings.web.webhooks.values())
     ]
-    schemas = ANSWERS | {shape.name: shape.schema for shape in (DECISION, ASSIGNMENT, CORRECTION, NOTE, CANCELLATION)}
-    for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (WEBHOOK, hooked)):
+    schemas = ANSWERS | {shape.name: shape.schema for shape in (ASSIGNMENT, CORRECTION, NOTE, CANCELLATION)}
+    schemas[DECISION.name] = _decisions(process)
+    for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (CLOUD_EVENT, outside), (WEBHOOK, hooked)):
         schemas[shape.name] = _either(shape, event_types)
     bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}
     components = {"schemas": schemas, "securitySchemes": {"token": bearer}}

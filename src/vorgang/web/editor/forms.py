@@ -1,6 +1,7 @@
 """The pages on which a step or an event type is edited as a form."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,7 +69,8 @@ def _types(workspace: Workspace, findings: Findings) -> Mapping[str, EventType]:
     if findings.process:
         return findings.process.types
     with suppress(VorgangError):
-        return {**event_types.read(workspace.draft.files[event_types.FILE]), **ENGINE_TYPES}
+        files = workspace.draft.files
+        return {**event_types.read({name: files[name] for name in event_types.files_among(files)}), **ENGINE_TYPES}
     return workspace.draft.live.types
 
 
@@ -107,12 +109,19 @@ def _step_sheet(workspace: Workspace, findings: Findings, file: str, text: str) 
     def text_with(value: Pairs) -> str:
         return sources.with_parts(file, text, value.get("header", {}), value.get("body", ""))
 
-    values = {"kind": KINDS[name], "title": header.get("name") or file[:-3]}
+    values = {"kind": KINDS[name], "title": header.get("name") or file.rpartition("/")[2][:-3]}
     return Sheet("step_form", file, workspace.form_url(file), text, form, text_with, places, values)
 
 
+def _file_of(workspace: Workspace, name: str) -> str:
+    """Returns the file that declares a type. It is picked out of the texts, which may not load just now."""
+    files, declaring = workspace.draft.files, re.compile(rf"""^["']?{re.escape(name)}["']? *:""", re.M)
+    names = event_types.files_among(files) or [event_types.FILE]
+    return next((file for file in names if declaring.search(files.get(file, ""))), names[0])
+
+
 def _type_sheet(workspace: Workspace, findings: Findings, name: str, text: str) -> Sheet:
-    file = event_types.FILE
+    file = _file_of(workspace, name)
     types = Sources({file: text}).types
     if not isinstance(types, dict) or name not in types:
         raise refusal(workspace.request, 404, Message("There is no such event."))
@@ -207,7 +216,7 @@ async def save_step(request: Request, workspace: OpenWorkspace, file: str) -> Re
 
 @router.get("/events")
 async def show_types(workspace: OpenWorkspace, name: str = "") -> Response:
-    file = event_types.FILE
+    file = _file_of(workspace, name)
     if not name:
         findings = await check.examine(workspace.draft)
         types = await asyncio.to_thread(_types, workspace, findings) if findings.is_readable else {}
@@ -218,4 +227,4 @@ async def show_types(workspace: OpenWorkspace, name: str = "") -> Response:
 
 @router.post("/events")
 async def save_type(request: Request, workspace: OpenWorkspace, name: str) -> Response:
-    return await _save(request, workspace, _type_sheet, event_types.FILE, name)
+    return await _save(request, workspace, _type_sheet, _file_of(workspace, name), name)

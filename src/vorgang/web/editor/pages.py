@@ -76,7 +76,7 @@ class Workspace:
         return url_with(f"/editor{path}", **query, draft=self.draft.author != self.user.name and self.draft.author)
 
     def form_url(self, name: str) -> str:
-        return self.url("/events" if name == event_types.FILE else f"/steps/{quote(name, safe='')}")
+        return self.url("/events" if event_types.files_among([name]) else f"/steps/{quote(name, safe='')}")
 
     def type_url(self, name: str) -> str:
         return self.url("/events", name=name)
@@ -93,7 +93,7 @@ class Workspace:
         return self.url(f"/files/{quote(name, safe='')}")
 
     async def reloaded(self) -> "Workspace":
-        draft = await opened(self.site.context, self.site.folder, self.draft.author)
+        draft = await opened(self.site.context, self.site.folder, self.draft.author, self.user)
         return Workspace(self.request, self.site, self.user, draft)
 
     def entries(self, process: Process) -> list[Entry]:
@@ -114,7 +114,8 @@ class Workspace:
         draft = self.draft
         findings = await check.examine(draft)
         stranded: Sequence[object] | None = []
-        if findings.loaded and draft.edits:
+        # These warnings name cases, and a draft that touches those of others is an admin's to judge.
+        if findings.loaded and draft.edits and not (self.site.audience and findings.for_admin):
             cases = self.site.keep(OpenCases, lambda: OpenCases(self.site.folder))
             stranded = await cases.stranded(findings.loaded[0], draft.live, findings.loaded[1])
         t, process = translator(self.request), findings.process
@@ -158,7 +159,7 @@ async def _open_workspace(
 ) -> Workspace:
     if whose not in ("", user.name) and not user.may("admin"):
         raise refusal(request, 403, Message("Only an admin may open somebody else's draft."))
-    return Workspace(request, site, user, await opened(site.context, site.folder, storable(whose) or user.name))
+    return Workspace(request, site, user, await opened(site.context, site.folder, storable(whose) or user.name, user))
 
 
 OpenWorkspace = Annotated[Workspace, Depends(_open_workspace)]

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, Request, Response
 from vorgang.bench.case_files import Arrival
 from vorgang.bench.draft_trial import TYPED, Kind, Trial
 from vorgang.bench.whatif.compare import gist
+from vorgang.core import audience
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message
 from vorgang.editor import check
@@ -24,7 +25,7 @@ router = APIRouter(prefix="/editor", include_in_schema=False)
 
 def _trials(workspace: Workspace) -> dict[str, Trial]:
     """Each user's last trial. A server runs one at a time."""
-    return workspace.site.keep(Trial, dict)
+    return workspace.site.whole.keep(Trial, dict)
 
 
 def _running_trial(workspace: Workspace) -> Trial | None:
@@ -36,8 +37,10 @@ async def _trial_results(workspace: Workspace, trial: Trial) -> list[Data]:
     if trial.kind in ("bench", TYPED):
         hidden: Data = {} if workspace.user.may("trace") else {"answers": []}
         return sorted((result | hidden for result in trial.results), key=lambda result: result["right"])
-    erased = {case.id for case in await workspace.site.reader.load([r["case"] for r in trial.results]) if case.erased}
-    trial.results[:] = [result for result in trial.results if result["case"] not in erased]
+    cases = await workspace.site.whole.reader.load([result["case"] for result in trial.results])
+    seen = {case.id for case in await workspace.site.reader.load([case.id for case in cases]) if case.events}
+    gone = {case.id for case in cases if case.erased or (case.events and case.id not in seen)}
+    trial.results[:] = [result for result in trial.results if result["case"] not in gone]
     if trial.kind == "verdicts":
         return sorted(trial.results, key=lambda result: result["right"])
     return sorted(trial.results, key=lambda result: ("different", "same_end", "same").index(result["verdict"]))
@@ -77,8 +80,12 @@ async def _start(workspace: Workspace, kind: str, arrival: Arrival | None = None
             raise Refused(Objection(None, None, busy))
     except Refused as refused:
         return await workspace.refuse(refused, "review", **review_values(workspace))
+    closed = audience.closed_to(workspace.user, edited[1]) & edited[1].declared.keys()
+    # A verdict that was taught belongs to no case, so only its agent tells whose it is.
+    if kind == "verdicts" and any(s.supervision and closed.intersection(s.hears) for s in edited[1].steps.values()):
+        raise refusal(workspace.request, 403, Message("Some of these verdicts are about cases that you do not see."))
     trial = _trials(workspace)[workspace.user.name] = Trial(
-        kind=kind, arrival=arrival, by=workspace.user.name, files=edited[1].files
+        kind=kind, arrival=arrival, reader=site.reader, by=workspace.user.name, files=edited[1].files
     )
     trial.start(site.context, site.folder, edited, lambda: site.closing)
     return see(workspace.url("/trial"))

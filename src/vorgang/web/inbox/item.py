@@ -69,6 +69,8 @@ async def _find(site: Site, id: str) -> tuple[Case, OpenItem]:
 
 async def require_role(request: Request, site: Site, user: User, id: str) -> None:
     """Refuses a user who may not decide the item, before the body is read."""
+    if not await site.has_item(id):
+        raise HTTPException(404)
     known = await site.reader.read(queries.one, storable(id))
     if not user.may_decide(known.role if known else None):
         raise HTTPException(403, translator(request)("Your roles do not allow you to decide this."))
@@ -90,7 +92,7 @@ def _picked(post: Post | None) -> Data | None:
 async def _view(t: Translator, site: Site, case: Case, item: OpenItem, post: Post | None) -> View:
     newest, now = await site.context.definitions.newest(), site.context.clock.now()
     at = await situation(site.context, case, next(own for own in case.items if own == item), newest)
-    known, colleagues = await processes_of(site.context, [case]), await site.reader.read(assign.colleagues, at.role)
+    known, colleagues = await processes_of(site.context, [case]), await site.reader.read(assign.colleagues, at, newest)
     arrival = await stored_mail(site.reader, at.event) if at.event.type == engine_events.MAIL_UNMATCHED else None
 
     def laid_out() -> View:

@@ -91,6 +91,9 @@ async def decide_many(request: Request, site: Here, user: Reader, view: Viewed) 
     decision = Decision(word=word, by=user.name, user=user, why=post.one("why").strip() or None)
     done, refused = 0, []
     for id, _, seen in (entry.partition(" ") for entry in list(filter(None, post.texts["confirmed"]))[:MOST]):
+        if not await site.has_item(id):
+            refused.append(id)
+            continue
         try:
             await decide(site.context, id, replace(decision, seen=seen))
             done += 1

@@ -42,5 +42,5 @@ async def take_next(request: Request, site: Here, user: Reader, view: Viewed) ->
     await require_a_role(request, site, user)
     if view.q:
         await site.indexer.catch_up(PATIENCE)
-    item = await assign.take_next(site.context, view.selection(user), user)
+    item = await assign.take_next(site.context, view.selection(user), user, site.reader)
     return see(view.url(f"/inbox/{item.id}") if item else view.url(none_free="yes"))

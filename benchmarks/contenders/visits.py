@@ -74,6 +74,8 @@ def plan(folder, cases):
     serial, pages = office.SERIAL, -(-len(waits) // 25)
     return token, [
         Visit("Health", "/healthz", '"ok"'),
+        Visit("Liveness", "/livez", '"ok"'),
+        Visit("Readiness", "/readyz", '"ok"'),
         Visit("Sign-in", "/sign-in", 'name="token"'),
         Visit("Style sheet", "/static/base.css", "--ink"),
         Visit("Home", "/", "", 303),

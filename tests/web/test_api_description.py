@@ -14,7 +14,8 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_desc
     await process.run(until_idle=True)
     client = await server.client("admin")
     schemas = (await client.get("/openapi.json")).json()["components"]["schemas"]
-    assert "content_base64" in schemas["NewCase"]["oneOf"][0]["properties"]["data"]["properties"]["photo"]["required"]
+    assert schemas["NewCase1"]["properties"]["data"]["properties"]["photo"]["anyOf"][0]["$ref"].endswith("/Upload")
+    assert "content_base64" in schemas["Upload"]["required"]
 
     # Real ids, or nearly every request would end at a 404.
     known = f'[parameters]\n"path.id" = "c"\n"path.item" = "{(await process.inbox())[0].id}"'

@@ -77,7 +77,8 @@ async def test_the_feed_filters_by_type_and_speaks_cloud_events(client):
 
 
 async def test_the_answer_to_a_task_has_a_schema(client):
-    typed, other = (await client.get("/openapi.json")).json()["components"]["schemas"]["Decision"]["oneOf"]
+    schemas = (await client.get("/openapi.json")).json()["components"]["schemas"]
+    typed, other = (schemas[one["$ref"].rpartition("/")[2]] for one in schemas["Decision"]["oneOf"])
     assert (typed["properties"]["type"], typed["properties"]["data"]["required"]) == ({"const": "Paid"}, ["amount"])
     assert "approve" in other["properties"]["decision"]["enum"]
 

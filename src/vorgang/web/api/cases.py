@@ -202,7 +202,12 @@ async def cancel_case(request: Request, site: Here, user: Decider, id: str) -> R
     return answer((await cancel_as(site, user, id, body.get("why"))).as_json(), 201)
 
 
-@router.get("/api/files/{sha256}", **described(200, {"*/*": {}}, 404, 422))
+@router.get(
+    "/api/files/{sha256}",
+    **described(
+        200, {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}, "*/*": {}}, 404, 422
+    ),
+)
 async def get_file(
     request: Request, site: Here, user: Reader, sha256: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> Response:

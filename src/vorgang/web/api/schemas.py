@@ -218,7 +218,7 @@ def json_of(name: str) -> Data:
 def described(status: int, content: Data, *refusals: int, takes: EventType | None = None, open: bool = False) -> Data:
     """The keyword arguments that describe a route: its answer, its refusals, its body, and if it needs no user."""
     problem = {"application/problem+json": {"schema": named("Problem")}}
-    codes = {*refusals, 503, *(() if open else (401, 403)), *((400, 408, 413, 422) if takes else ())}
+    codes = {*refusals, 422, 503, *(() if open else (401, 403)), *((400, 408, 413) if takes else ())}
     responses: dict[int, Any] = {code: {"description": _REFUSALS[code], "content": problem} for code in sorted(codes)}
     extra: Data = {"security": []} if open else {}
     if takes:
@@ -238,44 +238,39 @@ router = router_for("Description")
 
 def _with_uploads(schema: Json) -> Json:
     if is_file(schema):
-        return UPLOAD | {key: schema[key] for key in ("type", "description") if key in schema}
+        told = {"description": schema["description"]} if "description" in schema else {}
+        return told | {"anyOf": [named("Upload"), *[{"type": "null"}] * ("null" in schema["type"])]}
     if isinstance(schema, dict):
         return {key: _with_uploads(entry) for key, entry in schema.items()}
     return [_with_uploads(entry) for entry in schema] if isinstance(schema, list) else schema
 
 
-def _either(shape: EventType, event_types: list[EventType]) -> Data:
-    """A schema that has the body once for each event type that it can carry."""
-    options = []
-    for index, event_type in enumerate(event_types):
-        data = relocated(
-            _with_uploads(event_type.schema), f"/components/schemas/{shape.name}/oneOf/{index}/properties/data"
-        )
+def _either(shape: EventType, event_types: list[EventType], *others: Data) -> dict[str, Data]:
+    """Returns the body's schema, and one for each event type that it can carry.
+
+    Each has a name and a title of its own, or generators could make no classes of them.
+    """
+    options: dict[str, Data] = {}
+    for number, event_type in enumerate(event_types, 1):
+        name = f"{shape.name}{number}"
+        data = relocated(_with_uploads(event_type.schema), f"/components/schemas/{name}/properties/data")
         fields = shape.schema["properties"] | {"type": {"const": event_type.name}, "data": data}
-        required = ["type", "data"] if event_type.errors({}) else ["type"]
-        required = list(dict.fromkeys([*shape.schema["required"], *required]))
-        # Generators name their classes by the titles, so no two may be equal. The first is as it was released.
-        title = event_type.name if shape is NEW_CASE else f"{shape.name} {event_type.name}"
-        options.append(shape.schema | {"title": title, "properties": fields, "required": required})
-    return {"oneOf": options} if options else shape.schema
+        required = [*dict.fromkeys([*shape.schema["required"], "type"]), *["data"] * bool(event_type.errors({}))]
+        own = {"title": f"{shape.name} {event_type.name}", "properties": fields, "required": required}
+        options[name] = shape.schema | own
+    options |= {f"Other{shape.name}": other for other in others}
+    return {shape.name: {"oneOf": list(map(named, options))} if options else shape.schema, **options}
 
 
-def _decisions(process: Process) -> Data:
-    """A schema with a body for each answer to a task, and a general one for all other decisions."""
-    tasks = (step for step in process.steps.values() if step.by_person)
-    answers = {
-        name: process.types[name].without(step.fills_for(process.types[name])) for step in tasks for name in step.writes
-    }
-    written = replace(DECISION, schema=record(_DECISION | {"decision": {"const": Choice.WRITE}}, ["decision"]))
-    decision = _DECISION["decision"] | {"enum": list(Choice)}
-    is_typed = {
-        "properties": {"decision": {"const": Choice.WRITE}, "type": {"enum": list(answers)}},
-        "required": ["type"],
-    }
-    other = record(_DECISION | {"decision": decision}, ["decision"]) | {"title": "Other decision"}
-    return (
-        {"oneOf": [*_either(written, list(answers.values()))["oneOf"], other | {"not": is_typed}]} if answers else other
-    )
+def _decisions(process: Process) -> dict[str, Data]:
+    """Returns a schema for each answer to a task, and a general one for all other decisions."""
+    asked = ((step, process.types[name]) for step in process.steps.values() if step.by_person for name in step.writes)
+    answers = {one.name: one.without(step.fills_for(one)) for step, one in asked}
+    write = {"decision": {"const": Choice.WRITE}}
+    is_typed = {"properties": write | {"type": {"enum": list(answers)}}, "required": ["type"]}
+    other = record(_DECISION | {"decision": _DECISION["decision"] | {"enum": list(Choice)}}, ["decision"])
+    written = replace(DECISION, schema=record(_DECISION | write, ["decision"]))
+    return _either(written, list(answers.values()), other | ({"not": is_typed} if answers else {}))
 
 
 @router.get("/openapi.json", include_in_schema=False)
@@ -289,9 +284,9 @@ async def get_description(request: Request, site: Here) -> Response:
         if any(event_type.name in hook.types for hook in site.settings.web.webhooks.values())
     ]
     schemas = ANSWERS | {shape.name: shape.schema for shape in (ASSIGNMENT, CORRECTION, NOTE, CANCELLATION)}
-    schemas[DECISION.name] = _decisions(process)
+    schemas |= {"Upload": UPLOAD} | _decisions(process)
     for shape, event_types in ((NEW_CASE, outside), (NEW_EVENT, outside), (CLOUD_EVENT, outside), (WEBHOOK, hooked)):
-        schemas[shape.name] = _either(shape, event_types)
+        schemas |= _either(shape, event_types)
     bearer = {"type": "http", "scheme": "bearer", "description": "From: vorgang user add NAME --role ROLE"}
     components = {"schemas": schemas, "securitySchemes": {"token": bearer}}
     return answer(request.app.openapi() | {"components": components, "security": [{"token": []}]})

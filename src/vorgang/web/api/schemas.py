@@ -239,7 +239,7 @@ router = router_for("Description")
 def _with_uploads(schema: Json) -> Json:
     if is_file(schema):
         told = {"description": schema["description"]} if "description" in schema else {}
-        return told | {"anyOf": [named("Upload"), *[{"type": "null"}] * ("null" in schema["type"])]}
+        return told | ({"anyOf": [named("Upload"), {"type": "null"}]} if "null" in schema["type"] else named("Upload"))
     if isinstance(schema, dict):
         return {key: _with_uploads(entry) for key, entry in schema.items()}
     return [_with_uploads(entry) for entry in schema] if isinstance(schema, list) else schema
@@ -253,7 +253,7 @@ def _either(shape: EventType, event_types: list[EventType], *others: Data) -> di
     options: dict[str, Data] = {}
     for number, event_type in enumerate(event_types, 1):
         name = f"{shape.name}{number}"
-        data = relocated(_with_uploads(event_type.schema), f"/components/schemas/{name}/properties/data")
+        data = _with_uploads(relocated(event_type.schema, f"/components/schemas/{name}/properties/data"))
         fields = shape.schema["properties"] | {"type": {"const": event_type.name}, "data": data}
         required = [*dict.fromkeys([*shape.schema["required"], "type"]), *["data"] * bool(event_type.errors({}))]
         own = {"title": f"{shape.name} {event_type.name}", "properties": fields, "required": required}

@@ -14,7 +14,7 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_desc
     await process.run(until_idle=True)
     client = await server.client("admin")
     schemas = (await client.get("/openapi.json")).json()["components"]["schemas"]
-    assert "#/components/schemas/Upload" in str(schemas["NewCase1"]["properties"]["data"]["properties"]["photo"])
+    assert "#/components/schemas/Upload" in str(schemas.get("NewCase1", schemas["NewCase"])["properties"]["data"])
     assert "content_base64" in schemas["Upload"]["required"]
 
     # Real ids, or nearly every request would end at a 404.

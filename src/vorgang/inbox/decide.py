@@ -115,7 +115,7 @@ def _apply(builder: ChangeBuilder, at: Situation, choice: Choice, decision: Deci
             notes = _about_action(builder, at, decision, texts)
         # A row that waits for this item's deadline, or for tomorrow's budget, goes with it.
         builder.dequeue(lambda work: (work.step, work.version) == (at.item.step, at.item.trigger))
-    if at.step is None and choice == Choice.RETRY:
+    if at.step is None and choice == Choice.RETRY and (at.case.closed or not at.event.conflicts):
         notes["closes"] = False  # opens the closed case again
     event = builder.append(
         engine_events.DECIDED,

@@ -252,7 +252,7 @@ def _either(shape: EventType, event_types: list[EventType], *others: Data) -> di
     """
     options: dict[str, Data] = {}
     for number, event_type in enumerate(event_types, 1):
-        name = f"{shape.name}{number}"
+        name = f"{shape.name}{number}" if event_types[1:] or others else shape.name  # then it is the body's own
         data = _with_uploads(relocated(event_type.schema, f"/components/schemas/{name}/properties/data"))
         fields = shape.schema["properties"] | {"type": {"const": event_type.name}, "data": data}
         required = [*dict.fromkeys([*shape.schema["required"], "type"]), *["data"] * bool(event_type.errors({}))]

@@ -64,6 +64,7 @@ SEEN = {
     "RTF": (rb"{\rtf1\ansi Sch\'e4den 80 Euro\par}", "Schäden 80 Euro"),
     "spreadsheet": (workbook(), "Fernseher | 2 | 450.5"),
     "text": ("Schäden\r\n80 €".encode("cp1252"), "Schäden\n80 €"),
+    "old line ends": (b"12\r80 Euro\f5", "12\n80 Euro\n5"),
     "UTF-16": ("Schäden 80 €".encode("utf-16"), "Schäden 80 €"),
     "HTML": (b"<html><p>649<sup>99</sup> und 80,50<sup>2</sup> <del>90</del></p>", "649,99 und 80,50² […]"),
     "PDF after other bytes": (b"\xac\xed\0\5ur" * 400 + pdf("845,20 EUR"), "845,20 EUR"),

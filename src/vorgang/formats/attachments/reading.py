@@ -64,7 +64,7 @@ class _Reading:
             self.facts |= message
             self.gaps += filter(None, (message.get("gap"), message.get("conflict")))
             return
-        text = _UNPRINTABLE.sub("", message["text"])
+        text = _UNPRINTABLE.sub("", "\n".join(message["text"].splitlines()))
         room = max(0, self.most - self.length)
         self.full = len(message["text"]) > room or not message.get("whole", True)
         self.texts.append(kept := beginning(text, room))

@@ -37,4 +37,4 @@ def read(content: bytes, most: int) -> Iterator[Message]:
 
 
 def decoded(content: bytes) -> str:
-    return content.decode(encoding_of([content]), "replace").replace("\r\n", "\n")
+    return content.decode(encoding_of([content]), "replace")

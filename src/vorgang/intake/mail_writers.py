@@ -50,7 +50,7 @@ def sorted_for(mail: Mail, case: Case, senders: Collection[str]) -> Mail:
     earlier = _joined(
         *(text for event in reply_tokens.received(case) for text in event.data.values() if isinstance(text, str))
     )
-    text = _joined(mail.text, *(answers for answers in typed if answers not in earlier))
+    text = _joined(mail.text, *typed[:1], *(answers for answers in typed[1:] if answers not in earlier))
     forwarded = _joined(mail.forwarded, "".join(one for one in unseen if one.strip() not in earlier))
     if not ours:
         return replace(mail, text=text, forwarded=forwarded)

@@ -94,10 +94,10 @@ async def _append(site: Site, user: User, sent: submit.Submission) -> Response:
     event_type = submit.outside_type(await site.context.definitions.newest(), sent.type)
     if not audience.admits(event_type, user):
         raise HTTPException(403, f'Your roles do not allow you to submit "{event_type.name}".')
-    if site.audience and sent.case and not await site.reader.read(_last_version, storable(sent.case)):
-        if await site.whole.reader.read(_last_version, storable(sent.case)):
+    if site.audience and sent.case:
+        whole, own = [await one.reader.read(_last_version, storable(sent.case)) for one in (site.whole, site)]
+        if whole and not own:
             raise HTTPException(409, "This case id is taken. Nothing was stored.")
-        sent = replace(sent, expected=0)  # in case that another department takes it just now
     event, new = await submit.receive(site.context, sent)
     headers = {"Location": f"/api/cases/{quote(event.case, safe='')}/events"}
     return answer(event.as_json(), 201, headers if new else headers | {"Idempotent-Replayed": "true"})

@@ -16,6 +16,7 @@ from vorgang.core.errors import Problem, VorgangError, shorten, storable
 from vorgang.core.event import new_id
 from vorgang.core.exact_json import Data
 from vorgang.core.restore_state import RestoreRecord, Table, What
+from vorgang.formats import disk
 from vorgang.intake.identifiers import identifier
 from vorgang.ports import SEALED, Clock, Store, StoreError, Transaction
 from vorgang.steps.effect.next_move import SEND_WINDOW
@@ -52,11 +53,7 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
         Path(partial).rename(path)
     finally:
         Path(partial).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    disk.sync_folder(path.parent)
 
 
 async def export(store: Store, clock: Clock, path: Path, *, move: bool) -> Data:

@@ -1,7 +1,6 @@
 """The export file: a whole store as JSON Lines, as docs/moving.md describes. A released layout stays readable."""
 
 import base64
-import fcntl
 import hashlib
 import json
 import os
@@ -14,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.exact_json import Data
 from vorgang.core.restore_state import Table
+from vorgang.formats import disk
 from vorgang.ports import Row, Transaction
 from vorgang.stores import feed, migrations
 
@@ -243,8 +243,7 @@ class Reader:
         if not self._move:
             return False
         try:
-            with self._path.open("r+b", buffering=0) as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
+            with disk.locked(self._path, wait=True), self._path.open("r+b", buffering=0) as file:
                 if not os.path.sameopenfile(file.fileno(), self._file.fileno()) or file.seek(0, 2) != self._end:
                     return False
                 file.write(_USED)

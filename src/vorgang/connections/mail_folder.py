@@ -15,6 +15,7 @@ from vorgang.core.errors import storable
 from vorgang.core.event import new_id
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import INBOX, FolderConnection
+from vorgang.formats import disk
 from vorgang.ports import Clock, Delivery, Letter, MailboxDown, MailboxError, Receipt
 
 # Seconds without a change before a file counts. Too short, and a slow copy is taken in half.
@@ -50,12 +51,7 @@ class FolderTarget:
             with suppress(OSError):
                 unfinished.unlink()
             return Receipt(CallOutcome.REJECTED, f"The mail could not be written to {self._name}: {error}.")
-        if os.name == "posix":
-            descriptor = os.open(self._path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        disk.sync_folder(self._path)
         place = f"{self._name}/{name}"
         return Receipt(CallOutcome.ACCEPTED, f"Written to {place}", mail_result(250, place, delivery, file=place))
 

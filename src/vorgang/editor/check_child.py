@@ -1,15 +1,18 @@
 """Reads a draft in a child process first. A few lines of YAML can take hours, and only a process can be stopped."""
 
 import atexit
+import faulthandler
 import json
-import resource
+import os
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass, field
 from functools import lru_cache
+from pathlib import Path
 
 from vorgang.core.errors import Problem, VorgangError
 from vorgang.core.i18n import Worded, from_fields, message_of, worded
@@ -51,7 +54,7 @@ class _Child:
                 program, pipe = (sys.executable, "-P", "-m", __name__), subprocess.PIPE
                 self._process = subprocess.Popen(program, stdin=pipe, stdout=pipe, start_new_session=True)
             assert self._process.stdin and self._process.stdout
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # a broken pipe, which Windows calls an invalid argument
                 self._process.stdin.write(question + b"\n")
                 self._process.stdin.flush()
             if not (answer := self._process.stdout.readline()).endswith(b"\n"):
@@ -62,7 +65,7 @@ class _Child:
     def _stop(self) -> None:
         if process := self._process:
             self._process = None
-            with suppress(BrokenPipeError), process:
+            with suppress(OSError), process:
                 process.kill()
 
 
@@ -100,14 +103,36 @@ def _report(before: Files, after: Files) -> Report:
         )
 
 
-def _serve() -> None:
+def _limit_memory() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
     for limit, value in ((resource.RLIMIT_AS, MEMORY), (resource.RLIMIT_CORE, 0)):
         with suppress(ValueError, OSError):
             resource.setrlimit(limit, (value, value))
+
+
+@contextmanager
+def _at_most(seconds: float) -> Iterator[None]:
+    """Ends the process once this time is used up, whatever it is doing."""
+    if sys.platform == "win32":
+        # It has no timer for processor time. This watchdog goes by the clock, and needs no turn of the interpreter.
+        with Path(os.devnull).open("w") as nowhere:
+            faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+            yield
+            faulthandler.cancel_dump_traceback_later()
+    else:
+        signal.setitimer(signal.ITIMER_PROF, seconds)  # the signal has no handler
+        yield
+
+
+def _serve() -> None:
+    _limit_memory()
     for line in sys.stdin.buffer:
         seconds, before, after = json.loads(line)
-        signal.setitimer(signal.ITIMER_PROF, seconds)  # with no handler, it ends the process whatever that is doing
-        report = _report(before, after)
+        with _at_most(seconds):
+            report = _report(before, after)
         problems = [(astuple(message_of(one.message)), one.file, one.line, one.warning) for one in report.problems]
         print(json.dumps([problems, list(map(astuple, report.objections)), report.new_gates]), flush=True)
 

@@ -3,11 +3,14 @@
 import asyncio
 import json
 import logging
+import os
+import subprocess
 import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from vorgang.core import exact_json
 from vorgang.core.errors import shorten
@@ -24,13 +27,30 @@ log = logging.getLogger("vorgang")
 _LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
+def source_of(settings: ModelSettings, folder: Path) -> str:
+    """Returns the absolute path of the model's file or folder, or else its name on the hub."""
+    own = folder / Path(settings.model).expanduser()
+    return str(own.resolve()) if own.exists() else settings.model
+
+
+def _handed_down(file: int) -> tuple[int, dict[str, Any]]:
+    """Returns the number by which a child knows this open file, and the options of the call that starts it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        handle = msvcrt.get_osfhandle(file)
+        os.set_handle_inheritable(handle, True)
+        start = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+        return handle, {"startupinfo": start, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return file, {"pass_fds": [file]}
+
+
 class LocalModel:
     """Starts the child process when it is needed, and asks it one question at a time."""
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
-        own = folder / Path(settings.model).expanduser()
         self._settings = settings
-        self._source = str(own.resolve()) if own.exists() else settings.model
+        self._source = source_of(settings, folder)
         self._loaded = settings.model  # another, if the default could not be had
         self._child: Process | None = None
         self._turn = asyncio.Lock()
@@ -40,12 +60,12 @@ class LocalModel:
         async with self._turn:
             if self._child and self._child.returncode is None:
                 return
-            output = self._output.fileno()
+            output, inherited = _handed_down(self._output.fileno())
             source, context = self._source if self._settings.is_named else "", self._settings.context or 0
             command = (sys.executable, "-P", "-m", "vorgang.models.embedded_child", source, str(context), str(output))
             # In a session of its own, so that Ctrl-C reaches the worker alone, which then stops in order.
             self._child = await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, pass_fds=[output], start_new_session=True, limit=2**26
+                *command, stdin=PIPE, stdout=PIPE, start_new_session=True, limit=2**26, **inherited
             )
             try:
                 loaded = (await self._listen(ModelOutcome.REJECTED))["ready"]

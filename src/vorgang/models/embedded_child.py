@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -36,6 +37,43 @@ class Runtime(Protocol):
 
 class Unfetched(Exception):
     """The weights could not be downloaded."""
+
+
+class NoRuntime(Exception):
+    """The package that runs this model is not installed."""
+
+
+def _require(*packages: str) -> None:
+    """Raises `NoRuntime` unless one of the packages is installed."""
+    if not any(map(find_spec, packages)):
+        raise NoRuntime(
+            f"The embedded model needs the package {packages[0]}, which is not installed. Not every platform has it. "
+            f'Try "pip install {packages[0]}", or name a served model in vorgang.yaml, such as "provider: ollama".'
+        )
+
+
+def require_runtime(source: str) -> None:
+    """Raises `NoRuntime` if it is clear before any download that this model cannot run here."""
+    if source in (DEFAULT_MODEL, SMALLER_MODEL) and _quantised(source).exists() and find_spec("mistralrs"):
+        return
+    in_llama = source in (DEFAULT_MODEL, SMALLER_MODEL) or source.lower().endswith(".gguf")
+    _require(*(["xllamacpp"] if in_llama else ["mistralrs", "xllamacpp"]))
+
+
+def is_at_hand(source: str) -> bool:
+    """Whether the model can be loaded with no download."""
+    if Path(source).is_absolute() or _quantised(source).exists() or _cache(source, _CONVERTED).exists():
+        return True
+    if not source.lower().endswith(".gguf") or len(parts := source.split("/", 2)) < 3:
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache("/".join(parts[:2]), parts[2]), str)
+
+
+def _quantised(source: str) -> Path:
+    """Returns the folder for what mistral.rs makes of the model, which only the same version reads."""
+    return _cache(source, version("mistralrs") if find_spec("mistralrs") else "none")
 
 
 def _cache(source: str, form: str) -> Path:
@@ -69,15 +107,16 @@ class Loader:
         try:
             return self._load(source or DEFAULT_MODEL), source or DEFAULT_MODEL
         except Unfetched as error:
-            if source or not _cache(SMALLER_MODEL, version("mistralrs")).exists():
+            if source or not _quantised(SMALLER_MODEL).exists():
                 raise
             self._tell(f"{DEFAULT_MODEL} cannot be downloaded, so the weaker {SMALLER_MODEL} answers. {error}")
             return self._load(SMALLER_MODEL), SMALLER_MODEL
 
     def _load(self, source: str) -> Runtime:
+        require_runtime(source)
         if file := self._gguf_file(source):
             return self._in_llama(source, file)
-        quantised, converted = _cache(source, version("mistralrs")), _cache(source, _CONVERTED)
+        quantised, converted = _quantised(source), _cache(source, _CONVERTED)
         quantised.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{quantised}.lock"):
             if not quantised.exists() and not converted.exists():
@@ -138,6 +177,7 @@ class Loader:
         return progress
 
     def _in_llama(self, source: str, file: Path) -> Runtime:
+        _require("xllamacpp")
         self._hush()
         self._tell(f"Loading {source}. An agent's first answer is its slowest, since the model reads its examples.")
         from vorgang.models.llama_runtime import LlamaRuntime
@@ -146,6 +186,7 @@ class Loader:
 
     def _in_mistral(self, folder: Path, weights: Path | None = None) -> Runtime:
         """Loads the quantised model in `folder`, or makes it from `weights`."""
+        _require("mistralrs")
         from vorgang.models import mistral_runtime
 
         if weights is None:
@@ -156,12 +197,21 @@ class Loader:
 
 
 def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
+    if sys.platform == "win32":  # there, an orphan keeps its parent's number
+        import _winapi
+
+        _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(1)
     os._exit(1)  # a killed worker must not leave gigabytes behind
 
 
 def main(source: str, context: int | None, output: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        output = msvcrt.open_osfhandle(output, os.O_WRONLY)
     line = os.fdopen(os.dup(1), "w")
     os.dup2(output, 1)  # the runtimes print to standard output
     os.environ.setdefault("RUST_LOG", "error")
@@ -173,6 +223,9 @@ def main(source: str, context: int | None, output: int) -> None:
 
     try:
         runtime, name = Loader(context, lambda text: say(say=text), lambda: os.dup2(output, 2)).load(source)
+    except NoRuntime as error:
+        say(outcome="rejected", error=str(error))
+        return
     except Exception as error:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
         say(outcome="rejected", error=f'The model "{source or DEFAULT_MODEL}" cannot be loaded: {cause}')

@@ -3,15 +3,16 @@
 While it is there, no worker takes the folder up. If its writer has died, it says how to put the files back.
 """
 
-import fcntl
 import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+from vorgang.formats import disk
 
 FILE = ".publishing"
 _PART = ".publishing.part"
@@ -29,15 +30,12 @@ class Moved(Exception):
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Holds a lock on the folder itself, or raises `Busy`. The lock ends with its process."""
-    handle = os.open(folder, os.O_RDONLY)
-    try:
+    with ExitStack() as held:
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held.enter_context(disk.locked(folder, wait=False))
         except BlockingIOError:
             raise Busy from None
         yield
-    finally:
-        os.close(handle)
 
 
 def is_open(folder: Path) -> bool:
@@ -68,11 +66,7 @@ def _put(path: Path, new: Contents, old: Contents) -> bool:
             part.replace(path)
     finally:
         part.unlink(missing_ok=True)
-    handle = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+    disk.sync_folder(path.parent)
     return True
 
 

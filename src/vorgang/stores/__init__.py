@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vorgang.core.settings import Settings
-from vorgang.ports import Clock, Store, SystemClock, T, Transaction
+from vorgang.ports import Clock, Store, StoreError, SystemClock, T, Transaction
 
 
 def store_file(folder: Path, settings: Settings) -> Path | None:
@@ -12,11 +12,22 @@ def store_file(folder: Path, settings: Settings) -> Path | None:
     return None if "://" in settings.store else folder / Path(settings.store).expanduser()
 
 
+def _need_libpq() -> None:
+    """Raises `StoreError` on a platform for which psycopg brings no client library, and the system has none."""
+    try:
+        import psycopg  # noqa: F401
+    except ImportError:
+        raise StoreError(
+            "A PostgreSQL store needs libpq. Install PostgreSQL's client, and put it on the PATH."
+        ) from None
+
+
 def open_store(folder: Path, settings: Settings, clock: Clock) -> Store:
     if path := store_file(folder, settings):
         from vorgang.stores.sqlite import SqliteStore
 
         return SqliteStore(path, clock)
+    _need_libpq()
     from vorgang.stores.postgres import PostgresStore
 
     # Leases go by the server's time, which all workers share. Only a test's clock takes its place.
@@ -32,6 +43,7 @@ def peek(store: Path | str, query: Callable[[Transaction], T]) -> T | None:
         from vorgang.stores import sqlite
 
         return sqlite.peek(store, query)
+    _need_libpq()
     from vorgang.stores import postgres
 
     return postgres.peek(store, query)

@@ -5,7 +5,7 @@ keeps one from locking others out.
 """
 
 import asyncio
-import resource
+import sys
 from http import HTTPStatus
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -23,6 +23,10 @@ _LOOKS = 20  # in the time of PATIENCE
 
 def most_connections() -> int:
     """How many connections may be open. Half of the process's open files are left to the store and the worker."""
+    if sys.platform == "win32":  # its sockets do not count as open files
+        return MAX_CONNECTIONS
+    import resource
+
     return min(MAX_CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
 
 

@@ -17,6 +17,7 @@ from vorgang.process.in_force import Copy
 from vorgang.stores import open_store, read, store_file
 
 if TYPE_CHECKING:
+    from vorgang.app.stubs import Stubs
     from vorgang.app.wiring import Parts
     from vorgang.engine.context import Context
     from vorgang.fleet.queues import Fleet
@@ -27,16 +28,28 @@ if TYPE_CHECKING:
 class Vorgang:
     """A process folder and its store. Use it with `async with`. Refused input raises `VorgangError`.
 
-    `models` and `clock` take the stand-ins of `vorgang.testing`.
+    `models` and `clock` take the stand-ins of `vorgang.testing`. `store` is a path or a PostgreSQL URL in place of the
+    settings'. With `stubs`, which are written as in a bench case, no connection is opened and no mailbox is read.
     """
 
     def __init__(
-        self, folder: str | Path = ".", *, models: Mapping[str, Model] | None = None, clock: Clock | None = None
+        self,
+        folder: str | Path = ".",
+        *,
+        models: Mapping[str, Model] | None = None,
+        clock: Clock | None = None,
+        store: str | Path | None = None,
+        stubs: Mapping[str, Any] | None = None,
     ) -> None:
         self._folder = Folder(Path(folder).absolute())
         self._models = models or {}
         self._clock = clock or SystemClock()
+        if store is not None:
+            self._folder = self._on_other_store(store, stubbed=stubs is not None)
+        elif stubs is not None:
+            raise VorgangError("stubs= needs store=. The real store would record effects that have never happened.")
         self._settings = self._folder.settings(reading_only=True)
+        self._stubs = None if stubs is None else self._checked(stubs)
         path = store_file(self._folder.path, self._settings)
         if path and not path.exists() and not (self._folder.path / "events.yaml").exists():
             cause = "This is not a process folder: it has no events.yaml. Start one with: vorgang init DIR"
@@ -46,6 +59,22 @@ class Vorgang:
         self._compared = False  # whether a reading has compared the folder with the version in force
         self._wired: tuple[Parts, Context, LiveDefinitions] | None = None
         self._context = shared_look(self._loaded)
+
+    def _on_other_store(self, store: str | Path, *, stubbed: bool) -> Folder:
+        from vorgang.app.other_store import OnOtherStore, place_of
+
+        unused = [("store",), *(("models", name) for name in self._models)]
+        unused += [("connections",), ("web",), ("notify",)] if stubbed else []
+        return OnOtherStore(self._folder.path, store=place_of(store), unused=tuple(unused))
+
+    def _checked(self, given: Mapping[str, Any]) -> "Stubs":
+        from vorgang.app import stubs
+        from vorgang.process import loading
+
+        settings, process, problems = loading.inspect(self._folder)
+        if not settings or not process:
+            raise loading.errors(problems)
+        return stubs.checked(given, self._folder.path, settings, process)
 
     async def __aenter__(self) -> Self:
         return self
@@ -61,6 +90,10 @@ class Vorgang:
             from vorgang.process.live import LiveDefinitions
 
             parts = wiring.Parts(self._folder.path, self._clock, self._models)
+            if self._stubs is not None:
+                from vorgang.app.stubs import StubbedParts
+
+                parts = StubbedParts(self._folder.path, self._clock, self._models, self._stubs)
             definitions = LiveDefinitions(self._folder, self._store, self._copy)
             self._wired = parts, wiring.context_for(definitions, self._store, self._clock, parts), definitions
         return self._wired

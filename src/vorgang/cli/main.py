@@ -13,7 +13,7 @@ from typer import Option
 
 from vorgang.cli import admin, bench, inbox, intake, output, process, reports, run, serve, shortcut, supervision, whatif
 from vorgang.cli.output import say
-from vorgang.core.errors import VorgangError
+from vorgang.core.errors import Problem, VorgangError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -26,14 +26,26 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _use_settings(file: Path | None) -> None:
+    """Names the file in the environment, where every reader of the settings finds it, in child processes too."""
+    if file is None:
+        return
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises for a name that is too long)
+        cause = "There is no such file of settings. Its path counts from the current folder, also with -C."
+        raise VorgangError(Problem(cause, str(file)))
+    os.environ["VORGANG_SETTINGS"] = str(file.absolute())
+
+
 @app.callback()
 def _options(
     context: typer.Context,
     folder: Annotated[Path, Option("-C", metavar="DIR", help="The process folder, if not the current one.")] = Path(),
+    settings: Annotated[Path | None, Option(metavar="FILE", help="Another file in place of vorgang.yaml.")] = None,
     _: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
 ) -> None:
     """Runs business processes that are written as Markdown files. Start with "vorgang demo"."""
     context.obj = folder
+    _use_settings(settings)
 
 
 # In the order of `vorgang --help`.
@@ -52,6 +64,7 @@ app.add_typer(serve.user, name="user")
 
 def _run_shortcut(line: shortcut.Line) -> None:
     command: Callable[..., None] = reports.log if line.command == "log" else inbox.inbox
+    _use_settings(line.settings)
     try:
         command(line, *line.arguments, as_json=line.as_json)
     except KeyboardInterrupt:

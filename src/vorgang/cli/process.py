@@ -1,4 +1,4 @@
-"""The commands that make, read or deploy a process folder: demo, init, check, schema, graph and deploy."""
+"""The commands that make, read or deploy a process folder: demo, init, check, doctor, schema, graph and deploy."""
 
 import asyncio
 import sys
@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import vorgang
 from vorgang.cli.options import AsJson, on, stop_on_signals
-from vorgang.cli.output import say, say_json
+from vorgang.cli.output import count, say, say_json
 from vorgang.cli.serve import PORT
 from vorgang.core.errors import VorgangError
 from vorgang.core.exact_json import Data
@@ -87,6 +87,29 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
     raise typer.Exit(1 if errors else 0)
 
 
+def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+    """Try the store, the models, the connections and the clock."""
+    from vorgang.app.doctor import examine
+
+    async def faults() -> int:
+        found = 0
+        async for finding in examine(context.obj.absolute()):
+            found += finding.state == "fault"
+            if as_json:
+                say_json(asdict(finding))
+                continue
+            colour = {"ok": None, "note": "yellow", "fault": "red"}[finding.state]
+            say(f"{finding.state:5}  {finding.part} {finding.name}".rstrip() + f": {finding.detail}", colour=colour)
+            if finding.way_out:
+                say(f"       {finding.way_out}")
+        return found
+
+    found = asyncio.run(faults())
+    if not as_json:
+        say(f"{count(found, 'fault')}." if found else "No faults.")
+    raise typer.Exit(1 if found else 0)
+
+
 def schema(
     of: Annotated[
         str | None, Argument(metavar="[step|events|settings]", help="Default: all three, by these names.")
@@ -148,4 +171,4 @@ def _show_changes(changes: Data, warnings: list["vorgang.Problem"], *, err: bool
         say(f"  {gate['detail']}", colour="red", err=err)
 
 
-COMMANDS = (demo, init, check, schema, graph, deploy)
+COMMANDS = (demo, init, check, doctor, schema, graph, deploy)

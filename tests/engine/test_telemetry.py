@@ -160,6 +160,7 @@ def test_model_calls_follow_the_genai_conventions(watched):
     assert span["name"] == f"{facts['gen_ai.operation.name']} {facts['gen_ai.request.model']}"
     assert (facts["gen_ai.provider.name"], facts["gen_ai.response.finish_reasons"]) == ("openai", ["stop"])
     assert facts["gen_ai.usage.input_tokens"] > 0 and failed["attributes"]["error.type"] == "rejected"
+    assert facts["gen_ai.usage.cache_write.input_tokens"] == facts["gen_ai.usage.cache_creation.input_tokens"]
 
 
 def test_an_exception_is_logged_by_class_and_place(watched):

@@ -38,7 +38,7 @@ def test_a_case_is_submitted_imported_run_and_moved_on_windows(tmp_path, windows
     old, new = (make(tmp_path / name, send=MAIL) for name in ("old", "new"))
     (tmp_path / "rows.csv").write_text("text\nsecond\n")
     cli(old, "submit", "Asked", "--data", '{"text": "first"}')
-    cli(old, "import", tmp_path / "rows.csv", "--type", "Asked")
+    cli(old, "import", tmp_path / "rows.csv", "--as", "Asked")
     cli(old, "run", "--until-idle")
     assert len(outbox(old)) == 2
     cli(old, "export", tmp_path / "move.jsonl", "--move")

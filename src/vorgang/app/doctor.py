@@ -223,7 +223,7 @@ class _Doctor:
         if embedded_child.is_at_hand(source):
             return "ok", f"{settings.model} is on this machine. It was not loaded."
         cause = f"{settings.model} is not ready on this machine, and is fetched at its first use. That was not tried."
-        return "note", cause, 'To have it now, run "vorgang bench".'
+        return "note", cause, 'To have it now, run "vorgang bench --unscripted".'
 
     async def _connection(self, name: str, connection: Connection, *, sends: bool, is_read: bool) -> Result:
         match connection:

@@ -127,6 +127,12 @@ def test_a_missing_secret_is_a_fault_and_the_store_is_still_tried(tmp_path):
     assert "UNSET_URL" in printed and "no connection was tried" in printed and "There is none yet" in printed
 
 
+def test_doctor_tries_the_store_of_the_other_settings(tmp_path):
+    make(tmp_path, settings="store: laptop.db", task=TASK)
+    (tmp_path / "staging.yaml").write_text("store: staging.db")
+    assert "staging.db" in cli(tmp_path, "--settings", tmp_path / "staging.yaml", "doctor").stdout
+
+
 @pytest.mark.parametrize("words", [["inbox"], ["graph"]], ids=["shortcut", "full parser"])
 def test_settings_names_its_file_in_the_environment_or_refuses_it(tmp_path, monkeypatch, words):
     make(tmp_path / "process", task=TASK)

@@ -233,6 +233,28 @@ class ModelError(Exception):
         self.model: str | None = None  # as in a reply, if the provider has named one
 
 
+class LoginFailed(Exception):
+    """No token can be had. If that is `passing`, the login is down; otherwise it has refused. It names no secret."""
+
+    def __init__(self, detail: str, *, passing: bool, wait: float | None = None) -> None:
+        super().__init__(detail)
+        self.passing, self.wait = passing, wait
+
+
+class Login(Protocol):
+    """A source of access tokens, shared by all that log in as the same client."""
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Its own secrets and its tokens, so that they can be kept out of what is stored or shown."""
+
+    async def token(self, refused: str | None = None) -> str:
+        """Returns a token, or raises LoginFailed. One that a target has `refused` is given up."""
+
+    async def close(self) -> None:
+        """Ends a request that is under way."""
+
+
 class Model(Protocol):
     async def prepare(self) -> None:
         """Downloads and loads the model, once. This is not part of any call's time."""
@@ -250,7 +272,7 @@ class Receipt:
 
     outcome: CallOutcome
     detail: str = ""
-    result: Data | None = None  # status, json and text
+    result: Data | None = None  # status, json and text; from HTTP also headers
     wait: float | None = None  # seconds that the target asks for
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # that the result names, by hash
 
@@ -294,6 +316,10 @@ class MailboxError(Exception):
 
 class MailboxDown(Exception):
     """No mail can be fetched now. The message holds no secret, and nothing of a mail."""
+
+    def __init__(self, detail: str, wait: float | None = None) -> None:
+        super().__init__(detail)
+        self.wait = wait  # seconds that the server asks for
 
 
 class Mailbox(Protocol):

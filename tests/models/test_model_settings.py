@@ -33,7 +33,7 @@ def test_the_defaults_suit_the_server(entry, limit, context):
     ("entry", "said"),
     [
         ("provider: antropic", "anthropic"),
-        ("provider: anthropic", "exactly one of api_key and bearer_token"),
+        ("provider: anthropic", "exactly one of api_key, bearer_token, oauth"),
         ("provider: azure, api_key: k", "base_url"),
         ("provider: azure, api_key: k, base_url: 'https://a.openai.azure.com/openai/deployments/m'", "resource"),
         ("provider: vllm, concurrency: 0", "at least 1"),

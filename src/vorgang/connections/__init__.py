@@ -11,7 +11,10 @@ from vorgang.formats.yaml import Node, Readers
 
 @dataclass(frozen=True)
 class ConnectionType:
-    """What a `type` in vorgang.yaml stands for. Classes are named as "module:Class", and imported at first use."""
+    """What a `type` in vorgang.yaml stands for. Classes are named as "module:Class", and imported at first use.
+
+    Those of a connection with `oauth` are also given its `login`.
+    """
 
     read: Callable[[Node], Connection]
     keys: Readers

@@ -1,12 +1,13 @@
 """The four forms of a call, and the exact request that each makes. A value is escaped for the place where it lands."""
 
+import codecs
 import re
 from abc import ABC, abstractmethod
 from datetime import datetime
 from email.utils import format_datetime, parseaddr
 from urllib.parse import quote, unquote, urlencode
 
-from vorgang.core import exact_json, template_filters
+from vorgang.core import exact_json, reply_parts, template_filters
 from vorgang.core.errors import VorgangError, shorten
 from vorgang.core.event_types import FIELD_TYPES, EventType, is_email
 from vorgang.core.exact_json import Data, Json
@@ -17,6 +18,10 @@ from vorgang.core.templates import EmptyValue, Scope, render
 
 _FILE = EventType(name="file", schema=FIELD_TYPES["file"])
 _PRINTABLE = "".join(map(chr, range(32, 127)))
+# Quotes and line ends too, so that a value is also safe in an attribute.
+_XML_ESCAPES = {ord(sign): f"&#{ord(sign)};" for sign in "\"'\t\n\r"} | str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
 
 
 class CallForm(ABC):
@@ -80,13 +85,18 @@ class HttpForm(CallForm):
             name: quote(value.text(scope).strip(), safe=_PRINTABLE) for name, value in fields.get("headers", {}).items()
         }
         body = content_type = None
+        given_type = next((value for name, value in headers.items() if name.lower() == "content-type"), "")
+        declared, encoding = reply_parts.charset_in(given_type), {}
         if "json" in fields:
             body, content_type = exact_json.dumps(render(fields["json"], scope)), "application/json"
         elif "form" in fields:
-            body, content_type = _encoded(fields["form"], scope), "application/x-www-form-urlencoded"
+            body, content_type = _encoded(fields["form"], scope, declared), "application/x-www-form-urlencoded"
+        elif "xml" in fields:
+            body, charset = _xml(fields["xml"].text(scope, lambda value: value.translate(_XML_ESCAPES)), declared)
+            content_type, encoding = f"application/xml; charset={charset}", {"charset": charset}
         if content_type and "content-type" not in map(str.lower, headers):
             headers["Content-Type"] = content_type
-        request = {"method": fields["method"], "path": path, "headers": headers, "body": body}
+        request = {"method": fields["method"], "path": path, "headers": headers, "body": body, **encoding}
         if "multipart" in fields:
             pairs = _pairs(fields["multipart"], scope)
             request["multipart"] = [
@@ -165,5 +175,32 @@ def _pairs(fields: Json, scope: Scope) -> list[tuple[str, Json]]:
     return pairs
 
 
-def _encoded(fields: Json, scope: Scope) -> str:
-    return urlencode([(name, template_filters.text(value)) for name, value in _pairs(fields, scope)], quote_via=quote)
+def _encoded(fields: Json, scope: Scope, charset: str | None = None) -> str:
+    pairs = [(name, template_filters.text(value)) for name, value in _pairs(fields, scope)]
+    try:
+        return urlencode(pairs, quote_via=quote, encoding=_codec(charset or "utf-8"), errors="strict")
+    except UnicodeEncodeError as error:
+        raise VorgangError(f'The form has "{error.object[error.start]}", which {charset} cannot carry.') from None
+
+
+def _codec(charset: str) -> str:
+    """Returns the one name by which Python knows a charset."""
+    try:
+        "a".encode(charset)
+    except (LookupError, UnicodeError):
+        raise VorgangError(f'The charset "{charset}" of the request is not known.') from None
+    return codecs.lookup(charset).name
+
+
+def _xml(text: str, in_header: str | None) -> tuple[str, str]:
+    """Returns a well-formed body and its charset. What that cannot carry is written as character references."""
+    in_body = reply_parts.xml_charset(text)
+    charset = in_header or in_body or "utf-8"
+    if _codec(charset) != _codec(in_body or charset):
+        raise VorgangError(f"The XML declares {in_body}, and the header Content-Type says {in_header}.")
+    body = text.strip().encode(charset, "xmlcharrefreplace").decode(charset)
+    try:
+        reply_parts.root_of(body)
+    except ValueError as error:
+        raise VorgangError(f'"xml" cannot be sent: {error}.') from None
+    return body, charset

@@ -7,6 +7,7 @@ import asyncio
 import imaplib
 import re
 import socket
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
@@ -18,8 +19,9 @@ from imapclient.response_parser import parse_fetch_response
 
 from vorgang.connections.tls import trust
 from vorgang.core.errors import VorgangError, shorten
+from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import ImapConnection
-from vorgang.ports import Letter, MailboxDown, MailboxError
+from vorgang.ports import Letter, Login, LoginFailed, MailboxDown, MailboxError
 
 T = TypeVar("T")
 # `timeout` bounds each silence, so that a large mail gets through a slow line. This many of them bound a whole call.
@@ -27,14 +29,25 @@ PATIENCE = 20
 _TROUBLE = (imaplib.IMAP4.error, OSError, ValueError)
 
 
+class _LoginRefused(MailboxDown):
+    pass
+
+
+def _backoff(error: BaseException) -> float | None:
+    """Returns the seconds for which Microsoft 365 asks to be left alone, if the error says so."""
+    found = re.search(r"Suggested Backoff Time: *([0-9]{1,12}) *milliseconds", str(error), re.I)
+    return int(found[1]) / 1000 if found else None
+
+
 def _quoted(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
 class ImapMailbox:
-    def __init__(self, connection: ImapConnection, folder: Path) -> None:
-        self._settings, self._folder = connection, folder
+    def __init__(self, connection: ImapConnection, folder: Path, login: Login | None = None) -> None:
+        self._settings, self._folder, self._login = connection, folder, login
         self._secret = ""
+        self._sent = ""  # the login in base64, as a server would quote it
         self._client: imaplib.IMAP4 | None = None
         self._validity = ""  # UIDs hold only as long as the server keeps this UIDVALIDITY
         self._last_uid = 0
@@ -66,27 +79,48 @@ class ImapMailbox:
         try:
             async with asyncio.timeout(self._settings.timeout.total_seconds() * PATIENCE):
                 if client := self._client:
-                    with suppress(*_TROUBLE):  # servers end a session that is idle, or whose token has expired
+                    try:
                         return await asyncio.to_thread(command, client)
+                    except _TROUBLE as error:  # servers end a session that is idle, or whose token has expired
+                        if _backoff(error) is not None:
+                            raise
                     self.close()
-                return await asyncio.to_thread(command, await asyncio.to_thread(self._connect))
+                return await asyncio.to_thread(command, await self._session())
         except BaseException as error:
             self.close()
+            if isinstance(error, LoginFailed):
+                raise MailboxDown(str(error), error.wait) from None
             if isinstance(error, _TROUBLE):
-                raise MailboxError(self._cause(error)) from None
+                wait = _backoff(error)  # throttling is no fault of the mail that was asked for
+                raise (
+                    MailboxError(self._cause(error)) if wait is None else MailboxDown(self._cause(error), wait)
+                ) from None
             raise
+
+    async def _session(self) -> imaplib.IMAP4:
+        """Opens a session. If a token is refused, a new one is tried once."""
+        if not self._login:
+            return await asyncio.to_thread(self._connect, None)
+        token = await self._login.token()
+        try:
+            return await asyncio.to_thread(self._connect, token)
+        except _LoginRefused:
+            self.close()
+            return await asyncio.to_thread(self._connect, await self._login.token(refused=token))
 
     def _cause(self, error: BaseException) -> str:
         """The error as a sentence, without the secret."""
         said = error.args[0].decode(errors="replace") if error.args and type(error.args[0]) is bytes else str(error)
         said = "The server did not answer in time" if isinstance(error, TimeoutError) else said
+        said = without_secrets(said, (self._sent, *(self._login.secrets if self._login else ())))
         return shorten(said.replace(self._secret, "[secret]") if self._secret else said).rstrip(".") + "."
 
-    def _connect(self) -> imaplib.IMAP4:
+    def _connect(self, token: str | None) -> imaplib.IMAP4:
         settings = self._settings
         stage = f"No connection to {settings.host}:{settings.port}"
+        logging_in = False
         try:
-            self._secret = settings.password or settings.token or self._token_from_file()
+            self._secret = token or settings.password or settings.token or self._token_from_file()
             tls = trust(settings.ca_file, self._folder)
             timeout = settings.timeout.total_seconds()
             client: imaplib.IMAP4
@@ -98,11 +132,15 @@ class ImapMailbox:
             if settings.tls == "starttls":
                 client.starttls(tls)  # it insists: no fallback to plain text
             stage = f"The login of {settings.user} failed"
+            logging_in = True
             self._log_in(client)
+            logging_in = False
             stage = f'The folder "{settings.mailbox}" cannot be opened'
             self._examine(client)
         except (*_TROUBLE, VorgangError) as error:
-            raise MailboxDown(f"{stage}: {self._cause(error)}") from None
+            wait = _backoff(error)
+            refused = logging_in and wait is None and type(error) is imaplib.IMAP4.error
+            raise (_LoginRefused if refused else MailboxDown)(f"{stage}: {self._cause(error)}", wait) from None
         return client
 
     def _token_from_file(self) -> str:
@@ -125,6 +163,7 @@ class ImapMailbox:
             mechanism, answers = "OAUTHBEARER", [f"n,a={escaped},\1auth=Bearer {secret}\1\1", "\1"]
         else:
             mechanism, answers = "XOAUTH2", [f"user={user}\1auth=Bearer {secret}\1\1", ""]
+        self._sent = b64encode(answers[0].encode()).decode()
         client.authenticate(mechanism, lambda _: answers.pop(0).encode() if answers else None)
 
     def _examine(self, client: imaplib.IMAP4) -> int:

@@ -11,19 +11,19 @@ from typing import Any
 import httpx2
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import PARSE_ERROR, CallToolResult, TextContent
+from mcp.types import PARSE_ERROR, CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
 from vorgang.connections import mcp_transports
-from vorgang.connections.results import receipt_of, result_of, result_of_value, traceparent, unreadable
-from vorgang.connections.tls import trust
+from vorgang.connections.results import receipt_of, result_of, result_of_value, secrets_of, traceparent, unreadable
+from vorgang.connections.tls import route_of
 from vorgang.core import exact_json
 from vorgang.core.errors import shorten, suggest
 from vorgang.core.event_types import EventType
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import CallOutcome
-from vorgang.core.redaction import without_secrets
+from vorgang.core.redaction import holds_secret, without_secrets
 from vorgang.core.settings import McpConnection
-from vorgang.ports import Clock, Delivery, Receipt
+from vorgang.ports import Clock, Delivery, Login, Receipt
 
 MAX_PAGES = 100
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # its faults come back as receipts
@@ -58,7 +58,9 @@ def _garbled(error: Exception) -> bool:
 class _Session:
     """One connection. The SDK must open and close it in one task, so it has a task of its own."""
 
-    def __init__(self, connection: McpConnection, folder: Path) -> None:
+    def __init__(self, connection: McpConnection, folder: Path, clock: Clock, login: Login | None) -> None:
+        self._clock, self._login = clock, login
+        self._http: mcp_transports.Http | None = None
         self.ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self.users = 0  # calls under way
         self.retired = False  # it takes no new call, and is closed after its last
@@ -69,14 +71,23 @@ class _Session:
     def _overflowed(self) -> None:
         self.cut_off, self.retired = self.users, True
 
+    def refusal(self, error: Exception) -> Receipt | None:
+        """Returns the receipt if the error stands for a request that was turned away, or that had no token."""
+        if not self._http:
+            return None
+        if self._http.connecting:
+            return next(iter(self._http.refusals.values()), None)
+        return self._http.refusals.pop(error.error.message, None) if isinstance(error, MCPError) else None
+
     async def _hold(self, connection: McpConnection, folder: Path) -> None:
         stdio = None
         try:
             async with AsyncExitStack() as stack:
                 if connection.url:
-                    bounded = mcp_transports.Http(self._overflowed, verify=trust(connection.ca_file, folder))
+                    route = route_of(connection, folder)
+                    self._http = mcp_transports.Http(self._overflowed, self._clock, self._login, **route)
                     http = httpx2.AsyncClient(
-                        headers=dict(connection.headers), transport=bounded, timeout=None, trust_env=False
+                        headers=dict(connection.headers), transport=self._http, timeout=None, trust_env=False
                     )
                     await stack.enter_async_context(http)
                     transport: Any = streamable_http_client(
@@ -89,12 +100,15 @@ class _Session:
                     transport = stdio.streams()
                 client = Client(transport, cache=None, validate_tool_results=False)
                 self.ready.set_result(await stack.enter_async_context(client))
+                if self._http:
+                    self._http.connecting = False
                 await self._over.wait()
         except Exception as error:
             if not self.ready.done():
                 complaints = stdio.complaints.decode(errors="replace") if stdio else ""
                 last = shorten(without_secrets(complaints, connection.secrets).strip().rpartition("\n")[2])
-                self.ready.set_exception(ConnectionError(f"{_cause(error, connection.secrets)}. {last}".rstrip(". ")))
+                cause = _cause(error, secrets_of(connection, self._login))
+                self.ready.set_exception(ConnectionError(f"{cause}. {last}".rstrip(". ")))
                 self.ready.exception()  # nobody may be waiting any more
         finally:
             self.retired = True
@@ -108,10 +122,14 @@ class _Session:
 
 
 class McpTarget:
-    def __init__(self, connection: McpConnection, folder: Path, clock: Clock) -> None:
-        self._connection, self._folder = connection, folder
+    def __init__(self, connection: McpConnection, folder: Path, clock: Clock, login: Login | None = None) -> None:
+        self._connection, self._folder, self._clock, self._login = connection, folder, clock, login
         self._session: _Session | None = None
         self._closing: set[asyncio.Task[None]] = set()
+
+    @property
+    def _secrets(self) -> tuple[str, ...]:
+        return secrets_of(self._connection, self._login)
 
     async def send(self, delivery: Delivery) -> Receipt:
         """Calls a tool. A request with no tool asks for the list of tools."""
@@ -123,7 +141,7 @@ class McpTarget:
         while True:
             fresh = False
             if self._session is None or self._session.retired:
-                self._session = _Session(self._connection, self._folder)
+                self._session = _Session(self._connection, self._folder, self._clock, self._login)
                 fresh = True
             session = self._session
             session.users += 1
@@ -135,7 +153,8 @@ class McpTarget:
                     self._closing.add(task := asyncio.create_task(session.close()))
                     task.add_done_callback(self._closing.discard)
             # A kept connection may have died quietly. Nothing has left, so a new one can be tried at once.
-            if receipt.outcome != CallOutcome.NOT_SENT or fresh or asyncio.get_running_loop().time() >= deadline:
+            died = receipt.outcome == CallOutcome.NOT_SENT and session.retired and not fresh
+            if not died or asyncio.get_running_loop().time() >= deadline:
                 return receipt
 
     async def _attempt(self, session: _Session, delivery: Delivery, deadline: float) -> Receipt:
@@ -158,6 +177,8 @@ class McpTarget:
                 # The session's call, not the client's: that one repeats a call by itself.
                 answer = await client.session.call_tool(tool, _floats(delivery.request["arguments"]), meta=meta)
         except Exception as error:
+            if turned_away := session.refusal(error):
+                return turned_away
             session.retired = True
             return self._failure(session, error, left=left, writing=delivery.key is not None)
         assert isinstance(answer, CallToolResult)
@@ -165,7 +186,7 @@ class McpTarget:
 
     def _failure(self, session: _Session, error: Exception, *, left: bool, writing: bool) -> Receipt:
         """Returns the receipt for an attempt that gave no result."""
-        cause = _cause(error, self._connection.secrets).rstrip(".")
+        cause = _cause(error, self._secrets).rstrip(".")
         if session.cut_off:
             cause = f"the reply cannot be read, as {mcp_transports.TOO_LONG}"
         if not left:
@@ -184,14 +205,17 @@ class McpTarget:
             for tool in page.tools:
                 tools[tool.name] = {"description": tool.description or "", "schema": tool.input_schema}
             if (cursor := page.next_cursor) is None:  # an empty text is a cursor too
-                return dict(exact_json.plain(tools))
+                listed = dict(exact_json.plain(tools))
+                if self._login and holds_secret(exact_json.dumps(listed), self._login.secrets):
+                    raise ConnectionError("its list of tools holds a credential, which no model may see")
+                return listed
         raise ConnectionError("its list of tools does not end")
 
     def _receipt(self, answer: CallToolResult, *, writing: bool) -> Receipt:
         outcome, opening = CallOutcome.ACCEPTED, ""
         if answer.is_error:  # a tool may fail after it has acted
             outcome, opening = CallOutcome.AMBIGUOUS if writing else CallOutcome.REJECTED, "The tool reports an error:"
-        return receipt_of(outcome, opening, _result(answer), self._connection.secrets)
+        return receipt_of(outcome, opening, _result(answer), self._secrets)
 
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *([self._session.close()] if self._session else []))
@@ -202,8 +226,13 @@ def _result(answer: CallToolResult) -> Data:
     status = 500 if answer.is_error else 200
     if cause := (answer.meta or {}).get(mcp_transports.DAMAGE):
         return unreadable(status, shorten(str(cause)))
-    texts = [block.text for block in answer.content if isinstance(block, TextContent)]
+    blocks = (block.resource if isinstance(block, EmbeddedResource) else block for block in answer.content)
+    texts = [block.text for block in blocks if isinstance(block, TextContent | TextResourceContents)]
     result = result_of(status, "\n".join(texts))
+    if result["json"] is None and len(texts) > 1:  # a resource beside the tool's own JSON does not spoil that
+        own_text = "\n".join(block.text for block in answer.content if isinstance(block, TextContent))
+        if result["text"] and (own_json := result_of(status, own_text)["json"]) is not None:
+            result = {"status": status, "json": own_json, "text": result["text"]}
     if (structured := answer.structured_content) is None:
         return unreadable(status, "it has no text") if answer.content and not texts else result
     # Servers wrap a plain return value as {"result": ...}; the text then has the value itself.

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Se
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import anyio
 import httpx2
@@ -17,15 +18,20 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.client.stdio import get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
 
-from vorgang.connections.results import undecodable
+from vorgang.connections.results import undecodable, without_login
 from vorgang.core import exact_json
+from vorgang.core.outcomes import CallOutcome
+from vorgang.core.quantities import retry_after
+from vorgang.ports import Clock, Login, LoginFailed, Receipt
 
 # Bytes for one call. A result of 1 MB comes twice, as text and as a structure, and escapes can triple each.
 MAX_REPLY = 10_000_000
 TOO_LONG = "it is longer than 10 MB"
 DAMAGE = "vorgang/unreadable"  # in the `_meta` of a tool's result: why its content was taken out
+# With these statuses a server has turned a request away before any tool saw it.
+_TURNED_AWAY = dict.fromkeys((401, 403, 407), CallOutcome.REJECTED) | {429: CallOutcome.THROTTLED}
 _GRACE = 2  # seconds that a server has to end by itself, and then again after SIGTERM
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
 
@@ -126,14 +132,48 @@ class Stdio:
 
 
 class Http(httpx2.AsyncHTTPTransport):
-    """Gives the SDK replies that are bounded and vetted. `overflowed` is called before one is cut off."""
+    """Logs in, and gives the SDK replies that are bounded and vetted. `overflowed` is called before one is cut off.
 
-    def __init__(self, overflowed: Callable[[], None], **options: Any) -> None:
+    The SDK drops a refusal's status. So it gets an error whose message is the key of a receipt in `refusals`.
+    """
+
+    def __init__(self, overflowed: Callable[[], None], clock: Clock, login: Login | None, **options: Any) -> None:
         super().__init__(**options)
-        self._overflowed = overflowed
+        self._overflowed, self._clock, self._login = overflowed, clock, login
+        self.refusals: dict[str, Receipt] = {}
+        self.connecting = True
+
+    def _refuse(self, request: httpx2.Request, receipt: Receipt) -> httpx2.Response:
+        if request.method != "POST":  # such as the GET that takes up a broken stream: its call may have acted
+            return httpx2.Response(401)
+        self.refusals[key := uuid4().hex] = receipt
+        return httpx2.Response(
+            400, json={"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": key}}
+        )
+
+    async def _logged_in(self, request: httpx2.Request) -> httpx2.Response:
+        """Sends a request, and once more with a new token if that is refused."""
+        if not self._login:
+            return await super().handle_async_request(request)
+        request.headers["Authorization"] = f"Bearer {(token := await self._login.token())}"
+        if (response := await super().handle_async_request(request)).status_code != 401:
+            return response
+        await response.aclose()
+        request.headers["Authorization"] = f"Bearer {await self._login.token(refused=token)}"
+        return await super().handle_async_request(request)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        response = await super().handle_async_request(request)
+        if self.connecting and self.refusals:  # the SDK would try again at once, in an older protocol
+            return self._refuse(request, next(iter(self.refusals.values())))
+        try:
+            response = await self._logged_in(request)
+        except LoginFailed as error:
+            return self._refuse(request, without_login(error))
+        if request.method == "POST" and (outcome := _TURNED_AWAY.get(response.status_code)):
+            await response.aclose()
+            wait = retry_after(response.headers.get("Retry-After"), self._clock.now())
+            said = f"The server has turned the call away: HTTP {response.status_code}."
+            return self._refuse(request, Receipt(outcome, said, wait=wait))
         response.request = request
         # What is passed on is unpacked, so that the bound holds for that.
         headers = [pair for pair in response.headers.multi_items() if pair[0] != "content-encoding"]

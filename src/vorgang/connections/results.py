@@ -1,25 +1,58 @@
 """What connections share: the trace header, and a reply in a form that can be stored.
 
-A result has `status`, `json` and `text`. Where these are not what the target said, it says so, and a template that
-asks for them fails: `unreadable` gives the cause for each part that cannot be read, and `withheld` lists the paths at
-which a credential stood.
+A result has `status`, `json` and `text`, and from HTTP `headers`. Where these are not what the target said, it says
+so, and a template that asks for them fails: `unreadable` gives the cause for each part that cannot be read, and
+`withheld` lists the paths at which a credential stood.
 """
 
 import hashlib
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from vorgang.core import exact_json
-from vorgang.core.errors import shorten
+from vorgang.core.errors import shorten, storable
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.outcomes import CallOutcome
-from vorgang.core.redaction import MARK, holds_secret, without_secrets
+from vorgang.core.redaction import MARK, holds_secret, looks_generated, without_secrets
+from vorgang.core.settings import Connection
 from vorgang.formats.files import MAX_FILE, File
-from vorgang.ports import Delivery, Receipt
+from vorgang.ports import Delivery, Login, LoginFailed, Receipt
 
 MAX_RESULT = 1_000_000  # bytes; a longer reply keeps only its status
 TOO_LONG = "it is longer than 1 MB"
 
 _Path = list[str | int]
+_CREDENTIAL_HEADER = re.compile(
+    "cookie|authorization|authentication|auth$|api-?key|subscription-key|secret|passw|session|jwt|token"
+)
+_PAGING_HEADER = re.compile("continuation|page|next")  # such a token only says where a list goes on
+
+
+def secrets_of(connection: Connection, login: Login | None) -> tuple[str, ...]:
+    """Returns what no receipt may hold. Ask after the call, which may have fetched a token."""
+    return (*connection.secrets, *(login.secrets if login else ()))
+
+
+def without_login(error: LoginFailed) -> Receipt:
+    """Returns the receipt of a call for which no token could be had."""
+    outcome = CallOutcome.NOT_SENT if error.passing else CallOutcome.REJECTED
+    return Receipt(outcome, f"Nothing was sent. {error}", wait=error.wait)
+
+
+def with_headers(receipt: Receipt, headers: Mapping[str, str], secrets: Collection[str]) -> Receipt:
+    """Adds a reply's headers to its result, in lower case. One that is or holds a credential is withheld."""
+    assert receipt.result
+    kept, places = {}, []
+    for name, value in ((name.lower(), value) for name, value in headers.items()):
+        if holds_secret(name, [secret.lower() for secret in secrets]):
+            continue
+        kept[name] = storable(value)
+        if (_CREDENTIAL_HEADER.search(name) and not _PAGING_HEADER.search(name)) or holds_secret(value, secrets):
+            kept[name] = MARK
+            places.append(["headers", name])
+    withheld = {"withheld": [*receipt.result.get("withheld", []), *places]} if places else {}
+    return replace(receipt, result=receipt.result | {"headers": kept} | withheld)
 
 
 def traceparent(delivery: Delivery) -> str:
@@ -73,10 +106,14 @@ def result_of_value(status: int, value: object) -> Data:
     return result | {"text": value} if isinstance(result["json"], str) else result
 
 
-def receipt_for_file(opening: str, status: int, name: str, content: bytes) -> Receipt:
+def receipt_for_file(opening: str, status: int, name: str, content: bytes, secrets: Collection[str] = ()) -> Receipt:
     """Returns the receipt of a call that has fetched a file. Templates find it as `result.file`."""
+    cause = None
     if not content or len(content) > MAX_FILE:
         cause = f"it is larger than {MAX_FILE // 10**6} MB" if content else "it is empty"
+    elif any(secret.encode() in content for secret in secrets if looks_generated(secret)):
+        cause = "it holds a credential, which is neither stored nor passed on"
+    if cause:
         result = unreadable(status, cause, len(content))
         result["unreadable"]["file"] = cause
         return receipt_of(CallOutcome.ACCEPTED, opening, result)

@@ -18,6 +18,7 @@ from vorgang.core.settings import (
     PythonConnection,
     SmtpConnection,
 )
+from vorgang.formats import login_keys
 from vorgang.formats.yaml import Node, Readers
 
 _RESERVED_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "traceparent", "x-correlation-id")
@@ -46,11 +47,17 @@ _SERVER: Readers = {
     "ca_file": Node.text,
     "user": Node.text,
     "password": Node.text,
+    "oauth": login_keys.OAUTH,
 }
 _READABLE: Readers = {"key_valid_for": Node.duration, "bench_reads": Node.boolean}
 
 
-_SHARED: Readers = {"type": Node.text, "timeout": Node.duration, "attempts": lambda node: node.integer(1, 100)}
+_SHARED: Readers = {
+    "type": Node.text,
+    "timeout": Node.duration,
+    "attempts": lambda node: node.integer(1, 100),
+    "concurrency": lambda node: node.integer(1, 1000),
+}
 FOLDER: Readers = {**_SHARED, "path": Node.text, "poll": Node.duration, **_SENDING}
 SMTP: Readers = {**_SHARED, **_SERVER, **_SENDING}
 PYTHON: Readers = {**_SHARED, **_READABLE, "module": Node.text}
@@ -62,13 +69,19 @@ def _given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict
     return {"sender" if key == "from" else key: value for key, value in given.items()}
 
 
+def _login_secrets(given: dict[str, Any]) -> tuple[str, ...]:
+    """Returns the secrets among a connection's own keys."""
+    own = [given[key] for key in ("password", "token", "client_key_password") if key in given]
+    return (*own, *(given["oauth"].secrets if "oauth" in given else ()), *login_keys.proxy_secrets(given.get("proxy")))
+
+
 def folder(node: Node) -> FolderConnection:
     given = _given(node, FOLDER)
     return FolderConnection(**given, inbox=given.get("path", INBOX))
 
 
 def _refuse_readable_login(node: Node, given: dict[str, Any]) -> None:
-    if "user" in given and given["tls"] == "none" and given["host"] not in ("localhost", "127.0.0.1", "::1"):
+    if "user" in given and given["tls"] == "none" and given["host"] not in login_keys.LOOPBACK_HOSTS:
         raise node.error(worded('With "tls: none" the password would cross the network readable. Use starttls or tls.'))
 
 
@@ -94,21 +107,23 @@ def imap(node: Node) -> ImapConnection:
     given = _given(node, IMAP, ("host", "user"))
     given.setdefault("tls", "starttls" if given.get("port") == 143 else "tls")
     given.setdefault("port", 993 if given["tls"] == "tls" else 143)
-    if len(given.keys() & {"password", "token", "token_file"}) != 1:
-        raise node.error(worded("The login needs exactly one of password, token and token_file."))
+    if len(given.keys() & {"password", "token", "token_file", "oauth"}) != 1:
+        raise node.error(worded("The login needs exactly one of password, token, token_file and oauth."))
     _refuse_readable_login(node, given)
-    return ImapConnection(**given, secrets=tuple(given[key] for key in ("password", "token") if key in given))
+    return ImapConnection(**given, secrets=_login_secrets(given))
 
 
 def smtp(node: Node) -> SmtpConnection:
     given = _given(node, SMTP, ("host", "from"))
     given.setdefault("tls", "tls" if given.get("port") == 465 else "starttls")
     given.setdefault("port", {"starttls": 587, "tls": 465, "none": 25}[given["tls"]])
-    if ("user" in given) != ("password" in given):
+    if "oauth" in given and ("password" in given or "user" not in given):
+        raise node.error(worded('A login by "oauth" needs the mailbox as "user", and no password.'))
+    if "oauth" not in given and ("user" in given) != ("password" in given):
         raise node.error(worded("A login needs both user and password."))
     _refuse_readable_login(node, given)
     if "password" not in given:
-        return SmtpConnection(**given)
+        return SmtpConnection(**given, secrets=_login_secrets(given))
     # A server that quotes a refused login does so as it was sent: in base64, alone or after the user's name.
     sent = (given["password"], f"\0{given['user']}\0{given['password']}")
     return SmtpConnection(**given, secrets=(given["password"], *(b64encode(one.encode()).decode() for one in sent)))
@@ -142,22 +157,43 @@ def _secrets(node: Node) -> tuple[str, ...]:
     return tuple(secrets)
 
 
+_WEB: Readers = {
+    "headers": _headers,
+    "ca_file": Node.text,
+    "oauth": login_keys.OAUTH,
+    "client_cert": Node.text,
+    "client_key": Node.text,
+    "client_key_password": Node.text,
+    "proxy": login_keys.proxy,
+}
+
+
+def _web_given(node: Node, readers: Readers, required: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Reads the keys of a connection that may be reached over HTTP, and adds its secrets."""
+    given = _given(node, readers, required)
+    if "oauth" in given and "authorization" in map(str.lower, given.get("headers", ())):
+        raise node.pairs()["headers"].error(worded('"oauth" sets the header Authorization. Take one of the two out.'))
+    for key in ("client_key", "client_key_password"):
+        if key in given and "client_cert" not in given:
+            raise node.pairs()[key].error(worded('"{}" needs "client_cert".', key))
+    return given | {"secrets": _secrets(node) + _login_secrets(given)}
+
+
 HTTP: Readers = {
     **_SHARED,
     **_READABLE,
     "base_url": Node.url,
-    "headers": _headers,
-    "ca_file": Node.text,
+    **_WEB,
     "key_header": lambda node: header_name(node, node.text()),
     "key_quoted": Node.boolean,
 }
 
 
 def http(node: Node) -> HttpConnection:
-    given = _given(node, HTTP, ("base_url",))
+    given = _web_given(node, HTTP, ("base_url",))
     if re.search("[?#]", given["base_url"]):
         raise node.pairs()["base_url"].error(worded('"base_url" cannot have a query. Put it into the call.'))
-    return HttpConnection(**given, secrets=_secrets(node))
+    return HttpConnection(**given)
 
 
 def python(node: Node) -> PythonConnection:
@@ -165,7 +201,7 @@ def python(node: Node) -> PythonConnection:
 
 
 _ANY_MCP: Readers = {**_SHARED, **_READABLE, "read_only": Node.names, "without_approval": Node.names}
-_BY_URL: Readers = {"url": lambda node: node.url() and node.text(), "headers": _headers, "ca_file": Node.text}
+_BY_URL: Readers = {"url": lambda node: node.url() and node.text(), **_WEB}
 _BY_COMMAND: Readers = {
     "command": lambda node: tuple(entry.text() for entry in node.entries()),
     "env": lambda node: {name: value.text() for name, value in node.pairs().items()},
@@ -180,4 +216,4 @@ def mcp(node: Node) -> McpConnection:
         own = _BY_COMMAND
     else:
         raise node.error(worded('"{}" needs either a "command" that starts the server, or its "url".', node.key))
-    return McpConnection(**_given(node, {**_ANY_MCP, **own}), secrets=_secrets(node))
+    return McpConnection(**_web_given(node, {**_ANY_MCP, **own}))

@@ -10,22 +10,26 @@ from pathlib import Path
 import aiosmtplib
 
 from vorgang.connections.mail import compose, mail_result, on_the_wire
+from vorgang.connections.results import secrets_of, without_login
 from vorgang.connections.tls import trust
 from vorgang.core.errors import shorten
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.redaction import without_secrets
 from vorgang.core.settings import SmtpConnection
-from vorgang.ports import Clock, Delivery, Receipt
+from vorgang.ports import Clock, Delivery, Login, LoginFailed, Receipt
 
 
 class SmtpTarget:
-    def __init__(self, connection: SmtpConnection, folder: Path, clock: Clock) -> None:
-        self._connection = connection
+    def __init__(self, connection: SmtpConnection, folder: Path, clock: Clock, login: Login | None = None) -> None:
+        self._connection, self._login = connection, login
         self._trust = trust(connection.ca_file, folder)
 
     async def send(self, delivery: Delivery) -> Receipt:
         receipt = await self._hand_over(delivery)
-        return replace(receipt, detail=without_secrets(receipt.detail, self._connection.secrets))
+        return replace(receipt, detail=self._quoted(receipt.detail))
+
+    def _quoted(self, said: str) -> str:
+        return without_secrets(said, secrets_of(self._connection, self._login))
 
     async def _hand_over(self, delivery: Delivery) -> Receipt:
         settings = self._connection
@@ -54,7 +58,10 @@ class SmtpTarget:
                 reply = await client.data(content)
             with suppress(Exception):  # the mail is accepted, whatever happens at QUIT
                 await client.quit(timeout=0.5)
+        except LoginFailed as error:
+            return without_login(error)
         except aiosmtplib.SMTPResponseException as error:
+            error.message = self._quoted(error.message)
             if 400 <= error.code < 600:
                 return _refusal(error, delivery)
             return Receipt(
@@ -67,7 +74,7 @@ class SmtpTarget:
             client.close()
         reasons = {address: shorten(f"{error.code} {error.message}") for address, error in refused.items()}
         reached = [address for address in delivery.request["to"] if address not in refused]
-        result = mail_result(reply.code, reply.message, delivery, accepted=reached, refused=reasons)
+        result = mail_result(reply.code, self._quoted(reply.message), delivery, accepted=reached, refused=reasons)
         if refused:
             listed = ", ".join(f"{address} ({reason})" for address, reason in reasons.items())
             return Receipt(CallOutcome.PARTLY, f"The mail went to {', '.join(reached)}, but not to {listed}.", result)
@@ -80,15 +87,36 @@ class SmtpTarget:
         sender = on_the_wire(parseaddr(delivery.request["from"])[1])
         recipients = {address: on_the_wire(address) for address in delivery.request["to"]}
         plain = (sender + "".join(recipients.values())).isascii()
-        await client.connect()
+        await self._connect(client)
         await client.mail(sender, options=[] if plain else ["SMTPUTF8"], encoding="utf-8")
         refused = {}
         for address, spelled in recipients.items():
             try:
                 await client.rcpt(spelled, encoding="utf-8")
             except aiosmtplib.SMTPRecipientRefused as error:
+                error.message = self._quoted(error.message)
                 refused[address] = error
         return refused
+
+    async def _connect(self, client: aiosmtplib.SMTP) -> None:
+        """Connects and logs in. If a token is refused, a new one is tried once, on a new connection."""
+        if not self._login:
+            await client.connect()
+            return
+        token = await self._login.token()  # first, so that no connection stands idle while the login is slow
+        try:
+            await self._connect_with(client, token)
+        except aiosmtplib.SMTPAuthenticationError as error:
+            if _temporary(error):
+                raise
+            client.close()
+            await self._connect_with(client, await self._login.token(refused=token))
+
+    async def _connect_with(self, client: aiosmtplib.SMTP, token: str) -> None:
+        async def given() -> str:
+            return token
+
+        await client.connect(oauth_token_generator=given)
 
     async def close(self) -> None:
         pass

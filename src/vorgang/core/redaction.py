@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
-from urllib.parse import quote
+from html import escape
+from urllib.parse import quote, quote_plus
 
 from vorgang.core import exact_json
 from vorgang.core.case import Case
@@ -14,14 +15,14 @@ from vorgang.core.event_types import is_file
 from vorgang.core.exact_json import Data, Json
 from vorgang.core.settings import Settings
 from vorgang.core.steps import Process
+from vorgang.core.templates import MARK as MARK
 from vorgang.core.trajectory import CONTENT
-
-MARK = "[redacted]"
 
 
 def _spellings(value: str) -> set[str]:
     plain = {value, value.replace(" ", "")}
-    return {s for v in plain for s in (v, quote(v, safe=""), json.dumps(v)[1:-1], exact_json.dumps(v)[1:-1]) if s}
+    spelled = {s for v in plain for s in (v, quote(v, safe=""), json.dumps(v)[1:-1], exact_json.dumps(v)[1:-1])}
+    return (spelled | {quote_plus(value), escape(value), escape(value, quote=False)}) - {""}  # in a form, and in XML
 
 
 def looks_generated(value: str) -> bool:

@@ -67,6 +67,20 @@ class Price:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OAuth:
+    """A login with client credentials. Models and connections with equal ones share a token."""
+
+    token_url: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    scope: str = ""
+    client_auth: str = "body"  # or "basic"
+    ca_file: str | None = None
+    proxy: str | None = field(default=None, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     """One entry under `models`, with its provider's defaults filled in."""
 
@@ -80,6 +94,7 @@ class ModelSettings:
     output_tokens: int = field(default=ANSWER_TOKENS, repr=False)  # where the limits name none
     api_key: str | None = field(default=None, repr=False)
     bearer_token: str | None = field(default=None, repr=False)
+    oauth: OAuth | None = field(default=None, repr=False)
     api_version: str | None = None
     price: Price | None = None
     narrow: bool = True
@@ -94,7 +109,11 @@ class ModelSettings:
 
     @property
     def secrets(self) -> list[str]:
-        return [secret for secret in (self.api_key, self.bearer_token) if secret]
+        return [
+            secret
+            for secret in (self.api_key, self.bearer_token, *(self.oauth.secrets if self.oauth else ()))
+            if secret
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +123,12 @@ class Connection:
     type: str
     form: str | None = None  # of the calls that it takes, from the table of connection types
     timeout: timedelta = timedelta(seconds=30)  # for a whole call; past it, a writing call's outcome is unknown
-    # With pauses of 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
+    # With pauses of up to 1, 2, 4 … seconds. Too low, and a restart of the target fills the inbox.
     attempts: int = 6
     attempts_given: bool = False  # the operator has said when to give up, so no outage is waited out
-    concurrency: int = 64  # calls at once, for each worker
+    # Calls at once, for each worker. Too low, and work queues up; too high, and the target turns calls away.
+    concurrency: int = 64
+    oauth: OAuth | None = field(default=None, repr=False)
     key_valid_for: timedelta | None = None  # how long the target remembers a key
     bench_reads: bool = False  # the bench may really read from it
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -130,6 +151,7 @@ class FolderConnection(MailConnection):
 
 @dataclass(frozen=True, kw_only=True)
 class SmtpConnection(MailConnection):
+    concurrency: int = 3  # what Microsoft 365 allows a mailbox
     host: str
     port: int
     tls: str
@@ -158,21 +180,29 @@ MailboxConnection = ImapConnection | FolderConnection
 
 
 @dataclass(frozen=True, kw_only=True)
-class HttpConnection(Connection):
-    base_url: str
+class WebConnection(Connection):
+    """A connection that may be reached over HTTP."""
+
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     ca_file: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None  # None: it is in the certificate's file
+    client_key_password: str | None = field(default=None, repr=False)
+    proxy: str | None = field(default=None, repr=False)  # its address may hold a password
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpConnection(WebConnection):
+    base_url: str
     key_header: str | None = None
     key_quoted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class McpConnection(Connection):
+class McpConnection(WebConnection):
     command: tuple[str, ...] = ()
     url: str | None = None
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    ca_file: str | None = None
     read_only: tuple[str, ...] = ()  # the operator's word; the server's own hints count for nothing
     without_approval: tuple[str, ...] = ()
 

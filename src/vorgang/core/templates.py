@@ -17,7 +17,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from vorgang.core import exact_json, template_filters
+from vorgang.core import exact_json, reply_parts, template_filters
 from vorgang.core.errors import Problem, VorgangError, shorten, suggest
 from vorgang.core.exact_json import Json
 from vorgang.core.i18n import Worded, technical, worded
@@ -25,6 +25,7 @@ from vorgang.core.quantities import ambiguity
 from vorgang.core.template_filters import Spelling
 
 Scope = Mapping[str, Any]
+MARK = "[redacted]"  # stands where a secret stood
 _MAPPINGS = (dict, Mapping)  # the first is the usual one, and ten times as quick to test for
 _ESCAPE = "the escape"
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
@@ -46,15 +47,54 @@ def result_in_scope(result: Json) -> Json:
     """Returns a stored result as templates see it: what could not be read, or held a credential, fails when it is
     used.
     """
-    if not result or result.keys().isdisjoint(("unreadable", "withheld")):
-        return result
-    seen = deepcopy({part: result[part] for part in ("status", "json", "text")})
-    for *path, last in result.get("withheld", ()):
-        hint = "the reply has a credential of vorgang.yaml here, which is neither stored nor passed on"
-        reduce(getitem, path, seen)[last] = template_filters.Unusable(hint)
-    for part, cause in result.get("unreadable", {}).items():
-        seen[part] = template_filters.Unusable(f"the reply cannot be read: {cause}", exc=_Unreadable)
-    return seen
+    return _Result(result) if result else result
+
+
+def _withheld() -> Json:
+    return template_filters.Unusable("the reply has a credential here, which is neither stored nor passed on")
+
+
+def _unreadable(cause: object) -> Json:
+    return template_filters.Unusable(f"the reply cannot be read: {cause}", exc=_Unreadable)
+
+
+class _Result(dict[str, Any]):
+    """A result. `headers`, `xml` and `form` are there when asked for by name, and are no part of it as a whole."""
+
+    def __init__(self, stored: Json) -> None:
+        seen = {"headers": {}} | stored
+        withheld, causes = seen.pop("withheld", []), seen.pop("unreadable", {})
+        if withheld or causes:
+            seen.pop("bytes", None)
+        seen = deepcopy(seen) if withheld else seen
+        for *path, last in withheld:
+            reduce(getitem, path, seen)[last] = _withheld()
+        self._stored, self._marked = stored, ["text"] in withheld
+        self._named: dict[str, Json] = {"headers": reply_parts.Headers(seen.pop("headers"))}
+        super().__init__(seen | {part: _unreadable(cause) for part, cause in causes.items()})
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in ("headers", "xml", "form")
+
+    def __missing__(self, name: str) -> Json:
+        if name in ("xml", "form") and name not in self._named:
+            self._named[name] = self._parsed(name)
+        return self._named[name]
+
+    def _parsed(self, name: str) -> Json:
+        def leaf(value: str) -> Json:
+            return _withheld() if self._marked and MARK in value else value
+
+        if cause := self._stored.get("unreadable", {}).get("text"):
+            return _unreadable(cause)
+        if not (text := self._stored["text"]).strip():
+            return None
+        try:
+            if name == "xml":
+                return reply_parts.xml(text, leaf)
+            return reply_parts.form(text, self._stored.get("headers", {}).get("content-type", ""), leaf)
+        except ValueError as error:
+            return _unreadable(error)
 
 
 class _Unreadable(jinja2.UndefinedError):

@@ -81,9 +81,16 @@ class Context:
 
     def slots(self, name: str, model: ModelSettings) -> asyncio.Semaphore:
         """Returns the model's slots for calls. `room` is not enough, since a run may ask ahead for others."""
-        if (key := (name, model.concurrency)) not in self._slots:
-            self._slots[key] = asyncio.Semaphore(model.concurrency)
-        return self._slots[key]
+        return self._slots_of(name, model.concurrency)
+
+    def line(self, via: str, connection: Connection) -> asyncio.Semaphore:
+        """Returns the connection's slots for calls. Agents' tools and digests use it too, from outside its lane."""
+        return self._slots_of(lanes.of_connection(via), connection.concurrency)
+
+    def _slots_of(self, lane: str, size: int) -> asyncio.Semaphore:
+        if (lane, size) not in self._slots:
+            self._slots[lane, size] = asyncio.Semaphore(size)
+        return self._slots[lane, size]
 
     async def commit(self, change: Change) -> Refusal | None:
         """Stores one change and announces it, or returns why it was refused."""

@@ -13,6 +13,7 @@ from vorgang.core.case import Counts
 from vorgang.core.errors import storable
 from vorgang.core.event import new_id
 from vorgang.core.exact_json import Data
+from vorgang.core.jitter import spread
 from vorgang.core.ledger import Cap, ModelCall, Reservation, Usage, answer_room, cost_of, fingerprint, worst_case
 from vorgang.core.outcomes import Choice, ModelOutcome
 from vorgang.core.quantities import spell_duration
@@ -273,7 +274,7 @@ def try_later(run: Run, error: ModelError, repair: int, *, patient: bool = True)
         hopeless = waited >= MAX_WAIT
     else:
         outages = run.row.counts.get("outages", 0)
-        wait = 2**outages if error.wait is None else error.wait
+        wait = spread(2**outages, run.case.id, run.step.name, outages) if error.wait is None else error.wait
         counts = Counts(outages=outages + 1)
         hopeless = error.outcome not in _PASSING or outages >= MAX_OUTAGES
     if hopeless or wait > MAX_WAIT:

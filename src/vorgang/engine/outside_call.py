@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -16,13 +17,25 @@ from vorgang.engine.run import Ending, Run
 from vorgang.ports import Delivery, Receipt
 
 
+def slot(run: Run) -> AbstractAsyncContextManager[None]:
+    """Returns a slot of the connection in whose lane the run is. An effect or a lookup holds it while it runs.
+
+    It is taken before an attempt is recorded, so that no wait for it can use up the time to send.
+    """
+    via = lanes.name_of(run.lease.lane)
+    connection = run.settings.connections.get(via) if run.lease.lane == lanes.of_connection(via) else None
+    return run.context.line(via, connection) if connection else nullcontext()
+
+
 async def call(run: Run, via: str, connection: Connection, delivery: Delivery, start: Event | None = None) -> Receipt:
     """Makes one attempt through `via`, and returns its receipt. `start` is the event that announced a write."""
-    began = time.monotonic()
     send_by = datetime.fromisoformat(start.data["send_by"]) if start else None
-    with telemetry.outside_call(run, via, delivery) as span:
-        receipt = await _call(run, via, connection, span.named_in(delivery), send_by)
-        span.received(receipt)
+    has_slot = run.step.calls_outside and run.lease.lane == lanes.of_connection(via)
+    async with nullcontext() if has_slot else run.context.line(via, connection):
+        began = time.monotonic()
+        with telemetry.outside_call(run, via, delivery) as span:
+            receipt = await _call(run, via, connection, span.named_in(delivery), send_by)
+            span.received(receipt)
     if receipt.files:
         await run.receive(receipt.files)
     receipt = replace(receipt, detail=storable(receipt.detail))

@@ -110,7 +110,8 @@ async def _send(context: Context, digest: Digest) -> None:
     request = {"from": connection.sender, "to": list(digest.to), "subject": subject, "text": text, "attachments": []}
     request |= {"message_id": f"<{key}@{domain}>", "date": format_datetime(now.astimezone(settings.timezone))}
     delivery = Delivery(request=request, form="mail", correlation=new_correlation(now), key=key)
-    receipt = await context.target(via, connection).send(delivery)
+    async with context.line(via, connection):
+        receipt = await context.target(via, connection).send(delivery)
     if receipt.outcome in (CallOutcome.ACCEPTED, CallOutcome.PARTLY):
         await store.write(_note_sent, digest, [_state(item, now, digest) for item in items])
     if receipt.outcome != CallOutcome.ACCEPTED:

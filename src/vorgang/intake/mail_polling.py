@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import random
 import time
 from collections.abc import Awaitable, Callable
 
 from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
+from vorgang.core.jitter import spread
 from vorgang.core.settings import MailboxConnection
 from vorgang.core.steps import Intake
 from vorgang.engine.context import Context
@@ -16,6 +18,7 @@ TICK = 0.5  # seconds; how soon a new intake step or a changed connection is not
 # Seconds for which work waits for the first look, so that a reply which came in time cancels its timer.
 HEAD_START = 10.0
 SLOWEST = 300.0  # seconds; the pause after a failure doubles up to this
+LONGEST_WAIT = 3600.0  # seconds; a server that asks for more is tried again after this
 TRIES = 3  # after so many failed downloads of one mail, a person is told
 AT_ONCE = 500  # keys in one question to the store
 log = logging.getLogger("vorgang")
@@ -28,6 +31,7 @@ class _Watch:
     def __init__(self, context: Context, step: str, via: str, connection: MailboxConnection, box: Mailbox) -> None:
         self.connection, self._context, self._step, self._via, self._box = connection, context, step, via, box
         self._failures = 0
+        self._asked_for = 0.0  # seconds that the server wants to be left alone after the last look
         self._stuck: dict[str, tuple[int, float]] = {}  # how often each mail has failed, and when last
         self.looked = asyncio.Event()
 
@@ -38,18 +42,24 @@ class _Watch:
                     self.looked.set()
                     if once:
                         return
-                usual = self.connection.poll.total_seconds()
-                longer = min(usual * 2 ** min(self._failures, 20), SLOWEST)
-                await asyncio.sleep(max(usual, longer) if self.looked.is_set() else TICK)
+                await asyncio.sleep(self._pause() if self.looked.is_set() else TICK)
         finally:
             self.looked.set()
             self._box.close()
 
+    def _pause(self) -> float:
+        """Returns the seconds until the next look. After a failure, each worker waits for a time of its own."""
+        usual = self.connection.poll.total_seconds()
+        longer = spread(min(usual * 2 ** min(self._failures, 20), SLOWEST), random.random())
+        return max(usual, longer, min(self._asked_for, LONGEST_WAIT))
+
     async def _poll(self) -> bool:
         """Takes in what the mailbox holds. Returns False if the store was busy, so that it has not had its turn."""
         facts = {"facts": {"connection": self._via}}
+        self._asked_for = 0.0
         try:
-            letters = await self._box.look()
+            async with self._context.line(self._via, self.connection):
+                letters = await self._box.look()
             for start in range(0, len(letters), AT_ONCE):
                 batch = {hashed_key("mail place", one.place): one for one in letters[start : start + AT_ONCE]}
                 known = await self._context.store.holders(list(batch))
@@ -59,6 +69,7 @@ class _Watch:
         except StoreBusy:  # the worker says so
             return False
         except (MailboxDown, StoreError) as error:
+            self._asked_for = (error.wait or 0.0) if isinstance(error, MailboxDown) else 0.0
             message = 'No mail is coming in from "%s". %s The mail waits there, and all else goes on.'
             log.warning(message, self._via, error, extra=facts)
         except Exception:
@@ -81,7 +92,9 @@ class _Watch:
         if resting or not isinstance(step := process.steps.get(self._step), Intake):
             return False
         try:
-            if (raw := await self._box.fetch(letter, mail.wanted_of(letter.size))) is None:
+            async with self._context.line(self._via, self.connection):
+                raw = await self._box.fetch(letter, mail.wanted_of(letter.size))
+            if raw is None:
                 return False
             arrival = await asyncio.to_thread(mail.arrival_of, raw, letter.size, letter.name)
             await mail.take(self._context, process, step, arrival, key)

@@ -9,7 +9,7 @@ from vorgang.core.ledger import Usage
 from vorgang.core.settings import ModelSettings
 from vorgang.models.http import ServedModel, no_room, parameters, token_count, turn_of, unknown_end
 from vorgang.models.schema_subset import Fitted
-from vorgang.ports import Clock, Image, Reply, Request
+from vorgang.ports import Clock, Image, Login, Reply, Request
 
 _ENDS = {"max_tokens": "truncated", "pause_turn": "truncated", "refusal": "refused"}
 _ENDS |= dict.fromkeys(("end_turn", "tool_use", "stop_sequence"), "complete")
@@ -48,10 +48,10 @@ def _blocks(message: Data, tools: bool) -> list[Data]:
 class AnthropicModel(ServedModel):
     answers_with = "a message"
 
-    def __init__(self, settings: ModelSettings, clock: Clock) -> None:
+    def __init__(self, settings: ModelSettings, clock: Clock, login: Login | None = None) -> None:
         base = settings.base_url.removesuffix("/messages").removesuffix("/v1")
         key = {"x-api-key": settings.api_key} if settings.api_key else {}
-        super().__init__(settings, clock, f"{base}/v1/messages", {"anthropic-version": "2023-06-01", **key})
+        super().__init__(settings, clock, f"{base}/v1/messages", {"anthropic-version": "2023-06-01", **key}, login)
 
     def _body(self, request: Request, fitted: Fitted) -> Data:
         settings = self._settings

@@ -18,7 +18,7 @@ from vorgang.core.settings import ANSWER_TOKENS, ModelSettings
 from vorgang.models.probability import ALTERNATIVES
 from vorgang.models.providers import PROVIDERS
 from vorgang.models.schema_subset import Fitted, fit, untold_bounds
-from vorgang.ports import Clock, ModelError, Reply, Request, Turn
+from vorgang.ports import Clock, Login, LoginFailed, ModelError, Reply, Request, Turn
 
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|too many tokens|prompt is too long|maximum model length", re.I
@@ -88,8 +88,10 @@ class ServedModel(ABC):
 
     answers_with: str  # what the protocol calls an answer, for an error message
 
-    def __init__(self, settings: ModelSettings, clock: Clock, address: str, headers: dict[str, str]) -> None:
-        self._settings, self._clock, self._address = settings, clock, address
+    def __init__(
+        self, settings: ModelSettings, clock: Clock, address: str, headers: dict[str, str], login: Login | None
+    ) -> None:
+        self._settings, self._clock, self._address, self._login = settings, clock, address, login
         self._provider = PROVIDERS[settings.provider]
         bearer = {"Authorization": f"Bearer {settings.bearer_token}"} if settings.bearer_token else {}
         self._client = httpx2.AsyncClient(
@@ -97,6 +99,10 @@ class ServedModel(ABC):
             timeout=httpx2.Timeout(None, connect=10),
             limits=httpx2.Limits(max_connections=None),
         )
+
+    @property
+    def _secrets(self) -> list[str]:
+        return [*self._settings.secrets, *(self._login.secrets if self._login else ())]
 
     @abstractmethod
     def _body(self, request: Request, fitted: Fitted) -> Data: ...
@@ -144,7 +150,7 @@ class ServedModel(ABC):
             return self._refusal(response, text)
         reply = self._read(text, request)
         # A local server's key is often a plain word, which an answer may have for good reason.
-        keys = list(filter(looks_generated, settings.secrets))
+        keys = list(filter(looks_generated, self._secrets))
         if holds_secret(reply.text + "".join(map(" ".join, reply.calls)), keys):
             cause = "The answer holds the model's own key, which is neither stored nor passed on."
             raise ModelError(ModelOutcome.REJECTED, cause, usage=reply.usage)
@@ -160,10 +166,16 @@ class ServedModel(ABC):
         try:
             answer = json.loads(text)  # the lenient parser: a NaN or a surrogate in the content is the judge's business
             if isinstance(name := answer.get("model"), str):
-                model = shorten(storable(without_secrets(name, self._settings.secrets)), 200) or None
+                model = shorten(storable(without_secrets(name, self._secrets)), 200) or None
             return replace(self._reply(answer, request), model=model, output_tokens=request.output_tokens)
         except ModelError as error:
-            error.model, error.args = model, (without_secrets(str(error), self._settings.secrets),)
+            cause = without_secrets(str(error), self._secrets)
+            # The message may quote a shortened part of the answer, in which the rest of a long token is not found.
+            if self._login and holds_secret(text, self._login.secrets):
+                cause = (
+                    f"The model's answer does not count ({error.outcome}). It holds a credential, so it is not quoted."
+                )
+            error.model, error.args = model, (cause,)
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             cause = f"The server's answer is not {self.answers_with}: {self._quoted(text)}"
@@ -178,6 +190,24 @@ class ServedModel(ABC):
         return size > 8000 and (size / read > 8 or (at_the_edge and size / _BYTES_A_TOKEN > read))
 
     async def _post(self, request: Request, fitted: Fitted) -> tuple[httpx2.Response, str]:
+        """Posts the request, and once more with a new token if that is refused. A refusal is not billed."""
+        if not self._login:
+            return await self._post_once(request, fitted, {})
+        token = None
+        for _ in range(2):
+            try:
+                token = await self._login.token(refused=token)
+            except LoginFailed as error:
+                outcome = ModelOutcome.UNREACHABLE if error.passing else ModelOutcome.REJECTED
+                raise ModelError(outcome, str(error), wait=error.wait, usage=Usage()) from None
+            response, text = await self._post_once(request, fitted, {"Authorization": f"Bearer {token}"})
+            if response.status_code != 401:
+                break
+        return response, text
+
+    async def _post_once(
+        self, request: Request, fitted: Fitted, headers: dict[str, str]
+    ) -> tuple[httpx2.Response, str]:
         body, answer_bytes, received = self._body(request, fitted), request.answer_bytes, bytearray()
         if self._settings.temperature is not None:
             body["temperature"] = self._settings.temperature
@@ -185,7 +215,9 @@ class ServedModel(ABC):
         if self._is_scored(request):
             cap += 200 * ALTERNATIVES * request.output_tokens
         try:
-            async with self._client.stream("POST", self._address, content=exact_json.dumps(body)) as response:
+            async with self._client.stream(
+                "POST", self._address, content=exact_json.dumps(body), headers=headers
+            ) as response:
                 async for chunk in response.aiter_bytes():
                     received += chunk
                     if len(received) > cap:
@@ -211,7 +243,7 @@ class ServedModel(ABC):
 
     def _quoted(self, text: str) -> str:
         """A server's text for a message: short, and without the key or images that it may have quoted back."""
-        text = re.sub(r"[A-Za-z0-9+/]{80,}=*", "…", without_secrets(text, self._settings.secrets))
+        text = re.sub(r"[A-Za-z0-9+/]{80,}=*", "…", without_secrets(text, self._secrets))
         return shorten(" ".join(text.split()))
 
     def _wait(self, headers: httpx2.Headers) -> float | None:

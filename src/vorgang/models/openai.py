@@ -11,7 +11,7 @@ from vorgang.core.settings import ModelSettings
 from vorgang.models import probability
 from vorgang.models.http import ServedModel, no_room, parameters, reported_usage, token_count, turn_of, unknown_end
 from vorgang.models.schema_subset import Fitted
-from vorgang.ports import Clock, Image, Reply, Request
+from vorgang.ports import Clock, Image, Login, Reply, Request
 
 # Some servers name no end, and some have words of their own for a good one.
 _COMPLETE = (None, "stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn")
@@ -42,8 +42,8 @@ def data_url(image: Image) -> str:
 class OpenAiModel(ServedModel):
     answers_with = "a chat completion"
 
-    def __init__(self, settings: ModelSettings, clock: Clock) -> None:
-        super().__init__(settings, clock, address(settings, "chat/completions"), key_header(settings))
+    def __init__(self, settings: ModelSettings, clock: Clock, login: Login | None = None) -> None:
+        super().__init__(settings, clock, address(settings, "chat/completions"), key_header(settings), login)
 
     def _body(self, request: Request, fitted: Fitted) -> Data:
         settings = self._settings

@@ -12,7 +12,7 @@ from vorgang.models.http import ServedModel, parameters, reported_usage, token_c
 from vorgang.models.openai import address, data_url, key_header
 from vorgang.models.schema_subset import Fitted, untold_bounds
 from vorgang.models.text_tools import tools_as_text
-from vorgang.ports import Clock, ModelError, Reply, Request
+from vorgang.ports import Clock, Login, ModelError, Reply, Request
 
 _INCOMPLETE = {"max_output_tokens": "truncated", "content_filter": "refused"}
 _OWN_ITEMS = ("message", "reasoning", "function_call", "mcp_list_tools")
@@ -41,8 +41,8 @@ def _input(request: Request) -> list[Data]:
 class ResponsesModel(ServedModel):
     answers_with = "a response"
 
-    def __init__(self, settings: ModelSettings, clock: Clock) -> None:
-        super().__init__(settings, clock, self._address_of(settings), key_header(settings))
+    def __init__(self, settings: ModelSettings, clock: Clock, login: Login | None = None) -> None:
+        super().__init__(settings, clock, self._address_of(settings), key_header(settings), login)
 
     @staticmethod
     def _address_of(settings: ModelSettings) -> str:

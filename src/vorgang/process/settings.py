@@ -27,6 +27,7 @@ from vorgang.core.settings import (
 )
 from vorgang.formats import yaml
 from vorgang.formats.keys import Key, one_of
+from vorgang.formats.login_keys import OAUTH
 from vorgang.formats.yaml import Node, Readers
 from vorgang.models.providers import PROVIDERS, default_settings
 
@@ -86,7 +87,9 @@ def _without_keys(models: Node, calls_model: Callable[[str], bool]) -> Node:
 
     def keyless(model: Node) -> Node:
         given = model.pairs()
-        keys = given.keys() & {"api_key", "bearer_token"}
+        keys = given.keys() & {"api_key", "bearer_token", "client_secret"}
+        if "oauth" in given:
+            given = given | {"oauth": keyless(given["oauth"])}
         return replace(
             model, content=given | {key: replace(given[key], content="key-of-another-machine") for key in keys}
         )
@@ -315,6 +318,7 @@ _ANY_MODEL: Readers = {
 _SERVED_MODEL: Readers = {
     "base_url": Node.url,
     "api_key": Node.header_value,
+    "oauth": OAUTH,
     "api": one_of("chat", "responses"),
     "effort": one_of(*_EFFORTS),
     "probabilities": Node.boolean,
@@ -351,7 +355,7 @@ def _model(node: Node) -> ModelSettings:
         return ModelSettings(**node.read(_ANY_MODEL), is_named="model" in keys)
     readers = {**_ANY_MODEL, **_SERVED_MODEL, **_BY_PROVIDER.get(name, {})}
     readers = {key: reader for key, reader in readers.items() if key not in _NOT_OF_PROVIDER.get(name, ())}
-    required = ["agent", "bearer_token"] if name == "foundry" else ["model"]
+    required = ["agent"] if name == "foundry" else ["model"]
     given = node.read(readers, required if PROVIDERS[name].base_url else ["base_url", *required])
     if name == "foundry":
         if not re.search("/api/projects/[^/]+$", urlsplit(given["base_url"]).path):
@@ -360,8 +364,9 @@ def _model(node: Node) -> ModelSettings:
         given |= {"model": given.pop("agent"), "api": "responses"}
     if given.get("api") == "responses" and (stray := keys.get("api_version") or keys.get("max_tokens_key")):
         raise stray.error(worded('"{}" is for chat completions. Take it out, or "api: responses".', stray.key))
-    if name in _BY_PROVIDER and ("api_key" in given) == ("bearer_token" in given):
-        raise node.error(worded('"provider: {}" needs exactly one of api_key and bearer_token.', name))
+    logins = [key for key in ("api_key", "bearer_token", "oauth") if key in readers]
+    if (count := len(given.keys() & logins)) > 1 or (name in _BY_PROVIDER and not count):
+        raise node.error(worded('"provider: {}" needs exactly one of {}.', name, ", ".join(logins)))
     address = urlsplit(given.get("base_url", ""))
     if name == "azure" and (address.query or re.search("/(?:deployments|anthropic|projects)(?:/|$)", address.path)):
         cause = worded('"base_url" must be the address of the resource, such as https://NAME.openai.azure.com.')

@@ -22,8 +22,8 @@ from vorgang.steps import intake
 _MEMBERS = {
     "mail": intake.MEMBERS,
     "action": ("key",),
-    "result": ("status", "json", "text", "file"),
-    "verified": ("status", "json", "text"),
+    "result": ("status", "json", "text", "file", "headers", "xml", "form"),
+    "verified": ("status", "json", "text", "headers", "xml", "form"),
 }
 _TEXT, _NUMBER, _TRUTH = worded("text"), worded("a number"), worded("true or false")
 _SORTS = {"string": _TEXT, "number": _NUMBER, "integer": _NUMBER, "boolean": _TRUTH}

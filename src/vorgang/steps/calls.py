@@ -26,13 +26,17 @@ def _http(keys: dict[str, Node]) -> Data:
     path = keys["path"].text()
     if not re.match(r"/(?!/)", path):
         raise keys["path"].must_be(worded("a path that starts with one slash. The host belongs to the connection"))
-    if len(bodies := [key for key in ("json", "form", "multipart") if key in keys]) > 1:
+    if len(bodies := [key for key in ("json", "form", "xml", "multipart") if key in keys]) > 1:
         raise keys[bodies[1]].error(worded('A request has either "{}" or "{}".', bodies[0], bodies[1]))
     fields: Data = {
         "method": keys["method"].choice("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE") if "method" in keys else None,
         "path": header.template(keys["path"]),
     }
     fields |= {key: header.fills(keys[key]) for key in ("query", "form", "multipart") if key in keys}
+    if "xml" in keys:
+        if any("{{" in section for section in re.findall(r"<!\[CDATA\[.*?]]>", keys["xml"].text(), re.S)):
+            raise keys["xml"].error(worded("Values are escaped for XML, so they cannot stand in CDATA. Take it out."))
+        fields["xml"] = header.template(keys["xml"])
     if "download" in keys:
         fields["download"] = header.template(keys["download"])
     if "headers" in keys:
@@ -61,7 +65,7 @@ class _Syntax(NamedTuple):
 # By form, as in `connections.calls.FORMS`. Of two that fit a call's keys equally well, the earlier wins.
 _SYNTAX = {
     "mcp": _Syntax(("tool",), ("arguments",), _mcp),
-    "http": _Syntax(("path",), ("method", "query", "headers", "json", "form", "multipart", "download"), _http),
+    "http": _Syntax(("path",), ("method", "query", "headers", "json", "form", "xml", "multipart", "download"), _http),
     "python": _Syntax(("function",), ("arguments",), _python),
     "mail": _Syntax(("to", "subject", "text"), ("attachments", "link"), _mail),
 }

@@ -7,6 +7,7 @@ from vorgang.connections import calls
 from vorgang.core import degraded, engine_events, lanes
 from vorgang.core.exact_json import Data
 from vorgang.core.i18n import Message, worded
+from vorgang.core.jitter import spread
 from vorgang.core.notes import Notes
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.settings import Connection
@@ -85,7 +86,8 @@ async def run_lookup(run: Run, lookup: Lookup) -> None:
         await run.commit(put_back)
         return
     delivery = Delivery(request=request, form=lookup.call.form, correlation=run.trigger.correlation)
-    receipt = await outside_call.call(run, via, connection, delivery)
+    async with outside_call.slot(run):
+        receipt = await outside_call.call(run, via, connection, delivery)
     said = f"{calls.summary(request)}: {receipt.detail}"
     if outside_call.informative(receipt):
         try:
@@ -109,7 +111,7 @@ def _try_later(run: Run, lookup: Lookup, connection: Connection, receipt: Receip
     """Returns an ending that puts the run back for another attempt, or None. With a `lane`, it waits out an outage."""
     attempt = run.row.counts.get("attempts", 0) + 1
     attempts = min(OPTIONAL_ATTEMPTS, connection.attempts) if lookup.otherwise else connection.attempts
-    wait = max(min(2 ** (attempt - 1), MAX_WAIT), receipt.wait or 0)
+    wait = max(spread(min(2 ** (attempt - 1), MAX_WAIT), run.case.id, lookup.name, attempt), receipt.wait or 0)
     unanswered = outside_call.is_unanswered(receipt)
     if lane and unanswered and (held := waiting_out.after_failure(run, lane, last_try=attempt >= attempts)):
         return held

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from vorgang.core.action_history import Leg
+from vorgang.core.jitter import spread
 from vorgang.core.outcomes import CallOutcome, ItemKind
 from vorgang.core.quantities import spell_duration
 from vorgang.core.settings import Connection
@@ -88,7 +89,8 @@ def next_move(leg: Leg, operation: Operation, connection: Connection, now: datet
         said = _sentence(answer.data["detail"])
     if tries:
         last = tries[-1]
-        backoff = min(timedelta(seconds=2 ** min(len(tries) - 1, 20)), MAX_PAUSE)
+        doubled = min(2 ** min(len(tries) - 1, 20), MAX_PAUSE.total_seconds())
+        backoff = timedelta(seconds=spread(doubled, last.start.case, last.start.by, len(tries)))
         due = max(now, last.last.recorded + backoff, last.time("retry_at") or now)
         if last.outcome == CallOutcome.REJECTED:
             obstacle = ""

@@ -116,6 +116,12 @@ def _held_after_attempt(run: Run, plan: Plan, leg: Leg, via: str, move: NextMove
 
 
 async def run_effect(run: Run, effect: Effect) -> None:
+    """Runs the effect in a slot of its connection."""
+    async with outside_call.slot(run):
+        await _make_moves(run, effect)
+
+
+async def _make_moves(run: Run, effect: Effect) -> None:
     """Commits each move and then makes it. Nothing is sent unless `approval.may_send` allows it."""
     upcoming: list[Event | Read] = []
     versions = gates.versions(effect, run.process, run.newest)

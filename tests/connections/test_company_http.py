@@ -50,7 +50,9 @@ async def test_a_201_with_only_a_location_gives_the_id(called, http, tmp_path):
 
 @pytest.mark.parametrize("name", ["Set-Cookie", "X-Auth-Token", "X-Api-Key"])
 async def test_a_credential_in_a_header_is_neither_stored_nor_passed_on(called, http, tmp_path, name):
-    process = await called(http(lambda _: (200, {}, {name: "keks-1"})), note=f"{{{{ result.headers['{name}'] | default('x') }}}}")
+    process = await called(
+        http(lambda _: (200, {}, {name: "keks-1"})), note=f"{{{{ result.headers['{name}'] | default('x') }}}}"
+    )
     assert "credential" in (await process.inbox())[0].detail
     assert not any(b"keks-1" in path.read_bytes() for path in (tmp_path / ".vorgang").glob("store.db*"))
 
@@ -144,8 +146,11 @@ async def test_a_form_is_sent_in_its_declared_charset(called, http):
     [
         (LATIN, "cannot carry"),
         ("xml: '<a>{{ event.name }}'", "not valid XML"),
-        ("xml: '<?xml version=\"1.0\" encoding=\"nix\"?><a/>'", "is not known"),
-        ("headers: {Content-Type: text/xml; charset=utf-8}, xml: '<?xml version=\"1.0\" encoding=\"latin1\"?><a/>'", "declares"),
+        ('xml: \'<?xml version="1.0" encoding="nix"?><a/>\'', "is not known"),
+        (
+            'headers: {Content-Type: text/xml; charset=utf-8}, xml: \'<?xml version="1.0" encoding="latin1"?><a/>\'',
+            "declares",
+        ),
     ],
 )
 async def test_a_body_that_would_be_garbled_is_not_sent(called, http, body, cause):
@@ -182,8 +187,13 @@ async def test_a_client_certificate_is_shown(called, http, tmp_path, keys, cause
     own = authority.issue_cert("vorgang.example")
     own.private_key_and_cert_chain_pem.write_to_path(tmp_path / "both.pem")
     own.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
-    key, lock = serialization.load_pem_private_key(own.private_key_pem.bytes(), None), serialization.BestAvailableEncryption(b"kennwort-1")
-    (tmp_path / "key.pem").write_bytes(key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock))
+    key, lock = (
+        serialization.load_pem_private_key(own.private_key_pem.bytes(), None),
+        serialization.BestAvailableEncryption(b"kennwort-1"),
+    )
+    (tmp_path / "key.pem").write_bytes(
+        key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock)
+    )
     process = await called(server := http(lambda _: (200, {}), tls=context), keys=f"ca_file: ca.pem, {keys}")
     found = [cause in item.detail for item in await process.inbox()]
     assert (found, len(server.seen)) == (([], 1) if cause is None else ([True], 0))
@@ -202,15 +212,20 @@ async def test_an_authority_with_no_key_usage_is_trusted_as_on_older_pythons(cal
         return context
 
     with pytest.raises(ssl.SSLCertVerificationError):
-        await asyncio.open_connection("127.0.0.1", server.url.rpartition(":")[2], ssl=as_in_3_13(cafile=tmp_path / "ca.pem"))
+        await asyncio.open_connection(
+            "127.0.0.1", server.url.rpartition(":")[2], ssl=as_in_3_13(cafile=tmp_path / "ca.pem")
+        )
     monkeypatch.setattr(ssl, "create_default_context", as_in_3_13)
     assert await ending(await called(server, keys="ca_file: ca.pem")) == "unverified"
 
 
 @pytest.mark.parametrize(
-    ("password", "status", "reason"), [("geheim-1", 200, None), ("falsch-1", 200, "rejected"), ("geheim-1", 502, "not_sent")]
+    ("password", "status", "reason"),
+    [("geheim-1", 200, None), ("falsch-1", 200, "rejected"), ("geheim-1", 502, "not_sent")],
 )
-async def test_a_proxy_carries_the_call_and_its_refusal_leaves_no_doubt(called, http, tmp_path, password, status, reason):
+async def test_a_proxy_carries_the_call_and_its_refusal_leaves_no_doubt(
+    called, http, tmp_path, password, status, reason
+):
     server, asked = http(lambda _: (200, {}), tls=serving(trustme.CA(), tmp_path)), []
     port = int(server.url.rpartition(":")[2])
 

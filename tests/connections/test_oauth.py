@@ -16,7 +16,7 @@ from support import dovecot
 from support.desk import mail
 from support.folders import READER, ending, eventually, last, make, types, working
 from support.logins import MAILBOX, SECRET, Exchange, Issuer
-from support.providers import KEY, model_entry, says
+from support.providers import KEY, model_entry, response, says
 from support.servers import need
 from support.shop import EVENTS
 from vorgang.app.wiring import Parts
@@ -210,7 +210,9 @@ async def test_imap_logs_in_across_an_expiry_and_a_revocation(issuer, clock, tmp
         server.deliver(user := server.account(), mail())
         connection = settings.read(f"connections: {{box: {server.connection(user, login=issuer.block())}}}", "")
         with closing(Parts(tmp_path, clock, {}).mailbox(connection.connections["box"])) as box:
-            for tokens, change in enumerate((lambda: None, lambda: clock.advance(timedelta(hours=2)), issuer.revoke), 1):
+            for tokens, change in enumerate(
+                (lambda: None, lambda: clock.advance(timedelta(hours=2)), issuer.revoke), 1
+            ):
                 change()
                 [letter] = await box.look()
                 assert b"Subject" in await box.fetch(letter, 10_000) and len(issuer.issued) == tokens
@@ -242,7 +244,7 @@ async def test_models_and_connections_with_one_block_share_a_token(issuer, clock
 def asking(tmp_path, opened, http, issuer):
     async def start(provider, answer):
         server = http(issuer.guarding(answer))
-        entry = model_entry(provider, server, issuer.block())
+        entry = model_entry(provider, server, f"price: {{input: 1, output: 1}}, {issuer.block()}")
         entry = entry.replace(f"api_key: {KEY},", "").replace(f"bearer_token: {KEY},", "")
         return await opened(make(tmp_path, settings=f"models: {{default: {entry}}}", reader=READER))
 
@@ -256,14 +258,16 @@ async def ask(process):
 
 @pytest.mark.parametrize("provider", ["openai", "azure", "anthropic", "foundry", "vllm"])
 async def test_a_model_gets_a_new_token_within_one_call(asking, issuer, provider):
-    process = await asking(provider, lambda _: says(provider, {}))
+    process = await asking(provider, lambda _: response({}) if provider == "foundry" else says(provider, {}))
     await ask(process)
     issuer.revoke()
     await ask(process)
     assert ((await process.report())["call_outcomes"], len(issuer.issued)) == ({"accepted": 2}, 2)
 
 
-@pytest.mark.parametrize(("fault", "outcome"), [((503, {}), "unreachable"), ((400, {"error": "invalid_scope"}), "rejected")])
+@pytest.mark.parametrize(
+    ("fault", "outcome"), [((503, {}), "unreachable"), ((400, {"error": "invalid_scope"}), "rejected")]
+)
 async def test_a_model_with_no_token_is_down_or_refused_at_no_cost(asking, issuer, fault, outcome):
     issuer.fault = fault
     await ask(process := await asking("openai", lambda _: says("openai", {})))

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from base64 import b64decode
+from collections import defaultdict
 from datetime import timedelta
 from urllib.parse import parse_qsl, unquote_plus
 
@@ -68,7 +69,11 @@ class Issuer:
 
 
 class _Session(SMTP):
-    line_length_limit = command_size_limit = 12288  # what RFC 4954 asks for AUTH
+    line_length_limit = 12288  # what RFC 4954 asks for AUTH
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.command_size_limits = defaultdict(lambda: self.line_length_limit)
 
     def connection_lost(self, error):
         self.event_handler.open.discard(self.session)

@@ -6,6 +6,7 @@ import pytest
 
 from vorgang.core.action_history import Attempt, Leg
 from vorgang.core.event import Event
+from vorgang.core.jitter import spread
 from vorgang.core.settings import Connection
 from vorgang.core.steps import Call, Operation, Verify
 from vorgang.steps.effect.next_move import Pause, Read, Send, Stop, next_move
@@ -44,7 +45,7 @@ UNKNOWN = ("unknown", "ambiguous", None)
 PROMISES = {
     "a new call is sent": ([], {}, Send()),
     "what never left is sent again": (["not_sent"], {}, Send()),
-    "pauses double": (["not_sent"] * 2, {"now": 0}, Pause(at(2))),
+    "pauses double": (["not_sent"] * 2, {"now": 0}, Pause(at(spread(2, "", "", 2)))),
     "the target's pause is kept": (["throttled"], {"retry_at": 60}, Pause(at(60))),
     "a pause of days goes to a person": (["throttled"], {"retry_at": 200_000}, ("failed", "throttled", None)),
     "attempts are bounded": (["not_sent"] * 3, {}, ("failed", "not_sent", "attempts")),

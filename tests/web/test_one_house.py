@@ -7,7 +7,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 import vorgang
-from support.folders import edit, eventually, step
+from support.folders import edit, eventually, outbox, step
 from support.letters import letter
 from vorgang.editor import rename, reshaping
 from vorgang.editor.sources import Sources
@@ -162,6 +162,27 @@ async def test_an_editor_changes_and_tries_only_their_own_departments_work(serve
         return 'id="progress"' not in (page := (await client.get("/editor/trial")).text) and page
 
     assert "B-1" in (page := await eventually(result)) and "K-77" not in page and SECRET not in page
+
+
+async def test_a_digest_tells_only_of_the_departments_own_items(house, opened):
+    (house / "vorgang.yaml").write_text("include: [claims, payable]\nnotify: [{to: team@example.org, role: payable}]")
+    process = await opened(house, {"reader": {}})
+    for name in ("Claim", "Bill"):
+        await process.submit(name, {"text": "x"})
+    await process.run(until_idle=True)
+    told = "".join(mail.get_content() for mail in outbox(house))
+    assert "pay" in told and "settle" not in told
+
+
+async def test_a_duplicate_does_not_name_the_other_departments_case(house, opened):
+    call = "call: {to: a@example.org, subject: x, text: x}\nrepeat: never\nonce_per: '{{ event.text }}'"
+    (house / "tell.md").write_text(step(f"kind: effect\nlistens: [Claim, Bill]\n{call}"))
+    process = await opened(house, {"reader": {}})
+    for name, case in (("Claim", "K-77"), ("Bill", "B-1"), ("Claim", "K-78")):
+        await process.submit(name, {"text": "same"}, case=case)
+        await process.run(until_idle=True)
+    assert [item.case for item in await process.inbox() if item.kind == "duplicate"].count("B-1") == 1
+    assert ["K-77" in str(await process.log(case)) for case in ("B-1", "K-78")] == [False, True]
 
 
 def test_whole_changes_stay_in_their_folder(house):

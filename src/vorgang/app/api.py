@@ -51,7 +51,7 @@ class Vorgang:
         self._settings = self._folder.settings(reading_only=True)
         self._stubs = None if stubs is None else self._checked(stubs)
         path = store_file(self._folder.path, self._settings)
-        if path and not path.exists() and not (self._folder.path / "events.yaml").exists():
+        if path and not (path.exists() or (self._folder.path / "events.yaml").exists() or self._folder.included()):
             cause = "This is not a process folder: it has no events.yaml. Start one with: vorgang init DIR"
             raise VorgangError(Problem(cause, str(self._folder.path)))
         self._store = open_store(self._folder.path, self._settings, self._clock)

@@ -1,11 +1,11 @@
 """Reads the bench cases and requirements of cases/*.yaml."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from vorgang.app.stubs import read_stub
 from vorgang.bench import requirements
 from vorgang.bench.requirements import Requirement
 from vorgang.core.errors import Problem, VorgangError, suggest
@@ -24,7 +24,6 @@ from vorgang.process.folder import read_text
 from vorgang.steps import header
 
 Bounds = tuple[int, int | None]  # at least, and at most
-OUTCOMES = ("accepted", "rejected", "throttled", "not_sent", "ambiguous", "partly")  # in the order that errors list
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ class _Reader:
             count={self._type(name, value): _bounds(value) for name, value in counts.items()},
             model_calls=_bounds(keys["model_calls"]) if "model_calls" in keys else (0, None),
             sums=self._sums(keys["sum"]) if "sum" in keys else {},
-            stubs={self._dependency(name, stub): _stub(stub, self._file) for name, stub in stubs.items()},
+            stubs={self._dependency(name, stub): read_stub(stub, self._file) for name, stub in stubs.items()},
             tags=keys["tags"].names() if "tags" in keys else (),
             answers=self._answers(keys["answers"]) if "answers" in keys else {},
             down=tuple(self._dependency(entry.name(), entry) for entry in down),
@@ -265,20 +264,3 @@ def _bounds(node: Node) -> Bounds:
         return node.integer(0), node.integer(0)
     given = node.read(dict.fromkeys(("at_least", "at_most"), lambda bound: bound.integer(0)))
     return given.get("at_least", 0), given.get("at_most")
-
-
-def _stub(node: Node, file: Callable[[Node], File]) -> Data:
-    answer: yaml.Readers = {"status": lambda status: status.integer(100, 599), "json": Node.json, "text": Node.text}
-    answer = {**answer, "outcome": lambda outcome: outcome.choice(*OUTCOMES), "file": file}
-
-    def in_turn(answers: Node) -> list[Data]:
-        return [entry.read(answer) for entry in answers.entries()]
-
-    return node.read(
-        {**answer, "read": lambda read: read.read(answer), "reads": in_turn, "writes": in_turn, "tools": _tools}
-    )
-
-
-def _tools(node: Node) -> Data:
-    readers: yaml.Readers = {"description": Node.json, "schema": lambda schema: schema.pairs() and schema.json()}
-    return {name: {"description": "", **tool.read(readers, ["schema"])} for name, tool in node.pairs().items()}

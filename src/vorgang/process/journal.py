@@ -86,7 +86,9 @@ class Journal:
             name: [side if side is None else bytes.fromhex(side) for side in pair]
             for name, pair in said["changes"].items()
         }
-        return cls(folder, said["id"], {Path(name).name: (old, new) for name, (old, new) in pairs.items()})
+        # At most an included folder and a file, so that no journal leads out of the process's folder.
+        inside = {name: "/".join([part for part in name.split("/") if part.strip(".")][-2:]) for name in pairs}
+        return cls(folder, said["id"], {inside[name]: (old, new) for name, (old, new) in pairs.items()})
 
     def write(self) -> None:
         """Writes the journal, then the files. Raises `Moved` if one is no longer the old one."""

@@ -85,8 +85,10 @@ def _arguments(template: Template) -> Iterator[str]:
     for node in template.tree.find_all((nodes.Filter, nodes.Test)):
         assert isinstance(node, nodes.Filter | nodes.Test)
         function = (templates.FILTERS if isinstance(node, nodes.Filter) else templates.TESTS)[node.name]
-        implied = [None] * (2 if hasattr(function, "jinja_pass_arg") else 1)
         try:
+            # Jinja gives some filters a context first. Of those with a variant for async, not all name it.
+            first = next(iter(inspect.signature(function).parameters), "")
+            implied = [None] * (2 if first in ("context", "eval_ctx", "environment", "env") else 1)
             given = inspect.signature(function).bind(
                 *implied, *node.args, **{str(one.key): one.value for one in node.kwargs}
             )

@@ -97,5 +97,10 @@ class _Partial:
         return await self._whole.file(sha256) if await self.read(_has_file, sha256) else None
 
 
+def within(tx: Transaction, audience: Audience | None) -> Transaction:
+    """Returns the transaction as the audience reads in it."""
+    return cast(Transaction, _Transaction(tx, audience)) if audience else tx
+
+
 def part_of(store: Store, audience: Audience | None) -> Store:
     return cast(Store, _Partial(store, audience)) if audience else store

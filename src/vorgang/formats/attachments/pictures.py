@@ -6,7 +6,7 @@ from io import BytesIO
 from PIL import Image, ImageChops, ImageOps, ImageSequence
 
 from vorgang.formats.attachments import ocr
-from vorgang.formats.attachments.child import Message
+from vorgang.formats.attachments.child import Message, Unreadable
 from vorgang.formats.files import type_of
 
 _PAPER = 0.12  # the share of a picture that must be bright and colourless, as a receipt on a table is
@@ -14,8 +14,10 @@ _PAPER = 0.12  # the share of a picture that must be bright and colourless, as a
 
 def _opened(content: bytes, pixels: int) -> Image.Image:
     if type_of(content) in ("image/heic", "image/heif"):
-        import pi_heif
-
+        try:
+            import pi_heif
+        except ImportError:
+            raise Unreadable("HEIC pictures are not read here: the package pi-heif is missing.") from None
         pi_heif.register_heif_opener()
     picture = Image.open(BytesIO(content))
     picture.draft("RGB", (pixels // 2, pixels // 2))

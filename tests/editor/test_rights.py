@@ -162,7 +162,7 @@ FOR_AN_ADMIN = {
     "a person's decision by a model": ("neu.md", "would write", "claims", add("listens: Frist abgelaufen\nwrites: Fall eingestellt")),
     "a lookup's path": ("suche.md", '"call"', "tickets", swap("suche.md", "/suche", "/alles")),
     "a lookup's accept": ("buchung.md", '"accept"', "travel", swap("buchung.md", "accept: result.json.kunde ==", "accept: result.json.kunde !=")),
-    "an intake": ("posteingang.md", '"with"', "claims", swap("posteingang.md", "mail.sender", "mail.subject")),
+    "an intake": ("posteingang.md", '"with"', "claims", swap("posteingang.md", "mail.answer_to", "mail.subject")),
     "no intake": ("posteingang.md", "removed", "claims", drop("posteingang.md")),
     "a tool": ("assistent.md", '"tools"', "travel", swap("assistent.md", "accept:", "tools: [buchungen.buchung_lesen]\naccept:")),
     "a new agent's tool": ("neu.md", '"tools"', "travel", add("listens: Keine Reise\nwrites: N\ntools: [buchungen.buchung_lesen]", "N:")),

@@ -17,7 +17,7 @@ def benchmark(name, *words):
 
 def test_values_as_people_write_them_pass_and_plausible_wrong_ones_do_not():
     printed = benchmark("values.py", "--misses", Path(__file__).parents[1] / "grounding" / "awkward.jsonl")
-    assert "71 of    71 accepted" in printed and " 0 of    71 accepted" in printed, printed
+    assert "true 71 of 71 accepted" in printed and "wrong 0 of 71 accepted" in printed, printed
 
 
 def test_the_values_benchmark_accepts_what_is_stated_and_nothing_else(tmp_path):

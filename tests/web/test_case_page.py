@@ -64,7 +64,7 @@ async def test_a_value_leads_to_the_very_words_that_back_it(grounded, served):
             "4 Mar 2026": "Gestern",
             "KV-2026-17": "KV-2026-17",
             "349": "349,00",
-            "14": "This value is fixed in the step's file. It does not come from the case.",
+            "in 14 Tagen": "This value is fixed in the step's file. It does not come from the case.",
         }
     assert ANSWER["note"] in said(told[2]) and "<b>" not in "".join(told.values())
     for value, before, words in (("1,200.50", "war es: ", "1.200,50"), ("349", "Summe ", "349,00")):

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from vorgang.app.wiring import Parts
 from vorgang.connections.calls import form_of
 from vorgang.connections.http import classify
-from vorgang.connections.results import receipt_for_file, receipt_of, result_of
+from vorgang.connections.results import receipt_for_file, receipt_of, result_of, with_headers
 from vorgang.core import exact_json
 from vorgang.core.errors import Problem, VorgangError, suggest
 from vorgang.core.exact_json import Data
@@ -79,7 +79,8 @@ class StubTarget:
         text = stub.get("text") or exact_json.dumps(stub.get("json", mail))
         text = text.replace(KEY, next((sent.key for sent in reversed(self._sent) if sent.key), KEY))
         outcome = CallOutcome(stub.get("outcome") or classify(status))
-        return receipt_of(outcome, f"The stub answered {status}", result_of(status, text))
+        receipt = receipt_of(outcome, f"The stub answered {status}", result_of(status, text))
+        return with_headers(receipt, stub["headers"], ()) if "headers" in stub else receipt
 
     def _answer(self, stub: Data, reading: bool) -> Data:
         if answers := stub.get("reads" if reading else "writes"):
@@ -99,6 +100,7 @@ def read_stub(node: Node, file: Callable[[Node], File]) -> Data:
         "text": Node.text,
         "outcome": lambda outcome: outcome.choice(*OUTCOMES),
         "file": file,
+        "headers": lambda headers: {name: value.text() for name, value in headers.pairs().items()},
     }
 
     def in_turn(answers: Node) -> list[Data]:

@@ -5,6 +5,7 @@ keys.
 """
 
 import json
+import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.client.stdio import get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
+from mcp.os.win32.utilities import terminate_windows_process_tree
 from mcp.shared.message import SessionMessage
 from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
 
@@ -126,7 +128,10 @@ class Stdio:
         with anyio.move_on_after(_GRACE), suppress(*_GONE):
             await process.stdin.aclose()
             await process.wait()
-        await terminate_posix_process_tree(process, _GRACE)
+        if sys.platform == "win32":
+            await terminate_windows_process_tree(process)
+        else:
+            await terminate_posix_process_tree(process, _GRACE)
         with anyio.move_on_after(_GRACE):
             await process.aclose()
 

@@ -30,6 +30,14 @@ def admits(event_type: EventType, user: User) -> bool:
     return is_open or not set(user.roles).isdisjoint(event_type.visible_to)
 
 
+def is_hidden_from(case: Case, other: Case, process: Process) -> bool:
+    """Whether somebody may see the other case, and not this one."""
+    if not case.events:
+        return False
+    own, others = (set(process.type(opened_as(one)).visible_to) for one in (case, other))
+    return bool(own) and not (others and others <= own)
+
+
 def of(user: User, process: Process) -> Audience | None:
     """Returns what the user sees, or None if that is all."""
     if user.may("admin") or "auditor" in user.roles or not any(one.visible_to for one in process.declared.values()):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from email.utils import format_datetime, parseaddr
 
-from vorgang.core import exact_json
+from vorgang.core import audience, exact_json
 from vorgang.core.case import OpenItem
 from vorgang.core.change import hashed_key
 from vorgang.core.errors import VorgangError
@@ -18,12 +18,14 @@ from vorgang.core.i18n import Message, plural
 from vorgang.core.outcomes import CallOutcome
 from vorgang.core.roles import User
 from vorgang.core.settings import Digest, MailConnection
+from vorgang.core.steps import Process
 from vorgang.engine.context import Context
 from vorgang.inbox import queries
 from vorgang.inbox.kinds import KINDS
 from vorgang.inbox.queries import Selection
 from vorgang.locale import translate
 from vorgang.ports import Delivery, StoreError, Transaction
+from vorgang.stores.partial import within
 from vorgang.stores.rows import micros
 
 LOOK_EVERY = 10.0  # seconds
@@ -36,13 +38,15 @@ def _id(digest: Digest) -> str:
     return hashed_key(digest.role or "", digest.user or "", *digest.to)
 
 
-def _items_for(tx: Transaction, digest: Digest) -> list[OpenItem]:
+def _items_for(tx: Transaction, digest: Digest, process: Process) -> list[OpenItem]:
     """Returns a role's items, or a user's own and the free ones of their roles. Items with no role are everybody's."""
     everything = Selection(limit=2**31)
     if digest.user is None:
-        return queries.items(tx, replace(everything, roles=(digest.role, None)))
+        seen = within(tx, audience.of(User(name="", roles=(digest.role or "",)), process))
+        return queries.items(seen, replace(everything, roles=(digest.role, None)))
     known = tx.all("SELECT roles FROM users WHERE name = ? AND revoked IS NULL", digest.user)
-    roles = queries.roles_of(User(name=digest.user, roles=tuple(exact_json.loads(known[0][0])))) if known else ()
+    user = User(name=digest.user, roles=tuple(exact_json.loads(known[0][0])) if known else ())
+    roles, tx = queries.roles_of(user), within(tx, audience.of(user, process))
     own, free = replace(everything, holder=digest.user), replace(everything, holder="", roles=roles)
     return queries.items(tx, own) + queries.items(tx, free)
 
@@ -53,18 +57,18 @@ def _state(item: OpenItem, now: datetime, digest: Digest) -> str:
     return f"{item.id}{'!' if is_late else '+' if is_own else ''}"
 
 
-def _news(tx: Transaction, digest: Digest) -> tuple[list[OpenItem], list[OpenItem]]:
+def _news(tx: Transaction, digest: Digest, process: Process) -> tuple[list[OpenItem], list[OpenItem]]:
     """Returns the items that no mail has told of as they are now, and all. There is no news until a mail is due."""
     [(due, told)] = tx.all("SELECT due, told FROM digests WHERE id = ?", _id(digest)) or [(0, "[]")]
-    items, known = _items_for(tx, digest) if due <= micros(tx.now) else [], set(exact_json.loads(told))
+    items, known = _items_for(tx, digest, process) if due <= micros(tx.now) else [], set(exact_json.loads(told))
     return [item for item in items if _state(item, tx.now, digest) not in known], items
 
 
-def _claim(tx: Transaction, digest: Digest) -> tuple[list[OpenItem], list[OpenItem]]:
+def _claim(tx: Transaction, digest: Digest, process: Process) -> tuple[list[OpenItem], list[OpenItem]]:
     """Returns the news like `_news`, and keeps all other workers from sending them for now."""
     tx.insert("digests", "id, due, told", [(_id(digest), 0, "[]")], "ON CONFLICT DO NOTHING")
     tx.all("SELECT 1 FROM digests WHERE id = ? FOR UPDATE", _id(digest))
-    news, items = _news(tx, digest)
+    news, items = _news(tx, digest, process)
     if news:
         tx.all("UPDATE digests SET due = ? WHERE id = ?", micros(tx.now + RETRY), _id(digest))
     return news, items
@@ -99,10 +103,11 @@ async def _send(context: Context, digest: Digest) -> None:
     settings, store = context.settings, context.store
     via, connection = settings.connection("mail", digest.via)
     assert isinstance(connection, MailConnection)
-    if not (await store.read(_news, digest))[0]:  # most looks need no lock
+    process = await context.definitions.newest()
+    if not (await store.read(_news, digest, process))[0]:  # most looks need no lock
         return
     now = context.clock.now()
-    news, items = await store.write(_claim, digest)
+    news, items = await store.write(_claim, digest, process)
     if not news:
         return
     subject, text = _worded(news, len(items), now, settings.url_for(connection), settings.language)

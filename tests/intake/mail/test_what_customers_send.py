@@ -238,7 +238,7 @@ async def test_a_template_reads_an_e_invoice_with_no_model(tmp_path, opened, con
     await process.import_files(path)
     await process.run(until_idle=True)
     read = await last(process, "Rechnung gelesen")
-    assert (read.by, read.data) == ("Belege", {"aussteller": "Werkstatt Süd", "nummer": "W-12", "betrag": amount})
+    assert (read.by, read.data) == ("E-Rechnung", {"aussteller": "Werkstatt Süd", "nummer": "W-12", "betrag": amount})
 
 
 async def test_a_photographed_invoice_goes_the_way_of_an_invoice_and_a_photo_does_not(tmp_path, opened):

@@ -157,12 +157,15 @@ def finish(builder: ChangeBuilder, plan: Plan) -> None:
     )
 
 
-def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str | None) -> None:
+def duplicate(builder: ChangeBuilder, plan: Plan, first_case: str | None, *, is_hidden: bool = False) -> None:
     """Records that the action would be a second one, and opens the item for a person.
 
-    `first_case` holds the key of `once_per`. With none, the first was made before a correction.
+    `first_case` holds the key of `once_per`. With none, the first was made before a correction. One that
+    `is_hidden` from some who see this case is not named.
     """
     where = "this case" if first_case == plan.case.id else f"the case {first_case}"
+    if is_hidden:
+        where, first_case = "a case of another department", plan.case.id
     cause = f"By its once_per, this was already done or begun in {where}."
     detail = f"{cause if first_case else 'This was done or begun before the correction.'} Nothing was sent."
     data = {"action": plan.action.id, "reason": "duplicate", "detail": detail, "first_case": first_case or plan.case.id}

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import assert_never
 
 from vorgang.connections import calls
-from vorgang.core import engine_events, gates, lanes, restore_state
+from vorgang.core import audience, engine_events, gates, lanes, restore_state
 from vorgang.core.action_history import Leg
 from vorgang.core.case import Counts, outage_mark
 from vorgang.core.change_builder import ChangeBuilder
@@ -182,10 +182,11 @@ async def _make_moves(run: Run, effect: Effect) -> None:
         if paused and not restore_state.paused(await run.context.moves()):
             await run.context.store.wake_released()  # the release came too early to see this action
     except KeyHeld as held:
-        first = held.case
+        first, newest = held.case, await run.context.definitions.newest()
+        is_hidden = audience.is_hidden_from(await run.context.load(first), run.case, newest)
 
         def refuse(builder: ChangeBuilder) -> RunEnd:
-            duplicate(builder, _plan(run, builder), first)
+            duplicate(builder, _plan(run, builder), first, is_hidden=is_hidden)
             return RunEnd.FAILED
 
         await run.commit(refuse)

@@ -63,10 +63,15 @@ def quick(monkeypatch):
         return _READ.get(key) or _READ.setdefault(key, read(file, text, types, files))
 
     monkeypatch.setattr(step_file, "read", once)
-    monkeypatch.setattr(loading.event_types, "read", _events)
+    monkeypatch.setattr(loading.event_types, "read", lambda texts: _events(*texts.items()))
 
 
-_READ, _events = {}, cache(loading.event_types.read)
+_READ, _read_events = {}, loading.event_types.read
+
+
+@cache
+def _events(*texts):
+    return _read_events(dict(texts))
 
 
 @cache

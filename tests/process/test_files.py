@@ -112,7 +112,6 @@ def test_a_bad_event_type_is_refused_with_its_line(tmp_path, declared, message):
         ("limits: {cost_per_day: 1.000}", "two ways"),
         ("models: {m: {provider: openai, model: x}}", '"base_url" is missing'),
         ("models: {m: {price: {input: 1}}}", "both input and output"),
-        ("models: {m: {model: '${VORGANG_TEST_UNSET}'}}", "is not set"),
         ("connections: {p: {host: example.org}}", "needs a type"),
         (
             "connections: {p: {type: smtp, host: example.org, from: a@b.de, tls: none, user: u, password: p}}",

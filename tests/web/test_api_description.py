@@ -40,5 +40,5 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_desc
         stdout=asyncio.subprocess.PIPE,
     )
     said = (await fuzzer.communicate())[0].decode()
-    assert fuzzer.returncode == 0 and "Tested: 18" in said, said
+    assert fuzzer.returncode == 0 and "Tested: 21" in said, said
     assert len(await process.log()) > 3
